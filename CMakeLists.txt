@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.18...3.31)
+project(metatd LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+option(METATD_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS cpp/*.cpp)
+
+function(add_kernels name)
+  nanobind_add_module(${name} NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN metatd${name} ${sources})
+  target_compile_options(${name} PRIVATE -Wall -Wextra -fno-math-errno -fno-trapping-math ${ARGN})
+  if(METATD_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(${name} PRIVATE ${sanitizers} -O1 -D_GLIBCXX_ASSERTIONS)
+    target_link_options(${name} PRIVATE ${sanitizers})
+  endif()
+  install(TARGETS ${name} LIBRARY DESTINATION metatd/kernels)
+endfunction()
+
+add_kernels(_baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
+  add_kernels(_avx2 -mavx2 -mfma -mbmi -mbmi2 -DMETATD_AVX2)
+endif()

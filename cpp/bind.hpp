@@ -1,0 +1,49 @@
+// Conversions between NumPy arrays and the kernels' plain types.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <memory>
+
+#include "sparse.hpp"
+
+namespace metatd {
+
+namespace nb = nanobind;
+
+template <class T>
+using Array = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+template <class T>
+Span<T> span(const Array<T>& array) {
+  return {array.data(), static_cast<int64_t>(array.size())};
+}
+
+template <class T>
+nb::object to_numpy(std::vector<T>&& items) {
+  if (items.empty()) items.reserve(1);  // NumPy wants a pointer even for no items.
+  auto owned = std::make_unique<std::vector<T>>(std::move(items));
+  nb::capsule owner(owned.get(), [](void* p) noexcept { delete static_cast<std::vector<T>*>(p); });
+  std::vector<T>& kept = *owned.release();
+  return nb::cast(nb::ndarray<nb::numpy, T, nb::ndim<1>>(kept.data(), {kept.size()}, owner));
+}
+
+inline nb::tuple to_numpy(NewRows&& rows) {
+  return nb::make_tuple(to_numpy(std::move(rows.offsets)), to_numpy(std::move(rows.columns)),
+                        to_numpy(std::move(rows.values)));
+}
+
+template <class Work>
+auto without_gil(Work work) {
+  nb::gil_scoped_release released;
+  return work();
+}
+
+// An array that the new object goes on reading, and so must not be a converted temporary.
+inline auto borrowed(const char* name) { return nb::arg(name).noconvert(); }
+
+void bind_tree(nb::module_& module);
+void bind_terms(nb::module_& module);
+
+}  // namespace metatd

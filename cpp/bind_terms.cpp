@@ -1,0 +1,112 @@
+#include <nanobind/stl/vector.h>
+
+#include "bind.hpp"
+#include "term_table.hpp"
+#include "terms.hpp"
+
+namespace metatd {
+namespace {
+
+using namespace nb::literals;
+
+// Borrows the strings' own storage. A tuple cannot change while the GIL is released.
+std::vector<Text> borrow_texts(const nb::tuple& strings) {
+  std::vector<Text> texts;
+  texts.reserve(strings.size());
+  for (nb::handle string : strings) {
+    if (!PyUnicode_Check(string.ptr())) throw nb::type_error("a text must be a string");
+    texts.push_back({PyUnicode_DATA(string.ptr()), PyUnicode_GET_LENGTH(string.ptr()),
+                     static_cast<int>(PyUnicode_KIND(string.ptr()))});
+  }
+  return texts;
+}
+
+nb::list to_strings(const std::vector<std::u32string>& spellings) {
+  nb::list strings;
+  for (const std::u32string& spelling : spellings) {
+    PyObject* string = PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, spelling.data(),
+                                                 static_cast<Py_ssize_t>(spelling.size()));
+    if (!string) throw nb::python_error();
+    strings.append(nb::steal(string));
+  }
+  return strings;
+}
+
+template <class Lookup>
+nb::object look_up(const TermTable& table, Span<uint64_t> hashes, Lookup lookup) {
+  return to_numpy(without_gil([&] {
+    std::vector<int32_t> numbers(hashes.size);
+    for (int64_t i = 0; i < hashes.size; ++i) {
+      if (i + 8 < hashes.size) table.prefetch(hashes[i + 8]);
+      numbers[i] = lookup(hashes[i]);
+    }
+    return numbers;
+  }));
+}
+
+void bind_term_table(nb::module_& module) {
+  nb::class_<TermTable>(module, "TermTable")
+      .def(nb::init<size_t>(), "expected"_a = 0)
+      .def("add",
+           [](TermTable& self, Array<uint64_t> hashes) {
+             return look_up(self, span(hashes), [&](uint64_t hash) { return self.add(hash); });
+           })
+      .def("find",
+           [](const TermTable& self, Array<uint64_t> hashes) {
+             return look_up(self, span(hashes), [&](uint64_t hash) { return self.find(hash); });
+           })
+      .def("hashes", [](const TermTable& self) { return to_numpy(std::vector(self.hashes())); });
+}
+
+void bind_counting(nb::module_& module) {
+  module.attr("GROUPS") = kGroups;
+  module.attr("GROUP_SHIFT") = kGroupShift;
+  nb::enum_<TermKind>(module, "TermKind")
+      .value("word", TermKind::word)
+      .value("pair", TermKind::pair)
+      .value("gram", TermKind::gram);
+  nb::class_<TermRule>(module, "TermRule")
+      .def(nb::init<int, TermKind, int, float, int, int, int>());
+
+  module.def(
+      "count_terms", [](const std::vector<nb::tuple>& strings, const std::vector<TermRule>& rules,
+                        Array<uint16_t> folding, bool spell, const StopFlag& stop) {
+        std::vector<std::vector<Text>> columns;
+        for (const nb::tuple& column : strings) columns.push_back(borrow_texts(column));
+        TermCounts counts =
+            without_gil([&] { return count_terms(columns, rules, span(folding), spell, stop); });
+        return nb::make_tuple(to_numpy(std::move(counts.rows)), to_numpy(std::move(counts.hashes)),
+                              to_strings(counts.spellings));
+      });
+
+  module.def("hash_words", [](const nb::tuple& words, int group) {
+    std::vector<uint64_t> hashes;
+    for (const Text& word : borrow_texts(words)) hashes.push_back(hash_word(word, group));
+    return to_numpy(std::move(hashes));
+  });
+}
+
+void bind_weighting(nb::module_& module) {
+  module.def("merge_columns", [](const Matrix& matrix, Array<int32_t> targets) {
+    return to_numpy(without_gil([&] { return merge_columns(matrix, span(targets)); }));
+  });
+  module.def("weigh", [](const Matrix& counts, Array<int32_t> features, Array<float> factors,
+                         Array<uint8_t> groups, Array<float> group_weights, bool sublinear) {
+    const Weighting weighting{span(features), span(factors), span(groups), span(group_weights),
+                              sublinear};
+    return to_numpy(without_gil([&] { return weigh(counts, weighting); }));
+  });
+  module.def("fingerprints", [](const Pattern& rows) {
+    return to_numpy(without_gil([&] { return fingerprints(rows); }));
+  });
+}
+
+}  // namespace
+
+void bind_terms(nb::module_& module) {
+  bind_term_table(module);
+  bind_counting(module);
+  bind_weighting(module);
+}
+
+}  // namespace metatd

@@ -1,0 +1,199 @@
+// Term hashes are part of the model format: changing them makes stored models meaningless.
+#include <string_view>
+
+#include "term_table.hpp"
+#include "terms.hpp"
+
+namespace metatd {
+namespace {
+
+constexpr uint64_t kHashStart = 0xcbf29ce484222325ULL;
+constexpr uint32_t kFoldedCodePoints = 0x10000;
+
+uint64_t absorb(uint64_t state, char32_t character) {
+  return (state ^ character) * 0x9e3779b97f4a7c15ULL;
+}
+
+uint64_t seal(uint64_t state, int group) {
+  const auto tag = static_cast<uint64_t>(group);
+  return mix(state + tag) >> (64 - kGroupShift) | tag << kGroupShift;
+}
+
+template <class Visit>
+void with_units(const Text& text, Visit visit) {
+  if (text.unit == 1)
+    return visit(Span<uint8_t>{static_cast<const uint8_t*>(text.data), text.length});
+  if (text.unit == 2)
+    return visit(Span<uint16_t>{static_cast<const uint16_t*>(text.data), text.length});
+  visit(Span<uint32_t>{static_cast<const uint32_t*>(text.data), text.length});
+}
+
+// Beyond the table lie historic scripts, then emoji, then rare ideographs.
+char32_t fold(uint32_t code_point, const uint16_t* folding) {
+  if (code_point < kFoldedCodePoints) return folding[code_point];
+  return code_point < 0x1f000 || (code_point >= 0x20000 && code_point < 0x40000) ? code_point : 0;
+}
+
+// One text as folded words, with one space before and after each.
+class Words {
+ public:
+  void read(const Text& text, const uint16_t* folding) {
+    if (static_cast<int64_t>(characters_.size()) < text.length + 2) {
+      characters_.resize(text.length + 2);
+      ends_.resize(text.length + 2);
+      states_.resize(text.length + 2);
+    }
+    characters_[0] = U' ';
+    int64_t length = 1, count = 0;
+    uint64_t state = kHashStart;
+    bool in_word = false;
+    // Written without branches, since the end of a word cannot be predicted.
+    const auto take = [&](char32_t character) {
+      const bool letter = character != 0;
+      characters_[length] = letter ? character : U' ';
+      states_[count] = state;
+      ends_[count + 1] = length;
+      count += in_word & !letter;
+      length += in_word | letter;
+      const uint64_t keep = -static_cast<uint64_t>(letter);
+      state = (absorb(state, character) & keep) | (kHashStart & ~keep);
+      in_word = letter;
+    };
+    with_units(text, [&](auto units) {
+      for (uint32_t unit : units) take(fold(unit, folding));
+    });
+    take(0);
+    count_ = count;
+  }
+
+  int64_t count() const { return count_; }
+  uint64_t state(int64_t word) const { return states_[word]; }
+
+  // Words `first` to `last`, with the spaces around them.
+  std::u32string_view padded(int64_t first, int64_t last) const {
+    return {&characters_[ends_[first]], static_cast<size_t>(ends_[last + 1] - ends_[first] + 1)};
+  }
+
+ private:
+  std::vector<char32_t> characters_;
+  std::vector<int64_t> ends_;  // The position of the space before each word, and after the last.
+  std::vector<uint64_t> states_;
+  int64_t count_ = 0;
+};
+
+std::u32string_view unpadded(std::u32string_view text) { return text.substr(1, text.size() - 2); }
+
+struct Occurrence {
+  uint64_t hash;
+  std::u32string_view spelling;
+};
+
+void list_grams(std::u32string_view word, const TermRule& rule, std::vector<Occurrence>& found) {
+  for (size_t start = 0; start < word.size(); ++start) {
+    const size_t longest = std::min<size_t>(rule.longest, word.size() - start);
+    uint64_t state = ~kHashStart;
+    for (size_t length = 1; length <= longest; ++length) {
+      state = absorb(state, word[start + length - 1]);
+      if (static_cast<int>(length) < rule.shortest || (length == 1 && word[start] == U' '))
+        continue;
+      found.push_back({seal(state, rule.group), word.substr(start, length)});
+    }
+  }
+}
+
+void list_terms(const Words& words, const TermRule& rule, std::vector<Occurrence>& found) {
+  found.clear();
+  const int64_t count = std::min<int64_t>(words.count(), rule.word_limit);
+  for (int64_t w = 0; w < count; ++w) {
+    if (rule.kind == TermKind::word) {
+      found.push_back({seal(words.state(w), rule.group), unpadded(words.padded(w, w))});
+    } else if (rule.kind == TermKind::gram) {
+      list_grams(words.padded(w, w), rule, found);
+    } else if (w > 0) {
+      found.push_back({seal(mix(words.state(w - 1)) ^ words.state(w), rule.group),
+                       unpadded(words.padded(w - 1, w))});
+    }
+  }
+}
+
+// Adds up the values that one row gives to a column.
+class RowSums {
+ public:
+  explicit RowSums(NewRows& rows) : rows_(rows) {}
+
+  void add(int32_t column, float value) {
+    if (static_cast<size_t>(column) >= places_.size()) places_.resize(2 * size_t(column) + 64, -1);
+    int64_t& place = places_[column];
+    if (place >= rows_.offsets.back()) {
+      rows_.values[place] += value;
+    } else {
+      place = static_cast<int64_t>(rows_.columns.size());
+      rows_.add(column, value);
+    }
+  }
+
+ private:
+  NewRows& rows_;
+  std::vector<int64_t> places_;
+};
+
+}  // namespace
+
+TermCounts count_terms(const std::vector<std::vector<Text>>& columns,
+                       const std::vector<TermRule>& rules, Span<uint16_t> folding, bool spell,
+                       const StopFlag& stop) {
+  require(folding.size == kFoldedCodePoints && !columns.empty(), "nothing to read text with");
+  for (const auto& column : columns) require(column.size() == columns[0].size(), "ragged columns");
+  for (const TermRule& rule : rules) {
+    require(rule.column >= 0 && static_cast<size_t>(rule.column) < columns.size() &&
+                rule.group >= 0 && rule.group < kGroups && rule.longest >= 0,
+            "a term rule is out of range");
+  }
+  TermCounts counts;
+  TermTable table(columns[0].size() * 8);
+  RowSums sums(counts.rows);
+  std::vector<Words> words(columns.size());
+  std::vector<Occurrence> found;
+  for (size_t document = 0; document < columns[0].size(); ++document) {
+    stop.check();
+    for (size_t c = 0; c < columns.size(); ++c) words[c].read(columns[c][document], folding.data);
+    for (const TermRule& rule : rules) {
+      list_terms(words[rule.column], rule, found);
+      for (const Occurrence& term : found) table.prefetch(term.hash);
+      for (const Occurrence& term : found) {
+        const int32_t number = table.add(term.hash);
+        if (spell && static_cast<size_t>(number) == counts.spellings.size()) {
+          counts.spellings.emplace_back(term.spelling);
+        }
+        sums.add(number, rule.weight);
+      }
+    }
+    counts.rows.end_row();
+  }
+  counts.hashes = table.hashes();
+  return counts;
+}
+
+uint64_t hash_word(const Text& word, int group) {
+  uint64_t state = kHashStart;
+  with_units(word, [&](auto units) {
+    for (uint32_t unit : units) state = absorb(state, unit);
+  });
+  return seal(state, group);
+}
+
+NewRows merge_columns(const Matrix& matrix, Span<int32_t> targets) {
+  require(targets.size == matrix.width(), "each column needs one target");
+  NewRows merged;
+  RowSums sums(merged);
+  for (int32_t i = 0; i < matrix.height(); ++i) {
+    const Row row = matrix.row(i);
+    for (int64_t k = 0; k < row.size; ++k) {
+      if (targets[row.columns[k]] >= 0) sums.add(targets[row.columns[k]], row.values[k]);
+    }
+    merged.end_row();
+  }
+  return merged;
+}
+
+}  // namespace metatd

@@ -1,0 +1,120 @@
+// The multiclass SVM of Crammer and Singer, by the sequential dual method (Keerthi et al., KDD
+// 2008).
+//
+// It minimises sum_m |w_m|^2 / 2 + C sum_i max_m([m != y_i] + w_m.x_i - w_y.x_i), with no bias.
+// In the dual, w_m = sum_i a_im x_i, each a_i sums to 0, a_im <= 0 for m != y_i, and a_iy <= C.
+// It stops when no document's gradients spread by more than the tolerance, or after max_passes.
+#include <cmath>
+#include <functional>
+
+#include "solver.hpp"
+
+namespace metatd {
+namespace {
+
+float& lane_of(Lanes* blocks, int index) { return reinterpret_cast<float*>(blocks)[index]; }
+
+// The level at which the parts of `heights` above it add up to `volume`. Reorders `heights`.
+float water_level(std::vector<float>& heights, float volume) {
+  const float lowest_possible = *std::max_element(heights.begin(), heights.end()) - volume;
+  const auto end = std::partition(heights.begin(), heights.end(),
+                                  [&](float height) { return height >= lowest_possible; });
+  std::sort(heights.begin(), end, std::greater<>());
+  float level = lowest_possible, sum = -volume;
+  int count = 0;
+  for (auto height = heights.begin(); height != end && *height > level; ++height) {
+    sum += *height;
+    level = sum / static_cast<float>(++count);
+  }
+  return level;
+}
+
+class DocumentStep {
+ public:
+  DocumentStep(int classes, float cost)
+      : classes_(classes), blocks_(blocks_for(classes)), cost_(cost), gradients_(blocks_) {}
+
+  // Solves for one document's duals exactly, and returns how far from optimal they were.
+  float run(const Row& row, float squared_norm, int truth, Lanes* weights, Lanes* duals) {
+    for (int b = 0; b < blocks_; ++b) gradients_[b] = dot(row, weights + b, blocks_);
+    lane_of(gradients_.data(), truth) -= 1.0f;  // The same as adding 1 to every other class.
+    float highest = -INFINITY, lowest_free = INFINITY;
+    heights_.resize(classes_);
+    for (int m = 0; m < classes_; ++m) {
+      const float gradient = gradient_of(m), room = bound(m, truth) - lane_of(duals, m);
+      highest = std::max(highest, gradient);
+      if (room > 0) lowest_free = std::min(lowest_free, gradient);
+      heights_[m] = gradient + squared_norm * room;
+    }
+    if (!(highest - lowest_free > 1e-7f)) return 0;
+
+    const float level = water_level(heights_, squared_norm * cost_);
+    for (int m = 0; m < classes_; ++m) {
+      float& dual = lane_of(duals, m);
+      const float next = std::min(bound(m, truth), dual + (level - gradient_of(m)) / squared_norm);
+      const float change = next - dual;
+      if (change == 0) continue;
+      dual = next;
+      for (int64_t k = 0; k < row.size; ++k) {
+        lane_of(weights + int64_t{row.columns[k]} * blocks_, m) += change * row.values[k];
+      }
+    }
+    return highest - lowest_free;
+  }
+
+ private:
+  float bound(int m, int truth) const { return m == truth ? cost_ : 0.0f; }
+  float gradient_of(int m) { return lane_of(gradients_.data(), m); }
+
+  int classes_, blocks_;
+  float cost_;
+  std::vector<Lanes> gradients_;
+  std::vector<float> heights_;
+};
+
+}  // namespace
+
+Solution Solver::fit_multiclass(const Pattern& members, Span<int32_t> children,
+                                const SolverSettings& settings, const StopFlag& stop) {
+  check_indices(children, members.height());
+  const int classes = static_cast<int>(children.size);
+  const int64_t blocks = blocks_for(classes);
+  std::vector<int32_t> truths(problem_.size(), -1), order;
+  for (int m = classes - 1; m >= 0; --m) {
+    problem_.locate(members.columns(children[m]), [&](int32_t i) { truths[i] = m; });
+  }
+  for (int32_t i = 0; i < problem_.size(); ++i) {
+    if (truths[i] >= 0 && problem_.squared_norm(i) > 0) order.push_back(i);
+  }
+  weights_.assign(problem_.feature_count() * blocks, Lanes{});
+  duals_.assign(problem_.size() * blocks, Lanes{});
+
+  DocumentStep step(classes, settings.cost);
+  Random random(settings.seed);
+  Solution solution;
+  for (int pass = 0; pass < settings.max_passes && !solution.converged; ++pass) {
+    random.shuffle(order.data(), order.size());
+    float worst = 0;
+    for (int32_t i : order) {
+      stop.check();
+      worst = std::max(worst, step.run(problem_.row(i), problem_.squared_norm(i), truths[i],
+                                       weights_.data(), &duals_[i * blocks]));
+    }
+    solution.converged = worst <= settings.tolerance;
+  }
+
+  for (int panel = 0; panel < classes; panel += kPanelWidth) {
+    const int end = std::min(classes, panel + kPanelWidth);
+    for (int32_t f = 0; f < problem_.feature_count(); ++f) {
+      for (int first = panel; first < end; first += kLanes) {
+        keep_weights(weights_[f * blocks + first / kLanes], std::min(kLanes, end - first),
+                     problem_.global_feature(f), first - panel, settings.prune, solution.weights);
+      }
+    }
+    solution.panel_offsets.push_back(static_cast<int64_t>(solution.weights.size()));
+  }
+  solution.intercepts.assign(classes, 0.0f);
+  return solution;
+}
+
+}  // namespace metatd

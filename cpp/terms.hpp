@@ -1,0 +1,61 @@
+// From text to term counts, and from counts to weighted unit vectors.
+#pragma once
+
+#include <string>
+
+#include "sparse.hpp"
+
+namespace metatd {
+
+// Code points in units of 1, 2 or 4 bytes, as Python stores a string.
+struct Text {
+  const void* data;
+  int64_t length;
+  int unit;
+};
+
+enum class TermKind { word, pair, gram };
+
+// A term's group stands in the top bits of its hash. Each group is normalised by itself.
+inline constexpr int kGroupShift = 60;
+inline constexpr int kGroups = 1 << (64 - kGroupShift);
+
+struct TermRule {
+  int column;
+  TermKind kind;
+  int group;
+  float weight;           // What one occurrence counts for.
+  int shortest, longest;  // Of character n-grams, with a space on each side of the word.
+  int word_limit;         // Only the column's first words.
+};
+
+struct TermCounts {
+  NewRows rows;  // Over the batch's own terms, numbered as in `hashes`.
+  std::vector<uint64_t> hashes;
+  std::vector<std::u32string> spellings;
+};
+
+// `folding` maps each of the first 65,536 code points to its lower case, or to 0 between words.
+TermCounts count_terms(const std::vector<std::vector<Text>>& columns,
+                       const std::vector<TermRule>& rules, Span<uint16_t> folding, bool spell,
+                       const StopFlag& stop);
+
+uint64_t hash_word(const Text& word, int group);
+
+// Moves column c to targets[c], adding up those that meet. A negative target drops the column.
+NewRows merge_columns(const Matrix& matrix, Span<int32_t> targets);
+
+struct Weighting {
+  Span<int32_t> features;  // By term; a negative one counts towards the length, and is dropped.
+  Span<float> factors;     // By term.
+  Span<uint8_t> groups;    // By term.
+  Span<float> group_weights;
+  bool sublinear;
+};
+
+NewRows weigh(const Matrix& counts, const Weighting& weighting);
+
+// Equal for rows that use the same columns, in any order.
+std::vector<uint64_t> fingerprints(const Pattern& rows);
+
+}  // namespace metatd

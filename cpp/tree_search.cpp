@@ -1,0 +1,318 @@
+// A batch goes down the tree one level at a time, with the work sorted by node, so that each
+// node's weights are fetched once for all the documents that reach it.
+#include "tree_search.hpp"
+
+#include <cmath>
+#include <tuple>
+
+namespace metatd {
+namespace {
+
+constexpr int64_t kScoreBuffer = 1 << 22;  // Floats; bounds memory under very wide parents.
+constexpr float kScoreLimit = 1e6f;        // Keeps path scores finite, and so sortable.
+constexpr float kClosed = -2 * kScoreLimit;
+
+struct Step {
+  float path_score, score, gap;
+  int32_t node, edge, rank;
+  int32_t previous;  // The step before, in the trail; -1 at the root.
+};
+
+bool better(const Step& a, const Step& b) {
+  return std::tie(a.path_score, a.score, b.edge) > std::tie(b.path_score, b.score, a.edge);
+}
+
+float log_sigmoid(float s) { return std::min(s, 0.0f) - std::log1p(std::exp(-std::abs(s))); }
+
+// The best steps offered so far, one per node.
+class Shortlist {
+ public:
+  float floor() const { return floor_; }
+  const std::vector<Step>& steps() const { return steps_; }
+
+  void offer(const Step& step, size_t capacity) {
+    if (steps_.size() == capacity && !better(step, steps_.back())) return;
+    auto slot = std::find_if(steps_.begin(), steps_.end(),
+                             [&](const Step& other) { return other.node == step.node; });
+    if (slot != steps_.end()) {
+      if (!better(step, *slot)) return;
+    } else {
+      if (steps_.size() < capacity) steps_.push_back(step);
+      slot = steps_.end() - 1;
+    }
+    for (; slot != steps_.begin() && better(step, slot[-1]); --slot) *slot = slot[-1];
+    *slot = step;
+    if (steps_.size() == capacity) floor_ = steps_.back().path_score;
+  }
+
+  void clear() {
+    steps_.clear();
+    floor_ = -INFINITY;
+  }
+
+ private:
+  std::vector<Step> steps_;
+  float floor_ = -INFINITY;
+};
+
+struct Walk {
+  Shortlist inner, leaves;
+  std::vector<int32_t> wanted_edges;  // Ascending.
+  std::vector<Step> wanted_inner, wanted_leaves;
+};
+
+struct Visit {
+  int32_t node, walk, step;
+};
+
+// The scores of one parent's children for one document.
+class Siblings {
+ public:
+  Siblings(const float* scores, int count) : scores_(scores), count_(count) {}
+
+  int rank(int child) const {
+    int ahead = 0;
+    for (int c = 0; c < child; ++c) ahead += scores_[c] >= scores_[child];
+    for (int c = child + 1; c < count_; ++c) ahead += scores_[c] > scores_[child];
+    return ahead;
+  }
+
+  float gap(int child) {
+    if (best_ < 0) {
+      best_ = static_cast<int>(std::max_element(scores_, scores_ + count_) - scores_);
+      for (int c = 0; c < count_; ++c)
+        second_ = c == best_ ? second_ : std::max(second_, scores_[c]);
+    }
+    const float rival = child == best_ ? second_ : scores_[best_];
+    return rival == kClosed ? 0.0f : scores_[child] - rival;
+  }
+
+ private:
+  const float* scores_;
+  int count_, best_ = -1;
+  float second_ = kClosed;
+};
+
+class Search {
+ public:
+  Search(const Classifiers& classifiers, const Matrix& matrix, Span<int32_t> documents,
+         const SearchSettings& settings)
+      : classifiers_(classifiers),
+        tree_(classifiers.tree()),
+        matrix_(matrix),
+        documents_(documents),
+        settings_(settings),
+        scorer_(classifiers),
+        walks_(documents.size),
+        trail_{Step{0, INFINITY, 0, 0, -1, 0, -1}} {}
+
+  SearchResult run(const StopFlag& stop) {
+    for (int32_t w = 0; w < documents_.size; ++w) {
+      if (settings_.wanted) mark_wanted(walks_[w], settings_.wanted->columns(w));
+      if (!is_leaf(0)) visits_.push_back({0, w, 0});
+    }
+    while (!visits_.empty()) {
+      for (size_t first = 0; first < visits_.size();) {
+        stop.check();
+        first = expand_node(first);
+      }
+      plan_next_level();
+    }
+    return collect();
+  }
+
+ private:
+  bool is_leaf(int32_t node) const { return tree_.columns(node).empty(); }
+
+  void mark_wanted(Walk& walk, Span<int32_t> leaves) const {
+    std::vector<int32_t>& edges = walk.wanted_edges;
+    for (int32_t node : leaves) {
+      for (; classifiers_.home(node) >= 0; node = classifiers_.home(node)) {
+        edges.push_back(classifiers_.home_edge(node));
+      }
+    }
+    std::sort(edges.begin(), edges.end());
+    edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
+  }
+
+  // Scores a run of visits to one node, and returns where the run ends.
+  size_t expand_node(size_t first) {
+    const int32_t node = visits_[first].node;
+    const int64_t children = tree_.columns(node).size;
+    const size_t most = std::min<size_t>(visits_.size(), first + 1 + kScoreBuffer / children);
+    visitors_.clear();
+    for (size_t v = first; v < most && visits_[v].node == node; ++v) {
+      visitors_.push_back(documents_[visits_[v].walk]);
+    }
+    const auto count = static_cast<int64_t>(visitors_.size());
+    if (static_cast<int64_t>(scores_.size()) < count * children) scores_.resize(count * children);
+    for (int p = 0; p < classifiers_.panel_count(node); ++p) {
+      scorer_.score(classifiers_.panel(node, p), matrix_, {visitors_.data(), count},
+                    &scores_[int64_t{p} * kPanelWidth], children);
+    }
+    for (int64_t v = 0; v < count; ++v) choose(visits_[first + v], &scores_[v * children]);
+    return first + count;
+  }
+
+  float extend(float path_score, float score) const {
+    if (settings_.path_score == PathScore::product) return path_score + log_sigmoid(score);
+    if (settings_.path_score == PathScore::minimum) return std::min(path_score, log_sigmoid(score));
+    const float shortfall = std::max(0.0f, 1.0f - score);
+    return path_score - shortfall * shortfall * shortfall;
+  }
+
+  bool passes(const Step& from, int32_t edge, float score) const {
+    if (settings_.thresholds.empty()) return true;
+    if (settings_.chained) score = log_sigmoid(score) + log_sigmoid(from.score);
+    return score >= settings_.thresholds[edge];
+  }
+
+  float least_score_in_reach(const float* scores, int count) {
+    if (settings_.per_parent >= count) return -kScoreLimit;
+    sorted_.assign(scores, scores + count);
+    const auto last = sorted_.end() - settings_.per_parent;
+    std::nth_element(sorted_.begin(), last, sorted_.end());
+    return std::max(*last, -kScoreLimit);
+  }
+
+  void choose(const Visit& visit, float* scores) {
+    const Span<int32_t> children = tree_.columns(visit.node);
+    const int count = static_cast<int>(children.size);
+    const auto first_edge = static_cast<int32_t>(tree_.start(visit.node));
+    for (int c = 0; c < count; ++c) {
+      scores[c] = scores[c] > -kScoreLimit ? std::min(scores[c], kScoreLimit) : -kScoreLimit;
+    }
+    for (int c = 0; c < count && !settings_.open.empty(); ++c) {
+      if (!settings_.open[children[c]]) scores[c] = kClosed;
+    }
+
+    Walk& walk = walks_[visit.walk];
+    const Step& from = trail_[visit.step];
+    Siblings siblings(scores, count);
+    const bool ranked = settings_.with_paths || settings_.per_parent < count;
+    const auto step_to = [&](int c, float path_score) {
+      return Step{path_score,  scores[c],      settings_.with_paths ? siblings.gap(c) : 0.0f,
+                  children[c], first_edge + c, ranked ? siblings.rank(c) : 0,
+                  visit.step};
+    };
+
+    const float least = least_score_in_reach(scores, count);
+    for (int c = 0; c < count; ++c) {
+      if (scores[c] < least) continue;
+      const float path_score = extend(from.path_score, scores[c]);
+      if (path_score < walk.leaves.floor()) continue;
+      const bool leaf = is_leaf(children[c]);
+      Shortlist& list = leaf ? walk.leaves : walk.inner;
+      if (path_score < list.floor() || !passes(from, first_edge + c, scores[c])) continue;
+      const Step step = step_to(c, path_score);
+      if (step.rank < settings_.per_parent)
+        list.offer(step, leaf ? settings_.keep : settings_.width);
+    }
+
+    const std::vector<int32_t>& wanted = walk.wanted_edges;
+    for (auto edge = std::lower_bound(wanted.begin(), wanted.end(), first_edge);
+         edge != wanted.end() && *edge < first_edge + count; ++edge) {
+      const int c = *edge - first_edge;
+      if (scores[c] == kClosed) continue;
+      (is_leaf(children[c]) ? walk.wanted_leaves : walk.wanted_inner)
+          .push_back(step_to(c, extend(from.path_score, scores[c])));
+    }
+  }
+
+  static void keep_best_per_node(std::vector<Step>& steps) {
+    std::stable_sort(steps.begin(), steps.end(), [](const Step& a, const Step& b) {
+      return a.node != b.node ? a.node < b.node : better(a, b);
+    });
+    const auto same_node = [](const Step& a, const Step& b) { return a.node == b.node; };
+    steps.erase(std::unique(steps.begin(), steps.end(), same_node), steps.end());
+  }
+
+  void plan_next_level() {
+    visits_.clear();
+    for (int32_t w = 0; w < documents_.size; ++w) {
+      Walk& walk = walks_[w];
+      std::vector<Step>& next = walk.wanted_inner;
+      const bool may_repeat = !next.empty();
+      for (const Step& step : walk.inner.steps()) {
+        // Path scores only fall, so a node below the last leaf kept cannot lead to a better one.
+        if (step.path_score >= walk.leaves.floor()) next.push_back(step);
+      }
+      if (may_repeat) keep_best_per_node(next);
+      for (const Step& step : next) {
+        visits_.push_back({step.node, w, static_cast<int32_t>(trail_.size())});
+        trail_.push_back(step);
+      }
+      next.clear();
+      walk.inner.clear();
+    }
+    require(trail_.size() < INT32_MAX, "the search is too wide for one batch");
+    std::sort(visits_.begin(), visits_.end(), [](const Visit& a, const Visit& b) {
+      return std::tie(a.node, a.walk) < std::tie(b.node, b.walk);
+    });
+  }
+
+  void write_path(const Step& last, SearchResult& result) {
+    path_.clear();
+    for (const Step* step = &last; step->previous >= 0; step = &trail_[step->previous]) {
+      path_.push_back(step);
+    }
+    for (auto step = path_.rbegin(); step != path_.rend(); ++step) {
+      result.paths.add((*step)->edge, (*step)->score);
+      result.ranks.push_back((*step)->rank);
+      result.gaps.push_back((*step)->gap);
+    }
+    result.paths.end_row();
+  }
+
+  SearchResult collect() {
+    SearchResult result;
+    std::vector<Step> found;
+    for (const Walk& walk : walks_) {
+      found = walk.leaves.steps();
+      if (!walk.wanted_leaves.empty()) {
+        found.insert(found.end(), walk.wanted_leaves.begin(), walk.wanted_leaves.end());
+        keep_best_per_node(found);
+        std::sort(found.begin(), found.end(), better);
+      }
+      for (const Step& step : found) {
+        result.leaves.add(step.node, step.path_score);
+        if (settings_.with_paths) write_path(step, result);
+      }
+      result.leaves.end_row();
+    }
+    return result;
+  }
+
+  const Classifiers& classifiers_;
+  const Pattern& tree_;
+  const Matrix& matrix_;
+  Span<int32_t> documents_;
+  const SearchSettings& settings_;
+  PanelScorer scorer_;
+  std::vector<Walk> walks_;
+  std::vector<Step> trail_;  // Every inner step that was expanded.
+  std::vector<Visit> visits_;
+  std::vector<int32_t> visitors_;
+  std::vector<float> scores_, sorted_;
+  std::vector<const Step*> path_;
+};
+
+}  // namespace
+
+SearchResult search(const Classifiers& classifiers, const Matrix& matrix, Span<int32_t> documents,
+                    const SearchSettings& settings, const StopFlag& stop) {
+  const Pattern& tree = classifiers.tree();
+  require(matrix.width() == classifiers.feature_count(), "the matrix has other features");
+  check_indices(documents, matrix.height());
+  require(settings.per_parent > 0 && settings.width > 0 && settings.keep > 0,
+          "a search must keep something");
+  require(settings.thresholds.empty() || settings.thresholds.size == tree.size(),
+          "each edge needs one threshold");
+  require(settings.open.empty() || settings.open.size == tree.height(), "each node needs one flag");
+  require(!settings.wanted || (settings.wanted->height() == documents.size &&
+                               settings.wanted->width() == tree.height()),
+          "the wanted leaves do not fit the batch");
+  return Search(classifiers, matrix, documents, settings).run(stop);
+}
+
+}  // namespace metatd

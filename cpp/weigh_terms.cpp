@@ -1,0 +1,50 @@
+#include <cmath>
+
+#include "terms.hpp"
+
+namespace metatd {
+
+NewRows weigh(const Matrix& counts, const Weighting& weighting) {
+  require(weighting.features.size == counts.width() && weighting.factors.size == counts.width() &&
+              weighting.groups.size == counts.width() && weighting.group_weights.size == kGroups,
+          "the weighting does not fit the counts");
+  NewRows rows;
+  rows.columns.reserve(counts.size());
+  rows.values.reserve(counts.size());
+  std::vector<double> weights;
+  for (int32_t i = 0; i < counts.height(); ++i) {
+    const Row row = counts.row(i);
+    double squares[kGroups] = {}, scales[kGroups], total = 0;
+    weights.resize(row.size);
+    for (int64_t k = 0; k < row.size; ++k) {
+      const float count = row.values[k];
+      const float damped = weighting.sublinear && count > 1 ? 1 + std::log(count) : count;
+      weights[k] = double{damped} * weighting.factors[row.columns[k]];
+      squares[weighting.groups[row.columns[k]] % kGroups] += weights[k] * weights[k];
+    }
+    for (int g = 0; g < kGroups; ++g) {
+      if (squares[g] > 0) total += weighting.group_weights[g] * weighting.group_weights[g];
+    }
+    for (int g = 0; g < kGroups; ++g) {
+      const double length = squares[g] * total;
+      scales[g] = length > 0 ? weighting.group_weights[g] / std::sqrt(length) : 0;
+    }
+    for (int64_t k = 0; k < row.size; ++k) {
+      const int32_t term = row.columns[k];
+      const auto value = static_cast<float>(weights[k] * scales[weighting.groups[term] % kGroups]);
+      if (weighting.features[term] >= 0 && value != 0) rows.add(weighting.features[term], value);
+    }
+    rows.end_row();
+  }
+  return rows;
+}
+
+std::vector<uint64_t> fingerprints(const Pattern& rows) {
+  std::vector<uint64_t> sums(rows.height(), 0);
+  for (int32_t i = 0; i < rows.height(); ++i) {
+    for (int32_t column : rows.columns(i)) sums[i] += mix(static_cast<uint64_t>(column) + 1);
+  }
+  return sums;
+}
+
+}  // namespace metatd

@@ -1,0 +1,142 @@
+"""The interface of both compiled modules. The headers in cpp/ document it."""
+
+import enum
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Bytes: TypeAlias = NDArray[np.uint8]
+_Floats: TypeAlias = NDArray[np.float32]
+_Hashes: TypeAlias = NDArray[np.uint64]
+_Indices: TypeAlias = NDArray[np.int32]
+_Offsets: TypeAlias = NDArray[np.int64]
+_Rows: TypeAlias = tuple[_Offsets, _Indices, _Floats]
+_Solution: TypeAlias = tuple[NDArray[np.uint64], _Offsets, _Floats, bool]
+
+LANES: int
+PANEL_WIDTH: int
+MAX_FEATURES: int
+GROUPS: int
+GROUP_SHIFT: int
+
+def cpu_has_avx2() -> bool: ...
+
+class StopFlag:
+    def set(self) -> None: ...
+
+class Pattern:
+    def __init__(self, offsets: _Offsets, columns: _Indices, width: int) -> None: ...
+
+class Matrix(Pattern):
+    def __init__(self, pattern: Pattern, values: _Floats) -> None: ...
+
+class SolverSettings:
+    def __init__(
+        self,
+        cost: float,
+        squared_hinge: bool,
+        bias: float,
+        tolerance: float,
+        max_passes: int,
+        prune: float,
+        seed: int,
+    ) -> None: ...
+
+class Solver:
+    def select(self, matrix: Matrix, rows: _Indices, documents: _Indices, /) -> None: ...
+    def fit_binary(
+        self,
+        members: Pattern,
+        children: _Indices,
+        first_slot: int,
+        settings: SolverSettings,
+        stop: StopFlag,
+        /,
+    ) -> _Solution: ...
+    def fit_multiclass(
+        self, members: Pattern, children: _Indices, settings: SolverSettings, stop: StopFlag, /
+    ) -> _Solution: ...
+
+class Classifiers:
+    def __init__(
+        self,
+        tree: Pattern,
+        panel_offsets: _Offsets,
+        keys: NDArray[np.uint32],
+        weights: NDArray[np.uint16],
+        scales: _Floats,
+        intercepts: _Floats,
+        feature_count: int,
+    ) -> None: ...
+
+class PanelScorer:
+    def __init__(self, classifiers: Classifiers, /) -> None: ...
+    def score(self, matrix: Matrix, documents: _Indices, node: int, panel: int, /) -> _Floats: ...
+
+class PathScore(enum.Enum):
+    hinge = 0
+    product = 1
+    minimum = 2
+
+def search(
+    classifiers: Classifiers,
+    matrix: Matrix,
+    documents: _Indices,
+    path_score: PathScore,
+    per_parent: int,
+    width: int,
+    keep: int,
+    thresholds: _Floats,
+    chained: bool,
+    open: _Bytes,
+    wanted: Pattern | None,
+    with_paths: bool,
+    stop: StopFlag,
+) -> tuple[_Rows, _Rows, _Indices, _Floats]: ...
+
+class TermTable:
+    def __init__(self, expected: int = 0) -> None: ...
+    def add(self, hashes: _Hashes, /) -> _Indices: ...
+    def find(self, hashes: _Hashes, /) -> _Indices: ...
+    def hashes(self) -> _Hashes: ...
+
+class TermKind(enum.Enum):
+    word = 0
+    pair = 1
+    gram = 2
+
+class TermRule:
+    def __init__(
+        self,
+        column: int,
+        kind: TermKind,
+        group: int,
+        weight: float,
+        shortest: int,
+        longest: int,
+        word_limit: int,
+        /,
+    ) -> None: ...
+
+def count_terms(
+    columns: Sequence[tuple[str, ...]],
+    rules: Sequence[TermRule],
+    folding: NDArray[np.uint16],
+    spell: bool,
+    stop: StopFlag,
+    /,
+) -> tuple[_Rows, _Hashes, list[str]]: ...
+def hash_words(words: tuple[str, ...], group: int, /) -> _Hashes: ...
+def merge_columns(matrix: Matrix, targets: _Indices, /) -> _Rows: ...
+def weigh(
+    counts: Matrix,
+    features: _Indices,
+    factors: _Floats,
+    groups: _Bytes,
+    group_weights: _Floats,
+    sublinear: bool,
+    /,
+) -> _Rows: ...
+def fingerprints(rows: Pattern, /) -> _Hashes: ...
