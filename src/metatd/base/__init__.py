@@ -1,0 +1,1 @@
+"""One linear classifier per edge of the tree."""

@@ -1,0 +1,66 @@
+"""The trained base classifiers."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metatd.arrays import Floats, Indices, Offsets, Reals, Rows
+from metatd.kernels import native
+from metatd.parts import Part
+from metatd.tree.tree import Tree
+
+
+class Classifiers(Part, kind="classifiers"):
+    """An edge's score is `scale * (weights . document) + intercept`.
+
+    Each parent's children are cut into panels of 256, and a panel's weights are sorted by a key
+    of feature and child. A weight is the upper half of a 32-bit float.
+    """
+
+    tree: Tree
+    panel_offsets: Offsets
+    keys: NDArray[np.uint32]
+    weights: NDArray[np.uint16]
+    scales: Floats
+    intercepts: Floats
+    feature_count: int
+
+    def __post_init__(self) -> None:
+        _ = self.kernel  # Checks every index.
+
+    @cached_property
+    def kernel(self) -> native.Classifiers:
+        return native.Classifiers(
+            self.tree.children.pattern,
+            self.panel_offsets,
+            self.keys,
+            self.weights,
+            self.scales,
+            self.intercepts,
+            self.feature_count,
+        )
+
+    def rescaled(self, slopes: Reals, shifts: Reals) -> "Classifiers":
+        """Classifiers that give `slope * score + shift` on each edge."""
+        scales = (self.scales * slopes).astype(np.float32)
+        intercepts = (self.intercepts * slopes + shifts).astype(np.float32)
+        return Classifiers(**{**self.fields(), "scales": scales, "intercepts": intercepts})
+
+
+class NodeScorer:
+    """Scores documents at one parent after another, in one thread."""
+
+    def __init__(self, classifiers: Classifiers, matrix: Rows) -> None:
+        self._offsets = classifiers.tree.children.offsets
+        self._kernel = native.PanelScorer(classifiers.kernel)
+        self._matrix = matrix
+
+    def panels(self, node: int, documents: Indices) -> Iterator[tuple[slice, Floats]]:
+        """For each panel, its edges and a documents-by-edges array of scores."""
+        end = int(self._offsets[node + 1])
+        for panel, first in enumerate(range(self._offsets[node], end, native.PANEL_WIDTH)):
+            last = min(first + native.PANEL_WIDTH, end)
+            scores = self._kernel.score(self._matrix.matrix, documents, node, panel)
+            yield slice(first, last), scores.reshape(len(documents), last - first)

@@ -1,0 +1,1 @@
+"""The search for a few likely classes per document."""

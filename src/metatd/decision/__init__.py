@@ -1,0 +1,1 @@
+"""From ranked scores to labels."""

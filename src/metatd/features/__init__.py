@@ -1,0 +1,1 @@
+"""From text or term counts to unit vectors."""

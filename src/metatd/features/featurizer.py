@@ -1,0 +1,138 @@
+"""TF-IDF over a fixed vocabulary, and the one pass over the training text that makes it."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from metatd.arrays import Floats, Hashes, Indices, Offsets, Rows
+from metatd.documents import Content
+from metatd.features.analysers import Analyser
+from metatd.jobs.executor import Executor
+from metatd.jobs.progress import progress
+from metatd.kernels import native
+from metatd.parts import Part, ensure
+
+
+class Scheme(Part, kind="scheme"):
+    """Which terms a document has, and how they are weighed."""
+
+    description: str
+    analyser: Analyser
+    idf: str  # "plain" is log(N / df); "smooth" is 1 + log((1 + N) / (1 + df)); or "none".
+    sublinear: bool = False
+    group_weights: tuple[float, ...] = (1.0,)
+    # Whether unknown terms add to a document's length, as its rarest terms did in training.
+    # New documents then look the same to a meta-classifier as held-out ones.
+    weigh_unknown: bool = False
+
+    def __post_init__(self) -> None:
+        ensure(self.idf in ("plain", "smooth", "none"), "an unknown kind of IDF")
+        ensure(len(self.group_weights) <= native.GROUPS, "too many groups of terms")
+
+    def factors(self, frequencies: Offsets, documents: int) -> Floats:
+        if self.idf == "plain":
+            return np.log(max(documents, 1) / np.maximum(frequencies, 1)).astype(np.float32)
+        if self.idf == "smooth":
+            return (1 + np.log((1 + documents) / (1 + frequencies))).astype(np.float32)
+        return np.ones(len(frequencies), np.float32)
+
+
+class Featurizer(Part, kind="featurizer"):
+    scheme: Scheme
+    hashes: Hashes
+    factors: Floats  # One per term, and a last one for unknown terms.
+
+    def __post_init__(self) -> None:
+        ensure(len(self.factors) == len(self.hashes) + 1, "each term needs one factor")
+
+    @property
+    def width(self) -> int:
+        return len(self.hashes)
+
+    @cached_property
+    def _table(self) -> native.TermTable:
+        table = native.TermTable(self.width)
+        table.add(self.hashes)
+        return table
+
+    @cached_property
+    def _group_weights(self) -> Floats:
+        weights = np.zeros(native.GROUPS, np.float32)
+        weights[: len(self.scheme.group_weights)] = self.scheme.group_weights
+        return weights
+
+    def find(self, hashes: Hashes) -> Indices:
+        """Each term's feature number, or -1."""
+        return self._table.find(hashes)
+
+    def transform(self, content: Content) -> Rows:
+        counts, hashes, _ = self.scheme.analyser.count(content)
+        return self.weigh(counts, hashes, self.find(hashes))
+
+    def weigh(self, counts: Rows, hashes: Hashes, features: Indices) -> Rows:
+        arrays = native.weigh(
+            counts.matrix,
+            features,
+            self.factors[features],
+            self.scheme.analyser.groups(hashes),
+            self._group_weights,
+            self.scheme.sublinear,
+        )
+        return Rows.from_kernel(arrays, self.width)
+
+
+def fit_featurizer(
+    scheme: Scheme, batches: Iterable[Content], executor: Executor
+) -> tuple[Featurizer, Rows]:
+    """Reads each batch once, and keeps only its counts."""
+    counted, hashes, frequencies = _count_all(scheme.analyser, batches, executor)
+    documents = sum(len(counts) for counts, _ in counted)
+    # A weight's key has room for only so many features; the rarest terms give way.
+    kept = np.ones(len(hashes), bool)
+    if len(hashes) > native.MAX_FEATURES:
+        kept[np.argsort(-frequencies, kind="stable")[native.MAX_FEATURES :]] = False
+    features = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
+    factors = scheme.factors(np.append(frequencies[kept], 1), documents)
+    factors[-1] *= scheme.weigh_unknown
+    featurizer = Featurizer(scheme, hashes[kept], factors)
+
+    def weigh(batch: tuple[Rows, Indices]) -> Rows:
+        counts, terms = batch
+        return featurizer.weigh(counts, hashes[terms], features[terms])
+
+    most_entries = sum(len(counts.indices) for counts, _ in counted)
+    released = (counted.pop(0) for _ in range(len(counted)))
+    return featurizer, _join(executor.map(weigh, released), most_entries, featurizer.width)
+
+
+def _count_all(
+    analyser: Analyser, batches: Iterable[Content], executor: Executor
+) -> tuple[list[tuple[Rows, Indices]], Hashes, Offsets]:
+    def count(content: Content) -> tuple[Rows, Hashes, Offsets]:
+        counts, hashes, _ = analyser.count(content)
+        return counts, hashes, counts.column_sizes()
+
+    table, counted = native.TermTable(), []
+    frequencies = np.zeros(0, np.int64)
+    with progress("Reading documents") as advance:
+        for counts, hashes, batch_frequencies in executor.map(count, batches):
+            terms = table.add(hashes)
+            if (needed := terms.max(initial=-1) + 1) > len(frequencies):
+                frequencies = np.append(frequencies, np.zeros(needed, np.int64))
+            frequencies[terms] += batch_frequencies
+            counted.append((counts, terms))
+            advance(len(counts))
+    hashes = table.hashes()
+    return counted, hashes, frequencies[: len(hashes)]
+
+
+def _join(blocks: Iterator[Rows], most_entries: int, width: int) -> Rows:
+    """Stacks blocks as they come, so that the matrix is never in memory twice."""
+    indices, values = np.empty(most_entries, np.int32), np.empty(most_entries, np.float32)
+    offsets, end = [np.zeros(1, np.int64)], 0
+    for block in blocks:
+        start, end = end, end + len(block.indices)
+        indices[start:end], values[start:end] = block.indices, block.values
+        offsets.append(block.offsets[1:] + start)
+    return Rows(np.concatenate(offsets), indices[:end], width, values[:end])

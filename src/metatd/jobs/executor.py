@@ -1,0 +1,90 @@
+"""Threads for the kernels, which release the GIL. The main thread only waits, so Ctrl-C lands."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from typing import Protocol, TypeVar
+
+from metatd.errors import InputError
+from metatd.jobs.progress import progress
+from metatd.kernels import native, stop_flag
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Result_co = TypeVar("Result_co", covariant=True)
+
+
+class Jobs(Protocol[Result_co]):
+    """Numbered jobs over shared data. A job's result depends on its number and nothing else."""
+
+    def costs(self) -> Sequence[float]:
+        """Roughly how long each job takes, in any unit."""
+
+    def run(self, job: int) -> Result_co: ...
+
+
+def available_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Executor:
+    def __init__(self, threads: int | None = None) -> None:
+        if threads is not None and threads < 1:
+            raise InputError(f"threads must be 1 or more, not {threads}.")
+        self.threads = threads or available_threads()
+
+    @contextmanager
+    def _pool(self) -> Iterator[ThreadPoolExecutor]:
+        # A pool lives for one call, so none is left over to break a forked child.
+        flag = native.StopFlag()
+        pool = ThreadPoolExecutor(self.threads, "metatd", stop_flag.set, (flag,))
+        try:
+            yield pool
+        finally:
+            flag.set()
+            pool.shutdown(cancel_futures=True)
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Results in order. It reads only a few items ahead, so a stream stays a stream."""
+        with self._pool() as pool:
+            pending: deque[Future[Result]] = deque()
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > 2 * self.threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+    def run(self, jobs: Jobs[Result], title: str) -> list[Result]:
+        costs = jobs.costs()
+        longest_first = sorted(range(len(costs)), key=lambda job: -costs[job])
+        results = {}
+        with progress(title, sum(costs)) as advance:
+            for job, result in self.finish(jobs, longest_first):
+                results[job] = result
+                advance(costs[job])
+        return [results[job] for job in range(len(costs))]
+
+    def finish(self, jobs: Jobs[Result], order: Sequence[int]) -> Iterator[tuple[int, Result]]:
+        """Each job with its result, as they end."""
+        with self._pool() as pool:
+            futures = {pool.submit(jobs.run, job): job for job in order}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+
+
+def interruptibly(work: Callable[[], Result]) -> Result:
+    """Runs another library's compiled loop where Ctrl-C can leave it behind."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future.result()

@@ -1,0 +1,61 @@
+"""The settings of a training run, checked in one place for Python and the command line."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any
+
+from metatd.errors import InputError, quote
+
+CHOICES = {
+    "features": ("auto", "paper", "weights"),
+    "loss": ("squared-hinge", "hinge"),
+    "meta_classifier": ("primal-svm", "maximum-entropy", "dual-svm"),
+    "scaling": ("mixed", "standard", "platt"),
+}
+_LARGEST = 100_000
+
+
+@dataclass(frozen=True)
+class Options:
+    """`metatd.train` describes them. None leaves the choice to the method or the data."""
+
+    method: str = "beam"
+    features: str = "auto"
+    language: str | None = None
+    multi_label: bool | None = None
+    seed: int = 0
+    r: int | None = None
+    beam_width: int | None = None
+    cost: float | None = None
+    loss: str = "squared-hinge"
+    refit: bool = True
+    meta_classifier: str = "primal-svm"
+    scaling: str = "mixed"
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> "Options":
+        """Picks the options out of a function's or a command's arguments."""
+        return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            check_choice(name, getattr(self, name), choices)
+        for name in ("r", "beam_width"):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, _whole(name, value, 1, _LARGEST))
+        object.__setattr__(self, "seed", _whole("seed", self.seed, 0, 2**63 - 1))
+        cost: object = self.cost
+        if cost is not None and not (isinstance(cost, Real) and 1e-6 <= float(cost) <= 1e6):
+            raise InputError(f"cost must be a number from 0.000001 to 1,000,000, not {cost}.")
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} cannot be {quote(value)}. Choose from: {', '.join(choices)}.")
+
+
+def _whole(name: str, value: object, least: int, most: int) -> int:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value}.")
+    return int(value)

@@ -1,0 +1,23 @@
+"""Every method by its name."""
+
+from collections.abc import Callable
+
+from metatd.methods import top_down
+from metatd.methods.beam import beam
+from metatd.methods.meta_top_down import meta_top_down
+from metatd.methods.options import check_choice
+from metatd.methods.task import Task
+from metatd.model.model import Model
+
+RECIPES: dict[str, Callable[[Task], Model]] = {
+    "beam": beam,
+    "metatd": meta_top_down,
+    "rcut": top_down.rcut,
+    "scut": top_down.scut,
+    "one-vs-rest": top_down.one_vs_rest,
+}
+
+
+def recipe(method: str) -> Callable[[Task], Model]:
+    check_choice("method", method, tuple(RECIPES))
+    return RECIPES[method]

@@ -1,0 +1,136 @@
+"""What every recipe starts from."""
+
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from metatd.arrays import Bools, Hashes, Indices, Lists, Rows
+from metatd.candidates.candidates import Finder, Query
+from metatd.decision.cut import Cut, tune_cut
+from metatd.documents import BATCH_SIZE
+from metatd.errors import InputError, quote
+from metatd.jobs.executor import Executor
+from metatd.kernels import native
+from metatd.meta.scorers import PathScorer, Scorer, rank
+from metatd.methods.corpus import Corpus
+from metatd.methods.options import Options
+from metatd.methods.splits import deal_by_class
+from metatd.model.model import Model
+from metatd.model.pipeline import Pipeline, Training
+
+Result = TypeVar("Result")
+
+_MOST_TUNING_DOCUMENTS = 100_000
+_LEAST_LABEL_ROOM = 10
+
+
+@dataclass
+class Task:
+    corpus: Corpus
+    options: Options
+    executor: Executor
+    # Methods that are compared share their work. Each is still charged the time that it took.
+    shared: dict[Hashable, tuple[Any, float]] = field(default_factory=dict)
+    borrowed_seconds: float = 0.0
+    _used: set[Hashable] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        if len(self.classes) == 1:
+            only = quote(self.corpus.taxonomy.ids[self.classes[0]])
+            raise InputError(
+                f"Every document has the one class {only}. Training needs two or more."
+            )
+
+    def share(self, key: Hashable, make: Callable[[], Result]) -> Result:
+        """`make` must not share anything itself, or that time would be charged twice."""
+        if key not in self.shared:
+            start = time.perf_counter()
+            self.shared[key] = make(), time.perf_counter() - start
+        elif key not in self._used:
+            self.borrowed_seconds += self.shared[key][1]
+        self._used.add(key)
+        result: Result = self.shared[key][0]
+        return result
+
+    @cached_property
+    def classes(self) -> list[int]:
+        """The classes that have documents."""
+        return np.flatnonzero(self.corpus.labels.take(self.final_rows).column_sizes()).tolist()
+
+    @cached_property
+    def multi_label(self) -> bool:
+        if self.options.multi_label is None:
+            return bool(self.corpus.labels.sizes.max(initial=0) > 1)
+        return bool(self.options.multi_label)
+
+    @cached_property
+    def fingerprints(self) -> Hashes:
+        return native.fingerprints(self.corpus.matrix.pattern)
+
+    @cached_property
+    def _held_out(self) -> Bools:
+        corpus, count = self.corpus, len(self.corpus.matrix)
+        if corpus.development_size:
+            return np.arange(count) >= count - corpus.development_size
+        # Every third text of a class, so that a class of one or two keeps them for training.
+        return np.equal(deal_by_class(self.fingerprints, corpus.labels, self.options.seed) % 3, 2)
+
+    @cached_property
+    def pilot_rows(self) -> Indices:
+        return np.flatnonzero(~self._held_out).astype(np.int32)
+
+    @cached_property
+    def development_rows(self) -> Indices:
+        return np.flatnonzero(self._held_out).astype(np.int32)
+
+    @cached_property
+    def final_rows(self) -> Indices:
+        everything = np.arange(len(self.corpus.matrix), dtype=np.int32)
+        return everything if self.options.refit else self.pilot_rows
+
+    @cached_property
+    def tuning_rows(self) -> Indices:
+        """The development documents, or as many as a meta-classifier or a threshold has use for."""
+        rows = self.development_rows
+        return rows[:: 1 + len(rows) // _MOST_TUNING_DOCUMENTS]
+
+    def each_batch(self, rows: Indices, work: Callable[[Query], Result]) -> list[Result]:
+        parts = np.array_split(rows, max(self.executor.threads, len(rows) // BATCH_SIZE))
+        return list(
+            self.executor.map(lambda part: work(Query(self.corpus.matrix.take(part))), parts)
+        )
+
+    @cached_property
+    def label_room(self) -> int:
+        """The most labels that a document may be given."""
+        if not self.multi_label:
+            return 1
+        return max(_LEAST_LABEL_ROOM, int(np.quantile(self.corpus.labels.sizes, 0.99)))
+
+    def cut_for(self, ranked: Rows, truth: Lists) -> Cut:
+        return tune_cut(ranked, truth, self.label_room) if self.multi_label else Cut()
+
+    def tuned_cut(self, pilot: Callable[[], Finder]) -> Cut:
+        """The decision for path scores. Only several labels need the pilot to be trained."""
+        if not self.multi_label:
+            return Cut()
+        finder, rows = pilot(), self.tuning_rows
+        parts = self.each_batch(
+            rows, lambda query: rank(finder, PathScorer(), query, self.label_room)
+        )
+        return self.cut_for(Rows.stack(parts), self.corpus.labels.take(rows))
+
+    def model(self, finder: Finder, cut: Cut, scorer: Scorer | None = None) -> Model:
+        corpus = self.corpus
+        sizes = corpus.labels.take(self.final_rows).column_sizes().astype(np.int32)
+        documents = len(self.final_rows)
+        training = Training(self.options.method, self.multi_label, documents, sizes, corpus.columns)
+        return Model(
+            Pipeline(
+                corpus.taxonomy, corpus.featurizer, finder, scorer or PathScorer(), cut, training
+            )
+        )

@@ -1,0 +1,129 @@
+"""Every measure of quality, added up one document at a time. docs/measures.md defines them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import Any
+
+from metatd.taxonomy import Taxonomy
+
+RANKS = (1, 3, 5)
+_GAINS = [1 / math.log2(place + 2) for place in range(max(RANKS))]
+_ROOT = -1
+
+
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else 0.0
+
+
+def _harmonic_mean(a: float, b: float) -> float:
+    return _ratio(2 * a * b, a + b)
+
+
+def _trio(name: str, precision: float, recall: float, f1: float | None = None) -> dict[str, float]:
+    f1 = _harmonic_mean(precision, recall) if f1 is None else f1
+    return {f"{name}_precision": precision, f"{name}_recall": recall, f"{name}_f1": f1}
+
+
+class Evaluation:
+    """Classes are the taxonomy's numbers. A higher number is a top class that it lacks."""
+
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        self.taxonomy = taxonomy
+        self.documents = 0
+        self.true: Counter[int] = Counter()
+        self.predicted: Counter[int] = Counter()
+        self.hits: Counter[int] = Counter()
+        self._sums: defaultdict[str, float] = defaultdict(float)
+        self._level_sums: defaultdict[int, float] = defaultdict(float)
+        self._level_documents: Counter[int] = Counter()
+        self._above = lru_cache(maxsize=100_000)(self._distances_up)
+
+    def level(self, number: int) -> int:
+        return self.taxonomy.levels[number] if number < len(self.taxonomy) else 1
+
+    def _distances_up(self, number: int) -> dict[int, int]:
+        return self.taxonomy.distances_up(number) if number < len(self.taxonomy) else {number: 0}
+
+    def by_level(self, classes: Collection[int]) -> dict[int, set[int]]:
+        """The classes and their ancestors, on each level."""
+        levels: dict[int, set[int]] = {}
+        for number in classes:
+            for node in self._above(number):
+                levels.setdefault(self.level(node), set()).add(node)
+        return levels
+
+    def add(self, truth: Collection[int], labels: Collection[int], ranked: Sequence[int]) -> None:
+        truth, sums = set(truth), self._sums
+        right = truth.intersection(labels)
+        self.documents += 1
+        self.true.update(truth)
+        self.predicted.update(labels)
+        self.hits.update(right)
+        sums["accuracy"] += len(right) / (len(truth) + len(labels) - len(right))
+        sums["example_precision"] += _ratio(len(right), len(labels))
+        sums["example_recall"] += len(right) / len(truth)
+        sums["example_f1"] += 2 * len(right) / (len(truth) + len(labels))
+        self._add_ranking(truth, ranked)
+        self._add_hierarchy(truth, labels)
+
+    def _add_ranking(self, truth: set[int], ranked: Sequence[int]) -> None:
+        for k in RANKS:
+            gains = [
+                gain for gain, found in zip(_GAINS[:k], ranked, strict=False) if found in truth
+            ]
+            self._sums[f"precision_at_{k}"] += len(gains) / k
+            self._sums[f"recall_at_{k}"] += len(gains) / len(truth)
+            self._sums[f"ndcg_at_{k}"] += sum(gains) / sum(_GAINS[: min(k, len(truth))])
+
+    def _add_hierarchy(self, truth: set[int], labels: Collection[int]) -> None:
+        predicted = self.by_level(labels)
+        self._sums["predicted nodes"] += sum(map(len, predicted.values()))
+        for level, true in self.by_level(truth).items():
+            found = predicted.get(level, set())
+            self._sums["true nodes"] += len(true)
+            self._sums["shared nodes"] += len(true & found)
+            self._level_sums[level] += len(true & found) / len(true | found)
+            self._level_documents[level] += 1
+        nearest = [
+            min(self._distance(true, label) for label in labels or [_ROOT]) for true in truth
+        ]
+        self._sums["tree_error"] += sum(nearest) / len(nearest)
+
+    def _distance(self, true: int, label: int) -> int:
+        if label == _ROOT:
+            return self.level(true)
+        other = self._above(label)
+        meetings = [up + other[node] for node, up in self._above(true).items() if node in other]
+        return min([*meetings, self.level(true) + self.level(label)])
+
+    def _macro(self) -> dict[str, float]:
+        classes = len(self.true.keys() | self.predicted.keys())
+        hits = self.hits.items()
+        precision = sum(count / self.predicted[number] for number, count in hits) / classes
+        recall = sum(count / self.true[number] for number, count in hits) / classes
+        f1 = sum(2 * count / (self.true[c] + self.predicted[c]) for c, count in hits) / classes
+        harmonic = _harmonic_mean(precision, recall)
+        return {**_trio("macro", precision, recall, f1), "macro_f1_harmonic": harmonic}
+
+    def measures(self) -> dict[str, Any]:
+        sums, hits = self._sums, self.hits.total()
+        means = {name: total / self.documents for name, total in sums.items()}
+        shared = sums["shared nodes"]
+        return {
+            "documents": self.documents,
+            "accuracy": means["accuracy"],
+            **_trio("micro", _ratio(hits, self.predicted.total()), hits / self.true.total()),
+            **self._macro(),
+            **{name: mean for name, mean in means.items() if name.startswith("example_")},
+            **{name: mean for name, mean in means.items() if "_at_" in name},
+            **_trio(
+                "hierarchical", _ratio(shared, sums["predicted nodes"]), shared / sums["true nodes"]
+            ),
+            "tree_error": means["tree_error"],
+            "accuracy_by_level": [
+                _ratio(self._level_sums[level], self._level_documents[level])
+                for level in range(1, max(self._level_documents) + 1)
+            ],
+        }

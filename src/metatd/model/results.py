@@ -1,0 +1,70 @@
+"""Predictions beside their input, in each output format."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, Any
+
+from metatd.io.cells import as_id
+from metatd.io.table import Chunk, Table
+from metatd.io.writers import TABLE_WRITERS, Sheet, json_line, write_lines
+from metatd.model.predictions import Prediction
+from metatd.taxonomy import Taxonomy
+
+OUTPUT_FORMATS = (*TABLE_WRITERS, "jsonl")
+
+
+@dataclass(frozen=True)
+class Results:
+    table: Table
+    batches: Iterable[tuple[Chunk, list[Prediction]]]
+    taxonomy: Taxonomy
+    id_column: int | None
+    suggestion_columns: int
+    separator: str
+
+    def write(self, file: IO[bytes], format: str) -> None:
+        if format == "jsonl":
+            write_lines(file, map(json_line, self._records()))
+        else:
+            TABLE_WRITERS[format](file, self._sheet())
+
+    def _with_ids(self) -> Iterator[tuple[str | None, Prediction]]:
+        for chunk, predictions in self.batches:
+            for row, prediction in enumerate(predictions):
+                column = self.id_column
+                yield None if column is None else as_id(chunk.columns[column][row]), prediction
+
+    def _records(self) -> Iterator[dict[str, Any]]:
+        for id, prediction in self._with_ids():
+            yield prediction.to_dict() if id is None else {"id": id, **prediction.to_dict()}
+
+    def _sheet(self) -> Sheet:
+        added: dict[str, type] = {
+            "predicted_label": str,
+            "predicted_name": str,
+            "predicted_score": float,
+        }
+        for place in range(1, self.suggestion_columns + 1):
+            added |= {f"predicted_{place}_id": str, f"predicted_{place}_name": str}
+            added[f"predicted_{place}_score"] = float
+        header = [f"previous_{name}" if name in added else name for name in self.table.header]
+        types = [self.table.types.get(name, str) for name in self.table.header]
+        chunks = (
+            [*chunk.columns, *zip(*map(self._cells, predictions), strict=True)]
+            for chunk, predictions in self.batches
+        )
+        return Sheet([*header, *added], [*types, *added.values()], chunks)
+
+    def _cells(self, prediction: Prediction) -> Sequence[Any]:
+        labels, suggestions = prediction.labels, prediction.suggestions
+        names = [self.taxonomy.name(label) for label in labels]
+        join = (self.separator or "|").join
+        cells = [
+            join(labels),
+            join(names) if any(names) else "",
+            suggestions[0].score if labels else None,
+        ]
+        cells += [
+            cell for suggestion in suggestions[: self.suggestion_columns] for cell in suggestion
+        ]
+        return cells + [None] * (3 + 3 * self.suggestion_columns - len(cells))

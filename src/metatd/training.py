@@ -1,0 +1,67 @@
+"""Training a model, from Python objects or from a stream of documents."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from metatd.documents import Documents
+from metatd.io.columns import Columns
+from metatd.io.labels import Labeller
+from metatd.io.python_data import as_documents, column_names
+from metatd.io.taxonomies import read_taxonomy
+from metatd.jobs.executor import Executor
+from metatd.methods.corpus import read_corpus
+from metatd.methods.options import Options
+from metatd.methods.recipes import recipe
+from metatd.methods.task import Task
+from metatd.model.model import Model
+
+
+def train(
+    texts: Any,
+    labels: Any,
+    taxonomy: Any = None,
+    *,
+    method: str = Options.method,
+    features: str = Options.features,
+    language: str | None = None,
+    multi_label: bool | None = None,
+    label_separator: str = Columns.label_separator,
+    dev: tuple[Any, Any] | None = None,
+    threads: int | None = None,
+    seed: int = Options.seed,
+    r: int | None = None,
+    beam_width: int | None = None,
+    cost: float | None = None,
+    loss: str = Options.loss,
+    refit: bool = True,
+    meta_classifier: str = Options.meta_classifier,
+    scaling: str = Options.scaling,
+) -> Model:
+    """Trains a model. The keywords mirror the flags of `metatd train`; see docs/reference.md.
+
+    Args:
+        texts: A list or column of strings; a data frame or dict of text columns; or a matrix.
+        labels: For each text a class id, a list of ids, or None to skip the text.
+        taxonomy: What `read_taxonomy` returns or takes. Without one, the classes are flat.
+        dev: Development texts and labels, in place of a split of the training documents.
+    """
+    options = Options.from_arguments(locals())
+    names = tuple(map(str, column_names(texts) or ()))
+    columns = Columns(names or Columns.text, label_separator=label_separator)
+    batches = as_documents(texts, labels, label_separator).batches()
+    development = None if dev is None else as_documents(*dev, label_separator, names).batches()
+    labeller = Labeller(None if taxonomy is None else read_taxonomy(taxonomy))
+    return train_on(batches, development, labeller, columns, options, Executor(threads))
+
+
+def train_on(
+    batches: Iterable[Documents],
+    development: Iterable[Documents] | None,
+    labeller: Labeller,
+    columns: Columns,
+    options: Options,
+    executor: Executor,
+) -> Model:
+    cook = recipe(options.method)
+    corpus = read_corpus(batches, development, labeller, columns, options, executor)
+    return cook(Task(corpus, options, executor))

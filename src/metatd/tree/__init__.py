@@ -1,0 +1,1 @@
+"""The training tree: our own reshaping of the user's taxonomy."""

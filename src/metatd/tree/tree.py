@@ -1,0 +1,86 @@
+"""The training tree as integer arrays."""
+
+from functools import cached_property
+
+import numpy as np
+
+from metatd.arrays import Bools, Indices, Lists, Offsets
+from metatd.parts import Part, ensure
+from metatd.tree.outline import Outline, without_chains
+
+
+class Tree(Part, kind="tree"):
+    """Node 0 is the root, and every node comes after its parents, of which it may have several.
+
+    An edge's number is its position in `children.indices`. Only leaves are ever predicted.
+    """
+
+    children: Lists
+    classes: Indices  # The taxonomy's class that each node stands for, or -1.
+    class_count: int
+
+    def __post_init__(self) -> None:
+        self.children.check()
+        ensure(len(self.classes) == len(self.children) == self.children.width, "a ragged tree")
+        ensure(np.all(self.classes < self.class_count), "a node stands for no class")
+        ensure(np.all(self.classes[self.is_leaf] >= 0), "a leaf stands for no class")
+
+    @classmethod
+    def of(cls, outline: Outline) -> "Tree":
+        outline = without_chains(outline)
+        keys, count = outline.top_down(), outline.class_count
+        numbers = {key: number for number, key in enumerate(keys)}
+        children = [[numbers[child] for child in outline.children.get(key, ())] for key in keys]
+        classes = [key % count if 0 <= key < 2 * count else -1 for key in keys]
+        return cls(Lists.of(children, len(keys)), np.array(classes, np.int32), count)
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    @property
+    def edge_count(self) -> int:
+        return len(self.children.indices)
+
+    @cached_property
+    def is_leaf(self) -> Bools:
+        return np.equal(self.children.sizes, 0)
+
+    @cached_property
+    def parents(self) -> Offsets:
+        """The nodes that have children."""
+        return np.flatnonzero(~self.is_leaf)
+
+    @cached_property
+    def leaf_of_class(self) -> Indices:
+        """By class: its leaf, or -1."""
+        leaves = np.full(self.class_count, -1, np.int32)
+        leaves[self.classes[self.is_leaf]] = np.flatnonzero(self.is_leaf)
+        return leaves
+
+    @cached_property
+    def depths(self) -> Indices:
+        """By node: the fewest edges from the root."""
+        depths, level, depth = np.full(len(self), -1, np.int32), np.zeros(1, np.int32), 0
+        while len(level):
+            depths[level] = depth
+            below = np.unique(self.children.take(level).indices)
+            level, depth = below[depths[below] < 0], depth + 1
+        return depths
+
+    @cached_property
+    def ancestry(self) -> Lists:
+        """By class: its leaf and every node above that."""
+        known = self.leaf_of_class >= 0
+        every_class = Lists(np.arange(self.class_count + 1), self.leaf_of_class, len(self))
+        reached = frontier = every_class.where(known).to_scipy().astype(bool)
+        upwards = self.children.to_scipy().T.tocsr().astype(bool)
+        while frontier.nnz:
+            frontier = (frontier @ upwards) > reached
+            reached = reached + frontier
+        return Lists(reached.indptr.astype(np.int64), reached.indices.astype(np.int32), len(self))
+
+    def members(self, labels: Lists, documents: Indices) -> Lists:
+        """By node: which of `documents` have a label under it, in ascending order."""
+        chosen = labels.take(documents).to_scipy().astype(bool)
+        by_node = (chosen @ self.ancestry.to_scipy().astype(bool)).tocsc()
+        return Lists(by_node.indptr.astype(np.int64), documents[by_node.indices], len(labels))
