@@ -1,0 +1,3 @@
+from metatd.cli import main
+
+main()

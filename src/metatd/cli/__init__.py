@@ -1,0 +1,57 @@
+"""The `metatd` command."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import metatd
+from metatd.cli.classify import classify
+from metatd.cli.console import Messages
+from metatd.cli.demo import demo
+from metatd.cli.evaluate import evaluate
+from metatd.cli.flags import with_flag_groups
+from metatd.cli.info import info
+from metatd.cli.predict import predict
+from metatd.cli.train import train
+
+USER_ERROR, OUR_FAULT = 2, 1
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (train, predict, classify, evaluate, info, demo):
+    app.command()(with_flag_groups(command))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"metatd {metatd.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """File text into large taxonomies. Start with: metatd demo"""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    log, messages = logging.getLogger("metatd"), Messages()
+    level = log.level
+    log.addHandler(messages)
+    log.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="metatd")
+    except metatd.MetatdError as error:
+        log.error(error)
+        sys.exit(USER_ERROR)
+    except MemoryError:
+        log.error("Out of memory.")
+        sys.exit(OUR_FAULT)
+    finally:
+        log.removeHandler(messages)
+        log.setLevel(level)

@@ -1,0 +1,50 @@
+"""Plain output. Nothing here reads markup, so users' text stays text."""
+
+import json
+import logging
+import sys
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from metatd.io.terminal import printable
+
+
+class Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}.get(record.levelno, "")
+        print(prefix + printable(record.getMessage()), file=sys.stderr)
+
+
+def say(text: str = "") -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{value:,}" if isinstance(value, int) else f"{value:.4f}"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(shown, value)) or "-"
+    return "-" if value is None else printable(" ".join(str(value).split()))
+
+
+def _width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
+
+
+def say_table(rows: Iterable[Sequence[Any]], indent: str = "") -> None:
+    cells = [[shown(value) for value in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (cell + " " * (w - _width(cell)) for cell, w in zip(row, widths, strict=True))
+        say((indent + "  ".join(padded)).rstrip())
+
+
+def say_facts(facts: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        say(json.dumps(facts, indent=2))
+    else:
+        say_table(facts.items())

@@ -1,0 +1,52 @@
+"""`metatd evaluate`."""
+
+from typing import Any
+
+from metatd.cli.console import say, say_facts, say_table
+from metatd.cli.flags import (
+    DataArguments,
+    DocumentFlags,
+    Json,
+    MaxLabels,
+    ModelArgument,
+    Threads,
+    documents_in,
+)
+from metatd.evaluating import evaluate_on
+from metatd.jobs.executor import Executor
+from metatd.metrics.evaluation import RANKS
+from metatd.model.model import load
+from metatd.model.pipeline import Request
+
+
+def evaluate(
+    *,
+    model: ModelArgument,
+    data: DataArguments,
+    json: Json = False,
+    max_labels: MaxLabels = None,
+    documents: DocumentFlags,
+    threads: Threads = None,
+) -> None:
+    """Measure a model on labelled documents that it has not seen."""
+    pipeline = load(model)._pipeline
+    batches = documents_in(data, documents.reading(pipeline.training.columns))
+    measures = evaluate_on(pipeline, batches, Request(max(RANKS), max_labels), Executor(threads))
+    if json:
+        say_facts(measures, as_json=True)
+    else:
+        _say_measures(measures)
+
+
+def _say_measures(measures: dict[str, Any]) -> None:
+    names = ("documents", "accuracy", "accuracy_by_level", "tree_error", "macro_f1_harmonic")
+    say_table((name.replace("_", " "), measures[name]) for name in names)
+    say()
+    kinds = ("precision", "recall", "f1")
+    averages = ("micro", "macro", "example", "hierarchical")
+    rows = [(name, *(measures[f"{name}_{kind}"] for kind in kinds)) for name in averages]
+    say_table([("", "precision", "recall", "F1"), *rows])
+    say()
+    kinds = ("precision", "recall", "ndcg")
+    rows = [(f"top {k}", *(measures[f"{kind}_at_{k}"] for kind in kinds)) for k in RANKS]
+    say_table([("", "precision", "recall", "nDCG"), *rows])

@@ -1,0 +1,153 @@
+"""Flags that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+
+from metatd.documents import Documents
+from metatd.io.columns import Columns
+from metatd.io.document_files import FORMATS, Reading, open_documents
+from metatd.io.labels import Labeller
+from metatd.io.taxonomies import read_taxonomy
+from metatd.methods.options import CHOICES, Options
+
+
+def flag(*names: str, help: str, metavar: str | None = None, panel: str | None = None) -> Any:
+    return typer.Option(
+        *names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False
+    )
+
+
+def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets a command take a dataclass of flags as one argument."""
+    parameters: list[inspect.Parameter] = []
+    groups = {}
+    for parameter in inspect.signature(command).parameters.values():
+        if dataclasses.is_dataclass(parameter.annotation):
+            groups[parameter.name] = group = parameter.annotation
+            parameters += inspect.signature(group).parameters.values()  # type: ignore[arg-type]
+        else:
+            parameters.append(parameter)
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{f.name: given.pop(f.name) for f in dataclasses.fields(group)})  # type: ignore[operator]
+        command(**given)
+
+    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A file from `metatd train`.")]
+DataArguments = Annotated[
+    list[str], typer.Argument(metavar="DATA...", help="Document files; - is standard input.")
+]
+Threads = Annotated[int | None, flag(metavar="N", help="Default: one per core.")]
+Json = Annotated[bool, flag("--json", help="Print JSON.")]
+MaxLabels = Annotated[int | None, flag(metavar="N", help="The most labels for one document.")]
+
+_DOCUMENTS, _TAXONOMY, _METHOD = "Document files", "Taxonomy file", "Method"
+
+
+@dataclass(frozen=True)
+class DocumentFlags:
+    text: Annotated[
+        list[str] | None, flag(metavar="COLUMN", help="The text column. Repeat it for several.")
+    ] = None
+    label: Annotated[
+        list[str] | None, flag(metavar="COLUMN", help="The label column. Repeat it for several.")
+    ] = None
+    id: Annotated[
+        str | None, flag(metavar="COLUMN", help="The documents' own ids.", panel=_DOCUMENTS)
+    ] = None
+    label_separator: Annotated[
+        str | None,
+        flag(metavar="TEXT", help="Between labels in one cell. Default: |", panel=_DOCUMENTS),
+    ] = None
+    format: Annotated[
+        str | None,
+        flag(
+            metavar="NAME",
+            help=f"{', '.join(FORMATS)}. Default: told from the file.",
+            panel=_DOCUMENTS,
+        ),
+    ] = None
+    encoding: Annotated[
+        str | None, flag(metavar="NAME", help="Default: UTF-8.", panel=_DOCUMENTS)
+    ] = None
+
+    def reading(self, remembered: Columns, labelled: bool = True) -> Reading:
+        columns = remembered.overridden(
+            text=self.text, label=self.label, id=self.id, label_separator=self.label_separator
+        )
+        return Reading(columns, labelled, self.format, self.encoding)
+
+
+def documents_in(paths: Sequence[str], reading: Reading) -> Iterator[Documents]:
+    for path in paths:
+        for documents, _ in open_documents(path, reading).batches:
+            yield documents
+
+
+@dataclass(frozen=True)
+class TaxonomyFlags:
+    taxonomy: Annotated[
+        str | None, flag(metavar="FILE", help="The code list. Without one, the classes are flat.")
+    ] = None
+
+    def labeller(self) -> Labeller:
+        return Labeller(None if self.taxonomy is None else read_taxonomy(self.taxonomy))
+
+
+def _choice(name: str, help: str) -> Any:
+    first, *others = CHOICES[name]
+    return flag(
+        metavar="NAME", help=f"{help}: {first} (default), {', '.join(others)}.", panel=_METHOD
+    )
+
+
+def _setting(*names: str, help: str, metavar: str | None = None) -> Any:
+    return flag(*names, help=help, metavar=metavar, panel=_METHOD)
+
+
+@dataclass(frozen=True)
+class MethodFlags:
+    features: Annotated[str, _choice("features", "How text becomes numbers")] = Options.features
+    language: Annotated[
+        str | None, _setting(metavar="NAME", help="Stem words and drop stop words, such as german.")
+    ] = None
+    multi_label: Annotated[
+        bool | None,
+        _setting(
+            "--multi-label/--single-label", help="Labels per answer. Default: as in the data."
+        ),
+    ] = None
+    dev: Annotated[
+        str | None, _setting(metavar="FILE", help="Documents to tune on, in place of a split.")
+    ] = None
+    refit: Annotated[
+        bool, _setting("--refit/--no-refit", help="End by training on the tuning documents too.")
+    ] = True
+    seed: Annotated[int, _setting(metavar="N", help="One seed gives one model. Default: 0.")] = 0
+    r: Annotated[
+        int | None,
+        _setting("--r", "-r", metavar="N", help="Children that R-cut follows per parent."),
+    ] = None
+    beam_width: Annotated[int | None, _setting(metavar="N", help="Nodes kept per level.")] = None
+    cost: Annotated[float | None, _setting(metavar="C", help="The base SVMs' C.")] = None
+    loss: Annotated[str, _choice("loss", "The base SVMs' loss")] = Options.loss
+    meta_classifier: Annotated[str, _choice("meta_classifier", "For metatd")] = (
+        Options.meta_classifier
+    )
+    scaling: Annotated[str, _choice("scaling", "Of metatd's meta-features")] = Options.scaling
+
+    def options(self, method: str) -> Options:
+        return Options.from_arguments({**vars(self), "method": method})

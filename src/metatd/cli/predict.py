@@ -1,0 +1,107 @@
+"""`metatd predict`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from metatd.cli.flags import DocumentFlags, MaxLabels, ModelArgument, Threads, flag
+from metatd.documents import Documents
+from metatd.errors import InputError
+from metatd.io.document_files import DocumentFile, Reading, open_documents
+from metatd.io.files import STANDARD_STREAM, check_output
+from metatd.io.table import Chunk
+from metatd.io.writers import WORKSHEET_ROWS
+from metatd.io.writers import output as open_output
+from metatd.jobs.executor import Executor
+from metatd.jobs.progress import progress
+from metatd.methods.options import check_choice
+from metatd.model.model import load
+from metatd.model.pipeline import Answers, Pipeline, Request
+from metatd.model.predictions import Prediction, predictions_of
+from metatd.model.results import OUTPUT_FORMATS, Results
+
+
+def predict(
+    *,
+    model: ModelArgument,
+    data: Annotated[str, typer.Argument(help="A document file; - is standard input.")],
+    output: Annotated[
+        str | None,
+        flag("--output", "-o", metavar="FILE", help="A .csv, .jsonl, .parquet or .xlsx file."),
+    ] = None,
+    output_format: Annotated[
+        str | None,
+        flag(metavar="NAME", help=f"{', '.join(OUTPUT_FORMATS)}. Default: the file's, or csv."),
+    ] = None,
+    top: Annotated[
+        int | None, flag(metavar="K", help="Suggestions per document. Default: 5 in JSON, else 0.")
+    ] = None,
+    max_labels: MaxLabels = None,
+    documents: DocumentFlags,
+    threads: Threads = None,
+) -> None:
+    """Label each document of a file."""
+    output = None if output == STANDARD_STREAM else output
+    format = _output_format(output, output_format)
+    if output is not None:
+        check_output(output, [model, data])
+    request = Request(Request.top if top is None else top, max_labels)
+    if format != "jsonl":
+        request = replace(request, top=max(top or 0, 1))
+    pipeline = load(model)._pipeline
+    reading = documents.reading(pipeline.training.columns, labelled=False)
+    source = (
+        _open_for_worksheet(data, reading) if format == "xlsx" else open_documents(data, reading)
+    )
+    table, columns = source.table, reading.columns
+    ids = table.require(documents.id, "--id") if documents.id else table.find(columns.id or "\0")
+    shows_progress = output is not None
+    batches = _predictions(pipeline, source.batches, request, Executor(threads), shows_progress)
+    suggestion_columns = min(top or 0, len(pipeline.taxonomy))
+    results = Results(
+        table, batches, pipeline.taxonomy, ids, suggestion_columns, columns.label_separator
+    )
+    with open_output(output) as file:
+        results.write(file, format)
+
+
+def _output_format(output: str | None, asked: str | None) -> str:
+    format = asked or (Path(output).suffix[1:].lower() if output else "") or "csv"
+    check_choice("The output format", format, OUTPUT_FORMATS)
+    if output is None and format in ("parquet", "xlsx"):
+        raise InputError(f"{format} output needs a file. Name one with -o.")
+    return format
+
+
+def _open_for_worksheet(path: str, reading: Reading) -> DocumentFile:
+    """Counts the rows first, so that too many are refused before any work is done."""
+    source, rows, kept = open_documents(path, reading), 0, []
+    rereadable = Path(path).is_file()
+    for batch in source.batches:
+        rows += len(batch[0])
+        if rows > WORKSHEET_ROWS:
+            raise InputError(
+                f"{source.table.origin} has more than the {WORKSHEET_ROWS:,} rows that a worksheet "
+                "holds. Write CSV or Parquet."
+            )
+        kept += [] if rereadable else [batch]
+    return open_documents(path, reading) if rereadable else replace(source, batches=iter(kept))
+
+
+def _predictions(
+    pipeline: Pipeline,
+    batches: Iterable[tuple[Documents, Chunk]],
+    request: Request,
+    executor: Executor,
+    shows_progress: bool,
+) -> Iterator[tuple[Chunk, list[Prediction]]]:
+    def answer(batch: tuple[Documents, Chunk]) -> tuple[Chunk, Answers]:
+        return batch[1], pipeline.answer(batch[0].content, request)
+
+    with progress("Predicting" if shows_progress else "") as advance:
+        for chunk, answers in executor.map(answer, batches):
+            yield chunk, predictions_of(answers, pipeline.taxonomy, request.top)
+            advance(len(chunk.rows))

@@ -1,0 +1,57 @@
+"""`metatd train`."""
+
+import logging
+import time
+from typing import Annotated
+
+from metatd.cli.flags import (
+    DataArguments,
+    DocumentFlags,
+    MethodFlags,
+    TaxonomyFlags,
+    Threads,
+    documents_in,
+    flag,
+)
+from metatd.errors import counted
+from metatd.io.columns import Columns
+from metatd.io.files import check_output
+from metatd.jobs.executor import Executor
+from metatd.methods.options import Options
+from metatd.methods.recipes import RECIPES
+from metatd.training import train_on
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    *,
+    data: DataArguments,
+    output: Annotated[str, flag("--output", "-o", metavar="MODEL", help="The file to write.")],
+    documents: DocumentFlags,
+    classes: TaxonomyFlags,
+    method: Annotated[
+        str, flag(metavar="NAME", help=f"{', '.join(RECIPES)}. Default: {Options.method}.")
+    ] = Options.method,
+    threads: Threads = None,
+    settings: MethodFlags,
+) -> None:
+    """Train a model on labelled documents."""
+    start = time.perf_counter()
+    check_output(output, [*data, classes.taxonomy, settings.dev])
+    reading = documents.reading(Columns())
+    model = train_on(
+        documents_in(data, reading),
+        None if settings.dev is None else documents_in([settings.dev], reading),
+        classes.labeller(),
+        reading.columns,
+        settings.options(method),
+        Executor(threads),
+    )
+    model.save(output)
+    facts = model.info()
+    log.info(
+        f"Wrote {output}: {facts['method']}, {counted(facts['documents'], 'document')}, "
+        f"{counted(facts['known_classes'], 'class', 'classes')}, "
+        f"{time.perf_counter() - start:.1f} s."
+    )
