@@ -1,0 +1,72 @@
+"""Runs the demo, the tests or the linters in an environment of their own, in .venv.
+
+python3 run.py demo | test [PYTEST ARGUMENTS] | lint
+"""
+
+import hashlib
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PROGRAMS = ENVIRONMENT / "bin"
+
+
+def call(program: str, *arguments: object, folder: Path | None = ROOT) -> None:
+    status = subprocess.run([PROGRAMS / program, *map(str, arguments)], cwd=folder).returncode
+    if status:
+        sys.exit(status)
+
+
+def install(extras: list[str] | None = None, groups: tuple[str, ...] = ()) -> None:
+    """Installs the project, unless these sources are installed already. No `extras` means all."""
+    import tomllib
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    extras = extras or list(project["project"]["optional-dependencies"])
+    tools = [tool for group in groups for tool in project["dependency-groups"][group]]
+    sources = [ROOT / "pyproject.toml", ROOT / "CMakeLists.txt", *(ROOT / "cpp").iterdir()]
+    sources += [p for p in (ROOT / "src").rglob("*") if p.is_file() and p.suffix != ".pyc"]
+    digest = hashlib.sha256(b"".join(bytes(p) + p.read_bytes() for p in sorted(sources)))
+    wanted = {digest.hexdigest(), *extras, *tools}
+    record = ENVIRONMENT / "installed.txt"
+    if record.exists() and wanted <= set(record.read_text().splitlines()):
+        return
+    if not (PROGRAMS / "pip").exists():
+        venv.create(ENVIRONMENT, with_pip=True)
+    print("Building metatd into .venv, which takes a minute or two.", file=sys.stderr)
+    call(
+        "pip", "install", "--quiet", "--disable-pip-version-check", f".[{','.join(extras)}]", *tools
+    )
+    record.write_text("\n".join(wanted))
+
+
+def demo(arguments: list[str]) -> None:
+    install(["demo"])
+    call("metatd", "demo", *arguments, folder=None)
+    print(f"\nTo type these commands yourself: source {PROGRAMS / 'activate'}")
+
+
+def test(arguments: list[str]) -> None:
+    install(groups=("test", "lint"))
+    call("pytest", "-n", "auto", *arguments)
+
+
+def lint(arguments: list[str]) -> None:
+    install(groups=("test", "lint"))
+    call("ruff", "check", *arguments)
+    call("ruff", "format", "--check")
+    call("mypy")
+    call("lint-imports")
+    call("clang-format", "--dry-run", "--Werror", *(ROOT / "cpp").iterdir())
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("metatd needs Python 3.11 or later.")
+    commands = {command.__name__: command for command in (demo, test, lint)}
+    if len(sys.argv) < 2 or sys.argv[1] not in commands:
+        sys.exit(__doc__)
+    commands[sys.argv[1]](sys.argv[2:])

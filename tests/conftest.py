@@ -1,0 +1,94 @@
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support.shop import make_shop
+
+import metatd
+from metatd.cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def folder_from(variable):
+    folder = os.environ.get(variable)
+    if not folder or not Path(folder).is_dir():
+        pytest.skip(f"{variable} names no folder")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    return folder_from("METATD_CORPORA")
+
+
+@pytest.fixture(scope="session")
+def published():
+    return folder_from("METATD_PUBLISHED")
+
+
+@pytest.fixture(scope="session")
+def shop():
+    return make_shop()
+
+
+@pytest.fixture(scope="session")
+def multi_shop():
+    return make_shop(most_labels=3)
+
+
+@pytest.fixture(scope="session")
+def model(shop):
+    return metatd.train(shop.texts, shop.labels, shop.taxonomy)
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capfd, tmp_path, monkeypatch):
+    """Runs a command in an empty folder, and fails unless it ends with `status`."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        outcome = Outcome(ended.value.code or 0, *capfd.readouterr())
+        assert outcome.status == status, outcome.err
+        return outcome
+
+    return run
+
+
+@pytest.fixture
+def refused(cli):
+    """Runs a command that must end in one plain error, and returns the error."""
+
+    def run(*arguments):
+        outcome = cli(*arguments, status=2)
+        [error] = [line for line in outcome.err.splitlines() if line.startswith("Error: ")]
+        assert "Traceback" not in outcome.err
+        return error
+
+    return run
+
+
+@pytest.fixture
+def shop_files(cli, shop, model):
+    """train.csv, test.csv, taxonomy.csv and shop.metatd, in the current folder."""
+    shop.write(Path())
+    model.save("shop.metatd")

@@ -1,0 +1,102 @@
+"""Features against scikit-learn's, and against formulas worked out on paper."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+
+from metatd.arrays import Rows
+from metatd.documents import Texts
+from metatd.features.analysers import TermRule, TextAnalyser
+from metatd.features.featurizer import Scheme, fit_featurizer
+from metatd.features.schemes import choose_scheme
+from metatd.jobs.executor import Executor
+
+TOKEN = r"[^\W_]+"
+texts = st.lists(st.text("abAÄäж𠮷語1 ,-\n", max_size=25), min_size=1, max_size=6)
+
+
+def batch(*strings):
+    return Texts((strings,))
+
+
+def term_counts(analyser, strings):
+    counts, _, spellings = analyser.count(batch(*strings), spell=True)
+    dense = counts.to_scipy().toarray()
+    return [{spellings[t]: row[t] for t in np.flatnonzero(row)} for row in dense]
+
+
+def counted_by(analyse, strings):
+    return [{term: analyse(text).count(term) for term in analyse(text)} for text in strings]
+
+
+@given(texts)
+def test_words_and_pairs_are_scikit_learns(strings):
+    analyser = TextAnalyser(1, (TermRule(0, "word"), TermRule(0, "pair", group=1)))
+    analyse = CountVectorizer(token_pattern=TOKEN, ngram_range=(1, 2)).build_analyzer()
+    assert term_counts(analyser, strings) == counted_by(analyse, strings)
+
+
+@given(texts)
+def test_character_grams_are_scikit_learns(strings):
+    analyser = TextAnalyser(1, (TermRule(0, "gram", shortest=2, longest=3),))
+    words = CountVectorizer(token_pattern=TOKEN).build_analyzer()
+    grams = CountVectorizer(analyzer="char_wb", ngram_range=(2, 3)).build_analyzer()
+    assert term_counts(analyser, strings) == counted_by(
+        lambda t: grams(" ".join(words(t))), strings
+    )
+
+
+def test_sublinear_tf_idf_is_scikit_learns_across_batches(shop):
+    scheme = Scheme("", TextAnalyser(1, (TermRule(0, "word"),)), "smooth", sublinear=True)
+    batches = [batch(*shop.texts[start : start + 100]) for start in range(0, 900, 100)]
+    featurizer, matrix = fit_featurizer(scheme, batches, Executor())
+    expected = TfidfVectorizer(token_pattern=TOKEN, sublinear_tf=True)
+    training = expected.fit_transform(shop.texts)
+    ours = featurizer.transform(batch(*shop.test_texts)).to_scipy() @ matrix.to_scipy().T
+    theirs = expected.transform(shop.test_texts) @ training.T
+    np.testing.assert_allclose(ours.toarray(), theirs.toarray(), atol=1e-5)
+
+
+def test_the_papers_weights_stem_and_drop_stop_words():
+    content = batch("The dogs and a dog were running", "cats run", "fish")
+    _, matrix = fit_featurizer(choose_scheme(content, "paper", None), [content], Executor())
+    dog, run = 2 * math.log(3), math.log(3 / 2)
+    assert matrix.section(0, 1).values == pytest.approx(np.array([dog, run]) / math.hypot(dog, run))
+    assert set(matrix[0]) & set(matrix[1])
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "same"),
+    [
+        ("german", "Die Häuser und Katzen", "haus katze"),
+        ("french", "les maisons chantaient", "maison chanter"),
+        ("russian", "книги и столы", "книга стол"),
+        ("none", "Ｃafe\u0301 ΟΔΟΣ", "café οδος"),
+    ],
+)
+def test_forms_of_a_word_are_one_term(language, text, same):
+    analyser = choose_scheme(batch(text), "paper", language).analyser
+    assert (
+        analyser.count(batch(text)).hashes.tolist() == analyser.count(batch(same)).hashes.tolist()
+    )
+
+
+def test_combining_marks_stay_inside_their_word():
+    analyser = TextAnalyser(1, (TermRule(0, "word"),))
+    assert term_counts(analyser, ["हिन्दी भाषा"]) == [{"हिन्दी": 1, "भाषा": 1}]
+
+
+def test_huge_feature_ids_cost_no_room():
+    counts = Rows.from_scipy(
+        csr_array(([3.0, 4.0], [5, 2_000_000_000], [0, 2]), shape=(1, 2**31 - 1))
+    )
+    featurizer, matrix = fit_featurizer(
+        choose_scheme(counts, "weights", None), [counts], Executor()
+    )
+    assert featurizer.width == matrix.width == 2
+    assert matrix.values == pytest.approx([0.6, 0.8])

@@ -1,0 +1,73 @@
+"""Trees and classifiers written out in full, for tests whose answers are known beforehand."""
+
+from itertools import pairwise
+
+import numpy as np
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+
+from metatd.arrays import Lists, Rows, offsets_of
+from metatd.base.classifiers import Classifiers
+from metatd.candidates.candidates import Query
+from metatd.tree.tree import Tree
+
+
+def tree_of(children):
+    """Each node stands for the class with its own number."""
+    count = len(children)
+    return Tree(Lists.of(children, count), np.arange(count, dtype=np.int32), count)
+
+
+def rows_of(dense):
+    return Rows.from_scipy(csr_array(np.asarray(dense, np.float32)))
+
+
+def classifiers_of(tree, weights, intercepts):
+    """`weights` is edges by features, with values that survive rounding to 16 bits."""
+    weights = np.asarray(weights, np.float32)
+    keys, halves = [], []
+    for start, end in pairwise(tree.children.offsets):
+        for first in range(start, end, 256):
+            panel = weights[first : min(first + 256, end)].T
+            features, slots = np.nonzero(panel)
+            keys.append((features << 8 | slots).astype(np.uint32))
+            halves.append((panel[features, slots].view(np.uint32) >> 16).astype(np.uint16))
+    return Classifiers(
+        tree,
+        offsets_of([len(panel) for panel in keys]),
+        np.concatenate(keys),
+        np.concatenate(halves),
+        np.ones(len(weights), np.float32),
+        np.asarray(intercepts, np.float32),
+        weights.shape[1],
+    )
+
+
+def scoring(tree, scores):
+    """Classifiers under which ANY_DOCUMENT gets these scores, by edge."""
+    return classifiers_of(tree, np.zeros((len(scores), 1)), scores)
+
+
+ANY_DOCUMENT = Query(rows_of([[1.0]]))
+
+
+def dense_weights(classifiers):
+    weights = np.zeros((classifiers.tree.edge_count, classifiers.feature_count), np.float32)
+    offsets = classifiers.tree.children.offsets
+    firsts = [e for a, b in pairwise(offsets) for e in range(a, b, 256)]
+    edges = np.repeat(firsts, np.diff(classifiers.panel_offsets)) + (classifiers.keys & 255)
+    values = (classifiers.weights.astype(np.uint32) << 16).view(np.float32)
+    weights[edges, classifiers.keys >> 8] = values
+    return weights
+
+
+@st.composite
+def child_lists(draw, shared=False, most=40):
+    """A random tree. With `shared`, some nodes have two parents."""
+    count = draw(st.integers(3, most))
+    children = [[] for _ in range(count)]
+    for node in range(1, count):
+        parents = st.integers(max(0, node // 3 - 2), (node - 1) * 2 // 3)
+        for parent in draw(st.sets(parents, min_size=1, max_size=2 if shared else 1)):
+            children[parent].append(node)
+    return children

@@ -1,0 +1,38 @@
+"""Accuracy on real data. These tests skip unless METATD_CORPORA names the corpora."""
+
+import json
+
+import pytest
+
+
+@pytest.fixture
+def measure(cli, corpora):
+    def run(task, *flags):
+        if task in ("dewey", "bk", "gnd"):
+            train, test = corpora / "tib/train.parquet", corpora / "tib/test.parquet"
+            columns = ["--text", "title", "--text", "abstract", "--label", task]
+            taxonomy = corpora / f"tib/{task}.csv"
+        else:
+            train, test, taxonomy = (
+                corpora / task / f"{n}.csv" for n in ("train", "test", "taxonomy")
+            )
+            columns = []
+        cli("train", train, *columns, "--taxonomy", taxonomy, *flags, "-o", "m.metatd")
+        return json.loads(cli("evaluate", "m.metatd", test, "--json").out)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("task", "baseline", "quality", "gain"),
+    [
+        ("dewey", "rcut", "accuracy", 1.059),
+        ("wordnet", "rcut", "accuracy", 1.059),
+        ("bk", "scut", "micro_f1", 1.25),
+    ],
+)
+def test_metatd_gains_what_the_paper_claims(measure, task, baseline, quality, gain):
+    plain, meta = (
+        measure(task, "--features", "paper", "--method", m) for m in (baseline, "metatd")
+    )
+    assert meta[quality] >= gain * plain[quality]

@@ -1,0 +1,129 @@
+import contextlib
+import json
+import struct
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.shop import make_shop
+
+import metatd
+from metatd.methods.recipes import RECIPES
+from metatd.model import file
+
+
+def split(stored):
+    end = 16 + struct.unpack_from("<Q", stored, 8)[0]
+    return json.loads(stored[16:end]), stored[end:]
+
+
+def join(header, data):
+    text = json.dumps(header).encode()
+    text += b" " * (-(16 + len(text)) % 64)
+    return b"\x89metatd\n" + struct.pack("<Q", len(text)) + text + data
+
+
+@pytest.fixture(
+    scope="module",
+    params=[m for m in RECIPES if m in ("meta-plus", "metatd", "scut", "refined-experts")],
+)
+def small(request):
+    shop = make_shop(2, documents=400, branching=(3, 3))
+    model = metatd.train(shop.texts, shop.labels, shop.taxonomy, method=request.param)
+    return b"".join(file.pieces(model._pipeline)), shop.test_texts[:10]
+
+
+def assert_refused_or_sound(stored, texts, folder):
+    path = folder / "damaged.metatd"
+    path.unlink(missing_ok=True)
+    path.write_bytes(stored)
+    with contextlib.suppress(metatd.MetatdError):
+        model = metatd.load(path)
+        assert model.info()["classes"] == len(model.taxonomy)
+        for prediction in model.predict(texts):
+            assert all(label in model.taxonomy for label in prediction.labels)
+            assert all(0 <= suggestion.score <= 1 for suggestion in prediction.suggestions)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@given(st.data())
+def test_damaged_arrays_give_an_error_or_a_valid_prediction(small, tmp_path, data):
+    header, arrays = split(small[0])
+    places = [holder for holder, key in fields_of(header) if key == "at" and holder["size"]]
+    for _ in range(5):
+        place, damaged = data.draw(st.sampled_from(places)), bytearray(arrays)
+        at = place["at"] + data.draw(st.integers(0, place["size"] * int(place["type"][2]) - 1))
+        damaged[at] = data.draw(st.sampled_from([0, 1, 2, 127, 128, 255]))
+        assert_refused_or_sound(join(header, bytes(damaged)), small[1], tmp_path)
+
+
+def fields_of(node):
+    if isinstance(node, dict):
+        for key, value in node.items():
+            yield node, key
+            yield from fields_of(value)
+    elif isinstance(node, list):
+        for value in node[:3]:
+            yield from fields_of(value)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@given(st.data())
+def test_a_damaged_header_gives_an_error_or_a_valid_prediction(small, tmp_path, data):
+    odd = [None, -1, 0, 1, 64, 2**31, 2**70, 0.5, float("nan"), "", "rows", [], [1], {}, True]
+    for _ in range(5):
+        header, arrays = split(small[0])
+        holder, key = data.draw(st.sampled_from(list(fields_of(header))))
+        near = [holder[key] - 1, holder[key] + 1] if type(holder[key]) is int else []
+        holder[key] = data.draw(st.sampled_from(near * 4 + odd))
+        assert_refused_or_sound(join(header, arrays), small[1], tmp_path)
+
+
+@given(st.floats(0, 1, exclude_max=True))
+def test_a_truncated_file_is_refused(small, tmp_path, share):
+    (tmp_path / "cut").write_bytes(small[0][: int(share * len(small[0]))])
+    with pytest.raises(metatd.ModelFileError, match=r"not a metatd model|damaged"):
+        metatd.load(tmp_path / "cut")
+
+
+def test_a_newer_format_asks_for_an_upgrade(small, tmp_path):
+    header, arrays = split(small[0])
+    (tmp_path / "new").write_bytes(join({**header, "format": file.FORMAT + 1}, arrays))
+    with pytest.raises(metatd.ModelFileError, match="Upgrade metatd"):
+        metatd.load(tmp_path / "new")
+
+
+def test_arrays_are_mapped_and_a_model_may_be_saved_over_its_own_file(model, shop, tmp_path):
+    model.save(tmp_path / "m")
+    loaded = metatd.load(tmp_path / "m")
+    assert not loaded._pipeline.featurizer.hashes.flags.writeable
+    loaded.save(tmp_path / "m")
+    expected = model.predict(shop.test_texts)
+    assert (
+        loaded.predict(shop.test_texts)
+        == metatd.load(tmp_path / "m").predict(shop.test_texts)
+        == expected
+    )
+
+
+def test_a_failed_save_leaves_the_old_file_and_nothing_else(model, tmp_path, monkeypatch):
+    def full_disk(part):
+        yield b"half"
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "m").write_bytes(b"old")
+    monkeypatch.setattr(file, "pieces", full_disk)
+    with pytest.raises(metatd.InputError, match="No space left"):
+        model.save(tmp_path / "m")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_loading_and_predicting_import_no_heavy_library(model, tmp_path):
+    model.save(tmp_path / "m")
+    program = (
+        "import sys, metatd.cli; metatd.load(sys.argv[1]).predict(['a text']);"
+        "print({'sklearn', 'scipy', 'polars'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, tmp_path / "m"]) == b"set()\n"
