@@ -36,3 +36,15 @@ def test_metatd_gains_what_the_paper_claims(measure, task, baseline, quality, ga
         measure(task, "--features", "paper", "--method", m) for m in (baseline, "metatd")
     )
     assert meta[quality] >= gain * plain[quality]
+
+
+@pytest.mark.parametrize("the_papers_protocol", [False, True])
+def test_the_multiclass_svm_reaches_the_papers_accuracy(cli, corpora, the_papers_protocol):
+    folder = corpora / "lshtc-dry-run"
+    flags = ["--dev", folder / "validation.txt", "--no-refit"] if the_papers_protocol else []
+    taxonomy = ["--taxonomy", folder / "cat_hier.txt"]
+    cli("train", folder / "train.txt", *taxonomy, "--method", "multiclass-svm", *flags, "-o", "m")
+    assert (
+        json.loads(cli("evaluate", "m", folder / "test.txt", "--json").out)["accuracy"]
+        > 0.354 - 0.02
+    )

@@ -1,11 +1,13 @@
 """Batches of documents, as they pass from a reader to the features."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from metatd.arrays import Integers, Rows
+from metatd.errors import InputError
 
 BATCH_SIZE = 4096
 
@@ -43,20 +45,32 @@ class Documents:
     def __len__(self) -> int:
         return len(self.content)
 
+    @classmethod
+    def join(cls, batches: Iterable["Documents"]) -> "Documents":
+        parts = list(batches)
+        if not parts:
+            raise InputError("There are no labelled documents.")
+        texts = [part.content.columns for part in parts if isinstance(part.content, Texts)]
+        vectors = [part.content for part in parts if isinstance(part.content, Rows)]
+        if texts and vectors:
+            raise InputError("Some of the files hold text, and others numbered features.")
+        columns = tuple(tuple(chain(*pieces)) for pieces in zip(*texts, strict=True))
+        labels = [labels for part in parts for labels in part.labels]
+        rows = [row for part in parts for row in part.rows]
+        return cls(Texts(columns) if texts else Rows.stack(vectors), labels, parts[0].origin, rows)
+
+    def take(self, places: Integers) -> "Documents":
+        chosen = places.tolist()
+        labels, rows = [self.labels[p] for p in chosen], [self.rows[p] for p in chosen]
+        return Documents(self.content.take(places), labels, self.origin, rows)
+
     def relabelled(self, labels: Sequence[tuple[str, ...]]) -> "Documents":
         """The same documents with other labels, less those that have none."""
-        if all(labels):
-            return Documents(self.content, labels, self.origin, self.rows)
-        kept = [row for row, given in enumerate(labels) if given]
-        return Documents(
-            self.content.take(np.array(kept, np.int64)),
-            [labels[row] for row in kept],
-            self.origin,
-            [self.rows[row] for row in kept],
-        )
+        changed = replace(self, labels=labels)
+        return changed if all(labels) else changed.take(np.flatnonzero(list(map(len, labels))))
 
-    def batches(self) -> Iterator["Documents"]:
-        for start in range(0, len(self), BATCH_SIZE):
-            rows = slice(start, start + BATCH_SIZE)
+    def batches(self, size: int = BATCH_SIZE) -> Iterator["Documents"]:
+        for start in range(0, len(self), size):
+            rows = slice(start, start + size)
             content = self.content.section(rows.start, rows.stop)
             yield Documents(content, self.labels[rows], self.origin, self.rows[rows])

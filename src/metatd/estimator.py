@@ -1,5 +1,6 @@
 """metatd as a scikit-learn classifier."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -55,6 +56,9 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         r: int | None = None,
         beam_width: int | None = None,
         cost: float | None = None,
+        search_cost: bool | None = None,
+        flatten: int | None = None,
+        keep_levels: Sequence[int] | None = None,
         loss: str = Options.loss,
         meta_classifier: str = Options.meta_classifier,
         scaling: str = Options.scaling,
@@ -68,6 +72,9 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         self.r = r
         self.beam_width = beam_width
         self.cost = cost
+        self.search_cost = search_cost
+        self.flatten = flatten
+        self.keep_levels = keep_levels
         self.loss = loss
         self.meta_classifier = meta_classifier
         self.scaling = scaling

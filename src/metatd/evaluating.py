@@ -39,7 +39,11 @@ def add_answers(evaluation: Evaluation, truths: Iterable[list[int]], answers: An
 
 
 def evaluate_on(
-    pipeline: Pipeline, batches: Iterable[Documents], request: Request, executor: Executor
+    pipeline: Pipeline,
+    batches: Iterable[Documents],
+    request: Request,
+    executor: Executor,
+    quiet: bool = False,
 ) -> dict[str, Any]:
     evaluation, numbers = Evaluation(pipeline.taxonomy), dict(pipeline.taxonomy.numbers)
 
@@ -57,7 +61,7 @@ def evaluate_on(
     known, ids = pipeline.known_classes(), list(numbers)
     unknown = [number for number in evaluation.true if number >= len(known) or not known[number]]
     misses = sum(evaluation.true[number] for number in unknown)
-    if misses:
+    if misses and not quiet:
         log.warning(
             f"The model does not know {counted(misses, 'true label')}, which count as misses: "
             f"{some(ids[number] for number in unknown)}."

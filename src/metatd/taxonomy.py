@@ -130,11 +130,35 @@ def build_taxonomy(entries: Mapping[str, Entry]) -> Taxonomy:
     )
 
 
-def _top_down(entries: Mapping[str, Entry]) -> list[str]:
+def drop_back_edges(entries: Mapping[str, Entry]) -> list[tuple[str, str]]:
+    """Removes each edge that leads back up a depth-first walk from the top, and lists them."""
+    children = _children(entries)
+    dropped, entered, path = [], set(), set()
+    for start in sorted(entries, key=lambda id: (bool(entries[id].parents), id)):
+        stack = [] if start in entered else [start]
+        while stack:
+            entered.add(id := stack[-1])
+            path.add(id)
+            if not children.get(id):
+                path.remove(stack.pop())
+            elif (child := children[id].pop()) in path:
+                entries[child].parents.remove(id)
+                dropped.append((id, child))
+            elif child not in entered:
+                stack.append(child)
+    return dropped
+
+
+def _children(entries: Mapping[str, Entry]) -> dict[str, list[str]]:
     children: dict[str, list[str]] = {}
-    for id, entry in entries.items():
-        for parent in entry.parents:
+    for id in sorted(entries, reverse=True):
+        for parent in entries[id].parents:
             children.setdefault(parent, []).append(id)
+    return children
+
+
+def _top_down(entries: Mapping[str, Entry]) -> list[str]:
+    children = _children(entries)
     waiting = {id: len(entry.parents) for id, entry in entries.items()}
     level = [id for id, count in waiting.items() if count == 0]
     order: list[str] = []

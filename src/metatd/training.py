@@ -1,6 +1,6 @@
 """Training a model, from Python objects or from a stream of documents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from metatd.documents import Documents
@@ -32,6 +32,9 @@ def train(
     r: int | None = None,
     beam_width: int | None = None,
     cost: float | None = None,
+    search_cost: bool | None = None,
+    flatten: int | None = None,
+    keep_levels: Sequence[int] | None = None,
     loss: str = Options.loss,
     refit: bool = True,
     meta_classifier: str = Options.meta_classifier,

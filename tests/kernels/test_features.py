@@ -100,3 +100,8 @@ def test_huge_feature_ids_cost_no_room():
     )
     assert featurizer.width == matrix.width == 2
     assert matrix.values == pytest.approx([0.6, 0.8])
+
+
+def test_japanese_is_split_into_content_words_in_dictionary_form():
+    analyser = choose_scheme(batch(""), "paper", "japanese").analyser
+    assert term_counts(analyser, ["猫が魚を食べました。"]) == [{"猫": 1, "魚": 1, "食べる": 1}]

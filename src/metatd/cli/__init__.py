@@ -9,6 +9,7 @@ import typer
 
 import metatd
 from metatd.cli.classify import classify
+from metatd.cli.compare import compare
 from metatd.cli.console import Messages
 from metatd.cli.demo import demo
 from metatd.cli.evaluate import evaluate
@@ -20,7 +21,7 @@ from metatd.cli.train import train
 USER_ERROR, OUR_FAULT = 2, 1
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (train, predict, classify, evaluate, info, demo):
+for command in (train, predict, classify, evaluate, compare, info, demo):
     app.command()(with_flag_groups(command))
 
 

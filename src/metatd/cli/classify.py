@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from metatd.cli.console import say, say_facts, say_table
+from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import Json, MaxLabels, ModelArgument, flag
 from metatd.io.files import STANDARD_STREAM, read_lines
 from metatd.model.model import load
@@ -24,7 +24,7 @@ def classify(
     loaded = load(model)
     [prediction] = loaded.predict([text], top=top, max_labels=max_labels)
     if json:
-        say_facts(prediction.to_dict(), as_json=True)
+        say_json(prediction.to_dict())
     elif not prediction.labels:
         say("No answer: nothing in the text leads to a class.")
     else:

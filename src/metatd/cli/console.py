@@ -43,8 +43,12 @@ def say_table(rows: Iterable[Sequence[Any]], indent: str = "") -> None:
         say((indent + "  ".join(padded)).rstrip())
 
 
+def say_json(value: Any) -> None:
+    say(json.dumps(value, indent=2))
+
+
 def say_facts(facts: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
-        say(json.dumps(facts, indent=2))
+        say_json(facts)
     else:
         say_table(facts.items())

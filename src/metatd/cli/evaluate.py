@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from metatd.cli.console import say, say_facts, say_table
+from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import (
     DataArguments,
     DocumentFlags,
@@ -33,7 +33,7 @@ def evaluate(
     batches = documents_in(data, documents.reading(pipeline.training.columns))
     measures = evaluate_on(pipeline, batches, Request(max(RANKS), max_labels), Executor(threads))
     if json:
-        say_facts(measures, as_json=True)
+        say_json(measures)
     else:
         _say_measures(measures)
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from metatd.documents import Documents
+from metatd.errors import InputError
 from metatd.io.columns import Columns
 from metatd.io.document_files import FORMATS, Reading, open_documents
 from metatd.io.labels import Labeller
@@ -21,6 +22,13 @@ def flag(*names: str, help: str, metavar: str | None = None, panel: str | None =
     return typer.Option(
         *names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False
     )
+
+
+def whole_numbers(listed: str | None, flag: str) -> list[int]:
+    try:
+        return [int(number) for number in listed.split(",")] if listed else []
+    except ValueError as error:
+        raise InputError(f"{flag} takes whole numbers with commas between them.") from error
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -103,8 +111,14 @@ class TaxonomyFlags:
         str | None, flag(metavar="FILE", help="The code list. Without one, the classes are flat.")
     ] = None
 
+    break_cycles: Annotated[
+        bool, flag("--break-cycles", help="Drop the edges that close cycles.", panel=_TAXONOMY)
+    ] = False
+
     def labeller(self) -> Labeller:
-        return Labeller(None if self.taxonomy is None else read_taxonomy(self.taxonomy))
+        if self.taxonomy is None:
+            return Labeller(None)
+        return Labeller(read_taxonomy(self.taxonomy, break_cycles=self.break_cycles))
 
 
 def _choice(name: str, help: str) -> Any:
@@ -143,6 +157,16 @@ class MethodFlags:
     ] = None
     beam_width: Annotated[int | None, _setting(metavar="N", help="Nodes kept per level.")] = None
     cost: Annotated[float | None, _setting(metavar="C", help="The base SVMs' C.")] = None
+    search_cost: Annotated[
+        bool | None,
+        _setting("--search-cost/--no-search-cost", help="Search for each parent's best C."),
+    ] = None
+    flatten: Annotated[
+        int | None, _setting(metavar="N", help="Skip levels until a parent has over N children.")
+    ] = None
+    keep_levels: Annotated[
+        str | None, _setting(metavar="N,N,...", help="Keep only these inner levels; the top is 1.")
+    ] = None
     loss: Annotated[str, _choice("loss", "The base SVMs' loss")] = Options.loss
     meta_classifier: Annotated[str, _choice("meta_classifier", "For metatd")] = (
         Options.meta_classifier
@@ -150,4 +174,5 @@ class MethodFlags:
     scaling: Annotated[str, _choice("scaling", "Of metatd's meta-features")] = Options.scaling
 
     def options(self, method: str) -> Options:
-        return Options.from_arguments({**vars(self), "method": method})
+        levels = whole_numbers(self.keep_levels, "--keep-levels")
+        return Options.from_arguments({**vars(self), "method": method, "keep_levels": levels})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 
 from metatd.documents import Documents, Texts
@@ -11,6 +12,7 @@ from metatd.io.columns import Columns
 from metatd.io.delimited import read_delimited
 from metatd.io.files import FilePath, name_of, read_lines, suffix_of
 from metatd.io.json_lines import read_json_lines
+from metatd.io.sparse_lines import read_sparse, recognise_sparse
 from metatd.io.table import HEADER_SEARCH_ROWS, Chunk, Table
 
 
@@ -57,6 +59,12 @@ def _json_lines(origin: str, lines: Iterator[str], reading: Reading) -> Document
     return _from_table(read_json_lines(origin, lines), reading)
 
 
+def _sparse(format: str, origin: str, lines: Iterator[str], reading: Reading) -> DocumentFile:
+    table = Table(origin, format, ["line"], iter(()), {"line": int})
+    batches = read_sparse(origin, lines, format)
+    return DocumentFile(table, ((batch, Chunk(batch.rows, [batch.rows])) for batch in batches))
+
+
 def _parquet(path: FilePath, reading: Reading) -> DocumentFile:
     from metatd.io.parquet import read_parquet
 
@@ -67,6 +75,7 @@ _TEXT_FORMATS: dict[str, Callable[[str, Iterator[str], Reading], DocumentFile]] 
     "csv": _delimited,
     "tsv": _delimited,
     "jsonl": _json_lines,
+    **{format: partial(_sparse, format) for format in ("lshtc", "svmlight", "xc")},
 }
 _BINARY_FORMATS: dict[str, Callable[[FilePath, Reading], DocumentFile]] = {"parquet": _parquet}
 FORMATS = [*_TEXT_FORMATS, *_BINARY_FORMATS]
@@ -74,7 +83,9 @@ FORMATS = [*_TEXT_FORMATS, *_BINARY_FORMATS]
 
 def _recognise(head: list[str], suffix: str) -> str:
     first = next((line.strip() for line in head if line.strip()), "")
-    return "jsonl" if suffix in ("jsonl", "ndjson", "json") or first.startswith('{"') else "csv"
+    if suffix in ("jsonl", "ndjson", "json") or first.startswith('{"'):
+        return "jsonl"
+    return recognise_sparse(head) or "csv"
 
 
 def open_documents(path: FilePath, reading: Reading) -> DocumentFile:

@@ -1,22 +1,32 @@
 """Taxonomies from files and Python objects."""
 
+import logging
 import os
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
-from metatd.errors import InputError
+from metatd.errors import InputError, counted, some
 from metatd.io.cells import as_id, as_labels
 from metatd.io.delimited import read_delimited
 from metatd.io.files import FilePath, name_of, read_lines
-from metatd.taxonomy import Entry, Taxonomy, build_taxonomy
+from metatd.taxonomy import Entry, Taxonomy, build_taxonomy, drop_back_edges
+
+log = logging.getLogger(__name__)
 
 
-def read_taxonomy(source: FilePath | Mapping[Any, Any] | Taxonomy) -> Taxonomy:
+def read_taxonomy(
+    source: FilePath | Mapping[Any, Any] | Taxonomy, *, break_cycles: bool = False
+) -> Taxonomy:
     """Reads an `id,parent,name` table, or a dict from each class to its parent or parents."""
     if isinstance(source, Taxonomy):
         return source
     entries: dict[str, Entry] = {}
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike) and os.fspath(source).endswith(".txt"):
+        for line in read_lines(source, None):
+            for parent, child in pairwise(line.split()):
+                entries.setdefault(child, Entry()).parents.append(parent)
+    elif isinstance(source, str | os.PathLike):
         lines = read_lines(source, None)
         table = read_delimited(name_of(source), lines, lambda keys: {"id", "parent"} <= set(keys))
         ids, parents = table.require("id", "a header"), table.require("parent", "a header")
@@ -32,4 +42,7 @@ def read_taxonomy(source: FilePath | Mapping[Any, Any] | Taxonomy) -> Taxonomy:
         entries.setdefault(parent, Entry())
     if not entries:
         raise InputError("The taxonomy has no classes.")
+    if break_cycles and (dropped := drop_back_edges(entries)):
+        edges = some((f"{parent} > {child}" for parent, child in dropped), 20)
+        log.warning(f"Dropped {counted(len(dropped), 'edge')} to break cycles: {edges}.")
     return build_taxonomy(entries)

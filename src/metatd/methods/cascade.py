@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
-from metatd.arrays import Floats, Indices
+from metatd.arrays import Doubles, Floats, Indices, Lists
 from metatd.base.classifiers import Classifiers
+from metatd.base.costs import final_costs, search_costs
 from metatd.base.development import Development
+from metatd.base.probabilities import fit_probabilities
 from metatd.base.thresholds import tune_thresholds
 from metatd.base.training import Problem, Solver, train_classifiers
-from metatd.kernels import native
 from metatd.methods.task import Task
+from metatd.tree.flatten import flatten, keep_levels
 from metatd.tree.outline import Outline, outline_of
 from metatd.tree.tree import Tree
 
@@ -23,46 +25,89 @@ class Cascade:
     task: Task
     tree: Tree
     solver: Solver
+    searches_costs: bool = False
 
     @cached_property
-    def _identity(self) -> tuple[bytes, bytes, Solver]:
-        links = native.fingerprints(self.tree.children.pattern)
-        return links.tobytes(), self.tree.classes.tobytes(), self.solver
+    def _identity(self) -> tuple[object, ...]:
+        arrays = self.tree.children.offsets, self.tree.children.indices, self.tree.classes
+        return *(array.tobytes() for array in arrays), self.solver, self.searches_costs
 
     def _share(self, name: str, make: Callable[[], Result]) -> Result:
         return self.task.share((name, self._identity), make)
 
-    def train(self, rows: Indices) -> Classifiers:
-        corpus, seed = self.task.corpus, self.task.options.seed
-        members = self.tree.members(corpus.labels, rows)
-        problem = Problem(corpus.matrix, self.tree, members, self.solver, seed)
-        return train_classifiers(problem, self.task.executor)
+    def members(self, rows: Indices) -> Lists:
+        return self.tree.members(self.task.corpus.labels, rows)
+
+    def problem(self, rows: Indices, costs: Floats | None = None) -> Problem:
+        matrix, seed = self.task.corpus.matrix, self.task.options.seed
+        return Problem(matrix, self.tree, self.members(rows), self.solver, seed, costs)
+
+    def train(self, rows: Indices, costs: Floats | None = None) -> Classifiers:
+        return train_classifiers(self.problem(rows, costs), self.task.executor)
+
+    def development(self, classifiers: Classifiers) -> Development:
+        members = self.members(self.task.development_rows)
+        return Development(classifiers, self.task.corpus.matrix, members)
+
+    def pilot_costs(self) -> Floats | None:
+        rows = self.task.pilot_rows
+
+        def search() -> Floats:
+            return search_costs(
+                lambda costs: self.development(self.train(rows, costs)),
+                self.members(rows).sizes,
+                self.task.executor,
+            )
+
+        return self._share("costs", search) if self.searches_costs else None
+
+    def final_costs(self) -> Floats | None:
+        if (costs := self.pilot_costs()) is None:
+            return None
+        before, after = self.members(self.task.pilot_rows), self.members(self.task.final_rows)
+        return final_costs(costs, before.sizes, after.sizes)
 
     def pilot(self) -> Classifiers:
         """Trained without the development documents, so that its scores on those are honest."""
-        return self._share("pilot", lambda: self.train(self.task.pilot_rows))
+        costs = self.pilot_costs()
+        return self._share("pilot", lambda: self.train(self.task.pilot_rows, costs))
 
     def final(self) -> Classifiers:
         if not self.task.options.refit:
             return self.pilot()
-        return self._share("final", lambda: self.train(self.task.final_rows))
-
-    def development(self, classifiers: Classifiers) -> Development:
-        corpus = self.task.corpus
-        members = self.tree.members(corpus.labels, self.task.development_rows)
-        return Development(classifiers, corpus.matrix, members)
+        costs = self.final_costs()
+        return self._share("final", lambda: self.train(self.task.final_rows, costs))
 
     def thresholds(self) -> Floats:
         pilot, executor = self.pilot(), self.task.executor
         return self._share("thresholds", lambda: tune_thresholds(self.development(pilot), executor))
 
+    def sigmoids(self) -> tuple[Doubles, Doubles]:
+        """What `Classifiers.rescaled` needs to turn scores into log-odds."""
+        pilot, executor = self.pilot(), self.task.executor
+        return self._share("sigmoids", lambda: fit_probabilities(self.development(pilot), executor))
 
-def given_outline(task: Task) -> Outline:
-    return outline_of(task.corpus.taxonomy, task.classes)
+
+def outline_for(task: Task, reshape: Callable[[Outline], Outline] | None = None) -> Outline:
+    """The taxonomy as the user's flags reshape it, or else as the method does."""
+    options, outline = task.options, outline_of(task.corpus.taxonomy, task.classes)
+    if options.keep_levels:
+        return keep_levels(outline, options.keep_levels)
+    if options.flatten is not None:
+        return flatten(outline, options.flatten)
+    return reshape(outline) if reshape else outline
 
 
-def cascade_of(task: Task, outline: Outline | None = None, solver: Solver | None = None) -> Cascade:
+def cascade_of(
+    task: Task,
+    outline: Outline | None = None,
+    solver: Solver | None = None,
+    search_cost: bool = False,
+) -> Cascade:
     """A method's own tree and solver, as far as the user has not chosen otherwise."""
     options, solver = task.options, solver or Solver()
-    solver = replace(solver, loss=options.loss, cost=float(options.cost or solver.cost))
-    return Cascade(task, Tree.of(outline or given_outline(task)), solver)
+    loss = solver.loss if solver.loss == "multiclass" else options.loss
+    solver = replace(solver, loss=loss, cost=float(options.cost or solver.cost))
+    if options.search_cost is not None or options.cost is not None:
+        search_cost = bool(options.search_cost)
+    return Cascade(task, Tree.of(outline or outline_for(task)), solver, search_cost)

@@ -1,6 +1,6 @@
 """The settings of a training run, checked in one place for Python and the command line."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
@@ -28,6 +28,9 @@ class Options:
     r: int | None = None
     beam_width: int | None = None
     cost: float | None = None
+    search_cost: bool | None = None
+    flatten: int | None = None
+    keep_levels: Sequence[int] | None = None
     loss: str = "squared-hinge"
     refit: bool = True
     meta_classifier: str = "primal-svm"
@@ -41,9 +44,15 @@ class Options:
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
             check_choice(name, getattr(self, name), choices)
-        for name in ("r", "beam_width"):
+        for name, least in (("r", 1), ("beam_width", 1), ("flatten", 0)):
             if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, _whole(name, value, 1, _LARGEST))
+                object.__setattr__(self, name, _whole(name, value, least, _LARGEST))
+        for level in self.keep_levels or ():
+            _whole("A level to keep", level, 1, _LARGEST)
+        if self.keep_levels and self.flatten is not None:
+            raise InputError("Choose between flatten and keep_levels.")
+        if self.search_cost and self.cost is not None:
+            raise InputError("Choose between cost and search_cost.")
         object.__setattr__(self, "seed", _whole("seed", self.seed, 0, 2**63 - 1))
         cost: object = self.cost
         if cost is not None and not (isinstance(cost, Real) and 1e-6 <= float(cost) <= 1e6):

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from metatd.methods import top_down
+from metatd.methods import related, top_down
 from metatd.methods.beam import beam
 from metatd.methods.meta_top_down import meta_top_down
+from metatd.methods.multiclass_svm import multiclass_svm
 from metatd.methods.options import check_choice
 from metatd.methods.task import Task
 from metatd.model.model import Model
@@ -15,6 +16,14 @@ RECIPES: dict[str, Callable[[Task], Model]] = {
     "rcut": top_down.rcut,
     "scut": top_down.scut,
     "one-vs-rest": top_down.one_vs_rest,
+    "multiclass-svm": multiclass_svm,
+    "min-score": related.min_score,
+    "product-score": related.product_score,
+    "restricted-voting": related.restricted_voting,
+    "threshold-reduction": related.threshold_reduction,
+    "extended-multiplicative": related.extended_multiplicative,
+    "flattened": related.flattened,
+    "refined-experts": related.refined_experts,
 }
 
 

@@ -1,5 +1,6 @@
 """The plain methods: R-cut and S-cut (section 2.1 of the paper), and one-vs-rest."""
 
+from metatd.candidates.candidates import Finder
 from metatd.candidates.tree_search import TreeSearch
 from metatd.decision.cut import Cut
 from metatd.methods.cascade import Cascade, cascade_of
@@ -8,9 +9,9 @@ from metatd.model.model import Model
 from metatd.tree.outline import one_level
 
 
-def model_of_leaves_reached(task: Task, search: TreeSearch) -> Model:
+def model_of_leaves_reached(task: Task, search: Finder) -> Model:
     """Every leaf that the search reaches is a label, or the best of them if one is wanted."""
-    return task.model(search, Cut(search.keep) if task.multi_label else Cut())
+    return task.model(search, Cut(TreeSearch.keep) if task.multi_label else Cut())
 
 
 def rcut_search(cascade: Cascade) -> TreeSearch:

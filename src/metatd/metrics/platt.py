@@ -18,7 +18,9 @@ def fit_sigmoids(
     positives, negatives = truth.sum(), (~truth).sum()
     targets = np.where(truth, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     shared = _newton(np.zeros(len(scores), np.int64), scores, targets, np.zeros((2, 1)), 1e-3)
-    slopes, shifts = _newton(groups, scores, targets, np.repeat(shared, group_count, axis=1), 2.0)
+    fits = _newton(groups, scores, targets, np.repeat(shared, group_count, axis=1), 2.0)
+    # A class too small to hold any documents out has only negatives, which say nothing of it.
+    slopes, shifts = np.where(np.bincount(groups[truth], minlength=group_count) > 0, fits, shared)
     return slopes, shifts
 
 

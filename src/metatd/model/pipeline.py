@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 # The model file can build only the parts that have been imported.
-import metatd.candidates.tree_search
+import metatd.candidates.refined
 import metatd.meta.metasamples  # noqa: F401
 from metatd.arrays import Bools, Indices, Offsets, Rows
 from metatd.candidates.candidates import Finder, Query
@@ -68,11 +68,15 @@ class Pipeline(Part, kind="pipeline"):
         """By class: whether it can be predicted."""
         return self.training.class_sizes > 0
 
-    def answer(self, content: Content, request: Request) -> Answers:
-        return self.answer_vectors(self.featurizer.transform(content), request)
+    def query(self, content: Content) -> Query:
+        return Query(self.featurizer.transform(content))
 
-    def answer_vectors(self, matrix: Rows, request: Request) -> Answers:
-        ranked = rank(self.finder, self.scorer, Query(matrix), max(request.top, self.cut.most))
+    def answer(self, content: Content, request: Request) -> Answers:
+        return self.answer_query(self.query(content), request)
+
+    def answer_query(self, query: Query, request: Request) -> Answers:
+        matrix = query.matrix
+        ranked = rank(self.finder, self.scorer, query, max(request.top, self.cut.most))
         if not matrix.sizes.all():
             # With no known term, only the intercepts would speak.
             ranked = ranked.where(np.repeat(matrix.sizes > 0, ranked.sizes))

@@ -6,11 +6,11 @@ from typing import IO, Any
 
 from metatd.io.cells import as_id
 from metatd.io.table import Chunk, Table
-from metatd.io.writers import TABLE_WRITERS, Sheet, json_line, write_lines
+from metatd.io.writers import TABLE_WRITERS, Sheet, csv_line, json_line, write_lines
 from metatd.model.predictions import Prediction
 from metatd.taxonomy import Taxonomy
 
-OUTPUT_FORMATS = (*TABLE_WRITERS, "jsonl")
+OUTPUT_FORMATS = (*TABLE_WRITERS, "jsonl", "submission")
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Results:
     def write(self, file: IO[bytes], format: str) -> None:
         if format == "jsonl":
             write_lines(file, map(json_line, self._records()))
+        elif format == "submission":
+            write_lines(file, self._submission())
         else:
             TABLE_WRITERS[format](file, self._sheet())
 
@@ -37,6 +39,12 @@ class Results:
     def _records(self) -> Iterator[dict[str, Any]]:
         for id, prediction in self._with_ids():
             yield prediction.to_dict() if id is None else {"id": id, **prediction.to_dict()}
+
+    def _submission(self) -> Iterator[str]:
+        """LSHTC's form, in which rows count from 1."""
+        yield "Id,Predicted"
+        for number, (id, prediction) in enumerate(self._with_ids(), 1):
+            yield csv_line([number if id is None else id, " ".join(prediction.labels)])
 
     def _sheet(self) -> Sheet:
         added: dict[str, type] = {

@@ -1,0 +1,64 @@
+"""Refined experts (Bennett and Nguyen, 2009): a second tree that hears what the first one said."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from metatd.arrays import Rows, offsets_of, sigmoid
+from metatd.base.training import Problem
+from metatd.candidates.candidates import Candidates, Finder, Query
+from metatd.candidates.tree_search import TreeSearch
+from metatd.kernels import native
+from metatd.parts import ensure
+
+
+def opinions(first: TreeSearch, query: Query) -> Rows:
+    """By document, the first tree's probability for each edge on its best paths."""
+    found = first.find(query)
+    assert found.paths is not None
+    steps = found.paths.edges
+    by_document = Rows(
+        steps.offsets[found.classes.offsets], steps.indices, steps.width, steps.values
+    )
+    distinct = np.zeros(len(steps.indices), bool)
+    distinct[np.unique(by_document.keys(), return_index=True)[1]] = True
+    heard = by_document.where(distinct)
+    return heard.with_values(sigmoid(heard.values))
+
+
+def beside(left: Rows, right: Rows) -> Rows:
+    order = np.argsort(np.concatenate([left.owners(), right.owners()]), kind="stable")
+    return Rows(
+        offsets_of(left.sizes + right.sizes),
+        np.concatenate([left.indices, right.indices + np.int32(left.width)])[order],
+        left.width + right.width,
+        np.concatenate([left.values, right.values])[order],
+    )
+
+
+@dataclass(frozen=True)
+class RefinedProblem(Problem):
+    """The matrix ends in a column per edge. A parent hears only of its grandchildren's."""
+
+    def select(self, solver: native.Solver, node: int) -> None:
+        local, children = self.matrix.take(self.members[node]), self.tree.children
+        edges = local.indices - (self.matrix.width - self.tree.edge_count)
+        sources = np.searchsorted(children.offsets, edges, "right") - 1
+        local = local.where((edges < 0) | np.isin(sources, children[node]))
+        solver.select(local.matrix, np.arange(len(local), dtype=np.int32), self.members[node])
+
+
+class RefinedSearch(Finder, kind="refined search"):
+    first: TreeSearch
+    second: TreeSearch
+
+    def __post_init__(self) -> None:
+        features, classes, edges = self.first.shape()
+        ensure(self.second.shape() == (features + edges, classes, edges), "the two trees differ")
+
+    def shape(self) -> tuple[int, int, int]:
+        return self.first.shape()
+
+    def find(self, query: Query, most: int | None = None) -> Candidates:
+        heard = beside(query.matrix, opinions(self.first, query))
+        return self.second.find(replace(query, matrix=heard), most)

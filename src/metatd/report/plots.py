@@ -1,0 +1,53 @@
+"""Plots of a comparison, after Figs. 6 and 7 of the meta-top-down paper."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import IO, Any
+
+from metatd.errors import import_extra
+
+PLOT_FORMATS = ("png", "svg", "pdf")
+_TITLES = {
+    "accuracy": "Accuracy",
+    "micro_f1": "Micro-F1",
+    "classes": "Classes",
+    "train_seconds": "Training time (s)",
+    "predict_microseconds": "Prediction time (µs per document)",
+}
+_TIMES = ("train_seconds", "predict_microseconds")
+
+
+def new_figure(width: float, height: float) -> Any:
+    return import_extra("matplotlib.figure", "report").Figure((width, height), layout="constrained")
+
+
+def plain_log_axis(axis: Any) -> None:
+    """Labels a logarithmic axis 1, 2, 5, 10 and so on."""
+    ticker = import_extra("matplotlib.ticker", "report")
+    axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def plot_comparison(
+    rows: Sequence[dict[str, Any]], measure: str, file: IO[bytes], format: str
+) -> None:
+    methods = list(dict.fromkeys(row["method"] for row in rows))
+    growing = len(rows) > len(methods)
+    panels = (
+        [("classes", y) for y in (measure, *_TIMES)] if growing else [(x, measure) for x in _TIMES]
+    )
+    figure = new_figure(3.8 * len(panels) + 2.2, 3.8)
+    for axes, (x, y) in zip(figure.subplots(1, len(panels)), panels, strict=True):
+        for method, marker in zip(methods, cycle("os^DvP*X<>h"), strict=False):
+            own = [row for row in rows if row["method"] == method]
+            line = "-" if growing else ""
+            axes.plot([r[x] for r in own], [r[y] for r in own], marker + line, label=method)
+        axes.set(xlabel=_TITLES[x], ylabel=_TITLES[y], xscale="log")
+        plain_log_axis(axes.xaxis)
+        if y in _TIMES:
+            axes.set_yscale("log")
+            plain_log_axis(axes.yaxis)
+        axes.grid(alpha=0.3)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
+    figure.savefig(file, format=format, dpi=100)

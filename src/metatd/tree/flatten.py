@@ -1,0 +1,47 @@
+"""Reshaping a tree by dropping or bridging its levels."""
+
+from collections.abc import Callable, Collection
+
+from metatd.tree.outline import ROOT, Outline
+
+
+def _regrow(outline: Outline, deep_enough: Callable[[list[int], int], bool]) -> Outline:
+    """From each parent, goes down whole levels until `deep_enough(descendants, their level)`."""
+    children: dict[int, list[int]] = {}
+    levels, queue = {ROOT: 0}, [ROOT]
+    for key in queue:
+        below, level = outline.children[key], levels[key] + 1
+        while not deep_enough(below, level) and any(node in outline.children for node in below):
+            below, level = outline.below(below), level + 1
+        children[key] = below
+        new = [node for node in below if node in outline.children and node not in levels]
+        levels.update(dict.fromkeys(new, level))
+        queue += new
+    return Outline(children, outline.class_count)
+
+
+def flatten(outline: Outline, threshold: int) -> Outline:
+    """Gives each parent its first level of more than `threshold` descendants as children."""
+    return _regrow(outline, lambda below, _: len(below) > threshold)
+
+
+def keep_levels(outline: Outline, levels: Collection[int]) -> Outline:
+    """Drops the inner nodes of every other level. The top is level 1."""
+    return _regrow(outline, lambda _, level: level in levels)
+
+
+def middle_level(outline: Outline) -> int:
+    """The first level below the top with at least the square root of the leaves' number."""
+    leaves = sum(key not in outline.children for key in outline.top_down())
+    nodes, level = outline.below(outline.children[ROOT]), 2
+    while len(nodes) ** 2 < leaves:
+        nodes, level = outline.below(nodes), level + 1
+    return level
+
+
+def link_grandchildren(outline: Outline) -> Outline:
+    children = {
+        key: list(dict.fromkeys(below + outline.below(below)))
+        for key, below in outline.children.items()
+    }
+    return Outline(children, outline.class_count)
