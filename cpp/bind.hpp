@@ -44,6 +44,7 @@ auto without_gil(Work work) {
 inline auto borrowed(const char* name) { return nb::arg(name).noconvert(); }
 
 void bind_tree(nb::module_& module);
+void bind_evidence(nb::module_& module);
 void bind_terms(nb::module_& module);
 
 }  // namespace metatd

@@ -22,7 +22,10 @@ void bind_module(nb::module_& module) {
   module.attr("MAX_FEATURES") = kMaxFeatures;
   module.def("cpu_has_avx2", cpu_has_avx2);
 
-  nb::class_<StopFlag>(module, "StopFlag").def(nb::init<>()).def("set", &StopFlag::set);
+  nb::class_<StopFlag>(module, "StopFlag")
+      .def(nb::init<>())
+      .def("set", &StopFlag::set)
+      .def("check", &StopFlag::check);
 
   nb::class_<Pattern>(module, "Pattern")
       .def(
@@ -43,6 +46,7 @@ void bind_module(nb::module_& module) {
 
   bind_tree(module);
   bind_terms(module);
+  bind_evidence(module);
 }
 
 }  // namespace

@@ -64,7 +64,8 @@ void bind_counting(nb::module_& module) {
   nb::enum_<TermKind>(module, "TermKind")
       .value("word", TermKind::word)
       .value("pair", TermKind::pair)
-      .value("gram", TermKind::gram);
+      .value("gram", TermKind::gram)
+      .value("ends", TermKind::ends);
   nb::class_<TermRule>(module, "TermRule")
       .def(nb::init<int, TermKind, int, float, int, int, int>());
 
@@ -95,6 +96,9 @@ void bind_weighting(nb::module_& module) {
     const Weighting weighting{span(features), span(factors), span(groups), span(group_weights),
                               sublinear};
     return to_numpy(without_gil([&] { return weigh(counts, weighting); }));
+  });
+  module.def("damp", [](const Matrix& vectors, Array<float> factors, Array<uint8_t> groups) {
+    return to_numpy(without_gil([&] { return damp(vectors, span(factors), span(groups)); }));
   });
   module.def("fingerprints", [](const Pattern& rows) {
     return to_numpy(without_gil([&] { return fingerprints(rows); }));

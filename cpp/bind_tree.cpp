@@ -38,6 +38,12 @@ void bind_solver(nb::module_& module) {
                return self.fit_binary(members, span(children), first_slot, settings, stop);
              }));
            })
+      .def("cluster",
+           [](BoundSolver& self, int clusters, int32_t capacity, int rounds, uint64_t seed,
+              const StopFlag& stop) {
+             return to_numpy(
+                 without_gil([&] { return self.cluster(clusters, capacity, rounds, seed, stop); }));
+           })
       .def("fit_multiclass", [](BoundSolver& self, const Pattern& members, Array<int32_t> children,
                                 const SolverSettings& settings, const StopFlag& stop) {
         return to_python(without_gil(

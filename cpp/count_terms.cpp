@@ -103,6 +103,14 @@ void list_grams(std::u32string_view word, const TermRule& rule, std::vector<Occu
 
 void list_terms(const Words& words, const TermRule& rule, std::vector<Occurrence>& found) {
   found.clear();
+  if (rule.kind == TermKind::ends) {
+    if (const int64_t last = words.count() - 1; last >= 0) {
+      found.push_back({seal(words.state(0) + 101, rule.group), unpadded(words.padded(0, 0))});
+      found.push_back(
+          {seal(words.state(last) + 202, rule.group), unpadded(words.padded(last, last))});
+    }
+    return;
+  }
   const int64_t count = std::min<int64_t>(words.count(), rule.word_limit);
   for (int64_t w = 0; w < count; ++w) {
     if (rule.kind == TermKind::word) {

@@ -38,6 +38,10 @@ class Solver {
   Solution fit_multiclass(const Pattern& members, Span<int32_t> children,
                           const SolverSettings& settings, const StopFlag& stop);
 
+  // Puts each row into one of `clusters` groups of at most `capacity` similar rows.
+  std::vector<int32_t> cluster(int clusters, int32_t capacity, int rounds, uint64_t seed,
+                               const StopFlag& stop);
+
  private:
   LocalProblem problem_;
   std::vector<Lanes> weights_, duals_;

@@ -14,7 +14,8 @@ struct Text {
   int unit;
 };
 
-enum class TermKind { word, pair, gram };
+// `ends` are a text's first and last words, where the head of a short phrase tends to stand.
+enum class TermKind { word, pair, gram, ends };
 
 // A term's group stands in the top bits of its hash. Each group is normalised by itself.
 inline constexpr int kGroupShift = 60;
@@ -54,6 +55,10 @@ struct Weighting {
 };
 
 NewRows weigh(const Matrix& counts, const Weighting& weighting);
+
+// The values that `weigh` would give to the square roots of the counts, with each group's length
+// unchanged. `factors` and `groups` are by column.
+std::vector<float> damp(const Matrix& vectors, Span<float> factors, Span<uint8_t> groups);
 
 // Equal for rows that use the same columns, in any order.
 std::vector<uint64_t> fingerprints(const Pattern& rows);

@@ -39,6 +39,28 @@ NewRows weigh(const Matrix& counts, const Weighting& weighting) {
   return rows;
 }
 
+std::vector<float> damp(const Matrix& vectors, Span<float> factors, Span<uint8_t> groups) {
+  require(factors.size == vectors.width() && groups.size == vectors.width(),
+          "each column needs a factor");
+  std::vector<float> values(vectors.size());
+  for (int32_t i = 0; i < vectors.height(); ++i) {
+    const Row row = vectors.row(i);
+    float* const squares = values.data() + vectors.start(i);
+    float before[kGroups] = {}, after[kGroups] = {};
+    for (int64_t k = 0; k < row.size; ++k) {
+      const int group = groups[row.columns[k]] % kGroups;
+      before[group] += row.values[k] * row.values[k];
+      after[group] += squares[k] = std::abs(row.values[k] * factors[row.columns[k]]);
+    }
+    for (int g = 0; g < kGroups; ++g) before[g] /= std::max(after[g], 1e-20f);
+    for (int64_t k = 0; k < row.size; ++k) {
+      const float size = std::sqrt(squares[k] * before[groups[row.columns[k]] % kGroups]);
+      squares[k] = std::copysign(size, row.values[k]);
+    }
+  }
+  return values;
+}
+
 std::vector<uint64_t> fingerprints(const Pattern& rows) {
   std::vector<uint64_t> sums(rows.height(), 0);
   for (int32_t i = 0; i < rows.height(); ++i) {

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metatd.kernels import native
-from metatd.parts import Part
+from metatd.parts import Part, ensure
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -65,7 +65,8 @@ class Lists(Part, kind="lists"):
         """The kernels' view, whose making checks every index."""
         return native.Pattern(self.offsets, self.indices, self.width)
 
-    def check(self) -> None:
+    def check(self, height: int, width: int) -> None:
+        ensure((len(self), self.width) == (height, width), "two of its parts do not fit each other")
         _ = self.pattern
 
     def __len__(self) -> int:
@@ -161,7 +162,8 @@ class Rows(Lists, kind="rows"):
     def matrix(self) -> native.Matrix:
         return native.Matrix(self.pattern, self.values)
 
-    def check(self) -> None:
+    def check(self, height: int, width: int) -> None:
+        super().check(height, width)
         _ = self.matrix
 
     def entries_at(self, offsets: Offsets, positions: Integers | Bools | slice) -> Self:

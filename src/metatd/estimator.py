@@ -51,6 +51,9 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         method: str = Options.method,
         features: str = Options.features,
         language: str | None = None,
+        text_weights: Sequence[float] | None = None,
+        embeddings: str | None = None,
+        neighbours: bool = True,
         threads: int | None = None,
         seed: int = Options.seed,
         r: int | None = None,
@@ -67,6 +70,9 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         self.method = method
         self.features = features
         self.language = language
+        self.text_weights = text_weights
+        self.embeddings = embeddings
+        self.neighbours = neighbours
         self.threads = threads
         self.seed = seed
         self.r = r

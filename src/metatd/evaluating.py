@@ -47,11 +47,9 @@ def evaluate_on(
 ) -> dict[str, Any]:
     evaluation, numbers = Evaluation(pipeline.taxonomy), dict(pipeline.taxonomy.numbers)
 
-    def answer(batch: Documents) -> tuple[Documents, Answers]:
-        return batch, pipeline.answer(batch.content, request)
-
+    tagged = ((batch, batch) for batch in labelled_only(batches))
     with progress("Evaluating") as advance:
-        for batch, answers in executor.map(answer, labelled_only(batches)):
+        for batch, answers in pipeline.answer_each(tagged, request, executor):
             truths = ([numbers.setdefault(id, len(numbers)) for id in ids] for ids in batch.labels)
             add_answers(evaluation, truths, answers)
             advance(len(batch))

@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import ABC
-from typing import Any, ClassVar, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
@@ -24,6 +24,9 @@ class Part(ABC):
 
     def fields(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+
+    def changed(self, **changes: Any) -> Self:
+        return type(self)(**{**self.fields(), **changes})
 
     def __getstate__(self) -> dict[str, Any]:
         # Leaves out cached kernel handles, which cannot travel between processes.

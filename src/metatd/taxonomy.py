@@ -38,9 +38,9 @@ class Taxonomy(Part, kind="taxonomy"):
     links: Lists
 
     def __post_init__(self) -> None:
-        sizes = {len(self.names), len(self.synonyms), len(self.notes), len(self.links)}
-        ensure(sizes == {self.links.width} == {len(self.ids)}, "the taxonomy's columns differ")
-        self.links.check()
+        sizes = {len(self.names), len(self.synonyms), len(self.notes)}
+        ensure(sizes == {len(self.ids)}, "the taxonomy's columns differ")
+        self.links.check(len(self), len(self))
         ensure(np.all(self.links.indices < self.links.owners()), "a class precedes its parent")
 
     def __repr__(self) -> str:

@@ -4,30 +4,38 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from metatd.documents import Documents
+from metatd.errors import InputError
 from metatd.io.columns import Columns
+from metatd.io.files import FilePath
 from metatd.io.labels import Labeller
 from metatd.io.python_data import as_documents, column_names
 from metatd.io.taxonomies import read_taxonomy
+from metatd.jobs.choice import executor_for
 from metatd.jobs.executor import Executor
 from metatd.methods.corpus import read_corpus
 from metatd.methods.options import Options
-from metatd.methods.recipes import recipe
+from metatd.methods.recipes import learns_from_names, recipe
 from metatd.methods.task import Task
 from metatd.model.model import Model
 
 
 def train(
-    texts: Any,
-    labels: Any,
+    texts: Any = (),
+    labels: Any = (),
     taxonomy: Any = None,
     *,
     method: str = Options.method,
     features: str = Options.features,
     language: str | None = None,
+    text_weights: Sequence[float] | None = None,
+    embeddings: FilePath | None = None,
+    neighbours: bool = True,
     multi_label: bool | None = None,
     label_separator: str = Columns.label_separator,
     dev: tuple[Any, Any] | None = None,
     threads: int | None = None,
+    scheduler: Any = None,
+    checkpoint: FilePath | None = None,
     seed: int = Options.seed,
     r: int | None = None,
     beam_width: int | None = None,
@@ -47,18 +55,21 @@ def train(
         labels: For each text a class id, a list of ids, or None to skip the text.
         taxonomy: What `read_taxonomy` returns or takes. Without one, the classes are flat.
         dev: Development texts and labels, in place of a split of the training documents.
+        scheduler: A Dask scheduler's address, or a Dask client.
     """
     options = Options.from_arguments(locals())
     names = tuple(map(str, column_names(texts) or ()))
     columns = Columns(names or Columns.text, label_separator=label_separator)
-    batches = as_documents(texts, labels, label_separator).batches()
+    documents = as_documents(texts, labels, label_separator)
+    batches = documents.batches() if len(documents) else None
     development = None if dev is None else as_documents(*dev, label_separator, names).batches()
     labeller = Labeller(None if taxonomy is None else read_taxonomy(taxonomy))
-    return train_on(batches, development, labeller, columns, options, Executor(threads))
+    with executor_for(threads, scheduler, checkpoint) as executor:
+        return train_on(batches, development, labeller, columns, options, executor)
 
 
 def train_on(
-    batches: Iterable[Documents],
+    batches: Iterable[Documents] | None,
     development: Iterable[Documents] | None,
     labeller: Labeller,
     columns: Columns,
@@ -66,5 +77,15 @@ def train_on(
     executor: Executor,
 ) -> Model:
     cook = recipe(options.method)
-    corpus = read_corpus(batches, development, labeller, columns, options, executor)
+    if options.embeddings and options.method != "meta-plus":
+        raise InputError("Only meta-plus can use embeddings.")
+    corpus = read_corpus(
+        batches,
+        development,
+        labeller,
+        columns,
+        options,
+        executor,
+        learns_from_names(options.method),
+    )
     return cook(Task(corpus, options, executor))

@@ -130,7 +130,7 @@ def test_a_confined_search_finds_an_allowed_class_however_narrow_it_is(children,
     allowed = np.zeros(len(children), bool)
     allowed[only := case.rng.choice(np.flatnonzero(case.tree.is_leaf))] = True
     search = TreeSearch(case.classifiers, per_parent=1, width=1)
-    assert search.find(Query(case.query.matrix, allowed)).classes.tolists() == [[only]] * 6
+    assert search.find(Query(case.query.matrix, allowed=allowed)).classes.tolists() == [[only]] * 6
 
 
 def test_a_parent_wider_than_a_panel_scores_alike_in_a_batch_and_alone():

@@ -46,7 +46,7 @@ class Classifiers(Part, kind="classifiers"):
         """Classifiers that give `slope * score + shift` on each edge."""
         scales = (self.scales * slopes).astype(np.float32)
         intercepts = (self.intercepts * slopes + shifts).astype(np.float32)
-        return Classifiers(**{**self.fields(), "scales": scales, "intercepts": intercepts})
+        return self.changed(scales=scales, intercepts=intercepts)
 
 
 class NodeScorer:

@@ -1,8 +1,9 @@
 """Training the base classifiers, as independent jobs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,6 +88,13 @@ class Problem:
 
     def costs(self) -> list[float]:
         return self._plan[1]
+
+    def inputs(self) -> Iterator[NDArray[Any] | str]:
+        yield repr((type(self).__name__, self.solver, self.seed, self.matrix.width, self._plan))
+        for lists in (self.matrix, self.tree.children, self.members):
+            yield from (lists.offsets, lists.indices)
+        yield self.matrix.values
+        yield "" if self.node_costs is None else self.node_costs
 
     def select(self, solver: native.Solver, node: int) -> None:
         solver.select(self.matrix.matrix, self.members[node], self.members[node])

@@ -2,18 +2,29 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from metatd.arrays import Bools, Floats, Indices, Rows
+from metatd.arrays import Bools, Floats, Indices, Reals, Rows
+from metatd.base.classifiers import Classifiers
+from metatd.documents import Content
+from metatd.features.featurizer import Featurizer
 from metatd.parts import Part
 
 
 @dataclass(frozen=True)
 class Query:
     matrix: Rows
+    content: Content | None = None
     allowed: Bools | None = None  # By class.
+    embeddings: Floats | None = None  # Of the texts, where they are at hand already.
+    featurizer: Featurizer | None = None
+
+    @cached_property
+    def damped(self) -> Rows:
+        return self.featurizer.damped(self.matrix) if self.featurizer else self.matrix
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,7 @@ class Paths:
 class Candidates:
     classes: Rows  # By document, best first, with the logarithm of the path's score.
     paths: Paths | None = None
+    signals: dict[str, Reals] = field(default_factory=dict)  # By name, one per candidate.
 
     @classmethod
     def stack(cls, parts: Sequence["Candidates"]) -> "Candidates":
@@ -36,7 +48,10 @@ class Candidates:
         ranks = np.concatenate([part.ranks for part in paths])
         gaps = np.concatenate([part.gaps for part in paths])
         edges = Rows.stack(part.edges for part in paths)
-        return cls(Rows.stack(part.classes for part in parts), Paths(edges, ranks, gaps))
+        signals = {
+            name: np.concatenate([p.signals[name] for p in parts]) for name in parts[0].signals
+        }
+        return cls(Rows.stack(part.classes for part in parts), Paths(edges, ranks, gaps), signals)
 
 
 class Finder(Part):
@@ -47,5 +62,5 @@ class Finder(Part):
         """The `most` best by path score; or, for a scorer to rank anew, all with their paths."""
 
     @abstractmethod
-    def shape(self) -> tuple[int, int, int]:
-        """The numbers of features, classes and edges that it works with."""
+    def base(self) -> Classifiers:
+        """The classifiers that read the documents' own features."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from metatd.arrays import Rows, offsets_of, sigmoid
+from metatd.base.classifiers import Classifiers
 from metatd.base.training import Problem
 from metatd.candidates.candidates import Candidates, Finder, Query
 from metatd.candidates.tree_search import TreeSearch
@@ -53,11 +54,15 @@ class RefinedSearch(Finder, kind="refined search"):
     second: TreeSearch
 
     def __post_init__(self) -> None:
-        features, classes, edges = self.first.shape()
-        ensure(self.second.shape() == (features + edges, classes, edges), "the two trees differ")
+        first, second = self.first.classifiers, self.second.classifiers
+        ensure(
+            second.feature_count == first.feature_count + first.tree.edge_count,
+            "the two trees differ",
+        )
+        ensure(second.tree.class_count == first.tree.class_count, "the two trees differ")
 
-    def shape(self) -> tuple[int, int, int]:
-        return self.first.shape()
+    def base(self) -> Classifiers:
+        return self.first.classifiers
 
     def find(self, query: Query, most: int | None = None) -> Candidates:
         heard = beside(query.matrix, opinions(self.first, query))

@@ -33,9 +33,8 @@ class TreeSearch(Finder, kind="tree search"):
         edges = self.classifiers.tree.edge_count
         ensure(self.thresholds is None or len(self.thresholds) == edges, "missing thresholds")
 
-    def shape(self) -> tuple[int, int, int]:
-        tree = self.classifiers.tree
-        return self.classifiers.feature_count, tree.class_count, tree.edge_count
+    def base(self) -> Classifiers:
+        return self.classifiers
 
     def find(
         self, query: Query, most: int | None = None, wanted: Lists | None = None

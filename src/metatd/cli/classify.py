@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from metatd.cli.console import say, say_json, say_table
-from metatd.cli.flags import Json, MaxLabels, ModelArgument, flag
+from metatd.cli.flags import EncoderPlace, Json, MaxLabels, ModelArgument, flag
 from metatd.io.files import STANDARD_STREAM, read_lines
 from metatd.model.model import load
 from metatd.model.pipeline import Request
@@ -17,11 +17,12 @@ def classify(
     top: Annotated[int, flag(metavar="K", help="Suggestions to show. Default: 5.")] = Request.top,
     max_labels: MaxLabels = None,
     json: Json = False,
+    embeddings: EncoderPlace = None,
 ) -> None:
     """Show the best classes for one text. A star marks those that it is given."""
     if text == STANDARD_STREAM:
         text = "".join(read_lines(STANDARD_STREAM, None))
-    loaded = load(model)
+    loaded = load(model, embeddings=embeddings)
     [prediction] = loaded.predict([text], top=top, max_labels=max_labels)
     if json:
         say_json(prediction.to_dict())

@@ -14,7 +14,7 @@ from metatd.cli.flags import (
     Threads,
     documents_in,
     flag,
-    whole_numbers,
+    numbers,
 )
 from metatd.documents import Documents
 from metatd.errors import InputError
@@ -56,7 +56,7 @@ def compare(
     data: DataArguments,
     methods: Annotated[
         str, flag(metavar="A,B,...", help="Methods, each with any settings: rcut,metatd:r=3")
-    ] = "rcut,metatd,beam",
+    ] = "rcut,metatd,beam,meta-plus",
     test: Annotated[str | None, flag(metavar="FILE", help="Default: a third of DATA.")] = None,
     output: Annotated[
         str | None, flag("--output", "-o", metavar="FILE", help="Also write a .csv or .json file.")
@@ -99,7 +99,7 @@ def compare(
 
     def splits(seed: int) -> Iterator[Split]:
         if classes:
-            yield from growing_splits(everything, whole_numbers(classes, "--classes"), seed)
+            yield from growing_splits(everything, numbers(classes, "--classes", int), seed)
         elif test:
             yield Split(
                 everything, Documents.join(labelled_only(documents_in([test], reading))), dev
@@ -122,7 +122,7 @@ def compare(
 
 def _variant_names(methods: str, sweep_r: str | None, meta_classifiers: str | None) -> list[str]:
     names = [name.strip() for name in methods.split(",")]
-    swept = [f"metatd:r={r}" for r in whole_numbers(sweep_r, "--sweep-r")]
+    swept = [f"metatd:r={r}" for r in numbers(sweep_r, "--sweep-r", int)]
     swept += [
         f"metatd:meta-classifier={n.strip()}" for n in (meta_classifiers or "").split(",") if n
     ]

@@ -46,12 +46,10 @@ def _tables(icd: Any) -> dict[str, list[Sequence[str]]]:
     terms = [(term, code) for code in codes for term in icd.get_inclusion_term(code)]
     texts = sorted({term for term, _ in terms})
     held_out = set(random.Random(0).sample(texts, round(_TEST_SHARE * len(texts))))
-    titles = [(name, code) for code, _, name in taxonomy]
     return {
         "taxonomy.csv": [("id", "parent", "name"), *taxonomy],
         "train.csv": [
             ("text", "label"),
-            *titles,
             *(row for row in terms if row[0] not in held_out),
         ],
         "test.csv": [("text", "label"), *(row for row in terms if row[0] in held_out)],

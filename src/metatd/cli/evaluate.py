@@ -6,6 +6,7 @@ from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import (
     DataArguments,
     DocumentFlags,
+    EncoderPlace,
     Json,
     MaxLabels,
     ModelArgument,
@@ -27,9 +28,10 @@ def evaluate(
     max_labels: MaxLabels = None,
     documents: DocumentFlags,
     threads: Threads = None,
+    embeddings: EncoderPlace = None,
 ) -> None:
     """Measure a model on labelled documents that it has not seen."""
-    pipeline = load(model)._pipeline
+    pipeline = load(model, embeddings=embeddings)._pipeline
     batches = documents_in(data, documents.reading(pipeline.training.columns))
     measures = evaluate_on(pipeline, batches, Request(max(RANKS), max_labels), Executor(threads))
     if json:

@@ -5,7 +5,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
@@ -17,6 +17,8 @@ from metatd.io.labels import Labeller
 from metatd.io.taxonomies import read_taxonomy
 from metatd.methods.options import CHOICES, Options
 
+Number = TypeVar("Number", int, float)
+
 
 def flag(*names: str, help: str, metavar: str | None = None, panel: str | None = None) -> Any:
     return typer.Option(
@@ -24,11 +26,11 @@ def flag(*names: str, help: str, metavar: str | None = None, panel: str | None =
     )
 
 
-def whole_numbers(listed: str | None, flag: str) -> list[int]:
+def numbers(listed: str | None, flag: str, kind: Callable[[str], Number]) -> list[Number]:
     try:
-        return [int(number) for number in listed.split(",")] if listed else []
+        return [kind(number) for number in listed.split(",")] if listed else []
     except ValueError as error:
-        raise InputError(f"{flag} takes whole numbers with commas between them.") from error
+        raise InputError(f"{flag} takes numbers with commas between them.") from error
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -54,11 +56,18 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+LARGE_RUNS = "Large runs"
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A file from `metatd train`.")]
 DataArguments = Annotated[
     list[str], typer.Argument(metavar="DATA...", help="Document files; - is standard input.")
 ]
 Threads = Annotated[int | None, flag(metavar="N", help="Default: one per core.")]
+EncoderPlace = Annotated[
+    str | None, flag("--embeddings", metavar="MODEL", help="The model's encoder, if it has moved.")
+]
+Scheduler = Annotated[
+    str | None, flag(metavar="ADDRESS", help="Run on this Dask cluster.", panel=LARGE_RUNS)
+]
 Json = Annotated[bool, flag("--json", help="Print JSON.")]
 MaxLabels = Annotated[int | None, flag(metavar="N", help="The most labels for one document.")]
 
@@ -138,6 +147,17 @@ class MethodFlags:
     language: Annotated[
         str | None, _setting(metavar="NAME", help="Stem words and drop stop words, such as german.")
     ] = None
+    text_weights: Annotated[
+        str | None, _setting(metavar="W,W,...", help="A weight for each --text column.")
+    ] = None
+    embeddings: Annotated[
+        str | None,
+        _setting(metavar="MODEL", help="An ONNX sentence encoder, by Hugging Face name or folder."),
+    ] = None
+    neighbours: Annotated[
+        bool,
+        _setting("--neighbours/--no-neighbours", help="Keep an index of the documents' terms."),
+    ] = True
     multi_label: Annotated[
         bool | None,
         _setting(
@@ -174,5 +194,8 @@ class MethodFlags:
     scaling: Annotated[str, _choice("scaling", "Of metatd's meta-features")] = Options.scaling
 
     def options(self, method: str) -> Options:
-        levels = whole_numbers(self.keep_levels, "--keep-levels")
-        return Options.from_arguments({**vars(self), "method": method, "keep_levels": levels})
+        lists = {
+            "keep_levels": numbers(self.keep_levels, "--keep-levels", int),
+            "text_weights": numbers(self.text_weights, "--text-weights", float),
+        }
+        return Options.from_arguments({**vars(self), **lists, "method": method})

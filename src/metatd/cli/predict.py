@@ -7,7 +7,15 @@ from typing import Annotated
 
 import typer
 
-from metatd.cli.flags import DocumentFlags, MaxLabels, ModelArgument, Threads, flag
+from metatd.cli.flags import (
+    DocumentFlags,
+    EncoderPlace,
+    MaxLabels,
+    ModelArgument,
+    Scheduler,
+    Threads,
+    flag,
+)
 from metatd.documents import Documents
 from metatd.errors import InputError
 from metatd.io.document_files import DocumentFile, Reading, open_documents
@@ -15,11 +23,12 @@ from metatd.io.files import STANDARD_STREAM, check_output
 from metatd.io.table import Chunk
 from metatd.io.writers import WORKSHEET_ROWS
 from metatd.io.writers import output as open_output
+from metatd.jobs.choice import executor_for
 from metatd.jobs.executor import Executor
 from metatd.jobs.progress import progress
 from metatd.methods.options import check_choice
 from metatd.model.model import load
-from metatd.model.pipeline import Answers, Pipeline, Request
+from metatd.model.pipeline import Pipeline, Request
 from metatd.model.predictions import Prediction, predictions_of
 from metatd.model.results import OUTPUT_FORMATS, Results
 
@@ -42,6 +51,8 @@ def predict(
     max_labels: MaxLabels = None,
     documents: DocumentFlags,
     threads: Threads = None,
+    scheduler: Scheduler = None,
+    embeddings: EncoderPlace = None,
 ) -> None:
     """Label each document of a file."""
     output = None if output == STANDARD_STREAM else output
@@ -51,20 +62,17 @@ def predict(
     request = Request(Request.top if top is None else top, max_labels)
     if format != "jsonl":
         request = replace(request, top=max(top or 0, 1))
-    pipeline = load(model)._pipeline
+    pipeline = load(model, embeddings=embeddings)._pipeline
     reading = documents.reading(pipeline.training.columns, labelled=False)
     source = (
         _open_for_worksheet(data, reading) if format == "xlsx" else open_documents(data, reading)
     )
     table, columns = source.table, reading.columns
     ids = table.require(documents.id, "--id") if documents.id else table.find(columns.id or "\0")
-    shows_progress = output is not None
-    batches = _predictions(pipeline, source.batches, request, Executor(threads), shows_progress)
-    suggestion_columns = min(top or 0, len(pipeline.taxonomy))
-    results = Results(
-        table, batches, pipeline.taxonomy, ids, suggestion_columns, columns.label_separator
-    )
-    with open_output(output) as file:
+    shown = min(top or 0, len(pipeline.taxonomy))
+    with executor_for(threads, scheduler) as executor, open_output(output) as file:
+        batches = _predictions(pipeline, source.batches, request, executor, output is not None)
+        results = Results(table, batches, pipeline.taxonomy, ids, shown, columns.label_separator)
         results.write(file, format)
 
 
@@ -98,10 +106,7 @@ def _predictions(
     executor: Executor,
     shows_progress: bool,
 ) -> Iterator[tuple[Chunk, list[Prediction]]]:
-    def answer(batch: tuple[Documents, Chunk]) -> tuple[Chunk, Answers]:
-        return batch[1], pipeline.answer(batch[0].content, request)
-
     with progress("Predicting" if shows_progress else "") as advance:
-        for chunk, answers in executor.map(answer, batches):
+        for chunk, answers in pipeline.answer_each(batches, request, executor):
             yield chunk, predictions_of(answers, pipeline.taxonomy, request.top)
             advance(len(chunk.rows))

@@ -4,10 +4,13 @@ import logging
 import time
 from typing import Annotated
 
+import typer
+
 from metatd.cli.flags import (
-    DataArguments,
+    LARGE_RUNS,
     DocumentFlags,
     MethodFlags,
+    Scheduler,
     TaxonomyFlags,
     Threads,
     documents_in,
@@ -16,7 +19,7 @@ from metatd.cli.flags import (
 from metatd.errors import counted
 from metatd.io.columns import Columns
 from metatd.io.files import check_output
-from metatd.jobs.executor import Executor
+from metatd.jobs.choice import executor_for
 from metatd.methods.options import Options
 from metatd.methods.recipes import RECIPES
 from metatd.training import train_on
@@ -26,7 +29,10 @@ log = logging.getLogger(__name__)
 
 def train(
     *,
-    data: DataArguments,
+    data: Annotated[
+        list[str] | None,
+        typer.Argument(help="Document files; - is standard input. With none, names are learnt."),
+    ] = None,
     output: Annotated[str, flag("--output", "-o", metavar="MODEL", help="The file to write.")],
     documents: DocumentFlags,
     classes: TaxonomyFlags,
@@ -35,19 +41,25 @@ def train(
     ] = Options.method,
     threads: Threads = None,
     settings: MethodFlags,
+    scheduler: Scheduler = None,
+    checkpoint: Annotated[
+        str | None,
+        flag(metavar="DIR", help="Keep finished jobs here, to resume.", panel=LARGE_RUNS),
+    ] = None,
 ) -> None:
     """Train a model on labelled documents."""
     start = time.perf_counter()
-    check_output(output, [*data, classes.taxonomy, settings.dev])
+    check_output(output, [*(data or ()), classes.taxonomy, settings.dev])
     reading = documents.reading(Columns())
-    model = train_on(
-        documents_in(data, reading),
-        None if settings.dev is None else documents_in([settings.dev], reading),
-        classes.labeller(),
-        reading.columns,
-        settings.options(method),
-        Executor(threads),
-    )
+    with executor_for(threads, scheduler, checkpoint) as executor:
+        model = train_on(
+            documents_in(data, reading) if data else None,
+            None if settings.dev is None else documents_in([settings.dev], reading),
+            classes.labeller(),
+            reading.columns,
+            settings.options(method),
+            executor,
+        )
     model.save(output)
     facts = model.info()
     log.info(

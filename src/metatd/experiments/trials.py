@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from metatd.arrays import Lists
 from metatd.candidates.candidates import Query
 from metatd.documents import Documents
@@ -15,9 +17,9 @@ from metatd.evaluating import evaluate_on
 from metatd.io.columns import Columns
 from metatd.io.labels import Labeller
 from metatd.jobs.executor import Executor
-from metatd.methods.corpus import read_corpus
+from metatd.methods.corpus import Corpus, read_corpus
 from metatd.methods.options import Options
-from metatd.methods.recipes import recipe
+from metatd.methods.recipes import learns_from_names, recipe
 from metatd.methods.task import Task
 from metatd.model import file
 from metatd.model.pipeline import Pipeline, Request
@@ -68,14 +70,15 @@ def run_trials(
 ) -> Iterator[dict[str, Any]]:
     """One row per variant. Making the features is common to all, and is timed for none."""
     importlib.import_module("sklearn.svm")  # Or the first method to need it would pay for it.
-    development = None if split.development is None else split.development.batches()
-    common = next(iter(variants.values()))
-    corpus = read_corpus(
-        split.training.batches(), development, Labeller(taxonomy), columns, common, executor
-    )
-    shared: dict[Any, Any] = {}
+    corpora: dict[bool, tuple[Corpus, dict[Any, Any]]] = {}
     for name, options in variants.items():
+        if (with_names := learns_from_names(options.method)) not in corpora:
+            development = None if split.development is None else split.development.batches()
+            reading = split.training.batches(), development, Labeller(taxonomy), columns
+            common = options if with_names else replace(options, embeddings=None)
+            corpora[with_names] = read_corpus(*reading, common, executor, with_names), {}
         log.info(f"Training {name}.")
+        corpus, shared = corpora[with_names]
         task, start = Task(corpus, options, executor, shared), time.perf_counter()
         pipeline = recipe(options.method)(task)._pipeline
         seconds = time.perf_counter() - start + task.borrowed_seconds
@@ -83,7 +86,7 @@ def run_trials(
         recall, microseconds = _search_costs(pipeline, split.test, executor)
         yield {
             "method": name,
-            "classes": len(task.classes),
+            "classes": int(np.count_nonzero(pipeline.training.class_sizes)),
             "multi_label": task.multi_label,
             **{measure: measures[measure] for measure in MEASURES},
             "candidate_recall": recall,

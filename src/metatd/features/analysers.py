@@ -79,13 +79,14 @@ class TextAnalyser(Analyser, kind="text"):
     columns: int
     rules: tuple[TermRule, ...]
     language: Language | None = None
+    lead: int = 0  # The column for a text that comes alone, such as a class's name.
 
     def __post_init__(self) -> None:
         if self.columns > _MOST_COLUMNS:
             raise InputError(
                 f"There are {self.columns} text columns; the limit is {_MOST_COLUMNS}."
             )
-        ensure(self.columns > 0, "there is no text column")
+        ensure(0 <= self.lead < self.columns, "there is no text column")
         ensure(all(0 <= rule.column < self.columns for rule in self.rules), "a rule has no column")
 
     @cached_property
@@ -105,7 +106,10 @@ class TextAnalyser(Analyser, kind="text"):
     def _prepare(self, texts: Texts) -> list[tuple[str, ...]]:
         columns = texts.columns
         if len(columns) != self.columns:
-            columns = (texts.joined(), *[("",) * len(texts)] * (self.columns - 1))
+            empty = ("",) * len(texts)
+            columns = tuple(
+                texts.joined() if c == self.lead else empty for c in range(self.columns)
+            )
         normal = [tuple([unicodedata.normalize("NFKC", text) for text in c]) for c in columns]
         return [self.language.segment(column) for column in normal] if self.language else normal
 

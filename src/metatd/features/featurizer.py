@@ -1,9 +1,10 @@
 """TF-IDF over a fixed vocabulary, and the one pass over the training text that makes it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metatd.arrays import Floats, Hashes, Indices, Offsets, Rows
 from metatd.documents import Content
@@ -62,6 +63,16 @@ class Featurizer(Part, kind="featurizer"):
         weights[: len(self.scheme.group_weights)] = self.scheme.group_weights
         return weights
 
+    @cached_property
+    def groups(self) -> NDArray[np.uint8]:
+        return self.scheme.analyser.groups(self.hashes)
+
+    def damped(self, vectors: Rows) -> Rows:
+        """With each count's square root. SVMs do best on counts, and cosines on these."""
+        if self.scheme.idf == "none":
+            return vectors
+        return vectors.with_values(native.damp(vectors.matrix, self.factors[:-1], self.groups))
+
     def find(self, hashes: Hashes) -> Indices:
         """Each term's feature number, or -1."""
         return self._table.find(hashes)
@@ -83,13 +94,16 @@ class Featurizer(Part, kind="featurizer"):
 
 
 def fit_featurizer(
-    scheme: Scheme, batches: Iterable[Content], executor: Executor
+    scheme: Scheme, batches: Iterable[Content], executor: Executor, ignored: Container[int] = ()
 ) -> tuple[Featurizer, Rows]:
-    """Reads each batch once, and keeps only its counts."""
-    counted, hashes, frequencies = _count_all(scheme.analyser, batches, executor)
-    documents = sum(len(counts) for counts, _ in counted)
+    """Reads each batch once, and keeps only its counts.
+
+    The batches with `ignored` numbers become rows too, but add nothing to the vocabulary.
+    """
+    counted, hashes, frequencies = _count_all(scheme.analyser, batches, executor, ignored)
+    documents = sum(len(counts) for n, (counts, _) in enumerate(counted) if n not in ignored)
     # A weight's key has room for only so many features; the rarest terms give way.
-    kept = np.ones(len(hashes), bool)
+    kept = frequencies > 0
     if len(hashes) > native.MAX_FEATURES:
         kept[np.argsort(-frequencies, kind="stable")[native.MAX_FEATURES :]] = False
     features = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
@@ -107,20 +121,21 @@ def fit_featurizer(
 
 
 def _count_all(
-    analyser: Analyser, batches: Iterable[Content], executor: Executor
+    analyser: Analyser, batches: Iterable[Content], executor: Executor, ignored: Container[int]
 ) -> tuple[list[tuple[Rows, Indices]], Hashes, Offsets]:
     def count(content: Content) -> tuple[Rows, Hashes, Offsets]:
         counts, hashes, _ = analyser.count(content)
         return counts, hashes, counts.column_sizes()
 
-    table, counted = native.TermTable(), []
+    table = native.TermTable()
+    counted: list[tuple[Rows, Indices]] = []
     frequencies = np.zeros(0, np.int64)
     with progress("Reading documents") as advance:
         for counts, hashes, batch_frequencies in executor.map(count, batches):
             terms = table.add(hashes)
             if (needed := terms.max(initial=-1) + 1) > len(frequencies):
                 frequencies = np.append(frequencies, np.zeros(needed, np.int64))
-            frequencies[terms] += batch_frequencies
+            frequencies[terms] += 0 if len(counted) in ignored else batch_frequencies
             counted.append((counts, terms))
             advance(len(counts))
     hashes = table.hashes()

@@ -21,4 +21,4 @@ class Columns(Part, kind="column names"):
             for name, value in given.items()
             if value is not None and value != []
         }
-        return Columns(**{**self.fields(), **changes})
+        return self.changed(**changes)

@@ -1,6 +1,6 @@
 """Documents from a file of any format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -98,3 +98,9 @@ def open_documents(path: FilePath, reading: Reading) -> DocumentFile:
     head = list(islice(lines, HEADER_SEARCH_ROWS))
     format = reading.format or _recognise(head, suffix_of(path))
     return _TEXT_FORMATS[format](name_of(path), chain(head, lines), reading)
+
+
+def documents_in(paths: Sequence[FilePath], reading: Reading) -> Iterator[Documents]:
+    for path in paths:
+        for documents, _ in open_documents(path, reading).batches:
+            yield documents

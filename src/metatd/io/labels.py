@@ -42,7 +42,7 @@ class Labeller:
     """Checks training labels as they stream past. With no taxonomy, the labels are one."""
 
     def __init__(self, taxonomy: Taxonomy | None) -> None:
-        self._given = taxonomy
+        self.given = taxonomy
         self._seen: set[str] = set()
 
     def resolve(self, batches: Iterable[Documents]) -> Iterator[Documents]:
@@ -51,13 +51,13 @@ class Labeller:
             for row, labels in zip(batch.rows, batch.labels, strict=True):
                 self._seen.update(labels)
                 for label in labels:
-                    if self._given is not None and label not in self._given:
+                    if self.given is not None and label not in self.given:
                         unknown.add(f"{quote(label)} in row {row} of {batch.origin}")
             yield batch
         if unknown.count:
             raise InputError(f"The taxonomy lacks {counted(unknown.count, 'label')}: {unknown}.")
 
     def taxonomy(self) -> Taxonomy:
-        if self._given is not None:
-            return self._given
+        if self.given is not None:
+            return self.given
         return build_taxonomy({label: Entry() for label in self._seen})

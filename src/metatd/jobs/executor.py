@@ -6,24 +6,32 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
-from typing import Protocol, TypeVar
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+from numpy.typing import NDArray
 
 from metatd.errors import InputError
+from metatd.io.files import FilePath
+from metatd.jobs.checkpoints import Arrays, Checkpoints
 from metatd.jobs.progress import progress
 from metatd.kernels import native, stop_flag
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Result_co = TypeVar("Result_co", covariant=True)
+Shared = TypeVar("Shared")
 
 
-class Jobs(Protocol[Result_co]):
+class Jobs(Protocol):
     """Numbered jobs over shared data. A job's result depends on its number and nothing else."""
 
     def costs(self) -> Sequence[float]:
         """Roughly how long each job takes, in any unit."""
 
-    def run(self, job: int) -> Result_co: ...
+    def inputs(self) -> Iterable[NDArray[Any] | str]:
+        """All that the results depend on."""
+
+    def run(self, job: int) -> Arrays: ...
 
 
 def available_threads() -> int:
@@ -31,10 +39,14 @@ def available_threads() -> int:
 
 
 class Executor:
-    def __init__(self, threads: int | None = None) -> None:
+    def __init__(self, threads: int | None = None, checkpoint: FilePath | None = None) -> None:
         if threads is not None and threads < 1:
             raise InputError(f"threads must be 1 or more, not {threads}.")
         self.threads = threads or available_threads()
+        self._checkpoints = None if checkpoint is None else Checkpoints(checkpoint)
+
+    def close(self) -> None:
+        """Lets go of anything that lasts beyond a call."""
 
     @contextmanager
     def _pool(self) -> Iterator[ThreadPoolExecutor]:
@@ -58,17 +70,26 @@ class Executor:
             while pending:
                 yield pending.popleft().result()
 
-    def run(self, jobs: Jobs[Result], title: str) -> list[Result]:
-        costs = jobs.costs()
-        longest_first = sorted(range(len(costs)), key=lambda job: -costs[job])
-        results = {}
-        with progress(title, sum(costs)) as advance:
-            for job, result in self.finish(jobs, longest_first):
+    def map_with(
+        self, work: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """As `map`, for work that may be sent to other machines."""
+        return self.map(partial(work, shared), items)
+
+    def run(self, jobs: Jobs, title: str) -> list[Arrays]:
+        costs, saved = jobs.costs(), self._checkpoints
+        key = saved.key(jobs.inputs()) if saved else ""
+        results = saved.finished(key, len(costs)) if saved else {}
+        left = [job for job in range(len(costs)) if job not in results]
+        with progress(title, sum(costs[job] for job in left)) as advance:
+            for job, result in self.finish(jobs, sorted(left, key=lambda job: -costs[job])):
                 results[job] = result
+                if saved:
+                    saved.save(key, job, result)
                 advance(costs[job])
         return [results[job] for job in range(len(costs))]
 
-    def finish(self, jobs: Jobs[Result], order: Sequence[int]) -> Iterator[tuple[int, Result]]:
+    def finish(self, jobs: Jobs, order: Sequence[int]) -> Iterator[tuple[int, Arrays]]:
         """Each job with its result, as they end."""
         with self._pool() as pool:
             futures = {pool.submit(jobs.run, job): job for job in order}

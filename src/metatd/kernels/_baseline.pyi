@@ -19,12 +19,14 @@ LANES: int
 PANEL_WIDTH: int
 MAX_FEATURES: int
 GROUPS: int
+HIDDEN_UNITS: int
 GROUP_SHIFT: int
 
 def cpu_has_avx2() -> bool: ...
 
 class StopFlag:
     def set(self) -> None: ...
+    def check(self) -> None: ...
 
 class Pattern:
     def __init__(self, offsets: _Offsets, columns: _Indices, width: int) -> None: ...
@@ -55,6 +57,9 @@ class Solver:
         stop: StopFlag,
         /,
     ) -> _Solution: ...
+    def cluster(
+        self, clusters: int, capacity: int, rounds: int, seed: int, stop: StopFlag, /
+    ) -> _Indices: ...
     def fit_multiclass(
         self, members: Pattern, children: _Indices, settings: SolverSettings, stop: StopFlag, /
     ) -> _Solution: ...
@@ -106,6 +111,7 @@ class TermKind(enum.Enum):
     word = 0
     pair = 1
     gram = 2
+    ends = 3
 
 class TermRule:
     def __init__(
@@ -140,3 +146,33 @@ def weigh(
     /,
 ) -> _Rows: ...
 def fingerprints(rows: Pattern, /) -> _Hashes: ...
+def top_k(queries: Matrix, postings: Matrix, k: int, open: _Bytes, stop: StopFlag, /) -> _Rows: ...
+def largest_entries(matrix: Matrix, k: int, /) -> _Rows: ...
+def centroids(matrix: Matrix, groups: Pattern, keep: int, stop: StopFlag, /) -> _Rows: ...
+def overlaps(
+    queries: Matrix,
+    pairs: Pattern,
+    items: Matrix,
+    feature_groups: _Bytes,
+    groups: int,
+    stop: StopFlag,
+    /,
+) -> _Floats: ...
+def run_networks(parameters: _Floats, features: _Floats, inputs: int, /) -> _Floats: ...
+def train_network(
+    features: _Floats,
+    inputs: int,
+    offsets: _Offsets,
+    truth: _Bytes,
+    documents: _Indices,
+    exclusive: bool,
+    epochs: int,
+    batch: int,
+    rate: float,
+    decay: float,
+    seed: int,
+    stop: StopFlag,
+    /,
+) -> _Floats: ...
+def postings(matrix: Matrix, rows: _Indices, longest: int, stop: StopFlag, /) -> _Rows: ...
+def damp(vectors: Matrix, factors: _Floats, groups: _Bytes, /) -> _Floats: ...

@@ -75,7 +75,10 @@ class LinearScorer(Scorer, kind="linear scorer"):
         ensure(len(self.path_weights) == len(PATH_FEATURES), "a feature has no weight")
 
     def check_fits(self, finder: Finder) -> None:
-        ensure(finder.shape()[2] == len(self.edge_weights), "the meta-classifier has another tree")
+        ensure(
+            finder.base().tree.edge_count == len(self.edge_weights),
+            "the meta-classifier has another tree",
+        )
 
     def score(self, candidates: Candidates) -> Doubles:
         assert candidates.paths is not None

@@ -40,7 +40,8 @@ class Cascade:
 
     def problem(self, rows: Indices, costs: Floats | None = None) -> Problem:
         matrix, seed = self.task.corpus.matrix, self.task.options.seed
-        return Problem(matrix, self.tree, self.members(rows), self.solver, seed, costs)
+        members = self.members(self.task.with_names(rows))
+        return Problem(matrix, self.tree, members, self.solver, seed, costs)
 
     def train(self, rows: Indices, costs: Floats | None = None) -> Classifiers:
         return train_classifiers(self.problem(rows, costs), self.task.executor)

@@ -3,47 +3,75 @@
 import logging
 from array import array
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
 
-from metatd.arrays import Lists, Rows, offsets_of
-from metatd.documents import Content, Documents
+from metatd.arrays import Floats, Indices, Lists, Rows, offsets_of
+from metatd.candidates.candidates import Query
+from metatd.documents import Content, Documents, Texts
 from metatd.errors import InputError
+from metatd.features.encoder import Encoder
 from metatd.features.featurizer import Featurizer, fit_featurizer
 from metatd.features.schemes import choose_scheme
 from metatd.io.columns import Columns
 from metatd.io.labels import Labeller
 from metatd.jobs.executor import Executor
+from metatd.methods.name_documents import name_documents
 from metatd.methods.options import Options
+from metatd.methods.sample import Sample
 from metatd.taxonomy import Taxonomy
 
 log = logging.getLogger(__name__)
 
+_ENCODED_AT_ONCE = 1024
+
 
 @dataclass(frozen=True)
 class Corpus:
+    """The rows are the training documents, any development documents, and then class names."""
+
     taxonomy: Taxonomy
     featurizer: Featurizer
     matrix: Rows
     labels: Lists
     columns: Columns
-    development_size: int = 0  # The user's development set makes up the last rows.
+    documents: int
+    development_size: int
+    sample_rows: Indices  # Of the development documents, if there are any.
+    sample: Texts | None
+    encoder: Encoder | None
+    embeddings: Floats | None
+
+    @property
+    def name_rows(self) -> Indices:
+        return np.arange(self.documents, len(self.matrix), dtype=np.int32)
+
+    def query(self, rows: Indices) -> Query:
+        """With the documents' texts, if the sample has them all."""
+        sampled = self.sample is not None and np.isin(rows, self.sample_rows).all()
+        texts = (
+            self.sample.take(np.searchsorted(self.sample_rows, rows))
+            if self.sample and sampled
+            else None
+        )
+        embeddings = None if self.embeddings is None else self.embeddings[rows]
+        return Query(self.matrix.take(rows), texts, None, embeddings, self.featurizer)
 
 
 class LabelStore:
     """Keeps millions of documents' labels compactly until the taxonomy is settled."""
 
     def __init__(self) -> None:
-        self._numbers: dict[str, int] = {}
+        self.numbers: dict[str, int] = {}
         self._labels, self._sizes = array("i"), array("i")
 
     def __len__(self) -> int:
         return len(self._sizes)
 
     def strip(self, batches: Iterable[Documents]) -> Iterator[Content]:
-        numbers = self._numbers
+        numbers = self.numbers
         for batch in batches:
             self._sizes.extend(map(len, batch.labels))
             labels = chain.from_iterable(batch.labels)
@@ -51,41 +79,101 @@ class LabelStore:
             yield batch.content
 
     def lists(self, taxonomy: Taxonomy) -> Lists:
-        classes = np.array([taxonomy.numbers[label] for label in self._numbers], np.int32)
+        classes = np.array([taxonomy.numbers[label] for label in self.numbers], np.int32)
         offsets = offsets_of(np.array(self._sizes, np.int32))
         given = Lists(offsets, classes[np.array(self._labels, np.int32)], len(taxonomy))
         return Lists.from_keys(given.keys(), len(self), len(taxonomy))
 
 
+@dataclass
+class _Stream:
+    """The training documents, the development documents and the names, one batch after another."""
+
+    labeller: Labeller
+    sample: Sample
+    store: LabelStore = field(default_factory=LabelStore)
+    development_batches: set[int] = field(default_factory=set)
+    training_size: int = 0
+    development_size: int = 0
+
+    def contents(
+        self,
+        batches: Iterable[Documents] | None,
+        development: Iterable[Documents] | None,
+        with_names: bool,
+    ) -> Iterator[Content]:
+        count = 0
+        for content in self._labelled(batches or ()):
+            count, with_names = count + 1, with_names and isinstance(content, Texts)
+            yield content
+        self.training_size = len(self.store)
+        if batches is not None and not self.training_size:
+            raise InputError("There are no labelled documents to train on.")
+        if development is not None:
+            self.sample.restart()
+            for number, content in enumerate(self._labelled(development), count):
+                self.development_batches.add(number)
+                yield content
+            self.development_size = len(self.store) - self.training_size
+            if not self.development_size:
+                raise InputError("The development set has no labelled documents.")
+        if with_names and (len(self.store) or self.labeller.given):
+            names = name_documents(self.labeller.taxonomy(), self.store.numbers)
+            yield from self.store.strip(names.batches())
+        if not len(self.store):
+            raise InputError(
+                "There are no documents. Only meta-plus and beam can do without them, "
+                "and only on a taxonomy with names."
+            )
+
+    def _labelled(self, batches: Iterable[Documents]) -> Iterator[Content]:
+        return self.sample.watch(self.store.strip(self.labeller.resolve(batches)))
+
+
+def _encoding(
+    contents: Iterable[Content], encoder: Encoder, into: list[Floats], executor: Executor
+) -> Iterator[Content]:
+    for content in contents:
+        if not isinstance(content, Texts):
+            raise InputError("Embeddings need text, and these documents are numbered features.")
+        texts, step = content.joined(), _ENCODED_AT_ONCE
+        into += executor.map(
+            encoder.encode, (texts[n : n + step] for n in range(0, len(texts), step))
+        )
+        yield content
+
+
 def read_corpus(
-    batches: Iterable[Documents],
+    batches: Iterable[Documents] | None,
     development: Iterable[Documents] | None,
     labeller: Labeller,
     columns: Columns,
     options: Options,
     executor: Executor,
+    with_names: bool,
 ) -> Corpus:
-    store = LabelStore()
-    training = store.strip(labeller.resolve(batches))
-    if (sample := next(training, None)) is None:
-        raise InputError("There are no labelled documents to train on.")
-    scheme = choose_scheme(sample, options.features, options.language)
+    """With no `batches` at all, the taxonomy's names are the only documents."""
+    stream = _Stream(labeller, Sample(options.seed))
+    contents = stream.contents(batches, development, with_names)
+    embeddings: list[Floats] = []
+    if encoder := Encoder.find(options.embeddings) if options.embeddings else None:
+        contents = _encoding(contents, encoder, embeddings, executor)
+    first = next(contents)
+    scheme = choose_scheme(first, options.features, options.language, options.text_weights)
     log.info(f"Features: {scheme.description}.")
-    training_size = 0
-
-    def development_part() -> Iterator[Content]:
-        nonlocal training_size
-        training_size = len(store)
-        yield from store.strip(labeller.resolve(development or ()))
-
-    # Without a final fit the model must owe nothing to the development set, not even its IDF.
-    held_out = development_part()
-    counted = chain([sample], training, held_out if options.refit else ())
-    featurizer, matrix = fit_featurizer(scheme, counted, executor)
-    if rest := list(executor.map(featurizer.transform, held_out)):
-        matrix = Rows.stack([matrix, *rest])
-    if development is not None and len(store) == training_size:
-        raise InputError("The development set has no labelled documents.")
+    # Without a final fit the model owes nothing to the development set, not even its IDF.
+    ignored = () if options.refit else stream.development_batches
+    featurizer, matrix = fit_featurizer(scheme, chain([first], contents), executor, ignored)
     taxonomy = labeller.taxonomy()
-    labels = store.lists(taxonomy)
-    return Corpus(taxonomy, featurizer, matrix, labels, columns, len(store) - training_size)
+    return Corpus(
+        taxonomy,
+        featurizer,
+        matrix,
+        stream.store.lists(taxonomy),
+        columns,
+        stream.training_size + stream.development_size,
+        stream.development_size,
+        *stream.sample.chosen(),
+        encoder,
+        np.concatenate(embeddings) if embeddings else None,
+    )

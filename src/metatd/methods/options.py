@@ -1,5 +1,6 @@
 """The settings of a training run, checked in one place for Python and the command line."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
@@ -20,9 +21,12 @@ _LARGEST = 100_000
 class Options:
     """`metatd.train` describes them. None leaves the choice to the method or the data."""
 
-    method: str = "beam"
+    method: str = "meta-plus"
     features: str = "auto"
     language: str | None = None
+    text_weights: Sequence[float] | None = None
+    embeddings: str | None = None
+    neighbours: bool = True
     multi_label: bool | None = None
     seed: int = 0
     r: int | None = None
@@ -49,6 +53,12 @@ class Options:
                 object.__setattr__(self, name, _whole(name, value, least, _LARGEST))
         for level in self.keep_levels or ():
             _whole("A level to keep", level, 1, _LARGEST)
+        if not all(
+            isinstance(w, Real) and 1e-3 <= float(w) <= 1e3 for w in self.text_weights or ()
+        ):
+            raise InputError("Each text weight must be a number from 0.001 to 1,000.")
+        if self.embeddings is not None:
+            object.__setattr__(self, "embeddings", os.fspath(self.embeddings))
         if self.keep_levels and self.flatten is not None:
             raise InputError("Choose between flatten and keep_levels.")
         if self.search_cost and self.cost is not None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from metatd.methods import related, top_down
 from metatd.methods.beam import beam
+from metatd.methods.meta_plus import meta_plus
 from metatd.methods.meta_top_down import meta_top_down
 from metatd.methods.multiclass_svm import multiclass_svm
 from metatd.methods.options import check_choice
@@ -11,6 +12,7 @@ from metatd.methods.task import Task
 from metatd.model.model import Model
 
 RECIPES: dict[str, Callable[[Task], Model]] = {
+    "meta-plus": meta_plus,
     "beam": beam,
     "metatd": meta_top_down,
     "rcut": top_down.rcut,
@@ -30,3 +32,8 @@ RECIPES: dict[str, Callable[[Task], Model]] = {
 def recipe(method: str) -> Callable[[Task], Model]:
     check_choice("method", method, tuple(RECIPES))
     return RECIPES[method]
+
+
+def learns_from_names(method: str) -> bool:
+    """The papers' methods see only the documents."""
+    return method in ("meta-plus", "beam")

@@ -25,6 +25,7 @@ from metatd.model.pipeline import Pipeline, Training
 Result = TypeVar("Result")
 
 _MOST_TUNING_DOCUMENTS = 100_000
+_DOCUMENTS_FOR_A_CUT = 5000
 _LEAST_LABEL_ROOM = 10
 
 
@@ -58,8 +59,12 @@ class Task:
 
     @cached_property
     def classes(self) -> list[int]:
-        """The classes that have documents."""
-        return np.flatnonzero(self.corpus.labels.take(self.final_rows).column_sizes()).tolist()
+        """The classes that have documents, or a name that stands in for them."""
+        labels = self.corpus.labels.take(self.with_names(self.final_rows))
+        return np.flatnonzero(labels.column_sizes()).tolist()
+
+    def with_names(self, rows: Indices) -> Indices:
+        return np.concatenate([rows, self.corpus.name_rows])
 
     @cached_property
     def multi_label(self) -> bool:
@@ -73,11 +78,19 @@ class Task:
 
     @cached_property
     def _held_out(self) -> Bools:
-        corpus, count = self.corpus, len(self.corpus.matrix)
+        corpus, count = self.corpus, self.corpus.documents
         if corpus.development_size:
             return np.arange(count) >= count - corpus.development_size
+        if not count:
+            return np.zeros(0, bool)
         # Every third text of a class, so that a class of one or two keeps them for training.
-        return np.equal(deal_by_class(self.fingerprints, corpus.labels, self.options.seed) % 3, 2)
+        return np.equal(
+            deal_by_class(
+                self.fingerprints[:count], corpus.labels.section(0, count), self.options.seed
+            )
+            % 3,
+            2,
+        )
 
     @cached_property
     def pilot_rows(self) -> Indices:
@@ -89,7 +102,7 @@ class Task:
 
     @cached_property
     def final_rows(self) -> Indices:
-        everything = np.arange(len(self.corpus.matrix), dtype=np.int32)
+        everything = np.arange(self.corpus.documents, dtype=np.int32)
         return everything if self.options.refit else self.pilot_rows
 
     @cached_property
@@ -100,9 +113,7 @@ class Task:
 
     def each_batch(self, rows: Indices, work: Callable[[Query], Result]) -> list[Result]:
         parts = np.array_split(rows, max(self.executor.threads, len(rows) // BATCH_SIZE))
-        return list(
-            self.executor.map(lambda part: work(Query(self.corpus.matrix.take(part))), parts)
-        )
+        return list(self.executor.map(lambda part: work(self.corpus.query(part)), parts))
 
     @cached_property
     def label_room(self) -> int:
@@ -118,7 +129,9 @@ class Task:
         """The decision for path scores. Only several labels need the pilot to be trained."""
         if not self.multi_label:
             return Cut()
-        finder, rows = pilot(), self.tuning_rows
+        if not len(rows := self.development_rows):
+            return Cut(self.label_room, 0.5)
+        finder, rows = pilot(), rows[:: 1 + len(rows) // _DOCUMENTS_FOR_A_CUT]
         parts = self.each_batch(
             rows, lambda query: rank(finder, PathScorer(), query, self.label_room)
         )

@@ -1,11 +1,13 @@
 """The model as users hold it."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
 from metatd.documents import BATCH_SIZE, Content
 from metatd.io.files import FilePath
 from metatd.io.python_data import as_content
+from metatd.jobs.choice import executor_for
 from metatd.jobs.executor import Executor
 from metatd.model import file
 from metatd.model.pipeline import Pipeline, Request
@@ -32,7 +34,13 @@ class Model:
         return self._pipeline.taxonomy
 
     def predict(
-        self, texts: Any, *, top: int = 5, max_labels: int | None = None, threads: int | None = None
+        self,
+        texts: Any,
+        *,
+        top: int = 5,
+        max_labels: int | None = None,
+        threads: int | None = None,
+        scheduler: Any = None,
     ) -> list[Prediction]:
         """One prediction per text, in order, each with up to `top` suggestions.
 
@@ -42,11 +50,9 @@ class Model:
         content = as_content(texts, pipeline.training.columns.text)
         if len(content) < _WORTH_THREADS:
             return predictions_of(pipeline.answer(content, request), pipeline.taxonomy, top)
-        executor = Executor(threads)
-        parts = executor.map(
-            lambda part: pipeline.answer(part, request), _shares(content, executor)
-        )
-        return [p for answers in parts for p in predictions_of(answers, pipeline.taxonomy, top)]
+        with executor_for(threads, scheduler) as executor:
+            parts = executor.map_with(request.answer, pipeline, shares_of(content, executor))
+            return [p for answers in parts for p in predictions_of(answers, pipeline.taxonomy, top)]
 
     def info(self) -> dict[str, Any]:
         """What `metatd info` shows."""
@@ -62,6 +68,7 @@ class Model:
             "levels": max(self.taxonomy.levels),
             "features": pipeline.featurizer.scheme.description,
             "terms": pipeline.featurizer.width,
+            "evidence": [evidence.kind for evidence in pipeline.evidence()],
             "text_columns": list(training.columns.text),
             "label_columns": list(training.columns.label),
             "id_column": training.columns.id,
@@ -72,16 +79,19 @@ class Model:
         file.write(self._pipeline, path)
 
 
-def _shares(content: Content, executor: Executor) -> Iterator[Content]:
+def shares_of(content: Content, executor: Executor) -> Iterator[Content]:
     """Batches of one size, as many as keep every thread busy to the end."""
     rounds = -(-len(content) // (BATCH_SIZE * executor.threads))
     size = -(-len(content) // (rounds * executor.threads))
     return (content.section(start, start + size) for start in range(0, len(content), size))
 
 
-def load(path: FilePath) -> Model:
-    """Opens a model by memory map. It runs no code from the file."""
-    return Model(file.read(path, Pipeline))
+def load(path: FilePath, *, embeddings: FilePath | None = None) -> Model:
+    """Opens a model by memory map. `embeddings` says where its encoder is, if that has moved."""
+    pipeline = file.read(path, Pipeline)
+    return Model(
+        pipeline if embeddings is None else pipeline.with_encoder_at(os.fspath(embeddings))
+    )
 
 
 def _from_bytes(stored: bytes) -> Model:

@@ -20,8 +20,7 @@ class Tree(Part, kind="tree"):
     class_count: int
 
     def __post_init__(self) -> None:
-        self.children.check()
-        ensure(len(self.classes) == len(self.children) == self.children.width, "a ragged tree")
+        self.children.check(len(self), len(self))
         ensure(np.all(self.classes < self.class_count), "a node stands for no class")
         ensure(np.all(self.classes[self.is_leaf] >= 0), "a leaf stands for no class")
 

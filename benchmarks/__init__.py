@@ -1,0 +1,1 @@
+"""Timings and accuracy against the peers. Run it with: python3 run.py benchmark"""

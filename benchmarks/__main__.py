@@ -1,0 +1,42 @@
+"""python -m benchmarks [PART[:TASK,...]]...    With no argument, every part on every task."""
+
+import json
+import logging
+import sys
+from pathlib import Path
+
+from benchmarks.evidence import evidence
+from benchmarks.latency import latency
+from benchmarks.race import race
+from benchmarks.scale import SHAPES, scale
+from benchmarks.tables import write_tables
+from benchmarks.tasks import LARGE, MEASURES, WORK
+
+RESULTS = Path(__file__).with_name("results.json")
+PARTS = {
+    "race": (race, MEASURES),
+    "evidence": (evidence, MEASURES),
+    "latency": (latency, LARGE),
+    "scale": (scale, SHAPES),
+    "tables": (None, ()),
+}
+
+
+def main(arguments):
+    if not all(argument.partition(":")[0] in PARTS for argument in arguments):
+        sys.exit(f"{__doc__}\nThe parts are: {', '.join(PARTS)}.")
+    logging.disable(logging.WARNING)
+    WORK.mkdir(parents=True, exist_ok=True)
+    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    for argument in arguments or PARTS:
+        part, _, chosen = argument.partition(":")
+        run, tasks = PARTS[part]
+        for task in chosen.split(",") if chosen else tasks:
+            results.setdefault(part, {})[task] = dict(run(task))
+            print(part, task, results[part][task], file=sys.stderr)
+            RESULTS.write_text(json.dumps(results, indent=1) + "\n")
+    write_tables(results)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,80 @@
+"""The smaller timings: features, threads, one text, one process, and Ctrl-C."""
+
+import signal
+import statistics
+import subprocess
+import sys
+import time
+
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+import metatd
+from benchmarks.race import fastest, train
+from benchmarks.tasks import THREADS, WORK, Data
+from metatd.features.analysers import TermRule, TextAnalyser
+from metatd.features.featurizer import Scheme, fit_featurizer
+from metatd.jobs.executor import Executor
+
+METATD = [sys.executable, "-m", "metatd"]
+SHORT_TEXT = "Einführung in die statistische Signalverarbeitung"
+
+
+def features(data):
+    """Lower-cased words by sublinear TF-IDF, for which the tests show equal results."""
+    scheme = Scheme("", TextAnalyser(2, (TermRule(0, "word"), TermRule(1, "word"))), "smooth", True)
+    batches, joined = (
+        [batch.content for batch in data.training.batches()],
+        data.training.content.joined(),
+    )
+    theirs = TfidfVectorizer(token_pattern=r"[^\W_]+", sublinear_tf=True)
+    return {
+        "features_seconds": fastest(lambda: fit_featurizer(scheme, batches, Executor(THREADS)), 3)[
+            1
+        ],
+        "tfidfvectorizer_seconds": fastest(lambda: theirs.fit_transform(joined), 1)[1],
+    }
+
+
+def one_text(path):
+    model = metatd.load(path)
+    times = [fastest(lambda: model.predict([SHORT_TEXT]), 1)[1] for _ in range(500)]
+    command = [*METATD, "classify", path, SHORT_TEXT]
+    whole = [fastest(lambda: subprocess.check_output(command), 1)[1] for _ in range(5)]
+    return statistics.median(times) * 1e3, statistics.median(whole)
+
+
+def interruption(data, after):
+    """Seconds from Ctrl-C to the end of a training run."""
+    flags = [
+        "--text",
+        "title",
+        "--text",
+        "abstract",
+        "--label",
+        data.name,
+        "--taxonomy",
+        data.files[2],
+    ]
+    command = [*METATD, "train", data.files[0], *flags, "-o", WORK / "interrupted.metatd"]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        time.sleep(after)
+        process.send_signal(signal.SIGINT)
+        return fastest(process.wait, 1)[1]
+
+
+def latency(task):
+    data = Data(task)
+    corpus, results = data.corpus(), features(data)
+    for method in ("beam", "meta-plus"):
+        runs = 3 if method == "beam" else 1
+        _, one = fastest(lambda m=method: train(corpus, m, threads=1), runs)
+        model, two = fastest(lambda m=method: train(corpus, m), runs)
+        model.save(path := WORK / f"{task}-{method}.metatd")
+        results[f"{method} speed-up"] = one / two
+        results[f"{method} milliseconds"], results[f"{method} process"] = one_text(path)
+    results["interruption_seconds"] = max(interruption(data, after) for after in (1.5, 3, 5))
+    return results.items()

@@ -1,0 +1,135 @@
+"""The peers and metatd in turn, on the same matrices."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import venv
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from benchmarks.tasks import MEASURES, SMALL, THREADS, WORK, Data
+from metatd.arrays import Lists, Rows
+from metatd.decision.cut import Cut, tune_cut
+from metatd.evaluating import add_answers
+from metatd.jobs.executor import Executor
+from metatd.methods.options import Options
+from metatd.methods.recipes import recipe
+from metatd.methods.task import Task
+from metatd.metrics.evaluation import Evaluation
+from metatd.model import file
+from metatd.model.model import shares_of
+from metatd.model.pipeline import Answers, Request
+
+PEERS = {"PECOS": "pecos", "Bonsai": "bonsai", "napkinXC": "napkinxc"}
+SMALL_PEERS = {"HiClass": "hiclass", "LinearSVC": "linearsvc"}
+PACKAGES = ["numpy<2", "scipy<1.14", "scikit-learn", "setuptools"]
+PACKAGES += ["omikuji==0.5.2", "napkinxc==0.7.2", "hiclass==5.0.8"]
+
+
+def peers_python():
+    """PECOS needs an old NumPy, and lists torch, which its linear models do without."""
+    folder = Path(os.environ.get("METATD_PEERS", WORK / "peers"))
+    python = folder / "bin" / "python"
+    if not python.exists() or subprocess.run([python, "-c", "import pecos"]).returncode:
+        venv.create(folder, with_pip=True)
+        for packages in (PACKAGES, ["--no-deps", "libpecos==1.2.8"]):
+            subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+    return python
+
+
+def fastest(work, runs):
+    """The result of `work`, and its best time."""
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return result, min(times)
+
+
+def truth_of(data):
+    numbers = dict(data.taxonomy.numbers)
+    labels = [[numbers.setdefault(id, len(numbers)) for id in ids] for ids in data.test.labels]
+    return Lists.of(labels, len(numbers))
+
+
+def quality(data, answers):
+    evaluation, truths = Evaluation(data.taxonomy), iter(truth_of(data).tolists())
+    for part in answers:
+        add_answers(evaluation, [next(truths) for _ in part.label_counts], part)
+    return evaluation.measures()[MEASURES[data.name]]
+
+
+def train(corpus, method, threads=THREADS, **settings):
+    return recipe(method)(Task(corpus, Options(method, **settings), Executor(threads)))
+
+
+def run_ours(data, corpus, method, runs=3):
+    model, train_seconds = fastest(lambda: train(corpus, method), 1)
+    pipeline, executor = model._pipeline, Executor(THREADS)
+    queries = [pipeline.query(part) for part in shares_of(data.test.content, executor)]
+
+    def predict():
+        fresh = map(replace, queries)  # Without what an earlier run cached.
+        return list(executor.map(lambda query: pipeline.answer_query(query, Request()), fresh))
+
+    answers, predict_seconds = fastest(predict, runs)
+    return {
+        "quality": quality(data, answers),
+        "train_seconds": train_seconds,
+        "predict_microseconds": predict_seconds / len(data.test) * 1e6,
+        # Like the peers' sizes, this leaves out the vocabulary and the taxonomy.
+        "megabytes": sum(map(len, file.pieces(pipeline.finder))) / 1e6,
+    }
+
+
+def export(data, corpus):
+    """Returns the classes that the columns of y stand for."""
+    classes = np.flatnonzero(corpus.labels.column_sizes())
+    test = corpus.featurizer.transform(data.test.content)
+    matrices = {
+        "x": corpus.matrix.to_scipy(),
+        "y": corpus.labels.to_scipy()[:, classes],
+        "test": test.to_scipy(),
+    }
+    for name, matrix in matrices.items():
+        sparse.save_npz(WORK / f"{name}.npz", matrix, compressed=False)
+    paths = [[str(n) for n in reversed(data.taxonomy.distances_up(c))] for c in classes.tolist()]
+    (WORK / "paths.json").write_text(json.dumps(paths))
+    return classes
+
+
+def run_peer(data, classes, peer):
+    command = [peers_python(), Path(__file__).with_name("peer.py"), peer, WORK, str(THREADS)]
+    with (WORK / f"{peer}.log").open("w") as log:
+        subprocess.run(command, check=True, stdout=log, stderr=log)
+    timings, truth = json.loads((WORK / "timings.json").read_text()), truth_of(data)
+    found = Rows.from_scipy(sparse.load_npz(WORK / "scores.npz"))
+    ranked = found.changed(
+        indices=classes[found.indices].astype(np.int32), width=truth.width
+    ).ranked()
+    # A peer's threshold is the best one in hindsight, and costs it no time.
+    cut = tune_cut(ranked, truth, 10) if truth.sizes.max() > 1 else Cut()
+    return {
+        "quality": quality(data, [Answers(ranked, cut.counts(ranked))]),
+        "train_seconds": timings["train"],
+        "predict_microseconds": timings["predict"] / len(data.test) * 1e6,
+        "megabytes": timings["bytes"] / 1e6,
+    }
+
+
+def race(task):
+    """Yields each system's name with its results."""
+    data = Data(task)
+    corpus = data.corpus()
+    classes = export(data, corpus)
+    for name in ["beam", "meta-plus", *PEERS, *(SMALL_PEERS if task in SMALL else ())]:
+        peer = (PEERS | SMALL_PEERS).get(name)
+        result = run_peer(data, classes, peer) if peer else run_ours(data, corpus, name)
+        print(task, name, *(f"{k} {v:.4g}" for k, v in result.items()), file=sys.stderr)
+        yield name, result

@@ -1,0 +1,55 @@
+"""A synthetic corpus with the shape of the meta-top-down paper's largest task.
+
+It measures cost, not accuracy. Terms and classes follow Zipf's law. Part of each document's terms
+come from the topics of its labels and their ancestors, so that the solvers have something to find.
+"""
+
+import numpy as np
+import polars as pl
+
+DOCUMENTS, CLASSES, TERMS, LEVELS = 3_100_000, 49_000, 694_000, 5
+LABELS_PER_DOCUMENT = 2.6
+_COMMON_TOKENS, _TOPIC_TOKENS, _TOPIC_SIZE = 90, 36, 60
+_BATCH = 50_000
+
+
+def _zipf(rng, size, shape):
+    """Ranks below `size`, each about as likely as 1 / (rank + 1)."""
+    return np.minimum(np.exp(rng.random(shape) * np.log(size + 1)).astype(np.int64) - 1, size - 1)
+
+
+def write_corpus(folder, documents=DOCUMENTS, classes=CLASSES, seed=0):
+    rng = np.random.default_rng(seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    sizes = [round(classes ** (level / LEVELS)) for level in range(1, LEVELS + 1)]
+    ancestors = np.array([np.arange(classes) * size // classes for size in sizes])
+    nodes = ancestors + np.cumsum([0, *sizes[:-1]])[:, None]
+    edges = {
+        (child, parent)
+        for path in nodes.T.tolist()
+        for parent, child in zip([None, *path], path, strict=False)
+    }
+    pl.DataFrame(sorted(edges), ["id", "parent"], orient="row").write_csv(folder / "taxonomy.csv")
+
+    letters = rng.integers(ord("a"), ord("z") + 1, (TERMS, 7), np.uint8)
+    words = pl.Series(letters.view("S7").ravel().astype(str))
+    topics = rng.integers(1000, TERMS, (sum(sizes), _TOPIC_SIZE))
+    by_rank = rng.permutation(classes)
+    with (folder / "train.csv").open("wb") as file:
+        for start in range(0, documents, _BATCH):
+            count = min(_BATCH, documents - start)
+            # A few more are drawn than wanted, since some coincide.
+            label_counts = np.minimum(1 + rng.poisson(LABELS_PER_DOCUMENT - 0.97, count), 8)
+            labels = by_rank[_zipf(rng, classes, (count, 8))]
+            near = (labels[:, :1] + rng.integers(-40, 41, labels.shape)) % classes
+            labels[:, 1:] = np.where(rng.random(labels.shape) < 0.7, near, labels)[:, 1:]
+            shape = (count, _TOPIC_TOKENS)
+            about = np.take_along_axis(labels, rng.integers(0, label_counts[:, None], shape), 1)
+            topical = topics[
+                nodes[rng.integers(0, LEVELS, shape), about], _zipf(rng, _TOPIC_SIZE, shape)
+            ]
+            tokens = np.hstack([_zipf(rng, TERMS, (count, _COMMON_TOKENS)), topical])
+            texts = words.gather(tokens.ravel()).reshape(tokens.shape).arr.join(" ")
+            rows = zip(nodes[-1][labels].tolist(), label_counts.tolist(), strict=True)
+            given = ["|".join(map(str, dict.fromkeys(row[:n]))) for row, n in rows]
+            pl.DataFrame({"text": texts, "label": given}).write_csv(file, include_header=start == 0)

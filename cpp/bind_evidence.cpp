@@ -1,0 +1,56 @@
+#include "bind.hpp"
+#include "network.hpp"
+#include "retrieval.hpp"
+
+namespace metatd {
+namespace {
+
+void bind_retrieval(nb::module_& module) {
+  module.def("top_k", [](const Matrix& queries, const Matrix& postings, int k, Array<uint8_t> open,
+                         const StopFlag& stop) {
+    return to_numpy(without_gil([&] { return top_k(queries, postings, k, span(open), stop); }));
+  });
+  module.def("postings", [](const Matrix& matrix, Array<int32_t> rows, int64_t longest,
+                            const StopFlag& stop) {
+    return to_numpy(without_gil([&] { return postings(matrix, span(rows), longest, stop); }));
+  });
+  module.def("largest_entries", [](const Matrix& matrix, int64_t k) {
+    return to_numpy(without_gil([&] { return largest_entries(matrix, k); }));
+  });
+  module.def("centroids",
+             [](const Matrix& matrix, const Pattern& groups, int64_t keep, const StopFlag& stop) {
+               return to_numpy(without_gil([&] { return centroids(matrix, groups, keep, stop); }));
+             });
+  module.def("overlaps", [](const Matrix& queries, const Pattern& pairs, const Matrix& items,
+                            Array<uint8_t> feature_groups, int groups, const StopFlag& stop) {
+    return to_numpy(without_gil(
+        [&] { return overlaps(queries, pairs, items, span(feature_groups), groups, stop); }));
+  });
+}
+
+void bind_network(nb::module_& module) {
+  module.attr("HIDDEN_UNITS") = kHiddenUnits;
+  module.def("run_networks", [](Array<float> parameters, Array<float> features, int64_t inputs) {
+    return to_numpy(
+        without_gil([&] { return run_networks(span(parameters), {span(features), inputs}); }));
+  });
+  module.def("train_network",
+             [](Array<float> features, int64_t inputs, Array<int64_t> offsets, Array<uint8_t> truth,
+                Array<int32_t> documents, bool exclusive, int epochs, int batch, float rate,
+                float decay, uint64_t seed, const StopFlag& stop) {
+               const NetworkTraining training{exclusive, epochs, batch, rate, decay, seed};
+               return to_numpy(without_gil([&] {
+                 return train_network({span(features), inputs}, span(offsets), span(truth),
+                                      span(documents), training, stop);
+               }));
+             });
+}
+
+}  // namespace
+
+void bind_evidence(nb::module_& module) {
+  bind_retrieval(module);
+  bind_network(module);
+}
+
+}  // namespace metatd

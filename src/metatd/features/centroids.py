@@ -1,0 +1,26 @@
+"""The mean vector of each class."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from metatd.arrays import Indices, Lists, Rows
+from metatd.jobs.executor import Executor
+from metatd.kernels import native, stop_flag
+
+
+def class_centroids(
+    matrix: Rows, labels: Lists, rows: Indices, terms: int, executor: Executor
+) -> Rows:
+    """By class, the sum of its `rows` at unit length, cut to its heaviest terms."""
+    by_class = labels.take(rows).to_scipy().tocsc()
+    members = Lists(by_class.indptr.astype(np.int64), rows[by_class.indices], len(matrix))
+
+    def add_up(span: tuple[int, int]) -> Rows:
+        sums = native.centroids(
+            matrix.matrix, members.section(*span).pattern, terms, stop_flag.get()
+        )
+        return Rows.from_kernel(sums, matrix.width)
+
+    bounds = np.linspace(0, len(members), 4 * executor.threads + 1).astype(int).tolist()
+    return Rows.stack(executor.map(add_up, pairwise(bounds)))

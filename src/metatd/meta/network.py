@@ -1,0 +1,101 @@
+"""The meta-classifier of meta-plus: small networks over the candidates' signals."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from metatd.arrays import Bools, Doubles, Floats, Offsets, Reals, Rows, sigmoid
+from metatd.candidates.candidates import Candidates
+from metatd.errors import ModelFileError
+from metatd.jobs.executor import Executor
+from metatd.kernels import native, stop_flag
+from metatd.meta.scorers import Scorer
+from metatd.parts import ensure
+
+_NETWORKS = 4
+_EPOCHS = 4
+_LEAST_STEPS = 600
+_BATCH = 32
+_RATE = 0.01
+_DECAY = 600  # Divided by the number of documents.
+_FARTHEST = 8  # Standard deviations. The networks have seen nothing that lies beyond.
+
+
+def _standardised(signals: Mapping[str, Reals], means: Floats, scales: Floats) -> Floats:
+    by_signal = np.array(list(signals.values()), np.float32)
+    by_signal -= means[:, None]
+    by_signal *= scales[:, None]
+    return np.clip(by_signal, -_FARTHEST, _FARTHEST, out=by_signal).T.ravel()
+
+
+class NetworkScorer(Scorer, kind="network scorer"):
+    """cpp/network.hpp describes the parameters."""
+
+    means: Floats
+    scales: Floats
+    parameters: Floats
+    exclusive: bool
+
+    def __post_init__(self) -> None:
+        size = (len(self.means) + 2) * native.HIDDEN_UNITS
+        ensure(len(self.means) == len(self.scales), "a signal has no scale")
+        ensure(len(self.parameters) and len(self.parameters) % size == 0, "a network is cut short")
+
+    def outputs(self, candidates: Candidates) -> Floats:
+        if len(candidates.signals) != len(self.means):
+            raise ModelFileError("The model is damaged: its network does not fit its evidence.")
+        inputs = _standardised(candidates.signals, self.means, self.scales)
+        return native.run_networks(self.parameters, inputs, len(self.means))
+
+    def score(self, candidates: Candidates) -> Doubles:
+        return probabilities(
+            candidates.classes.with_values(self.outputs(candidates)), self.exclusive
+        )
+
+
+def probabilities(outputs: Rows, exclusive: bool) -> Doubles:
+    """If `exclusive`, a document's candidates compete with each other and with "none of them"."""
+    values = np.clip(np.nan_to_num(outputs.values), -80, 80)
+    if not exclusive:
+        return sigmoid(values)
+    owners, odds = outputs.owners(), np.exp(values, dtype=float)
+    return np.asarray(odds / (1 + np.bincount(owners, odds, len(outputs)))[owners], float)
+
+
+def fit_network(
+    found: Candidates, right: Bools, groups: Offsets, exclusive: bool, seed: int, executor: Executor
+) -> tuple[NetworkScorer, Rows]:
+    """Each network leaves out some `groups` of documents, and so can score those honestly."""
+    means = np.array([values.mean() for values in found.signals.values()], np.float32)
+    deviations = np.array([values.std() for values in found.signals.values()], np.float32)
+    # A signal that never varied in training is shut off, since its weights were never trained.
+    scales = np.where(deviations > 1e-4, 1 / np.maximum(deviations, 1e-4), 0).astype(np.float32)
+    inputs, classes = _standardised(found.signals, means, scales), found.classes
+    left_out = groups % _NETWORKS
+    outputs = np.zeros(len(right), np.float32)
+
+    def train(number: int) -> Floats:
+        documents = np.flatnonzero(left_out != number).astype(np.int32)
+        parameters = native.train_network(
+            inputs,
+            len(means),
+            classes.offsets,
+            right.view(np.uint8),
+            documents,
+            exclusive,
+            max(_EPOCHS, _LEAST_STEPS * _BATCH // len(documents)),
+            _BATCH,
+            _RATE,
+            _DECAY / len(documents),
+            (seed * _NETWORKS + number) % 2**64,
+            stop_flag.get(),
+        )
+        own = np.repeat(left_out == number, classes.sizes)
+        outputs[own] = native.run_networks(
+            parameters, inputs.reshape(len(own), -1)[own].ravel(), len(means)
+        )
+        return parameters
+
+    parameters = np.concatenate(list(executor.map(train, range(_NETWORKS))))
+    honest = classes.with_values(probabilities(classes.with_values(outputs), exclusive))
+    return NetworkScorer(means, scales, parameters, exclusive), honest

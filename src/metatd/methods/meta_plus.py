@@ -1,0 +1,106 @@
+"""meta-plus: the paper's meta-classifier, given every kind of evidence for a candidate."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from metatd.arrays import Indices
+from metatd.candidates.candidates import Candidates
+from metatd.candidates.evidence.centroids import learn_centroids
+from metatd.candidates.evidence.embeddings import learn_embeddings
+from metatd.candidates.evidence.evidence import Evidence, Material
+from metatd.candidates.evidence.names import learn_names
+from metatd.candidates.evidence.neighbours import learn_neighbours
+from metatd.candidates.evidence.priors import learn_priors
+from metatd.candidates.gatherer import Gatherer
+from metatd.meta.network import fit_network
+from metatd.methods.beam import beam, beam_search, reshaped_cascade
+from metatd.methods.splits import deal
+from metatd.methods.task import Task
+from metatd.model.model import Model
+
+log = logging.getLogger(__name__)
+
+Learner = Callable[[Material], Evidence | None]
+# Evidence of the first kind owes nothing to the labels, so one copy serves every fold.
+FROM_THE_TAXONOMY: dict[str, Learner] = {"names": learn_names}
+FROM_THE_LABELS: dict[str, Learner] = {
+    "centroids": learn_centroids,
+    "neighbours": learn_neighbours,
+    "priors": learn_priors,
+    "embeddings": learn_embeddings,
+}
+
+LEAST_TEXTS = 200
+_BEAM_CANDIDATES = 20
+_FOLDS = 5
+_HELD_OUT = 20_000
+
+
+def held_out_folds(task: Task) -> list[Indices]:
+    """Fifths of the documents, until the network has enough; or the user's development set."""
+    rows = task.corpus.sample_rows
+    if task.corpus.development_size:
+        return [rows]
+    size = min(task.corpus.documents / _FOLDS, len(rows))
+    places = deal(task.fingerprints[rows], task.options.seed)
+    folds = places * len(rows) / (places.max() + 1) // size
+    return [rows[folds == fold] for fold in range(min(_FOLDS, max(1, round(_HELD_OUT / size))))]
+
+
+def _fall_back(task: Task, reason: str) -> Model:
+    log.warning(f"Using beam, since {reason}.")
+    return beam(replace(task, options=replace(task.options, method="beam")))
+
+
+def meta_plus(task: Task) -> Model:
+    corpus, executor, prints = task.corpus, task.executor, task.fingerprints
+    if (texts := len(np.unique(prints[corpus.sample_rows]))) < LEAST_TEXTS:
+        return _fall_back(
+            task,
+            f"meta-plus needs {LEAST_TEXTS} distinct texts to learn from, and there are {texts}",
+        )
+    material = Material(
+        corpus.taxonomy,
+        np.isin(np.arange(len(corpus.taxonomy)), task.classes),
+        corpus.featurizer,
+        corpus.featurizer.damped(corpus.matrix),
+        corpus.labels,
+        task.final_rows,
+        corpus.name_rows,
+        corpus.sample,
+        corpus.encoder,
+        corpus.embeddings,
+        task.options.neighbours,
+    )
+    fixed: list[Evidence | None] = []
+
+    def gatherer(rows: Indices) -> Gatherer:
+        own = replace(material, documents=rows)
+        learners = [*(() if fixed else FROM_THE_TAXONOMY.values()), *FROM_THE_LABELS.values()]
+        learnt = fixed + list(executor.map(lambda learn: learn(own), learners))
+        fixed[:] = learnt[: len(FROM_THE_TAXONOMY)]
+        cascade = reshaped_cascade(task, rows)
+        search = beam_search(task, cascade.train(rows, cascade.final_costs()), _BEAM_CANDIDATES)
+        return Gatherer(search, tuple(evidence for evidence in learnt if evidence is not None))
+
+    parts, folds = [], held_out_folds(task)
+    for fold in folds:
+        unseen = task.final_rows[~np.isin(prints[task.final_rows], prints[fold])]
+        parts += task.each_batch(fold, gatherer(unseen).find)
+    held_out = np.concatenate(folds)
+    found, truth = Candidates.stack(parts), corpus.labels.take(held_out)
+    del parts
+    right = found.classes.within(truth)
+    if right.sum() < LEAST_TEXTS / 4:
+        return _fall_back(
+            task, "too few classes have a second document for meta-plus to learn from"
+        )
+    groups = deal(prints[held_out], task.options.seed + 1)
+    scorer, honest = fit_network(
+        found, right, groups, not task.multi_label, task.options.seed, executor
+    )
+    del found
+    return task.model(gatherer(task.final_rows), task.cut_for(honest.ranked(), truth), scorer)
