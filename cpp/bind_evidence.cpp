@@ -1,4 +1,5 @@
 #include "bind.hpp"
+#include "folds.hpp"
 #include "network.hpp"
 #include "retrieval.hpp"
 
@@ -28,6 +29,30 @@ void bind_retrieval(nb::module_& module) {
   });
 }
 
+void bind_folds(nb::module_& module) {
+  nb::enum_<Fold>(module, "Fold")
+      .value("sum", Fold::sum)
+      .value("maximum", Fold::maximum)
+      .value("minimum", Fold::minimum)
+      .value("first", Fold::first);
+  module.def(
+      "fold_rows", [](Array<int64_t> offsets, Array<float> values, int64_t layers, Fold fold) {
+        return to_numpy(
+            without_gil([&] { return fold_rows(span(offsets), span(values), layers, fold); }));
+      });
+  module.def("against_best", [](Array<int64_t> offsets, Array<float> values) {
+    return to_numpy(without_gil([&] { return against_best(span(offsets), span(values)); }));
+  });
+  module.def("tally_votes", [](const Matrix& near, const Pattern& labels, int power) {
+    return to_numpy(without_gil([&] { return tally_votes({near, labels, power}); }));
+  });
+  module.def("read_votes", [](const Matrix& near, const Pattern& labels, int power,
+                              Array<int32_t> families, const Pattern& candidates) {
+    return to_numpy(
+        without_gil([&] { return read_votes({near, labels, power}, span(families), candidates); }));
+  });
+}
+
 void bind_network(nb::module_& module) {
   module.attr("HIDDEN_UNITS") = kHiddenUnits;
   module.def("run_networks", [](Array<float> parameters, Array<float> features, int64_t inputs) {
@@ -50,6 +75,7 @@ void bind_network(nb::module_& module) {
 
 void bind_evidence(nb::module_& module) {
   bind_retrieval(module);
+  bind_folds(module);
   bind_network(module);
 }
 

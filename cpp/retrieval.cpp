@@ -235,10 +235,8 @@ NewRows centroids(const Matrix& matrix, const Pattern& groups, int64_t keep, con
       squares += double{sum} * sum;
       best.offer(std::abs(sum), sum < 0 ? ~feature : feature);
     });
-    std::vector<Scored>& entries = best.result();
-    std::sort(entries.begin(), entries.end(), earlier);
     const auto scale = static_cast<float>(1 / std::sqrt(squares));
-    for (const auto& [size, index] : entries) {
+    for (const auto& [size, index] : best.result()) {
       result.add(index < 0 ? ~index : index, (index < 0 ? -size : size) * scale);
     }
     result.end_row();

@@ -62,7 +62,7 @@ def test_votes_on_paper():
     findings = votes.count(rows_of([[0.8, 0.4, 0.2]]), power=2, by="x")
     signals = findings.signals(rows_of([[1, 1, 1, 1]]))
     own, total = np.array([0, 1 + 1 / 16, 1 / 4, 0]), 1 + 1 / 4 + 1 / 16
-    assert findings.proposals.tolists() == [[1, 2]]
+    assert findings.proposals[0].tolists() == [[1, 2]]
     assert signals["share of votes by x"] ** 2 == pytest.approx(own / total)
     assert signals["share of votes for children by x"] == pytest.approx([1, 0, 0, 0])
     assert signals["share of votes for siblings by x"][1:] ** 2 == pytest.approx(

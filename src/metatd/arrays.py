@@ -1,13 +1,14 @@
 """Array types, and compressed sparse rows that need no SciPy until they meet it."""
 
+import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from metatd.caching import cached_property
 from metatd.kernels import native
 from metatd.parts import Part, ensure
 
@@ -23,17 +24,25 @@ Offsets = NDArray[np.int64]
 Integers = NDArray[np.integer[Any]]
 Reals = NDArray[np.floating[Any]]
 
+SUM, MAXIMUM, MINIMUM, FIRST = (
+    native.Fold.sum,
+    native.Fold.maximum,
+    native.Fold.minimum,
+    native.Fold.first,
+)
+
 
 def offsets_of(sizes: Integers | Sequence[int]) -> Offsets:
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, dtype=np.int64, out=offsets[1:])
+    np.add.accumulate(sizes, dtype=np.int64, out=offsets[1:])
     return offsets
 
 
 def ranges(starts: Integers, sizes: Integers) -> Offsets:
     """The concatenation of range(start, start + size) over all pairs."""
     offsets = offsets_of(sizes)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
+    shifts: Offsets = (starts - offsets[:-1]).repeat(sizes)
+    return np.arange(offsets[-1]) + shifts
 
 
 def sigmoid(scores: Reals) -> Doubles:
@@ -56,9 +65,9 @@ class Lists(Part, kind="lists"):
     def from_keys(cls, keys: Integers, height: int, width: int) -> "Lists":
         """The inverse of `keys`, with each row ascending and free of repeats."""
         ordered = np.sort(keys)
-        owners, indices = np.divmod(ordered[np.diff(ordered, prepend=-1) > 0], max(width, 1))
-        sizes = np.bincount(owners, minlength=height)
-        return Lists(offsets_of(sizes), indices.astype(np.int32), width)
+        ordered = np.concatenate([ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]]])
+        offsets = ordered.searchsorted(np.arange(height + 1) * width)
+        return Lists(offsets, (ordered % max(width, 1)).astype(np.int32), width)
 
     @cached_property
     def pattern(self) -> native.Pattern:
@@ -75,17 +84,17 @@ class Lists(Part, kind="lists"):
     def __getitem__(self, row: int) -> Indices:
         return self.indices[self.offsets[row] : self.offsets[row + 1]]
 
-    @property
+    @cached_property
     def sizes(self) -> Offsets:
         return self.offsets[1:] - self.offsets[:-1]
 
     def owners(self) -> Offsets:
         """The row of each entry."""
-        return np.repeat(np.arange(len(self)), self.sizes)
+        return np.arange(len(self)).repeat(self.sizes)
 
     def places(self) -> Offsets:
         """The position of each entry within its row."""
-        return np.arange(len(self.indices)) - np.repeat(self.offsets[:-1], self.sizes)
+        return np.arange(len(self.indices)) - self.offsets[:-1].repeat(self.sizes)
 
     def keys(self) -> Offsets:
         """One number for each pair of a row and an index."""
@@ -94,6 +103,17 @@ class Lists(Part, kind="lists"):
     def within(self, other: "Lists") -> Bools:
         """For each entry, whether the same row of `other` has it too."""
         return np.isin(self.keys(), other.keys())
+
+    def fold(self, values: Reals | Bools, how: native.Fold) -> Floats:
+        """For each row, its entries' `values` folded into one. Layers lie along the first axis."""
+        flat, layers = values.astype(np.float32, copy=False).ravel(), values.shape[:-1]
+        return native.fold_rows(self.offsets, flat, math.prod(layers), how).reshape(
+            *layers, len(self)
+        )
+
+    def spread(self, values: Reals) -> Reals:
+        """Each row's value, for each of its entries."""
+        return values.repeat(self.sizes)
 
     def column_sizes(self) -> Offsets:
         return np.bincount(self.indices, minlength=self.width)
@@ -180,13 +200,6 @@ class Rows(Lists, kind="rows"):
 
     def ranked(self) -> "Rows":
         return self.entries_at(self.offsets, self.descending_order())
-
-    def reduce(self, operation: np.ufunc) -> Floats:
-        """Each row's values folded by `operation`, and 0 for an empty row."""
-        result = np.zeros(len(self), np.float32)
-        filled = self.sizes > 0
-        result[filled] = operation.reduceat(self.values, self.offsets[:-1][filled])
-        return result
 
     def to_scipy(self) -> "csr_array[Any]":
         return self._as_scipy(self.values)

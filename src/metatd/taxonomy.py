@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from metatd.arrays import Lists
+from metatd.caching import cached_property
 from metatd.errors import InputError, quote
 from metatd.parts import Part, ensure
 

@@ -1,12 +1,12 @@
 """The trained base classifiers."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metatd.arrays import Floats, Indices, Offsets, Reals, Rows
+from metatd.caching import cached_property
 from metatd.kernels import native
 from metatd.parts import Part
 from metatd.tree.tree import Tree

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from metatd.arrays import Floats, Lists, Offsets, Rows, offsets_of
 from metatd.base.classifiers import Classifiers
+from metatd.caching import cached_property
 from metatd.jobs.executor import Executor
 from metatd.kernels import native, stop_flag
 from metatd.tree.tree import Tree
@@ -113,7 +113,10 @@ class Problem:
                 run = packed[offsets[index] : offsets[index + 1]]
                 runs.setdefault(first_edge + index * native.PANEL_WIDTH, []).append(run)
             intercepts.append(block_intercepts)
-        panels = [r[0] if len(r) == 1 else np.sort(np.concatenate(r)) for r in runs.values()]
+        panels = [
+            r[0] if len(r) == 1 else np.sort(np.concatenate(r), kind="stable")
+            for r in runs.values()
+        ]
         sizes = np.array([len(panel) for panel in panels], np.int64)
         keys, weights = _unpack(np.concatenate(panels))
         return Solved(
@@ -148,7 +151,7 @@ def train_classifiers(problem: Problem, executor: Executor) -> Classifiers:
     def merge_runs(panel: int) -> None:
         span = slice(panel_offsets[panel], panel_offsets[panel + 1])
         packed = keys[span].astype(np.uint64) << np.uint64(16) | weights[span]
-        packed.sort()
+        packed.sort(kind="stable")
         keys[span], weights[span] = packed >> np.uint64(16), packed.astype(np.uint16)
 
     list(executor.map(merge_runs, np.flatnonzero(run_counts > 1).tolist()))

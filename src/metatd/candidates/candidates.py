@@ -3,12 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from metatd.arrays import Bools, Floats, Indices, Reals, Rows
 from metatd.base.classifiers import Classifiers
+from metatd.caching import cached_property
 from metatd.documents import Content
 from metatd.features.featurizer import Featurizer
 from metatd.parts import Part
@@ -48,10 +48,7 @@ class Candidates:
         ranks = np.concatenate([part.ranks for part in paths])
         gaps = np.concatenate([part.gaps for part in paths])
         edges = Rows.stack(part.edges for part in paths)
-        signals = {
-            name: np.concatenate([p.signals[name] for p in parts]) for name in parts[0].signals
-        }
-        return cls(Rows.stack(part.classes for part in parts), Paths(edges, ranks, gaps), signals)
+        return cls(Rows.stack(part.classes for part in parts), Paths(edges, ranks, gaps))
 
 
 class Finder(Part):

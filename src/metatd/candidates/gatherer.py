@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metatd.arrays import Floats, Lists, Reals
+from metatd.arrays import FIRST, MAXIMUM, MINIMUM, SUM, Lists
 from metatd.base.classifiers import Classifiers
 from metatd.candidates.candidates import Candidates, Finder, Query
 from metatd.candidates.evidence.evidence import Evidence, Signals
@@ -24,14 +24,12 @@ class Gatherer(Finder, kind="gatherer"):
 
     def find(self, query: Query, most: int | None = None) -> Candidates:
         findings = [evidence.examine(query) for evidence in self.evidence]
-        keys = [found.proposals.keys() for found in findings if found.proposals is not None]
+        keys = [proposed.keys() for found in findings for proposed in found.proposals]
         tree = self.search.classifiers.tree
         wanted = Lists.from_keys(
             np.concatenate([np.zeros(0, np.int64), *keys]), len(query.matrix), tree.class_count
         )
-        candidates = self.search.find(
-            query, wanted=wanted.where(tree.leaf_of_class[wanted.indices] >= 0)
-        )
+        candidates = self.search.find(query, wanted=wanted)
         signals = path_signals(candidates)
         for found in findings:
             signals |= found.signals(candidates.classes)
@@ -42,32 +40,23 @@ def path_signals(candidates: Candidates) -> Signals:
     classes, paths = candidates.classes, candidates.paths
     assert paths is not None
     steps, last = paths.edges, paths.edges.offsets[1:] - 1
-
-    def along(values: Reals, operation: np.ufunc) -> Floats:
-        return steps.with_values(values).reduce(operation)
-
-    def best_of(values: Reals) -> Floats:
-        return np.repeat(classes.with_values(values).reduce(np.maximum), classes.sizes)
-
-    scores = np.maximum(classes.values, _WORST_PATH)
-    places, best = classes.places(), best_of(scores)
-    runner_up = best_of(np.where(places > 0, scores, _WORST_PATH))
-    leaf = steps.values[last]
-    above = scores + np.maximum(0, 1 - leaf) ** 3
-    shares = np.exp(scores - best)
+    scores, places = np.maximum(classes.values, _WORST_PATH), classes.places()
+    best = classes.spread(classes.fold(scores, FIRST))
+    runner_up = classes.spread(classes.fold(np.where(places > 0, scores, _WORST_PATH), MAXIMUM))
+    leaf, shares = steps.values[last], np.exp(scores - best)
+    lengths = steps.sizes.astype(np.float32)
     return {
         "path score": scores,
-        "path score above the class": above,
+        "path score above the class": scores + np.maximum(0, 1 - leaf) ** 3,
         "lead over the best other path": scores - np.where(places > 0, best, runner_up),
-        "share of the paths' scores": shares
-        / np.repeat(classes.with_values(shares).reduce(np.add), classes.sizes),
+        "share of the paths' scores": shares / classes.spread(classes.fold(shares, SUM)),
         "best path score": best,
-        "rank by path score": np.log1p(places),
-        "mean score on the path": along(steps.values, np.add) / steps.sizes,
-        "lowest score on the path": steps.reduce(np.minimum),
-        "mean rank on the path": along(np.log1p(paths.ranks), np.add) / steps.sizes,
+        "rank by path score": np.log1p(places, dtype=np.float32),
+        "mean score on the path": steps.fold(steps.values, SUM) / lengths,
+        "lowest score on the path": steps.fold(steps.values, MINIMUM),
+        "mean rank on the path": steps.fold(np.log1p(paths.ranks, dtype=np.float32), SUM) / lengths,
         "score among its siblings": leaf,
         "lead over its siblings": paths.gaps[last],
-        "smallest lead on the path": along(paths.gaps, np.minimum),
-        "path length": steps.sizes.astype(np.float32),
+        "smallest lead on the path": steps.fold(paths.gaps, MINIMUM),
+        "path length": lengths,
     }

@@ -42,7 +42,10 @@ class TreeSearch(Finder, kind="tree search"):
         """`wanted` lists classes that each document must reach as well."""
         tree = self.classifiers.tree
         if wanted is not None:
-            wanted = Lists(wanted.offsets, tree.leaf_of_class[wanted.indices], len(tree))
+            # The root stands in for a class with no leaf, and needs no step to reach.
+            wanted = Lists(
+                wanted.offsets, np.maximum(tree.leaf_of_class[wanted.indices], 0), len(tree)
+            )
         (offsets, leaves, scores), steps, ranks, gaps = native.search(
             self.classifiers.kernel,
             query.matrix.matrix,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metatd.arrays import Lists, Offsets, Rows
+from metatd.arrays import SUM, Lists, Offsets, Rows
 from metatd.metrics.cuts import best_f1_cuts
 from metatd.parts import Part, ensure
 
@@ -19,8 +19,8 @@ class Cut(Part, kind="cut"):
     def counts(self, ranked: Rows) -> Offsets:
         if self.most == 1:
             return np.minimum(ranked.sizes, 1)
-        passing = ranked.where(ranked.values >= np.float32(self.threshold)).sizes
-        return np.minimum(np.clip(passing, 1, self.most), ranked.sizes)
+        passing = ranked.fold(ranked.values >= np.float32(self.threshold), SUM).astype(np.int64)
+        return np.minimum(np.minimum(np.maximum(passing, 1), self.most), ranked.sizes)
 
 
 def tune_cut(ranked: Rows, truth: Lists, most: int) -> Cut:

@@ -2,13 +2,14 @@
 
 import unicodedata
 from abc import abstractmethod
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metatd.arrays import Hashes, Rows
+from metatd.caching import cached_property
 from metatd.documents import Content, Texts
 from metatd.errors import InputError
 from metatd.features.languages import Language

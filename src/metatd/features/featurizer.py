@@ -1,12 +1,12 @@
 """TF-IDF over a fixed vocabulary, and the one pass over the training text that makes it."""
 
 from collections.abc import Container, Iterable, Iterator
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metatd.arrays import Floats, Hashes, Indices, Offsets, Rows
+from metatd.caching import cached_property
 from metatd.documents import Content
 from metatd.features.analysers import Analyser
 from metatd.jobs.executor import Executor

@@ -1,11 +1,11 @@
 """Stemming and stop words for the Snowball languages, and word splitting for Japanese."""
 
 import threading
-from functools import cached_property
 from typing import Any
 
 import Stemmer
 
+from metatd.caching import cached_property
 from metatd.errors import InputError, import_extra, quote
 from metatd.parts import Part, ensure
 

@@ -21,6 +21,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Shared = TypeVar("Shared")
 
+_WORKER = "metatd-worker"
+
 
 class Jobs(Protocol):
     """Numbered jobs over shared data. A job's result depends on its number and nothing else."""
@@ -52,7 +54,7 @@ class Executor:
     def _pool(self) -> Iterator[ThreadPoolExecutor]:
         # A pool lives for one call, so none is left over to break a forked child.
         flag = native.StopFlag()
-        pool = ThreadPoolExecutor(self.threads, "metatd", stop_flag.set, (flag,))
+        pool = ThreadPoolExecutor(self.threads, _WORKER, stop_flag.set, (flag,))
         try:
             yield pool
         finally:
@@ -61,6 +63,9 @@ class Executor:
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in order. It reads only a few items ahead, so a stream stays a stream."""
+        if threading.current_thread().name.startswith(_WORKER):
+            yield from map(work, items)  # A pool inside a pool would not hear of Ctrl-C.
+            return
         with self._pool() as pool:
             pending: deque[Future[Result]] = deque()
             for item in items:

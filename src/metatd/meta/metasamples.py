@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metatd.arrays import Doubles, Floats, Reals, Rows, sigmoid
+from metatd.arrays import MINIMUM, SUM, Doubles, Floats, Reals, Rows, sigmoid
 from metatd.candidates.candidates import Candidates, Finder, Paths
 from metatd.meta.scorers import Scorer
 from metatd.parts import Part, ensure
@@ -16,12 +16,12 @@ def path_features(paths: Paths, thresholds: Floats) -> Floats:
     passed = steps.values >= thresholds[steps.indices]
 
     def mean(values: Reals) -> Floats:
-        return (steps.with_values(values).reduce(np.add) / steps.sizes).astype(np.float32)
+        return (steps.fold(values, SUM) / steps.sizes).astype(np.float32)
 
     return np.column_stack(
         [
             mean(steps.values),
-            steps.reduce(np.minimum),
+            steps.fold(steps.values, MINIMUM),
             mean(paths.ranks.astype(np.float32)),
             mean(passed.astype(np.float32)),
         ]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from metatd.arrays import Bools, Doubles, Floats, Offsets, Reals, Rows, sigmoid
+from metatd.arrays import Bools, Doubles, Floats, Offsets, Reals, Rows, offsets_of, sigmoid
 from metatd.candidates.candidates import Candidates
 from metatd.errors import ModelFileError
 from metatd.jobs.executor import Executor
@@ -25,7 +25,7 @@ def _standardised(signals: Mapping[str, Reals], means: Floats, scales: Floats) -
     by_signal = np.array(list(signals.values()), np.float32)
     by_signal -= means[:, None]
     by_signal *= scales[:, None]
-    return np.clip(by_signal, -_FARTHEST, _FARTHEST, out=by_signal).T.ravel()
+    return by_signal.clip(-_FARTHEST, _FARTHEST, out=by_signal).T.ravel()
 
 
 class NetworkScorer(Scorer, kind="network scorer"):
@@ -55,22 +55,47 @@ class NetworkScorer(Scorer, kind="network scorer"):
 
 def probabilities(outputs: Rows, exclusive: bool) -> Doubles:
     """If `exclusive`, a document's candidates compete with each other and with "none of them"."""
-    values = np.clip(np.nan_to_num(outputs.values), -80, 80)
+    values = np.fmin(np.fmax(outputs.values, -80), 80)
     if not exclusive:
         return sigmoid(values)
     owners, odds = outputs.owners(), np.exp(values, dtype=float)
     return np.asarray(odds / (1 + np.bincount(owners, odds, len(outputs)))[owners], float)
 
 
-def fit_network(
-    found: Candidates, right: Bools, groups: Offsets, exclusive: bool, seed: int, executor: Executor
-) -> tuple[NetworkScorer, Rows]:
-    """Each network leaves out some `groups` of documents, and so can score those honestly."""
-    means = np.array([values.mean() for values in found.signals.values()], np.float32)
-    deviations = np.array([values.std() for values in found.signals.values()], np.float32)
+def _scaling(parts: list[Candidates], executor: Executor) -> tuple[Floats, Floats]:
+    def moments(part: Candidates) -> Doubles:
+        precise = (values.astype(float) for values in part.signals.values())
+        return np.array([(len(values), values.sum(), (values**2).sum()) for values in precise])
+
+    counts, sums, squares = np.sum(list(executor.map(moments, parts)), axis=0).T
+    deviations = np.sqrt(np.maximum(squares / counts - (sums / counts) ** 2, 0))
     # A signal that never varied in training is shut off, since its weights were never trained.
-    scales = np.where(deviations > 1e-4, 1 / np.maximum(deviations, 1e-4), 0).astype(np.float32)
-    inputs, classes = _standardised(found.signals, means, scales), found.classes
+    scales = np.where(deviations > 1e-4, 1 / np.maximum(deviations, 1e-4), 0)
+    return (sums / counts).astype(np.float32), scales.astype(np.float32)
+
+
+def fit_network(
+    parts: list[Candidates],
+    right: Bools,
+    groups: Offsets,
+    exclusive: bool,
+    seed: int,
+    executor: Executor,
+) -> tuple[NetworkScorer, Rows]:
+    """Each network leaves out some `groups` of documents, and so can score those honestly.
+
+    It empties `parts`, whose signals take much memory.
+    """
+    classes = Rows.stack(part.classes for part in parts)
+    means, scales = _scaling(parts, executor)
+    inputs = np.empty(len(right) * len(means), np.float32)
+    ends = offsets_of([len(part.classes.indices) * len(means) for part in parts])
+
+    def fill(numbered: tuple[int, Candidates]) -> None:
+        number, part = numbered
+        inputs[ends[number] : ends[number + 1]] = _standardised(part.signals, means, scales)
+
+    list(executor.map(fill, enumerate(parts.pop(0) for _ in range(len(parts)))))
     left_out = groups % _NETWORKS
     outputs = np.zeros(len(right), np.float32)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TypeVar
 
 from metatd.arrays import Doubles, Floats, Indices, Lists
@@ -12,6 +11,7 @@ from metatd.base.development import Development
 from metatd.base.probabilities import fit_probabilities
 from metatd.base.thresholds import tune_thresholds
 from metatd.base.training import Problem, Solver, train_classifiers
+from metatd.caching import cached_property
 from metatd.methods.task import Task
 from metatd.tree.flatten import flatten, keep_levels
 from metatd.tree.outline import Outline, outline_of

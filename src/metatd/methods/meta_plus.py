@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from metatd.arrays import Indices
-from metatd.candidates.candidates import Candidates
+from metatd.arrays import Indices, Rows
 from metatd.candidates.evidence.centroids import learn_centroids
 from metatd.candidates.evidence.embeddings import learn_embeddings
 from metatd.candidates.evidence.evidence import Evidence, Material
@@ -91,16 +90,14 @@ def meta_plus(task: Task) -> Model:
         unseen = task.final_rows[~np.isin(prints[task.final_rows], prints[fold])]
         parts += task.each_batch(fold, gatherer(unseen).find)
     held_out = np.concatenate(folds)
-    found, truth = Candidates.stack(parts), corpus.labels.take(held_out)
-    del parts
-    right = found.classes.within(truth)
+    truth = corpus.labels.take(held_out)
+    right = Rows.stack(part.classes for part in parts).within(truth)
     if right.sum() < LEAST_TEXTS / 4:
         return _fall_back(
             task, "too few classes have a second document for meta-plus to learn from"
         )
     groups = deal(prints[held_out], task.options.seed + 1)
     scorer, honest = fit_network(
-        found, right, groups, not task.multi_label, task.options.seed, executor
+        parts, right, groups, not task.multi_label, task.options.seed, executor
     )
-    del found
     return task.model(gatherer(task.final_rows), task.cut_for(honest.ranked(), truth), scorer)

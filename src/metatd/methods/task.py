@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from metatd.arrays import Bools, Hashes, Indices, Lists, Rows
+from metatd.caching import cached_property
 from metatd.candidates.candidates import Finder, Query
 from metatd.decision.cut import Cut, tune_cut
 from metatd.documents import BATCH_SIZE
@@ -112,7 +112,8 @@ class Task:
         return rows[:: 1 + len(rows) // _MOST_TUNING_DOCUMENTS]
 
     def each_batch(self, rows: Indices, work: Callable[[Query], Result]) -> list[Result]:
-        parts = np.array_split(rows, max(self.executor.threads, len(rows) // BATCH_SIZE))
+        # The batches are the same on any number of threads, and so are sums over them.
+        parts = np.array_split(rows, 2 * (1 + len(rows) // BATCH_SIZE))
         return list(self.executor.map(lambda part: work(self.corpus.query(part)), parts))
 
     @cached_property

@@ -100,7 +100,7 @@ class Pipeline(Part, kind="pipeline"):
     def answer_query(self, query: Query, request: Request) -> Answers:
         matrix = query.matrix
         ranked = rank(self.finder, self.scorer, query, max(request.top, self.cut.most))
-        if not matrix.sizes.all():
+        if 0 in matrix.sizes:
             # With no known term only the intercepts would speak, unless an encoder reads the text.
             readable = matrix.sizes > 0
             if isinstance(query.content, Texts) and any(

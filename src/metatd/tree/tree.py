@@ -1,10 +1,9 @@
 """The training tree as integer arrays."""
 
-from functools import cached_property
-
 import numpy as np
 
 from metatd.arrays import Bools, Indices, Lists, Offsets
+from metatd.caching import cached_property
 from metatd.parts import Part, ensure
 from metatd.tree.outline import Outline, without_chains
 

@@ -33,17 +33,15 @@ class Centroids(Evidence, kind="centroids"):
                 query.damped, candidates, self.centroids, self.groups, self.group_count
             )
             return {
-                **with_context("centroid cosine", found.dots.sum(axis=0), candidates),
-                **with_context(
-                    "text found in the class", found.query_masses.sum(axis=0), candidates
-                ),
+                **with_context("centroid cosine", found.totals[0], candidates),
+                **with_context("text found in the class", found.totals[2], candidates),
                 **{
                     f"centroid cosine in term group {g}": found.dots[g]
                     for g in range(self.group_count)
                 },
             }
 
-        return Findings(nearest(query.damped, self.postings, _PROPOSALS, query.allowed), signals)
+        return Findings([nearest(query.damped, self.postings, _PROPOSALS, query.allowed)], signals)
 
 
 def learn_centroids(material: Material) -> Centroids:

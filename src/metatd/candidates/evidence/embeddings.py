@@ -68,7 +68,7 @@ class Embeddings(Evidence, kind="embeddings"):
             if len(documents)
             else None
         )
-        found += [voted.proposals] if voted and voted.proposals is not None else []
+        found += voted.proposals if voted else []
 
         def signals(candidates: Rows) -> Signals:
             result = voted.signals(candidates) if voted else {}
@@ -81,8 +81,7 @@ class Embeddings(Evidence, kind="embeddings"):
                 )
             return result
 
-        keys = np.concatenate([proposals.keys() for proposals in found])
-        return Findings(Lists.from_keys(keys, len(vectors), len(centroids)), signals)
+        return Findings(found, signals)
 
 
 def learn_embeddings(material: Material) -> Embeddings | None:

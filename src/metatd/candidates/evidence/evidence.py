@@ -1,16 +1,15 @@
 """The interface of a kind of evidence."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from metatd.arrays import Bools, Floats, Indices, Lists, Reals, Rows
 from metatd.candidates.candidates import Query
 from metatd.documents import Texts
 from metatd.features.encoder import Encoder
 from metatd.features.featurizer import Featurizer
+from metatd.kernels import native
 from metatd.parts import Part
 from metatd.taxonomy import Taxonomy
 
@@ -36,7 +35,7 @@ class Material:
 
 @dataclass(frozen=True)
 class Findings:
-    proposals: Lists | None  # By document, classes that should be among its candidates.
+    proposals: Sequence[Lists]  # By document, classes that should be among its candidates.
     signals: Callable[[Rows], Signals]  # Describes the candidates, once they are all known.
 
 
@@ -49,7 +48,9 @@ class Evidence(Part):
         """Raises ValueError unless it is for so many features and classes."""
 
 
-def with_context(name: str, values: Reals, candidates: Rows) -> Signals:
+def with_context(name: str, values: Floats, candidates: Rows) -> Signals:
     """A similarity, and how it compares with the best that the document has."""
-    best = np.repeat(candidates.with_values(values).reduce(np.maximum), candidates.sizes)
-    return {name: values, f"{name}, against the best": values / np.maximum(best, 1e-6)}
+    return {
+        name: values,
+        f"{name}, against the best": native.against_best(candidates.offsets, values),
+    }

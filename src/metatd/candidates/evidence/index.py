@@ -18,6 +18,7 @@ class Overlaps(NamedTuple):
     item_masses: Floats
     query_masses: Floats
     places: Floats
+    totals: Floats  # The four above, each summed over the groups.
 
 
 def postings_of(items: Rows, longest: int, rows: Indices | None = None) -> Rows:
@@ -40,4 +41,5 @@ def overlaps(
     flat = native.overlaps(
         queries.matrix, pairs.pattern, items.matrix, groups, count, stop_flag.get()
     )
-    return Overlaps(*flat.reshape(-1, count, 4).T)
+    layers = np.ascontiguousarray(flat.reshape(-1, count, 4).T)
+    return Overlaps(layers[0], layers[1], layers[2], layers[3], np.add.reduce(layers, axis=1))

@@ -1,18 +1,18 @@
 """How well a class's name, or one of its synonyms, matches the text."""
 
 import re
-from functools import cached_property
 
 import numpy as np
 
-from metatd.arrays import Floats, Indices, Lists, Rows, offsets_of
+from metatd.arrays import FIRST, MAXIMUM, SUM, Floats, Indices, Lists, Rows, offsets_of
+from metatd.caching import cached_property
 from metatd.candidates.candidates import Query
 from metatd.candidates.evidence.evidence import Evidence, Findings, Material, Signals, with_context
 from metatd.candidates.evidence.index import nearest, overlaps, postings_of
 from metatd.documents import Texts
 from metatd.features.analysers import TextAnalyser
 from metatd.features.featurizer import Featurizer, fit_featurizer
-from metatd.features.schemes import scheme_for_names
+from metatd.features.schemes import WORDS, scheme_for_names
 from metatd.jobs.executor import Executor
 from metatd.parts import ensure
 
@@ -48,63 +48,56 @@ class Names(Evidence, kind="names"):
 
     def examine(self, query: Query) -> Findings:
         assert isinstance(query.content, Texts)
-        views = {"": self.featurizer.transform(query.content)}
-        if self.title is not None:
-            title = Texts(
-                query.content.columns[self.title : self.title + 1] or query.content.columns
-            )
-            views[", in the title"] = (
-                self.featurizer.transform(title) if len(query.content.columns) > 1 else views[""]
-            )
+        columns, views = query.content.columns, [self.featurizer.transform(query.content)]
+        if self.title is not None and self.title < len(columns) > 1:
+            views.append(self.featurizer.transform(Texts((columns[self.title],))))
         allowed = None if query.allowed is None else query.allowed[self._classes]
-        found = [nearest(view, self.postings, _PROPOSALS, allowed) for view in views.values()]
-        width = len(self.class_phrases)
-        keys = np.concatenate([f.owners() * width + self._classes[f.indices] for f in found])
+        found = [nearest(view, self.postings, _PROPOSALS, allowed) for view in views]
+        proposals = [
+            Lists(f.offsets, self._classes[f.indices], len(self.class_phrases)) for f in found
+        ]
 
         def signals(candidates: Rows) -> Signals:
-            return {
-                f"{signal}{where}": values
-                for where, view in views.items()
-                for signal, values in self._signals(view, candidates).items()
-            }
+            own = self.class_phrases.take(candidates.indices)
+            each = [self._signals(view, candidates, own) for view in views]
+            if self.title is None:
+                return each[0]
+            return each[0] | {f"{name}, in the title": values for name, values in each[-1].items()}
 
-        return Findings(Lists.from_keys(keys, len(query.matrix), width), signals)
+        return Findings(proposals, signals)
 
-    def _signals(self, view: Rows, candidates: Rows) -> Signals:
-        own = self.class_phrases.take(candidates.indices)
-        pairs = Lists(own.offsets[candidates.offsets], own.indices, own.width)
-        found = overlaps(view, pairs, self.phrases, self.featurizer.groups, _GROUPS)
-
-        def best(values: Floats) -> Floats:
-            return Rows(own.offsets, own.indices, own.width, values).reduce(np.maximum)
-
-        def whole(values: Floats) -> Floats:
-            return np.where(own.sizes > 0, np.append(values, 0)[own.offsets[:-1]], 0)
-
-        cosine, share = found.dots.sum(axis=0), found.item_masses.sum(axis=0)
-        words = np.repeat(
-            view.with_values((self.featurizer.groups[view.indices] == 0).astype(np.float32)).reduce(
-                np.add
-            ),
-            pairs.sizes,
+    def _signals(self, view: Rows, candidates: Rows, own: Lists) -> Signals:
+        pairs, groups = (
+            Lists(own.offsets[candidates.offsets], own.indices, own.width),
+            self.featurizer.groups,
         )
-        sure = (found.places[0] > 0) * share**2
+        found = overlaps(view, pairs, self.phrases, groups, _GROUPS)
+        cosine, share = found.totals[:2]
+        place = found.places[WORDS]
+        words = pairs.spread(view.fold(groups[view.indices] == WORDS, SUM))
+        sure = (place > 0) * share**2
+        by_phrase = [
+            cosine,
+            share,
+            share**3 * self.masses[own.indices],
+            sure / np.sqrt(np.maximum(place, 1)),
+            sure / (1 + np.maximum(words - place, 0)),
+            *found.item_masses,
+        ]
+        best = own.fold(np.array(by_phrase), MAXIMUM)
+        whole = own.fold(found.totals[:3], FIRST)  # A class's first phrase is its whole name.
         return {
-            **with_context("name cosine", best(cosine), candidates),
-            **with_context("name found", best(share), candidates),
-            **with_context(
-                "rare wording found", best(share**3 * self.masses[own.indices]), candidates
-            ),
-            "whole name cosine": whole(cosine),
-            "whole name found": whole(share),
-            "name's words found": best(found.item_masses[0]),
-            "name's word pairs found": best(found.item_masses[1]),
-            "name's n-grams found": best(found.item_masses[2]),
-            **with_context(
-                "text found in the name", whole(found.query_masses.sum(axis=0)), candidates
-            ),
-            "name near the start": best(sure / np.sqrt(np.maximum(found.places[0], 1))),
-            "name near the end": best(sure / (1 + np.maximum(words - found.places[0], 0))),
+            **with_context("name cosine", best[0], candidates),
+            **with_context("name found", best[1], candidates),
+            **with_context("rare wording found", best[2], candidates),
+            "name near the start": best[3],
+            "name near the end": best[4],
+            "name's words found": best[5],
+            "name's word pairs found": best[6],
+            "name's n-grams found": best[7],
+            "whole name cosine": whole[0],
+            "whole name found": whole[1],
+            **with_context("text found in the name", whole[2], candidates),
         }
 
 
@@ -127,7 +120,7 @@ def learn_names(material: Material) -> Names | None:
     factors = (named.factors + scheme.factors(frequencies, len(some))) / 2
     featurizer = Featurizer(scheme, named.hashes, factors)
     vectors = featurizer.transform(texts)
-    masses = np.log1p(vectors.with_values(factors[vectors.indices] ** 2).reduce(np.add) / 50)
+    masses = np.log1p(vectors.fold(factors[vectors.indices] ** 2, SUM) / 50)
     offsets = offsets_of([len(own) for own in phrases])
     class_phrases = Lists(offsets, np.arange(len(texts), dtype=np.int32), len(texts))
     postings = postings_of(vectors, _LONGEST_POSTINGS)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metatd.arrays import Floats, Rows
+from metatd.arrays import SUM, Floats, Rows
 from metatd.candidates.candidates import Query
 from metatd.candidates.evidence.evidence import Evidence, Findings, Material, Signals
 from metatd.parts import ensure
@@ -25,17 +25,17 @@ class Priors(Evidence, kind="priors"):
 
     def examine(self, query: Query) -> Findings:
         def signals(candidates: Rows) -> Signals:
-            matrix, documents = query.matrix, candidates.owners()
+            matrix = query.matrix
             own = self.by_class.reshape(-1, len(_CLASS_SIGNALS))[candidates.indices]
             return {
                 **dict(zip(_CLASS_SIGNALS, own.T, strict=True)),
-                "text length": np.log1p(matrix.sizes)[documents],
-                "share of the text that is known": matrix.with_values(matrix.values**2).reduce(
-                    np.add
-                )[documents],
+                "text length": candidates.spread(np.log1p(matrix.sizes)),
+                "share of the text that is known": candidates.spread(
+                    matrix.fold(matrix.values**2, SUM)
+                ),
             }
 
-        return Findings(None, signals)
+        return Findings([], signals)
 
 
 def learn_priors(material: Material) -> Priors:
