@@ -1,6 +1,6 @@
-"""Runs the demo, the tests or the linters in an environment of their own, in .venv.
+"""Runs the demo, the tests, the linters or the benchmark in an environment of their own, in .venv.
 
-python3 run.py demo | test [PYTEST ARGUMENTS] | lint
+python3 run.py demo | test [PYTEST ARGUMENTS] | lint | benchmark [PART[:TASK,...]]...
 """
 
 import hashlib
@@ -63,10 +63,15 @@ def lint(arguments: list[str]) -> None:
     call("clang-format", "--dry-run", "--Werror", *(ROOT / "cpp").iterdir())
 
 
+def benchmark(arguments: list[str]) -> None:
+    install()
+    call("python", "-m", "benchmarks", *arguments)
+
+
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("metatd needs Python 3.11 or later.")
-    commands = {command.__name__: command for command in (demo, test, lint)}
+    commands = {command.__name__: command for command in (demo, test, lint, benchmark)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](sys.argv[2:])

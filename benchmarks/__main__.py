@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks.evidence import evidence
 from benchmarks.latency import latency
+from benchmarks.papers import papers, studies
 from benchmarks.race import race
 from benchmarks.scale import SHAPES, scale
 from benchmarks.tables import write_tables
@@ -18,6 +19,7 @@ PARTS = {
     "evidence": (evidence, MEASURES),
     "latency": (latency, LARGE),
     "scale": (scale, SHAPES),
+    "papers": (papers, studies()),
     "tables": (None, ()),
 }
 
@@ -32,9 +34,10 @@ def main(arguments):
         part, _, chosen = argument.partition(":")
         run, tasks = PARTS[part]
         for task in chosen.split(",") if chosen else tasks:
-            results.setdefault(part, {})[task] = dict(run(task))
-            print(part, task, results[part][task], file=sys.stderr)
-            RESULTS.write_text(json.dumps(results, indent=1) + "\n")
+            print(part, task, measured := dict(run(task)), file=sys.stderr)
+            if measured:
+                results.setdefault(part, {})[task] = measured
+                RESULTS.write_text(json.dumps(results, indent=1) + "\n")
     write_tables(results)
 
 

@@ -113,7 +113,8 @@ def hiclass():
     paths = json.loads((FOLDER / "paths.json").read_text())
     depth = max(map(len, paths))
     targets = np.array([path + path[-1:] * (depth - len(path)) for path in paths])
-    model = LocalClassifierPerParentNode(LinearSVC(dual=True), n_jobs=THREADS)
+    # Two jobs are slower than one, since each node's job is sent all the data.
+    model = LocalClassifierPerParentNode(LinearSVC(dual=True), n_jobs=1)
     timed("train", lambda: model.fit(X, targets[Y.indices]))
     keep(model)
     by_last = {path[-1]: label for label, path in enumerate(paths)}

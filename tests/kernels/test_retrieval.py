@@ -122,6 +122,8 @@ def test_training_finds_known_probabilities_that_no_linear_model_could(exclusive
     )
     right = (upper - truth <= draw) & (draw < upper)
     found = Candidates(rows_of(np.ones((20_000, 4))), None, {"a": a.ravel(), "b": b.ravel()})
-    scorer, honest = fit_network([found], right.ravel(), np.arange(20_000), exclusive, 0, Executor())
+    scorer, honest = fit_network(
+        [found], right.ravel(), np.arange(20_000), exclusive, 0, Executor()
+    )
     assert np.abs(scorer.score(found) - truth.ravel()).mean() < 0.015
     assert np.abs(honest.values - truth.ravel()).mean() < 0.02

@@ -1,0 +1,168 @@
+"""Writes the measured tables between their markers in the docs, and draws the plot."""
+
+import re
+from pathlib import Path
+
+from benchmarks.tasks import LARGE, MEASURES
+from metatd.report.plots import new_figure, plain_log_axis
+
+ROOT = Path(__file__).resolve().parent.parent
+OURS = ("meta-plus", "beam")
+SYSTEMS = (*OURS, "PECOS", "Bonsai", "napkinXC", "HiClass", "LinearSVC")
+TITLES = {"accuracy": "accuracy", "micro_f1": "micro-F1", "ndcg_at_5": "nDCG@5"}
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def fill(page, tables):
+    text = (path := ROOT / page).read_text()
+    for name, content in tables.items():
+        marked = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
+        text = marked.sub(lambda match, new=content: f"{match[1]}{new}\n{match[2]}", text)
+    path.write_text(text)
+
+
+def by_system(race, field, form):
+    def row(task):
+        return [format(race[task][s][field], form) if s in race[task] else "" for s in SYSTEMS]
+
+    return table(
+        ["Task", *SYSTEMS], [[label(task, field), *row(task)] for task in MEASURES if task in race]
+    )
+
+
+def label(task, field):
+    return f"{task}, {TITLES[MEASURES[task]]}" if field == "quality" else task
+
+
+def ratios(race):
+    def row(title, field, ours, peer):
+        tasks = (race[task] for task in LARGE if task in race)
+        return [title, *(f"{r[peer][field] / r[ours][field]:.1f}" for r in tasks)]
+
+    return table(
+        ["Times as fast, or as small", *(task for task in LARGE if task in race)],
+        [
+            row("`beam` training, against PECOS", "train_seconds", "beam", "PECOS"),
+            row("`beam` prediction, against PECOS", "predict_microseconds", "beam", "PECOS"),
+            row("`beam` weights, against PECOS", "megabytes", "beam", "PECOS"),
+            row("`meta-plus` training, against Bonsai", "train_seconds", "meta-plus", "Bonsai"),
+            row("`meta-plus` training, against PECOS", "train_seconds", "meta-plus", "PECOS"),
+            row(
+                "`meta-plus` prediction, against Bonsai",
+                "predict_microseconds",
+                "meta-plus",
+                "Bonsai",
+            ),
+        ],
+    )
+
+
+def headline(race):
+    def row(task):
+        own = race[task]
+        best = max((s for s in own if s not in OURS), key=lambda s: own[s]["quality"])
+        cells = (
+            f"{own[s]['quality']:.3f} in {own[s]['train_seconds']:,.1f} s" for s in (*OURS, best)
+        )
+        return [label(task, "quality"), *cells, best]
+
+    header = ["Task", "`meta-plus`", "`beam`", "Most accurate peer", ""]
+    return table(header, [row(task) for task in MEASURES if task in race])
+
+
+def evidence(results):
+    kinds = list(dict.fromkeys(kind for own in results["evidence"].values() for kind in own))
+
+    def row(task, own):
+        whole = results["race"][task]["meta-plus"]["quality"]
+        return [
+            task,
+            f"{whole:.3f}",
+            *(f"{own[k] - whole:+.3f}" if k in own else "" for k in kinds),
+        ]
+
+    return table(
+        ["Task", "meta-plus", *kinds], [row(*item) for item in results["evidence"].items()]
+    )
+
+
+def latency(measured):
+    lines = {
+        "Text to features, times as fast as TfidfVectorizer": lambda r: (
+            f"{r['tfidfvectorizer_seconds'] / r['features_seconds']:.1f}"
+        ),
+        "Ctrl-C to exit, worst of three (s)": lambda r: f"{r['interruption_seconds']:.2f}",
+    }
+    for method in OURS:
+        for title, field in [
+            ("training, two threads against one", "speed-up"),
+            ("one short text from Python (ms)", "milliseconds"),
+            ("`metatd classify`, whole process (s)", "process"),
+        ]:
+            lines[f"`{method}`: {title}"] = lambda r, key=f"{method} {field}": f"{r[key]:.2f}"
+    return table(
+        ["", *measured], [[title, *map(cell, measured.values())] for title, cell in lines.items()]
+    )
+
+
+def scale(measured):
+    def cell(own, name):
+        return (
+            f"{own[name]['seconds']:,.0f} s, {own[name]['gigabytes']:.1f} GB" if name in own else ""
+        )
+
+    names = ("metatd", "meta-plus", "predict")
+    rows = [
+        [shape.replace("-", " "), *(cell(own, n) for n in names)] for shape, own in measured.items()
+    ]
+    return table(
+        ["Synthetic corpus", "Train `metatd`", "Train `meta-plus`", "Predict it with `metatd`"],
+        rows,
+    )
+
+
+def plot(race):
+    tasks = [task for task in LARGE if task in race]
+    figure = new_figure(3.6 * len(tasks), 3.4)
+    for axes, task in zip(figure.subplots(1, len(tasks), squeeze=False)[0], tasks, strict=True):
+        for system, own in race[task].items():
+            point, colour = (
+                (own["train_seconds"], own["quality"]),
+                "#1a63c4" if system in OURS else "#666",
+            )
+            axes.plot(*point, "o", color=colour)
+            axes.annotate(
+                system, point, (0, 6), textcoords="offset points", ha="center", color=colour
+            )
+        axes.set(
+            title=task, xscale="log", xlabel="Training time (s)", ylabel=TITLES[MEASURES[task]]
+        )
+        axes.margins(0.15)
+        axes.grid(alpha=0.3)
+        plain_log_axis(axes.xaxis)
+    figure.savefig(ROOT / "docs/images/accuracy-against-time.png", dpi=100)
+
+
+def write_tables(results):
+    race = results["race"]
+    tables = {
+        "quality": by_system(race, "quality", ".3f"),
+        "training": by_system(race, "train_seconds", ",.1f"),
+        "prediction": by_system(race, "predict_microseconds", ",.0f"),
+        "size": by_system(race, "megabytes", ",.0f"),
+        "ratios": ratios(race),
+    }
+    if "evidence" in results:
+        tables["evidence"] = evidence(results)
+    tables |= {
+        part.__name__: part(results[part.__name__])
+        for part in (latency, scale)
+        if part.__name__ in results
+    }
+    fill("docs/benchmarks.md", tables)
+    fill("README.md", {"headline": headline(race)})
+    plot(race)
