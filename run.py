@@ -1,9 +1,10 @@
 """Runs the demo, the tests, the linters or the benchmark in an environment of their own, in .venv.
 
-python3 run.py demo | test [PYTEST ARGUMENTS] | lint | benchmark [PART[:TASK,...]]...
+python3 run.py demo | test [PYTEST ARGUMENTS] | lint | sanitize | benchmark [PART[:TASK,...]]...
 """
 
 import hashlib
+import os
 import subprocess
 import sys
 import venv
@@ -63,6 +64,22 @@ def lint(arguments: list[str]) -> None:
     call("clang-format", "--dry-run", "--Werror", *(ROOT / "cpp").iterdir())
 
 
+def sanitize(arguments: list[str]) -> None:
+    """The kernels' tests, on a build with AddressSanitizer and UBSan. It needs GCC."""
+    install(groups=("test", "lint"))
+    target = ROOT / "build" / "sanitized"
+    settings = ["-Ccmake.define.METATD_SANITIZE=ON", "-Cbuild-dir=build/sanitize"]
+    call("pip", "install", "--quiet", "--no-deps", "--upgrade", "--target", target, *settings, ".")
+    # Python is not built with the sanitizer, so its runtime must be loaded first.
+    lookups = (["g++", f"-print-file-name={name}"] for name in ("libasan.so", "libstdc++.so"))
+    runtimes = [subprocess.check_output(lookup, text=True).strip() for lookup in lookups]
+    os.environ.update(
+        LD_PRELOAD=" ".join(runtimes), ASAN_OPTIONS="detect_leaks=0", PYTHONPATH=str(target)
+    )
+    tests = ["tests/kernels", "tests/test_model_file.py", "tests/test_methods_on_paper.py"]
+    call("pytest", "-n", "auto", *tests, *arguments)
+
+
 def benchmark(arguments: list[str]) -> None:
     install()
     call("python", "-m", "benchmarks", *arguments)
@@ -71,7 +88,7 @@ def benchmark(arguments: list[str]) -> None:
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("metatd needs Python 3.11 or later.")
-    commands = {command.__name__: command for command in (demo, test, lint, benchmark)}
+    commands = {command.__name__: command for command in (demo, test, lint, sanitize, benchmark)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](sys.argv[2:])

@@ -115,7 +115,7 @@ def test_a_dash_is_standard_input(cli):
         ("", [], "bad.csv is empty"),
         ("text,label\n", [], "no labelled documents"),
         ("words,label\na,000\n", [], "no column 'text'. Its columns are 'words', 'label'"),
-        ("text,label\na,000\nb,000\n", [], "the one class '000'"),
+        ("text,label\na,000\nb,000\n", ["--taxonomy", "taxonomy.csv"], "the one class '000'"),
         ("text,label\na,000\nb,999\n", ["--taxonomy", "taxonomy.csv"], "'999' in row 3"),
         ("text,label\na,0\nb,1\n", ["--method", "magic"], "Choose from"),
         ("text,label\na,0\nb,1\n", ["--threads", "0"], "threads must be"),

@@ -35,7 +35,7 @@ def test_each_row_is_what_the_method_gives_alone(cli, shop, monkeypatch):
 
 
 def test_shared_work_is_charged_once_to_each_method_that_borrows_it(monkeypatch):
-    monkeypatch.setattr(Task, "classes", [0, 1])
+    monkeypatch.setattr(Task, "__post_init__", lambda task: None)
     task = Task(None, None, Executor(), shared={"fit": ("weights", 7.0)})
     assert [task.share("fit", None), task.share("fit", None)] == ["weights"] * 2
     assert task.share("own", lambda: 1) == task.share("own", None)

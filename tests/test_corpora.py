@@ -48,3 +48,19 @@ def test_the_multiclass_svm_reaches_the_papers_accuracy(cli, corpora, the_papers
         json.loads(cli("evaluate", "m", folder / "test.txt", "--json").out)["accuracy"]
         > 0.354 - 0.02
     )
+
+
+@pytest.mark.parametrize(
+    ("task", "quality", "least"),
+    [
+        ("naics", "accuracy", 0.725),
+        ("unspsc", "accuracy", 0.50),
+        ("ndc", "accuracy", 0.50),
+        ("wordnet", "accuracy", 0.60),
+        ("dewey", "accuracy", 0.345),
+        ("bk", "micro_f1", 0.525),
+        ("gnd", "ndcg_at_5", 0.535),
+    ],
+)
+def test_the_default_is_more_accurate_than_the_peers(measure, task, quality, least):
+    assert measure(task)[quality] >= least

@@ -23,6 +23,7 @@ def test_it_learns_and_every_route_to_a_prediction_agrees(method, shop, cli):
     assert metatd.evaluate(model, shop.test_texts, shop.test_labels)["accuracy"] > 0.8
     texts = [*shop.test_texts, "", "qqq"]
     batch = model.predict(texts)
+    assert model.predict([]) == []
     assert all(0 <= s.score <= 1 for prediction in batch for s in prediction.suggestions)
     assert [model.predict([text])[0] for text in texts] == batch
     assert [p.labels for p in model.predict(texts, top=1)] == [p.labels for p in batch]

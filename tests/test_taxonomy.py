@@ -31,6 +31,7 @@ def test_a_chain_past_the_limit_is_refused():
 @pytest.mark.parametrize("method", ["metatd", "beam"])
 def test_a_deep_lattice_with_countless_paths_trains(method):
     parents = {f"{s}{n + 1}": [f"a{n}", f"b{n}"] for n in range(MAX_DEPTH - 1) for s in "ab"}
+    parents["a0"] = ""
     labels = [f"{side}{n}" for side in "ab" for n in range(1, MAX_DEPTH, 9)] * 3
     model = metatd.train(
         [f"{label} x{n}" for n, label in enumerate(labels)], labels, parents, method=method

@@ -2,7 +2,7 @@
 
 from metatd.errors import InputError, MetatdError, MissingExtraError, ModelFileError
 from metatd.evaluating import evaluate
-from metatd.io.taxonomies import read_taxonomy
+from metatd.io.taxonomies.reading import read_taxonomy
 from metatd.model.model import Model, load
 from metatd.model.predictions import Prediction, Suggestion
 from metatd.taxonomy import Taxonomy

@@ -10,6 +10,7 @@ from metatd.arrays import Integers, Rows
 from metatd.errors import InputError
 
 BATCH_SIZE = 4096
+MAX_TEXT = 10_000_000  # Characters.
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,15 @@ class Texts:
     def take(self, rows: Integers) -> "Texts":
         chosen = rows.tolist()
         return Texts(tuple(tuple(column[row] for row in chosen) for column in self.columns))
+
+    def check_lengths(self, origin: str, rows: Sequence[int]) -> None:
+        for column in self.columns:
+            if (longest := max(map(len, column), default=0)) > MAX_TEXT:
+                row = rows[[len(text) for text in column].index(longest)]
+                raise InputError(
+                    f"{origin}, row {row}: the text has {longest:,} characters; "
+                    f"the limit is {MAX_TEXT:,}."
+                )
 
     def joined(self) -> tuple[str, ...]:
         if len(self.columns) == 1:
@@ -58,6 +68,13 @@ class Documents:
         labels = [labels for part in parts for labels in part.labels]
         rows = [row for part in parts for row in part.rows]
         return cls(Texts(columns) if texts else Rows.stack(vectors), labels, parts[0].origin, rows)
+
+    def identities(self) -> Iterable[object]:
+        """Equal for documents that differ only in letter case and spacing."""
+        if isinstance(content := self.content, Texts):
+            return (" ".join(text.casefold().split()) for text in content.joined())
+        rows = (content.section(row, row + 1) for row in range(len(content)))
+        return (row.indices.tobytes() + row.values.tobytes() for row in rows)
 
     def take(self, places: Integers) -> "Documents":
         chosen = places.tolist()

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from itertools import islice
 from types import ModuleType
 
@@ -45,3 +46,24 @@ def some(items: Iterable[object], most: int = 5) -> str:
 
 def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} cannot be {quote(value)}. Choose from: {', '.join(choices)}.")
+
+
+@dataclass
+class Tally:
+    """How often something happened, and where it first did."""
+
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def add(self, example: str) -> None:
+        self.count += 1
+        if len(self.examples) < 5:
+            self.examples.append(example)
+
+    def __str__(self) -> str:
+        return "; ".join(self.examples + ["..."] * (self.count > len(self.examples)))

@@ -6,7 +6,8 @@ from typing import Any
 
 from metatd.documents import Documents
 from metatd.errors import InputError, counted, some
-from metatd.io.labels import labelled_only
+from metatd.io.label_matcher import LabelMatcher
+from metatd.io.labels import batches_of, labelled_only
 from metatd.io.python_data import as_documents
 from metatd.jobs.executor import Executor
 from metatd.jobs.progress import progress
@@ -28,7 +29,7 @@ def evaluate(
     """The measures of docs/measures.md, as `metatd evaluate --json` gives them."""
     pipeline = model._pipeline
     columns = pipeline.training.columns
-    batches = as_documents(texts, labels, columns.label_separator, columns.text).batches()
+    batches = batches_of(as_documents(texts, labels, columns), columns)
     return evaluate_on(pipeline, batches, Request(max(RANKS), max_labels), Executor(threads))
 
 
@@ -47,10 +48,15 @@ def evaluate_on(
 ) -> dict[str, Any]:
     evaluation, numbers = Evaluation(pipeline.taxonomy), dict(pipeline.taxonomy.numbers)
 
+    matcher = LabelMatcher(pipeline.taxonomy, pipeline.training.columns.path_separator)
+
+    def number_of(label: str) -> int:
+        return numbers.setdefault(matcher.match(label) or label, len(numbers))
+
     tagged = ((batch, batch) for batch in labelled_only(batches))
     with progress("Evaluating") as advance:
         for batch, answers in pipeline.answer_each(tagged, request, executor):
-            truths = ([numbers.setdefault(id, len(numbers)) for id in ids] for ids in batch.labels)
+            truths = ([number_of(label) for label in labels] for labels in batch.labels)
             add_answers(evaluation, truths, answers)
             advance(len(batch))
     if not evaluation.documents:

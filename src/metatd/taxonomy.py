@@ -11,7 +11,7 @@ from metatd.errors import InputError, quote
 from metatd.parts import Part, ensure
 
 MAX_DEPTH = 200
-MAX_NODES = 5_000_000
+MAX_NODES = 2_000_000
 
 
 @dataclass(slots=True)
@@ -22,6 +22,7 @@ class Entry:
     parents: list[str] = field(default_factory=list)
     synonyms: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    uri: str = ""
 
 
 class Taxonomy(Part, kind="taxonomy"):
@@ -35,10 +36,11 @@ class Taxonomy(Part, kind="taxonomy"):
     names: tuple[str, ...]
     synonyms: tuple[str, ...]
     notes: tuple[str, ...]
+    uris: tuple[str, ...]
     links: Lists
 
     def __post_init__(self) -> None:
-        sizes = {len(self.names), len(self.synonyms), len(self.notes)}
+        sizes = {len(self.names), len(self.synonyms), len(self.notes), len(self.uris)}
         ensure(sizes == {len(self.ids)}, "the taxonomy's columns differ")
         self.links.check(len(self), len(self))
         ensure(np.all(self.links.indices < self.links.owners()), "a class precedes its parent")
@@ -107,10 +109,10 @@ class Taxonomy(Part, kind="taxonomy"):
         return distances
 
     def entries(self) -> dict[str, Entry]:
-        columns = zip(self.ids, self.names, self.synonyms, self.notes, strict=True)
+        columns = zip(self.ids, self.names, self.synonyms, self.notes, self.uris, strict=True)
         return {
-            id: Entry(name, self.parents(id), synonyms.splitlines(), notes.splitlines())
-            for id, name, synonyms, notes in columns
+            id: Entry(name, self.parents(id), synonyms.splitlines(), notes.splitlines(), uri)
+            for id, name, synonyms, notes, uri in columns
         }
 
 
@@ -126,6 +128,7 @@ def build_taxonomy(entries: Mapping[str, Entry]) -> Taxonomy:
         tuple(entry.name for entry in ordered),
         tuple("\n".join(dict.fromkeys(entry.synonyms)) for entry in ordered),
         tuple("\n".join(dict.fromkeys(entry.notes)) for entry in ordered),
+        tuple(entry.uri for entry in ordered),
         Lists.of([sorted({numbers[id] for id in entry.parents}) for entry in ordered], len(ids)),
     )
 

@@ -7,9 +7,9 @@ from metatd.documents import Documents
 from metatd.errors import InputError
 from metatd.io.columns import Columns
 from metatd.io.files import FilePath
-from metatd.io.labels import Labeller
+from metatd.io.labels import Labeller, batches_of
 from metatd.io.python_data import as_documents, column_names
-from metatd.io.taxonomies import read_taxonomy
+from metatd.io.taxonomies.reading import read_taxonomy
 from metatd.jobs.choice import executor_for
 from metatd.jobs.executor import Executor
 from metatd.methods.corpus import read_corpus
@@ -32,6 +32,9 @@ def train(
     neighbours: bool = True,
     multi_label: bool | None = None,
     label_separator: str = Columns.label_separator,
+    path_separator: str | None = None,
+    merge_duplicates: bool = False,
+    unknown_labels: str = "stop",
     dev: tuple[Any, Any] | None = None,
     threads: int | None = None,
     scheduler: Any = None,
@@ -59,11 +62,15 @@ def train(
     """
     options = Options.from_arguments(locals())
     names = tuple(map(str, column_names(texts) or ()))
-    columns = Columns(names or Columns.text, label_separator=label_separator)
-    documents = as_documents(texts, labels, label_separator)
-    batches = documents.batches() if len(documents) else None
-    development = None if dev is None else as_documents(*dev, label_separator, names).batches()
-    labeller = Labeller(None if taxonomy is None else read_taxonomy(taxonomy))
+    columns = Columns(
+        names or Columns.text, label_separator=label_separator, merge_duplicates=merge_duplicates
+    )
+    columns = columns.overridden(path_separator=path_separator)
+    documents = as_documents(texts, labels, columns)
+    batches = batches_of(documents, columns) if len(documents) else None
+    development = None if dev is None else batches_of(as_documents(*dev, columns), columns)
+    known = None if taxonomy is None else read_taxonomy(taxonomy, path_separator=path_separator)
+    labeller = Labeller(known, unknown_labels, path_separator)
     with executor_for(threads, scheduler, checkpoint) as executor:
         return train_on(batches, development, labeller, columns, options, executor)
 

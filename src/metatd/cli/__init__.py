@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 import metatd
+from metatd.cli.check import check
 from metatd.cli.classify import classify
 from metatd.cli.compare import compare
 from metatd.cli.console import Messages
@@ -21,7 +22,7 @@ from metatd.cli.train import train
 USER_ERROR, OUR_FAULT = 2, 1
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (train, predict, classify, evaluate, compare, info, demo):
+for command in (train, predict, classify, evaluate, check, compare, info, demo):
     app.command()(with_flag_groups(command))
 
 

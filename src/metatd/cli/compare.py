@@ -7,26 +7,27 @@ from typing import Annotated, Any
 from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import (
     DataArguments,
-    DocumentFlags,
     Json,
+    LabelledFlags,
     MethodFlags,
     TaxonomyFlags,
     Threads,
-    documents_in,
     flag,
     numbers,
 )
 from metatd.documents import Documents
-from metatd.errors import InputError
+from metatd.errors import InputError, check_choice
 from metatd.experiments.studies import growing_splits, main_measure, random_split, summarise
 from metatd.experiments.trials import Split, parse_variant, run_trials
 from metatd.io.columns import Columns
+from metatd.io.document_files import Reading, documents_in
 from metatd.io.files import check_output, replacing
+from metatd.io.label_matcher import LabelMatcher
 from metatd.io.labels import labelled_only
 from metatd.io.writers import csv_line, json_line, write_lines
 from metatd.jobs.executor import Executor
-from metatd.methods.options import check_choice
 from metatd.report.plots import PLOT_FORMATS, new_figure, plot_comparison
+from metatd.taxonomy import Taxonomy
 
 _STUDIES = "Studies"
 _HEADINGS = {
@@ -69,7 +70,7 @@ def compare(
     classes: Annotated[str | None, _study("N,N,...", "Use only so many classes in turn.")] = None,
     sweep_r: Annotated[str | None, _study("R,R,...", "Run metatd with each r.")] = None,
     meta_classifiers: Annotated[str | None, _study("A,B,...", "Run metatd with each.")] = None,
-    documents: DocumentFlags,
+    documents: LabelledFlags,
     taxonomy_flags: TaxonomyFlags,
     settings: MethodFlags,
     threads: Threads = None,
@@ -88,7 +89,8 @@ def compare(
     if plot:
         new_figure(1, 1)  # A missing extra should not show only after hours of training.
 
-    reading, labeller = documents.reading(Columns()), taxonomy_flags.labeller()
+    reading = documents.reading(Columns())
+    labeller = taxonomy_flags.labeller(reading.columns)
     everything = Documents.join(labeller.resolve(documents_in(data, reading)))
     dev = (
         Documents.join(labeller.resolve(documents_in([settings.dev], reading)))
@@ -101,9 +103,7 @@ def compare(
         if classes:
             yield from growing_splits(everything, numbers(classes, "--classes", int), seed)
         elif test:
-            yield Split(
-                everything, Documents.join(labelled_only(documents_in([test], reading))), dev
-            )
+            yield Split(everything, _test_set(test, reading, taxonomy), dev)
         else:
             split = random_split(everything, seed)
             yield Split(split.training, split.test, dev)
@@ -118,6 +118,14 @@ def compare(
     rows = [row for runs in zip(*results, strict=True) for row in summarise(runs)]
     say_json(rows) if json else _say_rows(rows)
     _write(rows, output, plot)
+
+
+def _test_set(path: str, reading: Reading, taxonomy: Taxonomy) -> Documents:
+    documents = Documents.join(labelled_only(documents_in([path], reading)))
+    match = LabelMatcher(taxonomy, reading.columns.path_separator).match
+    return documents.relabelled(
+        [tuple(match(x) or x for x in labels) for labels in documents.labels]
+    )
 
 
 def _variant_names(methods: str, sweep_r: str | None, meta_classifiers: str | None) -> list[str]:

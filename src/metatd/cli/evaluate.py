@@ -5,15 +5,15 @@ from typing import Any
 from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import (
     DataArguments,
-    DocumentFlags,
     EncoderPlace,
     Json,
+    LabelledFlags,
     MaxLabels,
     ModelArgument,
     Threads,
-    documents_in,
 )
 from metatd.evaluating import evaluate_on
+from metatd.io.document_files import documents_in
 from metatd.jobs.executor import Executor
 from metatd.metrics.evaluation import RANKS
 from metatd.model.model import load
@@ -26,7 +26,7 @@ def evaluate(
     data: DataArguments,
     json: Json = False,
     max_labels: MaxLabels = None,
-    documents: DocumentFlags,
+    documents: LabelledFlags,
     threads: Threads = None,
     embeddings: EncoderPlace = None,
 ) -> None:

@@ -3,18 +3,18 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 import typer
 
-from metatd.documents import Documents
 from metatd.errors import InputError
 from metatd.io.columns import Columns
-from metatd.io.document_files import FORMATS, Reading, open_documents
+from metatd.io.document_files import FORMATS, Reading
 from metatd.io.labels import Labeller
-from metatd.io.taxonomies import read_taxonomy
+from metatd.io.taxonomies.draft import LAYOUTS
+from metatd.io.taxonomies.reading import read_taxonomy
 from metatd.methods.options import CHOICES, Options
 
 Number = TypeVar("Number", int, float)
@@ -74,60 +74,121 @@ MaxLabels = Annotated[int | None, flag(metavar="N", help="The most labels for on
 _DOCUMENTS, _TAXONOMY, _METHOD = "Document files", "Taxonomy file", "Method"
 
 
+def _of_documents(*names: str, help: str, metavar: str | None = None) -> Any:
+    return flag(*names, help=help, metavar=metavar, panel=_DOCUMENTS)
+
+
 @dataclass(frozen=True)
 class DocumentFlags:
     text: Annotated[
         list[str] | None, flag(metavar="COLUMN", help="The text column. Repeat it for several.")
     ] = None
+    id: Annotated[str | None, _of_documents(metavar="COLUMN", help="The documents' own ids.")] = (
+        None
+    )
+    sheet: Annotated[
+        str | None, _of_documents(metavar="NAME", help="Default: the one with the columns.")
+    ] = None
+    encoding: Annotated[str | None, _of_documents(metavar="NAME", help="Default: UTF-8.")] = None
+    format: Annotated[
+        str | None,
+        _of_documents(metavar="NAME", help=f"{', '.join(FORMATS)}. Default: recognised."),
+    ] = None
+    label_separator: Annotated[
+        str | None, _of_documents(metavar="TEXT", help="Between labels in one cell. Default: |")
+    ] = None
+
+    def reading(self, remembered: Columns) -> Reading:
+        columns = remembered.overridden(
+            text=self.text, id=self.id, label_separator=self.label_separator
+        )
+        return Reading(columns, False, self.format, self.encoding, self.sheet, not self.text)
+
+
+@dataclass(frozen=True)
+class LabelledFlags(DocumentFlags):
     label: Annotated[
         list[str] | None, flag(metavar="COLUMN", help="The label column. Repeat it for several.")
     ] = None
-    id: Annotated[
-        str | None, flag(metavar="COLUMN", help="The documents' own ids.", panel=_DOCUMENTS)
+    level: Annotated[
+        list[str] | None,
+        _of_documents(metavar="COLUMN", help="In place of --label: one for each level, top first."),
     ] = None
-    label_separator: Annotated[
-        str | None,
-        flag(metavar="TEXT", help="Between labels in one cell. Default: |", panel=_DOCUMENTS),
+    path_separator: Annotated[
+        str | None, _of_documents(metavar="TEXT", help="Between the levels of a path. Default: >")
     ] = None
-    format: Annotated[
-        str | None,
-        flag(
-            metavar="NAME",
-            help=f"{', '.join(FORMATS)}. Default: told from the file.",
-            panel=_DOCUMENTS,
+    merge_duplicates: Annotated[
+        bool | None,
+        _of_documents(
+            "--merge-duplicates/--no-merge-duplicates", help="Make rows with one text one document."
         ),
     ] = None
-    encoding: Annotated[
-        str | None, flag(metavar="NAME", help="Default: UTF-8.", panel=_DOCUMENTS)
-    ] = None
 
-    def reading(self, remembered: Columns, labelled: bool = True) -> Reading:
-        columns = remembered.overridden(
-            text=self.text, label=self.label, id=self.id, label_separator=self.label_separator
+    def reading(self, remembered: Columns) -> Reading:
+        plain = super().reading(remembered)
+        names = ("label", "level", "path_separator", "merge_duplicates")
+        columns = plain.columns.overridden(**{name: getattr(self, name) for name in names})
+        return dataclasses.replace(
+            plain, columns=columns, labelled=True, labels_remembered=not (self.label or self.level)
         )
-        return Reading(columns, labelled, self.format, self.encoding)
 
 
-def documents_in(paths: Sequence[str], reading: Reading) -> Iterator[Documents]:
-    for path in paths:
-        for documents, _ in open_documents(path, reading).batches:
-            yield documents
+def _of_taxonomy(*names: str, help: str, metavar: str | None = None) -> Any:
+    return flag(*names, help=help, metavar=metavar, panel=_TAXONOMY)
 
 
 @dataclass(frozen=True)
 class TaxonomyFlags:
     taxonomy: Annotated[
-        str | None, flag(metavar="FILE", help="The code list. Without one, the classes are flat.")
+        str | None,
+        flag(metavar="FILE", help="The code list. Without one, the labels make their own."),
     ] = None
-
+    unknown_labels: Annotated[
+        str,
+        _of_taxonomy(
+            metavar="NAME", help="For labels that it lacks: stop (default), skip, prefix."
+        ),
+    ] = "stop"
+    taxonomy_layout: Annotated[
+        str | None, _of_taxonomy(metavar="NAME", help=f"{', '.join(LAYOUTS)}. Default: recognised.")
+    ] = None
+    taxonomy_id: Annotated[str | None, _of_taxonomy(metavar="COLUMN", help="The ids.")] = None
+    taxonomy_parent: Annotated[str | None, _of_taxonomy(metavar="COLUMN", help="The parents.")] = (
+        None
+    )
+    taxonomy_name: Annotated[str | None, _of_taxonomy(metavar="COLUMN", help="The names.")] = None
+    taxonomy_level: Annotated[
+        list[str] | None, _of_taxonomy(metavar="COLUMN", help="One for each level, top first.")
+    ] = None
+    taxonomy_language: Annotated[
+        str | None, _of_taxonomy(metavar="TAG", help="Of the names in SKOS, such as en.")
+    ] = None
+    taxonomy_sheet: Annotated[
+        str | None, _of_taxonomy(metavar="NAME", help="Default: the longest.")
+    ] = None
+    taxonomy_encoding: Annotated[
+        str | None, _of_taxonomy(metavar="NAME", help="Default: UTF-8.")
+    ] = None
     break_cycles: Annotated[
-        bool, flag("--break-cycles", help="Drop the edges that close cycles.", panel=_TAXONOMY)
+        bool, _of_taxonomy("--break-cycles", help="Drop the edges that close cycles.")
     ] = False
 
-    def labeller(self) -> Labeller:
+    def labeller(self, columns: Columns) -> Labeller:
+        flags = vars(self).items()
+        hints = {
+            n.removeprefix("taxonomy_"): v for n, v in flags if n.startswith("taxonomy_") and v
+        }
         if self.taxonomy is None:
-            return Labeller(None)
-        return Labeller(read_taxonomy(self.taxonomy, break_cycles=self.break_cycles))
+            if hints and hints != {"layout": "prefix"}:
+                raise InputError(f"--taxonomy-{next(iter(hints))} needs a --taxonomy file.")
+            return Labeller(
+                None, self.unknown_labels, columns.path_separator, by_prefix=bool(hints)
+            )
+        separator = columns.path_separator
+        taxonomy = read_taxonomy(
+            self.taxonomy, path_separator=separator, break_cycles=self.break_cycles, **hints
+        )
+        return Labeller(taxonomy, self.unknown_labels, separator)
 
 
 def _choice(name: str, help: str) -> Any:

@@ -1,5 +1,6 @@
 """`metatd predict`."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from metatd.cli.flags import (
     flag,
 )
 from metatd.documents import Documents
-from metatd.errors import InputError
+from metatd.errors import InputError, check_choice
 from metatd.io.document_files import DocumentFile, Reading, open_documents
 from metatd.io.files import STANDARD_STREAM, check_output
 from metatd.io.table import Chunk
@@ -26,11 +27,12 @@ from metatd.io.writers import output as open_output
 from metatd.jobs.choice import executor_for
 from metatd.jobs.executor import Executor
 from metatd.jobs.progress import progress
-from metatd.methods.options import check_choice
 from metatd.model.model import load
 from metatd.model.pipeline import Pipeline, Request
 from metatd.model.predictions import Prediction, predictions_of
 from metatd.model.results import OUTPUT_FORMATS, Results
+
+log = logging.getLogger(__name__)
 
 
 def predict(
@@ -63,11 +65,12 @@ def predict(
     if format != "jsonl":
         request = replace(request, top=max(top or 0, 1))
     pipeline = load(model, embeddings=embeddings)._pipeline
-    reading = documents.reading(pipeline.training.columns, labelled=False)
+    reading = documents.reading(pipeline.training.columns)
     source = (
         _open_for_worksheet(data, reading) if format == "xlsx" else open_documents(data, reading)
     )
     table, columns = source.table, reading.columns
+    log.info(f"Reading {table.origin}: {table.form}.")
     ids = table.require(documents.id, "--id") if documents.id else table.find(columns.id or "\0")
     shown = min(top or 0, len(pipeline.taxonomy))
     with executor_for(threads, scheduler) as executor, open_output(output) as file:

@@ -8,16 +8,16 @@ import typer
 
 from metatd.cli.flags import (
     LARGE_RUNS,
-    DocumentFlags,
+    LabelledFlags,
     MethodFlags,
     Scheduler,
     TaxonomyFlags,
     Threads,
-    documents_in,
     flag,
 )
 from metatd.errors import counted
 from metatd.io.columns import Columns
+from metatd.io.document_files import documents_in
 from metatd.io.files import check_output
 from metatd.jobs.choice import executor_for
 from metatd.methods.options import Options
@@ -34,7 +34,7 @@ def train(
         typer.Argument(help="Document files; - is standard input. With none, names are learnt."),
     ] = None,
     output: Annotated[str, flag("--output", "-o", metavar="MODEL", help="The file to write.")],
-    documents: DocumentFlags,
+    documents: LabelledFlags,
     classes: TaxonomyFlags,
     method: Annotated[
         str, flag(metavar="NAME", help=f"{', '.join(RECIPES)}. Default: {Options.method}.")
@@ -55,7 +55,7 @@ def train(
         model = train_on(
             documents_in(data, reading) if data else None,
             None if settings.dev is None else documents_in([settings.dev], reading),
-            classes.labeller(),
+            classes.labeller(reading.columns),
             reading.columns,
             settings.options(method),
             executor,

@@ -9,6 +9,8 @@ import numpy as np
 
 from metatd.errors import InputError, quote
 
+PATH_SEPARATOR = " > "
+_FILLERS = {"", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "\\n"}
 _INVISIBLE = "\ufeff\u200b\u200e\u200f"
 
 
@@ -45,3 +47,13 @@ def as_labels(value: Any, separator: str) -> tuple[str, ...]:
 def column_key(name: object) -> str:
     """A column's name without what people do not see as a difference."""
     return " ".join(unicodedata.normalize("NFKC", as_id(name)).casefold().split())
+
+
+def is_filler(cell: str) -> bool:
+    """Whether a cell only pads a level that its row does not have."""
+    return len(cell) < 5 and cell.lower() in _FILLERS
+
+
+def split_path(path: str, separator: str) -> list[str]:
+    parts = [part.strip() for part in path.split(separator.strip() or separator)]
+    return [part for part in parts if part]

@@ -22,26 +22,32 @@ _LONGEST_CELL = 2**27
 
 
 def read_delimited(origin: str, lines: Iterator[str], is_header: HeaderTest) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     head = list(islice(lines, 2 * HEADER_SEARCH_ROWS))
     separator = choose_separator(head, is_header)
     form = f"separated by {_SEPARATORS[separator]}" if separator in _SEPARATORS else "one column"
     return table_of(origin, form, split_rows(origin, chain(head, lines), separator), is_header)
 
 
-def choose_separator(head: list[str], is_header: HeaderTest) -> str:
+def choose_separator(
+    head: list[str], is_header: HeaderTest, within: int = HEADER_SEARCH_ROWS
+) -> str:
     """The one that gives the expected header; failing that, the one that gives the evenest rows."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
 
     def merit(separator: str) -> tuple[bool, int, int]:
         reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
         rows = [row for row in enumerate(reader) if not is_blank(row[1])]
-        if (place := find_header(rows, is_header)) is not None:
+        if (place := find_header(rows[: within + 1], is_header)) is not None:
             return True, len(rows[place][1]), 0
         widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
         width, count = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
         return False, count if 2 * count > len(rows) else 0, width * (2 * count > len(rows))
 
     return max([_ONE_COLUMN, *_SEPARATORS], key=merit)
+
+
+def is_one_column(separator: str) -> bool:
+    return separator == _ONE_COLUMN
 
 
 def split_rows(origin: str, lines: Iterable[str], separator: str) -> Iterator[Row]:

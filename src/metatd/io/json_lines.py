@@ -21,12 +21,14 @@ def _decimal(written: str) -> WrittenNumber | int:
     return int(written[:-2]) if written.endswith(".0") else WrittenNumber(written)
 
 
+JSON = json.JSONDecoder(parse_float=_decimal)
+
+
 def read_objects(origin: str, lines: Iterable[str]) -> Iterator[tuple[int, dict[str, Any]]]:
-    decode = json.JSONDecoder(parse_float=_decimal).decode
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
-                record = decode(line)
+                record = JSON.decode(line)
             except (ValueError, RecursionError) as error:
                 reason = getattr(error, "msg", error)
                 raise InputError(

@@ -1,6 +1,5 @@
 """Parquet, a slice at a time."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ import polars as pl
 
 from metatd.documents import BATCH_SIZE
 from metatd.errors import InputError
-from metatd.io.files import FilePath, name_of, reading
+from metatd.io.files import FilePath, is_plain_file, name_of, reading
 from metatd.io.table import Chunk, Table
 
 _SLICE_ROWS = 32 * BATCH_SIZE
@@ -27,8 +26,7 @@ def _as_parquet(origin: str) -> Iterator[None]:
 def read_parquet(path: FilePath) -> Table:
     origin = name_of(path)
     with reading(path) as file:
-        on_disk = Path(path).is_file() and not os.fspath(path).lower().endswith(".gz")
-        source = Path(path).resolve() if on_disk else file.read()
+        source = Path(path).resolve() if is_plain_file(path) else file.read()
     with _as_parquet(origin):
         frame = pl.scan_parquet(source, glob=False)
         types = dict(frame.collect_schema())

@@ -9,6 +9,7 @@ from metatd.arrays import Rows
 from metatd.documents import Content, Documents, Texts
 from metatd.errors import InputError, counted
 from metatd.io.cells import as_labels, as_text, is_list
+from metatd.io.columns import Columns
 
 
 def column_names(data: Any) -> list[Any] | None:
@@ -52,7 +53,9 @@ def _is_numeric(column: Iterable[Any]) -> bool:
 def _as_texts(columns: list[list[Any]]) -> Texts:
     if len({len(column) for column in columns}) != 1:
         raise InputError("The text columns must all have the same length.")
-    return Texts(tuple(tuple(map(as_text, column)) for column in columns))
+    texts = Texts(tuple(tuple(map(as_text, column)) for column in columns))
+    texts.check_lengths("The data", range(1, len(texts) + 1))
+    return texts
 
 
 def _as_rows(data: Any) -> Rows:
@@ -69,10 +72,8 @@ def _as_rows(data: Any) -> Rows:
     return Rows.from_scipy(matrix)
 
 
-def as_documents(
-    texts: Any, labels: Any, separator: str, text_columns: Sequence[str] = ()
-) -> Documents:
-    content = as_content(texts, text_columns)
+def as_documents(texts: Any, labels: Any, columns: Columns) -> Documents:
+    content, separator = as_content(texts, columns.text), columns.label_separator
     if hasattr(labels, "tocsr"):
         labels = Rows.from_scipy(labels != 0).tolists()
     elif (names := column_names(labels)) is not None:

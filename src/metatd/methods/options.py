@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
-from metatd.errors import InputError, quote
+from metatd.errors import InputError, check_choice
 
 CHOICES = {
     "features": ("auto", "paper", "weights"),
@@ -67,11 +67,6 @@ class Options:
         cost: object = self.cost
         if cost is not None and not (isinstance(cost, Real) and 1e-6 <= float(cost) <= 1e6):
             raise InputError(f"cost must be a number from 0.000001 to 1,000,000, not {cost}.")
-
-
-def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} cannot be {quote(value)}. Choose from: {', '.join(choices)}.")
 
 
 def _whole(name: str, value: object, least: int, most: int) -> int:

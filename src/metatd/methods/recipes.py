@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
+from metatd.errors import check_choice
 from metatd.methods import related, top_down
 from metatd.methods.beam import beam
 from metatd.methods.meta_plus import meta_plus
 from metatd.methods.meta_top_down import meta_top_down
 from metatd.methods.multiclass_svm import multiclass_svm
-from metatd.methods.options import check_choice
 from metatd.methods.task import Task
 from metatd.model.model import Model
 

@@ -40,8 +40,10 @@ class Task:
     _used: set[Hashable] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        if len(self.classes) == 1:
-            only = quote(self.corpus.taxonomy.ids[self.classes[0]])
+        labels = self.corpus.labels
+        given = labels.section(0, self.corpus.documents or len(labels)).indices
+        if given.min() == given.max() or len(self.classes) == 1:
+            only = quote(self.corpus.taxonomy.ids[given[0]])
             raise InputError(
                 f"Every document has the one class {only}. Training needs two or more."
             )

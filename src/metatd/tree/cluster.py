@@ -10,9 +10,9 @@ from metatd.jobs.executor import Executor
 from metatd.kernels import native, stop_flag
 from metatd.tree.outline import Outline
 
-_WIDEST = 256
+_WIDEST = 512
 _LEAF_GROUP = 48
-_BRANCHES = 32
+_BRANCHES = 128
 _ROUNDS = 5
 _SLACK = 1.5
 

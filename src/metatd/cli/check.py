@@ -1,0 +1,32 @@
+"""`metatd check`."""
+
+from metatd.checking import Survey
+from metatd.cli.console import say, say_json, say_table
+from metatd.cli.flags import DataArguments, Json, LabelledFlags, TaxonomyFlags
+from metatd.errors import InputError
+from metatd.io.columns import Columns
+from metatd.io.document_files import documents_in
+
+
+def check(
+    *, data: DataArguments, documents: LabelledFlags, classes: TaxonomyFlags, json: Json = False
+) -> None:
+    """Show how the files are read, and what is wrong with them. Exits with 2 where train would."""
+    reading = documents.reading(Columns())
+    labeller = classes.labeller(reading.columns)
+    survey = Survey(labeller).read(documents_in(data, reading))
+    facts = survey.facts()
+    if json:
+        say_json(facts)
+    else:
+        named = [(name.replace("_", " "), value) for name, value in facts.items()]
+        say_table(row for row in named if not isinstance(row[1], dict))
+        say()
+        say_table((name, *value.values()) for name, value in named if isinstance(value, dict))
+        if survey.conflicting.count:
+            say("\nOne text stands on several rows with different labels.")
+            say("If those are all labels of one document, add --merge-duplicates.")
+    if labeller.refuses():
+        raise InputError(labeller.refusal())
+    if not survey.documents:
+        raise InputError("There are no labelled documents.")

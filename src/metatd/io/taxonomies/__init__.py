@@ -1,0 +1,1 @@
+"""Taxonomies as publishers and people lay them out."""

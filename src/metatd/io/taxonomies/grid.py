@@ -1,0 +1,175 @@
+"""A taxonomy's table, whole, with what each column's heading and cells say about it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+
+from metatd.caching import cached_property
+from metatd.errors import InputError, quote, some
+from metatd.io.cells import as_id, column_key, is_filler
+from metatd.io.table import HEADER_SEARCH_ROWS, Row, filled, find_header, is_blank, likeliest_header
+from metatd.io.taxonomies.draft import Hints, check_size
+from metatd.taxonomy import MAX_NODES
+
+# A heading has the first role for which it has a word.
+_ROLES = {
+    "parent": "parent parents broader superclass hypernym oberbegriff übergeordnet",
+    "serial": "seq sequence order row sort",
+    "synonyms": "synonym synonyms alias aliases alt alternative keywords synonyme",
+    "notes": "note notes definition scope includes inclusions examples comment comments",
+    "name": "name names title label term caption heading bezeichnung titel libellé nom nombre",
+    "description": "description descriptions desc text beschreibung",
+    "id": "id ids code codes notation key uri child node schlüssel código codice",
+    "path": "path breadcrumb hierarchy",
+    "level": "level lvl depth tier ebene niveau",
+    "group": "category subcategory class subclass group section division family segment sector "
+    "chapter department source target from to",
+}
+_ROLE_WORDS = {role: set(words.split()) for role, words in _ROLES.items()}
+_CODE = re.compile(r"(?=.*\d)[^\s>]{1,40}|[A-Z][A-Z._-]{0,4}|[A-Z]\d\d[A-Z] +\d+/\d+|<?\w+://\S+")
+_MOSTLY = 0.9
+
+
+def words_of(heading: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)))
+
+
+def role_of(heading: str) -> str | None:
+    words = words_of(heading)
+    if len(words) > 6 or "://" in heading:
+        return None
+    return next((role for role, known in _ROLE_WORDS.items() if known.intersection(words)), None)
+
+
+def mostly(passed: int, total: int) -> bool:
+    return total > 0 and passed >= _MOSTLY * total
+
+
+@dataclass(eq=False)
+class Column:
+    heading: str
+    cells: list[str]
+
+    def __str__(self) -> str:
+        return quote(self.heading)
+
+    @cached_property
+    def role(self) -> str | None:
+        return role_of(self.heading)
+
+    @cached_property
+    def values(self) -> set[str]:
+        return {cell for cell in set(self.cells) if not is_filler(cell)}
+
+    @cached_property
+    def holds_codes(self) -> bool:
+        if self.role in ("name", "description", "notes", "synonyms"):
+            return False
+        some_values = list(islice(filter(self.values.__contains__, self.cells), 2000))
+        codes = sum(bool(_CODE.fullmatch(value)) for value in some_values)
+        return self.role == "id" or mostly(codes, len(some_values))
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether it has far fewer values than rows, as a level above the last one does."""
+        return not mostly(len(self.values), len(self.cells))
+
+    @cached_property
+    def holds_depths(self) -> bool:
+        numbered = any(character.isdigit() for character in self.heading)
+        small = all(value.isdecimal() and len(value) < 3 for value in self.values)
+        return self.role == "level" and not numbered and small and bool(self.values)
+
+    @cached_property
+    def counts_rows(self) -> bool:
+        numbers = [str(number) for number in range(len(self.cells) + 1)]
+        return self.role == "serial" or self.cells in (numbers[:-1], numbers[1:])
+
+
+@dataclass
+class Grid:
+    origin: str
+    rows: Sequence[int]
+    columns: list[Column]
+
+    def named(self, heading: str | None, flag: str) -> Column | None:
+        if heading is None:
+            return None
+        found = [c for c in self.columns if column_key(c.heading) == column_key(heading)]
+        if len(found) != 1:
+            raise InputError(
+                f"{self.origin} has {len(found) or 'no'} columns named {quote(heading)}. "
+                f"Its columns are {self.headings()}. Name one of them with {flag}."
+            )
+        return found[0]
+
+    def with_role(self, *roles: str) -> list[Column]:
+        return [column for role in roles for column in self.columns if column.role == role]
+
+    def headings(self) -> str:
+        return some((column.heading for column in self.columns), 30)
+
+
+def names_hinted_columns(hints: Hints, keys: list[str]) -> bool:
+    return bool(hints.columns()) and all(column_key(name) in keys for name in hints.columns())
+
+
+def looks_like_header(cells: Sequence[str]) -> bool:
+    """Whether some cell is a usual heading, and none is a code or a path."""
+    cells = [cell.strip() for cell in cells if cell.strip()]
+    if any((cell[0].isdigit() and not words_of(cell)) or ">" in cell for cell in cells):
+        return False
+    if len(cells) == 1:
+        return len(words_of(cells[0])) <= 2 and role_of(cells[0]) is not None
+    return any(role_of(cell) for cell in cells)
+
+
+def _header_place(head: list[Row], hints: Hints) -> tuple[int, bool]:
+    """Where the table starts, and whether it starts with a header."""
+    if (place := find_header(head, lambda keys: names_hinted_columns(hints, keys))) is not None:
+        return place, True
+    start = likeliest_header(head)
+    usual = min(filled(head[start][1]), 2)
+    first_data = next(
+        (p for p, (_, cells) in enumerate(head) if p >= start and _has_code(cells)), start + 3
+    )
+    candidates = [
+        place
+        for place, (_, cells) in enumerate(head[: first_data + 1])
+        if filled(cells) >= usual and looks_like_header(cells)
+    ]
+    if candidates:
+        return max(candidates, key=lambda p: sum(bool(role_of(cell)) for cell in head[p][1])), True
+    cells = head[start][1]
+    return start, filled(cells) > 1 and not _has_code(cells) and ">" not in "".join(cells)
+
+
+def _has_code(cells: Sequence[str]) -> bool:
+    return any(
+        _CODE.fullmatch(cell.strip())
+        and not role_of(cell)
+        and not re.fullmatch(r"[Ll]\d|[A-Z]{3,}", cell.strip())
+        for cell in cells
+    )
+
+
+def grid_of(origin: str, numbered: Iterable[Row], hints: Hints, has_header: bool = False) -> Grid:
+    rows = list(islice((row for row in numbered if not is_blank(row[1])), MAX_NODES + 2))
+    check_size(len(rows) - 1)
+    if not rows:
+        raise InputError(f"{origin} is empty.")
+    place, has_header = (0, True) if has_header else _header_place(rows[:HEADER_SEARCH_ROWS], hints)
+    if not has_header:  # A narrower row above the others is then data too, unless it is a title.
+        place = next(p for p, (_, cells) in enumerate(rows) if p == place or _has_code(cells))
+    header, body = rows[place][1] if has_header else [], rows[place + has_header :]
+    if not body:
+        raise InputError(f"{origin} has a header and no classes.")
+    columns = []
+    for number, (heading, *cells) in enumerate(
+        zip_longest(header, *(c for _, c in body), fillvalue=""), 1
+    ):
+        column = Column(as_id(heading) or str(number), [cell and as_id(cell) for cell in cells])
+        if heading.strip() or any(column.cells):
+            columns.append(column)
+    return Grid(origin, [number for number, _ in body], columns)

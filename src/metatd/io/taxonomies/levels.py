@@ -1,0 +1,164 @@
+"""One column per level: full, as a staircase, with merged cells, or padded with a filler."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+
+from metatd.errors import InputError
+from metatd.io.cells import PATH_SEPARATOR, is_filler
+from metatd.io.taxonomies.draft import Draft
+from metatd.io.taxonomies.grid import Column, Grid, mostly, words_of
+
+_GENERAL_WORDS = {"id", "code", "name", "title", "label", "description", "desc", "text"}
+
+
+@dataclass(frozen=True)
+class Levels:
+    columns: list[Column]  # From the top.
+    own_id: Column | None  # The id and the name of the class that each row is about.
+    own_name: Column | None
+
+    def paths(self) -> list[list[tuple[int, int]]]:
+        """For each row, the level and the row of every cell on its path."""
+        paths: list[list[tuple[int, int]]] = []
+        path: list[tuple[int, int]] = []
+        for row, cells in enumerate(zip(*(column.cells for column in self.columns), strict=True)):
+            own = [(level, row) for level, cell in enumerate(cells) if not is_filler(cell)]
+            if own:  # Empty cells on the left repeat the row above.
+                path = [step for step in path if step[0] < own[0][0]] + own
+            paths.append(path if own else [])
+        return paths
+
+    def parents_by_code(self) -> dict[str, set[str]]:
+        parents = defaultdict(set)
+        for path in self.paths():
+            for parent, code in pairwise(["", *(self.columns[n].cells[row] for n, row in path)]):
+                if code != parent:
+                    parents[code].add(parent)
+        return parents
+
+
+def _is_staircase(columns: list[Column]) -> bool:
+    rows = zip(*(column.cells for column in columns), strict=True)
+    return mostly(sum(sum(map(bool, cells)) == 1 for cells in rows), len(columns[0].cells))
+
+
+def _top_first(columns: list[Column]) -> list[Column]:
+    """Some publishers start with the leaf. Each value of the first column then fixes the last."""
+    first, last = columns[0], columns[-1]
+    pairs = set(zip(first.cells, last.cells, strict=True))
+    full = all(cell in last.values for cell in last.cells)
+    leaf_first = full and mostly(len(first.values), len(pairs)) and len(pairs) > len(last.values)
+    return columns[::-1] if leaf_first else columns
+
+
+def find_levels(
+    grid: Grid, own_id: Column | None, own_name: Column | None, sure: bool
+) -> Levels | None:
+    """The level columns, if they are plain to see or the user is `sure` that there are some."""
+    usable = [c for c in grid.columns if c.values and c not in (own_id, own_name)]
+    usable = [c for c in usable if c.role != "serial" and not c.holds_depths]
+    codes = [column for column in usable if column.holds_codes]
+    if len(codes) > 1 and codes[0].counts_rows and codes[0].role is None:
+        usable.remove(codes.pop(0))
+    if len(codes) > 1:
+        levels = Levels(_top_first(codes), own_id, own_name)
+        return levels if sure or _codes_nest(levels) else None
+    named = grid.with_role("name", "description")
+    if codes and (codes[0].role == "id" or named or not codes[0].repeats):
+        usable.remove(codes[0])
+        own_id = own_id or codes[0]
+    texts = [column for column in usable if column.role not in ("notes", "synonyms", "description")]
+    if len(texts) < 2:
+        return None
+    if own := _own_name_among(texts):
+        texts.remove(own_name := own)
+    texts = _top_first(texts)
+    return Levels(texts, own_id, own_name) if sure or texts[0].repeats else None
+
+
+def _codes_nest(levels: Levels) -> bool:
+    below = [above for above in levels.parents_by_code().values() if above != {""}]
+    branches = len(set().union(*below)) < len(below)
+    nested = mostly(sum(len(above) == 1 for above in below), len(below))
+    numbered = all("level" in words_of(column.heading) for column in levels.columns)
+    return numbered or _is_staircase(levels.columns) or (nested and branches)
+
+
+def _own_name_among(texts: list[Column]) -> Column | None:
+    """A column such as `Name` that stands beside the levels and is not one of them."""
+    bare = [c for c in texts if c.role == "name" and set(words_of(c.heading)) <= _GENERAL_WORDS]
+    if len(texts) < 3 or not bare or any(character.isdigit() for character in bare[0].heading):
+        return None
+    others = [column for column in texts if column is not bare[0]]
+    rows = zip(*(column.cells for column in others), strict=True)
+    deepest = [next(filter(None, cells[::-1]), "") for cells in rows]
+    return bare[0] if deepest == bare[0].cells or _is_staircase(others) else None
+
+
+def _name_column(grid: Grid, level: Column, levels: Levels) -> Column | None:
+    """The text column that goes with a column of codes."""
+
+    def subject(column: Column) -> list[str]:
+        digits = [character for character in column.heading if character.isdigit()]
+        return [word for word in words_of(column.heading) if word not in _GENERAL_WORDS] + digits
+
+    def goes_with(column: Column) -> bool:
+        pairs = set(zip(level.cells, column.cells, strict=True))
+        same_rows = all(is_filler(code) == is_filler(name) for code, name in pairs)
+        return same_rows and mostly(
+            len(level.values), len({p for p in pairs if p[0] in level.values})
+        )
+
+    free = [
+        c
+        for c in grid.columns
+        if not c.holds_codes and c not in levels.columns and c is not levels.own_name
+    ]
+    place = grid.columns.index(level)
+    beside = [c for c in grid.columns[place + 1 : place + 2] if c in free and goes_with(c)]
+    return next(iter([c for c in free if subject(c) == subject(level) != []] + beside), None)
+
+
+def read_levels(grid: Grid, levels: Levels) -> tuple[Draft, list[str]]:
+    """The classes, and the id of each row's own."""
+    columns = levels.columns
+    coded = all(column.holds_codes for column in columns)
+    names = [_name_column(grid, column, levels) if coded else None for column in columns]
+    spare = [
+        c for c in grid.columns if c.values and not c.holds_codes and c not in [*columns, *names]
+    ]
+    spare = [c for c in spare if c.role not in ("notes", "synonyms")]
+    own_name = levels.own_name or (spare[0] if coded and spare and not names[-1] else None)
+    parents = levels.parents_by_code()
+    # Names, and codes that start again under each parent, identify a class only with their path.
+    by_code = coded and mostly(sum(len(above) == 1 for above in parents.values()), len(parents))
+    draft = Draft(f"one column per level ({', '.join(map(str, columns))})")
+    ends = []
+    for row, path in enumerate(levels.paths()):
+        id = ""
+        for level, source in path:
+            cell, name = columns[level].cells[source], names[level]
+            parent, id = id, cell if by_code or not id else f"{id}{PATH_SEPARATOR}{cell}"
+            if id != parent:
+                draft.add(id, parent, name.cells[source] if name else "" if coded else cell)
+        if id and own_name:
+            draft.add(id, name=own_name.cells[row])
+        ends.append(id)
+    return (
+        (draft, ends) if levels.own_id is None else with_own_ids(grid, draft, ends, levels.own_id)
+    )
+
+
+def with_own_ids(grid: Grid, draft: Draft, ends: list[str], own: Column) -> tuple[Draft, list[str]]:
+    """Gives the class at the end of each row's path the id that the row has for it."""
+    ids: dict[str, str] = {}
+    for row, end, id in zip(grid.rows, ends, own.cells, strict=True):
+        if end and id and ids.setdefault(end, id) != id:
+            raise InputError(
+                f"{grid.origin}, row {row}: the ids {ids[end]!r} and {id!r} have the same path. "
+                "Name every level, the last one too, with --taxonomy-level."
+            )
+    draft.rename(ids)
+    draft.how += f", ids in {own}"
+    return draft, [ids.get(end, end) for end in ends]
