@@ -15,15 +15,15 @@ from scipy import sparse
 from benchmarks.tasks import MEASURES, SMALL, THREADS, WORK, Data
 from metatd.arrays import Lists, Rows
 from metatd.decision.cut import Cut, tune_cut
-from metatd.evaluating import add_answers
 from metatd.jobs.executor import Executor
 from metatd.methods.options import Options
 from metatd.methods.recipes import recipe
 from metatd.methods.task import Task
 from metatd.metrics.evaluation import Evaluation
 from metatd.model import file
+from metatd.model.answers import Answers
 from metatd.model.model import shares_of
-from metatd.model.pipeline import Answers, Request
+from metatd.model.request import Request
 
 PEERS = {"PECOS": "pecos", "Bonsai": "bonsai", "napkinXC": "napkinxc"}
 SMALL_PEERS = {"HiClass": "hiclass", "LinearSVC": "linearsvc"}
@@ -61,7 +61,8 @@ def truth_of(data):
 def quality(data, answers):
     evaluation, truths = Evaluation(data.taxonomy), iter(truth_of(data).tolists())
     for part in answers:
-        add_answers(evaluation, [next(truths) for _ in part.label_counts], part)
+        for ranked, count in zip(part.ranked.tolists(), part.label_counts, strict=True):
+            evaluation.add(next(truths), ranked[:count], ranked)
     return evaluation.measures()[MEASURES[data.name]]
 
 

@@ -126,7 +126,7 @@ def test_levels_are_learnt_where_there_are_none_and_stay_out_of_sight():
     shop = make_shop(documents=4000, branching=(8, 8, 10))
     model = metatd.train(shop.texts, shop.labels)
     tree = model._pipeline.finder.base().tree
-    assert tree.children.sizes.max() <= 256 < tree.is_leaf.sum()
+    assert tree.children.sizes.max() <= 512 < tree.is_leaf.sum()
     assert set(model.taxonomy) == set(shop.labels)
     assert model.info()["levels"] == 1
     assert accuracy(model, shop) > 0.85

@@ -111,12 +111,15 @@ class Lists(Part, kind="lists"):
             *layers, len(self)
         )
 
-    def spread(self, values: Reals) -> Reals:
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
         """Each row's value, for each of its entries."""
         return values.repeat(self.sizes)
 
     def column_sizes(self) -> Offsets:
-        return np.bincount(self.indices, minlength=self.width)
+        # In pieces, since bincount copies what it counts at twice the size.
+        first, *others = np.array_split(self.indices, 1 + len(self.indices) // 2**24)
+        counts = (np.bincount(piece, minlength=self.width) for piece in others)
+        return sum(counts, np.bincount(first, minlength=self.width))
 
     def tolists(self) -> list[list[int]]:
         indices = self.indices.tolist()

@@ -11,11 +11,11 @@ from metatd.errors import Tally
 from metatd.features.featurizer import Scheme
 from metatd.features.schemes import choose_scheme
 from metatd.io.labels import Labeller
+from metatd.methods.task import HELD_OUT
 
 FEW = 3
 # Peak bytes of meta-plus, fitted to the benchmark's runs.
 _BASE_BYTES, _BYTES_PER_ENTRY, _BYTES_PER_CLASS, _BYTES_PER_HELD_OUT = 250e6, 26, 9000, 30_000
-_HELD_OUT = 20_000
 
 
 @dataclass
@@ -84,7 +84,7 @@ class Survey:
             _BASE_BYTES
             + _BYTES_PER_ENTRY * self._terms_per_document * self.documents
             + _BYTES_PER_CLASS * len(taxonomy)
-            + _BYTES_PER_HELD_OUT * min(self.documents, _HELD_OUT)
+            + _BYTES_PER_HELD_OUT * min(self.documents, HELD_OUT)
         )
 
         def problem(count: int, examples: object) -> dict[str, Any]:

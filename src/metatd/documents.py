@@ -1,5 +1,6 @@
 """Batches of documents, as they pass from a reader to the features."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -36,6 +37,13 @@ class Texts:
                     f"the limit is {MAX_TEXT:,}."
                 )
 
+    def in_columns(self, count: int, lead: int = 0) -> "Texts":
+        """Texts with another number of columns go whole into the `lead` one."""
+        if len(self.columns) == count:
+            return self
+        empty = ("",) * len(self)
+        return Texts(tuple(self.joined() if column == lead else empty for column in range(count)))
+
     def joined(self) -> tuple[str, ...]:
         if len(self.columns) == 1:
             return self.columns[0]
@@ -45,12 +53,18 @@ class Texts:
 Content = Texts | Rows
 
 
+def identity(text: str) -> str:
+    """Equal for texts that differ only in letter case, spacing and Unicode normal form."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
 @dataclass(frozen=True)
 class Documents:
     content: Content
     labels: Sequence[tuple[str, ...]]
     origin: str  # A file's name, and below each document's row in it, for messages.
     rows: Sequence[int]
+    ids: Sequence[str] | None = None  # The user's own.
 
     def __len__(self) -> int:
         return len(self.content)
@@ -70,16 +84,16 @@ class Documents:
         return cls(Texts(columns) if texts else Rows.stack(vectors), labels, parts[0].origin, rows)
 
     def identities(self) -> Iterable[object]:
-        """Equal for documents that differ only in letter case and spacing."""
         if isinstance(content := self.content, Texts):
-            return (" ".join(text.casefold().split()) for text in content.joined())
+            return map(identity, content.joined())
         rows = (content.section(row, row + 1) for row in range(len(content)))
         return (row.indices.tobytes() + row.values.tobytes() for row in rows)
 
     def take(self, places: Integers) -> "Documents":
         chosen = places.tolist()
         labels, rows = [self.labels[p] for p in chosen], [self.rows[p] for p in chosen]
-        return Documents(self.content.take(places), labels, self.origin, rows)
+        ids = None if self.ids is None else [self.ids[place] for place in chosen]
+        return Documents(self.content.take(places), labels, self.origin, rows, ids)
 
     def relabelled(self, labels: Sequence[tuple[str, ...]]) -> "Documents":
         """The same documents with other labels, less those that have none."""

@@ -54,6 +54,8 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         text_weights: Sequence[float] | None = None,
         embeddings: str | None = None,
         neighbours: bool = True,
+        keep_examples: bool = False,
+        calibrate: bool = False,
         threads: int | None = None,
         seed: int = Options.seed,
         r: int | None = None,
@@ -73,6 +75,8 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         self.text_weights = text_weights
         self.embeddings = embeddings
         self.neighbours = neighbours
+        self.keep_examples = keep_examples
+        self.calibrate = calibrate
         self.threads = threads
         self.seed = seed
         self.r = r

@@ -4,16 +4,27 @@ import logging
 from collections.abc import Iterable
 from typing import Any
 
-from metatd.documents import Documents
+import numpy as np
+
+from metatd.arrays import FIRST
+from metatd.documents import Documents, Texts
 from metatd.errors import InputError, counted, some
+from metatd.io.files import FilePath, check_output
 from metatd.io.label_matcher import LabelMatcher
-from metatd.io.labels import batches_of, labelled_only
+from metatd.io.labels import labelled_only, merged
 from metatd.io.python_data import as_documents
 from metatd.jobs.executor import Executor
 from metatd.jobs.progress import progress
-from metatd.metrics.evaluation import RANKS, Evaluation
+from metatd.metrics.automation import Automation
+from metatd.metrics.bounds import upper_bound
+from metatd.metrics.evaluation import Evaluation
+from metatd.metrics.reliability import Reliability
+from metatd.model.answers import Answers
 from metatd.model.model import Model
-from metatd.model.pipeline import Answers, Pipeline, Request
+from metatd.model.pipeline import Pipeline
+from metatd.model.request import Request
+from metatd.report.mistakes import Mistakes
+from metatd.report.page import Report
 
 log = logging.getLogger(__name__)
 
@@ -24,19 +35,57 @@ def evaluate(
     labels: Any,
     *,
     max_labels: int | None = None,
+    precision: float | None = None,
+    back_off: bool = False,
+    within: str | Iterable[str] = (),
+    exclude: str | Iterable[str] = (),
+    report: FilePath | None = None,
     threads: int | None = None,
 ) -> dict[str, Any]:
-    """The measures of docs/measures.md, as `metatd evaluate --json` gives them."""
-    pipeline = model._pipeline
+    """The measures of docs/measures.md. `report` names an HTML page to write as well."""
+    pipeline, request = model._pipeline, Request.from_arguments(locals())
     columns = pipeline.training.columns
-    batches = batches_of(as_documents(texts, labels, columns), columns)
-    return evaluate_on(pipeline, batches, Request(max(RANKS), max_labels), Executor(threads))
+    if report is not None:
+        check_output(report)
+    batches = merged(as_documents(texts, labels, columns).batches(), columns)
+    return evaluate_on(pipeline, batches, request, Executor(threads), report)
 
 
-def add_answers(evaluation: Evaluation, truths: Iterable[list[int]], answers: Answers) -> None:
-    counts = answers.label_counts.tolist()
-    for truth, ranked, count in zip(truths, answers.ranked.tolists(), counts, strict=True):
-        evaluation.add(truth, ranked[:count], ranked)
+class Marking:
+    """Compares answers with true labels, a batch at a time."""
+
+    def __init__(self, pipeline: Pipeline, keeps_mistakes: bool = False) -> None:
+        taxonomy = pipeline.taxonomy
+        self._matcher = LabelMatcher(taxonomy, pipeline.training.columns.path_separator)
+        self.numbers = dict(taxonomy.numbers)  # Labels outside the taxonomy are added.
+        self.evaluation, self.reliability = Evaluation(taxonomy), Reliability()
+        self.automation = Automation(self.evaluation)
+        self.mistakes = Mistakes(self.evaluation) if keeps_mistakes else None
+
+    def _number(self, label: str) -> int:
+        return self.numbers.setdefault(self._matcher.match(label) or label, len(self.numbers))
+
+    def add(self, batch: Documents, answers: Answers) -> None:
+        truths = [[self._number(label) for label in labels] for labels in batch.labels]
+        ranked, rankings = answers.ranked, answers.ranked.tolists()
+        given = [own[:n] for own, n in zip(rankings, answers.label_counts.tolist(), strict=True)]
+        for document in zip(truths, given, rankings, strict=True):
+            self.evaluation.add(*document)
+        scores = np.where(ranked.sizes > 0, ranked.fold(ranked.values, FIRST), 0)
+        right = [bool(own) and own[0] in truth for own, truth in zip(given, truths, strict=True)]
+        self.reliability.add(scores, np.array(right))
+        if verdicts := answers.verdicts:
+            above = (
+                [[]] * len(batch) if verdicts.ancestors is None else verdicts.ancestors.tolists()
+            )
+            for judged in zip(truths, given, verdicts.accepted.tolist(), above, strict=True):
+                self.automation.add(*judged)
+        if self.mistakes:
+            texts = (
+                batch.content.joined() if isinstance(batch.content, Texts) else [""] * len(batch)
+            )
+            for answered in zip(truths, given, scores.tolist(), batch.rows, texts, strict=True):
+                self.mistakes.add(*answered)
 
 
 def evaluate_on(
@@ -44,30 +93,47 @@ def evaluate_on(
     batches: Iterable[Documents],
     request: Request,
     executor: Executor,
+    report: FilePath | None = None,
     quiet: bool = False,
 ) -> dict[str, Any]:
-    evaluation, numbers = Evaluation(pipeline.taxonomy), dict(pipeline.taxonomy.numbers)
-
-    matcher = LabelMatcher(pipeline.taxonomy, pipeline.training.columns.path_separator)
-
-    def number_of(label: str) -> int:
-        return numbers.setdefault(matcher.match(label) or label, len(numbers))
-
-    tagged = ((batch, batch) for batch in labelled_only(batches))
+    page = None if report is None else Report(report)
+    marking = Marking(pipeline, keeps_mistakes=page is not None)
+    tagged = ((batch.content, batch) for batch in labelled_only(batches))
     with progress("Evaluating") as advance:
         for batch, answers in pipeline.answer_each(tagged, request, executor):
-            truths = ([number_of(label) for label in labels] for labels in batch.labels)
-            add_answers(evaluation, truths, answers)
+            marking.add(batch, answers)
             advance(len(batch))
-    if not evaluation.documents:
+    if not marking.evaluation.documents:
         raise InputError("There are no labelled documents to evaluate on.")
+    measures = {
+        **marking.evaluation.measures(),
+        "calibration_error": marking.reliability.calibration_error(),
+        "unknown_labels": _unknown_labels(pipeline, marking, quiet),
+        **_check_promise(pipeline, request, marking.automation),
+    }
+    if page and marking.mistakes:
+        page.write(pipeline, measures, marking.mistakes, marking.reliability, list(marking.numbers))
+    return measures
 
-    known, ids = pipeline.known_classes(), list(numbers)
-    unknown = [number for number in evaluation.true if number >= len(known) or not known[number]]
-    misses = sum(evaluation.true[number] for number in unknown)
+
+def _unknown_labels(pipeline: Pipeline, marking: Marking, quiet: bool) -> int:
+    known, ids, true = pipeline.known_classes(), list(marking.numbers), marking.evaluation.true
+    unknown = [number for number in true if number >= len(known) or not known[number]]
+    misses = sum(true[number] for number in unknown)
     if misses and not quiet:
         log.warning(
             f"The model does not know {counted(misses, 'true label')}, which count as misses: "
             f"{some(ids[number] for number in unknown)}."
         )
-    return {**evaluation.measures(), "unknown_labels": misses}
+    return misses
+
+
+def _check_promise(pipeline: Pipeline, request: Request, automation: Automation) -> dict[str, Any]:
+    if (promise := pipeline.prepared(request)[1]) is None:
+        return {}
+    if upper_bound(automation.hits, automation.accepted) < request.precision:
+        log.warning(
+            f"The precision of {request.precision:g} does not hold on these documents: "
+            f"{automation.hits:,} of {automation.accepted:,} automatic answers are right."
+        )
+    return {"expected_auto_share": promise.share, **automation.measures(request.back_off)}

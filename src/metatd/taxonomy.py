@@ -98,6 +98,14 @@ class Taxonomy(Part, kind="taxonomy"):
             levels.append(1 + min((levels[parent] for parent in parents), default=0))
         return levels
 
+    @cached_property
+    def trunk(self) -> int:
+        """How many of the first classes stand above all the rest, and so tell nothing apart."""
+        count, level = 0, [n for n, parents in enumerate(self.parent_lists) if not parents]
+        while level == [count]:
+            count, level = count + 1, self.child_lists[count]
+        return count
+
     def distances_up(self, number: int) -> dict[int, int]:
         """The class itself and its ancestors, each with the fewest edges that lead up to it."""
         distances, queue = {number: 0}, [number]

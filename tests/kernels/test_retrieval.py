@@ -88,14 +88,14 @@ def test_damping_takes_the_square_root_of_each_count():
 
 def test_learnt_levels_keep_every_class_and_group_the_similar_ones():
     rng = np.random.default_rng(0)
-    topics = np.arange(480) % 10
-    dense = (rng.random((480, 400)) < 0.25) & (np.arange(400) // 40 == topics[:, None])
+    topics = np.arange(576) % 12
+    dense = (rng.random((576, 480)) < 0.25) & (np.arange(480) // 40 == topics[:, None])
     vectors = Rows.from_scipy(csr_array(normalize(dense.astype(float))))
-    outline = learn_levels(one_level(480, range(480)), lambda keys: vectors, 0, Executor())
+    outline = learn_levels(one_level(576, range(576)), lambda keys: vectors, 0, Executor())
     clusters = [outline.children[key] for key in outline.children[ROOT]]
-    assert sorted(leaf for cluster in clusters for leaf in cluster) == list(range(480))
+    assert sorted(leaf for cluster in clusters for leaf in cluster) == list(range(576))
     assert max(map(len, clusters)) <= 72
-    assert sum(np.bincount(topics[cluster]).max() for cluster in clusters) > 0.7 * 480
+    assert sum(np.bincount(topics[cluster]).max() for cluster in clusters) > 0.7 * 576
 
 
 def test_the_networks_output_is_two_matrix_products():

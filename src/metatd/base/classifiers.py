@@ -42,6 +42,21 @@ class Classifiers(Part, kind="classifiers"):
             self.feature_count,
         )
 
+    def weights_of(self, edge: int, features: Indices) -> Floats:
+        """What a unit of each feature adds to the edge's score."""
+        children, width = self.tree.children, native.PANEL_WIDTH
+        parent = int(children.offsets.searchsorted(edge, "right")) - 1
+        panel, slot = divmod(edge - int(children.offsets[parent]), width)
+        panel += int(((children.sizes[:parent] + width - 1) // width).sum())
+        start, end = self.panel_offsets[panel : panel + 2]
+        wanted = (features.astype(np.int64) * width + slot).astype(np.uint32)
+        places = start + self.keys[start:end].searchsorted(wanted)
+        found = places < end
+        found[found] = self.keys[places[found]] == wanted[found]
+        bits = np.zeros(len(features), np.uint32)
+        bits[found] = self.weights[places[found]].astype(np.uint32) << 16
+        return np.asarray(bits.view(np.float32) * self.scales[edge], np.float32)
+
     def rescaled(self, slopes: Reals, shifts: Reals) -> "Classifiers":
         """Classifiers that give `slope * score + shift` on each edge."""
         scales = (self.scales * slopes).astype(np.float32)

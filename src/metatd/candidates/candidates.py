@@ -21,6 +21,7 @@ class Query:
     allowed: Bools | None = None  # By class.
     embeddings: Floats | None = None  # Of the texts, where they are at hand already.
     featurizer: Featurizer | None = None
+    terms: int = 0  # The matrix's entries, and those of unknown terms.
 
     @cached_property
     def damped(self) -> Rows:
@@ -41,6 +42,7 @@ class Candidates:
     classes: Rows  # By document, best first, with the logarithm of the path's score.
     paths: Paths | None = None
     signals: dict[str, Reals] = field(default_factory=dict)  # By name, one per candidate.
+    sources: Sequence[str] = ()  # The kind of evidence behind each signal.
 
     @classmethod
     def stack(cls, parts: Sequence["Candidates"]) -> "Candidates":
@@ -61,3 +63,7 @@ class Finder(Part):
     @abstractmethod
     def base(self) -> Classifiers:
         """The classifiers that read the documents' own features."""
+
+    def deciders(self, query: Query) -> tuple[Classifiers, Rows]:
+        """The classifiers whose edges make up the candidates' paths, and what they read."""
+        return self.base(), query.matrix

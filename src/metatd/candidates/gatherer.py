@@ -31,9 +31,11 @@ class Gatherer(Finder, kind="gatherer"):
         )
         candidates = self.search.find(query, wanted=wanted)
         signals = path_signals(candidates)
-        for found in findings:
+        sources = ["path"] * len(signals)
+        for evidence, found in zip(self.evidence, findings, strict=True):
             signals |= found.signals(candidates.classes)
-        return Candidates(candidates.classes, candidates.paths, signals)
+            sources += [evidence.kind] * (len(signals) - len(sources))
+        return Candidates(candidates.classes, candidates.paths, signals, sources)
 
 
 def path_signals(candidates: Candidates) -> Signals:

@@ -65,5 +65,7 @@ class RefinedSearch(Finder, kind="refined search"):
         return self.first.classifiers
 
     def find(self, query: Query, most: int | None = None) -> Candidates:
-        heard = beside(query.matrix, opinions(self.first, query))
-        return self.second.find(replace(query, matrix=heard), most)
+        return self.second.find(replace(query, matrix=self.deciders(query)[1]), most)
+
+    def deciders(self, query: Query) -> tuple[Classifiers, Rows]:
+        return self.second.classifiers, beside(query.matrix, opinions(self.first, query))

@@ -17,12 +17,13 @@ from metatd.cli.evaluate import evaluate
 from metatd.cli.flags import with_flag_groups
 from metatd.cli.info import info
 from metatd.cli.predict import predict
+from metatd.cli.serve import serve
 from metatd.cli.train import train
 
 USER_ERROR, OUR_FAULT = 2, 1
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (train, predict, classify, evaluate, check, compare, info, demo):
+for command in (train, predict, classify, evaluate, check, serve, compare, info, demo):
     app.command()(with_flag_groups(command))
 
 

@@ -2,7 +2,8 @@
 
 from metatd.checking import Survey
 from metatd.cli.console import say, say_json, say_table
-from metatd.cli.flags import DataArguments, Json, LabelledFlags, TaxonomyFlags
+from metatd.cli.flags import DataArguments, Json, LabelledFlags
+from metatd.cli.training_flags import TaxonomyFlags
 from metatd.errors import InputError
 from metatd.io.columns import Columns
 from metatd.io.document_files import documents_in

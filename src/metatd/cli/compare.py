@@ -5,16 +5,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from metatd.cli.console import say, say_json, say_table
-from metatd.cli.flags import (
-    DataArguments,
-    Json,
-    LabelledFlags,
-    MethodFlags,
-    TaxonomyFlags,
-    Threads,
-    flag,
-    numbers,
-)
+from metatd.cli.flags import DataArguments, Json, LabelledFlags, Threads, flag, numbers
+from metatd.cli.training_flags import MethodFlags, TaxonomyFlags
 from metatd.documents import Documents
 from metatd.errors import InputError, check_choice
 from metatd.experiments.studies import growing_splits, main_measure, random_split, summarise

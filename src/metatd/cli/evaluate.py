@@ -1,23 +1,24 @@
 """`metatd evaluate`."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import (
+    AnswerFlags,
     DataArguments,
     EncoderPlace,
     Json,
     LabelledFlags,
-    MaxLabels,
     ModelArgument,
     Threads,
+    flag,
 )
 from metatd.evaluating import evaluate_on
 from metatd.io.document_files import documents_in
+from metatd.io.files import check_output
 from metatd.jobs.executor import Executor
 from metatd.metrics.evaluation import RANKS
 from metatd.model.model import load
-from metatd.model.pipeline import Request
 
 
 def evaluate(
@@ -25,15 +26,18 @@ def evaluate(
     model: ModelArgument,
     data: DataArguments,
     json: Json = False,
-    max_labels: MaxLabels = None,
+    report: Annotated[str | None, flag(metavar="FILE", help="Write an HTML report too.")] = None,
+    asked: AnswerFlags,
     documents: LabelledFlags,
     threads: Threads = None,
     embeddings: EncoderPlace = None,
 ) -> None:
     """Measure a model on labelled documents that it has not seen."""
+    if report is not None:
+        check_output(report, [model, *data])
     pipeline = load(model, embeddings=embeddings)._pipeline
     batches = documents_in(data, documents.reading(pipeline.training.columns))
-    measures = evaluate_on(pipeline, batches, Request(max(RANKS), max_labels), Executor(threads))
+    measures = evaluate_on(pipeline, batches, asked.request(max(RANKS)), Executor(threads), report)
     if json:
         say_json(measures)
     else:
@@ -42,7 +46,12 @@ def evaluate(
 
 def _say_measures(measures: dict[str, Any]) -> None:
     names = ("documents", "accuracy", "accuracy_by_level", "tree_error", "macro_f1_harmonic")
-    say_table((name.replace("_", " "), measures[name]) for name in names)
+    # What follows `unknown_labels` is about a promised precision.
+    promised = list(measures)[list(measures).index("unknown_labels") + 1 :]
+    say_table(
+        (name.replace("_", " "), measures[name])
+        for name in (*names, "calibration_error", *promised)
+    )
     say()
     kinds = ("precision", "recall", "f1")
     averages = ("micro", "macro", "example", "hierarchical")

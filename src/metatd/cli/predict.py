@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from metatd.cli.flags import (
+    AnswerFlags,
     DocumentFlags,
     EncoderPlace,
-    MaxLabels,
     ModelArgument,
     Scheduler,
     Threads,
@@ -28,8 +28,9 @@ from metatd.jobs.choice import executor_for
 from metatd.jobs.executor import Executor
 from metatd.jobs.progress import progress
 from metatd.model.model import load
-from metatd.model.pipeline import Pipeline, Request
-from metatd.model.predictions import Prediction, predictions_of
+from metatd.model.pipeline import Pipeline
+from metatd.model.predictions import Prediction, predictions_of, verdict_fields
+from metatd.model.request import Request
 from metatd.model.results import OUTPUT_FORMATS, Results
 
 log = logging.getLogger(__name__)
@@ -50,7 +51,7 @@ def predict(
     top: Annotated[
         int | None, flag(metavar="K", help="Suggestions per document. Default: 5 in JSON, else 0.")
     ] = None,
-    max_labels: MaxLabels = None,
+    asked: AnswerFlags,
     documents: DocumentFlags,
     threads: Threads = None,
     scheduler: Scheduler = None,
@@ -61,21 +62,30 @@ def predict(
     format = _output_format(output, output_format)
     if output is not None:
         check_output(output, [model, data])
-    request = Request(Request.top if top is None else top, max_labels)
+    request = asked.request(Request.top if top is None else top)
     if format != "jsonl":
         request = replace(request, top=max(top or 0, 1))
     pipeline = load(model, embeddings=embeddings)._pipeline
+    pipeline.prepared(request)  # Refuses what cannot be met before anything is written.
     reading = documents.reading(pipeline.training.columns)
     source = (
         _open_for_worksheet(data, reading) if format == "xlsx" else open_documents(data, reading)
     )
     table, columns = source.table, reading.columns
     log.info(f"Reading {table.origin}: {table.form}.")
-    ids = table.require(documents.id, "--id") if documents.id else table.find(columns.id or "\0")
+    ids = table.find(columns.id) if columns.id else None
     shown = min(top or 0, len(pipeline.taxonomy))
     with executor_for(threads, scheduler) as executor, open_output(output) as file:
         batches = _predictions(pipeline, source.batches, request, executor, output is not None)
-        results = Results(table, batches, pipeline.taxonomy, ids, shown, columns.label_separator)
+        results = Results(
+            table,
+            batches,
+            pipeline.taxonomy,
+            ids,
+            shown,
+            columns.label_separator,
+            verdict_fields(pipeline, request),
+        )
         results.write(file, format)
 
 
@@ -110,6 +120,7 @@ def _predictions(
     shows_progress: bool,
 ) -> Iterator[tuple[Chunk, list[Prediction]]]:
     with progress("Predicting" if shows_progress else "") as advance:
-        for chunk, answers in pipeline.answer_each(batches, request, executor):
-            yield chunk, predictions_of(answers, pipeline.taxonomy, request.top)
+        contents = ((documents.content, chunk) for documents, chunk in batches)
+        for chunk, answers in pipeline.answer_each(contents, request, executor):
+            yield chunk, predictions_of(answers, pipeline, request.top)
             advance(len(chunk.rows))

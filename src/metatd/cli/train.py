@@ -2,23 +2,19 @@
 
 import logging
 import time
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from metatd.cli.flags import (
-    LARGE_RUNS,
-    LabelledFlags,
-    MethodFlags,
-    Scheduler,
-    TaxonomyFlags,
-    Threads,
-    flag,
-)
+from metatd.cli.flags import LARGE_RUNS, LabelledFlags, Scheduler, Threads, flag
+from metatd.cli.training_flags import MethodFlags, TaxonomyFlags
 from metatd.errors import counted
 from metatd.io.columns import Columns
-from metatd.io.document_files import documents_in
+from metatd.io.corrections import Corrections
+from metatd.io.document_files import documents_in, rows_in
 from metatd.io.files import check_output
+from metatd.io.labels import merged
 from metatd.jobs.choice import executor_for
 from metatd.methods.options import Options
 from metatd.methods.recipes import RECIPES
@@ -37,8 +33,22 @@ def train(
     documents: LabelledFlags,
     classes: TaxonomyFlags,
     method: Annotated[
-        str, flag(metavar="NAME", help=f"{', '.join(RECIPES)}. Default: {Options.method}.")
+        str,
+        flag(
+            metavar="NAME", help=f"{', '.join(RECIPES)}. Default: {Options.method}.", panel="Method"
+        ),
     ] = Options.method,
+    corrections: Annotated[
+        list[str] | None, flag(metavar="FILE", help="Decisions from metatd serve --review.")
+    ] = None,
+    calibrate: Annotated[
+        bool,
+        flag("--calibrate", help="Make scores probabilities, as meta-plus's are.", panel="Method"),
+    ] = False,
+    keep_examples: Annotated[
+        bool,
+        flag("--keep-examples", help="Store the texts, to show beside answers.", panel="Method"),
+    ] = False,
     threads: Threads = None,
     settings: MethodFlags,
     scheduler: Scheduler = None,
@@ -49,15 +59,18 @@ def train(
 ) -> None:
     """Train a model on labelled documents."""
     start = time.perf_counter()
-    check_output(output, [*(data or ()), classes.taxonomy, settings.dev])
+    check_output(output, [*(data or ()), *(corrections or ()), classes.taxonomy, settings.dev])
     reading = documents.reading(Columns())
+    columns, rows = reading.columns, rows_in(data or (), reading)
+    if corrections:
+        rows = Corrections.read(corrections, columns).applied_to(rows, len(columns.text))
     with executor_for(threads, scheduler, checkpoint) as executor:
         model = train_on(
-            documents_in(data, reading) if data else None,
+            merged(rows, columns) if data or corrections else None,
             None if settings.dev is None else documents_in([settings.dev], reading),
-            classes.labeller(reading.columns),
-            reading.columns,
-            settings.options(method),
+            classes.labeller(columns),
+            columns,
+            replace(settings.options(method), calibrate=calibrate, keep_examples=keep_examples),
             executor,
         )
     model.save(output)

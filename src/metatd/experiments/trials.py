@@ -22,7 +22,8 @@ from metatd.methods.options import Options
 from metatd.methods.recipes import learns_from_names, recipe
 from metatd.methods.task import Task
 from metatd.model import file
-from metatd.model.pipeline import Pipeline, Request
+from metatd.model.pipeline import Pipeline
+from metatd.model.request import Request
 from metatd.taxonomy import Taxonomy
 
 log = logging.getLogger(__name__)

@@ -105,12 +105,7 @@ class TextAnalyser(Analyser, kind="text"):
         return self._stem(terms, self.language) if self.language and stems else terms
 
     def _prepare(self, texts: Texts) -> list[tuple[str, ...]]:
-        columns = texts.columns
-        if len(columns) != self.columns:
-            empty = ("",) * len(texts)
-            columns = tuple(
-                texts.joined() if c == self.lead else empty for c in range(self.columns)
-            )
+        columns = texts.in_columns(self.columns, self.lead).columns
         normal = [tuple([unicodedata.normalize("NFKC", text) for text in c]) for c in columns]
         return [self.language.segment(column) for column in normal] if self.language else normal
 

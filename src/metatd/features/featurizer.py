@@ -78,8 +78,12 @@ class Featurizer(Part, kind="featurizer"):
         return self._table.find(hashes)
 
     def transform(self, content: Content) -> Rows:
+        return self.read(content)[0]
+
+    def read(self, content: Content) -> tuple[Rows, int]:
+        """The vectors, and how many entries they would have if every term were known."""
         counts, hashes, _ = self.scheme.analyser.count(content)
-        return self.weigh(counts, hashes, self.find(hashes))
+        return self.weigh(counts, hashes, self.find(hashes)), len(counts.indices)
 
     def weigh(self, counts: Rows, hashes: Hashes, features: Indices) -> Rows:
         arrays = native.weigh(

@@ -58,6 +58,10 @@ def _mean_length(texts: Sequence[str]) -> float:
     return sum(map(len, texts)) / max(sum(map(bool, texts)), 1)
 
 
+def is_unspaced(text: str) -> bool:
+    return any(script.search(text) for script, _ in _UNSPACED)
+
+
 def _gram_lengths(texts: Sequence[str]) -> tuple[int, int]:
     letters = "".join(text[:_SHORT] for text in texts[:: 1 + len(texts) // 500])
     fitting = (

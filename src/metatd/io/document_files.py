@@ -14,7 +14,7 @@ from metatd.io.columns import Columns
 from metatd.io.delimited import choose_separator, is_one_column, read_delimited
 from metatd.io.files import FilePath, name_of, read_lines, suffix_of
 from metatd.io.json_lines import read_json_lines
-from metatd.io.labels import merge_duplicates
+from metatd.io.labels import merged
 from metatd.io.sparse_lines import read_sparse, recognise_sparse
 from metatd.io.table import HEADER_SEARCH_ROWS, Chunk, Table
 from metatd.io.tagged_lines import read_plain, read_tagged, recognise_tagged
@@ -34,6 +34,7 @@ class Reading:
     # Whether the columns are only a model's memory, which `text` and `label` may stand in for.
     text_remembered: bool = False
     labels_remembered: bool = False
+    id_remembered: bool = True  # Then a file may lack the column.
 
     def columns_among(self, keys: Sequence[str]) -> Columns:
         def lacks(names: Sequence[str]) -> bool:
@@ -75,6 +76,10 @@ def _from_table(table: Table, reading: Reading) -> DocumentFile:
     labels = [
         table.require(name, "--label") for name in columns.label if reading.labelled and not levels
     ]
+    ids = None
+    if columns.id is not None:
+        remembered = reading.id_remembered
+        ids = table.find(columns.id) if remembered else table.require(columns.id, "--id")
 
     def documents_of(chunk: Chunk) -> tuple[Documents, Chunk]:
         content = Texts(tuple(tuple(map(as_text, chunk.columns[place])) for place in texts))
@@ -86,7 +91,8 @@ def _from_table(table: Table, reading: Reading) -> DocumentFile:
         for place in labels:
             more = (as_labels(cell, columns.label_separator) for cell in chunk.columns[place])
             given = [old + new for old, new in zip(given, more, strict=True)]
-        return Documents(content, given, table.origin, chunk.rows), chunk
+        own = None if ids is None else [as_id(cell) for cell in chunk.columns[ids]]
+        return Documents(content, given, table.origin, chunk.rows, own), chunk
 
     return DocumentFile(table, map(documents_of, table.chunks))
 
@@ -165,11 +171,12 @@ def open_documents(path: FilePath, reading: Reading) -> DocumentFile:
     return _TEXT_FORMATS[format](name_of(path), chain(head, lines), reading)
 
 
-def documents_in(paths: Sequence[FilePath], reading: Reading) -> Iterator[Documents]:
-    def each_batch() -> Iterator[Documents]:
-        for path in paths:
-            source = open_documents(path, reading)
-            log.info(f"Reading {source.table.origin}: {source.table.form}.")
-            yield from (documents for documents, _ in source.batches)
+def rows_in(paths: Sequence[FilePath], reading: Reading) -> Iterator[Documents]:
+    for path in paths:
+        source = open_documents(path, reading)
+        log.info(f"Reading {source.table.origin}: {source.table.form}.")
+        yield from (documents for documents, _ in source.batches)
 
-    return merge_duplicates(each_batch()) if reading.columns.merge_duplicates else each_batch()
+
+def documents_in(paths: Sequence[FilePath], reading: Reading) -> Iterator[Documents]:
+    return merged(rows_in(paths, reading), reading.columns)

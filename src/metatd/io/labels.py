@@ -36,7 +36,7 @@ def labelled_only(batches: Iterable[Documents]) -> Iterator[Documents]:
         log.warning(f"Skipped {counted(skipped.count, 'row')} without a label: {skipped}.")
 
 
-def merge_duplicates(batches: Iterable[Documents]) -> Iterator[Documents]:
+def _merge_duplicates(batches: Iterable[Documents]) -> Iterator[Documents]:
     """One document for each distinct text, with the labels of all its rows. Holds the texts."""
     labels: dict[object, dict[str, None]] = {}
     firsts, rows = [], 0
@@ -54,10 +54,8 @@ def merge_duplicates(batches: Iterable[Documents]) -> Iterator[Documents]:
     )
 
 
-def batches_of(documents: Documents, columns: Columns) -> Iterator[Documents]:
-    return (
-        merge_duplicates(documents.batches()) if columns.merge_duplicates else documents.batches()
-    )
+def merged(batches: Iterator[Documents], columns: Columns) -> Iterator[Documents]:
+    return _merge_duplicates(batches) if columns.merge_duplicates else batches
 
 
 def as_path_id(label: str, separator: str | None) -> str:

@@ -66,6 +66,10 @@ def defused(text: str) -> str:
     return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
+def undefused(text: str) -> str:
+    return text[1:] if text[:1] == "'" and _FORMULA.match(text, 1) else text
+
+
 def csv_line(cells: Iterable[Any]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow([defused(c if type(c) is str else _cell_text(c)) for c in cells])

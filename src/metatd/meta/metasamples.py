@@ -4,7 +4,7 @@ import numpy as np
 
 from metatd.arrays import MINIMUM, SUM, Doubles, Floats, Reals, Rows, sigmoid
 from metatd.candidates.candidates import Candidates, Finder, Paths
-from metatd.meta.scorers import Scorer
+from metatd.meta.scorers import Reason, Scorer
 from metatd.parts import Part, ensure
 
 PATH_FEATURES = ("average score", "minimum score", "average rank", "pass-rate")
@@ -85,6 +85,18 @@ class LinearScorer(Scorer, kind="linear scorer"):
         basic, additional = self.sampler.halves(candidates.paths)
         margins = _dot(basic, self.edge_weights) + _dot(additional, self.path_weights)
         return sigmoid(margins + self.intercept)
+
+    def reasons(self, candidates: Candidates, chosen: int) -> list[Reason]:
+        assert candidates.paths is not None
+        basic, additional = self.sampler.halves(candidates.paths)
+        values = path_features(candidates.paths, self.sampler.thresholds)[chosen].tolist()
+        shares = (additional.values.reshape(len(basic), -1)[chosen] * self.path_weights).tolist()
+        nodes = float(_dot(basic, self.edge_weights)[chosen])
+        return [
+            Reason("nodes", "the score at each node", None, nodes),
+            *(Reason("path", *one) for one in zip(PATH_FEATURES, values, shares, strict=True)),
+            Reason("baseline", "baseline", None, self.intercept),
+        ]
 
 
 def _dot(rows: Rows, weights: Floats) -> Doubles:

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from metatd.arrays import Bools, Doubles, Floats, Offsets, Reals, Rows, offsets_of, sigmoid
+from metatd.arrays import Bools, Doubles, Floats, Offsets, Reals, Rows, offsets_of
 from metatd.candidates.candidates import Candidates
 from metatd.errors import ModelFileError
 from metatd.jobs.executor import Executor
 from metatd.kernels import native, stop_flag
-from metatd.meta.scorers import Scorer
+from metatd.meta.scorers import Reason, Scorer, probabilities
 from metatd.parts import ensure
 
 _NETWORKS = 4
@@ -52,14 +52,23 @@ class NetworkScorer(Scorer, kind="network scorer"):
             candidates.classes.with_values(self.outputs(candidates)), self.exclusive
         )
 
-
-def probabilities(outputs: Rows, exclusive: bool) -> Doubles:
-    """If `exclusive`, a document's candidates compete with each other and with "none of them"."""
-    values = np.fmin(np.fmax(outputs.values, -80), 80)
-    if not exclusive:
-        return sigmoid(values)
-    owners, odds = outputs.owners(), np.exp(values, dtype=float)
-    return np.asarray(odds / (1 + np.bincount(owners, odds, len(outputs)))[owners], float)
+    def reasons(self, candidates: Candidates, chosen: int) -> list[Reason]:
+        """Given the units that one candidate switches on, a network is linear in its signals."""
+        signals = {name: values[chosen : chosen + 1] for name, values in candidates.signals.items()}
+        inputs = _standardised(signals, self.means, self.scales).astype(float)
+        networks = self.parameters.reshape(-1, len(inputs) + 2, native.HIDDEN_UNITS)
+        weights, biases, outgoing = networks[:, :-2], networks[:, -2], networks[:, -1]
+        passed = outgoing * (inputs @ weights + biases > 0)
+        passed[:, 0] = 0
+        shares = inputs * (weights * passed[:, None]).sum(axis=2).mean(axis=0)
+        baseline = (outgoing[:, 0] + (biases * passed).sum(axis=1)).mean()
+        each = zip(candidates.sources, signals.items(), shares.tolist(), strict=True)
+        reasons = [Reason(kind, name, float(x[0]), share) for kind, (name, x), share in each]
+        reasons.append(Reason("baseline", "baseline", None, float(baseline)))
+        if self.exclusive:
+            rivals = np.logaddexp.reduce([0.0, *np.delete(self.outputs(candidates), chosen)])
+            reasons.append(Reason("rivals", "the other candidates", None, -float(rivals)))
+        return reasons
 
 
 def _scaling(parts: list[Candidates], executor: Executor) -> tuple[Floats, Floats]:

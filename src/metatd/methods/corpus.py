@@ -21,6 +21,7 @@ from metatd.jobs.executor import Executor
 from metatd.methods.name_documents import name_documents
 from metatd.methods.options import Options
 from metatd.methods.sample import Sample
+from metatd.model.examples import excerpt
 from metatd.taxonomy import Taxonomy
 
 log = logging.getLogger(__name__)
@@ -43,10 +44,17 @@ class Corpus:
     sample: Texts | None
     encoder: Encoder | None
     embeddings: Floats | None
+    excerpts: list[str]  # Of each document, if the model is to keep examples.
 
     @property
     def name_rows(self) -> Indices:
         return np.arange(self.documents, len(self.matrix), dtype=np.int32)
+
+    def only(self, documents: Indices) -> "Corpus":
+        """Some of the documents, as vectors alone, with the names."""
+        rows = np.concatenate([documents, self.name_rows])
+        taken = self.matrix.take(rows), self.labels.take(rows), self.columns, len(documents)
+        return Corpus(self.taxonomy, self.featurizer, *taken, 0, rows[:0], None, None, None, [])
 
     def query(self, rows: Indices) -> Query:
         """With the documents' texts, if the sample has them all."""
@@ -91,6 +99,7 @@ class _Stream:
 
     labeller: Labeller
     sample: Sample
+    excerpts: list[str] | None
     store: LabelStore = field(default_factory=LabelStore)
     development_batches: set[int] = field(default_factory=set)
     training_size: int = 0
@@ -127,7 +136,12 @@ class _Stream:
             )
 
     def _labelled(self, batches: Iterable[Documents]) -> Iterator[Content]:
-        return self.sample.watch(self.store.strip(self.labeller.resolve(batches)))
+        for content in self.sample.watch(self.store.strip(self.labeller.resolve(batches))):
+            if self.excerpts is not None:
+                if not isinstance(content, Texts):
+                    raise InputError("Only texts can be kept as examples, not numbered features.")
+                self.excerpts += map(excerpt, content.joined())
+            yield content
 
 
 def _encoding(
@@ -153,7 +167,7 @@ def read_corpus(
     with_names: bool,
 ) -> Corpus:
     """With no `batches` at all, the taxonomy's names are the only documents."""
-    stream = _Stream(labeller, Sample(options.seed))
+    stream = _Stream(labeller, Sample(options.seed), [] if options.keep_examples else None)
     contents = stream.contents(batches, development, with_names)
     embeddings: list[Floats] = []
     if encoder := Encoder.find(options.embeddings) if options.embeddings else None:
@@ -176,4 +190,5 @@ def read_corpus(
         *stream.sample.chosen(),
         encoder,
         np.concatenate(embeddings) if embeddings else None,
+        stream.excerpts or [],
     )

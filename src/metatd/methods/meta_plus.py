@@ -17,6 +17,7 @@ from metatd.candidates.evidence.priors import learn_priors
 from metatd.candidates.gatherer import Gatherer
 from metatd.meta.network import fit_network
 from metatd.methods.beam import beam, beam_search, reshaped_cascade
+from metatd.methods.calibrating import calibrated, can_calibrate
 from metatd.methods.splits import deal
 from metatd.methods.task import Task
 from metatd.model.model import Model
@@ -36,29 +37,17 @@ FROM_THE_LABELS: dict[str, Learner] = {
 
 LEAST_TEXTS = 200
 _BEAM_CANDIDATES = 20
-_FOLDS = 5
-_HELD_OUT = 20_000
-
-
-def held_out_folds(task: Task) -> list[Indices]:
-    """Fifths of the documents, until the network has enough; or the user's development set."""
-    rows = task.corpus.sample_rows
-    if task.corpus.development_size:
-        return [rows]
-    size = min(task.corpus.documents / _FOLDS, len(rows))
-    places = deal(task.fingerprints[rows], task.options.seed)
-    folds = places * len(rows) / (places.max() + 1) // size
-    return [rows[folds == fold] for fold in range(min(_FOLDS, max(1, round(_HELD_OUT / size))))]
 
 
 def _fall_back(task: Task, reason: str) -> Model:
     log.warning(f"Using beam, since {reason}.")
-    return beam(replace(task, options=replace(task.options, method="beam")))
+    task = replace(task, options=replace(task.options, method="beam"))
+    return calibrated(task, beam, beam(task)) if can_calibrate(task) else beam(task)
 
 
 def meta_plus(task: Task) -> Model:
     corpus, executor, prints = task.corpus, task.executor, task.fingerprints
-    if (texts := len(np.unique(prints[corpus.sample_rows]))) < LEAST_TEXTS:
+    if (texts := task.distinct_texts) < LEAST_TEXTS:
         return _fall_back(
             task,
             f"meta-plus needs {LEAST_TEXTS} distinct texts to learn from, and there are {texts}",
@@ -87,11 +76,10 @@ def meta_plus(task: Task) -> Model:
         search = beam_search(task, cascade.train(rows, cascade.final_costs()), _BEAM_CANDIDATES)
         return Gatherer(search, tuple(evidence for evidence in learnt if evidence is not None))
 
-    parts, folds = [], held_out_folds(task)
-    for fold in folds:
-        unseen = task.final_rows[~np.isin(prints[task.final_rows], prints[fold])]
-        parts += task.each_batch(fold, gatherer(unseen).find)
-    held_out = np.concatenate(folds)
+    parts = []
+    for fold in task.folds:
+        parts += task.each_batch(fold, gatherer(task.rows_unlike(fold)).find)
+    held_out = np.concatenate(task.folds)
     truth = corpus.labels.take(held_out)
     right = Rows.stack(part.classes for part in parts).within(truth)
     if right.sum() < LEAST_TEXTS / 4:
@@ -102,4 +90,5 @@ def meta_plus(task: Task) -> Model:
     scorer, honest = fit_network(
         parts, right, groups, not task.multi_label, task.options.seed, executor
     )
-    return task.model(gatherer(task.final_rows), task.cut_for(honest.ranked(), truth), scorer)
+    cut = task.cut_for(ranked := honest.ranked(), truth)
+    return task.model(gatherer(task.final_rows), cut, scorer, task.track_record(ranked, cut))

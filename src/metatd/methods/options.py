@@ -27,6 +27,8 @@ class Options:
     text_weights: Sequence[float] | None = None
     embeddings: str | None = None
     neighbours: bool = True
+    keep_examples: bool = False
+    calibrate: bool = False
     multi_label: bool | None = None
     seed: int = 0
     r: int | None = None

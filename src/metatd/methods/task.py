@@ -10,7 +10,9 @@ import numpy as np
 from metatd.arrays import Bools, Hashes, Indices, Lists, Rows
 from metatd.caching import cached_property
 from metatd.candidates.candidates import Finder, Query
+from metatd.decision.ancestors import Pooling
 from metatd.decision.cut import Cut, tune_cut
+from metatd.decision.track_record import TrackRecord, track_record
 from metatd.documents import BATCH_SIZE
 from metatd.errors import InputError, quote
 from metatd.jobs.executor import Executor
@@ -18,7 +20,7 @@ from metatd.kernels import native
 from metatd.meta.scorers import PathScorer, Scorer, rank
 from metatd.methods.corpus import Corpus
 from metatd.methods.options import Options
-from metatd.methods.splits import deal_by_class
+from metatd.methods.splits import deal, deal_by_class
 from metatd.model.model import Model
 from metatd.model.pipeline import Pipeline, Training
 
@@ -27,6 +29,8 @@ Result = TypeVar("Result")
 _MOST_TUNING_DOCUMENTS = 100_000
 _DOCUMENTS_FOR_A_CUT = 5000
 _LEAST_LABEL_ROOM = 10
+_FOLDS = 5
+HELD_OUT = 20_000
 
 
 @dataclass
@@ -113,6 +117,40 @@ class Task:
         rows = self.development_rows
         return rows[:: 1 + len(rows) // _MOST_TUNING_DOCUMENTS]
 
+    @cached_property
+    def distinct_texts(self) -> int:
+        """Among the documents that `folds` draws on."""
+        return len(np.unique(self.fingerprints[self.corpus.sample_rows]))
+
+    @cached_property
+    def folds(self) -> list[Indices]:
+        """Fifths of the documents, until there are enough; or the user's development set."""
+        rows = self.corpus.sample_rows
+        if self.corpus.development_size or not len(rows):
+            return [rows]
+        size = min(self.corpus.documents / _FOLDS, len(rows))
+        places = deal(self.fingerprints[rows], self.options.seed)
+        folds = places * len(rows) / (places.max() + 1) // size
+        return [rows[folds == fold] for fold in range(min(_FOLDS, max(1, round(HELD_OUT / size))))]
+
+    def rows_unlike(self, fold: Indices) -> Indices:
+        """The training documents, less every one whose text is in `fold`."""
+        prints = self.fingerprints
+        return self.final_rows[~np.isin(prints[self.final_rows], prints[fold])]
+
+    def track_record(self, ranked: Rows, cut: Cut) -> TrackRecord:
+        """`ranked` holds the out-of-fold probabilities of the documents of `folds`."""
+        corpus, rows, prints = self.corpus, np.concatenate(self.folds), np.sort(self.fingerprints)
+        held_out, own = corpus.matrix.take(rows), self.fingerprints[rows]
+        # A term that only this text has would be unknown if the text were new.
+        copies = held_out.spread(prints.searchsorted(own, "right") - prints.searchsorted(own))
+        known = np.sum(corpus.matrix.column_sizes()[held_out.indices] > copies) / max(
+            len(copies), 1
+        )
+        pooling: Pooling = "independent" if self.multi_label else "exclusive"
+        truth = corpus.labels.take(rows)
+        return track_record(ranked, truth, cut, corpus.taxonomy, pooling, float(known))
+
     def each_batch(self, rows: Indices, work: Callable[[Query], Result]) -> list[Result]:
         # The batches are the same on any number of threads, and so are sums over them.
         parts = np.array_split(rows, 2 * (1 + len(rows) // BATCH_SIZE))
@@ -140,13 +178,16 @@ class Task:
         )
         return self.cut_for(Rows.stack(parts), self.corpus.labels.take(rows))
 
-    def model(self, finder: Finder, cut: Cut, scorer: Scorer | None = None) -> Model:
+    def model(
+        self,
+        finder: Finder,
+        cut: Cut,
+        scorer: Scorer | None = None,
+        record: TrackRecord | None = None,
+    ) -> Model:
         corpus = self.corpus
         sizes = corpus.labels.take(self.final_rows).column_sizes().astype(np.int32)
         documents = len(self.final_rows)
         training = Training(self.options.method, self.multi_label, documents, sizes, corpus.columns)
-        return Model(
-            Pipeline(
-                corpus.taxonomy, corpus.featurizer, finder, scorer or PathScorer(), cut, training
-            )
-        )
+        stages = corpus.featurizer, finder, scorer or PathScorer(), cut
+        return Model(Pipeline(corpus.taxonomy, *stages, training, record))

@@ -13,12 +13,12 @@ _GAINS = [1 / math.log2(place + 2) for place in range(max(RANKS))]
 _ROOT = -1
 
 
-def _ratio(part: float, whole: float) -> float:
+def ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
 def _harmonic_mean(a: float, b: float) -> float:
-    return _ratio(2 * a * b, a + b)
+    return ratio(2 * a * b, a + b)
 
 
 def _trio(name: str, precision: float, recall: float, f1: float | None = None) -> dict[str, float]:
@@ -38,7 +38,7 @@ class Evaluation:
         self._sums: defaultdict[str, float] = defaultdict(float)
         self._level_sums: defaultdict[int, float] = defaultdict(float)
         self._level_documents: Counter[int] = Counter()
-        self._above = lru_cache(maxsize=100_000)(self._distances_up)
+        self.above = lru_cache(maxsize=100_000)(self._distances_up)
 
     def level(self, number: int) -> int:
         return self.taxonomy.levels[number] if number < len(self.taxonomy) else 1
@@ -50,7 +50,7 @@ class Evaluation:
         """The classes and their ancestors, on each level."""
         levels: dict[int, set[int]] = {}
         for number in classes:
-            for node in self._above(number):
+            for node in self.above(number):
                 levels.setdefault(self.level(node), set()).add(node)
         return levels
 
@@ -62,7 +62,7 @@ class Evaluation:
         self.predicted.update(labels)
         self.hits.update(right)
         sums["accuracy"] += len(right) / (len(truth) + len(labels) - len(right))
-        sums["example_precision"] += _ratio(len(right), len(labels))
+        sums["example_precision"] += ratio(len(right), len(labels))
         sums["example_recall"] += len(right) / len(truth)
         sums["example_f1"] += 2 * len(right) / (len(truth) + len(labels))
         self._add_ranking(truth, ranked)
@@ -86,16 +86,14 @@ class Evaluation:
             self._sums["shared nodes"] += len(true & found)
             self._level_sums[level] += len(true & found) / len(true | found)
             self._level_documents[level] += 1
-        nearest = [
-            min(self._distance(true, label) for label in labels or [_ROOT]) for true in truth
-        ]
+        nearest = [min(self.distance(true, label) for label in labels or [_ROOT]) for true in truth]
         self._sums["tree_error"] += sum(nearest) / len(nearest)
 
-    def _distance(self, true: int, label: int) -> int:
+    def distance(self, true: int, label: int) -> int:
         if label == _ROOT:
             return self.level(true)
-        other = self._above(label)
-        meetings = [up + other[node] for node, up in self._above(true).items() if node in other]
+        other = self.above(label)
+        meetings = [up + other[node] for node, up in self.above(true).items() if node in other]
         return min([*meetings, self.level(true) + self.level(label)])
 
     def _macro(self) -> dict[str, float]:
@@ -114,16 +112,16 @@ class Evaluation:
         return {
             "documents": self.documents,
             "accuracy": means["accuracy"],
-            **_trio("micro", _ratio(hits, self.predicted.total()), hits / self.true.total()),
+            **_trio("micro", ratio(hits, self.predicted.total()), hits / self.true.total()),
             **self._macro(),
             **{name: mean for name, mean in means.items() if name.startswith("example_")},
             **{name: mean for name, mean in means.items() if "_at_" in name},
             **_trio(
-                "hierarchical", _ratio(shared, sums["predicted nodes"]), shared / sums["true nodes"]
+                "hierarchical", ratio(shared, sums["predicted nodes"]), shared / sums["true nodes"]
             ),
             "tree_error": means["tree_error"],
             "accuracy_by_level": [
-                _ratio(self._level_sums[level], self._level_documents[level])
+                ratio(self._level_sums[level], self._level_documents[level])
                 for level in range(1, max(self._level_documents) + 1)
             ],
         }

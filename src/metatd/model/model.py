@@ -1,17 +1,21 @@
 """The model as users hold it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
 from typing import Any
 
 from metatd.documents import BATCH_SIZE, Content
+from metatd.errors import InputError
 from metatd.io.files import FilePath
 from metatd.io.python_data import as_content
 from metatd.jobs.choice import executor_for
 from metatd.jobs.executor import Executor
 from metatd.model import file
-from metatd.model.pipeline import Pipeline, Request
+from metatd.model.explaining import explain
+from metatd.model.pipeline import Pipeline
 from metatd.model.predictions import Prediction, predictions_of
+from metatd.model.request import Request
 from metatd.taxonomy import Taxonomy
 
 _WORTH_THREADS = 64
@@ -39,20 +43,50 @@ class Model:
         *,
         top: int = 5,
         max_labels: int | None = None,
+        precision: float | None = None,
+        back_off: bool = False,
+        within: str | Iterable[str] = (),
+        exclude: str | Iterable[str] = (),
         threads: int | None = None,
         scheduler: Any = None,
     ) -> list[Prediction]:
-        """One prediction per text, in order, each with up to `top` suggestions.
+        """One prediction per text, in order. A text with no known term gets no labels.
 
-        `texts` takes the forms that `metatd.train` takes. A text with no known term gets no labels.
+        Args:
+            texts: In any form that `metatd.train` takes.
+            top: The most suggestions for each.
+            precision: Mark answers "auto" or "review", so that this share of the first is right.
+            back_off: Give a doubtful text the deepest ancestor that reaches `precision`.
+            within, exclude: Classes whose subtrees the search keeps to, or out of.
         """
-        pipeline, request = self._pipeline, Request(top, max_labels)
+        pipeline, request = self._pipeline, Request.from_arguments(locals())
         content = as_content(texts, pipeline.training.columns.text)
         if len(content) < _WORTH_THREADS:
-            return predictions_of(pipeline.answer(content, request), pipeline.taxonomy, top)
+            return predictions_of(pipeline.answer_now(content, request), pipeline, top)
         with executor_for(threads, scheduler) as executor:
-            parts = executor.map_with(request.answer, pipeline, shares_of(content, executor))
-            return [p for answers in parts for p in predictions_of(answers, pipeline.taxonomy, top)]
+            shares = ((share, None) for share in shares_of(content, executor))
+            parts = pipeline.answer_each(shares, request, executor)
+            return [p for _, answers in parts for p in predictions_of(answers, pipeline, top)]
+
+    def explain(
+        self,
+        text: Any,
+        *,
+        top: int = 1,
+        within: str | Iterable[str] = (),
+        exclude: str | Iterable[str] = (),
+    ) -> list[dict[str, Any]]:
+        """The reasons for each of one text's `top` suggestions. See docs/answers.md.
+
+        `text` is a string, a dict of its columns, or a matrix of one row.
+        """
+        pipeline, request = self._pipeline, Request.from_arguments(locals())
+        if isinstance(text, Mapping):
+            text = {name: [cell] for name, cell in text.items()}
+        texts = text if hasattr(text, "shape") or isinstance(text, dict) else [text]
+        if len(content := as_content(texts, pipeline.training.columns.text)) != 1:
+            raise InputError(f"explain takes one document, not {len(content):,}.")
+        return [asdict(explanation) for explanation in explain(pipeline, content, request)]
 
     def info(self) -> dict[str, Any]:
         """What `metatd info` shows."""
@@ -61,7 +95,7 @@ class Model:
             "format": file.FORMAT,
             "method": training.method,
             "multi_label": training.multi_label,
-            "calibrated": False,
+            "calibrated": pipeline.record is not None,
             "documents": training.documents,
             "classes": len(self.taxonomy),
             "known_classes": int(pipeline.known_classes().sum()),
@@ -69,6 +103,7 @@ class Model:
             "features": pipeline.featurizer.scheme.description,
             "terms": pipeline.featurizer.width,
             "evidence": [evidence.kind for evidence in pipeline.evidence()],
+            "keeps_examples": pipeline.examples is not None,
             "text_columns": list(training.columns.text),
             "label_columns": list(training.columns.label),
             "id_column": training.columns.id,

@@ -1,52 +1,35 @@
 """The stages that a document goes through, joined up and checked against each other."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
 
-# The model file can build only the parts that have been imported.
-from metatd.arrays import Bools, Indices, Offsets, Rows
+from metatd.arrays import Bools, Indices
+from metatd.caching import cached_property
 from metatd.candidates.candidates import Finder, Query
 from metatd.candidates.evidence.embeddings import Embeddings
 from metatd.candidates.evidence.evidence import Evidence
 from metatd.candidates.gatherer import Gatherer
+from metatd.decision.ancestors import Pooling
 from metatd.decision.cut import Cut
-from metatd.documents import Content, Documents, Texts
+from metatd.decision.track_record import Promise, TrackRecord
+from metatd.documents import Content, Texts
 from metatd.errors import InputError
 from metatd.features.featurizer import Featurizer
 from metatd.io.columns import Columns
 from metatd.jobs.executor import Executor
 from metatd.meta.scorers import Scorer, rank
+from metatd.model.answers import Answers
+from metatd.model.examples import Examples
+from metatd.model.request import Request
+from metatd.model.watch import Watch
 from metatd.parts import Part, ensure
 from metatd.taxonomy import Taxonomy
 
 Tag = TypeVar("Tag")
-
-
-@dataclass(frozen=True)
-class Request:
-    """What is asked of a prediction."""
-
-    top: int = 5
-    max_labels: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.top < 0:
-            raise InputError(f"top must be 0 or more, not {self.top}.")
-        if self.max_labels is not None and self.max_labels < 1:
-            raise InputError(f"max_labels must be 1 or more, not {self.max_labels}.")
-
-    def answer(self, pipeline: "Pipeline", content: Content) -> "Answers":
-        return pipeline.answer(content, self)
-
-
-@dataclass(frozen=True)
-class Answers:
-    ranked: Rows  # Each document's classes with their scores, best first.
-    label_counts: Offsets  # How many of them are its labels.
 
 
 class Training(Part, kind="training"):
@@ -66,6 +49,8 @@ class Pipeline(Part, kind="pipeline"):
     scorer: Scorer
     cut: Cut
     training: Training
+    record: TrackRecord | None = None  # A model has one if its scores are probabilities.
+    examples: Examples | None = None
 
     def __post_init__(self) -> None:
         features, classes = self.finder.base().feature_count, self.finder.base().tree.class_count
@@ -73,6 +58,14 @@ class Pipeline(Part, kind="pipeline"):
         ensure(classes == len(self.taxonomy), "the classifiers have other classes")
         ensure(classes == len(self.training.class_sizes), "a class has no size")
         self.scorer.check_fits(self.finder)
+        if self.examples:
+            self.examples.check_fits(features, classes)
+
+    @property
+    def pooling(self) -> Pooling:
+        if self.record is None:
+            return "best"
+        return "independent" if self.training.multi_label else "exclusive"
 
     def known_classes(self) -> Bools:
         """By class: whether it can be predicted."""
@@ -91,36 +84,79 @@ class Pipeline(Part, kind="pipeline"):
         ]
         return self.changed(finder=self.finder.changed(evidence=tuple(moved)))
 
-    def query(self, content: Content) -> Query:
-        return Query(self.featurizer.transform(content), content, featurizer=self.featurizer)
+    def _prepare(self, request: Request) -> tuple[Bools | None, Promise | None]:
+        allowed = request.allowed(self.taxonomy, self.known_classes())
+        if request.precision is None:
+            return allowed, None
+        if self.record is None:
+            raise InputError(
+                "A precision can be promised only by a calibrated model, and this one is not. "
+                "Train it on more documents with meta-plus, or with --calibrate."
+            )
+        return allowed, self.record.promise(request.precision, request.back_off)
+
+    @cached_property
+    def prepared(self) -> Callable[[Request], tuple[Bools | None, Promise | None]]:
+        """The classes that a request allows, and its promise. Raises if it cannot be met."""
+        return lru_cache(maxsize=16)(self._prepare)
+
+    def query(self, content: Content, request: Request | None = None) -> Query:
+        matrix, terms = self.featurizer.read(content)
+        allowed = self.prepared(request)[0] if request else None
+        return Query(matrix, content, allowed, None, self.featurizer, terms)
+
+    def readable(self, query: Query) -> Bools:
+        """With no known term only the intercepts would speak, unless an encoder reads the text."""
+        readable = query.matrix.sizes > 0
+        encodes = any(isinstance(evidence, Embeddings) for evidence in self.evidence())
+        if encodes and isinstance(query.content, Texts):
+            readable |= np.array([any(map(str.isalnum, t)) for t in query.content.joined()], bool)
+        return readable
 
     def answer(self, content: Content, request: Request) -> Answers:
-        return self.answer_query(self.query(content), request)
+        return self.answer_query(self.query(content, request), request)
 
     def answer_query(self, query: Query, request: Request) -> Answers:
-        matrix = query.matrix
         ranked = rank(self.finder, self.scorer, query, max(request.top, self.cut.most))
-        if 0 in matrix.sizes:
-            # With no known term only the intercepts would speak, unless an encoder reads the text.
-            readable = matrix.sizes > 0
-            if isinstance(query.content, Texts) and any(
-                isinstance(e, Embeddings) for e in self.evidence()
-            ):
-                readable |= np.array([any(map(str.isalnum, t)) for t in query.content.joined()])
-            ranked = ranked.where(np.repeat(readable, ranked.sizes))
-        counts = self.cut.counts(ranked)
-        return Answers(ranked, np.minimum(counts, min(request.max_labels or 2**31, 2**31)))
+        if 0 in query.matrix.sizes:
+            ranked = ranked.where(np.repeat(self.readable(query), ranked.sizes))
+        counts = np.minimum(self.cut.counts(ranked), min(request.max_labels or 2**31, 2**31))
+        promise = self.prepared(request)[1]
+        verdicts = promise.judge(ranked, counts, self.taxonomy, self.pooling) if promise else None
+        return Answers(ranked, counts, verdicts, query.terms, len(query.matrix.indices))
+
+    def watch(self, request: Request) -> Watch | None:
+        promise = self.prepared(request)[1]
+        if promise is None or self.record is None or request.precision is None:
+            return None
+        return Watch(self.record, promise, request.precision, self.training.multi_label)
+
+    def answer_now(self, content: Content, request: Request) -> Answers:
+        """For a few documents, in the calling thread."""
+        answers = self.answer(content, request)
+        if watch := self.watch(request):
+            watch.announce()
+            watch.add(answers)
+            watch.conclude()
+        return answers
 
     def answer_each(
-        self, batches: Iterable[tuple[Documents, Tag]], request: Request, executor: Executor
+        self, batches: Iterable[tuple[Content, Tag]], request: Request, executor: Executor
     ) -> Iterator[tuple[Tag, Answers]]:
         """A stream of answers, each with whatever came with its documents."""
         waiting: deque[Tag] = deque()
 
         def contents() -> Iterator[Content]:
-            for documents, tag in batches:
+            for content, tag in batches:
                 waiting.append(tag)
-                yield documents.content
+                yield content
 
-        for answers in executor.map_with(request.answer, self, contents()):
+        if watch := self.watch(request):
+            watch.announce()
+        work = partial(Pipeline.answer, request=request)
+        for answers in executor.map_with(work, self, contents()):
+            if watch:
+                watch.add(answers)
             yield waiting.popleft(), answers
+        if watch:
+            watch.conclude()

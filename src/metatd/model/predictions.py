@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metatd.model.pipeline import Answers
-from metatd.taxonomy import Taxonomy
+from metatd.decision.track_record import Verdicts
+from metatd.model.answers import Answers
+from metatd.model.pipeline import Pipeline
+from metatd.model.request import Request
 
 
 class Suggestion(NamedTuple):
@@ -19,18 +21,41 @@ class Suggestion(NamedTuple):
 
 @dataclass(slots=True)
 class Prediction:
-    """`labels` is the decision, best first; `suggestions` is the ranking behind it."""
+    """`labels` is the decision, best first; `suggestions` is the ranking behind it.
+
+    Under a precision, `status` is "auto" or "review". With several labels, `labels` then holds
+    the safe ones and `review` the rest. `backed_off` says whether the label is only an ancestor.
+    """
 
     labels: list[str]
     suggestions: list[Suggestion]
+    status: str | None = None
+    review: list[str] | None = None
+    backed_off: bool | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The prediction as the command line writes it in JSON."""
-        return {"labels": self.labels, "suggestions": [s._asdict() for s in self.suggestions]}
+        asked = {"status": self.status, "review": self.review, "backed_off": self.backed_off}
+        return {
+            "labels": self.labels,
+            "suggestions": [suggestion._asdict() for suggestion in self.suggestions],
+            **{name: value for name, value in asked.items() if value is not None},
+        }
 
 
-def predictions_of(answers: Answers, taxonomy: Taxonomy, top: int) -> list[Prediction]:
-    ranked, counts = answers.ranked, answers.label_counts
+def verdict_fields(pipeline: Pipeline, request: Request) -> list[str]:
+    """Which of a prediction's optional fields a request fills."""
+    if request.precision is None:
+        return []
+    return [
+        "status",
+        *["review"] * pipeline.training.multi_label,
+        *["backed_off"] * request.back_off,
+    ]
+
+
+def predictions_of(answers: Answers, pipeline: Pipeline, top: int) -> list[Prediction]:
+    ranked, counts, taxonomy = answers.ranked, answers.label_counts, pipeline.taxonomy
     if len(ranked) > 1:
         ranked = ranked.where(ranked.places() < np.repeat(np.maximum(counts, top), ranked.sizes))
     classes = ranked.indices.tolist()
@@ -39,7 +64,32 @@ def predictions_of(answers: Answers, taxonomy: Taxonomy, top: int) -> list[Predi
     scores = ranked.values.astype(float).round(6).tolist()
     suggestions = list(map(Suggestion._make, zip(ids, names, scores, strict=True)))
     offsets = ranked.offsets.tolist()
-    return [
+    predictions = [
         Prediction(ids[start : start + count], suggestions[start : min(end, start + top)])
         for start, end, count in zip(offsets, offsets[1:], counts.tolist(), strict=False)
     ]
+    if answers.verdicts:
+        _mark(predictions, answers.verdicts, pipeline, top)
+    return predictions
+
+
+def _mark(predictions: list[Prediction], verdicts: Verdicts, pipeline: Pipeline, top: int) -> None:
+    ancestors, taxonomy, several = (
+        verdicts.ancestors,
+        pipeline.taxonomy,
+        pipeline.training.multi_label,
+    )
+    for prediction, accepted in zip(predictions, verdicts.accepted.tolist(), strict=True):
+        labels = prediction.labels
+        prediction.status = "auto" if 0 < accepted == len(labels) else "review"
+        prediction.backed_off = None if ancestors is None else False
+        if several:
+            prediction.labels, prediction.review = labels[:accepted], labels[accepted:]
+    if ancestors is None:
+        return
+    for row, node, score in zip(
+        ancestors.owners(), ancestors.indices, ancestors.values, strict=True
+    ):
+        safe = Suggestion(taxonomy.ids[node], taxonomy.names[node], round(float(score), 6))
+        suggestions = [safe, *(s for s in predictions[row].suggestions if s.id != safe.id)][:top]
+        predictions[row] = Prediction([safe.id], suggestions, "auto", [] if several else None, True)

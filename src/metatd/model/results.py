@@ -11,6 +11,7 @@ from metatd.model.predictions import Prediction
 from metatd.taxonomy import Taxonomy
 
 OUTPUT_FORMATS = (*TABLE_WRITERS, "jsonl", "submission")
+_VERDICT_TYPES: dict[str, type] = {"status": str, "review": str, "backed_off": bool}
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Results:
     id_column: int | None
     suggestion_columns: int
     separator: str
+    verdict_fields: Sequence[str] = ()  # Those of a Prediction that a precision has filled.
 
     def write(self, file: IO[bytes], format: str) -> None:
         if format == "jsonl":
@@ -52,6 +54,7 @@ class Results:
             "predicted_name": str,
             "predicted_score": float,
         }
+        added |= {f"predicted_{name}": _VERDICT_TYPES[name] for name in self.verdict_fields}
         for place in range(1, self.suggestion_columns + 1):
             added |= {f"predicted_{place}_id": str, f"predicted_{place}_name": str}
             added[f"predicted_{place}_score"] = float
@@ -67,12 +70,12 @@ class Results:
         labels, suggestions = prediction.labels, prediction.suggestions
         names = [self.taxonomy.name(label) for label in labels]
         join = (self.separator or "|").join
-        cells = [
+        cells: list[Any] = [
             join(labels),
             join(names) if any(names) else "",
             suggestions[0].score if labels else None,
         ]
-        cells += [
-            cell for suggestion in suggestions[: self.suggestion_columns] for cell in suggestion
-        ]
-        return cells + [None] * (3 + 3 * self.suggestion_columns - len(cells))
+        verdicts = (getattr(prediction, name) for name in self.verdict_fields)
+        cells += [join(value) if isinstance(value, list) else value for value in verdicts]
+        ranking = [cell for one in suggestions[: self.suggestion_columns] for cell in one]
+        return [*cells, *ranking, *[None] * (3 * self.suggestion_columns - len(ranking))]

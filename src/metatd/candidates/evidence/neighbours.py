@@ -1,6 +1,6 @@
 """What the training documents that share most terms with a document are labelled."""
 
-from metatd.arrays import Rows
+from metatd.arrays import Indices, Rows
 from metatd.candidates.candidates import Query
 from metatd.candidates.evidence.evidence import Evidence, Findings, Material
 from metatd.candidates.evidence.index import nearest, postings_of
@@ -24,8 +24,12 @@ class Neighbours(Evidence, kind="neighbours"):
         )
 
 
+def document_postings(damped: Rows, documents: Indices) -> Rows:
+    return postings_of(damped, _LONGEST_POSTINGS, documents)
+
+
 def learn_neighbours(material: Material) -> Neighbours | None:
     if not material.keeps_documents:
         return None
-    postings = postings_of(material.damped, _LONGEST_POSTINGS, material.documents)
+    postings = document_postings(material.damped, material.documents)
     return Neighbours(postings, Votes.of(material, material.documents))

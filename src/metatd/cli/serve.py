@@ -1,0 +1,53 @@
+"""`metatd serve`."""
+
+from typing import Annotated
+
+import typer
+
+from metatd.cli.flags import DocumentFlags, EncoderPlace, ModelArgument, flag
+from metatd.errors import InputError, import_extra
+from metatd.io.files import check_output
+from metatd.model.model import load
+
+
+def serve(
+    *,
+    model: ModelArgument,
+    review: Annotated[
+        str | None, flag(metavar="QUEUE", help="Rows to review, as predict --precision wrote them.")
+    ] = None,
+    corrections: Annotated[
+        str | None, flag(metavar="FILE", help="The CSV file that decisions are added to.")
+    ] = None,
+    host: Annotated[str, flag(metavar="ADDRESS", help="Default: 127.0.0.1.")] = "127.0.0.1",
+    port: Annotated[int, flag(metavar="N", help="Default: 8000. 0 takes a free one.")] = 8000,
+    token: Annotated[
+        str | None,
+        typer.Option(envvar="METATD_TOKEN", metavar="TEXT", help="What clients must send."),
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, flag(metavar="NAME", help="Another name by which clients come.")
+    ] = None,
+    documents: DocumentFlags,
+    embeddings: EncoderPlace = None,
+) -> None:
+    """Serve a model as a web page and a JSON API."""
+    for package in ("fastapi", "uvicorn"):
+        import_extra(package, "serve")
+    from metatd.service.app import make_app, run
+    from metatd.service.guard import Access
+    from metatd.service.queue import Ledger, Queue, doubtful_rows
+
+    if (review is None) != (corrections is None):
+        raise InputError("--review and --corrections go together.")
+    access, queue = Access(host, token, allow_host or ()), None
+    loaded = load(model, embeddings=embeddings)
+    loaded.predict(["a first text"])  # A model that cannot read text fails here, not on a request.
+    if review is not None and corrections is not None:
+        check_output(corrections, [model, review])
+        own = loaded._pipeline.training.columns
+        reading = documents.reading(own)
+        rows = doubtful_rows(review, reading)
+        columns = own.overridden(id=documents.id, label_separator=documents.label_separator)
+        queue = Queue(rows, Ledger(corrections, columns))
+    run(make_app(loaded, access, queue), port)

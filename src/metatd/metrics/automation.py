@@ -1,0 +1,51 @@
+"""Whether the answers that were marked automatic kept their promise."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from metatd.metrics.evaluation import Evaluation, ratio
+
+
+@dataclass
+class Automation:
+    evaluation: Evaluation
+    labels: int = 0
+    accepted: int = 0
+    hits: int = 0
+    backed_off: int = 0
+    backed_off_hits: int = 0
+    answered: int = 0
+    depths: int = 0
+
+    def add(
+        self, truth: Collection[int], labels: list[int], accepted: int, above: list[int]
+    ) -> None:
+        """`above` holds the ancestor that the document backed off to, if there is one."""
+        self.labels += max(len(labels), 1)  # No answer goes to review too.
+        self.accepted += accepted
+        self.hits += sum(label in truth for label in labels[:accepted])
+        for node in above:
+            level = self.evaluation.level(node)
+            self.backed_off += 1
+            self.backed_off_hits += node in self.evaluation.by_level(truth).get(level, ())
+        for node in above or labels[: min(accepted, 1)]:
+            self.answered += 1
+            self.depths += self.evaluation.level(node)
+
+    def measures(self, back_off: bool) -> dict[str, Any]:
+        documents = self.evaluation.documents
+        plain = {
+            "auto_answers": self.accepted,
+            "auto_share": self.accepted / self.labels,
+            "auto_precision": self.hits / self.accepted if self.accepted else None,
+        }
+        backing = {
+            "backed_off_share": self.backed_off / documents,
+            "backed_off_precision": (
+                self.backed_off_hits / self.backed_off if self.backed_off else None
+            ),
+            "answered_share": self.answered / documents,
+            "mean_depth": ratio(self.depths, self.answered),
+        }
+        return plain | backing if back_off else plain

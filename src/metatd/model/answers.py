@@ -1,0 +1,15 @@
+"""A batch's answers, as arrays."""
+
+from dataclasses import dataclass
+
+from metatd.arrays import Offsets, Rows
+from metatd.decision.track_record import Verdicts
+
+
+@dataclass(frozen=True)
+class Answers:
+    ranked: Rows  # Each document's classes with their scores, best first.
+    label_counts: Offsets  # How many of them are its labels.
+    verdicts: Verdicts | None = None  # Under a promised precision.
+    terms: int = 0  # Of all the documents together.
+    known_terms: int = 0

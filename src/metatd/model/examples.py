@@ -1,0 +1,54 @@
+"""The training texts, which a model holds only under `--keep-examples`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metatd.arrays import Lists, Offsets, Rows, offsets_of
+from metatd.candidates.evidence.index import nearest
+from metatd.parts import Part, ensure
+from metatd.taxonomy import Taxonomy
+
+_LONGEST = 300
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str
+    labels: list[str]
+    similarity: float
+
+
+def excerpt(text: str) -> str:
+    return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
+
+
+class Examples(Part, kind="examples"):
+    offsets: Offsets
+    utf8: NDArray[np.uint8]
+    labels: Lists
+    postings: Rows
+
+    @classmethod
+    def of(cls, texts: Sequence[str], labels: Lists, postings: Rows) -> "Examples":
+        encoded = [text.encode(errors="replace") for text in texts]
+        offsets = offsets_of([len(text) for text in encoded])
+        return cls(offsets, np.frombuffer(b"".join(encoded), np.uint8), labels, postings)
+
+    def check_fits(self, features: int, classes: int) -> None:
+        ensure(len(self.offsets) == len(self.labels) + 1, "an example has no text")
+        self.labels.check(self.postings.width, classes)
+        self.postings.check(features, len(self.labels))
+
+    def like(self, vector: Rows, count: int, taxonomy: Taxonomy) -> list[Example]:
+        found = nearest(vector, self.postings, count, None)
+        return [
+            Example(
+                self.utf8[self.offsets[n] : self.offsets[n + 1]].tobytes().decode(errors="replace"),
+                [taxonomy.ids[label] for label in self.labels[n]],
+                similarity,
+            )
+            for n, similarity in zip(found.indices.tolist(), found.values.tolist(), strict=True)
+        ]

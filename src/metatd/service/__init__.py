@@ -1,0 +1,1 @@
+"""The web service of `metatd serve`, and its page."""

@@ -1,0 +1,77 @@
+"""The application, and the server that runs it."""
+
+import logging
+import socket
+from importlib.metadata import version
+from importlib.resources import files
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from metatd.errors import InputError
+from metatd.io.terminal import printable
+from metatd.model.model import Model
+from metatd.service.answer_routes import answer_routes
+from metatd.service.catalogue import Catalogue
+from metatd.service.guard import PAGE_FILES, Access, Guard
+from metatd.service.queue import Queue
+from metatd.service.review_routes import review_routes
+from metatd.service.schemas import Health
+
+log = logging.getLogger(__name__)
+
+_MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
+
+
+async def _unusable(request: Request, error: Exception) -> Response:
+    detail = str(error)
+    if isinstance(error, RequestValidationError):  # FastAPI's own answer would echo the input.
+        problems = error.errors()[:3]
+        detail = "; ".join(f"{'.'.join(map(str, p['loc']))[:80]}: {p['msg']}" for p in problems)
+    return JSONResponse({"detail": printable(detail)}, 422)
+
+
+def _add_file(app: FastAPI, route: str, name: str) -> None:
+    content = files(__package__).joinpath("static", name).read_bytes()
+
+    @app.get(route, include_in_schema=False)
+    async def send() -> Response:
+        return Response(content, media_type=_MEDIA_TYPES[name.rpartition(".")[2]])
+
+
+def make_app(model: Model, access: Access, queue: Queue | None = None) -> Guard:
+    # FastAPI's documentation pages would fetch their scripts from outside.
+    app = FastAPI(title="metatd", version=version("metatd"), docs_url=None, redoc_url=None)
+    app.include_router(answer_routes(model, Catalogue(model._pipeline)))
+    if queue is not None:
+        app.include_router(review_routes(model._pipeline, queue))
+    for route, name in PAGE_FILES.items():
+        _add_file(app, route, name)
+    for kind in (InputError, RequestValidationError):
+        app.add_exception_handler(kind, _unusable)
+
+    @app.get("/health")
+    async def health() -> Health:
+        """Whether the service is up."""
+        return Health(review=queue is not None)
+
+    return Guard(app, access)
+
+
+def run(app: Guard, port: int) -> None:
+    host = app.access.host
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}.") from error
+    # Connections inherit this. Without it, each answer's body would wait 40 ms behind its header.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    shown = f"[{host}]" if ":" in host else host
+    log.info(f"Serving on http://{shown}:{listener.getsockname()[1]}/ until Ctrl-C.")
+    settings = uvicorn.Config(
+        app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2
+    )
+    uvicorn.Server(settings).run([listener])
