@@ -7,7 +7,7 @@ from metatd.base.classifiers import Classifiers
 from metatd.base.training import Solver
 from metatd.candidates.tree_search import TreeSearch
 from metatd.features.centroids import class_centroids
-from metatd.methods.cascade import Cascade, cascade_of, outline_for
+from metatd.methods.cascade import HARDEST_PRUNING, Cascade, cascade_of, outline_for
 from metatd.methods.task import Task
 from metatd.model.model import Model
 from metatd.tree.cluster import learn_levels
@@ -20,7 +20,6 @@ _CLUSTER_TERMS = 100
 # A small constant feature matters: a large one ties all documents together, and descent crawls.
 _FOR_LARGE = Solver(bias=0.1, max_passes=3, prune=0.1)
 _FOR_SMALL = Solver(bias=0.3, cost=1.5, max_passes=8, prune=0.04)
-_HARDER_PRUNING = 0.16  # Halves the model, for under half a point of accuracy.
 _SMALL = 1_500_000  # Entries in the matrix. Below this, a closer fit costs next to nothing.
 
 
@@ -59,6 +58,11 @@ def beam_search(task: Task, classifiers: Classifiers, keep: int = TreeSearch.kee
 
 
 def beam(task: Task) -> Model:
-    cascade = reshaped_cascade(task, task.final_rows, replace(_FOR_LARGE, prune=_HARDER_PRUNING))
-    cut = task.tuned_cut(lambda: beam_search(task, cascade.pilot()))
+    cascade = reshaped_cascade(task, task.final_rows, replace(_FOR_LARGE, prune=HARDEST_PRUNING))
+    # The pilot only places a threshold, for which a rougher fit will do.
+    passes = cascade.solver.max_passes * 2 // 3
+    rough = replace(cascade, solver=replace(cascade.solver, max_passes=passes))
+    cut = task.tuned_cut(
+        lambda: beam_search(task, rough.train(task.pilot_rows, cascade.pilot_costs()))
+    )
     return task.model(beam_search(task, cascade.final()), cut)

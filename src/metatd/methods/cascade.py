@@ -19,6 +19,10 @@ from metatd.tree.tree import Tree
 
 Result = TypeVar("Result")
 
+HARDEST_PRUNING = 0.16  # Against 0.1 it halves a model, for under half a point of accuracy.
+# Weights multiply with the data, and would outgrow it. So the least weight kept grows too.
+_PRUNING_PER_ENTRY = 0.02 / 15_000_000
+
 
 @dataclass
 class Cascade:
@@ -108,7 +112,9 @@ def cascade_of(
     """A method's own tree and solver, as far as the user has not chosen otherwise."""
     options, solver = task.options, solver or Solver()
     loss = solver.loss if solver.loss == "multiclass" else options.loss
-    solver = replace(solver, loss=loss, cost=float(options.cost or solver.cost))
+    by_size = min(_PRUNING_PER_ENTRY * len(task.corpus.matrix.indices), HARDEST_PRUNING)
+    cost, prune = float(options.cost or solver.cost), max(solver.prune, by_size)
+    solver = replace(solver, loss=loss, cost=cost, prune=prune)
     if options.search_cost is not None or options.cost is not None:
         search_cost = bool(options.search_cost)
     return Cascade(task, Tree.of(outline or outline_for(task)), solver, search_cost)

@@ -26,7 +26,7 @@ from metatd.model.pipeline import Pipeline, Training
 
 Result = TypeVar("Result")
 
-_MOST_TUNING_DOCUMENTS = 100_000
+_MOST_TUNING_DOCUMENTS = 50_000
 _DOCUMENTS_FOR_A_CUT = 5000
 _LEAST_LABEL_ROOM = 10
 _FOLDS = 5
