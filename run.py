@@ -52,7 +52,7 @@ def demo(arguments: list[str]) -> None:
 
 def test(arguments: list[str]) -> None:
     install(groups=("test", "lint"))
-    call("pytest", "-n", "auto", *arguments)
+    call("pytest", "-n", "auto", "-rfEs", *arguments)  # Says what each skipped test needs.
 
 
 def lint(arguments: list[str]) -> None:

@@ -5,8 +5,10 @@ import logging
 import sys
 from pathlib import Path
 
+from benchmarks.confidence import confidence
 from benchmarks.evidence import evidence
 from benchmarks.latency import latency
+from benchmarks.load import load
 from benchmarks.papers import papers, studies
 from benchmarks.race import race
 from benchmarks.scale import SHAPES, scale
@@ -17,7 +19,9 @@ RESULTS = Path(__file__).with_name("results.json")
 PARTS = {
     "race": (race, MEASURES),
     "evidence": (evidence, MEASURES),
+    "confidence": (confidence, MEASURES),
     "latency": (latency, LARGE),
+    "load": (load, ("naics", "dewey")),
     "scale": (scale, SHAPES),
     "papers": (papers, studies()),
     "tables": (None, ()),
@@ -36,7 +40,7 @@ def main(arguments):
         for task in chosen.split(",") if chosen else tasks:
             print(part, task, measured := dict(run(task)), file=sys.stderr)
             if measured:
-                results.setdefault(part, {})[task] = measured
+                results.setdefault(part, {}).setdefault(task, {}).update(measured)
                 RESULTS.write_text(json.dumps(results, indent=1) + "\n")
     write_tables(results)
 

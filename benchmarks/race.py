@@ -129,7 +129,8 @@ def race(task):
     data = Data(task)
     corpus = data.corpus()
     classes = export(data, corpus)
-    for name in ["beam", "meta-plus", *PEERS, *(SMALL_PEERS if task in SMALL else ())]:
+    everyone = ["beam", "meta-plus", *PEERS, *(SMALL_PEERS if task in SMALL else ())]
+    for name in os.environ.get("METATD_SYSTEMS", ",".join(everyone)).split(","):
         peer = (PEERS | SMALL_PEERS).get(name)
         result = run_peer(data, classes, peer) if peer else run_ours(data, corpus, name)
         print(task, name, *(f"{k} {v:.4g}" for k, v in result.items()), file=sys.stderr)

@@ -109,6 +109,44 @@ def latency(measured):
     )
 
 
+def by_task(measured, columns):
+    def cells(own):
+        return (
+            "" if own[key] is None else format(own[key], form) for key, form in columns.values()
+        )
+
+    return table(["Task", *columns], [[task, *cells(own)] for task, own in measured.items()])
+
+
+def confidence(measured):
+    return by_task(
+        measured,
+        {
+            "Calibration error": ("calibration_error", ".3f"),
+            "Automatic, expected": ("expected_auto_share", ".0%"),
+            "Automatic": ("auto_share", ".0%"),
+            "Their number": ("auto_answers", ","),
+            "Their precision": ("auto_precision", ".3f"),
+            "Answered, with back-off": ("answered_share", ".0%"),
+            "Precision of the ancestors": ("backed_off_precision", ".3f"),
+            "Mean depth": ("mean_depth", ".1f"),
+        },
+    )
+
+
+def load(measured):
+    return by_task(
+        measured,
+        {
+            "Requests a second": ("requests_per_second", ",.0f"),
+            "p99 (ms)": ("p99_milliseconds", ".0f"),
+            "Errors": ("errors", ","),
+            "MB after 5 s": ("early_megabytes", ",.0f"),
+            "MB after 30 s": ("late_megabytes", ",.0f"),
+        },
+    )
+
+
 def scale(measured):
     def cell(own, name):
         return (
@@ -160,7 +198,7 @@ def write_tables(results):
         tables["evidence"] = evidence(results)
     tables |= {
         part.__name__: part(results[part.__name__])
-        for part in (latency, scale)
+        for part in (confidence, latency, load, scale)
         if part.__name__ in results
     }
     fill("docs/benchmarks.md", tables)

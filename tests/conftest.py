@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support.shop import make_shop
+from support.shop import ENCODER, make_shop, make_vague_shop
 
 import metatd
 from metatd.cli import main
+from metatd.features.encoder import _locate
 
 settings.register_profile(
     "seeded",
@@ -38,6 +39,14 @@ def published():
 
 
 @pytest.fixture(scope="session")
+def encoder_folder():
+    try:
+        return _locate(ENCODER).tokenizer.parent
+    except metatd.InputError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
 def shop():
     return make_shop()
 
@@ -50,6 +59,21 @@ def multi_shop():
 @pytest.fixture(scope="session")
 def model(shop):
     return metatd.train(shop.texts, shop.labels, shop.taxonomy)
+
+
+@pytest.fixture(scope="session")
+def vague_shop():
+    return make_vague_shop()
+
+
+@pytest.fixture(scope="session")
+def vague_model(vague_shop):
+    return metatd.train(vague_shop.texts, vague_shop.labels, vague_shop.taxonomy)
+
+
+@pytest.fixture(scope="session")
+def multi_model(multi_shop):
+    return metatd.train(multi_shop.texts, multi_shop.labels, multi_shop.taxonomy)
 
 
 class Outcome(NamedTuple):

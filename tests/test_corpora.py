@@ -7,7 +7,7 @@ import pytest
 
 @pytest.fixture
 def measure(cli, corpora):
-    def run(task, *flags):
+    def run(task, *flags, asked=()):
         if task in ("dewey", "bk", "gnd"):
             train, test = corpora / "tib/train.parquet", corpora / "tib/test.parquet"
             columns = ["--text", "title", "--text", "abstract", "--label", task]
@@ -18,7 +18,7 @@ def measure(cli, corpora):
             )
             columns = []
         cli("train", train, *columns, "--taxonomy", taxonomy, *flags, "-o", "m.metatd")
-        return json.loads(cli("evaluate", "m.metatd", test, "--json").out)
+        return json.loads(cli("evaluate", "m.metatd", test, *asked, "--json").out)
 
     return run
 
@@ -51,16 +51,22 @@ def test_the_multiclass_svm_reaches_the_papers_accuracy(cli, corpora, the_papers
 
 
 @pytest.mark.parametrize(
-    ("task", "quality", "least"),
+    ("task", "quality", "least", "automatic"),
     [
-        ("naics", "accuracy", 0.725),
-        ("unspsc", "accuracy", 0.50),
-        ("ndc", "accuracy", 0.50),
-        ("wordnet", "accuracy", 0.60),
-        ("dewey", "accuracy", 0.345),
-        ("bk", "micro_f1", 0.525),
-        ("gnd", "ndcg_at_5", 0.535),
+        ("naics", "accuracy", 0.725, 0.55),
+        ("unspsc", "accuracy", 0.50, 0),
+        ("ndc", "accuracy", 0.50, 0),
+        ("wordnet", "accuracy", 0.60, 0.30),
+        ("dewey", "accuracy", 0.345, 0),
+        ("bk", "micro_f1", 0.525, 0),
+        ("gnd", "ndcg_at_5", 0.535, 0),
     ],
 )
-def test_the_default_is_more_accurate_than_the_peers(measure, task, quality, least):
-    assert measure(task)[quality] >= least
+def test_the_default_beats_the_peers_and_keeps_its_promise(
+    measure, task, quality, least, automatic
+):
+    measures = measure(task, asked=["--precision", "0.9"])
+    assert measures[quality] >= least
+    assert quality != "accuracy" or measures["calibration_error"] <= 0.03
+    assert measures["auto_share"] >= automatic
+    assert measures["auto_answers"] < 500 or measures["auto_precision"] >= 0.88

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from support.by_hand import rows_of
-from support.shop import make_shop, write_csv
+from support.shop import ENCODER, make_shop, write_csv
 
 import metatd
 from metatd.arrays import Lists
@@ -15,14 +15,12 @@ from metatd.candidates.evidence.companions import learn_companions
 from metatd.candidates.evidence.votes import Votes
 from metatd.candidates.gatherer import Gatherer
 from metatd.documents import Texts
-from metatd.features.encoder import Encoder, _locate
+from metatd.features.encoder import Encoder
 from metatd.features.schemes import choose_scheme
 from metatd.methods.cascade import Cascade
 from metatd.methods.corpus import Corpus
 from metatd.methods.sample import SAMPLE_SIZE, Sample
 from metatd.taxonomy import Entry, build_taxonomy
-
-ENCODER = "Xenova/all-MiniLM-L6-v2"
 
 
 def accuracy(model, shop):
@@ -171,14 +169,6 @@ def test_the_sample_is_bounded_even_and_true_to_its_rows():
     assert len(rows) == SAMPLE_SIZE
     assert kept.columns[0] == tuple(map(str, rows))
     assert np.bincount(rows // 50_000) == pytest.approx([SAMPLE_SIZE / 4] * 4, rel=0.05)
-
-
-@pytest.fixture(scope="module")
-def encoder_folder():
-    try:
-        return _locate(ENCODER).tokenizer.parent
-    except metatd.InputError as error:
-        pytest.skip(str(error))
 
 
 def test_the_encoder_means_its_tokens_whatever_else_is_in_the_batch(encoder_folder):

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from metatd.taxonomy import Entry, Taxonomy, build_taxonomy
 
+ENCODER = "Xenova/all-MiniLM-L6-v2"
+
 
 def write_csv(path, rows, **dialect):
     with Path(path).open("w", newline="", encoding="utf-8") as file:
@@ -67,3 +69,11 @@ def make_shop(most_labels=1, documents=900, branching=(4, 3, 3), noise=3, seed=0
     train, test = ([document() for _ in range(count)] for count in (documents, documents // 3))
     columns = [list(column) for part in (train, test) for column in zip(*part, strict=True)]
     return Shop(build_taxonomy(entries), *columns)
+
+
+def make_vague_shop(most_labels=1, documents=6000):
+    """Only the first words of each text are left, so many answers are in doubt."""
+    shop = make_shop(most_labels, documents)
+    for texts in (shop.texts, shop.test_texts):
+        texts[:] = [" ".join(text.split()[: 3 * most_labels]) for text in texts]
+    return shop

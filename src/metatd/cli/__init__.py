@@ -36,7 +36,8 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def _common(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_show_version, metavar="", help="Show the version."),
     ] = False,
 ) -> None:
     """File text into large taxonomies. Start with: metatd demo"""

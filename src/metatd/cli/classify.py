@@ -20,7 +20,9 @@ from metatd.model.request import Request
 def classify(
     *,
     model: ModelArgument,
-    text: Annotated[str, typer.Argument(help="The text; - reads it from standard input.")],
+    text: Annotated[
+        str, typer.Argument(metavar="TEXT", help="The text; - reads it from standard input.")
+    ],
     top: Annotated[int, flag(metavar="K", help="Suggestions to show. Default: 5.")] = Request.top,
     explain: Annotated[bool, flag("--explain", help="Show the reasons.")] = False,
     json: Json = False,

@@ -19,7 +19,9 @@ _PHRASES = ("type 2 diabetes with a foot ulcer", "broken left collar bone", "acu
 
 
 def demo(
-    folder: Annotated[Path, typer.Argument(help="Where the files go.")] = Path("metatd-demo"),
+    folder: Annotated[Path, typer.Argument(metavar="[FOLDER]", help="Where the files go.")] = Path(
+        "metatd-demo"
+    ),
 ) -> None:
     """Train and try a model that codes diagnoses into ICD-10-CM."""
     tables = _tables(import_extra("simple_icd_10_cm", "demo"))

@@ -18,8 +18,9 @@ Number = TypeVar("Number", int, float)
 
 
 def flag(*names: str, help: str, metavar: str | None = None, panel: str | None = None) -> Any:
+    # A switch has no metavar, and Typer would show it as taking a <bool>.
     return typer.Option(
-        *names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False
+        *names, help=help, metavar=metavar or "", rich_help_panel=panel, show_default=False
     )
 
 

@@ -39,7 +39,9 @@ log = logging.getLogger(__name__)
 def predict(
     *,
     model: ModelArgument,
-    data: Annotated[str, typer.Argument(help="A document file; - is standard input.")],
+    data: Annotated[
+        str, typer.Argument(metavar="DATA", help="A document file; - is standard input.")
+    ],
     output: Annotated[
         str | None,
         flag("--output", "-o", metavar="FILE", help="A .csv, .jsonl, .parquet or .xlsx file."),

@@ -27,7 +27,10 @@ def train(
     *,
     data: Annotated[
         list[str] | None,
-        typer.Argument(help="Document files; - is standard input. With none, names are learnt."),
+        typer.Argument(
+            metavar="[DATA]...",
+            help="Document files; - is standard input. With none, names are learnt.",
+        ),
     ] = None,
     output: Annotated[str, flag("--output", "-o", metavar="MODEL", help="The file to write.")],
     documents: LabelledFlags,

@@ -13,11 +13,11 @@ from metatd.meta.scorers import Reason, Scorer, probabilities
 from metatd.parts import ensure
 
 _NETWORKS = 4
-_EPOCHS = 4
+_EPOCHS = 8
 _LEAST_STEPS = 600
 _BATCH = 32
 _RATE = 0.01
-_DECAY = 600  # Divided by the number of documents.
+_DECAY = 300  # Divided by the number of documents.
 _FARTHEST = 8  # Standard deviations. The networks have seen nothing that lies beyond.
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from metatd.arrays import Indices, Rows
+from metatd.candidates.candidates import Query
 from metatd.candidates.evidence.centroids import learn_centroids
 from metatd.candidates.evidence.companions import learn_companions
 from metatd.candidates.evidence.embeddings import learn_embeddings
@@ -18,6 +19,7 @@ from metatd.candidates.gatherer import Gatherer
 from metatd.meta.network import fit_network
 from metatd.methods.beam import beam, beam_search, reshaped_cascade
 from metatd.methods.calibrating import calibrated, can_calibrate
+from metatd.methods.gibberish import gibberish_like
 from metatd.methods.splits import deal
 from metatd.methods.task import Task
 from metatd.model.model import Model
@@ -37,6 +39,7 @@ FROM_THE_LABELS: dict[str, Learner] = {
 
 LEAST_TEXTS = 200
 _BEAM_CANDIDATES = 20
+_GIBBERISH_SHARE = 0.03
 
 
 def _fall_back(task: Task, reason: str) -> Model:
@@ -76,19 +79,28 @@ def meta_plus(task: Task) -> Model:
         search = beam_search(task, cascade.train(rows, cascade.final_costs()), _BEAM_CANDIDATES)
         return Gatherer(search, tuple(evidence for evidence in learnt if evidence is not None))
 
-    parts = []
-    for fold in task.folds:
-        parts += task.each_batch(fold, gatherer(task.rows_unlike(fold)).find)
+    parts, nonsense = [], []
+    for number, fold in enumerate(task.folds):
+        find = gatherer(task.rows_unlike(fold)).find
+        parts += task.as_new(fold, find)
+        if corpus.sample is not None:
+            count = 1 + int(_GIBBERISH_SHARE * len(fold))
+            texts = gibberish_like(corpus.sample, count, task.options.seed + number)
+            matrix = corpus.featurizer.transform(texts)
+            nonsense.append(find(Query(matrix, texts, featurizer=corpus.featurizer)))
+        del find  # Or two folds' evidence would be in memory at once.
     held_out = np.concatenate(task.folds)
     truth = corpus.labels.take(held_out)
-    right = Rows.stack(part.classes for part in parts).within(truth)
-    if right.sum() < LEAST_TEXTS / 4:
+    parts += nonsense
+    candidates = Rows.stack(part.classes for part in parts)
+    if (right := candidates.within(truth)).sum() < LEAST_TEXTS / 4:
         return _fall_back(
             task, "too few classes have a second document for meta-plus to learn from"
         )
     groups = deal(prints[held_out], task.options.seed + 1)
+    groups = np.append(groups, np.arange(len(candidates) - len(held_out)))
     scorer, honest = fit_network(
         parts, right, groups, not task.multi_label, task.options.seed, executor
     )
-    cut = task.cut_for(ranked := honest.ranked(), truth)
+    cut = task.cut_for(ranked := honest.section(0, len(held_out)).ranked(), truth)
     return task.model(gatherer(task.final_rows), cut, scorer, task.track_record(ranked, cut))

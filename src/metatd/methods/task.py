@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from metatd.arrays import Bools, Hashes, Indices, Lists, Rows
+from metatd.arrays import Bools, Hashes, Indices, Lists, Offsets, Rows
 from metatd.caching import cached_property
 from metatd.candidates.candidates import Finder, Query
 from metatd.decision.ancestors import Pooling
@@ -144,9 +144,7 @@ class Task:
         held_out, own = corpus.matrix.take(rows), self.fingerprints[rows]
         # A term that only this text has would be unknown if the text were new.
         copies = held_out.spread(prints.searchsorted(own, "right") - prints.searchsorted(own))
-        known = np.sum(corpus.matrix.column_sizes()[held_out.indices] > copies) / max(
-            len(copies), 1
-        )
+        known = np.sum(self._term_documents[held_out.indices] > copies) / max(len(copies), 1)
         pooling: Pooling = "independent" if self.multi_label else "exclusive"
         truth = corpus.labels.take(rows)
         return track_record(ranked, truth, cut, corpus.taxonomy, pooling, float(known))
@@ -155,6 +153,20 @@ class Task:
         # The batches are the same on any number of threads, and so are sums over them.
         parts = np.array_split(rows, 2 * (1 + len(rows) // BATCH_SIZE))
         return list(self.executor.map(lambda part: work(self.corpus.query(part)), parts))
+
+    def as_new(self, fold: Indices, work: Callable[[Query], Result]) -> list[Result]:
+        """`each_batch`, less the terms that only this fold has. New texts have such terms too."""
+        corpus = self.corpus
+        every = np.arange(corpus.documents, dtype=np.int32)
+        unseen = np.setdiff1d(every, self.rows_unlike(fold), assume_unique=True)
+        known = self._term_documents > corpus.matrix.take(unseen).column_sizes()
+        return self.each_batch(
+            fold, lambda q: work(replace(q, matrix=q.matrix.where(known[q.matrix.indices])))
+        )
+
+    @cached_property
+    def _term_documents(self) -> Offsets:
+        return self.corpus.matrix.column_sizes()
 
     @cached_property
     def label_room(self) -> int:

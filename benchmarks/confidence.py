@@ -1,0 +1,15 @@
+"""Whether the default's scores are probabilities, and whether its promised precision holds."""
+
+from benchmarks.race import train
+from benchmarks.tasks import THREADS, Data
+from metatd.evaluating import evaluate_on
+from metatd.jobs.executor import Executor
+from metatd.model.request import Request
+
+
+def confidence(task):
+    data, request = Data(task), Request(precision=0.9, back_off=True)
+    pipeline = train(data.corpus(), "meta-plus")._pipeline
+    measures = evaluate_on(pipeline, data.test.batches(), request, Executor(THREADS))
+    names = list(measures)
+    return [(name, measures[name]) for name in names[names.index("calibration_error") :]]

@@ -1,0 +1,42 @@
+"""A real `metatd serve` on a free loopback port."""
+
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pandas as pd
+
+import metatd
+
+MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+
+
+@contextmanager
+def serving(*arguments):
+    """Yields the address. The service is killed at the end, with no chance to tidy up."""
+    command = [sys.executable, "-m", "metatd", "serve", *map(str, arguments), "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            said = []
+            for line in process.stderr:
+                said.append(line)
+                if address := re.search(r"http://\S+", line):
+                    break
+            assert address, said
+            yield address[0]
+        finally:
+            process.kill()
+
+
+def model_with_markup():
+    taxonomy = [
+        ("food", "", "Food"),
+        ("a/1", "food", f"Apples {MARKUP}"),
+        ("pears", "food", "Pears"),
+        ("tools", "", "Tools"),
+        ("saws", "tools", "Saws"),
+    ]
+    frame = pd.DataFrame(taxonomy, columns=["id", "parent", "name"])
+    texts = [f"crisp cox {MARKUP}", "soft conference", "hack blade"]
+    return metatd.train(texts, ["a/1", "pears", "saws"], frame, keep_examples=True)

@@ -1,0 +1,75 @@
+"""Every command and snippet of the README and the docs."""
+
+import re
+import shlex
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+import typer
+from support.serving import serving
+from support.shop import write_csv
+
+from metatd.cli import app
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# The papers' commands need the corpora and minutes; the benchmark runs them.
+RUNNABLE = [page for page in PAGES if BLOCK.search(page.read_text()) and page.stem != "papers"]
+
+
+def name_of(page):
+    return page.name
+
+
+@pytest.mark.parametrize("page", RUNNABLE, ids=name_of)
+def test_the_examples_run_in_order(page, cli, shop):
+    shop.write(Path())
+    with Path("train.csv").open("a") as file:
+        file.write("goat cheese making,310\n")
+    write_csv("new.csv", [("text",), *zip(shop.test_texts), ("unheard of",)])
+    cli("train", "train.csv", "--taxonomy", "taxonomy.csv", "-o", "codes.metatd")
+    for language, code in BLOCK.findall(page.read_text()):
+        if language == "python":
+            exec(code, {})
+        else:
+            run_commands(code, cli)
+
+
+def run_commands(code, cli):
+    with ExitStack() as services:
+        for line in code.splitlines():
+            match shlex.split(line, comments=True):
+                case ["metatd", "serve", *arguments]:
+                    address = services.enter_context(serving(*arguments))
+                case ["metatd", *arguments]:
+                    cli(*arguments)
+                case ["curl", *arguments, url]:
+                    url = url.replace("http://127.0.0.1:8000/", address)
+                    command = ["curl", "--noproxy", "*", *arguments, url]
+                    assert b'"labels":' in subprocess.check_output(command)
+                case [*_, "python3", "run.py", command]:  # These would start the tests anew.
+                    assert f"def {command}(" in (ROOT / "run.py").read_text()
+                case _:
+                    pytest.fail(f"No test runs this: {line}")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_every_flag_that_is_named_exists(page):
+    commands = typer.main.get_command(app).commands.values()
+    flags = {f for c in commands for p in c.params for f in (*p.opts, *p.secondary_opts)}
+    lines = (line for line in page.read_text().splitlines() if not line.startswith("curl"))
+    named = re.findall(r"(?<![\w!-])--[a-z][a-z-]*", "\n".join(lines))
+    assert set(named) - {"--help"} <= flags
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

@@ -1,0 +1,71 @@
+"""Files that a release has stored. Every later version must pass these as they stand."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import httpx
+import pytest
+from scipy.sparse import csr_array
+from support.serving import serving
+from support.shop import write_csv
+
+import metatd
+from metatd.parts import Part
+
+STORED = Path(__file__).with_name("stored")
+MODELS = sorted(STORED.glob("*/*.metatd"))
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_stored_model_predicts_as_it_did(path, request):
+    record = json.loads(path.with_suffix(".json").read_text("utf-8"))
+    model, texts = metatd.load(path), record["texts"]
+    facts = record["info"].keys() - {"format"}
+    assert {fact: model.info()[fact] for fact in facts} == {f: record["info"][f] for f in facts}
+    if "embeddings" in record["info"]["evidence"]:
+        request.getfixturevalue("encoder_folder")
+    for prediction in record["predictions"]:
+        for suggestion in prediction["suggestions"]:
+            # Vector paths round differently.
+            suggestion["score"] = pytest.approx(suggestion["score"], abs=1e-3)
+    found = model.predict(
+        texts if isinstance(texts[0], str) else csr_array(texts), **record["request"]
+    )
+    assert [prediction.to_dict() for prediction in found] == record["predictions"]
+
+
+def test_stored_examples_are_still_shown():
+    [why] = metatd.load(STORED / "format-1/meta-plus.metatd").explain("Straße École")
+    assert why["examples"][0]["text"] == "Straße İstanbul ÉCOLE"
+
+
+def test_every_kind_of_part_is_in_a_stored_model():
+    stored = b"".join(path.read_bytes() for path in MODELS)
+    assert set(map(str.encode, Part.kinds)) <= set(re.findall(rb'"kind":"([^"]+)"', stored))
+
+
+def test_stored_corrections_train_and_resume(cli):
+    shutil.copy(STORED / "format-1/corrections.csv", "fixes.csv")
+    rows = [("007", "=red, ripe apple", "tools"), ("8", "hack saw", "tools")]
+    write_csv("data.csv", [("key", "text", "label"), *rows])
+    cli(
+        "train",
+        "data.csv",
+        "--id",
+        "key",
+        "--corrections",
+        "fixes.csv",
+        "--keep-examples",
+        "-o",
+        "m",
+    )
+    model = metatd.load("m")
+    nearest = (model.explain(word)[0]["examples"][0] for word in ("apple", "Gemüse"))
+    assert [(example["text"], example["labels"]) for example in nearest] == [
+        ("=red, ripe apple", ["fruit"]),
+        ('Obst "und" Gemüse', ["fruit", "greens"]),
+    ]
+    with serving("m", "--review", "data.csv", "--corrections", "fixes.csv") as address:
+        assert httpx.get(f"{address}review", trust_env=False).json()["current"]["id"] == "8"
