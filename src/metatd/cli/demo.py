@@ -15,7 +15,11 @@ from metatd.errors import InputError, import_extra
 from metatd.io.writers import csv_line
 
 _TEST_SHARE = 0.2
-_PHRASES = ("type 2 diabetes with a foot ulcer", "broken left collar bone", "acute tonsillitis")
+_PHRASES = (
+    "type 2 diabetes with a foot ulcer",
+    "anemia from chronic blood loss",
+    "acute tonsillitis",
+)
 
 
 def demo(

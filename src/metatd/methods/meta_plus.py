@@ -50,11 +50,9 @@ def _fall_back(task: Task, reason: str) -> Model:
 
 def meta_plus(task: Task) -> Model:
     corpus, executor, prints = task.corpus, task.executor, task.fingerprints
-    if (texts := task.distinct_texts) < LEAST_TEXTS:
-        return _fall_back(
-            task,
-            f"meta-plus needs {LEAST_TEXTS} distinct texts to learn from, and there are {texts}",
-        )
+    if task.distinct_texts < LEAST_TEXTS:
+        needs = f"meta-plus needs {LEAST_TEXTS} distinct texts to learn from"
+        return _fall_back(task, f"{needs}, and there are {task.distinct_texts}")
     material = Material(
         corpus.taxonomy,
         np.isin(np.arange(len(corpus.taxonomy)), task.classes),
