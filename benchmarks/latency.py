@@ -70,7 +70,7 @@ def latency(task):
     data = Data(task)
     corpus, results = data.corpus(), features(data)
     for method in ("beam", "meta-plus"):
-        runs = 3 if method == "beam" else 1
+        runs = 3 if method == "beam" else 2
         _, one = fastest(lambda m=method: train(corpus, m, threads=1), runs)
         model, two = fastest(lambda m=method: train(corpus, m), runs)
         model.save(path := WORK / f"{task}-{method}.metatd")

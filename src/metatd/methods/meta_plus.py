@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -66,20 +67,21 @@ def meta_plus(task: Task) -> Model:
         corpus.embeddings,
         task.options.neighbours,
     )
-    fixed: list[Evidence | None] = []
+    once = [cache(partial(learn, material)) for learn in FROM_THE_TAXONOMY.values()]
 
-    def gatherer(rows: Indices) -> Gatherer:
+    def gatherer(rows: Indices, meanwhile: Callable[[], object]) -> Gatherer:
+        """`meanwhile` is serial work, for a thread that the evidence would leave idle."""
         own = replace(material, documents=rows)
-        learners = [*(() if fixed else FROM_THE_TAXONOMY.values()), *FROM_THE_LABELS.values()]
-        learnt = fixed + list(executor.map(lambda learn: learn(own), learners))
-        fixed[:] = learnt[: len(FROM_THE_TAXONOMY)]
+        anew = [partial(learn, own) for learn in FROM_THE_LABELS.values()]
+        works: list[Callable[[], object]] = [meanwhile, *once, *anew]
+        _, *learnt = executor.map(lambda work: work(), works)
         cascade = reshaped_cascade(task, rows)
         search = beam_search(task, cascade.train(rows, cascade.final_costs()), _BEAM_CANDIDATES)
-        return Gatherer(search, tuple(evidence for evidence in learnt if evidence is not None))
+        return Gatherer(search, tuple(each for each in learnt if isinstance(each, Evidence)))
 
     parts, nonsense = [], []
     for number, fold in enumerate(task.folds):
-        find = gatherer(task.rows_unlike(fold)).find
+        find = gatherer(task.rows_unlike(fold), lambda: task.term_documents).find
         parts += task.as_new(fold, find)
         if corpus.sample is not None:
             count = 1 + int(_GIBBERISH_SHARE * len(fold))
@@ -101,4 +103,5 @@ def meta_plus(task: Task) -> Model:
         parts, right, groups, not task.multi_label, task.options.seed, executor
     )
     cut = task.cut_for(ranked := honest.section(0, len(held_out)).ranked(), truth)
-    return task.model(gatherer(task.final_rows), cut, scorer, task.track_record(ranked, cut))
+    record = cache(partial(task.track_record, ranked, cut))
+    return task.model(gatherer(task.final_rows, record), cut, scorer, record())

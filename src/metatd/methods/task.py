@@ -144,7 +144,7 @@ class Task:
         held_out, own = corpus.matrix.take(rows), self.fingerprints[rows]
         # A term that only this text has would be unknown if the text were new.
         copies = held_out.spread(prints.searchsorted(own, "right") - prints.searchsorted(own))
-        known = np.sum(self._term_documents[held_out.indices] > copies) / max(len(copies), 1)
+        known = np.sum(self.term_documents[held_out.indices] > copies) / max(len(copies), 1)
         pooling: Pooling = "independent" if self.multi_label else "exclusive"
         truth = corpus.labels.take(rows)
         return track_record(ranked, truth, cut, corpus.taxonomy, pooling, float(known))
@@ -159,13 +159,13 @@ class Task:
         corpus = self.corpus
         every = np.arange(corpus.documents, dtype=np.int32)
         unseen = np.setdiff1d(every, self.rows_unlike(fold), assume_unique=True)
-        known = self._term_documents > corpus.matrix.take(unseen).column_sizes()
+        known = self.term_documents > corpus.matrix.take(unseen).column_sizes()
         return self.each_batch(
             fold, lambda q: work(replace(q, matrix=q.matrix.where(known[q.matrix.indices])))
         )
 
     @cached_property
-    def _term_documents(self) -> Offsets:
+    def term_documents(self) -> Offsets:
         return self.corpus.matrix.column_sizes()
 
     @cached_property
