@@ -5,7 +5,7 @@
 // In the dual, w_m = sum_i a_im x_i, each a_i sums to 0, a_im <= 0 for m != y_i, and a_iy <= C.
 // It stops when no document's gradients spread by more than the tolerance, or after max_passes.
 #include <cmath>
-#include <functional>
+#include <utility>
 
 #include "solver.hpp"
 
@@ -14,19 +14,25 @@ namespace {
 
 float& lane_of(Lanes* blocks, int index) { return reinterpret_cast<float*>(blocks)[index]; }
 
-// The level at which the parts of `heights` above it add up to `volume`. Reorders `heights`.
+// The level at which the parts of `heights` above it add up to `volume`. Overwrites `heights`.
+// Michelot's method: each round raises the level and drops what lies below, so nothing is sorted.
 float water_level(std::vector<float>& heights, float volume) {
-  const float lowest_possible = *std::max_element(heights.begin(), heights.end()) - volume;
-  const auto end = std::partition(heights.begin(), heights.end(),
-                                  [&](float height) { return height >= lowest_possible; });
-  std::sort(heights.begin(), end, std::greater<>());
-  float level = lowest_possible, sum = -volume;
-  int count = 0;
-  for (auto height = heights.begin(); height != end && *height > level; ++height) {
-    sum += *height;
-    level = sum / static_cast<float>(++count);
+  float level = *std::max_element(heights.begin(), heights.end()) - volume;
+  for (size_t count = heights.size();;) {
+    size_t kept = 0;
+    double sum = -volume;
+    for (size_t m = 0; m < count; ++m) {
+      const float height = heights[m];
+      const bool above = height >= level;
+      heights[kept] = height;
+      kept += above;
+      sum += above ? height : 0.0f;
+    }
+    const float next = kept ? static_cast<float>(sum / static_cast<double>(kept)) : level;
+    if (!(next > level)) return level;
+    level = next;
+    count = kept;
   }
-  return level;
 }
 
 class DocumentStep {
@@ -36,7 +42,12 @@ class DocumentStep {
 
   // Solves for one document's duals exactly, and returns how far from optimal they were.
   float run(const Row& row, float squared_norm, int truth, Lanes* weights, Lanes* duals) {
-    for (int b = 0; b < blocks_; ++b) gradients_[b] = dot(row, weights + b, blocks_);
+    // Term by term: a term's weights lie side by side, and all of them far outgrow the cache.
+    std::fill(gradients_.begin(), gradients_.end(), Lanes{});
+    for (int64_t k = 0; k < row.size; ++k) {
+      const Lanes* term = weights + int64_t{row.columns[k]} * blocks_;
+      for (int b = 0; b < blocks_; ++b) gradients_[b].add_scaled(term[b], row.values[k]);
+    }
     lane_of(gradients_.data(), truth) -= 1.0f;  // The same as adding 1 to every other class.
     float highest = -INFINITY, lowest_free = INFINITY;
     heights_.resize(classes_);
@@ -49,15 +60,17 @@ class DocumentStep {
     if (!(highest - lowest_free > 1e-7f)) return 0;
 
     const float level = water_level(heights_, squared_norm * cost_);
+    changes_.clear();
     for (int m = 0; m < classes_; ++m) {
       float& dual = lane_of(duals, m);
       const float next = std::min(bound(m, truth), dual + (level - gradient_of(m)) / squared_norm);
-      const float change = next - dual;
-      if (change == 0) continue;
+      if (next != dual) changes_.emplace_back(m, next - dual);
       dual = next;
-      for (int64_t k = 0; k < row.size; ++k) {
-        lane_of(weights + int64_t{row.columns[k]} * blocks_, m) += change * row.values[k];
-      }
+    }
+    for (int64_t k = 0; k < row.size; ++k) {
+      Lanes* term = weights + int64_t{row.columns[k]} * blocks_;
+      const float value = row.values[k];
+      for (const auto& [m, change] : changes_) lane_of(term, m) += change * value;
     }
     return highest - lowest_free;
   }
@@ -70,6 +83,7 @@ class DocumentStep {
   float cost_;
   std::vector<Lanes> gradients_;
   std::vector<float> heights_;
+  std::vector<std::pair<int, float>> changes_;  // By class, in this step's duals.
 };
 
 }  // namespace

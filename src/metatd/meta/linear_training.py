@@ -1,5 +1,6 @@
 """Fitting the paper's meta-classifier to the paths of held-out documents."""
 
+import logging
 import warnings
 from typing import Any
 
@@ -10,6 +11,8 @@ from metatd.candidates.candidates import Paths
 from metatd.jobs.executor import interruptibly
 from metatd.meta.metasamples import LinearScorer, Metasampler, Scaling, as_rows, path_features
 from metatd.metrics.platt import fit_sigmoids
+
+log = logging.getLogger(__name__)
 
 # Most edges are seen in few metasamples, so the meta-classifier needs strong regularisation.
 _SVM_COST = 0.1
@@ -59,8 +62,9 @@ def fit_linear_scorer(
     samples = hstack([half.to_scipy() for half in sampler.halves(paths)], format="csr")
     estimator = _classifier(classifier, seed % 2**32)
     with warnings.catch_warnings():
-        # The dual solver nears its optimum long before it meets its own stopping rule.
-        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.simplefilter("ignore", ConvergenceWarning)  # Its advice is not for our users.
         interruptibly(lambda: estimator.fit(samples, truth))
+    if np.max(estimator.n_iter_) >= estimator.max_iter:
+        log.warning(f"The {classifier} meta-classifier ran out of passes before it converged.")
     weights, edges = estimator.coef_[0].astype(np.float32), paths.edges.width
     return LinearScorer(sampler, weights[:edges], weights[edges:], float(estimator.intercept_[0]))
