@@ -70,13 +70,15 @@ def test_automatic_answers_reach_the_precision(vague_model, vague_shop, caplog):
     ]
 
 
-def test_a_doubtful_document_backs_off_to_a_safe_ancestor(vague_model, vague_shop):
-    found = vague_model.predict(vague_shop.test_texts, precision=0.9, back_off=True)
-    backed, truths = only(found, vague_shop.test_labels, lambda p: p.backed_off)
-    measures = measures_of(vague_model, vague_shop, precision=0.9, back_off=True)
+def test_a_doubtful_document_backs_off_to_a_safe_ancestor(vague_model):
+    # The same shop with more test texts: only a fifth back off, and a few hundred are too noisy.
+    shop = make_vague_shop(documents=36_000)
+    found = vague_model.predict(shop.test_texts, precision=0.9, back_off=True)
+    backed, truths = only(found, shop.test_labels, lambda p: p.backed_off)
+    measures = measures_of(vague_model, shop, precision=0.9, back_off=True)
     assert {len(p.labels[0]) for p in backed} <= {1, 2}
     assert measures["backed_off_precision"] == pytest.approx(share_right(backed, truths))
-    assert measures["backed_off_precision"] > 0.86
+    assert measures["backed_off_precision"] > 0.87
     answered = [p for p in found if p.status == "auto"]
     assert measures["answered_share"] == len(answered) / len(found) > measures["auto_share"]
     assert measures["mean_depth"] == pytest.approx(np.mean([len(p.labels[0]) for p in answered]))
