@@ -39,12 +39,13 @@ def label(task, field):
 
 
 def ratios(race):
+    raced = {t: race[t] for t in LARGE if {*OURS, "PECOS", "Bonsai"} <= set(race.get(t, ()))}
+
     def row(title, field, ours, peer):
-        tasks = (race[task] for task in LARGE if task in race)
-        return [title, *(f"{r[peer][field] / r[ours][field]:.1f}" for r in tasks)]
+        return [title, *(f"{r[peer][field] / r[ours][field]:.1f}" for r in raced.values())]
 
     return table(
-        ["Times as fast, or as small", *(task for task in LARGE if task in race)],
+        ["Times as fast, or as small", *raced],
         [
             row("`beam` training, against PECOS", "train_seconds", "beam", "PECOS"),
             row("`beam` prediction, against PECOS", "predict_microseconds", "beam", "PECOS"),
