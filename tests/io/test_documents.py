@@ -48,6 +48,8 @@ def write_workbook(path, **sheets):
         'text\tlabel\ncafé, au lait\t0111\nNA\t3.10\n5" nail\t3.1',
         'text|label|\ncafé, au lait|0111|\nNA|3.10|\n5" nail|3.1|\n',
         '{"text": "café, au lait", "label": "0111"}\n\n{"Text": 0, "text": "NA", "label": 3.10}\n{"label": [3.1], "text": "5\\" nail"}\n',  # noqa: E501
+        '[{"text": "café, au lait", "label": "0111"},\n {"text": "NA", "label": 3.10},\n{"label": 3.1, "text": "5\\" nail"}]',  # noqa: E501
+        'café, au lait\t<0111>\t\nNA\t<3.10>\t\n5" nail\t<3.1>\t\n',
         '__label__0111 café, au lait\nNA __label__3.10\n\n__label__3.1 5" nail\n',
         'café, au lait\t<0111>\nNA\t<3.10>\n5" nail\t<3.1>\n',
     ],
@@ -81,6 +83,7 @@ def test_a_workbook_with_titles_numbers_and_several_sheets(tmp_path):
         ("a.csv", b"text,label,Label ,label\na,1,2,3\n", "2 columns named 'label'"),
         ("a.csv", b"text,label\n" + b"x" * (MAX_TEXT + 1) + b",1\n", "row 2: the text has"),
         ("a.jsonl", b'{"text": "a", "label": 1}\n{"text"\n', "line 2: this is not JSON"),
+        ("a.json", b'[["a", 1]]', "each item must be an object"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "Cannot read a.csv.gz"),
         ("a.xlsx", b"text,label\n", "as a spreadsheet"),
         ("a.parquet", b"text,label\n" * 3, "as Parquet"),

@@ -68,6 +68,16 @@ PATHS = {"A": "", "B": "", "A > Other": "A", "B > Other": "B"}
             {"A": "", "01": "A", "01.1": "01", "B": ""},
         ),
         ("Our codes\n\nCode,Name\n1,a\n11,b\n12,c\n2,d\nSource: the office for codes,\n", CODES),
+        ("Code,Title,Status\n1,a,Active\n11,b,Active\n12,c,Retired\n2,d,Active\n", CODES),
+        ("Code,Title,Year,Remarks\n1,a,2024,\n11,b,2024,new\n12,c,2024,\n2,d,2024,new\n", CODES),
+        ("Category,Subcategory,Checked\nA,Other,yes\nA,,yes\nB,Other,no\n", PATHS),
+        (
+            "Town,State,Land\na,p,X\nb,p,X\nc,q,Y\n",
+            {"X": "", "Y": "", "X > p": "X", "Y > q": "Y"}
+            | {"X > p > a": "X > p", "X > p > b": "X > p", "Y > q > c": "Y > q"},
+        ),
+        ("Level,Code\n1.0,A\n2.0,01\n1.0,B\n", {"A": "", "01": "A", "B": ""}),
+        ("1 – Pets\n11\u00a0-\u00a0Pets > Food\n12 – Pets > Toys\n2 - Art\n", CODES),
         ("1,Crops\n11,Rice\n12,Oats\n2,Fish\n", CODES),
         ("1 Crops\n11 Rice, wild\n12 Oats\n2 Fish\n", CODES),
         (
@@ -134,6 +144,19 @@ def test_parents_may_refer_to_a_key_other_than_the_code(read):
 def test_rows_without_a_class_are_reported(read, caplog):
     read("id,parent,name\n1,,a\n,1,lost\n")
     assert "1 row with no class: 3" in caplog.text
+
+
+def test_an_outline_row_without_a_level_is_reported(read, caplog):
+    taxonomy = read("Level,Code\n1,A\n#REF!,01\n2,02\n1,B\n")
+    assert parents_of(taxonomy) == {"A": "", "01": "", "02": "A", "B": ""}
+    assert "1 row with no level number became top classes: '01'" in caplog.text
+
+
+def test_ids_that_differ_only_in_case_are_pointed_out(read, caplog):
+    assert len(read("Pets > Food\nPETS > Toys\n")) == 4
+    assert "letter case are separate classes: 'PETS', 'Pets'" in caplog.text
+    metatd.train(["a cat", "a dog", "a saw"], ["pets", "Pets", "tools"], method="beam")
+    assert "In the labels, ids that differ only in letter case" in caplog.text
 
 
 SKOS = """

@@ -151,7 +151,7 @@ FORMATS = (*_TEXT_FORMATS, *_BINARY_FORMATS)
 
 def _recognise(head: list[str], suffix: str, reading: Reading) -> str:
     first = next((line.strip() for line in head if line.strip()), "")
-    if suffix in ("jsonl", "ndjson", "json") or first.startswith('{"'):
+    if suffix in ("jsonl", "ndjson", "json") or first.startswith(('{"', '[{"')):
         return "jsonl"
     if found := recognise_tagged(head) or (suffix != "csv" and recognise_sparse(head)):
         return found

@@ -1,4 +1,4 @@
-"""JSON Lines: one object on each line."""
+"""JSON Lines, with one object on each line, and JSON that is read whole."""
 
 import json
 import logging
@@ -8,7 +8,7 @@ from typing import Any
 
 from metatd.documents import BATCH_SIZE
 from metatd.errors import InputError, some
-from metatd.io.table import Chunk, Table
+from metatd.io.table import HEADER_SEARCH_ROWS, Chunk, Table
 
 log = logging.getLogger(__name__)
 
@@ -39,13 +39,38 @@ def read_objects(origin: str, lines: Iterable[str]) -> Iterator[tuple[int, dict[
             yield number, record
 
 
+def read_json(origin: str, lines: list[str]) -> Any:
+    """One JSON value, or a list of objects if the file is JSON Lines after all."""
+    try:
+        return JSON.decode("".join(lines))
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise InputError(
+                f"{origin}, line {error.lineno}: this is not JSON ({error.msg})."
+            ) from error
+    except RecursionError as error:
+        raise InputError(f"{origin} is nested too deeply.") from error
+    return [record for _, record in read_objects(origin, lines)]
+
+
+def _records(origin: str, lines: Iterator[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The objects on the lines, or those of one array."""
+    head = list(islice(lines, HEADER_SEARCH_ROWS))
+    if not "".join(head).lstrip().startswith("["):
+        return read_objects(origin, chain(head, lines))
+    records = read_json(origin, [*head, *lines])
+    if not all(isinstance(record, dict) for record in records):
+        raise InputError(f"{origin} is a JSON array, so each item must be an object.")
+    return enumerate(records, 1)
+
+
 def read_json_lines(origin: str, lines: Iterator[str]) -> Table:
-    records = read_objects(origin, lines)
+    records = _records(origin, lines)
     head = list(islice(records, 4 * BATCH_SIZE))
     if not head:
         raise InputError(f"{origin} is empty.")
     header = list(dict.fromkeys(key for _, record in head for key in record))
-    return Table(origin, "JSON Lines", header, _chunks(origin, chain(head, records), header))
+    return Table(origin, "JSON records", header, _chunks(origin, chain(head, records), header))
 
 
 def _chunks(

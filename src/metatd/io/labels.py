@@ -15,7 +15,7 @@ from metatd.io.columns import Columns
 from metatd.io.label_matcher import LabelMatcher
 from metatd.io.taxonomies.draft import Draft
 from metatd.io.taxonomies.prefixes import Nesting, from_prefixes
-from metatd.io.taxonomies.reading import finish
+from metatd.io.taxonomies.reading import finish, warn_of_twins
 from metatd.taxonomy import Entry, Taxonomy, build_taxonomy
 
 log = logging.getLogger(__name__)
@@ -177,7 +177,9 @@ class Labeller:
         separator = self._separator or PATH_SEPARATOR
         paths = {id: split_path(id, separator) for id in ids}
         if all(len(path) < 2 for path in paths.values()):
-            return build_taxonomy({id: Entry() for id in ids})
+            flat = build_taxonomy({id: Entry() for id in ids})
+            warn_of_twins(flat, "the labels")
+            return flat
         draft = Draft("paths")
         for id, path in paths.items():
             draft.add_path(path if len(path) > 1 else [id], separator)

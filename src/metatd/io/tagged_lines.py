@@ -9,7 +9,7 @@ from metatd.errors import InputError
 from metatd.io.table import Chunk, Table
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
-_ANNIF_LINE = re.compile(r"(.*)\t\s*((?:<[^<>\s]+>\s*)*)", re.DOTALL)
+_ANNIF_LINE = re.compile(r"(.*?)\t\s*((?:<[^<>\s]+>\s*)*)", re.DOTALL)
 
 
 def recognise_tagged(head: list[str]) -> str | None:

@@ -42,6 +42,11 @@ def role_of(heading: str) -> str | None:
     return next((role for role, known in _ROLE_WORDS.items() if known.intersection(words)), None)
 
 
+def depth_in(cell: str) -> int | None:
+    match = re.fullmatch(r"(\d\d?)(\.0)?", cell)
+    return int(match[1]) if match else None
+
+
 def mostly(passed: int, total: int) -> bool:
     return total > 0 and passed >= _MOSTLY * total
 
@@ -78,8 +83,9 @@ class Column:
     @cached_property
     def holds_depths(self) -> bool:
         numbered = any(character.isdigit() for character in self.heading)
-        small = all(value.isdecimal() and len(value) < 3 for value in self.values)
-        return self.role == "level" and not numbered and small and bool(self.values)
+        if self.role != "level" or numbered:
+            return False
+        return 2 * sum(depth_in(value) is not None for value in self.values) > len(self.values)
 
     @cached_property
     def counts_rows(self) -> bool:

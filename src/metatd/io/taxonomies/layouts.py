@@ -9,14 +9,14 @@ from metatd.caching import cached_property
 from metatd.errors import InputError, Tally, counted, quote, some
 from metatd.io.cells import PATH_SEPARATOR, is_filler, split_path
 from metatd.io.taxonomies.draft import Draft, Hints
-from metatd.io.taxonomies.grid import Column, Grid, mostly, words_of
+from metatd.io.taxonomies.grid import Column, Grid, depth_in, mostly, words_of
 from metatd.io.taxonomies.levels import Levels, find_levels, read_levels, with_own_ids
 from metatd.io.taxonomies.prefixes import Nesting
 
 Read = tuple[Draft, list[str]]  # With the id of each row's class, or "" for a row with none.
 
 _NO_PARENT = {"0", "-1", "root", "top"}
-_NUMBERED_PATH = re.compile(r"(\w*\d\w*) - (.+)")
+_NUMBERED_PATH = re.compile(r"(\w*\d\w*)\s[-–—]\s(.+)")
 
 
 @dataclass
@@ -164,11 +164,12 @@ class Reader:
         draft, kept = self._listed(
             f"an outline with levels in {depths[0]} and ids in", ids, *depths
         )
-        given = [
-            (id, int(depth))
-            for id, depth in zip(kept, depths[0].cells, strict=True)
-            if id and depth.isdecimal()
-        ]
+        rows = [(id, depth_in(cell)) for id, cell in zip(kept, depths[0].cells, strict=True) if id]
+        given = [(id, depth) for id, depth in rows if depth is not None]
+        if lost := [id for id, depth in rows if depth is None]:
+            draft.warnings.append(
+                f"{counted(len(lost), 'row')} with no level number became top classes: {some(lost)}"
+            )
         order = [depth for _, depth in given]
         if order == sorted(order) and len(set(order[:2])) < 2:
             return None  # Sorted by level, so the order says nothing of who is whose parent.

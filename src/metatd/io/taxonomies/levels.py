@@ -52,6 +52,30 @@ def _top_first(columns: list[Column]) -> list[Column]:
     return columns[::-1] if leaf_first else columns
 
 
+def _fixes(levels: list[Column], column: Column) -> bool:
+    """Whether a row's path through `levels` settles its value in `column`."""
+    paths = [
+        tuple(levels[level].cells[row] for level, row in path)
+        for path in Levels(levels, None, None).paths()
+    ]
+    pairs = set(zip(paths, column.cells, strict=True))
+    return len(pairs) == len(set(paths)) and all(path or is_filler(cell) for path, cell in pairs)
+
+
+def _without_remarks(columns: list[Column]) -> list[Column]:
+    """Drops last columns like `Status` or `Year`, which repeat a few values and divide no class."""
+    while len(columns) > 1:
+        *others, last = columns
+        headed_as_level = last.role or any(character.isdigit() for character in last.heading)
+        if headed_as_level or not last.repeats or not _fixes(others, last):
+            break
+        above_another = len(others) > 1 and others[-1].repeats and _fixes(others[-1:], last)
+        if above_another and len(last.values) > 1:  # As in City, State, Country.
+            break
+        columns = others
+    return columns
+
+
 def find_levels(
     grid: Grid, own_id: Column | None, own_name: Column | None, sure: bool
 ) -> Levels | None:
@@ -61,6 +85,8 @@ def find_levels(
     codes = [column for column in usable if column.holds_codes]
     if len(codes) > 1 and codes[0].counts_rows and codes[0].role is None:
         usable.remove(codes.pop(0))
+    if not sure:
+        codes = _without_remarks(codes)
     if len(codes) > 1:
         levels = Levels(_top_first(codes), own_id, own_name)
         return levels if sure or _codes_nest(levels) else None
@@ -68,7 +94,10 @@ def find_levels(
     if codes and (codes[0].role == "id" or named or not codes[0].repeats):
         usable.remove(codes[0])
         own_id = own_id or codes[0]
-    texts = [column for column in usable if column.role not in ("notes", "synonyms", "description")]
+    texts = [c for c in usable if c in codes or not c.holds_codes]
+    texts = [column for column in texts if column.role not in ("notes", "synonyms", "description")]
+    if not sure:
+        texts = _without_remarks(texts)
     if len(texts) < 2:
         return None
     if own := _own_name_among(texts):

@@ -1,6 +1,5 @@
 """`read_taxonomy`: from a file or a Python object to a Taxonomy."""
 
-import json
 import logging
 import os
 import re
@@ -12,7 +11,7 @@ from metatd.errors import InputError, check_choice, counted, some
 from metatd.io.cells import as_id, as_labels, as_text, is_list
 from metatd.io.delimited import choose_separator, split_rows
 from metatd.io.files import FilePath, name_of, read_lines, suffix_of
-from metatd.io.json_lines import JSON, read_objects
+from metatd.io.json_lines import read_json, read_objects
 from metatd.io.python_data import column_names
 from metatd.io.table import HEADER_SEARCH_ROWS, Row
 from metatd.io.taxonomies.concepts import RDF_FORMATS, is_jskos, read_jskos, read_skos
@@ -26,7 +25,7 @@ from metatd.taxonomy import Taxonomy, build_taxonomy, drop_back_edges
 log = logging.getLogger(__name__)
 
 _NUMBERS = re.compile(r"\s*\d+( +\d+)*\s*")
-_CODE_AND_NAME = re.compile(r"\s*([^\s,;|]*\d[^\s,;|]*) +(?!- .*>)(?:- )?([^\t]+?)\s*")
+_CODE_AND_NAME = re.compile(r"\s*([^\s,;|]*\d[^\s,;|]*) +(?![-–—]\s.*>)(?:[-–—]\s)?([^\t]+?)\s*")
 
 
 def read_taxonomy(
@@ -74,6 +73,7 @@ def finish(draft: Draft, origin: str, break_cycles: bool = False) -> Taxonomy:
         edges = some((f"{parent} > {child}" for parent, child in dropped), 20)
         draft.warnings.append(f"dropped {counted(len(dropped), 'edge')} to break cycles: {edges}")
     taxonomy = build_taxonomy(draft.entries)
+    warn_of_twins(taxonomy, origin)
     log.info(
         f"Read {origin} as {draft.how}: {counted(len(taxonomy), 'class', 'classes')}, "
         f"{taxonomy.levels.count(1):,} at the top, {counted(max(taxonomy.levels), 'level')}."
@@ -81,6 +81,19 @@ def finish(draft: Draft, origin: str, break_cycles: bool = False) -> Taxonomy:
     for warning in draft.warnings:
         log.warning(f"In {origin}, {warning}.")
     return taxonomy
+
+
+def warn_of_twins(taxonomy: Taxonomy, origin: str) -> None:
+    """`Turkey` and `turkey` may be two classes or a slip, and only the user knows."""
+    first: dict[str, str] = {}
+    twins = [
+        (first[key], id) for id in taxonomy if first.setdefault(key := id.casefold(), id) != id
+    ]
+    if twins:
+        log.warning(
+            f"In {origin}, ids that differ only in letter case are separate classes: "
+            f"{some(chain(*twins), 6)}."
+        )
 
 
 def _from_object(source: Any, origin: str, hints: Hints) -> Draft:
@@ -145,23 +158,11 @@ def _from_file(path: FilePath, hints: Hints) -> Draft:
         draft.how += f", on sheet {sheet!r}" * (len(sheets) > 1)
         return draft
     lines = read_lines(path, hints.encoding, "--taxonomy-encoding")
-    if suffix in ("json", "jsonl", "ndjson", "jskos"):
-        return _from_object(_json_in(origin, list(lines), suffix), origin, hints)
-    return _from_text(origin, lines, hints)
-
-
-def _json_in(origin: str, lines: list[str], suffix: str) -> Any:
     if suffix == "json":
-        try:
-            return JSON.decode("".join(lines))
-        except json.JSONDecodeError as error:
-            if error.msg != "Extra data":
-                raise InputError(
-                    f"{origin}, line {error.lineno}: this is not JSON ({error.msg})."
-                ) from error
-        except RecursionError as error:
-            raise InputError(f"{origin} is nested too deeply.") from error
-    return [record for _, record in read_objects(origin, lines)]
+        return _from_object(read_json(origin, list(lines)), origin, hints)
+    if suffix in ("jsonl", "ndjson", "jskos"):
+        return _from_object([record for _, record in read_objects(origin, lines)], origin, hints)
+    return _from_text(origin, lines, hints)
 
 
 def _from_text(origin: str, lines: Iterator[str], hints: Hints) -> Draft:
