@@ -45,7 +45,7 @@ def test_each_format_is_told_from_its_content(tmp_path, content, expected):
 
 
 def test_what_scikit_learn_writes_reads_back(tmp_path):
-    matrix = random_array((50, 30), density=0.2, rng=np.random.default_rng(0), format="csr")
+    matrix = random_array((50, 30), density=0.2, random_state=0, format="csr")
     dump_svmlight_file(matrix, np.arange(50) % 3, str(tmp_path / "data.svm"), comment="made up")
     for row, (labels, pairs) in enumerate(read(tmp_path / "data.svm")):
         assert labels == (str(row % 3),)

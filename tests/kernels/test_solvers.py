@@ -21,7 +21,7 @@ def native(request):
 
 def problem(documents=150, features=60, classes=5, density=0.15):
     rng = np.random.default_rng(0)
-    matrix = random_array((documents, features), density=density, rng=rng, format="csr")
+    matrix = random_array((documents, features), density=density, random_state=rng, format="csr")
     matrix = normalize(matrix).astype(np.float32)
     scores = matrix @ rng.normal(size=(features, classes))
     labels = (scores + rng.normal(size=scores.shape) * 0.3).argmax(axis=1)

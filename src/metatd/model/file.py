@@ -84,6 +84,8 @@ def _decode(value: Any, hint: Any, data: NDArray[np.uint8]) -> Any:
     origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Union, types.UnionType):
         return None if value is None else _decode(value, arguments[0], data)
+    if origin is NDArray:  # From NumPy 2.5 on, this alias no longer expands.
+        return _decode_array(value, np.dtype(arguments[0]), data)
     if origin is np.ndarray:
         return _decode_array(value, np.dtype(get_args(arguments[1])[0]), data)
     if origin is tuple:
