@@ -109,7 +109,9 @@ def test_platts_sigmoid_is_logistic_regressions_where_data_abound():
     truth = rng.logistic(size=40_000) < np.where(groups, 3 * scores + 1, scores - 1)
     slopes, shifts = fit_sigmoids(groups, scores, truth, 3)
     for group, rows in enumerate([groups == 0, groups == 1, groups >= 0]):  # The last has no data.
-        expected = LogisticRegression(C=1e6).fit(scores[rows, None], truth[rows])
+        expected = LogisticRegression(class_weight={False: 1e6, True: 1e6}).fit(
+            scores[rows, None], truth[rows]
+        )
         assert slopes[group] == pytest.approx(expected.coef_.item(), abs=0.03)
         assert shifts[group] == pytest.approx(expected.intercept_.item(), abs=0.03)
 

@@ -45,11 +45,11 @@ def test_each_format_is_told_from_its_content(tmp_path, content, expected):
 
 
 def test_what_scikit_learn_writes_reads_back(tmp_path):
-    matrix = random_array((50, 30), density=0.2, random_state=0, format="csr")
+    matrix = random_array((50, 30), density=0.2, random_state=0).toarray()
     dump_svmlight_file(matrix, np.arange(50) % 3, str(tmp_path / "data.svm"), comment="made up")
     for row, (labels, pairs) in enumerate(read(tmp_path / "data.svm")):
         assert labels == (str(row % 3),)
-        assert [pairs.get(c, 0) for c in range(30)] == pytest.approx(matrix.toarray()[row])
+        assert [pairs.get(c, 0) for c in range(30)] == pytest.approx(matrix[row])
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import importlib
 
 import numpy as np
 import pytest
-from scipy.sparse import random_array
+from scipy.sparse import csr_array, random_array
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
@@ -21,8 +21,8 @@ def native(request):
 
 def problem(documents=150, features=60, classes=5, density=0.15):
     rng = np.random.default_rng(0)
-    matrix = random_array((documents, features), density=density, random_state=rng, format="csr")
-    matrix = normalize(matrix).astype(np.float32)
+    matrix = random_array((documents, features), density=density, random_state=rng)
+    matrix = csr_array(normalize(matrix.toarray()).astype(np.float32))  # With 32-bit indices.
     scores = matrix @ rng.normal(size=(features, classes))
     labels = (scores + rng.normal(size=scores.shape) * 0.3).argmax(axis=1)
     labels[:classes] = range(classes)

@@ -47,7 +47,9 @@ def _classifier(name: str, seed: int) -> Any:
     from sklearn.svm import LinearSVC
 
     if name == "maximum-entropy":
-        return LogisticRegression(C=_MAXIMUM_ENTROPY_COST, solver="liblinear", random_state=seed)
+        # Weights stand in for C, which scikit-learn 1.10 deprecates here.
+        costs = dict.fromkeys((False, True), _MAXIMUM_ENTROPY_COST)
+        return LogisticRegression(class_weight=costs, solver="newton-cg", tol=1e-6)
     if name == "dual-svm":
         return LinearSVC(C=_SVM_COST, loss="hinge", dual=True, random_state=seed)
     return LinearSVC(C=_SVM_COST, dual=False, random_state=seed)
