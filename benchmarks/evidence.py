@@ -12,8 +12,7 @@ ENCODER = "Xenova/all-MiniLM-L6-v2"
 def evidence(task):
     data = Data(task)
     corpus = data.corpus()
-    multi_label = int(corpus.labels.sizes.max() > 1)
-    for kind in ("names", "centroids", "neighbours", "priors", *["companions"] * multi_label):
+    for kind in ("names", "centroids", "neighbours", "priors"):
         table = meta_plus.FROM_THE_TAXONOMY if kind == "names" else meta_plus.FROM_THE_LABELS
         with patch.dict(table, {kind: lambda material: None}):
             yield f"without {kind}", run_ours(data, corpus, "meta-plus", runs=1)["quality"]

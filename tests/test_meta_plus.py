@@ -2,7 +2,6 @@ import json
 import random
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ from support.shop import ENCODER, make_shop, write_csv
 
 import metatd
 from metatd.arrays import Lists
-from metatd.candidates.evidence.companions import learn_companions
 from metatd.candidates.evidence.votes import Votes
 from metatd.candidates.gatherer import Gatherer
 from metatd.documents import Texts
@@ -69,16 +67,6 @@ def test_votes_on_paper():
         own[[2, 1, 3]] / total
     )
     assert signals["class's nearest document by x"] == pytest.approx([0, 0.8, 0.4, 0])
-
-
-def test_companions_on_paper():
-    # Class 0 has four documents, of which three also have class 1. Class 2 goes with neither.
-    labels = Lists.of([[0, 1], [0, 1], [0, 1], [0], [2]], 3)
-    companions = learn_companions(SimpleNamespace(labels=labels, documents=np.arange(5)))
-    candidates = rows_of([np.log([0.5, 0.3, 0.2])])
-    signals = companions.examine(None).signals(candidates)
-    expected = [0.3 * 3 / (3 + 2), 0.5 * 3 / (4 + 2), 0]
-    assert signals["goes with the leading classes"] ** 2 == pytest.approx(expected)
 
 
 def test_a_class_with_only_a_name_or_a_synonym_can_be_predicted():

@@ -10,7 +10,6 @@ import numpy as np
 from metatd.arrays import Indices, Rows
 from metatd.candidates.candidates import Query
 from metatd.candidates.evidence.centroids import learn_centroids
-from metatd.candidates.evidence.companions import learn_companions
 from metatd.candidates.evidence.embeddings import learn_embeddings
 from metatd.candidates.evidence.evidence import Evidence, Material
 from metatd.candidates.evidence.names import learn_names
@@ -33,7 +32,6 @@ FROM_THE_TAXONOMY: dict[str, Learner] = {"names": learn_names}
 FROM_THE_LABELS: dict[str, Learner] = {
     "centroids": learn_centroids,
     "neighbours": learn_neighbours,
-    "companions": learn_companions,
     "priors": learn_priors,
     "embeddings": learn_embeddings,
 }
