@@ -183,6 +183,7 @@ def plot(race):
         axes.margins(0.15)
         axes.grid(alpha=0.3)
         plain_log_axis(axes.xaxis)
+        axes.tick_params(labelsize="small")  # Or 1000 runs into 2000.
     figure.savefig(ROOT / "docs/images/accuracy-against-time.png", dpi=100)
 
 
