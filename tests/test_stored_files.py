@@ -30,10 +30,16 @@ def test_a_stored_model_predicts_as_it_did(path, request):
         for suggestion in prediction["suggestions"]:
             # Vector paths round differently.
             suggestion["score"] = pytest.approx(suggestion["score"], abs=1e-3)
-    found = model.predict(
-        texts if isinstance(texts[0], str) else csr_array(texts), **record["request"]
-    )
+    vectors = isinstance(texts, list) and isinstance(texts[0], list)
+    found = model.predict(csr_array(texts) if vectors else texts, **record["request"])
     assert [prediction.to_dict() for prediction in found] == record["predictions"]
+
+
+def test_the_stored_models_include_a_network_behind_a_beam_that_prunes():
+    model = metatd.load(STORED / "format-1/large.metatd")
+    [text, *_] = json.loads((STORED / "format-1/large.json").read_text("utf-8"))["texts"]
+    assert len(model.predict([text], top=1000)[0].suggestions) < model.info()["known_classes"] / 2
+    assert "neighbours" in {reason["kind"] for reason in model.explain(text)[0]["evidence"]}
 
 
 def test_stored_examples_are_still_shown():

@@ -1,54 +1,127 @@
-"""Stores small models of the present format with their predictions, for later versions to open.
+"""Stores models of the present format with their answers, for later versions to open.
 
-From tests/, run: python -m support.freeze
+From tests/, run: python -m support.freeze [NAME]...
+
+It uses the public interface alone, so any release can run it. It never replaces a file.
 """
 
 import json
+import random
+import sys
 from pathlib import Path
 
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import HashingVectorizer
 
 import metatd
-from metatd.model.file import FORMAT
 from support.shop import ENCODER, make_shop
 
-ODD_TEXTS = ["Straße İstanbul ÉCOLE", "哺乳類の生態を調べる", "running runners ran"]
-SETTINGS = {
-    "meta-plus": {"keep_examples": True},
-    "meta-plus-several-labels": {},
-    "embeddings": {"embeddings": ENCODER, "neighbours": False},
-    "beam-calibrated": {"method": "beam", "calibrate": True},
-    "metatd": {"method": "metatd", "features": "paper"},
-    "japanese": {"method": "rcut", "features": "paper", "language": "japanese"},
-    "numbered-features": {"method": "multiclass-svm"},
-    "min-score": {"method": "min-score"},
-    "scut-several-labels": {"method": "scut"},
-    "extended-multiplicative-several-labels": {"method": "extended-multiplicative"},
-    "refined-experts": {"method": "refined-experts"},
+STORED = Path(__file__).parent.parent / "stored"
+ODD_TEXTS = ["Straße İstanbul ÉCOLE", "哺乳類の生態を調べる", "running runners ran", "C++ or C#"]
+PAPER_METHODS = [
+    *("metatd", "rcut", "scut", "one-vs-rest", "multiclass-svm", "min-score", "product-score"),
+    *("restricted-voting", "threshold-reduction", "extended-multiplicative", "flattened"),
+    "refined-experts",
+]
+JAPANESE = {
+    "動物": "犬 猫 馬 牛 哺乳類 飼育 生態 獣医",
+    "植物": "桜 松 稲 苔 栽培 花壇 種子 森林",
+    "料理": "寿司 味噌 包丁 出汁 献立 天ぷら 漬物 弁当",
+    "交通": "鉄道 電車 道路 空港 運転 切符 港湾 信号",
 }
 
 
-def freeze(name, folder):
-    shop = make_shop(1 + ("several" in name), documents=210, branching=(2, 3), noise=1)
-    texts, labels = shop.texts + ODD_TEXTS, shop.labels + shop.labels[:3]
-    asked = [" ".join(text.split()[:2]) for text in shop.test_texts[:5]] + ODD_TEXTS
-    if name == "numbered-features":
-        counter = HashingVectorizer(n_features=40, alternate_sign=False, norm=None)
-        texts, asked = counter.transform(texts), counter.transform(asked).toarray().tolist()
-    model = metatd.train(texts, labels, shop.taxonomy, **SETTINGS[name])
-    model.save(folder / f"{name}.metatd")
-    request = {"top": 2} | (
-        {"precision": 0.9, "back_off": True} if model.info()["calibrated"] else {}
+def shop_data(most_labels=1, shared_parents=False, **shape):
+    """Texts, labels, a taxonomy, and new texts that are cut short, so that many are in doubt."""
+    shop, rng = make_shop(most_labels, **shape), random.Random(0)
+    rows = shop.taxonomy_rows()
+    if shared_parents:
+        shelves = [id for id in shop.taxonomy if len(id) == 2]
+        rows += [(id, rng.choice(shelves), name) for id, _, name in rows[1::5] if len(id) == 3]
+    taxonomy = [dict(zip(rows[0], row, strict=True)) for row in dict.fromkeys(rows[1:])]
+    texts, asked = (
+        [" ".join(text.split()[: rng.randint(2, 5) * most_labels]) for text in own]
+        for own in (shop.texts, shop.test_texts[:40])
     )
-    found = model.predict(csr_array(asked) if name == "numbered-features" else asked, **request)
+    return texts + ODD_TEXTS, shop.labels + shop.labels[:4], taxonomy, asked + ODD_TEXTS
+
+
+def titles_and_abstracts():
+    texts, labels, taxonomy, asked = shop_data(2, documents=300, branching=(4, 8))
+
+    def columns(own):
+        return {"title": [t[:13] for t in own], "abstract": [f"{t} " * 12 for t in own]}
+
+    return columns(texts), labels, taxonomy, columns(asked[-15:])
+
+
+def japanese():
+    rng = random.Random(0)
+    words = {label: own.split() for label, own in JAPANESE.items()}
+    anything = [word for own in words.values() for word in own]
+    labels = rng.choices(list(words), k=330)
+    texts = [
+        "{}の{}と{}を調べた".format(*rng.sample(words[label], 2), rng.choice(anything))
+        for label in labels
+    ]
+    return texts[:300], labels[:300], None, texts[300:]
+
+
+def numbered_features():
+    texts, labels, taxonomy, asked = shop_data(documents=210, branching=(2, 3))
+    counter = HashingVectorizer(n_features=40, alternate_sign=False, norm=None)
+    return counter.transform(texts), labels, taxonomy, counter.transform(asked).toarray().tolist()
+
+
+def cases():
+    """By name: the data, and the options to train with."""
+    large, small = {"documents": 700, "branching": (5, 5, 5)}, {"documents": 300, "noise": 1}
+    found = {
+        # 125 leaves under 25 parents, so that the beam of 10 prunes.
+        "large": (shop_data(**large), {"keep_examples": True}),
+        "large-several-labels-and-parents": (shop_data(2, True, **large), {"features": "paper"}),
+        "large-beam": (shop_data(**large), {"method": "beam", "calibrate": True}),
+        "large-beam-several-labels": (
+            shop_data(2, **large),
+            {"method": "beam", "features": "paper"},
+        ),
+        "learnt-tree": (
+            shop_data(documents=1100, branching=(540,)),
+            {"features": "paper", "neighbours": False},
+        ),
+        "titles": (titles_and_abstracts(), {}),
+        "japanese-words": (japanese(), {"language": "japanese"}),
+        "japanese-characters": (japanese(), {}),
+        "embeddings-with-neighbours": (
+            shop_data(documents=240, branching=(3, 4)),
+            {"embeddings": ENCODER, "features": "paper"},
+        ),
+        "vectors": (numbered_features(), {}),
+    }
+    for method in PAPER_METHODS:
+        options = {"method": method, "features": "paper"}
+        found[f"one-label-{method}"] = shop_data(1, True, **small), options
+        if method != "multiclass-svm":
+            found[f"two-labels-{method}"] = shop_data(2, **small), options
+    return found
+
+
+def freeze(name, texts, labels, taxonomy, asked, options):
+    model = metatd.train(texts, labels, taxonomy, **options)
+    facts = model.info()
+    path = STORED / f"format-{facts['format']}" / f"{name}.metatd"
+    if path.exists():
+        return
+    path.parent.mkdir(exist_ok=True)
+    model.save(path)
+    request = {"top": 3} | ({"precision": 0.8, "back_off": True} if facts["calibrated"] else {})
+    found = model.predict(csr_array(asked) if name == "vectors" else asked, **request)
     predictions = [prediction.to_dict() for prediction in found]
-    record = {"info": model.info(), "texts": asked, "request": request, "predictions": predictions}
-    (folder / f"{name}.json").write_text(json.dumps(record, ensure_ascii=False) + "\n", "utf-8")
+    record = {"info": facts, "texts": asked, "request": request, "predictions": predictions}
+    path.with_suffix(".json").write_text(json.dumps(record, ensure_ascii=False) + "\n", "utf-8")
 
 
 if __name__ == "__main__":
-    target = Path(__file__).parent.parent / "stored" / f"format-{FORMAT}"
-    target.mkdir(parents=True)  # Refuses to replace the files of a released format.
-    for each in SETTINGS:
-        freeze(each, target)
+    for name, (data, options) in cases().items():
+        if name in sys.argv[1:] or not sys.argv[1:]:
+            freeze(name, *data, options)

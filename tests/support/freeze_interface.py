@@ -1,0 +1,112 @@
+"""Stores what programs can rely on in this release: flags, keywords, routes, output and pickles.
+
+From tests/, run: python -m support.freeze_interface
+"""
+
+import inspect
+import json
+import pickle
+import subprocess
+import sys
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+
+import httpx
+import typer
+
+import metatd
+from metatd.cli import app
+from metatd.estimator import HierarchicalClassifier
+from support.freeze import STORED
+from support.serving import serving
+from support.shop import write_csv
+
+MODEL = STORED / "format-1/large.metatd"
+FUNCTIONS = [
+    *(metatd.train, metatd.evaluate, metatd.load, metatd.read_taxonomy, HierarchicalClassifier),
+    *(metatd.Model.predict, metatd.Model.explain, metatd.Model.save),
+]
+
+
+def flags():
+    """By command, each flag and whether it takes a value."""
+    return {
+        name: {
+            flag: not getattr(one, "is_flag", False)
+            for one in command.params
+            for flag in (*one.opts, *one.secondary_opts)
+            if flag.startswith("-")
+        }
+        for name, command in typer.main.get_command(app).commands.items()
+    }
+
+
+def keywords():
+    """By function, each parameter's default, and its place if it can be given by position."""
+    return {
+        function.__qualname__: {
+            name: [repr(one.default), None if one.kind == one.KEYWORD_ONLY else place]
+            for place, (name, one) in enumerate(inspect.signature(function).parameters.items())
+        }
+        for function in FUNCTIONS
+    }
+
+
+def write_queue():
+    """queue.csv, in the current folder. Returns its texts."""
+    texts = json.loads(MODEL.with_suffix(".json").read_text("utf-8"))["texts"][:6]
+    write_csv(
+        "queue.csv", [("key", "text", "label"), *zip("abcdef", texts, ["000"] * 6, strict=True)]
+    )
+    return texts
+
+
+def exchanges():
+    """A client's requests, each with its status and answer. Decisions go to decided.csv."""
+    texts = write_queue()
+    requests = [
+        ("/health", None),
+        ("/info", None),
+        ("/classify", {"text": texts[0], "explain": True, "top": 1}),
+        ("/classify", {"text": {"text": texts[1]}, "precision": 0.8, "within": ["1"]}),
+        ("/classify", {"text": texts[1], "within": ["nowhere"]}),
+        ("/predict", {"texts": texts, "precision": 0.8, "back_off": True, "top": 2}),
+        ("/taxonomy?q=12&limit=3", None),
+        ("/taxonomy/12", None),
+        ("/review/0", {"labels": ["123"]}),
+        ("/review/0", {"labels": ["124"]}),
+        ("/review/0", {"labels": ["124"], "replaces": ["123"]}),
+        ("/review/2", {"labels": ["001"]}),
+        ("/review?reviewer=a", None),
+    ]
+    review = ["--review", "queue.csv", "--id", "key", "--corrections", "decided.csv"]
+    with serving(MODEL, *review) as address, httpx.Client(trust_env=False) as client:
+        for route, body in requests:
+            answer = client.request("POST" if body else "GET", address + route[1:], json=body)
+            yield [route, body, answer.status_code, answer.json()]
+
+
+def outputs():
+    text = write_queue()[0]
+    for command, *rest in [
+        ["classify", text, "--json", "--precision", "0.8"],
+        ["evaluate", "queue.csv", "--json", "--precision", "0.8", "--back-off"],
+        ["info", "--json"],
+    ]:
+        printed = subprocess.check_output([sys.executable, "-m", "metatd", command, MODEL, *rest])
+        yield json.loads(printed)
+
+
+if __name__ == "__main__":
+    target = STORED / f"release-{metatd.__version__.partition('.')[0]}"
+    target.mkdir()  # Refuses to replace the files of a release.
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        record = {part.__name__: part() for part in (flags, keywords)}
+        record |= {part.__name__: list(part()) for part in (exchanges, outputs)}
+        (target / "decided.csv").write_bytes(Path("decided.csv").read_bytes())
+    (target / "interface.json").write_text(json.dumps(record) + "\n")
+    taxonomy = metatd.read_taxonomy({"a": "fruit", "p": "fruit"})
+    estimator = HierarchicalClassifier(taxonomy, method="beam", cost=2.0)
+    estimator.fit(["red apple", "green pear", "sour apple", "ripe pear"], ["a", "p", "a", "p"])
+    (target / "estimator.pickle").write_bytes(pickle.dumps(estimator))

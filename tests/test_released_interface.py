@@ -1,0 +1,71 @@
+"""Programs written for a release keep working. support/freeze_interface.py stored the records."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+from sklearn.base import clone
+from support import freeze_interface
+from support.freeze import STORED
+from support.shop import read_csv
+
+import metatd
+
+pytestmark = pytest.mark.parametrize(
+    "release", sorted(STORED.glob("release-*")), ids=lambda p: p.name
+)
+
+
+def assert_includes(now, then):
+    """An object may have gained fields. Nothing else may differ, but by rounding."""
+    if isinstance(then, dict):
+        for name, value in then.items():
+            assert_includes(now[name], value)
+    elif isinstance(then, list):
+        for pair in zip(now, then, strict=True):
+            assert_includes(*pair)
+    else:
+        assert now == (pytest.approx(then, abs=2e-3) if isinstance(then, float) else then)
+
+
+def by_name(value):
+    """Reasons of near-equal weight may swap places on another vector path."""
+    if isinstance(value, dict):
+        return {
+            key: {reason["name"]: reason for reason in item}
+            if key == "evidence" and item and isinstance(item[0], dict)
+            else by_name(item)
+            for key, item in value.items()
+        }
+    return list(map(by_name, value)) if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize("part", ["flags", "keywords", "exchanges", "outputs"])
+def test_the_interface_is_what_it_was(release, part, cli):
+    then = json.loads((release / "interface.json").read_text())[part]
+    now = getattr(freeze_interface, part)()
+    assert_includes(by_name(now if isinstance(now, dict) else list(now)), by_name(then))
+    if part == "exchanges":
+        written, stored = (read_csv(folder / "decided.csv") for folder in (Path(), release))
+        assert [row | {"decided_at": ""} for row in written] == [
+            row | {"decided_at": ""} for row in stored
+        ]
+
+
+def test_its_decisions_still_correct_their_rows(release, cli):
+    shutil.copy(release / "decided.csv", "decided.csv")
+    texts = freeze_interface.write_queue()
+    corrected = ["--id", "key", "--corrections", "decided.csv"]
+    cli("train", "queue.csv", *corrected, "--method", "rcut", "--cost", "100", "-o", "m")
+    found = metatd.load("m").predict(texts[:3])
+    assert [prediction.labels for prediction in found] == [["124"], ["000"], ["001"]]
+
+
+def test_its_pickled_estimator_predicts_and_fits_again(release):
+    estimator = pickle.loads((release / "estimator.pickle").read_bytes())
+    assert estimator.predict(["an apple", "a pear"]).tolist() == ["a", "p"]
+    again = clone(estimator).fit(["plum", "peach"], ["a", "p"])
+    assert (again.cost, again.predict(["peach"]).tolist()) == (2, ["p"])
+    assert again.model_.taxonomy.parents("p") == ["fruit"]
