@@ -17,7 +17,7 @@ function(add_kernels name)
     target_compile_options(${name} PRIVATE ${sanitizers} -O1 -D_GLIBCXX_ASSERTIONS)
     target_link_options(${name} PRIVATE ${sanitizers})
   endif()
-  install(TARGETS ${name} LIBRARY DESTINATION metatd/kernels)
+  install(TARGETS ${name} LIBRARY DESTINATION metatd/core/kernels)
 endfunction()
 
 add_kernels(_baseline)

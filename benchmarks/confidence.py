@@ -2,8 +2,8 @@
 
 from benchmarks.race import train
 from benchmarks.tasks import THREADS, Data
-from metatd.evaluating import evaluate_on
-from metatd.jobs.executor import Executor
+from metatd.core.jobs.executor import Executor
+from metatd.model.evaluating import evaluate_on
 from metatd.model.request import Request
 
 

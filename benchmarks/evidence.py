@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 from benchmarks.race import run_ours
 from benchmarks.tasks import SMALL, Data
-from metatd.methods import meta_plus
+from metatd.training import meta_plus
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 
@@ -14,7 +14,7 @@ def evidence(task):
     corpus = data.corpus()
     for kind in ("names", "centroids", "neighbours", "priors"):
         table = meta_plus.FROM_THE_TAXONOMY if kind == "names" else meta_plus.FROM_THE_LABELS
-        with patch.dict(table, {kind: lambda material: None}):
+        with patch.dict(table, {kind: lambda data: None}):
             yield f"without {kind}", run_ours(data, corpus, "meta-plus", runs=1)["quality"]
     if task in SMALL:
         embedded = data.corpus(embeddings=ENCODER)

@@ -11,9 +11,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import metatd
 from benchmarks.race import fastest, train
 from benchmarks.tasks import THREADS, WORK, Data
+from metatd.core.jobs.executor import Executor
 from metatd.features.analysers import TermRule, TextAnalyser
 from metatd.features.featurizer import Scheme, fit_featurizer
-from metatd.jobs.executor import Executor
 
 METATD = [sys.executable, "-m", "metatd"]
 SHORT_TEXT = "Einführung in die statistische Signalverarbeitung"

@@ -13,17 +13,17 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.tasks import MEASURES, SMALL, THREADS, WORK, Data
-from metatd.arrays import Lists, Rows
-from metatd.decision.cut import Cut, tune_cut
-from metatd.jobs.executor import Executor
-from metatd.methods.options import Options
-from metatd.methods.recipes import recipe
-from metatd.methods.task import Task
+from metatd.api import shares_of
+from metatd.core.arrays import Lists, Rows
+from metatd.core.jobs.executor import Executor
 from metatd.metrics.evaluation import Evaluation
-from metatd.model import file
 from metatd.model.answers import Answers
-from metatd.model.model import shares_of
 from metatd.model.request import Request
+from metatd.scoring.cut import Cut, tune_cut
+from metatd.storage import file
+from metatd.training.methods import recipe
+from metatd.training.options import Options
+from metatd.training.run import Task
 
 PEERS = {"PECOS": "pecos", "Bonsai": "bonsai", "napkinXC": "napkinxc"}
 SMALL_PEERS = {"HiClass": "hiclass", "LinearSVC": "linearsvc"}

@@ -7,13 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 import metatd
-from metatd.documents import Documents
-from metatd.io.columns import Columns
-from metatd.io.document_files import Reading, documents_in
-from metatd.io.labels import Labeller, labelled_only
-from metatd.jobs.executor import Executor
-from metatd.methods.corpus import read_corpus
-from metatd.methods.options import Options
+from metatd.core.jobs.executor import Executor
+from metatd.data.columns import Columns
+from metatd.data.documents import Documents
+from metatd.io.documents.reading import Reading
+from metatd.labelling.labeller import Labeller
+from metatd.labelling.rows import documents_in, labelled_only
+from metatd.training.corpus import read_corpus
+from metatd.training.options import Options
 
 THREADS = 2
 WORK = Path(__file__).resolve().parent.parent / "build" / "benchmark"

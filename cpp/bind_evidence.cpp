@@ -1,6 +1,6 @@
 #include "bind.hpp"
-#include "folds.hpp"
 #include "network.hpp"
+#include "reductions.hpp"
 #include "retrieval.hpp"
 
 namespace metatd {
@@ -29,17 +29,17 @@ void bind_retrieval(nb::module_& module) {
   });
 }
 
-void bind_folds(nb::module_& module) {
-  nb::enum_<Fold>(module, "Fold")
-      .value("sum", Fold::sum)
-      .value("maximum", Fold::maximum)
-      .value("minimum", Fold::minimum)
-      .value("first", Fold::first);
-  module.def(
-      "fold_rows", [](Array<int64_t> offsets, Array<float> values, int64_t layers, Fold fold) {
-        return to_numpy(
-            without_gil([&] { return fold_rows(span(offsets), span(values), layers, fold); }));
-      });
+void bind_reductions(nb::module_& module) {
+  nb::enum_<Reduction>(module, "Reduction")
+      .value("sum", Reduction::sum)
+      .value("maximum", Reduction::maximum)
+      .value("minimum", Reduction::minimum)
+      .value("first", Reduction::first);
+  module.def("reduce_rows",
+             [](Array<int64_t> offsets, Array<float> values, int64_t layers, Reduction how) {
+               return to_numpy(without_gil(
+                   [&] { return reduce_rows(span(offsets), span(values), layers, how); }));
+             });
   module.def("against_best", [](Array<int64_t> offsets, Array<float> values) {
     return to_numpy(without_gil([&] { return against_best(span(offsets), span(values)); }));
   });
@@ -75,7 +75,7 @@ void bind_network(nb::module_& module) {
 
 void bind_evidence(nb::module_& module) {
   bind_retrieval(module);
-  bind_folds(module);
+  bind_reductions(module);
   bind_network(module);
 }
 

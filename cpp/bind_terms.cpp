@@ -71,11 +71,11 @@ void bind_counting(nb::module_& module) {
 
   module.def(
       "count_terms", [](const std::vector<nb::tuple>& strings, const std::vector<TermRule>& rules,
-                        Array<uint16_t> folding, bool spell, const StopFlag& stop) {
+                        Array<uint16_t> alphabet, bool spell, const StopFlag& stop) {
         std::vector<std::vector<Text>> columns;
         for (const nb::tuple& column : strings) columns.push_back(borrow_texts(column));
         TermCounts counts =
-            without_gil([&] { return count_terms(columns, rules, span(folding), spell, stop); });
+            without_gil([&] { return count_terms(columns, rules, span(alphabet), spell, stop); });
         return nb::make_tuple(to_numpy(std::move(counts.rows)), to_numpy(std::move(counts.hashes)),
                               to_strings(counts.spellings));
       });

@@ -8,7 +8,7 @@ namespace metatd {
 namespace {
 
 constexpr uint64_t kHashStart = 0xcbf29ce484222325ULL;
-constexpr uint32_t kFoldedCodePoints = 0x10000;
+constexpr uint32_t kTabledCodePoints = 0x10000;
 
 uint64_t absorb(uint64_t state, char32_t character) {
   return (state ^ character) * 0x9e3779b97f4a7c15ULL;
@@ -29,15 +29,15 @@ void with_units(const Text& text, Visit visit) {
 }
 
 // Beyond the table lie historic scripts, then emoji, then rare ideographs.
-char32_t fold(uint32_t code_point, const uint16_t* folding) {
-  if (code_point < kFoldedCodePoints) return folding[code_point];
+char32_t as_letter(uint32_t code_point, const uint16_t* alphabet) {
+  if (code_point < kTabledCodePoints) return alphabet[code_point];
   return code_point < 0x1f000 || (code_point >= 0x20000 && code_point < 0x40000) ? code_point : 0;
 }
 
-// One text as folded words, with one space before and after each.
+// One text as lower-case words, with one space before and after each.
 class Words {
  public:
-  void read(const Text& text, const uint16_t* folding) {
+  void read(const Text& text, const uint16_t* alphabet) {
     if (static_cast<int64_t>(characters_.size()) < text.length + 2) {
       characters_.resize(text.length + 2);
       ends_.resize(text.length + 2);
@@ -60,7 +60,7 @@ class Words {
       in_word = letter;
     };
     with_units(text, [&](auto units) {
-      for (uint32_t unit : units) take(fold(unit, folding));
+      for (uint32_t unit : units) take(as_letter(unit, alphabet));
     });
     take(0);
     count_ = count;
@@ -148,9 +148,9 @@ class RowSums {
 }  // namespace
 
 TermCounts count_terms(const std::vector<std::vector<Text>>& columns,
-                       const std::vector<TermRule>& rules, Span<uint16_t> folding, bool spell,
+                       const std::vector<TermRule>& rules, Span<uint16_t> alphabet, bool spell,
                        const StopFlag& stop) {
-  require(folding.size == kFoldedCodePoints && !columns.empty(), "nothing to read text with");
+  require(alphabet.size == kTabledCodePoints && !columns.empty(), "nothing to read text with");
   for (const auto& column : columns) require(column.size() == columns[0].size(), "ragged columns");
   for (const TermRule& rule : rules) {
     require(rule.column >= 0 && static_cast<size_t>(rule.column) < columns.size() &&
@@ -164,7 +164,7 @@ TermCounts count_terms(const std::vector<std::vector<Text>>& columns,
   std::vector<Occurrence> found;
   for (size_t document = 0; document < columns[0].size(); ++document) {
     stop.check();
-    for (size_t c = 0; c < columns.size(); ++c) words[c].read(columns[c][document], folding.data);
+    for (size_t c = 0; c < columns.size(); ++c) words[c].read(columns[c][document], alphabet.data);
     for (const TermRule& rule : rules) {
       list_terms(words[rule.column], rule, found);
       for (const Occurrence& term : found) table.prefetch(term.hash);

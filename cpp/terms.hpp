@@ -36,9 +36,9 @@ struct TermCounts {
   std::vector<std::u32string> spellings;
 };
 
-// `folding` maps each of the first 65,536 code points to its lower case, or to 0 between words.
+// `alphabet` maps each of the first 65,536 code points to its lower case, or to 0 between words.
 TermCounts count_terms(const std::vector<std::vector<Text>>& columns,
-                       const std::vector<TermRule>& rules, Span<uint16_t> folding, bool spell,
+                       const std::vector<TermRule>& rules, Span<uint16_t> alphabet, bool spell,
                        const StopFlag& stop);
 
 uint64_t hash_word(const Text& word, int group);

@@ -9,6 +9,7 @@ from pathlib import Path
 import openpyxl
 import polars as pl
 import pytest
+from support.models import learnt
 from support.shop import make_shop, read_csv, write_csv
 
 import metatd
@@ -21,7 +22,7 @@ def test_train_gives_the_model_that_python_gives(cli):
     outcome = cli("train", "train.csv", "--taxonomy", "taxonomy.csv", "-o", "m.metatd")
     assert outcome.out == ""
     assert "900 documents, " in outcome.err
-    assert Path("m.metatd").read_bytes() == Path("shop.metatd").read_bytes()
+    assert learnt("m.metatd") == learnt("shop.metatd")
 
 
 def test_evaluate_classify_and_info(cli, shop, model):

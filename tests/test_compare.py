@@ -7,19 +7,18 @@ import pytest
 from support.shop import make_shop, read_csv
 
 import metatd
-from metatd.documents import Documents, Texts
-from metatd.experiments.studies import growing_splits, random_split, summarise
-from metatd.jobs.executor import Executor
-from metatd.methods.cascade import Cascade
-from metatd.methods.task import Task
+from metatd.data.documents import Documents, Texts
+from metatd.papers.studies import growing_splits, random_split, summarise
+from metatd.training.shared_work import SharedWork
+from metatd.training.tree_trainer import TreeTrainer
 
 COMPARE = ["compare", "train.csv", "--taxonomy", "taxonomy.csv"]
 pytestmark = pytest.mark.usefixtures("shop_files")
 
 
 def test_each_row_is_what_the_method_gives_alone(cli, shop, monkeypatch):
-    fits, train = [], Cascade.train
-    monkeypatch.setattr(Cascade, "train", lambda *given: fits.append(1) or train(*given))
+    fits, train = [], TreeTrainer.train
+    monkeypatch.setattr(TreeTrainer, "train", lambda *given: fits.append(1) or train(*given))
     methods = ["--methods", "rcut,scut,metatd:r=3"]
     shown = cli(*COMPARE, "--test", "test.csv", *methods, "-o", "out.csv", "--plot", "plot.png").out
     assert len(fits) == 2  # One pilot and one final fit serve all three.
@@ -29,17 +28,17 @@ def test_each_row_is_what_the_method_gives_alone(cli, shop, monkeypatch):
         accuracy = metatd.evaluate(model, shop.test_texts, shop.test_labels)["accuracy"]
         model.save("alone.metatd")
         assert float(row["accuracy"]) == accuracy
-        assert float(row["model_megabytes"]) == Path("alone.metatd").stat().st_size / 1e6
+        without_recipe = pytest.approx(Path("alone.metatd").stat().st_size - 1000, abs=1000)
+        assert float(row["model_megabytes"]) * 1e6 == without_recipe
         assert f"{accuracy:.4f}" in shown
     assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_shared_work_is_charged_once_to_each_method_that_borrows_it(monkeypatch):
-    monkeypatch.setattr(Task, "__post_init__", lambda task: None)
-    task = Task(None, None, Executor(), shared={"fit": ("weights", 7.0)})
-    assert [task.share("fit", None), task.share("fit", None)] == ["weights"] * 2
-    assert task.share("own", lambda: 1) == task.share("own", None)
-    assert task.borrowed_seconds == 7
+def test_shared_work_is_charged_once_to_each_method_that_borrows_it():
+    shared = SharedWork({"fit": ("weights", 7.0)})
+    assert [shared.get("fit", None), shared.get("fit", None)] == ["weights"] * 2
+    assert shared.get("own", lambda: 1) == shared.get("own", None)
+    assert shared.borrowed_seconds == 7
 
 
 def test_candidate_recall_grows_with_r(cli):

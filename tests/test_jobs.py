@@ -14,10 +14,10 @@ from distributed import Client
 from support.shop import make_shop
 
 import metatd
-from metatd.base.training import Problem
-from metatd.jobs.checkpoints import Checkpoints
-from metatd.jobs.cluster import ClusterExecutor
-from metatd.jobs.executor import Executor
+from metatd.core.jobs.checkpoints import Checkpoints
+from metatd.core.jobs.cluster import ClusterExecutor
+from metatd.core.jobs.executor import Executor
+from metatd.tree.fitting import SvmJobs
 
 TRAIN = [
     "train",
@@ -82,7 +82,7 @@ def test_a_cluster_gives_the_local_bytes_even_when_a_worker_is_killed(
         patch.setattr(Executor, "finish", None)  # No job may run here.
         cli(*TRAIN, "--scheduler", address, "-o", "remote.metatd")
     assert Path("remote.metatd").read_bytes() == local_model
-    assert [type(value).__name__ for value in sent] == ["Problem", "Rows", "Problem"]
+    assert [type(value).__name__ for value in sent] == ["SvmJobs", "Rows", "SvmJobs"]
 
     predict = ["predict", "local.metatd", "train.csv"]
     assert cli(*predict, "--scheduler", address).out == cli(*predict).out
@@ -118,9 +118,9 @@ def test_an_unreachable_scheduler_is_a_clear_error(refused):
 
 @pytest.fixture
 def jobs_run(monkeypatch):
-    numbers, run = [], Problem.run
+    numbers, run = [], SvmJobs.run
     monkeypatch.setattr(
-        Problem, "run", lambda problem, job: numbers.append(job) or run(problem, job)
+        SvmJobs, "run", lambda problem, job: numbers.append(job) or run(problem, job)
     )
     return numbers
 
@@ -197,8 +197,8 @@ def test_a_model_works_after_a_fork(model, shop):
 def test_running_out_of_memory_in_a_kernel_is_a_memory_error():
     program = """
 import resource, numpy as np
-from metatd.arrays import Lists, Rows
-from metatd.kernels import native
+from metatd.core.arrays import Lists, Rows
+from metatd.core.kernels import native
 n = 100_000
 numbers = np.arange(n, dtype=np.int32)
 rows = Rows(np.arange(n + 1), numbers, n, np.ones(n, np.float32))
@@ -217,7 +217,7 @@ except MemoryError:
 @pytest.mark.usefixtures("shop_files")
 @pytest.mark.parametrize("command", ["predict", "evaluate"])
 def test_a_long_input_is_read_only_a_few_batches_ahead(cli, monkeypatch, command):
-    from metatd.io import table
+    from metatd.io.tables import table
     from metatd.model.pipeline import Pipeline
 
     read, lead, chunks_of, answer = [], [], table.chunks_of, Pipeline.answer

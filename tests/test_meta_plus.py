@@ -9,16 +9,16 @@ from support.by_hand import rows_of
 from support.shop import ENCODER, make_shop, write_csv
 
 import metatd
-from metatd.arrays import Lists
-from metatd.candidates.evidence.votes import Votes
-from metatd.candidates.gatherer import Gatherer
-from metatd.documents import Texts
+from metatd.core.arrays import Lists
+from metatd.data.documents import Texts
+from metatd.data.taxonomy import Entry, build_taxonomy
+from metatd.evidence.gatherer import Gatherer
+from metatd.evidence.votes import Votes
 from metatd.features.encoder import Encoder
 from metatd.features.schemes import choose_scheme
-from metatd.methods.cascade import Cascade
-from metatd.methods.corpus import Corpus
-from metatd.methods.sample import SAMPLE_SIZE, Sample
-from metatd.taxonomy import Entry, build_taxonomy
+from metatd.training.corpus import Corpus
+from metatd.training.sample import SAMPLE_SIZE, Sample
+from metatd.training.tree_trainer import TreeTrainer
 
 
 def accuracy(model, shop):
@@ -32,9 +32,9 @@ def test_it_is_the_default(model):
 
 def test_no_held_out_text_is_known_to_the_evidence_that_scores_it(shop, monkeypatch):
     trained, asked = [], []
-    train, query = Cascade.train, Corpus.query
+    train, query = TreeTrainer.train, Corpus.query
     monkeypatch.setattr(
-        Cascade, "train", lambda c, rows, costs: trained.append(rows) or train(c, rows, costs)
+        TreeTrainer, "train", lambda c, rows, costs: trained.append(rows) or train(c, rows, costs)
     )
     monkeypatch.setattr(
         Corpus, "query", lambda c, rows: asked.append((rows, trained[-1])) or query(c, rows)
@@ -56,8 +56,8 @@ def test_no_held_out_text_is_known_to_the_evidence_that_scores_it(shop, monkeypa
 
 def test_votes_on_paper():
     # Documents 0 and 2 are of class 1, and document 1 of class 2. Both classes lie under class 0.
-    votes = Votes(Lists.of([[1], [2], [1]], 4), np.array([0, 0, 0, 3], np.int32))
-    findings = votes.count(rows_of([[0.8, 0.4, 0.2]]), power=2, by="x")
+    votes = Votes(Lists.of([[1], [2], [1]], 4), np.array([0, 0, 0, 3], np.int32), by="x", power=2)
+    findings = votes.count(rows_of([[0.8, 0.4, 0.2]]))
     signals = findings.signals(rows_of([[1, 1, 1, 1]]))
     own, total = np.array([0, 1 + 1 / 16, 1 / 4, 0]), 1 + 1 / 4 + 1 / 16
     assert findings.proposals[0].tolists() == [[1, 2]]

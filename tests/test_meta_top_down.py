@@ -9,18 +9,18 @@ from sklearn.metrics import f1_score
 from support.by_hand import ANY_DOCUMENT, child_lists, classifiers_of, rows_of, scoring, tree_of
 
 import metatd
-from metatd.arrays import Lists
-from metatd.base.development import Development
-from metatd.base.thresholds import tune_thresholds
-from metatd.candidates.candidates import Candidates
-from metatd.candidates.tree_search import TreeSearch
-from metatd.jobs.executor import Executor
-from metatd.meta.linear_training import fit_metasampler
-from metatd.meta.metasamples import path_features
-from metatd.methods.cascade import Cascade
-from metatd.methods.splits import deal_by_class
+from metatd.core.arrays import Lists
+from metatd.core.jobs.executor import Executor
 from metatd.metrics.cuts import best_f1_cuts
-from metatd.metrics.platt import fit_sigmoids
+from metatd.papers.edge_thresholds import tune_thresholds
+from metatd.papers.linear_training import fit_metasampler
+from metatd.papers.metasamples import path_features
+from metatd.papers.platt import fit_sigmoids
+from metatd.training.development import Development
+from metatd.training.splits import deal_by_class
+from metatd.training.tree_trainer import TreeTrainer
+from metatd.tree.candidates import Candidates
+from metatd.tree.search import TreeSearch
 
 # Fig. 4: n0 > n1, n2; n1 > n3, n4; n2 > n5, n6; n5 > n7. The edge into node n is number n - 1.
 FIG_4 = tree_of([[1, 2], [3, 4], [5, 6], [], [], [7], [], []])
@@ -125,13 +125,13 @@ def test_a_third_of_each_class_is_held_out_and_identical_texts_stay_together():
 
 
 def test_the_meta_classifier_sees_only_scores_of_unseen_documents(shop, monkeypatch):
-    trained, train = [], Cascade.train
+    trained, train = [], TreeTrainer.train
 
-    def spy(cascade, rows, *others):
-        trained.append((set(rows), set(cascade.task.tuning_rows)))
-        return train(cascade, rows, *others)
+    def spy(trainer, rows, *others):
+        trained.append((set(rows), set(trainer.run.splits.tuning_rows)))
+        return train(trainer, rows, *others)
 
-    monkeypatch.setattr(Cascade, "train", spy)
+    monkeypatch.setattr(TreeTrainer, "train", spy)
     metatd.train(shop.texts, shop.labels, shop.taxonomy, method="metatd")
     (pilot, tuning), (final, _) = trained
     assert len(tuning) > 250

@@ -11,10 +11,10 @@ from support.by_hand import dense_weights
 from support.shop import make_shop, write_csv
 
 import metatd
-from metatd.methods.recipes import RECIPES
+from metatd.training.methods import METHODS
 
 SINGLE_LABEL_ONLY = {"multiclass-svm"}
-every_method = pytest.mark.parametrize("method", RECIPES)
+every_method = pytest.mark.parametrize("method", METHODS)
 
 
 @every_method
@@ -35,7 +35,7 @@ def test_it_learns_and_every_route_to_a_prediction_agrees(method, shop, cli):
     assert [json.loads(line) for line in lines] == [prediction.to_dict() for prediction in batch]
 
 
-@pytest.mark.parametrize("method", sorted(RECIPES.keys() - SINGLE_LABEL_ONLY))
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - SINGLE_LABEL_ONLY))
 def test_several_labels_are_told_from_the_data(method, multi_shop):
     shop = multi_shop
     model = metatd.train(shop.texts, shop.labels, shop.taxonomy, method=method)

@@ -19,17 +19,18 @@ from support.by_hand import (
 )
 
 import metatd
-from metatd.arrays import Lists
-from metatd.base.costs import final_costs, search_costs
-from metatd.base.development import Development
-from metatd.base.training import Solver, train_classifiers
-from metatd.candidates.level_thresholds import _choices, tune_levels
-from metatd.candidates.refined import RefinedProblem, RefinedSearch
-from metatd.candidates.tree_search import TreeSearch
-from metatd.jobs.executor import Executor
-from metatd.methods.cascade import Cascade
+from metatd.core.arrays import Lists
+from metatd.core.jobs.executor import Executor
+from metatd.papers import related
+from metatd.papers.level_thresholds import _choices, tune_levels
+from metatd.papers.refined import RefinedJobs, RefinedSearch
+from metatd.training.cost_search import final_costs, search_costs
+from metatd.training.development import Development
+from metatd.training.tree_trainer import TreeTrainer
+from metatd.tree.fitting import SvmSettings, train_classifiers
 from metatd.tree.flatten import flatten, keep_levels
 from metatd.tree.outline import outline_of
+from metatd.tree.search import TreeSearch
 from metatd.tree.tree import Tree
 
 PARENTS = {"a1": "A", "a2": "A", "b1": "B", "b2": "B"}
@@ -42,15 +43,15 @@ def answer(monkeypatch):
         """Scores that are not given are -3. `development` holds (label, scores)."""
         table = [{}] * 4 + [scores for _, scores in development] + [probe]
 
-        def train(cascade, rows, costs=None):
-            tree, ids = cascade.tree, cascade.task.corpus.taxonomy.ids
+        def train(trainer, rows, costs=None):
+            tree, ids = trainer.tree, trainer.run.corpus.taxonomy.ids
             children = [ids[number] for number in tree.classes[tree.children.indices]]
-            columns = cascade.task.corpus.featurizer.hashes.tolist()
+            columns = trainer.run.corpus.featurizer.hashes.tolist()
             weights = [[table[column].get(child, -3) for column in columns] for child in children]
             return classifiers_of(tree, weights, np.zeros(len(children)))
 
-        monkeypatch.setattr(Cascade, "train", train)
-        monkeypatch.setattr(Cascade, "sigmoids", lambda cascade: (1.0, 0.0))
+        monkeypatch.setattr(TreeTrainer, "train", train)
+        monkeypatch.setattr(related, "as_log_odds", lambda trainer, classifiers: classifiers)
         one_each = np.eye(len(table))
         dev = (one_each[4:-1], [label for label, _ in development]) if development else None
         training = one_each[[0, 1, 2, 3, -1]], [*PARENTS, "a2"]
@@ -130,7 +131,7 @@ def test_a_refined_expert_learns_only_from_children_and_nephews():
     members = TREE.members(
         Lists.of([[3 + n % 4] for n in range(40)], 7), np.arange(40, dtype=np.int32)
     )
-    problem = RefinedProblem(matrix, TREE, members, Solver(prune=0), seed=0)
+    problem = RefinedJobs(matrix, TREE, members, SvmSettings(prune=0), seed=0)
     heard = dense_weights(train_classifiers(problem, Executor())) != 0
     assert heard.tolist() == [[1, 1, 0, 0, 1, 1, 1, 1]] * 2 + [[1, 1, 0, 0, 0, 0, 0, 0]] * 4
 

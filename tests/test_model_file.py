@@ -5,29 +5,32 @@ import subprocess
 import sys
 
 import pytest
+import xxhash
 from hypothesis import given
 from hypothesis import strategies as st
 from support.shop import make_shop
 
 import metatd
-from metatd.methods.recipes import RECIPES
-from metatd.model import file
+from metatd.storage import file
+from metatd.training.methods import METHODS
 
 
 def split(stored):
     end = 16 + struct.unpack_from("<Q", stored, 8)[0]
-    return json.loads(stored[16:end]), stored[end:]
+    return json.loads(stored[16:end]), stored[end:-16]
 
 
 def join(header, data):
+    """With a checksum that fits, as someone who forges a file would give it."""
     text = json.dumps(header).encode()
     text += b" " * (-(16 + len(text)) % 64)
-    return b"\x89metatd\n" + struct.pack("<Q", len(text)) + text + data
+    body = b"\x89metatd\n" + struct.pack("<Q", len(text)) + text + data
+    return body + xxhash.xxh3_128_digest(body)
 
 
 @pytest.fixture(
     scope="module",
-    params=[m for m in RECIPES if m in ("meta-plus", "metatd", "scut", "refined-experts")],
+    params=[m for m in METHODS if m in ("meta-plus", "metatd", "scut", "refined-experts")],
 )
 def small(request):
     shop = make_shop(2, documents=400, branching=(3, 3))
@@ -49,7 +52,7 @@ def assert_refused_or_sound(stored, texts, folder):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(st.data())
-def test_damaged_arrays_give_an_error_or_a_valid_prediction(small, tmp_path, data):
+def test_forged_arrays_give_an_error_or_a_valid_prediction(small, tmp_path, data):
     header, arrays = split(small[0])
     places = [holder for holder, key in fields_of(header) if key == "at" and holder["size"]]
     for _ in range(5):
@@ -71,7 +74,7 @@ def fields_of(node):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(st.data())
-def test_a_damaged_header_gives_an_error_or_a_valid_prediction(small, tmp_path, data):
+def test_a_forged_header_gives_an_error_or_a_valid_prediction(small, tmp_path, data):
     odd = [None, -1, 0, 1, 64, 2**31, 2**70, 0.5, float("nan"), "", "rows", [], [1], {}, True]
     for _ in range(5):
         header, arrays = split(small[0])

@@ -12,7 +12,8 @@ from support.serving import serving
 from support.shop import write_csv
 
 import metatd
-from metatd.parts import Part
+from metatd.storage import file
+from metatd.storage.kinds import KINDS
 
 STORED = Path(__file__).with_name("stored")
 MODELS = sorted(STORED.glob("*/*.metatd"))
@@ -47,9 +48,20 @@ def test_stored_examples_are_still_shown():
     assert why["examples"][0]["text"] == "Straße İstanbul ÉCOLE"
 
 
-def test_every_kind_of_part_is_in_a_stored_model():
+def test_a_stored_model_can_be_saved_in_the_present_format(tmp_path):
+    old = metatd.load(STORED / "format-1/large.metatd")
+    old.save(tmp_path / "m")
+    texts = json.loads((STORED / "format-1/large.json").read_text("utf-8"))["texts"]
+    new = metatd.load(tmp_path / "m")
+    assert new.predict(texts, precision=0.8) == old.predict(texts, precision=0.8)
+    assert (old.info()["format"], new.info()["format"]) == (1, file.FORMAT)
+
+
+def test_every_kind_of_part_that_a_release_stored_is_still_read():
     stored = b"".join(path.read_bytes() for path in MODELS)
-    assert set(map(str.encode, Part.kinds)) <= set(re.findall(rb'"kind":"([^"]+)"', stored))
+    kinds = {kind.decode() for kind in re.findall(rb'"kind":"([^"]+)"', stored)}
+    assert len(kinds) >= 31
+    assert all(KINDS.name_of(KINDS.load(kind)) == kind for kind in kinds)
 
 
 def test_stored_corrections_train_and_resume(cli):

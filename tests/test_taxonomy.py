@@ -1,7 +1,7 @@
 import pytest
 
 import metatd
-from metatd.taxonomy import MAX_DEPTH
+from metatd.data.taxonomy import MAX_DEPTH
 from metatd.tree.outline import outline_of
 from metatd.tree.tree import Tree
 

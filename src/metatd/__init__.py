@@ -1,14 +1,18 @@
 """metatd files text into large taxonomies. `__all__` is the public surface; all else is private."""
 
-from metatd.errors import InputError, MetatdError, MissingExtraError, ModelFileError
-from metatd.evaluating import evaluate
+import sys
+
+from metatd.api import Model, evaluate, load, train
+from metatd.core.errors import InputError, MetatdError, MissingExtraError, ModelFileError
+from metatd.data.taxonomy import Taxonomy
 from metatd.io.taxonomies.reading import read_taxonomy
-from metatd.model.model import Model, load
 from metatd.model.predictions import Prediction, Suggestion
-from metatd.taxonomy import Taxonomy
-from metatd.training import train
 
 __version__ = "1.0.0"
+
+# Pickles of version 1 name their classes by these modules.
+for _then, _now in ("arrays", "core.arrays"), ("taxonomy", "data.taxonomy"), ("model.model", "api"):
+    sys.modules[f"metatd.{_then}"] = sys.modules[f"metatd.{_now}"]
 
 __all__ = [
     "InputError",

@@ -1,6 +1,5 @@
 """metatd as a scikit-learn classifier."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +9,11 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from metatd.arrays import Rows
-from metatd.errors import InputError
-from metatd.evaluating import evaluate
+from metatd.api import evaluate, train
+from metatd.core.arrays import Rows
+from metatd.core.errors import InputError
 from metatd.io.cells import as_id, is_list
-from metatd.methods.options import Options
-from metatd.training import train
+from metatd.training.options import OPTIONS, takes_options
 
 __all__ = ["HierarchicalClassifier"]
 
@@ -44,50 +42,17 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     numbers are the classes. `predict` answers in the same form. `model_` is the `metatd.Model`.
     """
 
-    def __init__(
-        self,
-        taxonomy: Any = None,
-        *,
-        method: str = Options.method,
-        features: str = Options.features,
-        language: str | None = None,
-        text_weights: Sequence[float] | None = None,
-        embeddings: str | None = None,
-        neighbours: bool = True,
-        keep_examples: bool = False,
-        calibrate: bool = False,
-        threads: int | None = None,
-        seed: int = Options.seed,
-        r: int | None = None,
-        beam_width: int | None = None,
-        cost: float | None = None,
-        search_cost: bool | None = None,
-        flatten: int | None = None,
-        keep_levels: Sequence[int] | None = None,
-        loss: str = Options.loss,
-        meta_classifier: str = Options.meta_classifier,
-        scaling: str = Options.scaling,
-    ) -> None:
-        self.taxonomy = taxonomy
-        self.method = method
-        self.features = features
-        self.language = language
-        self.text_weights = text_weights
-        self.embeddings = embeddings
-        self.neighbours = neighbours
-        self.keep_examples = keep_examples
-        self.calibrate = calibrate
-        self.threads = threads
-        self.seed = seed
-        self.r = r
-        self.beam_width = beam_width
-        self.cost = cost
-        self.search_cost = search_cost
-        self.flatten = flatten
-        self.keep_levels = keep_levels
-        self.loss = loss
-        self.meta_classifier = meta_classifier
-        self.scaling = scaling
+    @takes_options
+    def __init__(self, taxonomy: Any = None, *, threads: int | None = None, **options: Any) -> None:
+        if unknown := options.keys() - OPTIONS.keys():
+            raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+        self.taxonomy, self.threads = taxonomy, threads
+        for name, declared in OPTIONS.items():
+            setattr(self, name, options.get(name, declared.default))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of an earlier release lacks the later options."""
+        super().__setstate__({name: one.default for name, one in OPTIONS.items()} | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -114,7 +79,9 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         X = self._checked(X, reset=True)
         self._form, labels = self._label_lists(y)
         self._label_type = getattr(y, "dtype", int)
-        parameters = {**self.get_params(deep=False), "multi_label": self._form != "single"}
+        parameters = self.get_params(deep=False)
+        if parameters["multi_label"] is None:
+            parameters["multi_label"] = self._form != "single"
         self.model_ = train(X, labels, label_separator="", **parameters)
         seen, counts = np.unique([label for given in labels for label in given], return_counts=True)
         self._commonest = as_id(seen[counts.argmax()])

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import metatd
-from metatd.arrays import Lists, Rows
-from metatd.decision.ancestors import fallbacks, subtree_scores
-from metatd.decision.cut import Cut
-from metatd.decision.track_record import track_record
+from metatd.core.arrays import Lists, Rows
 from metatd.metrics.bounds import lower_bound, upper_bound
 from metatd.metrics.reliability import Reliability
+from metatd.scoring.ancestors import fallbacks, subtree_scores
+from metatd.scoring.cut import Cut
+from metatd.scoring.track_record import track_record
 
 SEEDS = st.integers(0, 2**32 - 1)
 

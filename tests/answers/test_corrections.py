@@ -1,6 +1,5 @@
-from pathlib import Path
-
 import pytest
+from support.models import learnt
 from support.shop import write_csv
 
 import metatd
@@ -14,7 +13,7 @@ def trained(cli):
     def train(rows, *flags):
         write_csv("data.csv", [("key", "text", "label"), *rows])
         messages = cli("train", "data.csv", "--method", "beam", *flags, "-o", "m").err
-        return Path("m").read_bytes(), messages
+        return learnt("m"), messages
 
     return train
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 import metatd
-from metatd.methods.recipes import RECIPES
+from metatd.training.methods import METHODS
 
 
 def assert_adds_up(model, text):
@@ -28,7 +28,7 @@ def assert_adds_up(model, text):
     return explanations
 
 
-@pytest.mark.parametrize("method", RECIPES)
+@pytest.mark.parametrize("method", METHODS)
 def test_contributions_add_up_to_the_score(shop, method):
     model = metatd.train(shop.texts[:400], shop.labels[:400], shop.taxonomy, method=method)
     explained = [why for text in shop.test_texts[:10] for why in assert_adds_up(model, text)]

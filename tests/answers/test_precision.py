@@ -7,7 +7,7 @@ import pytest
 from support.shop import make_vague_shop, read_csv
 
 import metatd
-from metatd.methods.recipes import RECIPES
+from metatd.training.methods import METHODS
 
 
 def share_right(predictions, truths):
@@ -46,7 +46,7 @@ def test_calibrating_another_method_mends_its_scores_and_keeps_its_answers(vague
     assert calibrated["calibration_error"] < min(0.06, plain["calibration_error"])
 
 
-@pytest.mark.parametrize("method", sorted(set(RECIPES) - {"multiclass-svm", "meta-plus"}))
+@pytest.mark.parametrize("method", sorted(set(METHODS) - {"multiclass-svm", "meta-plus"}))
 def test_calibrating_keeps_the_decision_on_several_labels(multi_shop, method):
     data = multi_shop.texts[:300], multi_shop.labels[:300], multi_shop.taxonomy
     models = (metatd.train(*data, method=method, calibrate=wanted) for wanted in (False, True))
@@ -123,7 +123,7 @@ def test_gibberish_and_empty_text_are_never_automatic(vague_model, vague_shop):
     assert np.quantile(scores, 0.95) < 0.2
 
 
-@pytest.mark.parametrize("method", RECIPES)
+@pytest.mark.parametrize("method", METHODS)
 def test_within_and_exclude_confine_the_search_itself(shop, method):
     model = metatd.train(shop.texts[:400], shop.labels[:400], shop.taxonomy, method=method)
     texts = [t for t, label in zip(shop.test_texts, shop.test_labels, strict=True) if label < "1"]
@@ -131,7 +131,7 @@ def test_within_and_exclude_confine_the_search_itself(shop, method):
     suggested = {suggestion.id[:2] for p in found for suggestion in p.suggestions}
     assert suggested <= {"21", "22", "31"}
     # Filtering afterwards would leave these texts nothing. Thresholds may still turn them away.
-    assert all(p.labels for p in found) or method in ("scut", *list(RECIPES)[10:12])
+    assert all(p.labels for p in found) or method in ("scut", *list(METHODS)[10:12])
 
 
 def test_the_command_line_gives_the_same_verdicts(cli, vague_model, vague_shop):

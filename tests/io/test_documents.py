@@ -9,12 +9,14 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
+from support.models import learnt
 from support.shop import read_csv, write_csv
 
 import metatd
-from metatd.documents import MAX_TEXT, Documents
-from metatd.io.columns import Columns
-from metatd.io.document_files import Reading, documents_in
+from metatd.data.columns import Columns
+from metatd.data.documents import MAX_TEXT, Documents
+from metatd.io.documents.reading import Reading
+from metatd.labelling.rows import documents_in
 
 ROWS = [("café, au lait", "0111"), ("NA", "3.10"), ('5" nail', "3.1")]
 CLEAN = 'text,label\n"café, au lait",0111\nNA,3.10\n"5"" nail",3.1\n'
@@ -124,7 +126,7 @@ def test_variants_of_both_files_give_the_same_model(cli, shop):
     assert (
         "Read t.tsv as parents in 'Parent' of the ids in 'Id', names in 'Name': 52 classes" in said
     )
-    assert Path("m").read_bytes() == Path("shop.metatd").read_bytes()
+    assert learnt("m") == learnt("shop.metatd")
 
 
 @pytest.mark.usefixtures("shop_files")
@@ -167,7 +169,7 @@ def test_outputs_are_whole_or_absent(refused, monkeypatch):
     Path("late.csv").write_text("text,id\n" + "a,1\n" * 9000 + "b,2,3\n")
     assert "row 9002" in refused("predict", "shop.metatd", "late.csv", "-o", "out.csv")
     assert Path("out.csv").read_text() == "old"
-    monkeypatch.setattr(metatd.cli.predict.__globals__["Pipeline"], "answer", None)
+    monkeypatch.setattr(metatd.cli.predict.__globals__["Answerer"], "answer", None)
     monkeypatch.setitem(metatd.cli.predict.__globals__, "WORKSHEET_ROWS", 100)
     assert "rows that a worksheet holds" in refused(
         "predict", "shop.metatd", "test.csv", "-o", "out.xlsx"

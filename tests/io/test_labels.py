@@ -5,8 +5,8 @@ import pytest
 from support.shop import write_csv
 
 import metatd
-from metatd.io.label_matcher import LabelMatcher
-from metatd.taxonomy import Entry, build_taxonomy
+from metatd.data.taxonomy import Entry, build_taxonomy
+from metatd.labelling.matcher import LabelMatcher
 
 TAXONOMY = build_taxonomy(
     {

@@ -6,9 +6,10 @@ from scipy.sparse import random_array
 from sklearn.datasets import dump_svmlight_file
 
 import metatd
-from metatd.documents import Documents
-from metatd.io.columns import Columns
-from metatd.io.document_files import Reading, open_documents
+from metatd.data.columns import Columns
+from metatd.data.documents import Documents
+from metatd.io.documents.formats import open_documents
+from metatd.io.documents.reading import Reading
 
 
 def read(path, format=None):

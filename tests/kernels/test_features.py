@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
-from metatd.arrays import Rows
-from metatd.documents import Texts
+from metatd.core.arrays import Rows
+from metatd.core.jobs.executor import Executor
+from metatd.data.documents import Texts
 from metatd.features.analysers import TermRule, TextAnalyser
 from metatd.features.featurizer import Scheme, fit_featurizer
 from metatd.features.schemes import choose_scheme
-from metatd.jobs.executor import Executor
 
 TOKEN = r"[^\W_]+"
 texts = st.lists(st.text("abAÄäж𠮷語1 ,-\n", max_size=25), min_size=1, max_size=6)
@@ -25,7 +25,7 @@ def batch(*strings):
 
 
 def term_counts(analyser, strings):
-    counts, _, spellings = analyser.count(batch(*strings), spell=True)
+    counts, _, spellings, _ = analyser.count(batch(*strings), spell=True)
     dense = counts.to_scipy().toarray()
     return [{spellings[t]: row[t] for t in np.flatnonzero(row)} for row in dense]
 

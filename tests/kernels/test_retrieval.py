@@ -8,15 +8,15 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 from support.by_hand import rows_of
 
-from metatd.arrays import Lists, Rows
-from metatd.candidates.candidates import Candidates
-from metatd.candidates.evidence.index import nearest, overlaps, postings_of
+from metatd.core.arrays import Lists, Rows
+from metatd.core.jobs.executor import Executor
+from metatd.core.kernels import native
+from metatd.evidence.postings import nearest, overlaps, postings_of
 from metatd.features.centroids import class_centroids
 from metatd.features.featurizer import fit_featurizer
 from metatd.features.schemes import choose_scheme
-from metatd.jobs.executor import Executor
-from metatd.kernels import native
-from metatd.meta.network import fit_network
+from metatd.scoring.network import fit_network
+from metatd.tree.candidates import Candidates
 from metatd.tree.cluster import learn_levels
 from metatd.tree.outline import ROOT, one_level
 
@@ -121,7 +121,8 @@ def test_training_finds_known_probabilities_that_no_linear_model_could(exclusive
         truth.cumsum(axis=1) if exclusive else truth,
     )
     right = (upper - truth <= draw) & (draw < upper)
-    found = Candidates(rows_of(np.ones((20_000, 4))), None, {"a": a.ravel(), "b": b.ravel()})
+    signals = {"a": a.ravel(), "b": b.ravel()}
+    found = Candidates(rows_of(np.ones((20_000, 4))), None, signals, dict.fromkeys(signals, "x"))
     scorer, honest = fit_network(
         [found], right.ravel(), np.arange(20_000), exclusive, 0, Executor()
     )

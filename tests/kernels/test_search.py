@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.by_hand import child_lists, classifiers_of, rows_of, tree_of
 
-from metatd.arrays import Lists
-from metatd.candidates.candidates import Query
-from metatd.candidates.tree_search import TreeSearch
+from metatd.core.arrays import Lists
+from metatd.tree.candidates import Query
+from metatd.tree.search import TreeSearch
 
 seeds = st.integers(0, 2**16)
 path_scores = st.sampled_from(["hinge", "product", "minimum"])

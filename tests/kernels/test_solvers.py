@@ -8,15 +8,15 @@ from scipy.sparse import csr_array, random_array
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from metatd.arrays import Lists, Rows
-from metatd.kernels import _baseline
+from metatd.core.arrays import Lists, Rows
+from metatd.core.kernels import _baseline
 
 PATHS = ["_baseline", *["_avx2"] * _baseline.cpu_has_avx2()]
 
 
 @pytest.fixture(params=PATHS)
 def native(request):
-    return importlib.import_module(f"metatd.kernels.{request.param}")
+    return importlib.import_module(f"metatd.core.kernels.{request.param}")
 
 
 def problem(documents=150, features=60, classes=5, density=0.15):

@@ -6,9 +6,9 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from metatd.arrays import Lists, Rows, offsets_of
-from metatd.base.classifiers import Classifiers
-from metatd.candidates.candidates import Query
+from metatd.core.arrays import Lists, Rows, offsets_of
+from metatd.tree.candidates import Query
+from metatd.tree.classifiers import Classifiers
 from metatd.tree.tree import Tree
 
 

@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from metatd.taxonomy import Entry, Taxonomy, build_taxonomy
+from metatd.data.taxonomy import Entry, Taxonomy, build_taxonomy
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 

@@ -1,12 +1,12 @@
 """`metatd check`."""
 
-from metatd.checking import Survey
 from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import DataArguments, Json, LabelledFlags
 from metatd.cli.training_flags import TaxonomyFlags
-from metatd.errors import InputError
-from metatd.io.columns import Columns
-from metatd.io.document_files import documents_in
+from metatd.core.errors import InputError
+from metatd.data.columns import Columns
+from metatd.labelling.rows import documents_in
+from metatd.training.survey import Survey
 
 
 def check(

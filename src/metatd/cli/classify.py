@@ -1,7 +1,7 @@
 """`metatd classify`."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -10,11 +10,12 @@ from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import AnswerFlags, EncoderPlace, Json, ModelArgument, flag
 from metatd.io.files import STANDARD_STREAM, read_lines
 from metatd.io.python_data import as_content
+from metatd.model.answering import Answerer
 from metatd.model.explaining import Explanation
 from metatd.model.explaining import explain as explanations_of
-from metatd.model.model import load
 from metatd.model.predictions import predictions_of
 from metatd.model.request import Request
+from metatd.storage.file import read as read_model
 
 
 def classify(
@@ -32,12 +33,13 @@ def classify(
     """Show the best classes for one text. A star marks those that it is given."""
     if text == STANDARD_STREAM:
         text = "".join(read_lines(STANDARD_STREAM, None))
-    pipeline, content = load(model, embeddings=embeddings)._pipeline, as_content([text])
-    answers = pipeline.answer_now(content, request := asked.request(top))
+    pipeline, content = read_model(model, embeddings).pipeline, as_content([text])
+    answerer = Answerer(pipeline, asked.request(top))
+    answers = answerer.answer_now(content)
     shown = top if json else max(top, int(answers.label_counts[0]))
     [prediction] = predictions_of(answers, pipeline, shown)
     if json:
-        reasons = map(asdict, explanations_of(pipeline, content, request)) if explain else None
+        reasons = map(asdict, explanations_of(answerer, content)) if explain else None
         say_json(prediction.to_dict() | ({"explanations": list(reasons)} if reasons else {}))
     elif not prediction.suggestions:
         say("No answer: nothing in the text leads to a class.")
@@ -49,7 +51,7 @@ def classify(
         if prediction.status:
             say(f"Status: {prediction.status}{', backed off' * bool(prediction.backed_off)}")
         if explain:
-            _say_reasons(*explanations_of(pipeline, content, replace(request, top=1)))
+            _say_reasons(*explanations_of(Answerer(pipeline, asked.request(1)), content))
 
 
 def _strongest(shares: Iterable[tuple[str, float]], most: int) -> str:

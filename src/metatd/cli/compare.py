@@ -6,20 +6,21 @@ from typing import Annotated, Any
 
 from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import DataArguments, Json, LabelledFlags, Threads, flag, numbers
-from metatd.cli.training_flags import MethodFlags, TaxonomyFlags
-from metatd.documents import Documents
-from metatd.errors import InputError, check_choice
-from metatd.experiments.studies import growing_splits, main_measure, random_split, summarise
-from metatd.experiments.trials import Split, parse_variant, run_trials
-from metatd.io.columns import Columns
-from metatd.io.document_files import Reading, documents_in
-from metatd.io.files import check_output, replacing
-from metatd.io.label_matcher import LabelMatcher
-from metatd.io.labels import labelled_only
+from metatd.cli.training_flags import Development, SharedOptionFlags, TaxonomyFlags, given_options
+from metatd.core.errors import InputError, check_choice
+from metatd.core.files import check_output, replacing
+from metatd.core.jobs.executor import Executor
+from metatd.data.columns import Columns
+from metatd.data.documents import Documents
+from metatd.data.taxonomy import Taxonomy
+from metatd.io.documents.reading import Reading
 from metatd.io.writers import csv_line, json_line, write_lines
-from metatd.jobs.executor import Executor
+from metatd.labelling.matcher import LabelMatcher
+from metatd.labelling.rows import documents_in, labelled_only
+from metatd.papers.studies import growing_splits, main_measure, random_split, summarise
+from metatd.papers.trials import Split, parse_variant, run_trials
 from metatd.report.plots import PLOT_FORMATS, new_figure, plot_comparison
-from metatd.taxonomy import Taxonomy
+from metatd.training.options import Options
 
 _STUDIES = "Studies"
 _HEADINGS = {
@@ -64,48 +65,47 @@ def compare(
     meta_classifiers: Annotated[str | None, _study("A,B,...", "Run metatd with each.")] = None,
     documents: LabelledFlags,
     taxonomy_flags: TaxonomyFlags,
-    settings: MethodFlags,
+    settings: SharedOptionFlags,
+    dev: Development = None,
     threads: Threads = None,
 ) -> None:
     """Compare methods by quality, time and size, and run the papers' studies."""
     names = _variant_names(methods, sweep_r, meta_classifiers)
-    variants = {name: parse_variant(name, settings.options("rcut")) for name in names}
-    if repeats < 1 or ((test or settings.dev) and classes) or (test and repeats > 1):
+    common = Options(**given_options(settings))
+    variants = {name: parse_variant(name, common) for name in names}
+    common.warn_of_idle(dict.fromkeys(variant.method for variant in variants.values()))
+    if repeats < 1 or ((test or dev) and classes) or (test and repeats > 1):
         raise InputError(
             "--repeats (1 or more) and --classes make their own splits, without --test or --dev."
         )
     for path, formats in ((output, ("csv", "json")), (plot, PLOT_FORMATS)):
         if path:
             check_choice(f"The type of {path}", _suffix(path), formats)
-            check_output(path, [*data, test, settings.dev, taxonomy_flags.taxonomy])
+            check_output(path, [*data, test, dev, taxonomy_flags.taxonomy])
     if plot:
         new_figure(1, 1)  # A missing extra should not show only after hours of training.
 
     reading = documents.reading(Columns())
     labeller = taxonomy_flags.labeller(reading.columns)
     everything = Documents.join(labeller.resolve(documents_in(data, reading)))
-    dev = (
-        Documents.join(labeller.resolve(documents_in([settings.dev], reading)))
-        if settings.dev
-        else None
-    )
+    tuning = Documents.join(labeller.resolve(documents_in([dev], reading))) if dev else None
     taxonomy, executor = labeller.taxonomy(), Executor(threads)
 
     def splits(seed: int) -> Iterator[Split]:
         if classes:
             yield from growing_splits(everything, numbers(classes, "--classes", int), seed)
         elif test:
-            yield Split(everything, _test_set(test, reading, taxonomy), dev)
+            yield Split(everything, _test_set(test, reading, taxonomy), tuning)
         else:
             split = random_split(everything, seed)
-            yield Split(split.training, split.test, dev)
+            yield Split(split.training, split.test, tuning)
 
     results = [
         [
             list(run_trials(split, taxonomy, variants, reading.columns, executor))
             for split in splits(seed)
         ]
-        for seed in range(settings.seed, settings.seed + repeats)
+        for seed in range(common.seed, common.seed + repeats)
     ]
     rows = [row for runs in zip(*results, strict=True) for row in summarise(runs)]
     say_json(rows) if json else _say_rows(rows)

@@ -4,7 +4,7 @@ import json
 import logging
 import sys
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from metatd.io.terminal import printable
@@ -45,10 +45,3 @@ def say_table(rows: Iterable[Sequence[Any]], indent: str = "") -> None:
 
 def say_json(value: Any) -> None:
     say(json.dumps(value, indent=2))
-
-
-def say_facts(facts: Mapping[str, Any], as_json: bool) -> None:
-    if as_json:
-        say_json(facts)
-    else:
-        say_table(facts.items())

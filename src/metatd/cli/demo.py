@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from metatd.cli.console import say
-from metatd.errors import InputError, import_extra
+from metatd.core.errors import InputError, import_extra
 from metatd.io.writers import csv_line
 
 _TEST_SHARE = 0.2

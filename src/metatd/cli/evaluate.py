@@ -13,12 +13,14 @@ from metatd.cli.flags import (
     Threads,
     flag,
 )
-from metatd.evaluating import evaluate_on
-from metatd.io.document_files import documents_in
-from metatd.io.files import check_output
-from metatd.jobs.executor import Executor
+from metatd.core.files import check_output
+from metatd.core.jobs.executor import Executor
+from metatd.labelling.rows import documents_in
 from metatd.metrics.evaluation import RANKS
-from metatd.model.model import load
+from metatd.model.answering import Answerer
+from metatd.model.evaluating import evaluate_on
+from metatd.report.page import Report
+from metatd.storage.file import read as read_model
 
 
 def evaluate(
@@ -35,9 +37,11 @@ def evaluate(
     """Measure a model on labelled documents that it has not seen."""
     if report is not None:
         check_output(report, [model, *data])
-    pipeline = load(model, embeddings=embeddings)._pipeline
+    pipeline = read_model(model, embeddings).pipeline
     batches = documents_in(data, documents.reading(pipeline.training.columns))
-    measures = evaluate_on(pipeline, batches, asked.request(max(RANKS)), Executor(threads), report)
+    answerer = Answerer(pipeline, asked.request(max(RANKS)))
+    page = None if report is None else Report(report).write
+    measures = evaluate_on(answerer, batches, Executor(threads), page)
     if json:
         say_json(measures)
     else:

@@ -9,9 +9,10 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from metatd.errors import InputError
-from metatd.io.columns import Columns
-from metatd.io.document_files import FORMATS, Reading
+from metatd.core.errors import InputError
+from metatd.data.columns import Columns
+from metatd.io.documents.formats import FORMATS
+from metatd.io.documents.reading import Reading
 from metatd.model.request import Request
 
 Number = TypeVar("Number", int, float)
@@ -98,7 +99,7 @@ class AnswerFlags:
     ] = None
 
     def request(self, top: int = Request.top) -> Request:
-        return Request.from_arguments({**vars(self), "top": top})
+        return Request(top, **vars(self))
 
 
 _DOCUMENTS = "Document files"

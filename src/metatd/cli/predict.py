@@ -17,21 +17,23 @@ from metatd.cli.flags import (
     Threads,
     flag,
 )
-from metatd.documents import Documents
-from metatd.errors import InputError, check_choice
-from metatd.io.document_files import DocumentFile, Reading, open_documents
-from metatd.io.files import STANDARD_STREAM, check_output
-from metatd.io.table import Chunk
+from metatd.core.errors import InputError, check_choice
+from metatd.core.files import check_output
+from metatd.core.jobs.choice import executor_for
+from metatd.core.jobs.executor import Executor
+from metatd.core.jobs.progress import progress
+from metatd.data.documents import Documents
+from metatd.io.documents.formats import open_documents
+from metatd.io.documents.reading import DocumentFile, Reading
+from metatd.io.files import STANDARD_STREAM
+from metatd.io.tables.table import Chunk
 from metatd.io.writers import WORKSHEET_ROWS
 from metatd.io.writers import output as open_output
-from metatd.jobs.choice import executor_for
-from metatd.jobs.executor import Executor
-from metatd.jobs.progress import progress
-from metatd.model.model import load
-from metatd.model.pipeline import Pipeline
+from metatd.model.answering import Answerer
 from metatd.model.predictions import Prediction, predictions_of, verdict_fields
 from metatd.model.request import Request
 from metatd.model.results import OUTPUT_FORMATS, Results
+from metatd.storage.file import read as read_model
 
 log = logging.getLogger(__name__)
 
@@ -67,8 +69,8 @@ def predict(
     request = asked.request(Request.top if top is None else top)
     if format != "jsonl":
         request = replace(request, top=max(top or 0, 1))
-    pipeline = load(model, embeddings=embeddings)._pipeline
-    pipeline.prepared(request)  # Refuses what cannot be met before anything is written.
+    pipeline = read_model(model, embeddings).pipeline
+    answerer = Answerer(pipeline, request)  # Refuses what cannot be met before anything is written.
     reading = documents.reading(pipeline.training.columns)
     source = (
         _open_for_worksheet(data, reading) if format == "xlsx" else open_documents(data, reading)
@@ -78,7 +80,7 @@ def predict(
     ids = table.find(columns.id) if columns.id else None
     shown = min(top or 0, len(pipeline.taxonomy))
     with executor_for(threads, scheduler) as executor, open_output(output) as file:
-        batches = _predictions(pipeline, source.batches, request, executor, output is not None)
+        batches = _predictions(answerer, source.batches, executor, output is not None)
         results = Results(
             table,
             batches,
@@ -115,14 +117,13 @@ def _open_for_worksheet(path: str, reading: Reading) -> DocumentFile:
 
 
 def _predictions(
-    pipeline: Pipeline,
+    answerer: Answerer,
     batches: Iterable[tuple[Documents, Chunk]],
-    request: Request,
     executor: Executor,
     shows_progress: bool,
 ) -> Iterator[tuple[Chunk, list[Prediction]]]:
     with progress("Predicting" if shows_progress else "") as advance:
         contents = ((documents.content, chunk) for documents, chunk in batches)
-        for chunk, answers in pipeline.answer_each(contents, request, executor):
-            yield chunk, predictions_of(answers, pipeline, request.top)
+        for chunk, answers in answerer.answer_each(contents, executor):
+            yield chunk, predictions_of(answers, answerer.pipeline, answerer.request.top)
             advance(len(chunk.rows))

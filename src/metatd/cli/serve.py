@@ -5,9 +5,12 @@ from typing import Annotated
 import typer
 
 from metatd.cli.flags import DocumentFlags, EncoderPlace, ModelArgument, flag
-from metatd.errors import InputError, import_extra
-from metatd.io.files import check_output
-from metatd.model.model import load
+from metatd.core.errors import InputError, import_extra
+from metatd.core.files import check_output
+from metatd.data.documents import Texts
+from metatd.model.answering import Answerer
+from metatd.model.request import Request
+from metatd.storage.file import read as read_model
 
 
 def serve(
@@ -36,18 +39,19 @@ def serve(
         import_extra(package, "serve")
     from metatd.service.app import make_app, run
     from metatd.service.guard import Access
-    from metatd.service.queue import Ledger, Queue, doubtful_rows
+    from metatd.service.queue import CorrectionsFile, Queue, doubtful_rows
 
     if (review is None) != (corrections is None):
         raise InputError("--review and --corrections go together.")
     access, queue = Access(host, token, allow_host or ()), None
-    loaded = load(model, embeddings=embeddings)
-    loaded.predict(["a first text"])  # A model that cannot read text fails here, not on a request.
+    loaded = read_model(model, embeddings)
+    # A model that cannot read text fails here, not on a request.
+    Answerer(loaded.pipeline, Request()).answer(Texts((("a first text",),)))
     if review is not None and corrections is not None:
         check_output(corrections, [model, review])
-        own = loaded._pipeline.training.columns
+        own = loaded.pipeline.training.columns
         reading = documents.reading(own)
         rows = doubtful_rows(review, reading)
         columns = own.overridden(id=documents.id, label_separator=documents.label_separator)
-        queue = Queue(rows, Ledger(corrections, columns))
+        queue = Queue(rows, CorrectionsFile(corrections, columns))
     run(make_app(loaded, access, queue), port)

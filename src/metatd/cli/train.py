@@ -2,23 +2,25 @@
 
 import logging
 import time
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
 from metatd.cli.flags import LARGE_RUNS, LabelledFlags, Scheduler, Threads, flag
-from metatd.cli.training_flags import MethodFlags, TaxonomyFlags
-from metatd.errors import counted
-from metatd.io.columns import Columns
-from metatd.io.corrections import Corrections
-from metatd.io.document_files import documents_in, rows_in
-from metatd.io.files import check_output
-from metatd.io.labels import merged
-from metatd.jobs.choice import executor_for
-from metatd.methods.options import Options
-from metatd.methods.recipes import RECIPES
-from metatd.training import train_on
+from metatd.cli.training_flags import Development, OptionFlags, TaxonomyFlags, given_options
+from metatd.core.errors import counted
+from metatd.core.files import check_output
+from metatd.core.jobs.choice import executor_for
+from metatd.data.documents import Documents
+from metatd.io.documents.formats import rows_in
+from metatd.labelling.corrections import Corrections, correction_rows
+from metatd.labelling.rows import merged
+from metatd.model.describing import describe
+from metatd.storage import file
+from metatd.training.fitting import train_on
+from metatd.training.inputs import Inputs
+from metatd.training.precedent import Precedent
 
 log = logging.getLogger(__name__)
 
@@ -35,25 +37,18 @@ def train(
     output: Annotated[str, flag("--output", "-o", metavar="MODEL", help="The file to write.")],
     documents: LabelledFlags,
     classes: TaxonomyFlags,
-    method: Annotated[
-        str,
+    like: Annotated[
+        str | None,
         flag(
-            metavar="NAME", help=f"{', '.join(RECIPES)}. Default: {Options.method}.", panel="Method"
+            metavar="MODEL", help="Take this model's options, columns and taxonomy, unless given."
         ),
-    ] = Options.method,
+    ] = None,
     corrections: Annotated[
         list[str] | None, flag(metavar="FILE", help="Decisions from metatd serve --review.")
     ] = None,
-    calibrate: Annotated[
-        bool,
-        flag("--calibrate", help="Make scores probabilities, as meta-plus's are.", panel="Method"),
-    ] = False,
-    keep_examples: Annotated[
-        bool,
-        flag("--keep-examples", help="Store the texts, to show beside answers.", panel="Method"),
-    ] = False,
     threads: Threads = None,
-    settings: MethodFlags,
+    settings: OptionFlags,
+    dev: Development = None,
     scheduler: Scheduler = None,
     checkpoint: Annotated[
         str | None,
@@ -62,22 +57,38 @@ def train(
 ) -> None:
     """Train a model on labelled documents."""
     start = time.perf_counter()
-    check_output(output, [*(data or ()), *(corrections or ()), classes.taxonomy, settings.dev])
-    reading = documents.reading(Columns())
-    columns, rows = reading.columns, rows_in(data or (), reading)
+    check_output(output, [*(data or ()), *(corrections or ()), classes.taxonomy, dev])
+    earlier, inputs = Precedent(), Inputs()
+    if like is not None:
+        earlier = Precedent.of(file.read(like).pipeline)
+        earlier.warn_unless_given(dev=dev, corrections=corrections)
+    options = earlier.options.overridden(given_options(settings))
+    reading = documents.reading(earlier.columns)
+    columns = reading.columns
+    labeller = classes.labeller(columns, earlier)
+    if classes.taxonomy and labeller.given:
+        inputs.add_taxonomy(labeller.given, classes.taxonomy)
+    elif labeller.given:
+        inputs += earlier.inputs_of("taxonomy")
+
+    def read(role: str, paths: list[str]) -> Iterator[Documents]:
+        for path in paths:
+            rows = (
+                correction_rows(path, columns)
+                if role == "corrections"
+                else rows_in([path], reading)
+            )
+            yield from inputs.watch(role, rows, path)
+
+    rows = read("data", data or [])
     if corrections:
-        rows = Corrections.read(corrections, columns).applied_to(rows, len(columns.text))
+        rows = Corrections.of(read("corrections", corrections)).applied_to(rows, len(columns.text))
+    batches = merged(rows, columns) if data or corrections else None
+    development = None if dev is None else merged(read("dev", [dev]), columns)
     with executor_for(threads, scheduler, checkpoint) as executor:
-        model = train_on(
-            merged(rows, columns) if data or corrections else None,
-            None if settings.dev is None else documents_in([settings.dev], reading),
-            classes.labeller(columns),
-            columns,
-            replace(settings.options(method), calibrate=calibrate, keep_examples=keep_examples),
-            executor,
-        )
-    model.save(output)
-    facts = model.info()
+        pipeline = train_on(batches, development, labeller, columns, options, executor, inputs)
+    file.write(pipeline, output)
+    facts = describe(pipeline, file.FORMAT)
     log.info(
         f"Wrote {output}: {facts['method']}, {counted(facts['documents'], 'document')}, "
         f"{counted(facts['known_classes'], 'class', 'classes')}, "

@@ -1,15 +1,18 @@
 """The flags of the commands that read a taxonomy or train."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any
+from collections.abc import Iterable
+from dataclasses import dataclass, make_dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
-from metatd.cli.flags import flag, numbers
-from metatd.errors import InputError
-from metatd.io.columns import Columns
-from metatd.io.labels import Labeller
+from metatd.cli.flags import flag
+from metatd.core.errors import InputError
+from metatd.data.columns import Columns
 from metatd.io.taxonomies.draft import LAYOUTS
 from metatd.io.taxonomies.reading import read_taxonomy
-from metatd.methods.options import CHOICES, Options
+from metatd.labelling.labeller import Labeller
+from metatd.training.declaring import Option
+from metatd.training.options import OPTIONS
+from metatd.training.precedent import Precedent
 
 _TAXONOMY, _METHOD = "Taxonomy file", "Method"
 
@@ -25,11 +28,11 @@ class TaxonomyFlags:
         flag(metavar="FILE", help="The code list. Without one, the labels make their own."),
     ] = None
     unknown_labels: Annotated[
-        str,
+        str | None,
         _of_taxonomy(
             metavar="NAME", help="For labels that it lacks: stop (default), skip, prefix."
         ),
-    ] = "stop"
+    ] = None
     taxonomy_layout: Annotated[
         str | None, _of_taxonomy(metavar="NAME", help=f"{', '.join(LAYOUTS)}. Default: recognised.")
     ] = None
@@ -54,7 +57,9 @@ class TaxonomyFlags:
         bool, _of_taxonomy("--break-cycles", help="Drop the edges that close cycles.")
     ] = False
 
-    def labeller(self, columns: Columns) -> Labeller:
+    def labeller(self, columns: Columns, earlier: Precedent | None = None) -> Labeller:
+        earlier = earlier or Precedent()
+        policy = self.unknown_labels or earlier.unknown_labels
         flags = vars(self).items()
         hints = {
             n.removeprefix("taxonomy_"): v for n, v in flags if n.startswith("taxonomy_") and v
@@ -62,82 +67,50 @@ class TaxonomyFlags:
         if self.taxonomy is None:
             if hints and hints != {"layout": "prefix"}:
                 raise InputError(f"--taxonomy-{next(iter(hints))} needs a --taxonomy file.")
+            taxonomy = None if hints else earlier.taxonomy
             return Labeller(
-                None, self.unknown_labels, columns.path_separator, by_prefix=bool(hints)
+                taxonomy, policy, columns.path_separator, bool(hints) or earlier.by_prefix
             )
         separator = columns.path_separator
         taxonomy = read_taxonomy(
             self.taxonomy, path_separator=separator, break_cycles=self.break_cycles, **hints
         )
-        return Labeller(taxonomy, self.unknown_labels, separator)
+        return Labeller(taxonomy, policy, separator)
 
 
-def _choice(name: str, help: str) -> Any:
-    first, *others = CHOICES[name]
-    return flag(
-        metavar="NAME", help=f"{help}: {first} (default), {', '.join(others)}.", panel=_METHOD
-    )
+def _option_flag(declared: Option) -> Any:
+    """Its annotation for Typer. A flag that is not given is None."""
+    names, help = declared.flags or (declared.flag,), declared.help
+    if declared.choices:
+        choices = (c + " (default)" * (c == declared.default) for c in declared.choices)
+        help += f": {', '.join(choices)}"
+    if declared.kind is bool:
+        names = declared.flags or (f"{declared.flag}/--no-{declared.flag[2:]}",)
+    metavar = None if declared.kind is bool else declared.metavar
+    kind = str if declared.is_list else declared.kind
+    return Annotated[kind | None, flag(*names, help=f"{help}.", metavar=metavar, panel=_METHOD)]
 
 
-def _setting(*names: str, help: str, metavar: str | None = None) -> Any:
-    return flag(*names, help=help, metavar=metavar, panel=_METHOD)
+def _option_flags(names: Iterable[str]) -> Any:
+    return make_dataclass("OptionFlags", [(n, _option_flag(OPTIONS[n]), None) for n in names])
 
 
-@dataclass(frozen=True)
-class MethodFlags:
-    features: Annotated[str, _choice("features", "How text becomes numbers")] = Options.features
-    language: Annotated[
-        str | None, _setting(metavar="NAME", help="Stem words and drop stop words, such as german.")
-    ] = None
-    text_weights: Annotated[
-        str | None, _setting(metavar="W,W,...", help="A weight for each --text column.")
-    ] = None
-    embeddings: Annotated[
-        str | None,
-        _setting(metavar="MODEL", help="An ONNX sentence encoder, by Hugging Face name or folder."),
-    ] = None
-    neighbours: Annotated[
-        bool,
-        _setting("--neighbours/--no-neighbours", help="Keep an index of the documents' terms."),
-    ] = True
-    multi_label: Annotated[
-        bool | None,
-        _setting(
-            "--multi-label/--single-label", help="Labels per answer. Default: as in the data."
-        ),
-    ] = None
-    dev: Annotated[
-        str | None, _setting(metavar="FILE", help="Documents to tune on, in place of a split.")
-    ] = None
-    refit: Annotated[
-        bool, _setting("--refit/--no-refit", help="End by training on the tuning documents too.")
-    ] = True
-    seed: Annotated[int, _setting(metavar="N", help="One seed gives one model. Default: 0.")] = 0
-    r: Annotated[
-        int | None,
-        _setting("--r", "-r", metavar="N", help="Children that R-cut follows per parent."),
-    ] = None
-    beam_width: Annotated[int | None, _setting(metavar="N", help="Nodes kept per level.")] = None
-    cost: Annotated[float | None, _setting(metavar="C", help="The base SVMs' C.")] = None
-    search_cost: Annotated[
-        bool | None,
-        _setting("--search-cost/--no-search-cost", help="Search for each parent's best C."),
-    ] = None
-    flatten: Annotated[
-        int | None, _setting(metavar="N", help="Skip levels until a parent has over N children.")
-    ] = None
-    keep_levels: Annotated[
-        str | None, _setting(metavar="N,N,...", help="Keep only these inner levels; the top is 1.")
-    ] = None
-    loss: Annotated[str, _choice("loss", "The base SVMs' loss")] = Options.loss
-    meta_classifier: Annotated[str, _choice("meta_classifier", "For metatd")] = (
-        Options.meta_classifier
-    )
-    scaling: Annotated[str, _choice("scaling", "Of metatd's meta-features")] = Options.scaling
+if TYPE_CHECKING:
+    OptionFlags = object
+    SharedOptionFlags = object
+else:
+    OptionFlags = _option_flags(OPTIONS)
+    SharedOptionFlags = _option_flags(name for name in OPTIONS if name != "method")
 
-    def options(self, method: str) -> Options:
-        lists = {
-            "keep_levels": numbers(self.keep_levels, "--keep-levels", int),
-            "text_weights": numbers(self.text_weights, "--text-weights", float),
-        }
-        return Options.from_arguments({**vars(self), **lists, "method": method})
+Development = Annotated[
+    str | None,
+    flag(metavar="FILE", help="Documents to tune on, in place of a split.", panel=_METHOD),
+]
+
+
+def given_options(flags: object) -> dict[str, Any]:
+    return {
+        name: OPTIONS[name].parsed(value, ",") if OPTIONS[name].is_list else value
+        for name, value in vars(flags).items()
+        if value is not None
+    }

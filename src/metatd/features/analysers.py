@@ -2,22 +2,22 @@
 
 import unicodedata
 from abc import abstractmethod
-from functools import cache
-from typing import NamedTuple
+from dataclasses import field
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.arrays import Hashes, Rows
-from metatd.caching import cached_property
-from metatd.documents import Content, Texts
-from metatd.errors import InputError
-from metatd.features.languages import Language
-from metatd.kernels import native, stop_flag
-from metatd.parts import Part, ensure
+from metatd.core.arrays import Hashes, Rows
+from metatd.core.caching import cached_property
+from metatd.core.errors import InputError
+from metatd.core.kernels import native, stop_flag
+from metatd.core.parts import Part, ensure
+from metatd.data.documents import Content, Texts
+from metatd.features.alphabet import Alphabet, installed_alphabet
+from metatd.features.languages import STOP_WORD, WORD_GROUP, Language, Stems
 
 ALL_WORDS = 2**31 - 1
-WORD_GROUP = 0
 _LONGEST_GRAM = 16
 _MOST_COLUMNS = 1000
 
@@ -26,6 +26,7 @@ class TermCounts(NamedTuple):
     counts: Rows  # Over the batch's own terms.
     hashes: Hashes
     spellings: list[str]
+    stems: Stems | None = None  # Of the batch's words, if they were stemmed.
 
 
 class Analyser(Part):
@@ -33,11 +34,15 @@ class Analyser(Part):
     def count(self, content: Content, spell: bool = False) -> TermCounts:
         """With `spell`, each term comes with its spelling."""
 
+    def remembering(self, stems: list[Stems]) -> Self:
+        """The analyser to store, given what `count` said of the training batches."""
+        return self
+
     def groups(self, hashes: Hashes) -> NDArray[np.uint8]:
         return (hashes >> np.uint64(native.GROUP_SHIFT)).astype(np.uint8)
 
 
-class ColumnAnalyser(Analyser, kind="columns"):
+class ColumnAnalyser(Analyser):
     """For documents that are vectors already. Only the columns in use cost memory."""
 
     def count(self, content: Content, spell: bool = False) -> TermCounts:
@@ -52,7 +57,7 @@ class ColumnAnalyser(Analyser, kind="columns"):
         )
 
 
-class TermRule(Part, kind="term rule"):
+class TermRule(Part):
     """One kind of term, taken from one text column. cpp/terms.hpp describes the fields."""
 
     column: int
@@ -76,11 +81,12 @@ class TermRule(Part, kind="term rule"):
         )
 
 
-class TextAnalyser(Analyser, kind="text"):
+class TextAnalyser(Analyser):
     columns: int
     rules: tuple[TermRule, ...]
     language: Language | None = None
     lead: int = 0  # The column for a text that comes alone, such as a class's name.
+    alphabet: Alphabet | None = field(default_factory=installed_alphabet)  # Format 1 stored none.
 
     def __post_init__(self) -> None:
         if self.columns > _MOST_COLUMNS:
@@ -98,43 +104,35 @@ class TextAnalyser(Analyser, kind="text"):
         if not isinstance(content, Texts):
             raise InputError("This model was trained on text, and cannot read numbered features.")
         stems = self.language is not None and self.language.stems
+        columns = content.in_columns(self.columns, self.lead).columns
+        normal = [tuple([unicodedata.normalize("NFKC", text) for text in c]) for c in columns]
+        if self.language:
+            normal = [self.language.segment(column) for column in normal]
+        alphabet = self.alphabet or installed_alphabet()
         arrays, hashes, spellings = native.count_terms(
-            self._prepare(content), self._kernel_rules, folding(), spell or stems, stop_flag.get()
+            normal, self._kernel_rules, alphabet.table, spell or stems, stop_flag.get()
         )
         terms = TermCounts(Rows.from_kernel(arrays, len(hashes)), hashes, spellings)
         return self._stem(terms, self.language) if self.language and stems else terms
 
-    def _prepare(self, texts: Texts) -> list[tuple[str, ...]]:
-        columns = texts.in_columns(self.columns, self.lead).columns
-        normal = [tuple([unicodedata.normalize("NFKC", text) for text in c]) for c in columns]
-        return [self.language.segment(column) for column in normal] if self.language else normal
+    def remembering(self, stems: list[Stems]) -> Self:
+        if not (self.language and stems):
+            return self
+        words, own = map(np.concatenate, zip(*(s.fields().values() for s in stems), strict=True))
+        words, firsts = np.unique(words, return_index=True)
+        return self.changed(language=self.language.changed(known=Stems(words, own[firsts])))
 
     def _stem(self, terms: TermCounts, language: Language) -> TermCounts:
         """Stems each distinct word of the batch once, and merges the counts."""
         words = np.flatnonzero(self.groups(terms.hashes) == WORD_GROUP)
-        stems = language.stem([terms.spellings[word] for word in words.tolist()])
-        hashes, kept = terms.hashes.copy(), np.ones(len(terms.hashes), bool)
-        hashes[words] = native.hash_words(tuple(stems), WORD_GROUP)
-        kept[words] = np.fromiter(map(bool, stems), bool, len(stems))
+        hashes = terms.hashes.copy()
+        hashes[words] = language.stem(hashes[words], [terms.spellings[w] for w in words.tolist()])
+        kept = hashes != STOP_WORD
         table, targets = native.TermTable(len(hashes)), np.full(len(hashes), -1, np.int32)
         targets[kept] = table.add(hashes[kept])
         merged = table.hashes()
         counts = Rows.from_kernel(native.merge_columns(terms.counts.matrix, targets), len(merged))
         examples = np.empty(len(merged), np.int64)
         examples[targets[kept]] = np.flatnonzero(kept)
-        return TermCounts(counts, merged, [terms.spellings[term] for term in examples.tolist()])
-
-
-@cache
-def folding() -> NDArray[np.uint16]:
-    """By code point: its lower case if it is a letter, digit or mark, and otherwise 0."""
-    characters = np.arange(0x10000, dtype=np.uint32).view("U1")
-    table = np.where(np.strings.isalnum(characters), np.arange(0x10000), 0).astype(np.uint16)
-    for point in np.flatnonzero(table == 0).tolist():
-        if unicodedata.category(chr(point)) in ("Mn", "Mc"):
-            table[point] = point
-    for point in np.flatnonzero(np.strings.istitle(characters) & (table > 0)).tolist():
-        table[point] = ord(chr(point).lower()[0])
-    table[0x3C2] = 0x3C3  # The two small sigmas share one capital.
-    table[0xFE00:0xFE10] = 0  # Variation selectors count as marks, and mostly follow emoji.
-    return table
+        spellings = [terms.spellings[term] for term in examples.tolist()]
+        return TermCounts(counts, merged, spellings, Stems(terms.hashes[words], hashes[words]))

@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from metatd.arrays import Indices, Lists, Rows
-from metatd.jobs.executor import Executor
-from metatd.kernels import native, stop_flag
+from metatd.core.arrays import Indices, Lists, Rows
+from metatd.core.jobs.executor import Executor
+from metatd.core.kernels import native, stop_flag
 
 
 def class_centroids(

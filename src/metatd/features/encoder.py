@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metatd.arrays import Floats
-from metatd.errors import InputError, import_extra, quote
-from metatd.kernels import stop_flag
-from metatd.parts import Part
+from metatd.core.arrays import Floats
+from metatd.core.errors import InputError, import_extra, quote
+from metatd.core.kernels import stop_flag
+from metatd.core.parts import Part, ensure
 
 _NETWORK_FILES = ("onnx/model.onnx", "model.onnx")
 _POOLING_FILE = "1_Pooling/config.json"
-_MOST_TOKENS = 256
 _TOKENS_PER_RUN = 1024
 
 
@@ -80,10 +79,10 @@ class _Runtime:
             ) from error
         self.first_token_only = bool(pooling.get("pooling_mode_cls_token"))
 
-    def tokens(self, text: str) -> list[int]:
-        plain = text[: 20 * _MOST_TOKENS].encode(errors="replace").decode()
+    def tokens(self, text: str, most: int) -> list[int]:
+        plain = text[: 20 * most].encode(errors="replace").decode()
         ids = list(self.tokenizer.encode(plain).ids) or [0]
-        return ids[:-1][: _MOST_TOKENS - 1] + ids[-1:]  # The last one marks the end.
+        return ids[:-1][: most - 1] + ids[-1:]  # The last one marks the end.
 
     def run(self, tokens: Any) -> Floats:
         given = {"input_ids": tokens, "attention_mask": np.ones_like(tokens)}
@@ -112,9 +111,13 @@ def unit_rows(vectors: Any) -> Floats:
     return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
 
 
-class Encoder(Part, kind="encoder"):
+class Encoder(Part):
     source: str
     digest: str
+    most_tokens: int = 256
+
+    def __post_init__(self) -> None:
+        ensure(1 < self.most_tokens <= _TOKENS_PER_RUN, "a bad number of tokens")
 
     @classmethod
     def find(cls, source: str) -> "Encoder":
@@ -126,7 +129,7 @@ class Encoder(Part, kind="encoder"):
     def encode(self, texts: tuple[str, ...]) -> Floats:
         """A unit vector per text. Texts run with others of their own length, and so unpadded."""
         runtime = _runtime(self.source, self.digest)
-        tokens = [runtime.tokens(text) for text in texts or ("",)]
+        tokens = [runtime.tokens(text, self.most_tokens) for text in texts or ("",)]
         lengths = np.array([len(ids) for ids in tokens])
         order, parts = np.argsort(lengths, kind="stable"), []
         for length in np.unique(lengths):

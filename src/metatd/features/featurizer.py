@@ -5,17 +5,18 @@ from collections.abc import Container, Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.arrays import Floats, Hashes, Indices, Offsets, Rows
-from metatd.caching import cached_property
-from metatd.documents import Content
+from metatd.core.arrays import Floats, Hashes, Indices, Offsets, Rows
+from metatd.core.caching import cached_property
+from metatd.core.jobs.executor import Executor
+from metatd.core.jobs.progress import progress
+from metatd.core.kernels import native
+from metatd.core.parts import Part, ensure
+from metatd.data.documents import Content
 from metatd.features.analysers import Analyser
-from metatd.jobs.executor import Executor
-from metatd.jobs.progress import progress
-from metatd.kernels import native
-from metatd.parts import Part, ensure
+from metatd.features.languages import Stems
 
 
-class Scheme(Part, kind="scheme"):
+class Scheme(Part):
     """Which terms a document has, and how they are weighed."""
 
     description: str
@@ -39,7 +40,7 @@ class Scheme(Part, kind="scheme"):
         return np.ones(len(frequencies), np.float32)
 
 
-class Featurizer(Part, kind="featurizer"):
+class Featurizer(Part):
     scheme: Scheme
     hashes: Hashes
     factors: Floats  # One per term, and a last one for unknown terms.
@@ -82,7 +83,7 @@ class Featurizer(Part, kind="featurizer"):
 
     def read(self, content: Content) -> tuple[Rows, int]:
         """The vectors, and how many entries they would have if every term were known."""
-        counts, hashes, _ = self.scheme.analyser.count(content)
+        counts, hashes, *_ = self.scheme.analyser.count(content)
         return self.weigh(counts, hashes, self.find(hashes)), len(counts.indices)
 
     def weigh(self, counts: Rows, hashes: Hashes, features: Indices) -> Rows:
@@ -104,7 +105,7 @@ def fit_featurizer(
 
     The batches with `ignored` numbers become rows too, but add nothing to the vocabulary.
     """
-    counted, hashes, frequencies = _count_all(scheme.analyser, batches, executor, ignored)
+    counted, hashes, frequencies, stems = _count_all(scheme.analyser, batches, executor, ignored)
     documents = sum(len(counts) for n, (counts, _) in enumerate(counted) if n not in ignored)
     # A weight's key has room for only so many features; the rarest terms give way.
     kept = frequencies > 0
@@ -113,6 +114,7 @@ def fit_featurizer(
     features = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
     factors = scheme.factors(np.append(frequencies[kept], 1), documents)
     factors[-1] *= scheme.weigh_unknown
+    scheme = scheme.changed(analyser=scheme.analyser.remembering(stems))
     featurizer = Featurizer(scheme, hashes[kept], factors)
 
     def weigh(batch: tuple[Rows, Indices]) -> Rows:
@@ -126,24 +128,26 @@ def fit_featurizer(
 
 def _count_all(
     analyser: Analyser, batches: Iterable[Content], executor: Executor, ignored: Container[int]
-) -> tuple[list[tuple[Rows, Indices]], Hashes, Offsets]:
-    def count(content: Content) -> tuple[Rows, Hashes, Offsets]:
-        counts, hashes, _ = analyser.count(content)
-        return counts, hashes, counts.column_sizes()
+) -> tuple[list[tuple[Rows, Indices]], Hashes, Offsets, list[Stems]]:
+    def count(content: Content) -> tuple[Rows, Hashes, Offsets, Stems | None]:
+        counts, hashes, _, stems = analyser.count(content)
+        return counts, hashes, counts.column_sizes(), stems
 
     table = native.TermTable()
     counted: list[tuple[Rows, Indices]] = []
-    frequencies = np.zeros(0, np.int64)
+    frequencies, stems = np.zeros(0, np.int64), []
     with progress("Reading documents") as advance:
-        for counts, hashes, batch_frequencies in executor.map(count, batches):
+        for counts, hashes, batch_frequencies, batch_stems in executor.map(count, batches):
             terms = table.add(hashes)
             if (needed := terms.max(initial=-1) + 1) > len(frequencies):
                 frequencies = np.append(frequencies, np.zeros(needed, np.int64))
-            frequencies[terms] += 0 if len(counted) in ignored else batch_frequencies
+            if len(counted) not in ignored:
+                frequencies[terms] += batch_frequencies
+                stems += [batch_stems] if batch_stems else []
             counted.append((counts, terms))
             advance(len(counts))
     hashes = table.hashes()
-    return counted, hashes, frequencies[: len(hashes)]
+    return counted, hashes, frequencies[: len(hashes)], stems
 
 
 def _join(blocks: Iterator[Rows], most_entries: int, width: int) -> Rows:

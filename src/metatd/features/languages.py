@@ -1,17 +1,25 @@
 """Stemming and stop words for the Snowball languages, and word splitting for Japanese."""
 
+import logging
 import threading
 from typing import Any
 
+import numpy as np
 import Stemmer
 
-from metatd.caching import cached_property
-from metatd.errors import InputError, import_extra, quote
-from metatd.parts import Part, ensure
+from metatd.core.arrays import Hashes
+from metatd.core.caching import cached_property
+from metatd.core.errors import InputError, MissingExtraError, import_extra, quote
+from metatd.core.kernels import native
+from metatd.core.parts import Part, ensure
+
+log = logging.getLogger(__name__)
 
 JAPANESE = "japanese"
+WORD_GROUP = 0
+STOP_WORD = 0  # In place of a stem's hash.
 # Particles, auxiliary verbs, conjunctions, interjections, adnominals, pronouns, signs and spaces.
-_FUNCTION_WORDS = {
+_FUNCTION_WORDS = (
     "助詞",
     "助動詞",
     "接続詞",
@@ -21,16 +29,31 @@ _FUNCTION_WORDS = {
     "記号",
     "補助記号",
     "空白",
-}
+)
 _tools = threading.local()  # Neither a stemmer nor a tagger may be shared between threads.
 
 
-class Language(Part, kind="language"):
-    name: str
-    stop_words: tuple[str, ...]  # Stored, so that a newer list cannot change a model.
+class Stems(Part):
+    words: Hashes
+    stems: Hashes
 
     def __post_init__(self) -> None:
-        ensure(self.name in language_names(), f"no stemmer for {quote(self.name)} is installed")
+        ensure(len(self.words) == len(self.stems), "a word has no stem")
+
+
+class Language(Part):
+    """Releases of a stemmer differ, so a model keeps the stem of every word that it has seen."""
+
+    name: str
+    stop_words: tuple[str, ...]  # For Japanese, parts of speech.
+    release: str  # Of the package that stems or splits, in training. Format 1 did not note it.
+    known: Stems | None = None  # By ascending word.
+
+    def __post_init__(self) -> None:
+        if self.name not in language_names():
+            raise MissingExtraError(
+                f"This model needs the stemmer for {quote(self.name)}. Upgrade PyStemmer."
+            )
 
     @property
     def stems(self) -> bool:
@@ -40,9 +63,23 @@ class Language(Part, kind="language"):
     def _stop_set(self) -> frozenset[str]:
         return frozenset(self.stop_words)
 
+    @cached_property
+    def _same_release(self) -> bool:
+        """Warns, once, if it is not."""
+        if not (same := self.release in ("", installed := _release_for(self.name))):
+            changed = (
+                "Words that it has not seen may be stemmed" if self.stems else "Text may split"
+            )
+            log.warning(
+                f"This model was trained with {self.release}, and {installed} is installed. "
+                f"{changed} differently. For the very same answers, install the former."
+            )
+        return same
+
     def _tool(self) -> Any:
         if not hasattr(_tools, self.name):
             setattr(_tools, self.name, Stemmer.Stemmer(self.name, 0) if self.stems else _tagger())
+        _ = self._same_release
         return getattr(_tools, self.name)
 
     def segment(self, texts: tuple[str, ...]) -> tuple[str, ...]:
@@ -50,13 +87,28 @@ class Language(Part, kind="language"):
         if self.stems:
             return texts
         tagger = self._tool()
-        return tuple(" ".join(_content_words(tagger, text)) for text in texts)
+        return tuple(" ".join(_content_words(tagger, text, self._stop_set)) for text in texts)
 
-    def stem(self, words: list[str]) -> list[str]:
-        """Each word's stem, or an empty string for a stop word."""
-        stop = self._stop_set
-        stems = self._tool().stemWords(words)
-        return ["" if word in stop else stem for word, stem in zip(words, stems, strict=True)]
+    def stem(self, words: Hashes, spellings: list[str]) -> Hashes:
+        """The hash of each word's stem, or STOP_WORD."""
+        stems, unseen = np.full(len(words), STOP_WORD, np.uint64), np.ones(len(words), bool)
+        if self.known and len(self.known.words):
+            places = self.known.words[:-1].searchsorted(words)
+            unseen = self.known.words[places] != words
+            stems[~unseen] = self.known.stems[places[~unseen]]
+        new = [n for n in np.flatnonzero(unseen).tolist() if spellings[n] not in self._stop_set]
+        if new:
+            spelt = self._tool().stemWords([spellings[n] for n in new])
+            stems[new] = native.hash_words(tuple(spelt), WORD_GROUP)
+            stems[[n for n, stem in zip(new, spelt, strict=True) if not stem]] = STOP_WORD
+        return stems
+
+
+def _release_for(language: str) -> str:
+    from importlib.metadata import version
+
+    package = "unidic-lite" if language == JAPANESE else "PyStemmer"
+    return f"{package} {version(package)}"
 
 
 def language_names() -> list[str]:
@@ -72,14 +124,14 @@ def find_language(name: str) -> Language | None:
         raise InputError(f"There is no language {quote(name)}. Choose none, or one of: {choices}.")
     if name == JAPANESE:
         _tagger()
-        return Language(name, ())
+        return Language(name, _FUNCTION_WORDS, _release_for(name))
     import stopwords
 
     listed = {"porter": "english", "dutch_porter": "dutch"}.get(name, name)
     words = stopwords.get_stopwords(listed) if listed in stopwords.AVAILABLE_LANGUAGES else []
     # Texts are split at apostrophes, so "it's" arrives as "it" and "s".
     endings = [word.partition("'")[2] for word in words]
-    return Language(name, tuple(sorted({*words, *endings} - {""})))
+    return Language(name, tuple(sorted({*words, *endings} - {""})), _release_for(name))
 
 
 def _tagger() -> Any:
@@ -87,7 +139,7 @@ def _tagger() -> Any:
     return import_extra("fugashi", "ja").Tagger(f'-d "{dictionary}" -r "{dictionary}/mecabrc"')
 
 
-def _content_words(tagger: Any, text: str) -> list[str]:
+def _content_words(tagger: Any, text: str, dropped: frozenset[str]) -> list[str]:
     # The analyser reads C strings in UTF-8, and fails on very long ones.
     text = text.encode(errors="replace").decode().replace("\0", " ")
     pieces = (text[start : start + 20_000] for start in range(0, len(text), 20_000))
@@ -95,5 +147,5 @@ def _content_words(tagger: Any, text: str) -> list[str]:
         word.feature.orthBase or word.surface
         for piece in pieces
         for word in tagger(piece)
-        if word.feature.pos1 not in _FUNCTION_WORDS
+        if word.feature.pos1 not in dropped
     ]

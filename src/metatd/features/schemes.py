@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metatd.arrays import Rows
-from metatd.documents import Content, Texts
-from metatd.errors import InputError, counted
+from metatd.core.arrays import Rows
+from metatd.core.errors import InputError, counted
+from metatd.data.documents import Content, Texts
 from metatd.features.analysers import ColumnAnalyser, TermRule, TextAnalyser
 from metatd.features.featurizer import Scheme
 from metatd.features.languages import Language, find_language

@@ -1,1 +1,1 @@
-"""Files in and out."""
+"""Files in, values of `data` out, and writers for results."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from metatd.errors import InputError, quote
+from metatd.core.errors import InputError, quote
 
 PATH_SEPARATOR = " > "
 _FILLERS = {"", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "\\n"}

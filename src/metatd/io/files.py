@@ -1,21 +1,20 @@
-"""Opening the user's files, and replacing them whole or not at all."""
+"""Opening the user's files."""
 
 import codecs
 import gzip
 import io
 import os
-import secrets
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
-from metatd.errors import InputError, quote, some
+from metatd.core.errors import InputError, quote, some
+from metatd.core.files import FilePath
 
-FilePath = str | os.PathLike[str]
 STANDARD_STREAM = "-"
 MAX_LINE = 100_000_000
 
@@ -29,7 +28,7 @@ def _is(path: FilePath, suffix: str) -> bool:
 
 
 @contextmanager
-def _as_input_error(path: FilePath) -> Iterator[None]:
+def reading_errors(path: FilePath) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
@@ -38,7 +37,7 @@ def _as_input_error(path: FilePath) -> Iterator[None]:
 
 
 def _only_member(path: FilePath) -> str:
-    with _as_input_error(path), zipfile.ZipFile(path) as archive:
+    with reading_errors(path), zipfile.ZipFile(path) as archive:
         files = [m for m in archive.infolist() if not (m.is_dir() or "__MACOSX" in m.filename)]
     if len(files) != 1 or files[0].flag_bits & 1 or files[0].compress_type not in (0, 8):
         names = some(member.filename for member in files)
@@ -60,7 +59,7 @@ def is_plain_file(path: FilePath) -> bool:
 
 @contextmanager
 def reading(path: FilePath) -> Iterator[IO[bytes]]:
-    with _as_input_error(path):
+    with reading_errors(path):
         if path == STANDARD_STREAM:
             yield sys.stdin.buffer
         elif _is(path, ".zip"):
@@ -90,39 +89,3 @@ def read_lines(path: FilePath, encoding: str | None, flag: str = "--encoding") -
             f"{name_of(path)} is not {encoding or 'UTF-8'} text. Name its encoding with {flag}, "
             "such as cp1252, utf-16 or shift_jis."
         ) from error
-
-
-def check_output(target: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
-    """Refuses, before any work is done, a target that cannot or must not be written."""
-    path = Path(target)
-    if path.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-    sources = (Path(source) for source in inputs if source is not None)
-    if path.exists() and any(source.exists() and source.samefile(path) for source in sources):
-        raise InputError(f"{path} is an input of this command. Choose another name for the output.")
-
-
-@contextmanager
-def replacing(target: FilePath) -> Iterator[IO[bytes]]:
-    """A new file beside `target`, which takes its place once it is whole and on disk."""
-    try:
-        if Path(target).exists() and not Path(target).is_file():
-            with Path(target).open("wb") as stream:  # Such as /dev/null, which must stay itself.
-                yield stream
-            return
-        path = Path(target).resolve()
-        draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
-        try:
-            with draft.open("xb") as file:
-                if path.exists():
-                    draft.chmod(path.stat().st_mode)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {os.fspath(target)}: {error.strerror or error}.") from error

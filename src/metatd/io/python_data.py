@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from metatd.arrays import Rows
-from metatd.documents import Content, Documents, Texts
-from metatd.errors import InputError, counted
+from metatd.core.arrays import Rows
+from metatd.core.errors import InputError, counted
+from metatd.data.columns import Columns
+from metatd.data.documents import Content, Documents, Texts
 from metatd.io.cells import as_labels, as_text, is_list
-from metatd.io.columns import Columns
 
 
 def column_names(data: Any) -> list[Any] | None:

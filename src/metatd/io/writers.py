@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from metatd.errors import InputError
+from metatd.core.errors import InputError
+from metatd.core.files import FilePath, replacing
 from metatd.io.cells import as_text, is_list
-from metatd.io.files import FilePath, replacing
 from metatd.io.terminal import printable
 
 WORKSHEET_ROWS = 1_048_575  # Below the header.

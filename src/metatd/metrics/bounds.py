@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-_Z = 1.645
+Z_95 = 1.645
 
 
 def _bound(hits: Any, trials: Any, z: float) -> Any:
@@ -12,9 +12,9 @@ def _bound(hits: Any, trials: Any, z: float) -> Any:
     return (hits + z * z / 2 + z * spread) / (trials + z * z)
 
 
-def lower_bound(hits: Any, trials: Any) -> Any:
-    return _bound(hits, trials, -_Z)
+def lower_bound(hits: Any, trials: Any, z: float = Z_95) -> Any:
+    return _bound(hits, trials, -z)
 
 
 def upper_bound(hits: Any, trials: Any) -> Any:
-    return _bound(hits, trials, _Z)
+    return _bound(hits, trials, Z_95)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metatd.arrays import Bools, Floats, Integers
+from metatd.core.arrays import Bools, Floats, Integers
 
 
 def best_f1_cuts(

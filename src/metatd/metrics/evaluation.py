@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Any
 
-from metatd.taxonomy import Taxonomy
+from metatd.data.taxonomy import Taxonomy
 
 RANKS = (1, 3, 5)
 _GAINS = [1 / math.log2(place + 2) for place in range(max(RANKS))]

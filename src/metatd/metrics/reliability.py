@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metatd.arrays import Bools, Doubles, Reals
+from metatd.core.arrays import Bools, Doubles, Reals
 
 _BUCKETS = 10_000
 BINS = 10

@@ -1,1 +1,1 @@
-"""The trained model, and its file."""
+"""What predicts and explains."""

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from metatd.arrays import Offsets, Rows
-from metatd.decision.track_record import Verdicts
+from metatd.core.arrays import Offsets, Rows
+from metatd.scoring.track_record import Verdicts
 
 
 @dataclass(frozen=True)

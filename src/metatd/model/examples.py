@@ -6,12 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.arrays import Lists, Offsets, Rows, offsets_of
-from metatd.candidates.evidence.index import nearest
-from metatd.parts import Part, ensure
-from metatd.taxonomy import Taxonomy
-
-_LONGEST = 300
+from metatd.core.arrays import Lists, Offsets, Rows, offsets_of
+from metatd.core.parts import Part, ensure
+from metatd.data.taxonomy import Taxonomy
+from metatd.evidence.postings import nearest
 
 
 @dataclass(frozen=True)
@@ -21,11 +19,7 @@ class Example:
     similarity: float
 
 
-def excerpt(text: str) -> str:
-    return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
-
-
-class Examples(Part, kind="examples"):
+class Examples(Part):
     offsets: Offsets
     utf8: NDArray[np.uint8]
     labels: Lists

@@ -7,17 +7,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from metatd.arrays import Indices, Lists, Rows
-from metatd.base.classifiers import Classifiers
-from metatd.decision.ancestors import subtree_scores
-from metatd.documents import Content, Texts
+from metatd.core.arrays import Indices, Lists, Rows
+from metatd.data.documents import Content, Texts
+from metatd.data.taxonomy import Taxonomy
 from metatd.features.featurizer import Featurizer
 from metatd.features.schemes import GRAMS, PAIRS, is_unspaced
-from metatd.meta.scorers import Reason
+from metatd.model.answering import Answerer
 from metatd.model.examples import Example
-from metatd.model.pipeline import Pipeline
-from metatd.model.request import Request
-from metatd.taxonomy import Taxonomy
+from metatd.scoring.ancestors import subtree_scores
+from metatd.scoring.scorers import Reason
+from metatd.tree.classifiers import Classifiers
 
 _EXAMPLES = 3
 _OPINIONS = ["(the first tree)"]  # What refined experts read beside the text.
@@ -55,9 +54,10 @@ class Explanation:
     examples: list[Example]
 
 
-def explain(pipeline: Pipeline, content: Content, request: Request) -> list[Explanation]:
+def explain(answerer: Answerer, content: Content) -> list[Explanation]:
     """For one document, an explanation of each suggestion."""
-    taxonomy, query = pipeline.taxonomy, pipeline.query(content, request)
+    pipeline, request = answerer.pipeline, answerer.request
+    taxonomy, query = pipeline.taxonomy, pipeline.query(content, answerer.allowed)
     if not pipeline.readable(query)[0]:
         return []
     candidates = pipeline.finder.find(query)
@@ -136,7 +136,7 @@ def _contributions(
 def _words_by_feature(featurizer: Featurizer, content: Content) -> dict[int, list[str]]:
     """The words that share a term's contribution: both of a pair, and all that hold an n-gram."""
     analyser = featurizer.scheme.analyser
-    _, hashes, spellings = analyser.count(content, spell=True)
+    _, hashes, spellings, _ = analyser.count(content, spell=True)
     groups = analyser.groups(hashes).tolist()
     lengths = {len(gram) for gram, group in zip(spellings, groups, strict=True) if group == GRAMS}
     text = unicodedata.normalize("NFKC", content.joined()[0]) if isinstance(content, Texts) else ""

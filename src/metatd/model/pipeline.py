@@ -1,39 +1,28 @@
 """The stages that a document goes through, joined up and checked against each other."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache, partial
-from typing import TypeVar
-
 import numpy as np
 
-from metatd.arrays import Bools, Indices
-from metatd.caching import cached_property
-from metatd.candidates.candidates import Finder, Query
-from metatd.candidates.evidence.embeddings import Embeddings
-from metatd.candidates.evidence.evidence import Evidence
-from metatd.candidates.gatherer import Gatherer
-from metatd.decision.ancestors import Pooling
-from metatd.decision.cut import Cut
-from metatd.decision.track_record import Promise, TrackRecord
-from metatd.documents import Content, Texts
-from metatd.errors import InputError
+from metatd.core.arrays import Bools, Indices
+from metatd.core.errors import InputError
+from metatd.core.parts import Part, ensure
+from metatd.data.columns import Columns
+from metatd.data.documents import Content, Texts
+from metatd.data.taxonomy import Taxonomy
+from metatd.evidence.embeddings import Embeddings
+from metatd.evidence.gatherer import Gatherer
+from metatd.evidence.interface import Evidence
 from metatd.features.featurizer import Featurizer
-from metatd.io.columns import Columns
-from metatd.jobs.executor import Executor
-from metatd.meta.scorers import Scorer, rank
-from metatd.model.answers import Answers
 from metatd.model.examples import Examples
-from metatd.model.request import Request
-from metatd.model.watch import Watch
-from metatd.parts import Part, ensure
-from metatd.taxonomy import Taxonomy
+from metatd.model.recipe import Recipe
+from metatd.scoring.ancestors import Pooling
+from metatd.scoring.cut import Cut
+from metatd.scoring.scorers import Scorer
+from metatd.scoring.track_record import TrackRecord
+from metatd.tree.candidates import Finder, Query
 
-Tag = TypeVar("Tag")
 
-
-class Training(Part, kind="training"):
-    """What a model remembers of its making."""
+class TrainingFacts(Part):
+    """What a model remembers of its training data."""
 
     method: str
     multi_label: bool
@@ -42,15 +31,16 @@ class Training(Part, kind="training"):
     columns: Columns
 
 
-class Pipeline(Part, kind="pipeline"):
+class Pipeline(Part):
     taxonomy: Taxonomy
     featurizer: Featurizer
     finder: Finder
     scorer: Scorer
     cut: Cut
-    training: Training
+    training: TrainingFacts
     record: TrackRecord | None = None  # A model has one if its scores are probabilities.
     examples: Examples | None = None
+    recipe: Recipe | None = None  # Format 1 stored none.
 
     def __post_init__(self) -> None:
         features, classes = self.finder.base().feature_count, self.finder.base().tree.class_count
@@ -84,25 +74,8 @@ class Pipeline(Part, kind="pipeline"):
         ]
         return self.changed(finder=self.finder.changed(evidence=tuple(moved)))
 
-    def _prepare(self, request: Request) -> tuple[Bools | None, Promise | None]:
-        allowed = request.allowed(self.taxonomy, self.known_classes())
-        if request.precision is None:
-            return allowed, None
-        if self.record is None:
-            raise InputError(
-                "A precision can be promised only by a calibrated model, and this one is not. "
-                "Train it on more documents with meta-plus, or with --calibrate."
-            )
-        return allowed, self.record.promise(request.precision, request.back_off)
-
-    @cached_property
-    def prepared(self) -> Callable[[Request], tuple[Bools | None, Promise | None]]:
-        """The classes that a request allows, and its promise. Raises if it cannot be met."""
-        return lru_cache(maxsize=16)(self._prepare)
-
-    def query(self, content: Content, request: Request | None = None) -> Query:
+    def query(self, content: Content, allowed: Bools | None = None) -> Query:
         matrix, terms = self.featurizer.read(content)
-        allowed = self.prepared(request)[0] if request else None
         return Query(matrix, content, allowed, None, self.featurizer, terms)
 
     def readable(self, query: Query) -> Bools:
@@ -112,51 +85,3 @@ class Pipeline(Part, kind="pipeline"):
         if encodes and isinstance(query.content, Texts):
             readable |= np.array([any(map(str.isalnum, t)) for t in query.content.joined()], bool)
         return readable
-
-    def answer(self, content: Content, request: Request) -> Answers:
-        return self.answer_query(self.query(content, request), request)
-
-    def answer_query(self, query: Query, request: Request) -> Answers:
-        ranked = rank(self.finder, self.scorer, query, max(request.top, self.cut.most))
-        if 0 in query.matrix.sizes:
-            ranked = ranked.where(np.repeat(self.readable(query), ranked.sizes))
-        counts = np.minimum(self.cut.counts(ranked), min(request.max_labels or 2**31, 2**31))
-        promise = self.prepared(request)[1]
-        verdicts = promise.judge(ranked, counts, self.taxonomy, self.pooling) if promise else None
-        return Answers(ranked, counts, verdicts, query.terms, len(query.matrix.indices))
-
-    def watch(self, request: Request) -> Watch | None:
-        promise = self.prepared(request)[1]
-        if promise is None or self.record is None or request.precision is None:
-            return None
-        return Watch(self.record, promise, request.precision, self.training.multi_label)
-
-    def answer_now(self, content: Content, request: Request) -> Answers:
-        """For a few documents, in the calling thread."""
-        answers = self.answer(content, request)
-        if watch := self.watch(request):
-            watch.announce()
-            watch.add(answers)
-            watch.conclude()
-        return answers
-
-    def answer_each(
-        self, batches: Iterable[tuple[Content, Tag]], request: Request, executor: Executor
-    ) -> Iterator[tuple[Tag, Answers]]:
-        """A stream of answers, each with whatever came with its documents."""
-        waiting: deque[Tag] = deque()
-
-        def contents() -> Iterator[Content]:
-            for content, tag in batches:
-                waiting.append(tag)
-                yield content
-
-        if watch := self.watch(request):
-            watch.announce()
-        work = partial(Pipeline.answer, request=request)
-        for answers in executor.map_with(work, self, contents()):
-            if watch:
-                watch.add(answers)
-            yield waiting.popleft(), answers
-        if watch:
-            watch.conclude()

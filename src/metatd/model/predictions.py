@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metatd.decision.track_record import Verdicts
 from metatd.model.answers import Answers
 from metatd.model.pipeline import Pipeline
 from metatd.model.request import Request
+from metatd.scoring.track_record import Verdicts
 
 
 class Suggestion(NamedTuple):

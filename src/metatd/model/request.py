@@ -1,16 +1,15 @@
 """What is asked of a prediction."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from metatd.arrays import Bools
-from metatd.errors import InputError
+from metatd.core.arrays import Bools
+from metatd.core.errors import InputError
+from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import as_labels
-from metatd.taxonomy import Taxonomy
 
 
 @dataclass(frozen=True)
@@ -21,17 +20,12 @@ class Request:
     max_labels: int | None = None
     precision: float | None = None
     back_off: bool = False
-    within: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-
-    @classmethod
-    def from_arguments(cls, arguments: Mapping[str, Any]) -> "Request":
-        """Picks the request out of a function's or a command's arguments."""
-        given = {f.name: arguments[f.name] for f in fields(cls) if f.name in arguments}
-        given |= {name: as_labels(given.get(name), "") for name in ("within", "exclude")}
-        return cls(**given)
+    within: Any = ()  # An id or several. Both become tuples.
+    exclude: Any = ()
 
     def __post_init__(self) -> None:
+        for name in ("within", "exclude"):
+            object.__setattr__(self, name, as_labels(getattr(self, name), ""))
         if self.top < 0:
             raise InputError(f"top must be 0 or more, not {self.top}.")
         if self.max_labels is not None and self.max_labels < 1:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
+from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import as_id
-from metatd.io.table import Chunk, Table
+from metatd.io.tables.table import Chunk, Table
 from metatd.io.writers import TABLE_WRITERS, Sheet, csv_line, json_line, write_lines
 from metatd.model.predictions import Prediction
-from metatd.taxonomy import Taxonomy
 
 OUTPUT_FORMATS = (*TABLE_WRITERS, "jsonl", "submission")
 _VERDICT_TYPES: dict[str, type] = {"status": str, "review": str, "backed_off": bool}

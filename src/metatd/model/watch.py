@@ -4,9 +4,9 @@ import logging
 import math
 from dataclasses import dataclass
 
-from metatd.decision.track_record import Promise, TrackRecord
 from metatd.metrics.bounds import upper_bound
 from metatd.model.answers import Answers
+from metatd.scoring.track_record import Promise, TrackRecord
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Plots and pages."""
+"""Measuring a model, and the plots and pages that show it."""

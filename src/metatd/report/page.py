@@ -1,17 +1,17 @@
 """The report of `evaluate --report`: one HTML page that needs nothing else."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
 import numpy as np
 
-from metatd.errors import import_extra
-from metatd.io.files import FilePath, replacing
+from metatd.core.errors import import_extra
+from metatd.core.files import FilePath, check_output, replacing
 from metatd.metrics.evaluation import Evaluation, ratio
-from metatd.metrics.reliability import Reliability
+from metatd.metrics.mistakes import SHOWN, Mistakes
+from metatd.model.evaluating import Marking
 from metatd.model.pipeline import Pipeline
-from metatd.report.mistakes import SHOWN, Mistakes
 
 _SIZES = {"none": 0, "1 or 2": 1, "3 to 9": 3, "10 to 99": 10, "100 or more": 100}
 
@@ -37,20 +37,18 @@ def _wrong_turns(mistakes: Mistakes) -> list[tuple[str, int]]:
 
 class Report:
     def __init__(self, path: FilePath) -> None:
+        check_output(path)
         jinja = import_extra("jinja2", "report")
         source = files(__package__).joinpath("page.html").read_text("utf-8")
         self._template = jinja.Template(source, autoescape=True, undefined=jinja.StrictUndefined)
         self._path = path
 
-    def write(
-        self,
-        pipeline: Pipeline,
-        measures: dict[str, Any],
-        mistakes: Mistakes,
-        reliability: Reliability,
-        ids: Sequence[str],
-    ) -> None:
-        """`ids` goes on past the taxonomy's, with the true labels that it lacks."""
+    def write(self, pipeline: Pipeline, marking: Marking, measures: dict[str, Any]) -> None:
+        mistakes, reliability = marking.mistakes, marking.reliability
+        assert mistakes is not None
+        ids = list(
+            marking.numbers
+        )  # They go on past the taxonomy's, with the labels that it lacks.
         names, coverage = pipeline.taxonomy.names, np.linspace(0.02, 1, 50)
         page = self._template.render(
             training=pipeline.training,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import IO, Any
 
-from metatd.errors import import_extra
+from metatd.core.errors import import_extra
 
 PLOT_FORMATS = ("png", "svg", "pdf")
 _TITLES = {

@@ -1,13 +1,15 @@
 """The routes that answer texts and look up classes."""
 
+from functools import lru_cache, partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query
 
-from metatd.documents import Texts
-from metatd.errors import InputError, quote, some
+from metatd.core.errors import InputError, quote, some
+from metatd.data.documents import Texts
+from metatd.model.answering import Answerer
+from metatd.model.describing import describe
 from metatd.model.explaining import explain
-from metatd.model.model import Model
 from metatd.model.predictions import predictions_of
 from metatd.model.request import Request
 from metatd.service.catalogue import Catalogue
@@ -18,7 +20,9 @@ from metatd.service.schemas import (
     ExplainedAnswer,
     OneText,
     Placed,
+    Settings,
 )
+from metatd.storage.file import StoredModel
 
 
 def _as_texts(given: list[Any], columns: tuple[str, ...]) -> Texts:
@@ -29,13 +33,18 @@ def _as_texts(given: list[Any], columns: tuple[str, ...]) -> Texts:
     return Texts(tuple(tuple(cells.get(name, "") for cells in given) for name in columns))
 
 
-def answer_routes(model: Model, catalogue: Catalogue) -> APIRouter:
-    routes, pipeline = APIRouter(), model._pipeline
+def answer_routes(model: StoredModel, catalogue: Catalogue) -> APIRouter:
+    routes, pipeline = APIRouter(), model.pipeline
     columns = pipeline.training.columns.text
 
-    def answer(texts: Texts, request: Request) -> tuple[list[dict[str, Any]], list[str]]:
-        answers, warnings = pipeline.answer(texts, request), []
-        if watch := pipeline.watch(request):
+    answerers = lru_cache(maxsize=16)(partial(Answerer, pipeline))
+
+    def answerer_for(body: Settings) -> Answerer:
+        return answerers(Request(**{name: getattr(body, name) for name in Settings.model_fields}))
+
+    def answer(texts: Texts, answerer: Answerer) -> tuple[list[dict[str, Any]], list[str]]:
+        answers, warnings, request = answerer.answer(texts), [], answerer.request
+        if watch := answerer.watch():
             watch.add(answers)
             warnings = watch.shortfalls() + watch.doubts()
         return [p.to_dict() for p in predictions_of(answers, pipeline, request.top)], warnings
@@ -43,22 +52,22 @@ def answer_routes(model: Model, catalogue: Catalogue) -> APIRouter:
     @routes.post("/classify", response_model=ExplainedAnswer, response_model_exclude_unset=True)
     def classify(body: OneText) -> dict[str, Any]:
         """Answers one text."""
-        texts, request = _as_texts([body.text], columns), Request.from_arguments(dict(body))
-        [answered], warnings = answer(texts, request)
+        texts, answerer = _as_texts([body.text], columns), answerer_for(body)
+        [answered], warnings = answer(texts, answerer)
         if body.explain:
-            answered["explanations"] = explain(pipeline, texts, request)
+            answered["explanations"] = explain(answerer, texts)
         return answered | {"warnings": warnings} if warnings else answered
 
     @routes.post("/predict", response_model=BatchAnswers, response_model_exclude_unset=True)
     def predict(body: Batch) -> dict[str, Any]:
         """Answers a batch of texts, in order."""
-        found, warnings = answer(_as_texts(body.texts, columns), Request.from_arguments(dict(body)))
+        found, warnings = answer(_as_texts(body.texts, columns), answerer_for(body))
         return {"predictions": found, "warnings": warnings}
 
     @routes.get("/info")
     def info() -> dict[str, Any]:
         """What `metatd info` shows."""
-        return model.info()
+        return describe(*model)
 
     @routes.get("/taxonomy")
     def search(
@@ -71,8 +80,8 @@ def answer_routes(model: Model, catalogue: Catalogue) -> APIRouter:
     @routes.get("/taxonomy/{id:path}")
     def look_up(id: str) -> Described:
         """One class."""
-        if id not in model.taxonomy:
+        if id not in pipeline.taxonomy:
             raise HTTPException(404, f"The taxonomy has no class {quote(id)}.")
-        return catalogue.describe(model.taxonomy.number(id))
+        return catalogue.describe(pipeline.taxonomy.number(id))
 
     return routes

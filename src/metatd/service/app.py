@@ -10,15 +10,15 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from metatd.errors import InputError
+from metatd.core.errors import InputError
 from metatd.io.terminal import printable
-from metatd.model.model import Model
 from metatd.service.answer_routes import answer_routes
 from metatd.service.catalogue import Catalogue
 from metatd.service.guard import PAGE_FILES, Access, Guard
 from metatd.service.queue import Queue
 from metatd.service.review_routes import review_routes
 from metatd.service.schemas import Health
+from metatd.storage.file import StoredModel
 
 log = logging.getLogger(__name__)
 
@@ -41,12 +41,12 @@ def _add_file(app: FastAPI, route: str, name: str) -> None:
         return Response(content, media_type=_MEDIA_TYPES[name.rpartition(".")[2]])
 
 
-def make_app(model: Model, access: Access, queue: Queue | None = None) -> Guard:
+def make_app(model: StoredModel, access: Access, queue: Queue | None = None) -> Guard:
     # FastAPI's documentation pages would fetch their scripts from outside.
     app = FastAPI(title="metatd", version=version("metatd"), docs_url=None, redoc_url=None)
-    app.include_router(answer_routes(model, Catalogue(model._pipeline)))
+    app.include_router(answer_routes(model, Catalogue(model.pipeline)))
     if queue is not None:
-        app.include_router(review_routes(model._pipeline, queue))
+        app.include_router(review_routes(model.pipeline, queue))
     for route, name in PAGE_FILES.items():
         _add_file(app, route, name)
     for kind in (InputError, RequestValidationError):

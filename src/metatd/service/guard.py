@@ -12,7 +12,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from metatd.errors import InputError
+from metatd.core.errors import InputError
 
 MAX_BODY = 4_000_000
 PAGE_FILES = {"/": "index.html"} | {

@@ -10,14 +10,22 @@ from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 
-from metatd.documents import Texts
-from metatd.errors import InputError, counted, quote, some
+from metatd.core.errors import InputError, counted, quote, some
+from metatd.core.files import FilePath, check_output, replacing
+from metatd.data.columns import Columns
+from metatd.data.documents import Texts
 from metatd.io.cells import as_labels, column_key
-from metatd.io.columns import Columns
-from metatd.io.corrections import Corrections, Key, Row, key_of, rows_of
-from metatd.io.document_files import Reading, open_documents
-from metatd.io.files import FilePath, check_output, replacing
+from metatd.io.documents.formats import open_documents
+from metatd.io.documents.reading import Reading
 from metatd.io.writers import csv_line, undefused
+from metatd.labelling.corrections import (
+    CodedRow,
+    Corrections,
+    Key,
+    correction_rows,
+    key_of,
+    rows_of,
+)
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +37,9 @@ class ConflictError(InputError):
     """Someone else has decided the row meanwhile."""
 
 
-def doubtful_rows(path: FilePath, reading: Reading) -> list[Row]:
+def doubtful_rows(path: FilePath, reading: Reading) -> list[CodedRow]:
     """Each distinct document that `predict` did not mark automatic."""
-    source, rows = open_documents(path, reading), dict[Key, Row]()
+    source, rows = open_documents(path, reading), dict[Key, CodedRow]()
     status = source.table.find("predicted_status")
     for batch, chunk in source.batches:
         for place, row in enumerate(rows_of(batch)):
@@ -46,7 +54,7 @@ def doubtful_rows(path: FilePath, reading: Reading) -> list[Row]:
     return list(rows.values())
 
 
-class Ledger:
+class CorrectionsFile:
     """The corrections file, to which each decision adds a row."""
 
     def __init__(self, path: FilePath, columns: Columns) -> None:
@@ -61,10 +69,10 @@ class Ledger:
         self._extend(b"")
 
     def decisions(self) -> dict[Key, tuple[str, ...]]:
-        latest = Corrections.read([self._path], self._columns).latest
+        latest = Corrections.of(correction_rows(self._path, self._columns)).latest
         return {key: row.labels for key, row in latest.items()}
 
-    def add(self, row: Row, labels: tuple[str, ...]) -> None:
+    def add(self, row: CodedRow, labels: tuple[str, ...]) -> None:
         columns = self._columns
         cell = columns.label_separator.join(labels)
         if as_labels(cell, columns.label_separator) != labels:
@@ -100,9 +108,9 @@ class Ledger:
 
 
 class Queue:
-    def __init__(self, rows: list[Row], ledger: Ledger) -> None:
-        self.rows, self._ledger = rows, ledger
-        earlier, keys = ledger.decisions(), (key_of(row.id, row.texts) for row in rows)
+    def __init__(self, rows: list[CodedRow], corrections: CorrectionsFile) -> None:
+        self.rows, self._corrections = rows, corrections
+        earlier, keys = corrections.decisions(), (key_of(row.id, row.texts) for row in rows)
         self.decisions = {n: earlier[key] for n, key in enumerate(keys) if key in earlier}
         self._holds: dict[str, tuple[int, float]] = {}
         self._lock = threading.Lock()
@@ -129,5 +137,5 @@ class Queue:
             if standing and set(standing) not in (set(labels), set(replaces or ())):
                 raise ConflictError(f"Someone else has just given this row {some(standing)}.")
             if standing != labels:
-                self._ledger.add(self.rows[number], labels)
+                self._corrections.add(self.rows[number], labels)
                 self.decisions[number] = labels

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query
 
-from metatd.documents import Texts
-from metatd.errors import InputError
+from metatd.core.errors import InputError
+from metatd.data.documents import Texts
+from metatd.model.answering import Answerer
 from metatd.model.explaining import explain
 from metatd.model.pipeline import Pipeline
 from metatd.model.request import Request
@@ -26,7 +27,7 @@ def review_routes(pipeline: Pipeline, queue: Queue) -> APIRouter:
     def shown(number: int) -> ReviewRow:
         row, decision = queue.rows[number], queue.decisions.get(number)
         texts = Texts(tuple((text,) for text in row.texts))
-        answers = pipeline.answer(texts, Request())
+        answers = Answerer(pipeline, Request()).answer(texts)
         labels = [taxonomy.ids[n] for n in answers.ranked[0][: answers.label_counts[0]]]
         # A decision may be older than the model's taxonomy.
         named = [
@@ -38,7 +39,9 @@ def review_routes(pipeline: Pipeline, queue: Queue) -> APIRouter:
             id=row.id,
             texts=list(row.texts),
             labels=labels,
-            explanations=explain(pipeline, texts, Request(max(_SUGGESTIONS, len(labels)))),
+            explanations=explain(
+                Answerer(pipeline, Request(max(_SUGGESTIONS, len(labels)))), texts
+            ),
             decision=named or None,
         )
 

@@ -1,1 +1,1 @@
-"""The training tree: our own reshaping of the user's taxonomy."""
+"""The training tree, the classifiers on its edges, and the search down it."""

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from metatd.arrays import Rows
-from metatd.jobs.executor import Executor
-from metatd.kernels import native, stop_flag
+from metatd.core.arrays import Rows
+from metatd.core.jobs.executor import Executor
+from metatd.core.kernels import native, stop_flag
 from metatd.tree.outline import Outline
 
 _WIDEST = 512

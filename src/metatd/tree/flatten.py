@@ -1,4 +1,4 @@
-"""Reshaping a tree by dropping or bridging its levels."""
+"""Reshaping a tree by dropping its levels."""
 
 from collections.abc import Callable, Collection
 
@@ -28,20 +28,3 @@ def flatten(outline: Outline, threshold: int) -> Outline:
 def keep_levels(outline: Outline, levels: Collection[int]) -> Outline:
     """Drops the inner nodes of every other level. The top is level 1."""
     return _regrow(outline, lambda _, level: level in levels)
-
-
-def middle_level(outline: Outline) -> int:
-    """The first level below the top with at least the square root of the leaves' number."""
-    leaves = sum(key not in outline.children for key in outline.top_down())
-    nodes, level = outline.below(outline.children[ROOT]), 2
-    while len(nodes) ** 2 < leaves:
-        nodes, level = outline.below(nodes), level + 1
-    return level
-
-
-def link_grandchildren(outline: Outline) -> Outline:
-    children = {
-        key: list(dict.fromkeys(below + outline.below(below)))
-        for key, below in outline.children.items()
-    }
-    return Outline(children, outline.class_count)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from metatd.taxonomy import Taxonomy
+from metatd.data.taxonomy import Taxonomy
 
 ROOT = -1
 

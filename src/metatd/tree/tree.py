@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from metatd.arrays import Bools, Indices, Lists, Offsets
-from metatd.caching import cached_property
-from metatd.parts import Part, ensure
+from metatd.core.arrays import Bools, Indices, Lists, Offsets
+from metatd.core.caching import cached_property
+from metatd.core.parts import Part, ensure
 from metatd.tree.outline import Outline, without_chains
 
 
-class Tree(Part, kind="tree"):
+class Tree(Part):
     """Node 0 is the root, and every node comes after its parents, of which it may have several.
 
     An edge's number is its position in `children.indices`. Only leaves are ever predicted.

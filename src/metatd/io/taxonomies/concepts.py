@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from metatd.errors import InputError, counted, import_extra, quote, some
+from metatd.core.errors import InputError, counted, import_extra, quote, some
+from metatd.core.files import FilePath
 from metatd.io.cells import as_id
-from metatd.io.files import FilePath, name_of, reading, suffix_of
+from metatd.io.files import name_of, reading, suffix_of
 from metatd.io.taxonomies.draft import Draft, check_size
 from metatd.io.taxonomies.grid import mostly
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from metatd.errors import InputError
-from metatd.taxonomy import MAX_DEPTH, MAX_NODES, Entry
+from metatd.core.errors import InputError
+from metatd.data.taxonomy import MAX_DEPTH, MAX_NODES, Entry
 
 LAYOUTS = ("parents", "paths", "levels", "outline", "prefix", "flat")
 

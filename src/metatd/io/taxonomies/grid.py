@@ -5,12 +5,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-from metatd.caching import cached_property
-from metatd.errors import InputError, quote, some
+from metatd.core.caching import cached_property
+from metatd.core.errors import InputError, quote, some
+from metatd.data.taxonomy import MAX_NODES
 from metatd.io.cells import as_id, column_key, is_filler
-from metatd.io.table import HEADER_SEARCH_ROWS, Row, filled, find_header, is_blank, likeliest_header
+from metatd.io.tables.table import (
+    HEADER_SEARCH_ROWS,
+    Row,
+    filled,
+    find_header,
+    is_blank,
+    likeliest_header,
+)
 from metatd.io.taxonomies.draft import Hints, check_size
-from metatd.taxonomy import MAX_NODES
 
 # A heading has the first role for which it has a word.
 _ROLES = {

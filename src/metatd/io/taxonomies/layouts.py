@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from metatd.caching import cached_property
-from metatd.errors import InputError, Tally, counted, quote, some
+from metatd.core.caching import cached_property
+from metatd.core.errors import InputError, Tally, counted, quote, some
 from metatd.io.cells import PATH_SEPARATOR, is_filler, split_path
 from metatd.io.taxonomies.draft import Draft, Hints
 from metatd.io.taxonomies.grid import Column, Grid, depth_in, mostly, words_of

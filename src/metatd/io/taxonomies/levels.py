@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 
-from metatd.errors import InputError
+from metatd.core.errors import InputError
 from metatd.io.cells import PATH_SEPARATOR, is_filler
 from metatd.io.taxonomies.draft import Draft
 from metatd.io.taxonomies.grid import Column, Grid, mostly, words_of

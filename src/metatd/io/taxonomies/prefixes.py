@@ -4,8 +4,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator
 
+from metatd.data.taxonomy import MAX_DEPTH
 from metatd.io.taxonomies.draft import Draft
-from metatd.taxonomy import MAX_DEPTH
 
 _RANGE = re.compile(r"([A-Z]{0,2}\d[\w.]*|[A-Z]{1,2}) ?[-–/] ?([A-Z]{0,2}\d[\w.]*|[A-Z]{1,2})")
 _PATENT_CLASS = re.compile(r"([A-HY])(\d\d)([A-Z])(?:( *\d+)/\d+)?")

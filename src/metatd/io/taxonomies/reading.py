@@ -7,20 +7,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, pairwise
 from typing import Any
 
-from metatd.errors import InputError, check_choice, counted, some
+from metatd.core.errors import InputError, check_choice, counted, some
+from metatd.core.files import FilePath
+from metatd.data.taxonomy import Taxonomy, build_taxonomy, drop_back_edges
 from metatd.io.cells import as_id, as_labels, as_text, is_list
-from metatd.io.delimited import choose_separator, split_rows
-from metatd.io.files import FilePath, name_of, read_lines, suffix_of
-from metatd.io.json_lines import read_json, read_objects
+from metatd.io.files import name_of, read_lines, suffix_of
 from metatd.io.python_data import column_names
-from metatd.io.table import HEADER_SEARCH_ROWS, Row
+from metatd.io.tables.delimited import choose_separator, split_rows
+from metatd.io.tables.json_lines import read_json, read_objects
+from metatd.io.tables.table import HEADER_SEARCH_ROWS, Row
 from metatd.io.taxonomies.concepts import RDF_FORMATS, is_jskos, read_jskos, read_skos
 from metatd.io.taxonomies.draft import LAYOUTS, Draft, Hints
 from metatd.io.taxonomies.grid import Grid, grid_of, looks_like_header, mostly, names_hinted_columns
 from metatd.io.taxonomies.layouts import read_grid
 from metatd.io.taxonomies.objects import from_graph, from_mapping
 from metatd.io.taxonomies.prefixes import from_prefixes
-from metatd.taxonomy import Taxonomy, build_taxonomy, drop_back_edges
 
 log = logging.getLogger(__name__)
 
@@ -144,13 +145,13 @@ def _from_file(path: FilePath, hints: Hints) -> Draft:
     if suffix in RDF_FORMATS:
         return read_skos(path, hints.language)
     if suffix == "parquet":
-        from metatd.io.parquet import read_parquet
+        from metatd.io.tables.parquet import read_parquet
 
         table = read_parquet(path)
         columns = [chain(*parts) for parts in zip(*(c.columns for c in table.chunks), strict=True)]
         return read_grid(_grid_of_columns(origin, table.header, columns, hints), hints)
     if suffix in ("xlsx", "xlsm", "xls", "ods"):
-        from metatd.io.workbook import read_sheets
+        from metatd.io.tables.workbook import read_sheets
 
         sheets = read_sheets(path, hints.sheet, "--taxonomy-sheet")
         sheet, rows = max(sheets.items(), key=lambda item: len(item[1]))

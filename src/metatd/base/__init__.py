@@ -1,1 +1,0 @@
-"""One linear classifier per edge of the tree."""

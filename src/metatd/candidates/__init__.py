@@ -1,1 +1,0 @@
-"""The search for a few likely classes per document."""

@@ -1,0 +1,1 @@
+"""Errors, arrays, the compiled kernels, and where work runs."""

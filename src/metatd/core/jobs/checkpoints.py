@@ -1,0 +1,67 @@
+"""Finished jobs on disk, so that a killed run can go on from them."""
+
+import hashlib
+import io
+import logging
+import zipfile
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metatd.core.errors import InputError, counted
+from metatd.core.files import FilePath, replacing
+from metatd.core.kernels import USES_AVX2
+
+log = logging.getLogger(__name__)
+
+Arrays = tuple[NDArray[Any], ...]
+
+
+class Checkpoints:
+    """A result's file is named after a hash of everything that the result depends on."""
+
+    def __init__(self, folder: FilePath) -> None:
+        self._folder = Path(folder)
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot keep checkpoints in {folder}: {error.strerror}.") from error
+
+    def key(self, inputs: Iterable[NDArray[Any] | str]) -> str:
+        from importlib.metadata import version
+
+        digest = hashlib.sha256(f"{version('metatd')} {USES_AVX2}".encode())
+        for given in inputs:
+            content = given.encode() if isinstance(given, str) else np.ascontiguousarray(given).data
+            digest.update(f"{len(content)}:".encode())
+            digest.update(content)
+        return digest.hexdigest()[:32]
+
+    def _path(self, key: str, job: int) -> Path:
+        return self._folder / f"{key}-{job}.npz"
+
+    def save(self, key: str, job: int, result: Arrays) -> None:
+        with replacing(self._path(key, job)) as file:
+            np.savez(file, np.array(f"{key}-{job}-{len(result)}"), *result)
+
+    def finished(self, key: str, job_count: int) -> dict[int, Arrays]:
+        found = {job: r for job in range(job_count) if (r := self._load(key, job)) is not None}
+        if found:
+            log.info(
+                f"Resuming: {len(found):,} of {counted(job_count, 'job')} are in {self._folder}."
+            )
+        return found
+
+    def _load(self, key: str, job: int) -> Arrays | None:
+        """None for a file that is missing, or that fails the archive's checksums."""
+        try:
+            with zipfile.ZipFile(self._path(key, job)) as archive:
+                members = [io.BytesIO(archive.read(name)) for name in archive.namelist()]
+            label, *result = (np.load(member) for member in members)
+        except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
+            return None
+        return tuple(result) if str(label) == f"{key}-{job}-{len(result)}" else None

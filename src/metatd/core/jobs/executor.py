@@ -1,0 +1,116 @@
+"""Threads for the kernels, which release the GIL. The main thread only waits, so Ctrl-C lands."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+from numpy.typing import NDArray
+
+from metatd.core.errors import InputError
+from metatd.core.files import FilePath
+from metatd.core.jobs.checkpoints import Arrays, Checkpoints
+from metatd.core.jobs.progress import progress
+from metatd.core.kernels import native, stop_flag
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Shared = TypeVar("Shared")
+
+_WORKER = "metatd-worker"
+
+
+class Jobs(Protocol):
+    """Numbered jobs over shared data. A job's result depends on its number and nothing else."""
+
+    def efforts(self) -> Sequence[float]:
+        """Roughly how long each job takes, in any unit."""
+
+    def inputs(self) -> Iterable[NDArray[Any] | str]:
+        """All that the results depend on."""
+
+    def run(self, job: int) -> Arrays: ...
+
+
+def available_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Executor:
+    def __init__(self, threads: int | None = None, checkpoint: FilePath | None = None) -> None:
+        if threads is not None and threads < 1:
+            raise InputError(f"threads must be 1 or more, not {threads}.")
+        self.threads = threads or available_threads()
+        self._checkpoints = None if checkpoint is None else Checkpoints(checkpoint)
+
+    def close(self) -> None:
+        """Lets go of anything that lasts beyond a call."""
+
+    @contextmanager
+    def _pool(self) -> Iterator[ThreadPoolExecutor]:
+        # A pool lives for one call, so none is left over to break a forked child.
+        flag = native.StopFlag()
+        pool = ThreadPoolExecutor(self.threads, _WORKER, stop_flag.set, (flag,))
+        try:
+            yield pool
+        finally:
+            flag.set()
+            pool.shutdown(cancel_futures=True)
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Results in order. It reads only a few items ahead, so a stream stays a stream."""
+        if threading.current_thread().name.startswith(_WORKER):
+            yield from map(work, items)  # A pool inside a pool would not hear of Ctrl-C.
+            return
+        with self._pool() as pool:
+            pending: deque[Future[Result]] = deque()
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > 2 * self.threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+    def map_with(
+        self, work: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """As `map`, for work that may be sent to other machines."""
+        return self.map(partial(work, shared), items)
+
+    def run(self, jobs: Jobs, title: str) -> list[Arrays]:
+        efforts, saved = jobs.efforts(), self._checkpoints
+        key = saved.key(jobs.inputs()) if saved else ""
+        results = saved.finished(key, len(efforts)) if saved else {}
+        left = [job for job in range(len(efforts)) if job not in results]
+        with progress(title, sum(efforts[job] for job in left)) as advance:
+            for job, result in self.finish(jobs, sorted(left, key=lambda job: -efforts[job])):
+                results[job] = result
+                if saved:
+                    saved.save(key, job, result)
+                advance(efforts[job])
+        return [results[job] for job in range(len(efforts))]
+
+    def finish(self, jobs: Jobs, order: Sequence[int]) -> Iterator[tuple[int, Arrays]]:
+        """Each job with its result, as they end."""
+        with self._pool() as pool:
+            futures = {pool.submit(jobs.run, job): job for job in order}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+
+
+def interruptibly(work: Callable[[], Result]) -> Result:
+    """Runs another library's compiled loop where Ctrl-C can leave it behind."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future.result()

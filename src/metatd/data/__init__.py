@@ -1,0 +1,1 @@
+"""The user's classes and documents, as values."""

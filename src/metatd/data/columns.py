@@ -1,0 +1,36 @@
+"""Which columns of a table hold what, and how. A model remembers them."""
+
+from typing import Any
+
+from metatd.core.errors import InputError
+from metatd.core.parts import Part, ensure
+
+
+class Columns(Part):
+    text: tuple[str, ...] = ("text",)
+    label: tuple[str, ...] = ("label",)
+    level: tuple[str, ...] = ()  # In place of `label`.
+    id: str | None = None
+    label_separator: str = "|"
+    path_separator: str | None = None
+    merge_duplicates: bool = False
+
+    def __post_init__(self) -> None:
+        ensure(self.text, "there is no text column")
+        if self.path_separator == "":
+            raise InputError("The path separator cannot be empty.")
+
+    def needed(self, labelled: bool) -> tuple[str, ...]:
+        return self.text + (self.level or self.label) if labelled else self.text
+
+    def overridden(self, **given: Any) -> "Columns":
+        changes = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in given.items()
+            if value is not None and value != []
+        }
+        if "label" in changes and changes.setdefault("level", ()):
+            raise InputError("Choose between --label and --level.")
+        if changes.get("path_separator") == self.label_separator:
+            changes.setdefault("label_separator", "")
+        return self.changed(**changes)

@@ -1,0 +1,112 @@
+"""Batches of documents, as they pass from a reader to the features."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from metatd.core.arrays import Integers, Rows
+from metatd.core.errors import InputError
+
+BATCH_SIZE = 4096
+_LONGEST_EXCERPT = 300
+MAX_TEXT = 10_000_000  # Characters.
+
+
+@dataclass(frozen=True)
+class Texts:
+    columns: tuple[tuple[str, ...], ...]
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def section(self, start: int, stop: int) -> "Texts":
+        return Texts(tuple(column[start:stop] for column in self.columns))
+
+    def take(self, rows: Integers) -> "Texts":
+        chosen = rows.tolist()
+        return Texts(tuple(tuple(column[row] for row in chosen) for column in self.columns))
+
+    def check_lengths(self, origin: str, rows: Sequence[int]) -> None:
+        for column in self.columns:
+            if (longest := max(map(len, column), default=0)) > MAX_TEXT:
+                row = rows[[len(text) for text in column].index(longest)]
+                raise InputError(
+                    f"{origin}, row {row}: the text has {longest:,} characters; "
+                    f"the limit is {MAX_TEXT:,}."
+                )
+
+    def in_columns(self, count: int, lead: int = 0) -> "Texts":
+        """Texts with another number of columns go whole into the `lead` one."""
+        if len(self.columns) == count:
+            return self
+        empty = ("",) * len(self)
+        return Texts(tuple(self.joined() if column == lead else empty for column in range(count)))
+
+    def joined(self) -> tuple[str, ...]:
+        if len(self.columns) == 1:
+            return self.columns[0]
+        return tuple(" ".join(filter(None, cells)) for cells in zip(*self.columns, strict=True))
+
+
+Content = Texts | Rows
+
+
+def excerpt(text: str) -> str:
+    return text if len(text) <= _LONGEST_EXCERPT else text[: _LONGEST_EXCERPT - 1] + "…"
+
+
+def identity(text: str) -> str:
+    """Equal for texts that differ only in letter case, spacing and Unicode normal form."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+@dataclass(frozen=True)
+class Documents:
+    content: Content
+    labels: Sequence[tuple[str, ...]]
+    origin: str  # A file's name, and below each document's row in it, for messages.
+    rows: Sequence[int]
+    ids: Sequence[str] | None = None  # The user's own.
+
+    def __len__(self) -> int:
+        return len(self.content)
+
+    @classmethod
+    def join(cls, batches: Iterable["Documents"]) -> "Documents":
+        parts = list(batches)
+        if not parts:
+            raise InputError("There are no labelled documents.")
+        texts = [part.content.columns for part in parts if isinstance(part.content, Texts)]
+        vectors = [part.content for part in parts if isinstance(part.content, Rows)]
+        if texts and vectors:
+            raise InputError("Some of the files hold text, and others numbered features.")
+        columns = tuple(tuple(chain(*pieces)) for pieces in zip(*texts, strict=True))
+        labels = [labels for part in parts for labels in part.labels]
+        rows = [row for part in parts for row in part.rows]
+        return cls(Texts(columns) if texts else Rows.stack(vectors), labels, parts[0].origin, rows)
+
+    def identities(self) -> Iterable[object]:
+        if isinstance(content := self.content, Texts):
+            return map(identity, content.joined())
+        rows = (content.section(row, row + 1) for row in range(len(content)))
+        return (row.indices.tobytes() + row.values.tobytes() for row in rows)
+
+    def take(self, places: Integers) -> "Documents":
+        chosen = places.tolist()
+        labels, rows = [self.labels[p] for p in chosen], [self.rows[p] for p in chosen]
+        ids = None if self.ids is None else [self.ids[place] for place in chosen]
+        return Documents(self.content.take(places), labels, self.origin, rows, ids)
+
+    def relabelled(self, labels: Sequence[tuple[str, ...]]) -> "Documents":
+        """The same documents with other labels, less those that have none."""
+        changed = replace(self, labels=labels)
+        return changed if all(labels) else changed.take(np.flatnonzero(list(map(len, labels))))
+
+    def batches(self, size: int = BATCH_SIZE) -> Iterator["Documents"]:
+        for start in range(0, len(self), size):
+            rows = slice(start, start + size)
+            content = self.content.section(rows.start, rows.stop)
+            yield Documents(content, self.labels[rows], self.origin, self.rows[rows])

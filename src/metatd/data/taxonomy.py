@@ -1,0 +1,203 @@
+"""The user's classes: string ids, names, and any number of parents each."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from metatd.core.arrays import Lists
+from metatd.core.caching import cached_property
+from metatd.core.errors import InputError, quote
+from metatd.core.parts import Part, ensure
+
+MAX_DEPTH = 200
+MAX_NODES = 2_000_000
+
+
+@dataclass(slots=True)
+class Entry:
+    """One class, while a taxonomy is put together."""
+
+    name: str = ""
+    parents: list[str] = field(default_factory=list)
+    synonyms: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    uri: str = ""
+
+
+class Taxonomy(Part):
+    """Classes and their hierarchy. `metatd.read_taxonomy` makes one.
+
+    Its public members are `ids`, `name`, `parents`, `children`, `len()` and `in`.
+    """
+
+    # Parents come before their children. Synonyms and notes hold one to a line.
+    ids: tuple[str, ...]
+    names: tuple[str, ...]
+    synonyms: tuple[str, ...]
+    notes: tuple[str, ...]
+    uris: tuple[str, ...]
+    links: Lists
+
+    def __post_init__(self) -> None:
+        sizes = {len(self.names), len(self.synonyms), len(self.notes), len(self.uris)}
+        ensure(sizes == {len(self.ids)}, "the taxonomy's columns differ")
+        self.links.check(len(self), len(self))
+        ensure(np.all(self.links.indices < self.links.owners()), "a class precedes its parent")
+
+    def __repr__(self) -> str:
+        return f"<Taxonomy of {len(self):,} classes>"
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.ids)
+
+    def __contains__(self, id: object) -> bool:
+        return id in self.numbers
+
+    def name(self, id: str) -> str:
+        """The class's name, or an empty string."""
+        return self.names[self.number(id)]
+
+    def parents(self, id: str) -> list[str]:
+        """The ids of the class's parents; none for a top class."""
+        return [self.ids[parent] for parent in self.parent_lists[self.number(id)]]
+
+    def children(self, id: str) -> list[str]:
+        """The ids of the class's children."""
+        return [self.ids[child] for child in self.child_lists[self.number(id)]]
+
+    def number(self, id: str) -> int:
+        if id not in self.numbers:
+            raise InputError(f"The taxonomy has no class {quote(id)}.")
+        return self.numbers[id]
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {id: number for number, id in enumerate(self.ids)}
+
+    @cached_property
+    def parent_lists(self) -> list[list[int]]:
+        return self.links.tolists()
+
+    @cached_property
+    def child_lists(self) -> list[list[int]]:
+        children: list[list[int]] = [[] for _ in self.ids]
+        for child, parents in enumerate(self.parent_lists):
+            for parent in parents:
+                children[parent].append(child)
+        return children
+
+    @cached_property
+    def levels(self) -> list[int]:
+        """Each class's level by its shortest path, with 1 at the top."""
+        levels: list[int] = []
+        for parents in self.parent_lists:
+            levels.append(1 + min((levels[parent] for parent in parents), default=0))
+        return levels
+
+    @cached_property
+    def trunk(self) -> int:
+        """How many of the first classes stand above all the rest, and so tell nothing apart."""
+        count, level = 0, [n for n, parents in enumerate(self.parent_lists) if not parents]
+        while level == [count]:
+            count, level = count + 1, self.child_lists[count]
+        return count
+
+    def distances_up(self, number: int) -> dict[int, int]:
+        """The class itself and its ancestors, each with the fewest edges that lead up to it."""
+        distances, queue = {number: 0}, [number]
+        for node in queue:
+            for parent in self.parent_lists[node]:
+                if parent not in distances:
+                    distances[parent] = distances[node] + 1
+                    queue.append(parent)
+        return distances
+
+    def entries(self) -> dict[str, Entry]:
+        columns = zip(self.ids, self.names, self.synonyms, self.notes, self.uris, strict=True)
+        return {
+            id: Entry(name, self.parents(id), synonyms.splitlines(), notes.splitlines(), uri)
+            for id, name, synonyms, notes, uri in columns
+        }
+
+
+def build_taxonomy(entries: Mapping[str, Entry]) -> Taxonomy:
+    """Orders classes by depth and id, so that the order of a file's rows changes nothing."""
+    if len(entries) > MAX_NODES:
+        raise InputError(f"The taxonomy has {len(entries):,} classes; the limit is {MAX_NODES:,}.")
+    ids = _top_down(entries)
+    numbers = {id: number for number, id in enumerate(ids)}
+    ordered = [entries[id] for id in ids]
+    return Taxonomy(
+        tuple(ids),
+        tuple(entry.name for entry in ordered),
+        tuple("\n".join(dict.fromkeys(entry.synonyms)) for entry in ordered),
+        tuple("\n".join(dict.fromkeys(entry.notes)) for entry in ordered),
+        tuple(entry.uri for entry in ordered),
+        Lists.of([sorted({numbers[id] for id in entry.parents}) for entry in ordered], len(ids)),
+    )
+
+
+def drop_back_edges(entries: Mapping[str, Entry]) -> list[tuple[str, str]]:
+    """Removes each edge that leads back up a depth-first walk from the top, and lists them."""
+    children = _children(entries)
+    dropped, entered, path = [], set(), set()
+    for start in sorted(entries, key=lambda id: (bool(entries[id].parents), id)):
+        stack = [] if start in entered else [start]
+        while stack:
+            entered.add(id := stack[-1])
+            path.add(id)
+            if not children.get(id):
+                path.remove(stack.pop())
+            elif (child := children[id].pop()) in path:
+                entries[child].parents.remove(id)
+                dropped.append((id, child))
+            elif child not in entered:
+                stack.append(child)
+    return dropped
+
+
+def _children(entries: Mapping[str, Entry]) -> dict[str, list[str]]:
+    children: dict[str, list[str]] = {}
+    for id in sorted(entries, reverse=True):
+        for parent in entries[id].parents:
+            children.setdefault(parent, []).append(id)
+    return children
+
+
+def _top_down(entries: Mapping[str, Entry]) -> list[str]:
+    children = _children(entries)
+    waiting = {id: len(entry.parents) for id, entry in entries.items()}
+    level = [id for id, count in waiting.items() if count == 0]
+    order: list[str] = []
+    for _ in range(MAX_DEPTH):
+        order += sorted(level)
+        above, level = level, []
+        for child in (child for id in above for child in children.get(id, ())):
+            waiting[child] -= 1
+            if waiting[child] == 0:
+                level.append(child)
+    if level:
+        raise InputError(
+            f"The taxonomy is more than {MAX_DEPTH} levels deep, which is the limit: "
+            f"{quote(level[0])} lies below that."
+        )
+    if len(order) < len(entries):
+        raise InputError(
+            f"The taxonomy has a cycle: {_cycle(entries, waiting)}. "
+            "Mend it, or drop the edges that close cycles with --break-cycles."
+        )
+    return order
+
+
+def _cycle(entries: Mapping[str, Entry], waiting: dict[str, int]) -> str:
+    id = next(id for id, count in waiting.items() if count)
+    climbed: dict[str, int] = {}
+    while id not in climbed:
+        climbed[id] = len(climbed)
+        id = next(parent for parent in entries[id].parents if waiting[parent])
+    cycle = [quote(node) for node in (id, *reversed(list(climbed)[climbed[id] :]))]
+    return " > ".join(cycle if len(cycle) <= 20 else [*cycle[:10], "...", *cycle[-10:]])

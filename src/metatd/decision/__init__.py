@@ -1,1 +1,0 @@
-"""From ranked scores to labels."""

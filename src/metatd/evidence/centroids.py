@@ -1,0 +1,73 @@
+"""How like a document is to the mean of a class's documents."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metatd.core.arrays import Rows
+from metatd.core.jobs.executor import Executor
+from metatd.core.parts import ensure
+from metatd.evidence.interface import (
+    Evidence,
+    Findings,
+    Signals,
+    TrainingData,
+    check_counts,
+    names_with_context,
+    with_context,
+)
+from metatd.evidence.postings import nearest, overlaps, postings_of
+from metatd.features.centroids import class_centroids
+from metatd.tree.candidates import Query
+
+_TERMS = 300
+_LONGEST_POSTINGS = 100
+
+
+class Centroids(Evidence):
+    centroids: Rows
+    postings: Rows
+    groups: NDArray[np.uint8]  # Of each feature.
+    group_count: int
+    proposals: int = 10
+
+    @classmethod
+    def learn(cls, data: TrainingData) -> Self:
+        rows = np.concatenate([data.documents, data.names])
+        centroids = class_centroids(data.damped, data.labels, rows, _TERMS, Executor(1))
+        groups = data.featurizer.groups
+        return cls(
+            centroids,
+            postings_of(centroids, _LONGEST_POSTINGS),
+            groups,
+            int(groups.max(initial=0)) + 1,
+        )
+
+    def check_fits(self, features: int, classes: int) -> None:
+        self.centroids.check(classes, features)
+        self.postings.check(features, classes)
+        ensure(len(self.groups) == features and 0 < self.group_count <= 16, "bad groups of terms")
+        check_counts(self.proposals)
+
+    def signal_names(self) -> list[str]:
+        by_group = [f"centroid cosine in term group {g}" for g in range(self.group_count)]
+        return names_with_context("centroid cosine", "text found in the class") + by_group
+
+    def examine(self, query: Query) -> Findings:
+        def signals(candidates: Rows) -> Signals:
+            found = overlaps(
+                query.damped, candidates, self.centroids, self.groups, self.group_count
+            )
+            return {
+                **with_context("centroid cosine", found.totals[0], candidates),
+                **with_context("text found in the class", found.totals[2], candidates),
+                **{
+                    f"centroid cosine in term group {g}": found.dots[g]
+                    for g in range(self.group_count)
+                },
+            }
+
+        return Findings(
+            [nearest(query.damped, self.postings, self.proposals, query.allowed)], signals
+        )

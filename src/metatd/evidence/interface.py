@@ -1,0 +1,79 @@
+"""The interface of a kind of evidence."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from metatd.core.arrays import Bools, Floats, Indices, Lists, Reals, Rows
+from metatd.core.kernels import native
+from metatd.core.parts import Part, ensure
+from metatd.data.documents import Texts
+from metatd.data.taxonomy import Taxonomy
+from metatd.features.encoder import Encoder
+from metatd.features.featurizer import Featurizer
+from metatd.tree.candidates import Query
+
+_LARGEST_COUNT = 100_000
+
+Signals = dict[str, Reals]  # By name, one number per candidate.
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """What evidence is learnt from."""
+
+    taxonomy: Taxonomy
+    known: Bools  # By class: whether it can be predicted.
+    featurizer: Featurizer
+    damped: Rows  # Of every row; see `Featurizer.damped`.
+    labels: Lists
+    documents: Indices  # The rows to learn from.
+    names: Indices  # The rows that hold the classes' names.
+    sample: Texts | None  # Some of the documents as they were written.
+    encoder: Encoder | None
+    embeddings: Floats | None  # Of each row.
+    keeps_documents: bool  # Whether the model may hold single documents' vectors.
+
+
+@dataclass(frozen=True)
+class Findings:
+    proposals: Sequence[Lists]  # By document, classes that should be among its candidates.
+    signals: Callable[[Rows], Signals]  # Describes the candidates, once they are all known.
+
+
+class Evidence(Part):
+    """Something that speaks for or against a candidate. evidence/kinds.py lists the kinds."""
+
+    # Evidence that owes nothing to the labels is learnt once, and serves every fold.
+    uses_labels: ClassVar[bool] = True
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, data: TrainingData) -> Self | None:
+        """None where this kind has nothing to go on."""
+
+    @abstractmethod
+    def signal_names(self) -> list[str]:
+        """What `examine` gives. The network is bound to these, so no two kinds may share one."""
+
+    @abstractmethod
+    def examine(self, query: Query) -> Findings: ...
+
+    @abstractmethod
+    def check_fits(self, features: int, classes: int) -> None:
+        """Raises ValueError unless it is for so many features and classes."""
+
+
+def with_context(name: str, values: Floats, candidates: Rows) -> Signals:
+    """A similarity, and how it compares with the best that the document has."""
+    own, relative = names_with_context(name)
+    return {own: values, relative: native.against_best(candidates.offsets, values)}
+
+
+def names_with_context(*names: str) -> list[str]:
+    return [each for name in names for each in (name, f"{name}, against the best")]
+
+
+def check_counts(*counts: int) -> None:
+    ensure(all(0 < count <= _LARGEST_COUNT for count in counts), "a search constant is wrong")

@@ -1,0 +1,53 @@
+"""What is known of a class and of a document before they are compared."""
+
+from typing import Self
+
+import numpy as np
+
+from metatd.core.arrays import SUM, Floats, Rows
+from metatd.core.parts import ensure
+from metatd.evidence.interface import Evidence, Findings, Signals, TrainingData
+from metatd.tree.candidates import Query
+
+
+class Priors(Evidence):
+    by_class: Floats  # For each class, a value of each of `class_signals`.
+    class_signals: tuple[str, ...]
+
+    @classmethod
+    def learn(cls, data: TrainingData) -> Self:
+        taxonomy = data.taxonomy
+        sizes = data.labels.take(data.documents).column_sizes()
+        links = taxonomy.links
+        below = np.bincount(links.indices, sizes[links.owners()], len(taxonomy))
+        family = np.bincount(links.owners(), below[links.indices], len(taxonomy))
+        columns = {
+            "class size": np.log1p(sizes),
+            "class has no documents": sizes == 0,
+            "class has children": np.log1p(links.column_sizes()),
+            "class level": taxonomy.levels,
+            "name length": np.log1p([len(name) for name in taxonomy.names]),
+            "family size": np.log1p(family),
+        }
+        by_class = np.column_stack(list(columns.values())).astype(np.float32)
+        return cls(by_class.ravel(), tuple(columns))
+
+    def check_fits(self, features: int, classes: int) -> None:
+        ensure(len(self.by_class) == classes * len(self.class_signals) > 0, "a class has no priors")
+
+    def signal_names(self) -> list[str]:
+        return [*self.class_signals, "text length", "share of the text that is known"]
+
+    def examine(self, query: Query) -> Findings:
+        def signals(candidates: Rows) -> Signals:
+            matrix = query.matrix
+            own = self.by_class.reshape(-1, len(self.class_signals))[candidates.indices]
+            return {
+                **dict(zip(self.class_signals, own.T, strict=True)),
+                "text length": candidates.spread(np.log1p(matrix.sizes)),
+                "share of the text that is known": candidates.spread(
+                    matrix.reduce(matrix.values**2, SUM)
+                ),
+            }
+
+        return Findings([], signals)

@@ -1,0 +1,67 @@
+"""The labels of a document's nearest neighbours, as evidence."""
+
+import numpy as np
+
+from metatd.core.arrays import FIRST, Indices, Lists, Rows
+from metatd.core.kernels import native
+from metatd.core.parts import Part, ensure
+from metatd.evidence.interface import (
+    Findings,
+    Signals,
+    TrainingData,
+    check_counts,
+    names_with_context,
+    with_context,
+)
+
+
+class Votes(Part):
+    labels: Lists  # Of each document that can be a neighbour.
+    families: Indices  # By class: its first parent, or itself at the top.
+    by: str  # What makes documents near, for the signals' names.
+    power: int  # A higher one favours the nearest.
+    voters: int = 30
+    proposals: int = 10
+
+    @classmethod
+    def of(cls, data: TrainingData, documents: Indices, by: str, power: int) -> "Votes":
+        links = data.taxonomy.links
+        families = np.arange(len(links), dtype=np.int32)
+        families[links.sizes > 0] = links.indices[links.offsets[:-1][links.sizes > 0]]
+        return cls(data.labels.take(documents), families, by, power)
+
+    def check_fits(self, documents: int, classes: int) -> None:
+        self.labels.check(documents, classes)
+        ensure(len(self.families) == classes, "a class has no family")
+        check_counts(self.power, self.voters, self.proposals)
+
+    def signal_names(self) -> list[str]:
+        return [
+            f"votes of neighbours by {self.by}",
+            *(
+                f"share of votes {whose}by {self.by}"
+                for whose in ("", "for siblings ", "for children ")
+            ),
+            *names_with_context(f"class's nearest document by {self.by}"),
+            f"nearest document by {self.by}",
+        ]
+
+    def count(self, near: Rows) -> Findings:
+        """`near` holds positive similarities, best first."""
+        ballot, by = (near.matrix, self.labels.pattern, self.power), self.by
+
+        def signals(candidates: Rows) -> Signals:
+            read = native.read_votes(*ballot, self.families, candidates.pattern).reshape(5, -1)
+            own, siblings, children = np.sqrt(read[1:4])
+            return {
+                f"votes of neighbours by {by}": np.log1p(read[0]),
+                f"share of votes by {by}": own,
+                f"share of votes for siblings by {by}": siblings,
+                f"share of votes for children by {by}": children,
+                **with_context(f"class's nearest document by {by}", read[4], candidates),
+                f"nearest document by {by}": candidates.spread(near.reduce(near.values, FIRST)),
+            }
+
+        tally = Rows.from_kernel(native.tally_votes(*ballot), self.labels.width)
+        proposals = native.largest_entries(tally.matrix, self.proposals)
+        return Findings([Rows.from_kernel(proposals, tally.width)], signals)

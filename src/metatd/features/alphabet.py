@@ -1,0 +1,46 @@
+"""Which characters make up words. A model stores this, since each Python has a newer Unicode."""
+
+import unicodedata
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metatd.core.arrays import Indices
+from metatd.core.caching import cached_property
+from metatd.core.parts import Part, ensure
+
+_CODE_POINTS = 0x10000
+
+
+class Alphabet(Part):
+    """Runs of code points, each with what must be added to give the lower case."""
+
+    lengths: Indices
+    shifts: Indices  # So low for a character between words that the sum is negative.
+
+    def __post_init__(self) -> None:
+        whole = len(self.lengths) == len(self.shifts) and self.lengths.sum() == _CODE_POINTS
+        ensure(whole and self.lengths.min() > 0, "the alphabet is cut short")
+
+    @cached_property
+    def table(self) -> NDArray[np.uint16]:
+        """By code point: its lower case if it is a letter, digit or mark, and otherwise 0."""
+        shifted = np.arange(_CODE_POINTS) + self.shifts.repeat(self.lengths)
+        return np.asarray(np.maximum(shifted, 0), np.uint16)
+
+
+@cache
+def installed_alphabet() -> Alphabet:
+    points = np.arange(_CODE_POINTS, dtype=np.uint32)
+    table = np.where(np.strings.isalnum(points.view("U1")), points, 0).astype(np.int32)
+    for point in np.flatnonzero(table == 0).tolist():
+        if unicodedata.category(chr(point)) in ("Mn", "Mc"):
+            table[point] = point
+    for point in np.flatnonzero(np.strings.istitle(points.view("U1")) & (table > 0)).tolist():
+        table[point] = ord(chr(point).lower()[0])
+    table[0x3C2] = 0x3C3  # The two small sigmas share one capital.
+    table[0xFE00:0xFE10] = 0  # Variation selectors count as marks, and mostly follow emoji.
+    shifts = np.where(table > 0, table - points, -_CODE_POINTS).astype(np.int32)
+    starts = np.flatnonzero(np.diff(shifts, prepend=_CODE_POINTS))
+    return Alphabet(np.diff(starts, append=_CODE_POINTS).astype(np.int32), shifts[starts])

@@ -1,0 +1,46 @@
+"""Every format of document file, and opening a file in the one that it has."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+from metatd.core.errors import check_choice
+from metatd.core.files import FilePath
+from metatd.core.registry import Registry
+from metatd.data.documents import Documents
+from metatd.io.documents.reading import DocumentFile, Format, Reading, Source
+
+log = logging.getLogger(__name__)
+
+# A file has the first format that recognises it. Those that go by the suffix alone come first,
+# since the others read it as text.
+FORMATS = Registry(
+    {
+        "parquet": "io.documents.tabular:PARQUET",
+        "xlsx": "io.documents.tabular:WORKBOOK",
+        "jsonl": "io.documents.tabular:JSON_LINES",
+        "fasttext": "io.documents.tagged_lines:FASTTEXT",
+        "annif": "io.documents.tagged_lines:ANNIF",
+        "xc": "io.documents.sparse_lines:XC",
+        "lshtc": "io.documents.sparse_lines:LSHTC",
+        "svmlight": "io.documents.sparse_lines:SVMLIGHT",
+        "csv": "io.documents.tabular:DELIMITED",
+        "tsv": "io.documents.tabular:DELIMITED",
+        "lines": "io.documents.tagged_lines:PLAIN",
+    }
+)
+
+
+def open_documents(path: FilePath, reading: Reading) -> DocumentFile:
+    if reading.format:
+        check_choice("--format", reading.format, tuple(FORMATS))
+    source = Source(path, reading)
+    name = reading.format or next(name for name in FORMATS if FORMATS.load(name).recognises(source))
+    format: Format = FORMATS.load(name)
+    return format.read(source)
+
+
+def rows_in(paths: Sequence[FilePath], reading: Reading) -> Iterator[Documents]:
+    for path in paths:
+        opened = open_documents(path, reading)
+        log.info(f"Reading {opened.table.origin}: {opened.table.form}.")
+        yield from (documents for documents, _ in opened.batches)

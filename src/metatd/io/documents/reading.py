@@ -1,0 +1,76 @@
+"""What the reader of a format is given, and what it gives back."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from metatd.core.caching import cached_property
+from metatd.core.files import FilePath
+from metatd.data.columns import Columns
+from metatd.data.documents import Documents
+from metatd.io.cells import column_key
+from metatd.io.files import name_of, read_lines, suffix_of
+from metatd.io.tables.table import HEADER_SEARCH_ROWS, Chunk, Table
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read document files."""
+
+    columns: Columns
+    labelled: bool = True
+    format: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    # Whether the columns are only a model's memory, which `text` and `label` may stand in for.
+    text_remembered: bool = False
+    labels_remembered: bool = False
+    id_remembered: bool = True  # Then a file may lack the column.
+
+    def columns_among(self, keys: Sequence[str]) -> Columns:
+        def lacks(names: Sequence[str]) -> bool:
+            return not all(column_key(name) in keys for name in names)
+
+        columns = self.columns
+        if self.text_remembered and lacks(columns.text) and "text" in keys:
+            columns = columns.overridden(text=["text"])
+        if self.labels_remembered and lacks(columns.level or columns.label) and "label" in keys:
+            columns = columns.overridden(label=["label"])
+        return columns
+
+    def is_header(self, keys: list[str]) -> bool:
+        needed = self.columns_among(keys).needed(self.labelled)
+        return all(column_key(name) in keys for name in needed)
+
+
+@dataclass(frozen=True)
+class DocumentFile:
+    table: Table  # The file's own columns, which `batches` consumes.
+    batches: Iterator[tuple[Documents, Chunk]]
+
+
+class Source:
+    """A file whose format is still open. Nothing is read until it is asked for."""
+
+    def __init__(self, path: FilePath, reading: Reading) -> None:
+        self.path, self.reading = path, reading
+        self.origin, self.suffix = name_of(path), suffix_of(path)
+        self._unread = read_lines(path, reading.encoding)
+
+    @cached_property
+    def head(self) -> list[str]:
+        return list(islice(self._unread, HEADER_SEARCH_ROWS))
+
+    @property
+    def first_line(self) -> str:
+        return next((line.strip() for line in self.head if line.strip()), "")
+
+    def lines(self) -> Iterator[str]:
+        """All of them, once."""
+        return chain(self.head, self._unread)
+
+
+@dataclass(frozen=True)
+class Format:
+    read: Callable[[Source], DocumentFile]
+    recognises: Callable[[Source], bool]

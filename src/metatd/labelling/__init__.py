@@ -1,0 +1,1 @@
+"""From documents as they were read to documents with settled classes."""

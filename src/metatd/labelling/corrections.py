@@ -1,0 +1,91 @@
+"""The corrections file: one CSV row for each decision, of which a document's last one counts."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from metatd.core.errors import InputError, Tally, counted
+from metatd.core.files import FilePath
+from metatd.data.columns import Columns
+from metatd.data.documents import Documents, Texts, identity
+from metatd.io.cells import as_id
+from metatd.io.documents.formats import open_documents
+from metatd.io.documents.reading import Reading
+from metatd.io.writers import undefused
+from metatd.labelling.rows import labelled_only
+
+log = logging.getLogger(__name__)
+
+Key = tuple[str, str]
+
+
+def key_of(id: str, texts: Iterable[str]) -> Key:
+    """What tells one document from another: its id, or without one its text."""
+    if id:
+        return "id", undefused(as_id(id))
+    return "text", identity(" ".join(map(undefused, texts)))
+
+
+class CodedRow(NamedTuple):
+    id: str
+    texts: tuple[str, ...]
+    labels: tuple[str, ...]
+    origin: str
+    row: int
+
+
+def rows_of(batch: Documents) -> Iterator[CodedRow]:
+    if not isinstance(batch.content, Texts):
+        raise InputError(f"Corrections need text, and {batch.origin} holds numbered features.")
+    ids, texts = batch.ids or [""] * len(batch), zip(*batch.content.columns, strict=True)
+    for id, own, labels, row in zip(ids, texts, batch.labels, batch.rows, strict=True):
+        yield CodedRow(id, own, labels, batch.origin, row)
+
+
+def correction_rows(path: FilePath, columns: Columns) -> Iterator[Documents]:
+    """The file has the training data's columns, or `text` and `label`."""
+    reading = Reading(columns, text_remembered=True, labels_remembered=True)
+    return (batch for batch, _ in open_documents(path, reading).batches)
+
+
+@dataclass(frozen=True)
+class Corrections:
+    latest: dict[Key, CodedRow]
+
+    @classmethod
+    def of(cls, batches: Iterable[Documents]) -> "Corrections":
+        latest = {}
+        for batch in labelled_only(batches):
+            for row in rows_of(batch):
+                labels = tuple(map(undefused, row.labels))
+                latest[key_of(row.id, row.texts)] = row._replace(labels=labels)
+        return cls(latest)
+
+    def applied_to(self, batches: Iterable[Documents], columns: int) -> Iterator[Documents]:
+        """The documents with their labels replaced, and then the corrections that fit none."""
+        used, replaced, strangers = set(), 0, Tally()
+        for batch in batches:
+            labels = list(batch.labels)
+            for place, row in enumerate(rows_of(batch)):
+                columns, by_text = len(row.texts), key_of("", row.texts)
+                keys = (key_of(row.id, row.texts), by_text) if row.id else (by_text,)
+                if key := next((key for key in keys if key in self.latest), None):
+                    used.add(key)
+                    labels[place], replaced = self.latest[key].labels, replaced + 1
+                    if key_of("", self.latest[key].texts) != by_text:
+                        strangers.add(f"row {row.row} of {row.origin}")
+            yield replace(batch, labels=labels)
+        new = [correction for key, correction in self.latest.items() if key not in used]
+        for origin in dict.fromkeys(correction.origin for correction in new):
+            _, texts, given, _, rows = zip(*(c for c in new if c.origin == origin), strict=True)
+            content = Texts(tuple(zip(*texts, strict=True))).in_columns(columns)
+            yield from Documents(content, given, origin, rows).batches()
+        log.info(
+            f"Corrected {counted(replaced, 'row')}, and added {counted(len(new), 'document')}."
+        )
+        if strangers.count:
+            log.warning(
+                f"{counted(strangers.count, 'corrected row')} had a correction's id and another "
+                f"text: {strangers}. If the files number their rows apart, leave out --id."
+            )

@@ -1,0 +1,25 @@
+"""What made a model: enough to see it, and to do it again."""
+
+from typing import Any
+
+from metatd.core.parts import Part, ensure
+
+TAXONOMY_SOURCES = ("given", "labels", "prefixes")
+
+
+class Input(Part):
+    role: str  # "data", "dev", "corrections" or "taxonomy".
+    name: str  # Without its folder.
+    rows: int
+    hash: str  # SHA-256 of a file's bytes. For a stream or a Python object, of what was read.
+
+
+class Recipe(Part):
+    version: str
+    options: dict[str, Any]  # All of them, so that a later default cannot stand in for one.
+    taxonomy: str  # One of TAXONOMY_SOURCES.
+    unknown_labels: str
+    inputs: tuple[Input, ...]
+
+    def __post_init__(self) -> None:
+        ensure(self.taxonomy in TAXONOMY_SOURCES, "its taxonomy came from nowhere")

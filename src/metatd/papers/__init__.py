@@ -1,0 +1,1 @@
+"""The two papers' methods and studies. The product's own methods need none of this."""

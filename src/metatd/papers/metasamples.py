@@ -1,0 +1,103 @@
+"""The paper's metasamples (section 2.2.1), and the linear meta-classifier that scores them."""
+
+import numpy as np
+
+from metatd.core.arrays import MINIMUM, SUM, Doubles, Floats, Reals, Rows, sigmoid
+from metatd.core.parts import Part, ensure
+from metatd.scoring.scorers import Reason, Scorer
+from metatd.tree.candidates import Candidates, Finder, Paths
+
+PATH_FEATURES = ("average score", "minimum score", "average rank", "pass-rate")
+
+
+def path_features(paths: Paths, thresholds: Floats) -> Floats:
+    """One row of PATH_FEATURES per path."""
+    steps = paths.edges
+    passed = steps.values >= thresholds[steps.indices]
+
+    def mean(values: Reals) -> Floats:
+        return (steps.reduce(values, SUM) / steps.sizes).astype(np.float32)
+
+    return np.column_stack(
+        [
+            mean(steps.values),
+            steps.reduce(steps.values, MINIMUM),
+            mean(paths.ranks.astype(np.float32)),
+            mean(passed.astype(np.float32)),
+        ]
+    )
+
+
+class Scaling(Part):
+    """`slope * value + shift` for each feature, through a sigmoid if `squash`."""
+
+    slopes: Floats
+    shifts: Floats
+    squash: bool
+
+    def __post_init__(self) -> None:
+        ensure(len(self.slopes) == len(self.shifts), "each feature needs a slope and a shift")
+
+    def apply(self, rows: Rows) -> Rows:
+        values = rows.values * self.slopes[rows.indices] + self.shifts[rows.indices]
+        return rows.with_values(sigmoid(values) if self.squash else values)
+
+
+class Metasampler(Part):
+    thresholds: Floats  # S-cut's, for the pass-rate.
+    edge_scaling: Scaling
+    path_scaling: Scaling
+
+    def __post_init__(self) -> None:
+        ensure(len(self.edge_scaling.slopes) == len(self.thresholds), "an edge has no scaling")
+        ensure(len(self.path_scaling.slopes) == len(PATH_FEATURES), "a feature has no scaling")
+
+    def halves(self, paths: Paths) -> tuple[Rows, Rows]:
+        """The basic and the additional features of Table 1, scaled."""
+        additional = as_rows(path_features(paths, self.thresholds))
+        return self.edge_scaling.apply(paths.edges), self.path_scaling.apply(additional)
+
+
+def as_rows(dense: Floats) -> Rows:
+    height, width = dense.shape
+    indices = np.tile(np.arange(width, dtype=np.int32), height)
+    return Rows(np.arange(height + 1) * width, indices, width, dense.ravel())
+
+
+class LinearScorer(Scorer):
+    sampler: Metasampler
+    edge_weights: Floats
+    path_weights: Floats
+    intercept: float
+
+    def __post_init__(self) -> None:
+        ensure(len(self.edge_weights) == len(self.sampler.thresholds), "an edge has no weight")
+        ensure(len(self.path_weights) == len(PATH_FEATURES), "a feature has no weight")
+
+    def check_fits(self, finder: Finder) -> None:
+        ensure(
+            finder.base().tree.edge_count == len(self.edge_weights),
+            "the meta-classifier has another tree",
+        )
+
+    def score(self, candidates: Candidates) -> Doubles:
+        assert candidates.paths is not None
+        basic, additional = self.sampler.halves(candidates.paths)
+        margins = _dot(basic, self.edge_weights) + _dot(additional, self.path_weights)
+        return sigmoid(margins + self.intercept)
+
+    def reasons(self, candidates: Candidates, chosen: int) -> list[Reason]:
+        assert candidates.paths is not None
+        basic, additional = self.sampler.halves(candidates.paths)
+        values = path_features(candidates.paths, self.sampler.thresholds)[chosen].tolist()
+        shares = (additional.values.reshape(len(basic), -1)[chosen] * self.path_weights).tolist()
+        nodes = float(_dot(basic, self.edge_weights)[chosen])
+        return [
+            Reason("nodes", "the score at each node", None, nodes),
+            *(Reason("path", *one) for one in zip(PATH_FEATURES, values, shares, strict=True)),
+            Reason("baseline", "baseline", None, self.intercept),
+        ]
+
+
+def _dot(rows: Rows, weights: Floats) -> Doubles:
+    return np.bincount(rows.owners(), rows.values * weights[rows.indices], len(rows)).astype(float)

@@ -1,0 +1,35 @@
+"""Improved hierarchical SVMs: a flattened tree, and one multiclass SVM per parent."""
+
+import numpy as np
+
+from metatd.core.errors import InputError
+from metatd.model.pipeline import Pipeline
+from metatd.papers.top_down import leaves_reached, rcut_search
+from metatd.training.run import TrainingRun
+from metatd.training.tree_trainer import outline_for, trainer_for
+from metatd.tree.fitting import SvmSettings
+from metatd.tree.flatten import flatten
+
+_DESCENDANTS = 100
+_MOST_NUMBERS = 2**31  # That one parent's solver holds at once: 8 GB.
+
+
+def multiclass_svm(run: TrainingRun) -> Pipeline:
+    if run.multi_label or run.corpus.labels.sizes.max() > 1:
+        raise InputError(
+            "multiclass-svm is single-label, and this task has several labels per document. "
+            "Choose another method, such as metatd."
+        )
+    outline = outline_for(run, lambda given: flatten(given, _DESCENDANTS))
+    svm = SvmSettings("multiclass", bias=0.0, prune=0.01)
+    trainer = trainer_for(run, outline, svm, search_cost=True)
+
+    matrix, children = run.corpus.matrix, trainer.tree.children.sizes
+    documents = trainer.members(run.splits.final_rows).sizes
+    features = np.minimum(documents * matrix.sizes.mean(), matrix.width)
+    if (numbers := children * (features + documents)).max() > _MOST_NUMBERS:
+        raise InputError(
+            f"One multiclass SVM over {children[numbers.argmax()]:,} siblings would need about "
+            f"{numbers.max() * 4 / 1e9:.0f} GB. Flatten less, or choose another method."
+        )
+    return leaves_reached(run, rcut_search(trainer))

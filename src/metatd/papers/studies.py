@@ -1,0 +1,83 @@
+"""The splits of the meta-top-down paper's studies, and the summary of their results."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from metatd.core.arrays import Hashes, Lists, Rows
+from metatd.core.errors import InputError
+from metatd.core.kernels import native
+from metatd.data.documents import Documents
+from metatd.features.analysers import TermRule, TextAnalyser
+from metatd.papers.trials import Split
+from metatd.training.splits import deal, deal_by_class
+
+_LEAST_CLASS_SIZE = 3
+
+
+def _fingerprints(documents: Documents) -> Hashes:
+    if isinstance(documents.content, Rows):
+        return native.fingerprints(documents.content.pattern)
+    words = TextAnalyser(1, (TermRule(0, "word"),)).count(documents.content).counts
+    return native.fingerprints(words.pattern)
+
+
+def random_split(documents: Documents, seed: int) -> Split:
+    """Two thirds to train on and one to test on (section 3.8)."""
+    tested = deal(_fingerprints(documents), seed) % 3 == 2
+    if not tested.any():
+        raise InputError("There are too few documents to split. Name a test file with --test.")
+    return Split(documents.take(np.flatnonzero(~tested)), documents.take(np.flatnonzero(tested)))
+
+
+def growing_splits(documents: Documents, counts: Sequence[int], seed: int) -> Iterator[Split]:
+    """Ever more of the classes, each split 3:1:1 into training, development and test (3.4)."""
+    sizes = Counter(chain.from_iterable(map(set, documents.labels)))
+    usable = sorted(label for label, size in sizes.items() if size >= _LEAST_CLASS_SIZE)
+    if not 2 <= min(counts) <= max(counts) <= len(usable):
+        raise InputError(
+            f"--classes must lie between 2 and {len(usable):,}, "
+            f"the number of classes with {_LEAST_CLASS_SIZE} documents or more."
+        )
+    order = np.random.default_rng(seed).permutation(len(usable)).tolist()
+    for count in counts:
+        numbers = {usable[index]: number for number, index in enumerate(order[:count])}
+        part = documents.relabelled(
+            [tuple(x for x in ids if x in numbers) for ids in documents.labels]
+        )
+        labels = Lists.of([[numbers[id] for id in ids] for ids in part.labels], count)
+        places = deal_by_class(_fingerprints(part), labels, seed) % 5
+        training, development, test = (
+            np.flatnonzero(np.isin(places, p)) for p in ((0, 3, 4), 1, 2)
+        )
+        if not len(test):
+            raise InputError(f"The first {count} classes have too few distinct texts to split.")
+        yield Split(part.take(training), part.take(test), part.take(development))
+
+
+def main_measure(rows: Sequence[dict[str, Any]]) -> str:
+    return "micro_f1" if any(row["multi_label"] for row in rows) else "accuracy"
+
+
+def summarise(repeats: Sequence[Sequence[dict[str, Any]]]) -> list[dict[str, Any]]:
+    """Means over repeated splits, with each method's paired t-test against the first."""
+    if len(repeats) == 1:
+        return list(repeats[0])
+    from scipy.stats import ttest_rel
+
+    measure, summary = main_measure(repeats[0]), []
+    baseline = np.array([rows[0][measure] for rows in repeats])
+    for runs in zip(*repeats, strict=True):
+        own = np.array([run[measure] for run in runs])
+        means = {
+            name: float(np.mean([run[name] for run in runs])) if type(value) is float else value
+            for name, value in runs[0].items()
+        }
+        t = p = None
+        if np.ptp(own - baseline) > 1e-12:  # The test is undefined where the gap never varies.
+            t, p = map(float, ttest_rel(own, baseline))
+        summary.append({**means, "deviation": float(own.std(ddof=1)), "t": t, "p": p})
+    return summary

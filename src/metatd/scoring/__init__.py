@@ -1,0 +1,1 @@
+"""From candidates to scores, labels and a promised precision."""

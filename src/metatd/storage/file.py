@@ -1,0 +1,108 @@
+"""The model file: a signature, a JSON header, arrays and a checksum. See docs/model-file.md."""
+
+import json
+import mmap
+import os
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import xxhash
+
+from metatd.core.errors import InputError, ModelFileError
+from metatd.core.files import FilePath, replacing
+from metatd.core.parts import Part, ensure
+from metatd.model.pipeline import Pipeline
+from metatd.storage.migrations import MIGRATIONS
+from metatd.storage.parts import ALIGNMENT, Flattener, padding, restore
+
+FORMAT = 2
+_SIGNATURE = b"\x89metatd\n"
+_PREAMBLE = struct.Struct("<8sQ")  # The signature, and the header's length.
+_CHECKSUM, _CHECKSUM_SIZE = "xxh3-128", 16
+
+
+class StoredModel(NamedTuple):
+    pipeline: Pipeline
+    format: int  # That the file had.
+
+
+def pieces(part: Part) -> Iterator[bytes | memoryview]:
+    flattener = Flattener()
+    content = flattener.flatten(part)
+    header = json.dumps(
+        {"format": FORMAT, "checksum": _CHECKSUM, "data_size": flattener.size, "content": content},
+        separators=(",", ":"),
+        allow_nan=False,
+    ).encode()
+    header += b" " * padding(_PREAMBLE.size + len(header))
+    checksum = xxhash.xxh3_128(start := _PREAMBLE.pack(_SIGNATURE, len(header)) + header)
+    yield start
+    for array in flattener.arrays:
+        for piece in np.ascontiguousarray(array).view(np.uint8).data, bytes(padding(array.nbytes)):
+            checksum.update(piece)
+            yield piece
+    yield checksum.digest()
+
+
+def write(pipeline: Pipeline, path: FilePath) -> None:
+    with replacing(path) as file:
+        file.writelines(pieces(pipeline))
+
+
+def parse(buffer: bytes | mmap.mmap, origin: str) -> StoredModel:
+    if buffer[: len(_SIGNATURE)] != _SIGNATURE:
+        raise ModelFileError(f"{origin} is not a metatd model, or its start is damaged.")
+    try:
+        start = _PREAMBLE.size + _PREAMBLE.unpack_from(buffer)[1]
+        ensure(start <= len(buffer), "it is cut short")
+        header = json.loads(buffer[_PREAMBLE.size : start])
+        format = header["format"]
+        ensure(len(buffer) >= start + header["data_size"], "it is cut short")
+        # The checksum comes first, since the format's number may be what is damaged.
+        if format == FORMAT or header.get("checksum") == _CHECKSUM:
+            digest = xxhash.xxh3_128_digest(memoryview(buffer)[:-_CHECKSUM_SIZE])
+            ensure(digest == buffer[-_CHECKSUM_SIZE:], "its checksum does not match")
+        if format > FORMAT:
+            raise ModelFileError(
+                f"{origin} is in model format {format}, and this version reads up to "
+                f"format {FORMAT}. Upgrade metatd to open it."
+            )
+        ensure(start % ALIGNMENT == 0 and type(format) is int, "its header is wrong")
+        content = header["content"]
+        for older in range(format, FORMAT):
+            content = MIGRATIONS[older](content)
+        pipeline = restore(content, Pipeline, np.frombuffer(buffer, np.uint8, offset=start))
+        return StoredModel(pipeline, format)
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+        struct.error,
+    ) as error:
+        if isinstance(error, ModelFileError):
+            raise
+        reason = str(error) if type(error) in (ValueError, InputError) else "its header is wrong"
+        raise ModelFileError(
+            f"{origin} is a damaged model: {reason.rstrip('.')}. Copy or train it again."
+        ) from error
+
+
+def read(path: FilePath, embeddings: FilePath | None = None) -> StoredModel:
+    """Opens a model by memory map. `embeddings` says where its encoder is, if that has moved."""
+    origin = os.fspath(path)
+    try:
+        with Path(path).open("rb") as file:
+            empty = os.fstat(file.fileno()).st_size == 0
+            buffer = file.read() if empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except OSError as error:
+        raise ModelFileError(f"Cannot read {origin}: {error.strerror}.") from error
+    pipeline, format = parse(buffer, origin)
+    if embeddings is not None:
+        pipeline = pipeline.with_encoder_at(os.fspath(embeddings))
+    return StoredModel(pipeline, format)

@@ -1,0 +1,108 @@
+"""From each released format's header to the next one's.
+
+The values here are those that the release had in its code. They never follow today's.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+Node = dict[str, Any]  # A part: {"kind": ..., "fields": {...}}.
+
+_CLASS_SIGNALS = [
+    *("class size", "class has no documents", "class has children", "class level"),
+    *("name length", "family size"),
+]
+_FUNCTION_WORDS = [
+    "助詞",
+    "助動詞",
+    "接続詞",
+    "感動詞",
+    "連体詞",
+    "代名詞",
+    "記号",
+    "補助記号",
+    "空白",
+]
+_NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
+    "pipeline": {"recipe": None},
+    "text": {"alphabet": None},
+    "language": {"release": "", "known": None},
+    "encoder": {"most_tokens": 256},
+    "gatherer": {"worst_path": -30.0},
+    "names": {"proposals": 12},
+    "centroids": {"proposals": 10},
+    "embeddings": {"proposals": 10},
+    "votes": {"voters": 30, "proposals": 10},
+    "priors": {"class_signals": _CLASS_SIGNALS},
+    "network scorer": {"farthest": 8.0},
+    "track record": {"z": 1.645, "negligible": 1e-3},
+}
+_VOTING = {"neighbours": {"by": "terms", "power": 3}, "embeddings": {"by": "meaning", "power": 12}}
+_PATH_SIGNALS = [
+    *("path score", "path score above the class", "lead over the best other path"),
+    *("share of the paths' scores", "best path score", "rank by path score"),
+    *("mean score on the path", "lowest score on the path", "mean rank on the path"),
+    *("score among its siblings", "lead over its siblings", "smallest lead on the path"),
+    "path length",
+]
+
+
+def _parts(value: Any) -> Iterator[Node]:
+    if isinstance(value, list) and value and not isinstance(value[0], str):
+        for item in value:
+            yield from _parts(item)
+    elif isinstance(value, dict) and "kind" in value:
+        for field in value["fields"].values():
+            yield from _parts(field)
+        yield value
+
+
+def _relative(*names: str) -> list[str]:
+    return [each for name in names for each in (name, f"{name}, against the best")]
+
+
+def _signals_in_format_1(evidence: Node) -> list[str]:
+    """In the order that bound them to the network."""
+    kind, fields = evidence["kind"], evidence["fields"]
+    if kind == "priors":
+        return [*_CLASS_SIGNALS, "text length", "share of the text that is known"]
+    if kind == "centroids":
+        groups = [f"centroid cosine in term group {g}" for g in range(16)][: fields["group_count"]]
+        return _relative("centroid cosine", "text found in the class") + groups
+    if kind == "names":
+        names = [
+            *_relative("name cosine", "name found", "rare wording found"),
+            *("name near the start", "name near the end", "name's words found"),
+            *("name's word pairs found", "name's n-grams found"),
+            *("whole name cosine", "whole name found", *_relative("text found in the name")),
+        ]
+        return names + [f"{name}, in the title" for name in names if fields["title"] is not None]
+    by = _VOTING[kind]["by"]
+    votes = [
+        *(f"votes of neighbours by {by}", f"share of votes by {by}"),
+        *(f"share of votes for siblings by {by}", f"share of votes for children by {by}"),
+        *(*_relative(f"class's nearest document by {by}"), f"nearest document by {by}"),
+    ]
+    if kind == "neighbours":
+        return votes
+    cosines = _relative("centroid cosine by meaning", "name cosine by meaning")
+    return votes + cosines if fields["documents"]["size"] else cosines
+
+
+def _from_format_1(pipeline: Node) -> Node:
+    signals = list(_PATH_SIGNALS)
+    for evidence in pipeline["fields"]["finder"]["fields"].get("evidence", ()):
+        signals += _signals_in_format_1(evidence)
+    for part in list(_parts(pipeline)):
+        kind, fields = part["kind"], part["fields"]
+        fields |= _NEW_IN_FORMAT_2.get(kind, {})
+        if kind in _VOTING:
+            fields["votes"]["fields"] |= _VOTING[kind]
+        elif kind == "network scorer":
+            fields["signals"] = signals
+        elif kind == "language" and fields["name"] == "japanese":
+            fields["stop_words"] = _FUNCTION_WORDS
+    return pipeline
+
+
+MIGRATIONS: dict[int, Callable[[Node], Node]] = {1: _from_format_1}

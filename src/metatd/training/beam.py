@@ -1,0 +1,79 @@
+"""Beam search with no meta-classifier: the fastest method."""
+
+from dataclasses import replace
+
+from metatd.core.arrays import Indices, Lists, Rows
+from metatd.features.centroids import class_centroids
+from metatd.model.pipeline import Pipeline
+from metatd.training.label_cuts import cut_for_paths
+from metatd.training.run import TrainingRun, assemble
+from metatd.training.tree_trainer import HARDEST_PRUNING, TreeTrainer, outline_for, trainer_for
+from metatd.tree.classifiers import Classifiers
+from metatd.tree.cluster import learn_levels
+from metatd.tree.fitting import SvmSettings
+from metatd.tree.flatten import flatten
+from metatd.tree.outline import Outline, without_chains
+from metatd.tree.search import TreeSearch
+
+_WIDTH = 10
+_THIN = 15
+_CLUSTER_TERMS = 100
+# A small constant feature matters: a large one ties all documents together, and descent crawls.
+_FOR_LARGE = SvmSettings(bias=0.1, max_passes=3, prune=0.1)
+_FOR_SMALL = SvmSettings(bias=0.3, cost=1.5, max_passes=8, prune=0.04)
+_SMALL = 1_500_000  # Entries in the matrix. Below this, a closer fit costs next to nothing.
+
+
+def reshaped_trainer(
+    run: TrainingRun, rows: Indices, large: SvmSettings = _FOR_LARGE
+) -> TreeTrainer:
+    """Thin levels flattened, and missing ones learnt from `rows`."""
+    outline = run.shared.get(
+        ("reshaped", run.options.flatten, *(run.options.keep_levels or ())),
+        lambda: outline_for(run, lambda given: flatten(without_chains(given), _THIN)),
+    )
+    if not run.options.keep_levels and run.options.flatten is None:
+        given = outline
+        outline = learn_levels(
+            given, lambda keys: _vectors(run, rows, given, keys), run.options.seed, run.executor
+        )
+    small = len(run.corpus.matrix.indices) < _SMALL
+    return trainer_for(run, outline, _FOR_SMALL if small else large)
+
+
+def _vectors(run: TrainingRun, rows: Indices, outline: Outline, keys: list[int]) -> Rows:
+    """The centroid of the documents under each key."""
+    leaves = []
+    for key in keys:
+        below = [key]
+        while any(node in outline.children for node in below):
+            below = outline.below(below)
+        leaves.append(below)
+    corpus = run.corpus
+    under = corpus.labels.to_scipy() @ Lists.of(leaves, outline.class_count).to_scipy().T
+    return class_centroids(
+        corpus.matrix,
+        Rows.from_scipy(under),
+        run.corpus.with_names(rows),
+        _CLUSTER_TERMS,
+        run.executor,
+    )
+
+
+def beam_search(
+    run: TrainingRun, classifiers: Classifiers, keep: int = TreeSearch.keep
+) -> TreeSearch:
+    return TreeSearch(classifiers, "hinge", width=run.options.beam_width or _WIDTH, keep=keep)
+
+
+def beam(run: TrainingRun) -> Pipeline:
+    trainer = reshaped_trainer(
+        run, run.splits.final_rows, replace(_FOR_LARGE, prune=HARDEST_PRUNING)
+    )
+    # The pilot only places a threshold, for which a rougher fit will do.
+    passes = trainer.svm.max_passes * 2 // 3
+    rough = replace(trainer, svm=replace(trainer.svm, max_passes=passes))
+    cut = cut_for_paths(
+        run, lambda: beam_search(run, rough.train(run.splits.pilot_rows, trainer.pilot_costs()))
+    )
+    return assemble(run, beam_search(run, trainer.final()), cut)

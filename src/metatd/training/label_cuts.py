@@ -1,0 +1,36 @@
+"""Settling how many labels a model gives, on held-out documents."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from metatd.core.arrays import Lists, Rows
+from metatd.scoring.cut import Cut, tune_cut
+from metatd.scoring.scorers import PathScorer, rank
+from metatd.training.run import TrainingRun
+from metatd.tree.candidates import Finder
+
+_DOCUMENTS_FOR_A_CUT = 5000
+_LEAST_LABEL_ROOM = 10
+
+
+def _most_labels(run: TrainingRun) -> int:
+    return max(_LEAST_LABEL_ROOM, int(np.quantile(run.corpus.labels.sizes, 0.99)))
+
+
+def cut_for_scores(run: TrainingRun, ranked: Rows, truth: Lists) -> Cut:
+    return tune_cut(ranked, truth, _most_labels(run)) if run.multi_label else Cut()
+
+
+def cut_for_paths(run: TrainingRun, pilot: Callable[[], Finder]) -> Cut:
+    """For a model that ranks by path score. Only several labels need the pilot to be trained."""
+    if not run.multi_label:
+        return Cut()
+    most = _most_labels(run)
+    if not len(rows := run.splits.development_rows):
+        return Cut(most, 0.5)
+    finder, rows = pilot(), rows[:: 1 + len(rows) // _DOCUMENTS_FOR_A_CUT]
+    parts = run.corpus.each_batch(
+        rows, lambda query: rank(finder, PathScorer(), query, most), run.executor
+    )
+    return tune_cut(Rows.stack(parts), run.corpus.labels.take(rows), most)

@@ -1,0 +1,28 @@
+"""The taxonomy's own words, as training documents."""
+
+from collections.abc import Collection
+
+from metatd.data.documents import Documents, Texts
+from metatd.data.taxonomy import Taxonomy
+
+_PARENTS = 3
+
+
+def name_documents(taxonomy: Taxonomy, labels: Collection[str]) -> Documents:
+    """A document for each name, synonym and note of the classes that may be predicted.
+
+    Those are the leaves, and the inner classes too where the user's labels include some.
+    """
+    inner_too = any(taxonomy.child_lists[taxonomy.numbers[label]] for label in labels)
+    texts, classes = [], []
+    for number, id in enumerate(taxonomy.ids):
+        if inner_too or not taxonomy.child_lists[number]:
+            name, parents = taxonomy.names[number], taxonomy.parent_lists[number][:_PARENTS]
+            own = [name, *taxonomy.synonyms[number].splitlines(), taxonomy.notes[number]]
+            if name and parents and id not in labels:
+                # With no documents to say more, a name such as "Other" needs its setting.
+                own.append(" ".join([name, *(taxonomy.names[parent] for parent in parents)]))
+            own = [text for text in own if text]
+            texts += own
+            classes += [(id,)] * len(own)
+    return Documents(Texts((tuple(texts),)), classes, "the taxonomy", range(len(texts)))

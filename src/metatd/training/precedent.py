@@ -1,0 +1,70 @@
+"""What `train --like` takes from an earlier model."""
+
+import logging
+from dataclasses import dataclass, field
+
+from metatd.core.errors import InputError, some
+from metatd.data.columns import Columns
+from metatd.data.taxonomy import Taxonomy
+from metatd.evidence.neighbours import Neighbours
+from metatd.model.pipeline import Pipeline
+from metatd.model.recipe import Input
+from metatd.training.options import OPTIONS, Options
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """With no earlier model, the defaults."""
+
+    options: Options = field(default_factory=Options)
+    columns: Columns = field(default_factory=Columns)
+    taxonomy: Taxonomy | None = None
+    by_prefix: bool = False  # Whether the labels' own prefixes make the taxonomy.
+    unknown_labels: str = "stop"
+    inputs: tuple[Input, ...] = ()
+
+    @classmethod
+    def of(cls, pipeline: Pipeline) -> "Precedent":
+        training, recipe = pipeline.training, pipeline.recipe
+        if recipe is None:
+            return cls._without_recipe(pipeline)
+        if unknown := recipe.options.keys() - OPTIONS.keys():
+            raise InputError(f"That model has options that this version lacks: {some(unknown)}.")
+        return cls(
+            Options(**recipe.options),
+            training.columns,
+            pipeline.taxonomy if recipe.taxonomy == "given" else None,
+            recipe.taxonomy == "prefixes",
+            recipe.unknown_labels,
+            recipe.inputs,
+        )
+
+    @classmethod
+    def _without_recipe(cls, pipeline: Pipeline) -> "Precedent":
+        log.warning(
+            "That model is from version 1, which stored no recipe. Its method, columns and "
+            "taxonomy are taken; give its other options again."
+        )
+        taxonomy, training, evidence = pipeline.taxonomy, pipeline.training, pipeline.evidence()
+        options = Options(
+            training.method,
+            multi_label=training.multi_label,
+            calibrate=pipeline.record is not None,
+            # A model that was to reveal little must not be followed by one that reveals more.
+            neighbours=not evidence or any(isinstance(each, Neighbours) for each in evidence),
+            keep_examples=pipeline.examples is not None,
+        )
+        bare = not any(taxonomy.names) and not len(taxonomy.links.indices)
+        return cls(options, training.columns, None if bare else taxonomy)
+
+    def inputs_of(self, role: str) -> list[Input]:
+        return [given for given in self.inputs if given.role == role]
+
+    def warn_unless_given(self, **given: object) -> None:
+        """By role. A model holds its taxonomy, but not its other files."""
+        for role, now in given.items():
+            if (earlier := self.inputs_of(role)) and not now:
+                names = some(each.name for each in earlier)
+                log.warning(f"That model was trained with --{role} ({names}), and this one is not.")

@@ -1,0 +1,62 @@
+"""What every method starts from, and the pipeline that it ends with."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from metatd.core.caching import cached_property
+from metatd.core.errors import InputError, quote
+from metatd.core.jobs.executor import Executor
+from metatd.model.pipeline import Pipeline, TrainingFacts
+from metatd.scoring.cut import Cut
+from metatd.scoring.scorers import PathScorer, Scorer
+from metatd.scoring.track_record import TrackRecord
+from metatd.training.corpus import Corpus
+from metatd.training.options import Options
+from metatd.training.shared_work import SharedWork
+from metatd.training.splits import Splits
+from metatd.tree.candidates import Finder
+
+
+@dataclass
+class TrainingRun:
+    corpus: Corpus
+    options: Options
+    executor: Executor
+    shared: SharedWork = field(default_factory=SharedWork)
+
+    def __post_init__(self) -> None:
+        self.splits = Splits(self.corpus, self.options.seed, self.options.refit)
+        labels = self.corpus.labels
+        given = labels.section(0, self.corpus.documents or len(labels)).indices
+        if given.min() == given.max() or len(self.classes) == 1:
+            only = quote(self.corpus.taxonomy.ids[given[0]])
+            raise InputError(
+                f"Every document has the one class {only}. Training needs two or more."
+            )
+
+    @cached_property
+    def classes(self) -> list[int]:
+        """The classes that have documents, or a name that stands in for them."""
+        labels = self.corpus.labels.take(self.corpus.with_names(self.splits.final_rows))
+        return np.flatnonzero(labels.column_sizes()).tolist()
+
+    @cached_property
+    def multi_label(self) -> bool:
+        if self.options.multi_label is None:
+            return bool(self.corpus.labels.sizes.max(initial=0) > 1)
+        return self.options.multi_label
+
+
+def assemble(
+    run: TrainingRun,
+    finder: Finder,
+    cut: Cut,
+    scorer: Scorer | None = None,
+    record: TrackRecord | None = None,
+) -> Pipeline:
+    corpus, rows = run.corpus, run.splits.final_rows
+    sizes = corpus.labels.take(rows).column_sizes().astype(np.int32)
+    facts = TrainingFacts(run.options.method, run.multi_label, len(rows), sizes, corpus.columns)
+    stages = corpus.featurizer, finder, scorer or PathScorer(), cut
+    return Pipeline(corpus.taxonomy, *stages, facts, record)

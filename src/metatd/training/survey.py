@@ -1,0 +1,117 @@
+"""A survey of training data: what would be trained on, and what is wrong with it."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from metatd.core.errors import Tally
+from metatd.data.documents import Documents, Texts
+from metatd.features.featurizer import Scheme
+from metatd.features.schemes import choose_scheme
+from metatd.labelling.labeller import Labeller
+from metatd.training.splits import HELD_OUT
+
+FEW = 3
+# Peak bytes of meta-plus, fitted to the benchmark's runs.
+_BASE_BYTES, _BYTES_PER_ENTRY, _BYTES_PER_CLASS, _BYTES_PER_HELD_OUT = 250e6, 26, 9000, 30_000
+
+
+@dataclass
+class Survey:
+    labeller: Labeller
+    rows: int = 0
+    documents: int = 0
+    repeats: int = 0
+    unlabelled: Tally = field(default_factory=Tally)
+    empty: Tally = field(default_factory=Tally)
+    conflicting: Tally = field(default_factory=Tally)
+    sizes: Counter[str] = field(default_factory=Counter)
+    scheme: Scheme | None = None
+    _terms_per_document: float = 0.0
+    _seen: dict[bytes, tuple[str, int, int]] = field(default_factory=dict)
+
+    def read(self, batches: Iterable[Documents]) -> "Survey":
+        for batch in batches:
+            if self.scheme is None:
+                self.scheme = choose_scheme(batch.content, "auto", None)
+                counts = self.scheme.analyser.count(batch.content).counts
+                self._terms_per_document = float(counts.sizes.mean())
+            self._add(batch)
+        return self
+
+    def _add(self, batch: Documents) -> None:
+        content, origin = batch.content, batch.origin
+        filled = map(str.strip, content.joined()) if isinstance(content, Texts) else content.sizes
+        rows = zip(
+            batch.rows,
+            batch.labels,
+            self.labeller.relabel(batch),
+            filled,
+            batch.identities(),
+            strict=True,
+        )
+        for row, labels, classes, has_content, identity in rows:
+            self.rows += 1
+            self.documents += bool(classes)
+            self.sizes.update(set(classes))
+            if not labels:
+                self.unlabelled.add(f"row {row} of {origin}")
+            if not has_content:
+                self.empty.add(f"row {row} of {origin}")
+            elif classes:
+                digest = hashlib.blake2b(ascii(identity).encode(), digest_size=12).digest()
+                own = origin, row, hash(frozenset(classes))
+                if (first := self._seen.setdefault(digest, own)) is not own and first[2] == own[2]:
+                    self.repeats += 1
+                elif first is not own:
+                    where = f"row {first[1]}" + f" of {first[0]}" * (first[0] != origin)
+                    self.conflicting.add(f"{where} and row {row} of {origin}")
+
+    def facts(self) -> dict[str, Any]:
+        taxonomy, sizes = self.labeller.taxonomy(), self.sizes
+        leaves = [
+            id for id, below in zip(taxonomy.ids, taxonomy.child_lists, strict=True) if not below
+        ]
+        per_level = Counter(taxonomy.levels)
+        few, unused = (
+            [id for id, size in sizes.items() if size < FEW],
+            [id for id in leaves if id not in sizes],
+        )
+        unknown = self.labeller.unknown
+        memory = (
+            _BASE_BYTES
+            + _BYTES_PER_ENTRY * self._terms_per_document * self.documents
+            + _BYTES_PER_CLASS * len(taxonomy)
+            + _BYTES_PER_HELD_OUT * min(self.documents, HELD_OUT)
+        )
+
+        def problem(count: int, examples: object) -> dict[str, Any]:
+            return {"count": count, "examples": str(examples) if count else ""}
+
+        def classes(ids: list[str]) -> dict[str, Any]:
+            return problem(len(ids), Tally(len(ids), ids[:5]))
+
+        return {
+            "rows": self.rows,
+            "documents": self.documents,
+            "labels_per_document": sizes.total() / max(self.documents, 1),
+            "features": self.scheme.description if self.scheme else None,
+            "classes": len(taxonomy),
+            "classes_by_level": [per_level[level] for level in sorted(per_level)],
+            "leaves": len(leaves),
+            "classes_with_several_parents": int((taxonomy.links.sizes > 1).sum()),
+            "classes_with_documents": len(sizes),
+            "inner_classes_with_documents": len(sizes.keys() - leaves),
+            "estimated_training_gigabytes": round(memory / 1e9, 1),
+            "unknown_labels": problem(
+                unknown.total(), unknown and self.labeller.unknown_examples(10)
+            ),
+            "rows_without_a_label": problem(self.unlabelled.count, self.unlabelled),
+            "empty_texts": problem(self.empty.count, self.empty),
+            "repeated_rows": problem(self.repeats, ""),
+            "conflicting_duplicates": problem(self.conflicting.count, self.conflicting),
+            "classes_with_one_or_two_documents": classes(few),
+            "leaves_without_documents": classes(unused),
+        }

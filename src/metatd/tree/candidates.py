@@ -1,0 +1,80 @@
+"""What a search is asked, and what it finds."""
+
+from abc import abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from metatd.core.arrays import Bools, Floats, Indices, Reals, Rows
+from metatd.core.caching import cached_property
+from metatd.core.errors import some
+from metatd.core.parts import Part
+from metatd.data.documents import Content
+from metatd.features.featurizer import Featurizer
+from metatd.tree.classifiers import Classifiers
+
+
+@dataclass(frozen=True)
+class Query:
+    matrix: Rows
+    content: Content | None = None
+    allowed: Bools | None = None  # By class.
+    embeddings: Floats | None = None  # Of the texts, where they are at hand already.
+    featurizer: Featurizer | None = None
+    terms: int = 0  # The matrix's entries, and those of unknown terms.
+
+    @cached_property
+    def damped(self) -> Rows:
+        return self.featurizer.damped(self.matrix) if self.featurizer else self.matrix
+
+
+@dataclass(frozen=True)
+class Paths:
+    """The way from the root to each candidate."""
+
+    edges: Rows  # With the base classifiers' scores.
+    ranks: Indices  # Of each step among its siblings, from 0.
+    gaps: Floats  # Each step's lead over the best other sibling.
+
+
+@dataclass(frozen=True)
+class Candidates:
+    classes: Rows  # By document, best first, with the logarithm of the path's score.
+    paths: Paths | None = None
+    signals: dict[str, Reals] = field(default_factory=dict)  # By name, one per candidate.
+    signal_kinds: Mapping[str, str] = field(default_factory=dict)  # The evidence behind each.
+
+    @classmethod
+    def stack(cls, parts: Sequence["Candidates"]) -> "Candidates":
+        paths = [part.paths for part in parts if part.paths is not None]
+        ranks = np.concatenate([part.ranks for part in paths])
+        gaps = np.concatenate([part.gaps for part in paths])
+        edges = Rows.stack(part.edges for part in paths)
+        return cls(Rows.stack(part.classes for part in parts), Paths(edges, ranks, gaps))
+
+
+class Finder(Part):
+    """The stage that picks a few classes for each document."""
+
+    @abstractmethod
+    def find(self, query: Query, most: int | None = None) -> Candidates:
+        """The `most` best by path score; or, for a scorer to rank anew, all with their paths."""
+
+    @abstractmethod
+    def base(self) -> Classifiers:
+        """The classifiers that read the documents' own features."""
+
+    @cached_property
+    def signal_kinds(self) -> dict[str, str]:
+        """The signals that its candidates come with, each with the kind of evidence behind it."""
+        return {}
+
+    def deciders(self, query: Query) -> tuple[Classifiers, Rows]:
+        """The classifiers whose edges make up the candidates' paths, and what they read."""
+        return self.base(), query.matrix
+
+
+def check_signals(given: Collection[str], declared: Collection[str]) -> None:
+    if odd := set(given).symmetric_difference(declared):
+        raise ValueError(f"the signals are not the declared ones: {some(sorted(odd))}")

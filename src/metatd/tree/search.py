@@ -1,0 +1,72 @@
+"""R-cut, S-cut and beam search (the paper's Fig. 2), as settings of one walk down the tree."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metatd.core.arrays import Bools, Floats, Lists, Rows
+from metatd.core.kernels import native, stop_flag
+from metatd.core.parts import ensure
+from metatd.tree.candidates import Candidates, Finder, Paths, Query
+from metatd.tree.classifiers import Classifiers
+
+EVERY_CHILD = 2**31 - 1
+MOST_KEPT = 100_000
+_NO_THRESHOLDS = np.zeros(0, np.float32)
+_ALL_OPEN = np.zeros(0, np.uint8)
+
+
+class TreeSearch(Finder):
+    """cpp/tree_search.hpp describes the settings."""
+
+    classifiers: Classifiers
+    path_score: str = "product"
+    per_parent: int = EVERY_CHILD
+    width: int = 64  # R-cut would reach r ** depth nodes; the lowest path scores give way.
+    keep: int = 64
+    thresholds: Floats | None = None
+    chained: bool = False
+
+    def __post_init__(self) -> None:
+        ensure(self.path_score in native.PathScore.__members__, "an unknown path score")
+        ensure(0 < self.per_parent <= EVERY_CHILD, "a bad number of children per parent")
+        ensure(0 < self.width <= MOST_KEPT and 0 < self.keep <= MOST_KEPT, "a bad search width")
+        edges = self.classifiers.tree.edge_count
+        ensure(self.thresholds is None or len(self.thresholds) == edges, "missing thresholds")
+
+    def base(self) -> Classifiers:
+        return self.classifiers
+
+    def find(
+        self, query: Query, most: int | None = None, wanted: Lists | None = None
+    ) -> Candidates:
+        """`wanted` lists classes that each document must reach as well."""
+        tree = self.classifiers.tree
+        if wanted is not None:
+            # The root stands in for a class with no leaf, and needs no step to reach.
+            wanted = Lists(
+                wanted.offsets, np.maximum(tree.leaf_of_class[wanted.indices], 0), len(tree)
+            )
+        (offsets, leaves, scores), steps, ranks, gaps = native.search(
+            self.classifiers.kernel,
+            query.matrix.matrix,
+            np.arange(len(query.matrix), dtype=np.int32),
+            native.PathScore[self.path_score],
+            self.per_parent,
+            self.width,
+            min(most or self.keep, MOST_KEPT),
+            _NO_THRESHOLDS if self.thresholds is None else self.thresholds,
+            self.chained,
+            _ALL_OPEN if query.allowed is None else self._open_nodes(query.allowed),
+            None if wanted is None else wanted.pattern,
+            most is None,
+            stop_flag.get(),
+        )
+        classes = Rows(offsets, tree.classes[leaves], tree.class_count, scores)
+        paths = None if most else Paths(Rows.from_kernel(steps, tree.edge_count), ranks, gaps)
+        return Candidates(classes, paths)
+
+    def _open_nodes(self, allowed: Bools) -> NDArray[np.uint8]:
+        tree = self.classifiers.tree
+        open_nodes = np.zeros(len(tree), np.uint8)
+        open_nodes[tree.ancestry.take(np.flatnonzero(allowed)).indices] = 1
+        return open_nodes
