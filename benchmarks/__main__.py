@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from benchmarks.confidence import confidence
 from benchmarks.evidence import evidence
 from benchmarks.latency import latency
 from benchmarks.load import load
+from benchmarks.origin import origin
 from benchmarks.papers import papers, studies
 from benchmarks.race import race
 from benchmarks.scale import SHAPES, scale
@@ -33,14 +35,17 @@ def main(arguments):
         sys.exit(f"{__doc__}\nThe parts are: {', '.join(PARTS)}.")
     logging.disable(logging.WARNING)
     WORK.mkdir(parents=True, exist_ok=True)
-    results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    results, here = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}, origin()
     for argument in arguments or PARTS:
         part, _, chosen = argument.partition(":")
         run, tasks = PARTS[part]
         for task in chosen.split(",") if chosen else tasks:
             print(part, task, measured := dict(run(task)), file=sys.stderr)
-            if measured:
-                results.setdefault(part, {}).setdefault(task, {}).update(measured)
+            if measured and "METATD_SYSTEMS" not in os.environ:
+                # A table never mixes machines or commits: its older rows go.
+                if not here.items() <= results.get(part, {}).items():
+                    results[part] = {**here, "tasks": {}}
+                results[part]["tasks"][task] = measured
                 RESULTS.write_text(json.dumps(results, indent=1) + "\n")
     write_tables(results)
 

@@ -1,21 +1,33 @@
-"""What each kind of evidence adds to meta-plus, by training without it."""
+"""What the names and each kind of evidence add to meta-plus, by training without them."""
 
 from unittest.mock import patch
 
-from benchmarks.race import run_ours
-from benchmarks.tasks import SMALL, Data
-from metatd.training import meta_plus
+from benchmarks.race import quality, train
+from benchmarks.tasks import SMALL, THREADS, Data
+from metatd.core.jobs.executor import Executor
+from metatd.evidence.kinds import EVIDENCE
+from metatd.model.answering import Answerer, shares_of
+from metatd.model.request import Request
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
+TITLES = {"names": "name matching"}
+
+
+def quality_of(data, corpus):
+    answerer, executor = Answerer(train(corpus, "meta-plus"), Request()), Executor(THREADS)
+    return quality(data, executor.map(answerer.answer, shares_of(data.test.content, executor)))
 
 
 def evidence(task):
     data = Data(task)
     corpus = data.corpus()
-    for kind in ("names", "centroids", "neighbours", "priors"):
-        table = meta_plus.FROM_THE_TAXONOMY if kind == "names" else meta_plus.FROM_THE_LABELS
-        with patch.dict(table, {kind: lambda data: None}):
-            yield f"without {kind}", run_ours(data, corpus, "meta-plus", runs=1)["quality"]
+    yield "meta-plus", quality_of(data, corpus)
+    # Names are also training documents and a prior, so they are taken out of the taxonomy itself.
+    nameless, blank = Data(task), ("",) * len(data.taxonomy)
+    nameless.taxonomy = data.taxonomy.changed(names=blank, synonyms=blank, notes=blank)
+    yield "without names", quality_of(nameless, nameless.corpus())
+    for kind in [kind for kind in EVIDENCE if kind != "embeddings"]:
+        with patch.object(EVIDENCE.load(kind), "learn", lambda data: None):
+            yield f"without {TITLES.get(kind, kind)}", quality_of(data, corpus)
     if task in SMALL:
-        embedded = data.corpus(embeddings=ENCODER)
-        yield "with embeddings", run_ours(data, embedded, "meta-plus", runs=1)["quality"]
+        yield "with embeddings", quality_of(data, data.corpus(embeddings=ENCODER))

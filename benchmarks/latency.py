@@ -9,8 +9,9 @@ import time
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import metatd
-from benchmarks.race import fastest, train
+from benchmarks.race import train
 from benchmarks.tasks import THREADS, WORK, Data
+from benchmarks.timing import TRAINING_RUNS, fastest
 from metatd.core.jobs.executor import Executor
 from metatd.features.analysers import TermRule, TextAnalyser
 from metatd.features.featurizer import Scheme, fit_featurizer
@@ -27,12 +28,9 @@ def features(data):
         data.training.content.joined(),
     )
     theirs = TfidfVectorizer(token_pattern=r"[^\W_]+", sublinear_tf=True)
-    return {
-        "features_seconds": fastest(lambda: fit_featurizer(scheme, batches, Executor(THREADS)), 3)[
-            1
-        ],
-        "tfidfvectorizer_seconds": fastest(lambda: theirs.fit_transform(joined), 1)[1],
-    }
+    _, our_seconds = fastest(lambda: fit_featurizer(scheme, batches, Executor(THREADS)), 2)
+    _, their_seconds = fastest(lambda: theirs.fit_transform(joined), 2)
+    return {"features_seconds": our_seconds, "tfidfvectorizer_seconds": their_seconds}
 
 
 def one_text(path):
@@ -70,10 +68,9 @@ def latency(task):
     data = Data(task)
     corpus, results = data.corpus(), features(data)
     for method in ("beam", "meta-plus"):
-        runs = 3 if method == "beam" else 2
-        _, one = fastest(lambda m=method: train(corpus, m, threads=1), runs)
-        model, two = fastest(lambda m=method: train(corpus, m), runs)
-        model.save(path := WORK / f"{task}-{method}.metatd")
+        _, one = fastest(lambda m=method: train(corpus, m, threads=1), TRAINING_RUNS)
+        pipeline, two = fastest(lambda m=method: train(corpus, m), TRAINING_RUNS)
+        metatd.Model(pipeline).save(path := WORK / f"{task}-{method}.metatd")
         results[f"{method} speed-up"] = one / two
         results[f"{method} milliseconds"], results[f"{method} process"] = one_text(path)
     results["interruption_seconds"] = max(interruption(data, after) for after in (1.5, 3, 5))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+import metatd
 from benchmarks.latency import METATD
 from benchmarks.race import train
 from benchmarks.tasks import WORK, Data
@@ -36,7 +37,7 @@ def client(address, bodies, end):
 
 def load(task):
     data, path = Data(task), WORK / "served.metatd"
-    train(data.corpus(), "meta-plus").save(path)
+    metatd.Model(train(data.corpus(), "meta-plus")).save(path)
     bodies = [json.dumps({"text": text}).encode() for text in data.test.content.joined()]
     command = [*METATD, "serve", path, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:

@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.tables import ROOT, fill, table
+from benchmarks.origin import ROOT, caption, origin
+from benchmarks.tables import fill, table
 
 PAGE = "docs/papers.md"
 STUDY = re.compile(r"```sh\n(metatd compare [^`]*)```\n\n<!-- ([\w-]+) -->")
@@ -35,5 +36,6 @@ def papers(name):
         "micro-F1" if "$BK" not in studies()[name] else "accuracy",
     }
     kept = [place for place, title in enumerate(header) if title not in hidden]
-    fill(PAGE, {name: table([header[p] for p in kept], [[row[p] for p in kept] for row in rows])})
+    shown = table([header[p] for p in kept], [[row[p] for p in kept] for row in rows])
+    fill(PAGE, {name: f"{shown}\n\n{caption(origin())}"})
     return ()

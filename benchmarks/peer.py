@@ -7,12 +7,12 @@ import json
 import pickle
 import shutil
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from timing import PREDICTION_RUNS, TRAINING_RUNS, fastest
 
 NAME, FOLDER, THREADS = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
 STORE = FOLDER / "model"
@@ -21,11 +21,9 @@ TOP = 10 if Y.getnnz(axis=1).max() > 1 else 5
 timings = {}
 
 
-def timed(name, work, runs=1):
-    for _ in range(runs):
-        start = time.perf_counter()
-        result = work()
-        timings[name] = min(timings.get(name, np.inf), time.perf_counter() - start)
+def timed(name, work):
+    result, seconds = fastest(work, TRAINING_RUNS if name == "train" else PREDICTION_RUNS)
+    timings[name] = min(timings.get(name, np.inf), seconds)
     return result
 
 
@@ -51,7 +49,7 @@ def pecos():
     timed("train", train).save(str(STORE))
     for layout in ("BINARY_SEARCH_CHUNKED", "HASH_CHUNKED"):
         model = XLinearModel.load(str(STORE), is_predict_only=True, weight_matrix_type=layout)
-        found = timed("predict", lambda m=model: m.predict(TEST, only_topk=TOP, threads=THREADS), 3)
+        found = timed("predict", lambda m=model: m.predict(TEST, only_topk=TOP, threads=THREADS))
     return found
 
 

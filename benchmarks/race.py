@@ -1,10 +1,9 @@
-"""The peers and metatd in turn, on the same matrices."""
+"""The peers and metatd in turn, from the same matrices."""
 
 import json
 import os
 import subprocess
 import sys
-import time
 import venv
 from dataclasses import replace
 from pathlib import Path
@@ -13,17 +12,18 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.tasks import MEASURES, SMALL, THREADS, WORK, Data
-from metatd.api import shares_of
+from benchmarks.timing import PREDICTION_RUNS, TRAINING_RUNS, fastest
 from metatd.core.arrays import Lists, Rows
 from metatd.core.jobs.executor import Executor
 from metatd.metrics.evaluation import Evaluation
+from metatd.model.answering import Answerer, shares_of
 from metatd.model.answers import Answers
 from metatd.model.request import Request
 from metatd.scoring.cut import Cut, tune_cut
 from metatd.storage import file
-from metatd.training.methods import recipe
+from metatd.training.fitting import fit
 from metatd.training.options import Options
-from metatd.training.run import Task
+from metatd.training.run import TrainingRun
 
 PEERS = {"PECOS": "pecos", "Bonsai": "bonsai", "napkinXC": "napkinxc"}
 SMALL_PEERS = {"HiClass": "hiclass", "LinearSVC": "linearsvc"}
@@ -42,16 +42,6 @@ def peers_python():
     return python
 
 
-def fastest(work, runs):
-    """The result of `work`, and its best time."""
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return result, min(times)
-
-
 def truth_of(data):
     numbers = dict(data.taxonomy.numbers)
     labels = [[numbers.setdefault(id, len(numbers)) for id in ids] for ids in data.test.labels]
@@ -66,20 +56,20 @@ def quality(data, answers):
     return evaluation.measures()[MEASURES[data.name]]
 
 
-def train(corpus, method, threads=THREADS, **settings):
-    return recipe(method)(Task(corpus, Options(method, **settings), Executor(threads)))
+def train(corpus, method, threads=THREADS):
+    return fit(TrainingRun(corpus, Options(method), Executor(threads)))
 
 
-def run_ours(data, corpus, method, runs=3):
-    model, train_seconds = fastest(lambda: train(corpus, method), 1)
-    pipeline, executor = model._pipeline, Executor(THREADS)
+def run_ours(data, corpus, method):
+    pipeline, train_seconds = fastest(lambda: train(corpus, method), TRAINING_RUNS)
+    answerer, executor = Answerer(pipeline, Request()), Executor(THREADS)
     queries = [pipeline.query(part) for part in shares_of(data.test.content, executor)]
 
     def predict():
         fresh = map(replace, queries)  # Without what an earlier run cached.
-        return list(executor.map(lambda query: pipeline.answer_query(query, Request()), fresh))
+        return list(executor.map(answerer.answer_query, fresh))
 
-    answers, predict_seconds = fastest(predict, runs)
+    answers, predict_seconds = fastest(predict, PREDICTION_RUNS)
     return {
         "quality": quality(data, answers),
         "train_seconds": train_seconds,

@@ -1,12 +1,11 @@
 """Writes the measured tables between their markers in the docs, and draws the plot."""
 
 import re
-from pathlib import Path
 
+from benchmarks.origin import ROOT, caption
 from benchmarks.tasks import LARGE, MEASURES
 from metatd.report.plots import new_figure, plain_log_axis
 
-ROOT = Path(__file__).resolve().parent.parent
 OURS = ("meta-plus", "beam")
 SYSTEMS = (*OURS, "PECOS", "Bonsai", "napkinXC", "HiClass", "LinearSVC")
 TITLES = {"accuracy": "accuracy", "micro_f1": "micro-F1", "ndcg_at_5": "nDCG@5"}
@@ -39,27 +38,25 @@ def label(task, field):
 
 
 def ratios(race):
-    raced = {t: race[t] for t in LARGE if {*OURS, "PECOS", "Bonsai"} <= set(race.get(t, ()))}
+    """Every task against every peer that runs on all of them. Losses are bold."""
+    tasks = [task for task in MEASURES if task in race]
+    fields = {
+        "training": "train_seconds",
+        "prediction": "predict_microseconds",
+        "size": "megabytes",
+    }
 
-    def row(title, field, ours, peer):
-        return [title, *(f"{r[peer][field] / r[ours][field]:.1f}" for r in raced.values())]
+    def cell(own, field, ours, peer):
+        ratio = own[peer][field] / own[ours][field]
+        return f"**{ratio:.2f}**" if ratio < 1 else f"{ratio:.1f}"
 
-    return table(
-        ["Times as fast, or as small", *raced],
-        [
-            row("`beam` training, against PECOS", "train_seconds", "beam", "PECOS"),
-            row("`beam` prediction, against PECOS", "predict_microseconds", "beam", "PECOS"),
-            row("`beam` weights, against PECOS", "megabytes", "beam", "PECOS"),
-            row("`meta-plus` training, against Bonsai", "train_seconds", "meta-plus", "Bonsai"),
-            row("`meta-plus` training, against PECOS", "train_seconds", "meta-plus", "PECOS"),
-            row(
-                "`meta-plus` prediction, against Bonsai",
-                "predict_microseconds",
-                "meta-plus",
-                "Bonsai",
-            ),
-        ],
-    )
+    rows = [
+        [f"`{ours}`", peer, title, *(cell(race[task], field, ours, peer) for task in tasks)]
+        for ours in OURS
+        for peer in ("PECOS", "Bonsai", "napkinXC")
+        for title, field in fields.items()
+    ]
+    return table(["Method", "Against", "In", *tasks], rows)
 
 
 def headline(race):
@@ -75,20 +72,17 @@ def headline(race):
     return table(header, [row(task) for task in MEASURES if task in race])
 
 
-def evidence(results):
-    kinds = list(dict.fromkeys(kind for own in results["evidence"].values() for kind in own))
-
-    def row(task, own):
-        whole = results["race"][task]["meta-plus"]["quality"]
-        return [
+def evidence(measured):
+    whole, *kinds = dict.fromkeys(kind for own in measured.values() for kind in own)
+    rows = [
+        [
             task,
-            f"{whole:.3f}",
-            *(f"{own[k] - whole:+.3f}" if k in own else "" for k in kinds),
+            f"{own[whole]:.3f}",
+            *(f"{own[k] - own[whole]:+.3f}" if k in own else "" for k in kinds),
         ]
-
-    return table(
-        ["Task", "meta-plus", *kinds], [row(*item) for item in results["evidence"].items()]
-    )
+        for task, own in measured.items()
+    ]
+    return table(["Task", whole, *kinds], rows)
 
 
 def latency(measured):
@@ -188,20 +182,19 @@ def plot(race):
 
 
 def write_tables(results):
-    race = results["race"]
+    race = results["race"]["tasks"]
     tables = {
+        "origin": caption(results["race"]),
         "quality": by_system(race, "quality", ".3f"),
         "training": by_system(race, "train_seconds", ",.1f"),
         "prediction": by_system(race, "predict_microseconds", ",.0f"),
         "size": by_system(race, "megabytes", ",.0f"),
         "ratios": ratios(race),
     }
-    if "evidence" in results:
-        tables["evidence"] = evidence(results)
     tables |= {
-        part.__name__: part(results[part.__name__])
-        for part in (confidence, latency, load, scale)
-        if part.__name__ in results
+        part.__name__: f"{part(measured['tasks'])}\n\n{caption(measured)}"
+        for part in (evidence, confidence, latency, load, scale)
+        if (measured := results.get(part.__name__))
     }
     fill("docs/benchmarks.md", tables)
     fill("README.md", {"headline": headline(race)})

@@ -66,4 +66,4 @@ class Data:
     def corpus(self, **settings):
         """The default features of the training documents and of the classes' names."""
         reading = self.training.batches(), None, Labeller(self.taxonomy), self.columns
-        return read_corpus(*reading, Options(**settings), Executor(THREADS), with_names=True)
+        return read_corpus(*reading, Options(**settings), Executor(THREADS))

@@ -1,8 +1,12 @@
 import contextlib
+import importlib
+import inspect
 import json
+import pkgutil
 import struct
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import xxhash
@@ -11,7 +15,9 @@ from hypothesis import strategies as st
 from support.shop import make_shop
 
 import metatd
+from metatd.core.parts import Part
 from metatd.storage import file
+from metatd.storage.kinds import KINDS
 from metatd.training.methods import METHODS
 
 
@@ -89,6 +95,58 @@ def test_a_truncated_file_is_refused(small, tmp_path, share):
     (tmp_path / "cut").write_bytes(small[0][: int(share * len(small[0]))])
     with pytest.raises(metatd.ModelFileError, match=r"not a metatd model|damaged"):
         metatd.load(tmp_path / "cut")
+
+
+@given(st.data())
+def test_damage_anywhere_is_refused(small, tmp_path, data):
+    stored = small[0]
+    header_end = 16 + struct.unpack_from("<Q", stored, 8)[0]
+    at = data.draw(
+        st.integers(0, 80) | st.integers(0, header_end) | st.integers(0, len(stored) - 1)
+    )
+    flipped = bytearray(stored)
+    flipped[at] ^= data.draw(st.integers(1, 255))
+    zeroed = stored[:at] + bytes(len(stored[at : at + 512])) + stored[at + 512 :]
+    for damaged in {bytes(flipped), zeroed, stored + b"\0", stored[:at] + stored[at + 1 :]} - {
+        stored
+    }:
+        (tmp_path / "m").unlink(missing_ok=True)
+        (tmp_path / "m").write_bytes(damaged)
+        with pytest.raises(metatd.ModelFileError, match="damaged"):
+            metatd.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("number", [b"1", b"3"])
+def test_damage_to_the_formats_number_is_not_taken_for_another_format(small, refused, number):
+    Path("m").write_bytes(small[0].replace(b'"format":2', b'"format":' + number))
+    assert "its checksum does not match" in refused("classify", "m", "a text")
+
+
+def test_no_default_stands_in_for_a_field_that_the_file_lacks(small, tmp_path):
+    header, arrays = split(small[0])
+    del header["content"]["fields"]["cut"]["fields"]["threshold"]
+    (tmp_path / "m").write_bytes(join(header, arrays))
+    with pytest.raises(metatd.ModelFileError, match="a cut has other fields"):
+        metatd.load(tmp_path / "m")
+
+
+def test_a_model_with_other_signals_than_its_network_is_refused(model, tmp_path):
+    header, arrays = split(b"".join(file.pieces(model._pipeline)))
+    header["content"]["fields"]["scorer"]["fields"]["signals"][0] = "lucky number"
+    (tmp_path / "m").write_bytes(join(header, arrays))
+    with pytest.raises(metatd.ModelFileError, match="'lucky number', 'path score'"):
+        metatd.load(tmp_path / "m")
+
+
+def test_the_table_of_kinds_lists_every_part_once():
+    for module in pkgutil.walk_packages(metatd.__path__, "metatd."):
+        if "(Part" in Path(module.module_finder.find_spec(module.name).origin).read_text("latin-1"):
+            importlib.import_module(module.name)
+    listed, parts = [KINDS.load(kind) for kind in KINDS], [Part]
+    for part in parts:
+        parts += part.__subclasses__()
+    own = {p for p in parts[1:] if p.__module__.startswith("metatd.") and not inspect.isabstract(p)}
+    assert (own, len(own)) == (set(listed), len(listed))
 
 
 def test_a_newer_format_asks_for_an_upgrade(small, tmp_path):

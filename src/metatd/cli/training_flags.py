@@ -88,7 +88,8 @@ def _option_flag(declared: Option) -> Any:
         names = declared.flags or (f"{declared.flag}/--no-{declared.flag[2:]}",)
     metavar = None if declared.kind is bool else declared.metavar
     kind = str if declared.is_list else declared.kind
-    return Annotated[kind | None, flag(*names, help=f"{help}.", metavar=metavar, panel=_METHOD)]
+    panel = None if declared.name == "method" else _METHOD
+    return Annotated[kind | None, flag(*names, help=f"{help}.", metavar=metavar, panel=panel)]
 
 
 def _option_flags(names: Iterable[str]) -> Any:

@@ -1,0 +1,16 @@
+"""How every system is timed. The peers' environment imports this too."""
+
+import time
+
+# Each timing is the best of so many runs, for metatd and for every peer.
+TRAINING_RUNS, PREDICTION_RUNS = 1, 3
+
+
+def fastest(work, runs):
+    """The result of `work`, and its best time."""
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return result, min(times)

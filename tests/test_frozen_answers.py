@@ -1,0 +1,90 @@
+"""No later change to the code or to a library reaches a stored model's answers in silence."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+import Stemmer
+
+import metatd
+from metatd.evidence.interface import Findings
+from metatd.evidence.kinds import EVIDENCE
+from metatd.evidence.priors import Priors
+from metatd.features import analysers, languages
+from metatd.storage.kinds import KINDS
+
+
+def with_signals_changed(monkeypatch, kind, change):
+    examine = kind.examine
+
+    def changed(evidence, query):
+        found = examine(evidence, query)
+        return Findings(found.proposals, lambda candidates: change(found.signals(candidates)))
+
+    monkeypatch.setattr(kind, "examine", changed)
+
+
+def test_the_order_of_signals_and_of_evidence_changes_nothing(vague_model, vague_shop, monkeypatch):
+    texts = vague_shop.test_texts[:50]
+    before = vague_model.predict(texts), vague_model.explain(texts[0])
+    for name in EVIDENCE:
+        with_signals_changed(monkeypatch, EVIDENCE.load(name), lambda s: dict(reversed(s.items())))
+    pipeline = vague_model._pipeline
+    finder = pipeline.finder.changed(evidence=pipeline.evidence()[::-1])
+    model = metatd.Model(pipeline.changed(finder=finder))
+    assert (model.predict(texts), model.explain(texts[0])) == before
+
+
+def test_a_signal_that_was_not_declared_is_an_error(model, shop, monkeypatch):
+    with_signals_changed(monkeypatch, Priors, lambda s: s | {"luck": s["text length"]})
+    with pytest.raises(ValueError, match="not the declared ones: 'luck'"):
+        model.predict(shop.test_texts[:1])
+
+
+def test_two_kinds_cannot_share_a_signals_name(model):
+    finder = model._pipeline.finder
+    with pytest.raises(ValueError, match="two signals have the name 'class size'"):
+        finder.changed(evidence=(*finder.evidence, finder.evidence[-1]))
+
+
+def test_other_defaults_leave_a_stored_model_alone(vague_model, vague_shop, tmp_path, monkeypatch):
+    vague_model.save(tmp_path / "m")
+    asked = {"texts": vague_shop.test_texts[:60], "top": 100, "precision": 0.9, "back_off": True}
+    before, changed = vague_model.predict(**asked), set()
+    for part in map(KINDS.load, KINDS):
+        if defaults := part.__init__.__defaults__:
+            other = tuple(2 if type(value) in (int, float) else value for value in defaults)
+            monkeypatch.setattr(part.__init__, "__defaults__", other)
+        for field in dataclasses.fields(part):
+            if type(field.default) in (int, float):
+                monkeypatch.setattr(part, field.name, 2)
+                changed.add(field.name)
+    assert {"proposals", "voters", "width", "worst_path", "farthest", "z"} <= changed
+    assert metatd.load(tmp_path / "m").predict(**asked) == before
+
+
+def test_a_newer_unicode_leaves_a_stored_model_alone(tmp_path, monkeypatch):
+    texts, labels = ["Éa", "Öa"], ["e", "o"]
+    metatd.train(texts, labels, method="rcut").save(tmp_path / "m")
+    alphabet = analysers.installed_alphabet()
+    no_letters = alphabet.changed(shifts=np.full_like(alphabet.shifts, -(2**16)))
+    monkeypatch.setattr(analysers, "installed_alphabet", lambda: no_letters)
+    assert [p.labels for p in metatd.load(tmp_path / "m").predict(["éA", "öA"])] == [["e"], ["o"]]
+
+
+def test_another_stemmer_changes_no_known_word_and_is_announced(tmp_path, monkeypatch, caplog):
+    texts, labels = ["the running dogs", "baking the cakes"], ["run", "bake"]
+    metatd.train(texts, labels, method="rcut", features="paper").save(tmp_path / "m")
+    model = metatd.load(tmp_path / "m")
+    before = model.predict(["running", "cakes", "the"])
+    assert model.predict(["runs"])[0].labels == ["run"]
+    assert "PyStemmer" not in caplog.text
+
+    monkeypatch.setattr(languages._tools, "english", Stemmer.Stemmer("finnish"))
+    monkeypatch.setattr(languages, "_release_for", lambda language: "PyStemmer 99")
+    model = metatd.load(tmp_path / "m")
+    assert model.predict(["running", "cakes", "the"]) == before
+    assert "PyStemmer" not in caplog.text
+    model.predict(["runs"])
+    model.predict(["bakes"])
+    assert caplog.text.count("PyStemmer 99 is installed") == 1
