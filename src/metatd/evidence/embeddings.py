@@ -58,7 +58,9 @@ class Embeddings(Evidence):
             return unit_rows(data.labels.take(rows).to_scipy().T @ vectors[rows]).ravel()
 
         rows = data.documents
-        kept = rows[:: 1 + len(rows) // _MOST_NEIGHBOURS] if data.keeps_documents else rows[:0]
+        kept = (
+            rows[:: 1 + len(rows) // _MOST_NEIGHBOURS] if data.options["neighbours"] else rows[:0]
+        )
         centroids, names = by_class(np.concatenate([rows, data.names])), by_class(data.names)
         return cls(
             encoder,

@@ -1,9 +1,9 @@
 """The interface of a kind of evidence."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from metatd.core.arrays import Bools, Floats, Indices, Lists, Reals, Rows
 from metatd.core.kernels import native
@@ -33,7 +33,7 @@ class TrainingData:
     sample: Texts | None  # Some of the documents as they were written.
     encoder: Encoder | None
     embeddings: Floats | None  # Of each row.
-    keeps_documents: bool  # Whether the model may hold single documents' vectors.
+    options: Mapping[str, Any]  # Those of training/options.py, by name.
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ class Neighbours(Evidence):
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:
-        if not data.keeps_documents:
+        if not data.options["neighbours"]:
             return None
         postings = document_postings(data.damped, data.documents)
         return cls(postings, Votes.of(data, data.documents, "terms", _POWER))

@@ -51,7 +51,7 @@ def meta_plus(run: TrainingRun) -> Pipeline:
         corpus.sample,
         corpus.encoder,
         corpus.embeddings,
-        run.options.neighbours,
+        vars(run.options),
     )
     kinds: list[type[Evidence]] = [EVIDENCE.load(name) for name in EVIDENCE]
     once = {kind: cache(partial(kind.learn, data)) for kind in kinds if not kind.uses_labels}

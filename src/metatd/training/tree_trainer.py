@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from metatd.core.arrays import Floats, Indices, Lists
-from metatd.core.caching import cached_property
 from metatd.training.cost_search import final_costs, search_costs
 from metatd.training.development import Development
 from metatd.training.run import TrainingRun
@@ -29,13 +28,11 @@ class TreeTrainer:
     svm: SvmSettings
     searches_costs: bool = False
 
-    @cached_property
-    def _identity(self) -> tuple[object, ...]:
-        arrays = self.tree.children.offsets, self.tree.children.indices, self.tree.classes
-        return *(array.tobytes() for array in arrays), self.svm, self.searches_costs
-
     def shared(self, name: str, make: Callable[[], Result]) -> Result:
-        return self.run.shared.get((name, self._identity), make)
+        """Made once for all trainers of the same tree and settings."""
+        arrays = self.tree.children.offsets, self.tree.children.indices, self.tree.classes
+        key = name, *(array.tobytes() for array in arrays), self.svm, self.searches_costs
+        return self.run.shared.get(key, make)
 
     def members(self, rows: Indices) -> Lists:
         return self.tree.members(self.run.corpus.labels, rows)

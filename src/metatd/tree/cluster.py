@@ -30,7 +30,7 @@ def learn_levels(
 
     def split(key: int) -> list[list[int]]:
         rows = np.searchsorted(keys, sorted(children[key])).astype(np.int32)
-        count = _cluster_count(len(rows))
+        count = min(_BRANCHES, math.ceil(len(rows) / _LEAF_GROUP))
         solver = native.Solver()
         solver.select(vectors.matrix, rows, rows)
         capacity = math.ceil(_SLACK * len(rows) / count)
@@ -44,7 +44,3 @@ def learn_levels(
             children.update(zip(children[parent], clusters, strict=True))
             wide += [key for key in children[parent] if len(children[key]) > _WIDEST]
     return Outline(children, outline.class_count)
-
-
-def _cluster_count(size: int) -> int:
-    return min(_BRANCHES, math.ceil(size / _LEAF_GROUP))

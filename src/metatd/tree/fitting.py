@@ -118,7 +118,11 @@ class SvmJobs:
             for r in runs.values()
         ]
         sizes = np.array([len(panel) for panel in panels], np.int64)
-        keys, weights = _unpack(np.concatenate(panels))
+        # Each entry is a key above a 32-bit weight, which is rounded to its upper half.
+        packed = np.concatenate(panels)
+        keys = (packed >> np.uint64(32)).astype(np.uint32)
+        rounded = (packed.astype(np.uint32) + np.uint32(0x8000)) >> np.uint32(16)
+        weights = rounded.astype(np.uint16)
         return Solved(
             np.array(list(runs), np.int64), sizes, keys, weights, np.concatenate(intercepts)
         )
@@ -134,11 +138,6 @@ class SvmJobs:
             return solver.fit_multiclass(members, children, settings, stop_flag.get())
         slot = first % native.PANEL_WIDTH
         return solver.fit_binary(members, children, slot, settings, stop_flag.get())
-
-
-def _unpack(packed: NDArray[np.uint64]) -> tuple[NDArray[np.uint32], NDArray[np.uint16]]:
-    rounded = (packed.astype(np.uint32) + np.uint32(0x8000)) >> np.uint32(16)
-    return (packed >> np.uint64(32)).astype(np.uint32), rounded.astype(np.uint16)
 
 
 def train_classifiers(jobs: SvmJobs, executor: Executor) -> Classifiers:

@@ -1,9 +1,8 @@
 """R-cut, S-cut and beam search (the paper's Fig. 2), as settings of one walk down the tree."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from metatd.core.arrays import Bools, Floats, Lists, Rows
+from metatd.core.arrays import Floats, Lists, Rows
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import ensure
 from metatd.tree.candidates import Candidates, Finder, Paths, Query
@@ -46,6 +45,10 @@ class TreeSearch(Finder):
             wanted = Lists(
                 wanted.offsets, np.maximum(tree.leaf_of_class[wanted.indices], 0), len(tree)
             )
+        open_nodes = _ALL_OPEN
+        if query.allowed is not None:
+            open_nodes = np.zeros(len(tree), np.uint8)
+            open_nodes[tree.ancestry.take(np.flatnonzero(query.allowed)).indices] = 1
         (offsets, leaves, scores), steps, ranks, gaps = native.search(
             self.classifiers.kernel,
             query.matrix.matrix,
@@ -56,7 +59,7 @@ class TreeSearch(Finder):
             min(most or self.keep, MOST_KEPT),
             _NO_THRESHOLDS if self.thresholds is None else self.thresholds,
             self.chained,
-            _ALL_OPEN if query.allowed is None else self._open_nodes(query.allowed),
+            open_nodes,
             None if wanted is None else wanted.pattern,
             most is None,
             stop_flag.get(),
@@ -64,9 +67,3 @@ class TreeSearch(Finder):
         classes = Rows(offsets, tree.classes[leaves], tree.class_count, scores)
         paths = None if most else Paths(Rows.from_kernel(steps, tree.edge_count), ranks, gaps)
         return Candidates(classes, paths)
-
-    def _open_nodes(self, allowed: Bools) -> NDArray[np.uint8]:
-        tree = self.classifiers.tree
-        open_nodes = np.zeros(len(tree), np.uint8)
-        open_nodes[tree.ancestry.take(np.flatnonzero(allowed)).indices] = 1
-        return open_nodes
