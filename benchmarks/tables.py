@@ -159,7 +159,8 @@ def scale(measured):
 
 
 def plot(race):
-    tasks = [task for task in LARGE if task in race]
+    if not (tasks := [task for task in LARGE if task in race]):
+        return
     figure = new_figure(3.6 * len(tasks), 3.4)
     for axes, task in zip(figure.subplots(1, len(tasks), squeeze=False)[0], tasks, strict=True):
         for system, own in race[task].items():
@@ -182,20 +183,21 @@ def plot(race):
 
 
 def write_tables(results):
-    race = results["race"]["tasks"]
     tables = {
-        "origin": caption(results["race"]),
-        "quality": by_system(race, "quality", ".3f"),
-        "training": by_system(race, "train_seconds", ",.1f"),
-        "prediction": by_system(race, "predict_microseconds", ",.0f"),
-        "size": by_system(race, "megabytes", ",.0f"),
-        "ratios": ratios(race),
-    }
-    tables |= {
         part.__name__: f"{part(measured['tasks'])}\n\n{caption(measured)}"
         for part in (evidence, confidence, latency, load, scale)
         if (measured := results.get(part.__name__))
     }
+    if "race" in results:
+        race = results["race"]["tasks"]
+        tables |= {
+            "origin": caption(results["race"]),
+            "quality": by_system(race, "quality", ".3f"),
+            "training": by_system(race, "train_seconds", ",.1f"),
+            "prediction": by_system(race, "predict_microseconds", ",.0f"),
+            "size": by_system(race, "megabytes", ",.0f"),
+            "ratios": ratios(race),
+        }
+        fill("README.md", {"headline": headline(race)})
+        plot(race)
     fill("docs/benchmarks.md", tables)
-    fill("README.md", {"headline": headline(race)})
-    plot(race)

@@ -90,6 +90,14 @@ def test_an_option_is_warned_of_exactly_where_it_changes_nothing(method, tmp_pat
         assert warned == same or (name == "flatten" and not warned), name
 
 
+@pytest.mark.parametrize("method", ["flattened", "restricted-voting", "refined-experts"])
+def test_r_is_warned_of_where_several_labels_take_s_cut_in_its_place(method, multi_shop, caplog):
+    metatd.train(
+        multi_shop.texts[:99], multi_shop.labels[:99], multi_shop.taxonomy, method=method, r=2
+    )
+    assert f"--r does not apply to {method} with several labels" in caplog.text
+
+
 def test_compare_warns_only_of_what_no_method_uses(cli, shop_files):
     said = cli("compare", "train.csv", "--methods", "rcut,scut:r=2", "-r", 2, "--beam-width", 3).err
     assert [line for line in said.splitlines() if "does not apply" in line] == [

@@ -1,5 +1,6 @@
 """The methods that the meta-top-down paper compares with (its sections 3.5 and 4.1)."""
 
+import logging
 import math
 
 import numpy as np
@@ -23,12 +24,22 @@ from metatd.tree.flatten import keep_levels
 from metatd.tree.outline import ROOT, Outline
 from metatd.tree.search import TreeSearch
 
+log = logging.getLogger(__name__)
+
 _PATH_WIDTH = 32
 _EXPERT_FOLDS = 3
 _EXPERT_WIDTH = 10
 
 
+def _warn_if_r_is_idle(run: TrainingRun) -> None:
+    if run.multi_label and run.options.r is not None:
+        log.warning(
+            f"--r does not apply to {run.options.method} with several labels, and is ignored."
+        )
+
+
 def _plain_top_down(trainer: TreeTrainer) -> Pipeline:
+    _warn_if_r_is_idle(trainer.run)
     search = scut_search if trainer.run.multi_label else rcut_search
     return leaves_reached(trainer.run, search(trainer))
 
@@ -107,6 +118,7 @@ def extended_multiplicative(run: TrainingRun) -> Pipeline:
 
 
 def refined_experts(run: TrainingRun) -> Pipeline:
+    _warn_if_r_is_idle(run)
     trainer = trainer_for(run)
 
     def first_tree(classifiers: Classifiers) -> TreeSearch:
