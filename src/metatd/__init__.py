@@ -8,7 +8,7 @@ from metatd.data.taxonomy import Taxonomy
 from metatd.io.taxonomies.reading import read_taxonomy
 from metatd.model.predictions import Prediction, Suggestion
 
-__version__ = "1.0.0"
+__version__ = "2.0.0.dev0"
 
 # Pickles of version 1 name their classes by these modules.
 for _then, _now in ("arrays", "core.arrays"), ("taxonomy", "data.taxonomy"), ("model.model", "api"):
