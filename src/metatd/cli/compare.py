@@ -81,7 +81,7 @@ def compare(
     for path, formats in ((output, ("csv", "json")), (plot, PLOT_FORMATS)):
         if path:
             check_choice(f"The type of {path}", _suffix(path), formats)
-            check_output(path, [*data, test, dev, taxonomy_flags.taxonomy])
+            check_output(path, [*data, test, dev, *taxonomy_flags.files])
     if plot:
         new_figure(1, 1)  # A missing extra should not show only after hours of training.
 
@@ -113,11 +113,8 @@ def compare(
 
 
 def _test_set(path: str, reading: Reading, taxonomy: Taxonomy) -> Documents:
-    documents = Documents.join(labelled_only(documents_in([path], reading)))
-    match = LabelMatcher(taxonomy, reading.columns.path_separator).match
-    return documents.relabelled(
-        [tuple(match(x) or x for x in labels) for labels in documents.labels]
-    )
+    matcher = LabelMatcher(taxonomy, reading.columns.path_separator)
+    return Documents.join(matcher.test_labels(labelled_only(documents_in([path], reading))))
 
 
 def _variant_names(methods: str, sweep_r: str | None, meta_classifiers: str | None) -> list[str]:

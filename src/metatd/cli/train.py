@@ -57,7 +57,7 @@ def train(
 ) -> None:
     """Train a model on labelled documents."""
     start = time.perf_counter()
-    check_output(output, [*(data or ()), *(corrections or ()), classes.taxonomy, dev])
+    check_output(output, [*(data or ()), *(corrections or ()), *classes.files, dev])
     earlier, inputs = Precedent(), Inputs()
     if like is not None:
         earlier = Precedent.of(file.read(like).pipeline)
@@ -65,9 +65,10 @@ def train(
     options = earlier.options.overridden(given_options(settings))
     reading = documents.reading(earlier.columns)
     columns = reading.columns
-    labeller = classes.labeller(columns, earlier)
-    if classes.taxonomy and labeller.given:
-        inputs.add_taxonomy(labeller.given, classes.taxonomy)
+    labeller, drafts = classes.read(columns, earlier)
+    if drafts and labeller.given:
+        for path, draft in zip(classes.files, drafts, strict=True):
+            inputs.add_taxonomy(labeller.given, path, draft.classes)
     elif labeller.given:
         inputs += earlier.inputs_of("taxonomy")
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from metatd.cli.flags import flag
 from metatd.core.errors import InputError
 from metatd.data.columns import Columns
-from metatd.io.taxonomies.draft import LAYOUTS
-from metatd.io.taxonomies.reading import read_taxonomy
+from metatd.io.taxonomies.draft import LAYOUTS, Draft, Hints
+from metatd.io.taxonomies.reading import read_sources
 from metatd.labelling.labeller import Labeller
 from metatd.training.declaring import Option
 from metatd.training.options import OPTIONS
@@ -24,8 +24,11 @@ def _of_taxonomy(*names: str, help: str, metavar: str | None = None) -> Any:
 @dataclass(frozen=True)
 class TaxonomyFlags:
     taxonomy: Annotated[
-        str | None,
-        flag(metavar="FILE", help="The code list. Without one, the labels make their own."),
+        list[str] | None,
+        flag(
+            metavar="FILE",
+            help="The code list; a second adds to it. Without one, the labels make their own.",
+        ),
     ] = None
     unknown_labels: Annotated[
         str | None,
@@ -45,7 +48,7 @@ class TaxonomyFlags:
         list[str] | None, _of_taxonomy(metavar="COLUMN", help="One for each level, top first.")
     ] = None
     taxonomy_language: Annotated[
-        str | None, _of_taxonomy(metavar="TAG", help="Of the names in SKOS, such as en.")
+        str | None, _of_taxonomy(metavar="TAG", help="Of the names, such as en.")
     ] = None
     taxonomy_sheet: Annotated[
         str | None, _of_taxonomy(metavar="NAME", help="Default: the longest.")
@@ -57,25 +60,33 @@ class TaxonomyFlags:
         bool, _of_taxonomy("--break-cycles", help="Drop the edges that close cycles.")
     ] = False
 
-    def labeller(self, columns: Columns, earlier: Precedent | None = None) -> Labeller:
+    @property
+    def files(self) -> list[str]:
+        return list(dict.fromkeys(self.taxonomy or ()))
+
+    def labeller(self, columns: Columns) -> Labeller:
+        return self.read(columns)[0]
+
+    def read(
+        self, columns: Columns, earlier: Precedent | None = None
+    ) -> tuple[Labeller, list[Draft]]:
+        """With how each file was read."""
         earlier = earlier or Precedent()
         policy = self.unknown_labels or earlier.unknown_labels
         flags = vars(self).items()
         hints = {
             n.removeprefix("taxonomy_"): v for n, v in flags if n.startswith("taxonomy_") and v
         }
-        if self.taxonomy is None:
+        separator = columns.path_separator
+        if not self.files:
             if hints and hints != {"layout": "prefix"}:
                 raise InputError(f"--taxonomy-{next(iter(hints))} needs a --taxonomy file.")
-            taxonomy = None if hints else earlier.taxonomy
-            return Labeller(
-                taxonomy, policy, columns.path_separator, bool(hints) or earlier.by_prefix
-            )
-        separator = columns.path_separator
-        taxonomy = read_taxonomy(
-            self.taxonomy, path_separator=separator, break_cycles=self.break_cycles, **hints
+            known = None if hints else earlier.taxonomy
+            return Labeller(known, policy, separator, bool(hints) or earlier.by_prefix), []
+        taxonomy, drafts = read_sources(
+            self.files, Hints(path_separator=separator, **hints), self.break_cycles
         )
-        return Labeller(taxonomy, policy, separator)
+        return Labeller(taxonomy, policy, separator), drafts
 
 
 def _option_flag(declared: Option) -> Any:

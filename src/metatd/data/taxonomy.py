@@ -1,7 +1,7 @@
 """The user's classes: string ids, names, and any number of parents each."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -23,12 +23,16 @@ class Entry:
     synonyms: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     uri: str = ""
+    notation: str = ""
+    translations: dict[str, str] = field(default_factory=dict)  # Its names, by language.
+    replaced_by: list[str] | None = None  # A list, even an empty one, marks it as deprecated.
 
 
 class Taxonomy(Part):
     """Classes and their hierarchy. `metatd.read_taxonomy` makes one.
 
-    Its public members are `ids`, `name`, `parents`, `children`, `len()` and `in`.
+    Its public members are `ids`, `name`, `parents`, `children`, `uri`, `notation`,
+    `names_by_language`, `len()` and `in`.
     """
 
     # Parents come before their children. Synonyms and notes hold one to a line.
@@ -38,12 +42,26 @@ class Taxonomy(Part):
     notes: tuple[str, ...]
     uris: tuple[str, ...]
     links: Lists
+    language: str = ""  # Of `names`, where the source states it.
+    # These hold a line for each class in one string, so that loading makes no object for each.
+    notations: str = ""
+    languages: tuple[str, ...] = ()
+    translations: tuple[str, ...] = ()
+    # Deprecated concepts stand apart from the classes, where no method can suggest them.
+    deprecated: "Taxonomy | None" = None
+    replacements: Lists | None = None  # For each of those, the classes that took its place.
 
     def __post_init__(self) -> None:
         sizes = {len(self.names), len(self.synonyms), len(self.notes), len(self.uris)}
         ensure(sizes == {len(self.ids)}, "the taxonomy's columns differ")
         self.links.check(len(self), len(self))
         ensure(np.all(self.links.indices < self.links.owners()), "a class precedes its parent")
+        ensure(len(self.languages) == len(self.translations), "a language has no names")
+        for lines in filter(None, (self.notations, *self.translations)):
+            ensure(lines.count("\n") + 1 == len(self), "the taxonomy's columns differ")
+        ensure((self.deprecated is None) == (self.replacements is None), "replacements are missing")
+        if self.deprecated is not None and self.replacements is not None:
+            self.replacements.check(len(self.deprecated), len(self))
 
     def __repr__(self) -> str:
         return f"<Taxonomy of {len(self):,} classes>"
@@ -69,6 +87,19 @@ class Taxonomy(Part):
         """The ids of the class's children."""
         return [self.ids[child] for child in self.child_lists[self.number(id)]]
 
+    def uri(self, id: str) -> str:
+        """The class's URI, or an empty string."""
+        return self.uris[self.number(id)]
+
+    def notation(self, id: str) -> str:
+        """The code that the source gives the class besides its URI or id, or an empty string."""
+        return self.notation_list[self.number(id)]
+
+    def names_by_language(self, id: str) -> dict[str, str]:
+        """The class's name in each language that the source states, by lower-case tag."""
+        number = self.number(id)
+        return {tag: names[number] for tag, names in self._translated.items() if names[number]}
+
     def number(self, id: str) -> int:
         if id not in self.numbers:
             raise InputError(f"The taxonomy has no class {quote(id)}.")
@@ -77,6 +108,27 @@ class Taxonomy(Part):
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {id: number for number, id in enumerate(self.ids)}
+
+    @cached_property
+    def notation_list(self) -> list[str]:
+        return self.notations.split("\n") if self.notations else [""] * len(self)
+
+    @cached_property
+    def _translated(self) -> dict[str, list[str]]:
+        pairs = zip(self.languages, self.translations, strict=True)
+        return {tag: lines.split("\n") for tag, lines in pairs if lines}
+
+    @cached_property
+    def successors(self) -> dict[str, list[str]]:
+        """By each deprecated concept's id, the ids of the classes that took its place."""
+        if self.deprecated is None or self.replacements is None:
+            return {}
+        pairs = zip(self.deprecated.ids, self.replacements.tolists(), strict=True)
+        return {id: [self.ids[number] for number in numbers] for id, numbers in pairs}
+
+    @cached_property
+    def level_sizes(self) -> list[int]:
+        return np.bincount(self.levels)[1:].tolist()
 
     @cached_property
     def parent_lists(self) -> list[list[int]]:
@@ -117,20 +169,60 @@ class Taxonomy(Part):
         return distances
 
     def entries(self) -> dict[str, Entry]:
+        """What `build_taxonomy` would make this from, the deprecated concepts too."""
         columns = zip(self.ids, self.names, self.synonyms, self.notes, self.uris, strict=True)
-        return {
-            id: Entry(name, self.parents(id), synonyms.splitlines(), notes.splitlines(), uri)
+        entries = {
+            id: Entry(
+                *(name, self.parents(id), synonyms.splitlines(), notes.splitlines(), uri),
+                *(self.notation(id), self.names_by_language(id)),
+            )
             for id, name, synonyms, notes, uri in columns
         }
+        for id, entry in self.deprecated.entries().items() if self.deprecated else ():
+            entries[id] = replace(entry, replaced_by=list(self.successors[id]))
+        return entries
 
 
-def build_taxonomy(entries: Mapping[str, Entry]) -> Taxonomy:
+def build_taxonomy(entries: Mapping[str, Entry], language: str = "") -> Taxonomy:
     """Orders classes by depth and id, so that the order of a file's rows changes nothing."""
     if len(entries) > MAX_NODES:
         raise InputError(f"The taxonomy has {len(entries):,} classes; the limit is {MAX_NODES:,}.")
+    gone = {id: entry for id, entry in entries.items() if entry.replaced_by is not None}
+    if not gone:
+        return _build(entries, language)
+    if len(gone) == len(entries):
+        raise InputError("Every class of the taxonomy is deprecated.")
+
+    def in_use(ids: list[str], onward: Callable[[Entry], list[str]]) -> list[str]:
+        """The ids, each deprecated one giving way to those that it leads to."""
+        queue, seen = list(dict.fromkeys(ids)), set(ids)
+        for id in queue:
+            if id in gone:
+                queue += (new := [x for x in dict.fromkeys(onward(gone[id])) if x not in seen])
+                seen.update(new)
+        return [id for id in queue if id in entries and id not in gone]
+
+    kept = {
+        id: replace(entry, parents=in_use(entry.parents, lambda above: above.parents))
+        for id, entry in entries.items()
+        if id not in gone
+    }
+    taxonomy = _build(kept, language)
+    deprecated = _build({id: replace(entry, parents=[]) for id, entry in gone.items()}, language)
+    successors = (in_use([id], lambda entry: entry.replaced_by or []) for id in deprecated.ids)
+    numbers = [sorted(map(taxonomy.number, ids)) for ids in successors]
+    return taxonomy.changed(deprecated=deprecated, replacements=Lists.of(numbers, len(taxonomy)))
+
+
+def _build(entries: Mapping[str, Entry], language: str) -> Taxonomy:
     ids = _top_down(entries)
     numbers = {id: number for number, id in enumerate(ids)}
     ordered = [entries[id] for id in ids]
+    languages = sorted({tag for entry in ordered for tag in entry.translations})
+
+    def lines(cells: list[str]) -> str:
+        return "\n".join(cell.replace("\n", " ") for cell in cells) if any(cells) else ""
+
     return Taxonomy(
         tuple(ids),
         tuple(entry.name for entry in ordered),
@@ -138,6 +230,10 @@ def build_taxonomy(entries: Mapping[str, Entry]) -> Taxonomy:
         tuple("\n".join(dict.fromkeys(entry.notes)) for entry in ordered),
         tuple(entry.uri for entry in ordered),
         Lists.of([sorted({numbers[id] for id in entry.parents}) for entry in ordered], len(ids)),
+        language,
+        lines([entry.notation for entry in ordered]),
+        tuple(languages),
+        tuple(lines([entry.translations.get(tag, "") for entry in ordered]) for tag in languages),
     )
 
 

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from metatd.core.errors import InputError, check_choice, counted, some
+from metatd.core.errors import InputError, Tally, check_choice, counted, quote, some
 from metatd.data.documents import Documents
 from metatd.data.taxonomy import Entry, Taxonomy, build_taxonomy
-from metatd.io.cells import PATH_SEPARATOR, split_path
+from metatd.io.cells import PATH_SEPARATOR, is_filler, split_path
 from metatd.io.taxonomies.draft import Draft
+from metatd.io.taxonomies.finishing import finish, warn_of_twins
 from metatd.io.taxonomies.prefixes import Nesting, from_prefixes
-from metatd.io.taxonomies.reading import finish, warn_of_twins
-from metatd.labelling.matcher import LabelMatcher
+from metatd.labelling.matcher import LabelMatcher, warn_of_blanks
 from metatd.labelling.rows import labelled_only
 
 log = logging.getLogger(__name__)
@@ -47,13 +47,20 @@ class Labeller:
         self._taxonomy: Taxonomy | None = None
         self.unknown: Counter[str] = Counter()
         self.first_rows: dict[str, str] = {}
+        # Labels such as `NA`: blanks if the taxonomy lacks them, and classes if there is none.
+        self.blanks = Tally()
+        self._blank_labels: set[str] = set()
 
     def _class_of(self, label: str) -> str | None:
         self._taxonomy = None
-        if self._matcher is None:
+        matcher = self._matcher
+        if matcher.is_blank(label) if matcher else is_filler(label):
+            self._blank_labels.add(label)
+        if matcher is None:
             return as_path_id(label, self._separator)
-        id = self._matcher.match(label)
-        if id is None and self._nesting and (parent := self._nesting.parent_of(label)):
+        id = matcher.match(label)
+        lacking = id is None and label not in self._blank_labels and label not in matcher.deprecated
+        if lacking and self._nesting and (parent := self._nesting.parent_of(label)):
             self._added[id := label] = parent
         return id
 
@@ -64,15 +71,18 @@ class Labeller:
             for label in labels:
                 if label not in classes:
                     classes[label] = self._class_of(label)
-                if classes[label] is None:
+                if label in self._blank_labels:
+                    self.blanks.add(f"{quote(label)} in row {row} of {batch.origin}")
+                elif classes[label] is None:
                     self.unknown[label] += 1
                     self.first_rows.setdefault(label, f"row {row} of {batch.origin}")
-            resolved.append(tuple([id for label in labels if (id := classes[label])]))
+            resolved.append(tuple({id: 0 for label in labels if (id := classes[label])}))
         return resolved
 
     def resolve(self, batches: Iterable[Documents]) -> Iterator[Documents]:
         emptied, added = 0, len(self._added)
         self.unknown.clear()
+        self.blanks = Tally()
         for batch in labelled_only(batches):
             kept = batch.relabelled(self.relabel(batch))
             emptied += len(batch) - len(kept)
@@ -80,6 +90,7 @@ class Labeller:
                 yield kept
         if self.refuses():
             raise InputError(self.refusal())
+        self.report()
         if self.unknown:
             log.warning(
                 f"Dropped {counted(self.unknown.total(), 'label')} that the taxonomy lacks, "
@@ -88,6 +99,17 @@ class Labeller:
         if new := list(self._added)[added:]:
             log.info(
                 f"Added {counted(len(new), 'class', 'classes')} under their prefixes: {some(new)}."
+            )
+
+    def report(self) -> None:
+        """Says which labels were not taken at their word, or perhaps should not have been."""
+        if self._matcher:
+            warn_of_blanks(self.blanks)
+            self._matcher.report_replacements()
+        elif self.blanks.count:
+            log.warning(
+                f"Took {counted(self.blanks.count, 'label')} that may mean no label as classes: "
+                f"{self.blanks}. Empty those cells, or give a --taxonomy, which then decides."
             )
 
     def refuses(self) -> bool:
@@ -107,7 +129,9 @@ class Labeller:
             else "Drop them with --unknown-labels skip, or add each under its longest prefix with "
             "--unknown-labels prefix."
         )
-        if self._matcher and any(
+        if self._matcher and self.unknown.keys() <= self._matcher.deprecated.keys():
+            remedy = "Give those rows a current class, or drop them with --unknown-labels skip."
+        elif self._matcher and any(
             self._is_list(label, self._matcher) for label in islice(self.unknown, 20)
         ):
             remedy = f"If a cell holds several labels, give their --label-separator. {remedy}"
@@ -130,12 +154,12 @@ class Labeller:
     def _extended(self, given: Taxonomy) -> Taxonomy:
         # A new class has no name of its own, and its parent's says more than none.
         added = {id: Entry(given.name(parent), [parent]) for id, parent in self._added.items()}
-        return build_taxonomy(given.entries() | added) if added else given
+        return build_taxonomy(given.entries() | added, given.language) if added else given
 
     def _from_labels(self) -> Taxonomy:
         ids = set(filter(None, self._classes.values()))
         if self.by_prefix:
-            return finish(from_prefixes(ids), "the labels")
+            return finish([from_prefixes(ids)], "the labels")
         separator = self._separator or PATH_SEPARATOR
         paths = {id: split_path(id, separator) for id in ids}
         if all(len(path) < 2 for path in paths.values()):
@@ -145,4 +169,4 @@ class Labeller:
         draft = Draft("paths")
         for id, path in paths.items():
             draft.add_path(path if len(path) > 1 else [id], separator)
-        return finish(draft, "the labels")
+        return finish([draft], "the labels")

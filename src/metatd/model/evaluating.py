@@ -30,14 +30,14 @@ class Marking:
 
     def __init__(self, pipeline: Pipeline, keeps_mistakes: bool = False) -> None:
         taxonomy = pipeline.taxonomy
-        self._matcher = LabelMatcher(taxonomy, pipeline.training.columns.path_separator)
+        self.matcher = LabelMatcher(taxonomy, pipeline.training.columns.path_separator)
         self.numbers = dict(taxonomy.numbers)  # Labels outside the taxonomy are added.
         self.evaluation, self.reliability = Evaluation(taxonomy), Reliability()
         self.automation = Automation(self.evaluation)
         self.mistakes = Mistakes(self.evaluation) if keeps_mistakes else None
 
     def _number(self, label: str) -> int:
-        return self.numbers.setdefault(self._matcher.match(label) or label, len(self.numbers))
+        return self.numbers.setdefault(self.matcher.match(label) or label, len(self.numbers))
 
     def add(self, batch: Documents, answers: Answers) -> None:
         truths = [[self._number(label) for label in labels] for labels in batch.labels]
@@ -71,7 +71,9 @@ def evaluate_on(
 ) -> dict[str, Any]:
     pipeline = answerer.pipeline
     marking = Marking(pipeline, keeps_mistakes=report is not None)
-    tagged = ((batch.content, batch) for batch in labelled_only(batches))
+    tagged = (
+        (batch.content, batch) for batch in marking.matcher.test_labels(labelled_only(batches))
+    )
     with progress("Evaluating") as advance:
         for batch, answers in answerer.answer_each(tagged, executor):
             marking.add(batch, answers)

@@ -25,6 +25,8 @@ _FUNCTION_WORDS = [
 ]
 _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
     "pipeline": {"recipe": None},
+    "taxonomy": {"language": "", "notations": "", "languages": [], "translations": []}
+    | {"deprecated": None, "replacements": None},
     "text": {"alphabet": None},
     "language": {"release": "", "known": None},
     "encoder": {"most_tokens": 256},

@@ -47,10 +47,10 @@ class Inputs(list[Input]):
             yield batch
         self.append(Input(role, _name(path), rows, on_disk or digest.hexdigest()))
 
-    def add_taxonomy(self, taxonomy: Taxonomy, path: FilePath | None) -> None:
-        """Its rows are its classes."""
+    def add_taxonomy(self, taxonomy: Taxonomy, path: FilePath | None, classes: int = 0) -> None:
+        """Its rows are its classes, or those of the one file among several that made it."""
         if (digest := _file_hash(path)) is None:
             columns = taxonomy.ids, taxonomy.names, taxonomy.synonyms, taxonomy.notes
             content = b"\1".join(map(_joined, columns)) + taxonomy.links.keys().tobytes()
             digest = hashlib.sha256(content).hexdigest()
-        self.append(Input("taxonomy", _name(path), len(taxonomy), digest))
+        self.append(Input("taxonomy", _name(path), classes or len(taxonomy), digest))

@@ -74,7 +74,6 @@ class Survey:
         leaves = [
             id for id, below in zip(taxonomy.ids, taxonomy.child_lists, strict=True) if not below
         ]
-        per_level = Counter(taxonomy.levels)
         few, unused = (
             [id for id, size in sizes.items() if size < FEW],
             [id for id in leaves if id not in sizes],
@@ -99,7 +98,7 @@ class Survey:
             "labels_per_document": sizes.total() / max(self.documents, 1),
             "features": self.scheme.description if self.scheme else None,
             "classes": len(taxonomy),
-            "classes_by_level": [per_level[level] for level in sorted(per_level)],
+            "classes_by_level": taxonomy.level_sizes,
             "leaves": len(leaves),
             "classes_with_several_parents": int((taxonomy.links.sizes > 1).sum()),
             "classes_with_documents": len(sizes),
@@ -108,6 +107,7 @@ class Survey:
             "unknown_labels": problem(
                 unknown.total(), unknown and self.labeller.unknown_examples(10)
             ),
+            "labels_that_look_blank": problem(self.labeller.blanks.count, self.labeller.blanks),
             "rows_without_a_label": problem(self.unlabelled.count, self.unlabelled),
             "empty_texts": problem(self.empty.count, self.empty),
             "repeated_rows": problem(self.repeats, ""),

@@ -32,6 +32,21 @@ class Draft:
     how: str
     entries: dict[str, Entry] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    layout: str = "parents"
+    language: str = ""
+    origin: str = ""
+    classes: int = 0  # Counted when it is finished.
+    # Doubts that another file may settle: parents without a row, and why the list is flat.
+    unlisted: list[str] = field(default_factory=list)
+    flat: str = ""
+
+    def doubts(self) -> list[str]:
+        doubts = (f"In {self.origin}, {doubt}" for doubt in [self.flat, *self.warnings] if doubt)
+        return [doubt if "\n" in doubt else f"{doubt}." for doubt in doubts]
+
+    def note_unlisted_parents(self) -> None:
+        parents = (parent for entry in self.entries.values() for parent in entry.parents)
+        self.unlisted = [parent for parent in dict.fromkeys(parents) if parent not in self.entries]
 
     def add(self, id: str, parent: str = "", name: str = "") -> Entry:
         """A class may be added many times. A second name becomes a synonym."""
@@ -55,15 +70,23 @@ class Draft:
             self.add(id, parent, part)
         return id
 
+    def absorb(self, id: str, entry: Entry) -> None:
+        """Adds all that is known of a class, which may be here already."""
+        merged = self.add(id, name=entry.name)
+        merged.parents += [p for p in entry.parents if p != id and p not in merged.parents]
+        merged.synonyms += entry.synonyms
+        merged.notes += entry.notes
+        merged.uri, merged.notation = merged.uri or entry.uri, merged.notation or entry.notation
+        merged.translations = entry.translations | merged.translations
+        if entry.replaced_by is not None:
+            merged.replaced_by = [*(merged.replaced_by or ()), *entry.replaced_by]
+
     def rename(self, ids: dict[str, str]) -> None:
         old, self.entries = self.entries, {}
         for id, entry in old.items():
-            merged = self.add(new := ids.get(id, id), name=entry.name)
-            above = (ids.get(parent, parent) for parent in entry.parents)
-            merged.parents += [p for p in above if p != new and p not in merged.parents]
-            merged.synonyms += entry.synonyms
-            merged.notes += entry.notes
-            merged.uri = merged.uri or entry.uri
+            entry.parents = list(dict.fromkeys(ids.get(parent, parent) for parent in entry.parents))
+            entry.replaced_by = entry.replaced_by and [ids.get(x, x) for x in entry.replaced_by]
+            self.absorb(ids.get(id, id), entry)
 
 
 def check_size(classes: int) -> None:

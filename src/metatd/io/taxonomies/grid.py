@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
+from typing import Any
 
 from metatd.core.caching import cached_property
 from metatd.core.errors import InputError, quote, some
 from metatd.data.taxonomy import MAX_NODES
-from metatd.io.cells import as_id, column_key, is_filler
+from metatd.io.cells import as_id, as_labels, column_key, is_filler, is_list
 from metatd.io.tables.table import (
     HEADER_SEARCH_ROWS,
     Row,
@@ -23,8 +24,10 @@ from metatd.io.taxonomies.draft import Hints, check_size
 _ROLES = {
     "parent": "parent parents broader superclass hypernym oberbegriff übergeordnet",
     "serial": "seq sequence order row sort",
+    "children": "children narrower",
     "synonyms": "synonym synonyms alias aliases alt alternative keywords synonyme",
     "notes": "note notes definition scope includes inclusions examples comment comments",
+    "exclusions": "excludes exclusion exclusions",
     "name": "name names title label term caption heading bezeichnung titel libellé nom nombre",
     "description": "description descriptions desc text beschreibung",
     "id": "id ids code codes notation key uri child node schlüssel código codice",
@@ -36,6 +39,7 @@ _ROLES = {
 _ROLE_WORDS = {role: set(words.split()) for role, words in _ROLES.items()}
 _CODE = re.compile(r"(?=.*\d)[^\s>]{1,40}|[A-Z][A-Z._-]{0,4}|[A-Z]\d\d[A-Z] +\d+/\d+|<?\w+://\S+")
 _MOSTLY = 0.9
+_LONGEST_NAMES = 120  # Characters, on average.
 
 
 def words_of(heading: str) -> list[str]:
@@ -50,8 +54,12 @@ def role_of(heading: str) -> str | None:
 
 
 def depth_in(cell: str) -> int | None:
-    match = re.fullmatch(r"(\d\d?)(\.0)?", cell)
+    match = re.fullmatch(r"(?:[^\W\d]{3,} ?|[Ll])?(\d\d?)(\.0)?", cell)
     return int(match[1]) if match else None
+
+
+def is_code(text: str) -> bool:
+    return bool(_CODE.fullmatch(text))
 
 
 def mostly(passed: int, total: int) -> bool:
@@ -63,12 +71,11 @@ class Column:
     heading: str
     cells: list[str]
 
+    def __post_init__(self) -> None:
+        self.role = role_of(self.heading)
+
     def __str__(self) -> str:
         return quote(self.heading)
-
-    @cached_property
-    def role(self) -> str | None:
-        return role_of(self.heading)
 
     @cached_property
     def values(self) -> set[str]:
@@ -76,7 +83,7 @@ class Column:
 
     @cached_property
     def holds_codes(self) -> bool:
-        if self.role in ("name", "description", "notes", "synonyms"):
+        if self.role in ("name", "description", "notes", "exclusions", "synonyms"):
             return False
         some_values = list(islice(filter(self.values.__contains__, self.cells), 2000))
         codes = sum(bool(_CODE.fullmatch(value)) for value in some_values)
@@ -88,16 +95,31 @@ class Column:
         return not mostly(len(self.values), len(self.cells))
 
     @cached_property
-    def holds_depths(self) -> bool:
+    def is_key(self) -> bool:
+        """Whether nearly every filled cell has a value of its own."""
+        return mostly(len(self.values), sum(map(self.values.__contains__, self.cells)))
+
+    @cached_property
+    def holds_prose(self) -> bool:
+        return sum(map(len, self.values)) > _LONGEST_NAMES * len(self.values)
+
+    @cached_property
+    def is_numbered_level(self) -> bool:
         numbered = any(character.isdigit() for character in self.heading)
-        if self.role != "level" or numbered:
+        return numbered and bool(_ROLE_WORDS["level"].intersection(words_of(self.heading)))
+
+    @cached_property
+    def holds_depths(self) -> bool:
+        if self.role != "level" or self.is_numbered_level:
             return False
         return 2 * sum(depth_in(value) is not None for value in self.values) > len(self.values)
 
     @cached_property
     def counts_rows(self) -> bool:
-        numbers = [str(number) for number in range(len(self.cells) + 1)]
-        return self.role == "serial" or self.cells in (numbers[:-1], numbers[1:])
+        numbers = [int(cell) for cell in self.cells if len(cell) < 10 and cell.isdecimal()]
+        first = numbers[0] if numbers else 2
+        in_turn = first < 2 and numbers == list(range(first, first + len(self.cells)))
+        return self.role == "serial" or in_turn
 
 
 @dataclass
@@ -105,6 +127,7 @@ class Grid:
     origin: str
     rows: Sequence[int]
     columns: list[Column]
+    above: list[int] | None = None  # Where rows nest in the file: each one's parent, or -1.
 
     def named(self, heading: str | None, flag: str) -> Column | None:
         if heading is None:
@@ -165,6 +188,15 @@ def _has_code(cells: Sequence[str]) -> bool:
         and not re.fullmatch(r"[Ll]\d|[A-Z]{3,}", cell.strip())
         for cell in cells
     )
+
+
+def grid_of_columns(origin: str, names: Sequence[Any], columns: Iterable[Any]) -> Grid:
+    cells = [
+        ["|".join(as_labels(c, "")) if is_list(c) else as_id(c) for c in column]
+        for column in columns
+    ]
+    rows = [list(map(str, names)), *map(list, zip(*cells, strict=True))]
+    return grid_of(origin, enumerate(rows), Hints(), has_header=True)
 
 
 def grid_of(origin: str, numbered: Iterable[Row], hints: Hints, has_header: bool = False) -> Grid:

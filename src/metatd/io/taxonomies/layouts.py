@@ -1,246 +1,155 @@
-"""Recognising and reading the layout of a taxonomy's table."""
+"""Recognising the layout of a taxonomy's table, reading it, and doubting the result."""
 
 import re
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from metatd.core.caching import cached_property
-from metatd.core.errors import InputError, Tally, counted, quote, some
-from metatd.io.cells import PATH_SEPARATOR, is_filler, split_path
+from metatd.core.errors import InputError, Tally, counted, some
+from metatd.io.taxonomies.advice import ask_for_flags, likely_flags
 from metatd.io.taxonomies.draft import Draft, Hints
-from metatd.io.taxonomies.grid import Column, Grid, depth_in, mostly, words_of
-from metatd.io.taxonomies.levels import Levels, find_levels, read_levels, with_own_ids
-from metatd.io.taxonomies.prefixes import Nesting
+from metatd.io.taxonomies.grid import Column, Grid, is_code, mostly
+from metatd.io.taxonomies.languages import set_translations_aside
+from metatd.io.taxonomies.levels import Levels, find_levels, read_levels
+from metatd.io.taxonomies.outline import read_nested, read_outline
+from metatd.io.taxonomies.parents import read_children, read_parents
+from metatd.io.taxonomies.paths import read_paths
+from metatd.io.taxonomies.prefixes import nest, nest_by_chance, only_count
+from metatd.io.taxonomies.reader import Read, Reader
 
-Read = tuple[Draft, list[str]]  # With the id of each row's class, or "" for a row with none.
-
-_NO_PARENT = {"0", "-1", "root", "top"}
-_NUMBERED_PATH = re.compile(r"(\w*\d\w*)\s[-–—]\s(.+)")
+_UNSPLIT = re.compile(r"[\t{}<]|\w: |\w=|\S  +\S|^\S*\d\S* \S")
+_FEW = 10  # So short a list is taken in at a glance, and is often flat.
 
 
-@dataclass
-class Reader:
-    grid: Grid
-    hints: Hints
-
-    @cached_property
-    def given_id(self) -> Column | None:
-        return self.grid.named(self.hints.id, "--taxonomy-id")
-
-    @cached_property
-    def given_name(self) -> Column | None:
-        return self.grid.named(self.hints.name, "--taxonomy-name")
-
-    def ids(self, *other_than: Column) -> Column | None:
-        """The one column that can hold the ids."""
-        codes = [c for c in self.grid.columns if c.holds_codes and c.values and c not in other_than]
-        codes = [c for c in codes if c.role not in ("serial", "level", "parent")]
-        for better in (
-            lambda c: c.role == "id",
-            lambda c: not c.counts_rows,
-            lambda c: "://" not in c.cells[0],
-        ):
-            codes = list(filter(better, codes)) or codes
-        return self.given_id or (codes[0] if len(codes) == 1 else None)
-
-    def names(self, *other_than: Column | None) -> Column | None:
-        texts = [
-            c for c in self.grid.columns if c.values and not c.holds_codes and c not in other_than
-        ]
-        ranked = [
-            c for role in ("name", "description", None, "group") for c in texts if c.role == role
-        ]
-        return self.given_name or next(iter(ranked), None)
-
-    def _listed(self, how: str, ids: Column, *other_than: Column) -> Read:
-        names = self.names(ids, *other_than)
-        draft = Draft(f"{how} {ids}" + (f", names in {names}" if names else ""))
-        # A footnote stands alone in its row, in the first column.
-        kept = list(ids.cells)
-        if names and ids.holds_codes:
-            rows = zip(kept, names.cells, strict=True)
-            kept = [id if name or id.count(" ") <= 2 else "" for id, name in rows]
-        for row, id in enumerate(kept):
-            if id:
-                draft.add(id, name=names.cells[row] if names else "" if ids.holds_codes else id)
-        return draft, kept
-
-    def _parent_columns(self) -> tuple[Column, Column] | None:
-        """The column of parents, and the column that it refers to."""
-        grid, given = self.grid, self.grid.named(self.hints.parent, "--taxonomy-parent")
-        parents = [given] if given else grid.with_role("parent")
-        if not parents and len(grid.columns) == 2:
-            first, second = grid.columns
-            edges = words_of(f"{first.heading} {second.heading}") in (
-                ["source", "target"],
-                ["from", "to"],
-            )
-            if edges:
-                return first, second
-            shared = len(first.values & second.values)
-            if (
-                first.holds_codes == second.holds_codes
-                and first.heading == "1"
-                and (shared or first.holds_codes)
-            ):
-                return (
-                    (second, first) if len(second.values) < len(first.values) else (first, second)
-                )
-        pairs = [
-            (up, key) for up in parents for key in grid.columns if key not in parents and key.values
-        ]
-
-        def merit(pair: tuple[Column, Column]) -> tuple[object, ...]:
-            up, key = pair
-            named = {part.strip() for value in up.values for part in value.split("|")} | up.values
-            share = len(named & key.values) / max(len(up.values), 1)
-            share *= key.role != "serial" and key.role != "level"
-            return (
-                round(min(share, 1), 1),
-                key is self.given_id,
-                key.role == "id",
-                key.holds_codes,
-                up.holds_codes,
-            )
-
-        return max(pairs, key=merit, default=None)
-
-    def parents(self) -> Read | None:
-        if (found := self._parent_columns()) is None:
+def _read_levels(reader: Reader) -> Read | None:
+    grid, hints = reader.grid, reader.hints
+    if given := [c for name in hints.level if (c := grid.named(name, "--taxonomy-level"))]:
+        return read_levels(grid, Levels(given, reader.given_id, reader.given_name))
+    if reader.given_id and hints.layout is None:
+        return None
+    found = find_levels(grid, reader.given_id, reader.given_name, hints.layout == "levels")
+    if found is None:
+        return None
+    # If every row would be a leaf while the ids nest, the columns only describe the classes.
+    leaves = all(
+        mostly(sum(map(c.values.__contains__, c.cells)), len(c.cells)) for c in found.columns
+    )
+    if leaves and hints.layout is None and _read_prefixes(reader):
+        ids = reader.ids()
+        if ids is found.own_id or ids is found.columns[-1]:
             return None
-        ups, keys = found
-        draft, ids = self._listed(f"parents in {ups} of the ids in", keys, ups)
-        for id, cell in zip(ids, ups.cells, strict=True):
-            for parent in [cell] if cell in draft.entries else [p.strip() for p in cell.split("|")]:
-                at_top = is_filler(parent) or parent.lower() in _NO_PARENT
-                if id and parent != id and (parent in draft.entries or not at_top):
-                    draft.add(id, parent)
-        missing = dict.fromkeys(
-            p for e in draft.entries.values() for p in e.parents if p not in draft.entries
+    return read_levels(grid, found)
+
+
+def _read_prefixes(reader: Reader) -> Read | None:
+    if (ids := reader.ids()) is None:
+        return None
+    draft, kept = reader.listed("codes that nest by prefix in", ids)
+    parents = nest(list(draft.entries))
+    plain = 2 * len(parents) >= len(draft.entries) and not nest_by_chance(draft.entries, parents)
+    if not plain and reader.hints.layout != "prefix":
+        return None
+    for code, parent in parents.items():
+        draft.add(code, parent)
+    above = set(parents.values())
+    tops = [code for code in draft.entries if code not in parents]
+    letters = [code for code in tops if code not in above and not any(map(str.isdigit, code))]
+    if len(letters) > 2 and any(code[0].isdigit() for code in tops):
+        draft.warnings.append(
+            f"nothing came out under {some(letters)}. If they head the numbered codes, put each "
+            "before its own, or add a column of parents and name it with --taxonomy-parent"
         )
-        if missing and len(self.grid.columns) > 2:
-            draft.warnings.append(
-                f"{counted(len(missing), 'parent')} with no row of its own became top classes: "
-                + some(missing)
-            )
-        if self.given_id and self.given_id is not keys:
-            return with_own_ids(self.grid, draft, ids, self.given_id)
-        return draft, ids
+    return draft, kept
 
-    def _separators(self, column: Column, sure: bool) -> list[str]:
-        if not column.values or column.role in ("notes", "synonyms") or "://" in column.cells[0]:
-            return []
-        if self.hints.path_separator:
-            return [self.hints.path_separator]
-        # Names and codes have slashes of their own.
-        alone = len(self.grid.columns) == 1 and not column.holds_codes
-        return [PATH_SEPARATOR, "::", "→", *"/\\|" * (sure or alone or column.role == "path")]
 
-    def paths(self) -> Read | None:
-        sure = self.hints.layout == "paths"
-        options = [
-            (_share_of_paths(column, separator), separator, column)
-            for column in self.grid.columns
-            for separator in self._separators(column, sure)
-        ]
-        share, separator, column = max(options, key=lambda option: option[0], default=(0, "", None))
-        if column is None or (share < 0.5 and not sure):
-            return None
-        own, cells = self.ids(column), column.cells
-        numbered = [_NUMBERED_PATH.fullmatch(cell) for cell in cells]
-        if own is None and all(numbered):
-            own = Column(column.heading, [match[1] for match in numbered if match])
-            cells = [match[2] for match in numbered if match]
-        draft = Draft(f"paths in {column}")
-        ends = [draft.add_path(split_path(cell, separator), separator) for cell in cells]
-        return (draft, ends) if own is None else with_own_ids(self.grid, draft, ends, own)
+def _read_flat(reader: Reader) -> Read | None:
+    grid = reader.grid
+    coded = any(column.holds_codes for column in grid.columns)
+    details = grid.with_role("notes", "exclusions", "synonyms", "description")
+    alone = sum(bool(c.values) and c not in details for c in grid.columns) == 1
+    if (ids := reader.ids() or (reader.names() if alone and not coded else None)) is None:
+        return None
+    draft, kept = reader.listed("a flat list of the ids in", ids)
+    if reader.hints.layout is None:
+        draft.flat = _doubt_flatness(grid, ids)
+    return draft, kept
 
-    def outline(self) -> Read | None:
-        """Rows in the order of a table of contents, each with its level's number."""
-        depths = [column for column in self.grid.columns if column.holds_depths]
-        if len(depths) != 1 or (ids := self.ids(*depths) or self.names(*depths)) is None:
-            return None
-        draft, kept = self._listed(
-            f"an outline with levels in {depths[0]} and ids in", ids, *depths
+
+def _doubt_flatness(grid: Grid, ids: Column) -> str:
+    settle = "--taxonomy-layout flat says that this is right"
+    if likely := likely_flags(grid):
+        return f"no class has a parent. {settle}. These flags fit its cells:{likely}"
+    if ids.holds_codes and len(ids.values) >= _FEW and not only_count(ids.values):
+        return (
+            f"no code extends another, so the list is flat. {settle}. If the upper levels are in "
+            "another file, add it with a second --taxonomy"
         )
-        rows = [(id, depth_in(cell)) for id, cell in zip(kept, depths[0].cells, strict=True) if id]
-        given = [(id, depth) for id, depth in rows if depth is not None]
-        if lost := [id for id, depth in rows if depth is None]:
-            draft.warnings.append(
-                f"{counted(len(lost), 'row')} with no level number became top classes: {some(lost)}"
-            )
-        order = [depth for _, depth in given]
-        if order == sorted(order) and len(set(order[:2])) < 2:
-            return None  # Sorted by level, so the order says nothing of who is whose parent.
-        above: list[tuple[str, int]] = []
-        for id, depth in given:
-            while above and above[-1][1] >= depth:
-                above.pop()
-            if above and above[-1][0] != id:
-                draft.add(id, above[-1][0])
-            above.append((id, depth))
-        return draft, kept
-
-    def levels(self) -> Read | None:
-        given = [c for name in self.hints.level if (c := self.grid.named(name, "--taxonomy-level"))]
-        if given:
-            return read_levels(self.grid, Levels(given, self.given_id, self.given_name))
-        if self.given_id and self.hints.layout is None:
-            return None
-        found = find_levels(
-            self.grid, self.given_id, self.given_name, self.hints.layout == "levels"
+    if not ids.holds_codes and 2 * sum(bool(_UNSPLIT.search(x)) for x in ids.values) > len(
+        ids.values
+    ):
+        return (
+            f"each whole line became a class, such as {some(ids.cells, 2)}. {settle}. "
+            "Otherwise save it as a table with columns for id, parent and name"
         )
-        return None if found is None else read_levels(self.grid, found)
-
-    def prefix(self) -> Read | None:
-        if (ids := self.ids()) is None:
-            return None
-        draft, kept = self._listed("codes that nest by prefix in", ids)
-        nesting = Nesting(draft.entries)
-        for code, entry in draft.entries.items():
-            entry.parents += filter(None, [nesting.parent_of(code)])
-        nested = sum(bool(entry.parents) for entry in draft.entries.values())
-        numbers = [int(code) for code in draft.entries if re.fullmatch(r"[1-9]\d{0,8}", code)]
-        serial = len(numbers) >= len(draft.entries) - 1 and mostly(
-            len(numbers), max(numbers, default=0)
-        )
-        plain = 2 * nested >= len(draft.entries) and not serial
-        return (draft, kept) if plain or self.hints.layout == "prefix" else None
-
-    def flat(self) -> Read | None:
-        coded = any(column.holds_codes for column in self.grid.columns)
-        details = self.grid.with_role("notes", "synonyms", "description")
-        alone = sum(bool(c.values) and c not in details for c in self.grid.columns) == 1
-        ids = self.ids() or (self.names() if alone and not coded else None)
-        return None if ids is None else self._listed("a flat list of the ids in", ids)
+    return ""
 
 
-def _share_of_paths(column: Column, separator: str) -> float:
-    paths = sum(len(split_path(value, separator)) > 1 for value in column.values)
-    return paths / len(column.values)
+# A table has the first layout that fits it.
+_READERS: list[tuple[str, Callable[[Reader], Read | None]]] = [
+    ("outline", read_nested),
+    ("parents", read_parents),
+    ("parents", read_children),
+    ("paths", read_paths),
+    ("outline", read_outline),
+    ("levels", _read_levels),
+    ("prefix", _read_prefixes),
+    ("flat", _read_flat),
+]
 
 
 def read_grid(grid: Grid, hints: Hints) -> Draft:
+    translations = set_translations_aside(grid, hints)
     reader = Reader(grid, hints)
-    readers: dict[str, Callable[[], Read | None]] = {
-        "parents": reader.parents,
-        "paths": reader.paths,
-        "outline": reader.outline,
-        "levels": reader.levels,
-        "prefix": reader.prefix,
-        "flat": reader.flat,
-    }
     layout = hints.layout or ("levels" if hints.level else "parents" if hints.parent else None)
-    for read in [readers[layout]] if layout else readers.values():
-        if result := read():
-            _add_details(reader, *result)
-            return result[0]
-    raise InputError(_ask_for_flags(grid, layout))
+    for name, read in _READERS:
+        if layout in (None, name) and (result := read(reader)):
+            draft, ids = result
+            draft.layout = name
+            if name == "levels" and not layout and _FEW < ids.count("") > len(ids) / 2:
+                break  # A guess that explains so little of the file is a wrong one.
+            _doubt_names(reader, draft, ids)
+            _add_details(grid, draft, ids)
+            _add_translations(translations, draft, ids)
+            if hints.language and not draft.language:
+                draft.warnings.append(
+                    "no heading states a language, so there is no use for --taxonomy-language. "
+                    "--taxonomy-name chooses the column of names"
+                )
+            return draft
+    raise InputError(ask_for_flags(grid, layout))
 
 
-def _add_details(reader: Reader, draft: Draft, ids: list[str]) -> None:
-    grid, skipped = reader.grid, Tally()
+def _doubt_names(reader: Reader, draft: Draft, ids: list[str]) -> None:
+    names = [entry.name for entry in draft.entries.values() if entry.name]
+    coded = [name for name in names if is_code(name) and any(map(str.isdigit, name))]
+    if 2 * len(coded) > len(names) and not reader.given_name:
+        worded = [
+            column.heading
+            for column in reader.grid.columns
+            if 2 * sum(not is_code(value) for value in column.values) > len(ids)
+        ]
+        advice = f". --taxonomy-name {shlex.quote(worded[0])} has words" if worded else ""
+        draft.warnings.append(f"the names look like codes: {some(coded, 3)}{advice}")
+    if draft.layout in ("outline", "prefix", "flat"):
+        clashing = [id for id, entry in draft.entries.items() if entry.synonyms]
+        if clashing:
+            draft.warnings.append(
+                f"{counted(len(clashing), 'id')} with several names became one class each: "
+                f"{some(clashing)}. If they are not the ids, name those with --taxonomy-id"
+            )
+
+
+def _add_details(grid: Grid, draft: Draft, ids: list[str]) -> None:
+    skipped = Tally()
     synonyms, notes = grid.with_role("synonyms"), grid.with_role("notes", "description")
     uris = [
         c
@@ -249,7 +158,9 @@ def _add_details(reader: Reader, draft: Draft, ids: list[str]) -> None:
     ]
     for row, id in enumerate(ids):
         if not id:
-            skipped.add(str(grid.rows[row]))
+            # A row with nothing but its own number is a gap, and nothing is lost with it.
+            if any(column.cells[row] for column in grid.columns if not column.counts_rows):
+                skipped.add(str(grid.rows[row]))
             continue
         entry = draft.entries[id]
         entry.synonyms += [
@@ -258,22 +169,22 @@ def _add_details(reader: Reader, draft: Draft, ids: list[str]) -> None:
         entry.notes += [c.cells[row] for c in notes if c.cells[row] not in ("", entry.name)]
         entry.uri = entry.uri or next((c.cells[row].strip("<>") for c in uris), "")
     if skipped.count:
+        advice = ". If the ids are in another column, name it with --taxonomy-id"
         draft.warnings.append(
             f"passed over {counted(skipped.count, 'row')} with no class: {skipped}"
+            + advice * (skipped.count > max(_FEW, len(ids) / 5))
         )
 
 
-def _ask_for_flags(grid: Grid, layout: str | None) -> str:
-    first, second = (shlex.quote(c.heading) for c in (grid.columns * 2)[:2])
-    problem = (
-        f"Cannot read {grid.origin} as {quote(layout)}"
-        if layout
-        else f"The layout of {grid.origin} is not plain"
-    )
-    command = f"metatd check DATA --taxonomy {shlex.quote(grid.origin)}"
-    return (
-        f"{problem}. Its columns are {grid.headings()}. Name those that matter, as in one of:\n"
-        f"  {command} --taxonomy-id {first} --taxonomy-parent {second}\n"
-        f"  {command} --taxonomy-level {first} --taxonomy-level {second}\n"
-        f"  {command} --taxonomy-id {first} --taxonomy-layout prefix"
-    )
+def _add_translations(sets: list[dict[str, Column]], draft: Draft, ids: list[str]) -> None:
+    for columns in sets:
+        tag, chosen = next(iter(columns.items()))
+        rows = [(row, draft.entries[id]) for row, id in enumerate(ids) if id]
+        rows = [(row, entry) for row, entry in rows if entry.name == chosen.cells[row]]
+        if 2 * sum(bool(entry.name) for _, entry in rows) <= sum(map(bool, chosen.cells)):
+            continue  # These are notes, or the names of a higher level.
+        draft.language = draft.language or tag
+        for row, entry in rows:
+            entry.translations |= {t: c.cells[row] for t, c in columns.items() if c.cells[row]}
+            entry.name = entry.name or next(iter(entry.translations.values()), "")
+            entry.synonyms += [name for name in entry.translations.values() if name != entry.name]

@@ -4,12 +4,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 
+from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
 from metatd.io.cells import PATH_SEPARATOR, is_filler
 from metatd.io.taxonomies.draft import Draft
 from metatd.io.taxonomies.grid import Column, Grid, mostly, words_of
 
 _GENERAL_WORDS = {"id", "code", "name", "title", "label", "description", "desc", "text"}
+_DETAILS = ("notes", "exclusions", "synonyms")
 
 
 @dataclass(frozen=True)
@@ -17,13 +19,35 @@ class Levels:
     columns: list[Column]  # From the top.
     own_id: Column | None  # The id and the name of the class that each row is about.
     own_name: Column | None
+    other_code: Column | None = None  # A second code for that class.
+
+    @cached_property
+    def _classes(self) -> list[set[str]]:
+        """By level, the cells that are classes. `NA` pads some tables, and is a code in others."""
+        classes = [column.values for column in self.columns]
+        words = [{c for c in set(x.cells) - x.values if c.isalpha()} for x in self.columns]
+        if not any(words):
+            return classes
+        rows = list(zip(*(column.cells for column in self.columns), strict=True))
+        if mostly(sum(sum(not is_filler(c) for c in row) == 1 for row in rows), len(rows)):
+            return classes  # A staircase, which is padded on both sides.
+        for level, column in enumerate(self.columns):
+            pairs = all(len(value) == 2 and value.isupper() for value in column.values)
+            for word in words[level]:
+                own = [row for row in rows if row[level] == word]
+                has_children = any(not is_filler(c) for row in own for c in row[level + 1 :])
+                one_place = len({row[:level] for row in own}) == 1
+                if one_place and (has_children or (pairs and word == "NA")):
+                    classes[level] = classes[level] | {word}
+        return classes
 
     def paths(self) -> list[list[tuple[int, int]]]:
         """For each row, the level and the row of every cell on its path."""
         paths: list[list[tuple[int, int]]] = []
         path: list[tuple[int, int]] = []
+        classes = self._classes
         for row, cells in enumerate(zip(*(column.cells for column in self.columns), strict=True)):
-            own = [(level, row) for level, cell in enumerate(cells) if not is_filler(cell)]
+            own = [(level, row) for level, cell in enumerate(cells) if cell in classes[level]]
             if own:  # Empty cells on the left repeat the row above.
                 path = [step for step in path if step[0] < own[0][0]] + own
             paths.append(path if own else [])
@@ -43,8 +67,33 @@ def _is_staircase(columns: list[Column]) -> bool:
     return mostly(sum(sum(map(bool, cells)) == 1 for cells in rows), len(columns[0].cells))
 
 
+def divides(upper: Column, lower: Column) -> bool:
+    """Whether `lower` has more values, and each of them stands beside just one of `upper`."""
+    pairs = {pair for pair in zip(upper.cells, lower.cells, strict=True) if pair[1] in lower.values}
+    placed = mostly(sum(above in upper.values for above, _ in pairs), len(pairs))
+    return (
+        placed and len(upper.values) < len(lower.values) and mostly(len(lower.values), len(pairs))
+    )
+
+
+def _restates_path(levels: list[Column], column: Column) -> bool:
+    """Whether it is the code of each row's own class again, perhaps padded, and no level."""
+    rows = zip(*(level.cells for level in levels), strict=True)
+    deepest = [next((c for c in reversed(cells) if not is_filler(c)), "") for cells in rows]
+    pairs = list(zip(deepest, column.cells, strict=True))
+    same = sum(cell.rstrip("0") == code.rstrip("0") for code, cell in pairs)
+    return (
+        any(c == code for code, c in pairs) and mostly(same, len(pairs)) and _fixes(levels, column)
+    )
+
+
 def _top_first(columns: list[Column]) -> list[Column]:
     """Some publishers start with the leaf. Each value of the first column then fixes the last."""
+    by_size = sorted(columns, key=lambda column: len(column.values))
+    if by_size not in (columns, columns[::-1]) and all(
+        divides(*pair) for pair in pairwise(by_size)
+    ):
+        return by_size  # As in Name, Category, Subcategory.
     first, last = columns[0], columns[-1]
     pairs = set(zip(first.cells, last.cells, strict=True))
     full = all(cell in last.values for cell in last.cells)
@@ -85,25 +134,41 @@ def find_levels(
     codes = [column for column in usable if column.holds_codes]
     if len(codes) > 1 and codes[0].counts_rows and codes[0].role is None:
         usable.remove(codes.pop(0))
+    if len(numbered := [column for column in codes if column.is_numbered_level]) > 1:
+        # A code that no level has is of a class below them all.
+        known = set().union(*(column.values for column in numbered))
+        after = codes[codes.index(numbered[-1]) + 1 :]
+        codes = numbered + [
+            c
+            for c in after
+            if c.role == "id" and not c.values <= known and c.is_key and all(c.cells)
+        ]
+    other_code = codes.pop() if len(codes) > 2 and _restates_path(codes[:-1], codes[-1]) else None
     if not sure:
         codes = _without_remarks(codes)
     if len(codes) > 1:
-        levels = Levels(_top_first(codes), own_id, own_name)
+        levels = Levels(_top_first(codes), own_id, own_name, other_code)
         return levels if sure or _codes_nest(levels) else None
     named = grid.with_role("name", "description")
     if codes and (codes[0].role == "id" or named or not codes[0].repeats):
         usable.remove(codes[0])
         own_id = own_id or codes[0]
     texts = [c for c in usable if c in codes or not c.holds_codes]
-    texts = [column for column in texts if column.role not in ("notes", "synonyms", "description")]
+    texts = [column for column in texts if column.role not in (*_DETAILS, "description")]
     if not sure:
-        texts = _without_remarks(texts)
+        texts = _without_remarks([column for column in texts if not column.holds_prose])
     if len(texts) < 2:
         return None
     if own := _own_name_among(texts):
         texts.remove(own_name := own)
     texts = _top_first(texts)
-    return Levels(texts, own_id, own_name) if sure or texts[0].repeats else None
+    top = texts[0]
+    if own_id and not sure and top.role not in ("level", "group"):
+        # Names repeat too, where a class has only one child. A top level has far fewer.
+        rows = len(own_id.values)
+        if 2 * len(top.values) > rows and (rows > 10 or top.role == "name"):
+            return None
+    return Levels(texts, own_id, own_name) if sure or top.repeats else None
 
 
 def _codes_nest(levels: Levels) -> bool:
@@ -134,7 +199,7 @@ def _name_column(grid: Grid, level: Column, levels: Levels) -> Column | None:
 
     def goes_with(column: Column) -> bool:
         pairs = set(zip(level.cells, column.cells, strict=True))
-        same_rows = all(is_filler(code) == is_filler(name) for code, name in pairs)
+        same_rows = all(is_filler(code) == is_filler(name) or code == "NA" for code, name in pairs)
         return same_rows and mostly(
             len(level.values), len({p for p in pairs if p[0] in level.values})
         )
@@ -157,7 +222,8 @@ def read_levels(grid: Grid, levels: Levels) -> tuple[Draft, list[str]]:
     spare = [
         c for c in grid.columns if c.values and not c.holds_codes and c not in [*columns, *names]
     ]
-    spare = [c for c in spare if c.role not in ("notes", "synonyms")]
+    spare = [c for c in spare if c.role not in _DETAILS]
+    spare.sort(key=lambda column: column.role not in ("name", "description"))
     own_name = levels.own_name or (spare[0] if coded and spare and not names[-1] else None)
     parents = levels.parents_by_code()
     # Names, and codes that start again under each parent, identify a class only with their path.
@@ -173,6 +239,8 @@ def read_levels(grid: Grid, levels: Levels) -> tuple[Draft, list[str]]:
                 draft.add(id, parent, name.cells[source] if name else "" if coded else cell)
         if id and own_name:
             draft.add(id, name=own_name.cells[row])
+        if id and levels.other_code and levels.other_code.cells[row] != id:
+            draft.add(id).notation = levels.other_code.cells[row]
         ends.append(id)
     return (
         (draft, ends) if levels.own_id is None else with_own_ids(grid, draft, ends, levels.own_id)

@@ -1,0 +1,35 @@
+"""Every format of taxonomy file, and reading a file in the one that it has."""
+
+from metatd.core.files import FilePath
+from metatd.core.registry import Registry
+from metatd.io.taxonomies.draft import Draft, Hints
+from metatd.io.taxonomies.source import Format, Source
+
+# A file has the first format that recognises it. Those that go by the suffix alone come first,
+# since the others read it as text.
+FORMATS = Registry(
+    {
+        "parquet": "io.taxonomies.tabular:PARQUET",
+        "workbook": "io.taxonomies.tabular:WORKBOOK",
+        "rdf": "io.taxonomies.skos:RDF",
+        "json": "io.taxonomies.records:JSON",
+        "obo": "io.taxonomies.obo:OBO",
+        "numbers": "io.taxonomies.lines:NUMBERS",
+        "tagged": "io.taxonomies.lines:TAGGED",
+        "families": "io.taxonomies.lines:FAMILIES",
+        "indented": "io.taxonomies.spaced:INDENTED",
+        "fixed-width": "io.taxonomies.spaced:FIXED_WIDTH",
+        "coded": "io.taxonomies.lines:CODED",
+        "delimited": "io.taxonomies.tabular:DELIMITED",
+    }
+)
+
+
+def read_file(path: FilePath, hints: Hints) -> Draft:
+    source = Source(path, hints)
+    format: Format = next(f for f in map(FORMATS.load, FORMATS) if f.recognises(source))
+    draft = format.read(source)
+    if idle := [name for name in format.ignores if getattr(hints, name)]:
+        flags = ", ".join(f"--taxonomy-{name}" for name in idle)
+        draft.warnings.append(f"there is no use for {flags}")
+    return draft
