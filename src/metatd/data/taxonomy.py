@@ -128,7 +128,7 @@ class Taxonomy(Part):
 
     @cached_property
     def level_sizes(self) -> list[int]:
-        return np.bincount(self.levels)[1:].tolist()
+        return [int(size) for size in np.bincount(self.levels)[1:]]
 
     @cached_property
     def parent_lists(self) -> list[list[int]]:

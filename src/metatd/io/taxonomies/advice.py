@@ -50,7 +50,7 @@ def _readings(grid: Grid) -> Iterator[tuple[str, str]]:
                 and divides(column, chain[0])
             ):
                 chain.insert(0, column)
-        if len(chain) > 1:
+        if len(chain) > 1 and mostly(len(chain[-1].values), max(len(c.values) for c in columns)):
             sizes = ", ".join(f"{len(column.values):,}" for column in chain)
             yield " ".join(_flag("level", column) for column in chain), f"they have {sizes} values"
 

@@ -51,7 +51,7 @@ def set_translations_aside(grid: Grid, hints: Hints) -> list[dict[str, Column]]:
     hinted = [grid.named(name, "--taxonomy-name") for name in [hints.name] if name]
     keys = {column_key(name) for name in hints.columns()}
     wanted = _primary((hints.language or "").lower().replace("_", "-"))
-    chosen = []
+    chosen: list[dict[str, Column]] = []
     for columns in sets.values():
         families = set(map(_primary, columns))
         if len(columns) == 1 and not families & {"en", wanted}:

@@ -17,6 +17,7 @@ from metatd.io.taxonomies.prefixes import nest, nest_by_chance, only_count
 from metatd.io.taxonomies.reader import Read, Reader
 
 _UNSPLIT = re.compile(r"[\t{}<]|\w: |\w=|\S  +\S|^\S*\d\S* \S")
+_SCIENTIFIC = re.compile(r"\d([.,]\d+)?E\+\d+")
 _FEW = 10  # So short a list is taken in at a glance, and is often flat.
 
 
@@ -116,7 +117,7 @@ def read_grid(grid: Grid, hints: Hints) -> Draft:
             draft.layout = name
             if name == "levels" and not layout and _FEW < ids.count("") > len(ids) / 2:
                 break  # A guess that explains so little of the file is a wrong one.
-            _doubt_names(reader, draft, ids)
+            _doubt_entries(reader, draft, ids)
             _add_details(grid, draft, ids)
             _add_translations(translations, draft, ids)
             if hints.language and not draft.language:
@@ -128,7 +129,7 @@ def read_grid(grid: Grid, hints: Hints) -> Draft:
     raise InputError(ask_for_flags(grid, layout))
 
 
-def _doubt_names(reader: Reader, draft: Draft, ids: list[str]) -> None:
+def _doubt_entries(reader: Reader, draft: Draft, ids: list[str]) -> None:
     names = [entry.name for entry in draft.entries.values() if entry.name]
     coded = [name for name in names if is_code(name) and any(map(str.isdigit, name))]
     if 2 * len(coded) > len(names) and not reader.given_name:
@@ -139,6 +140,11 @@ def _doubt_names(reader: Reader, draft: Draft, ids: list[str]) -> None:
         ]
         advice = f". --taxonomy-name {shlex.quote(worded[0])} has words" if worded else ""
         draft.warnings.append(f"the names look like codes: {some(coded, 3)}{advice}")
+    if damaged := list(filter(_SCIENTIFIC.fullmatch, draft.entries)):
+        draft.warnings.append(
+            f"a spreadsheet seems to have turned {counted(len(damaged), 'code')} into numbers: "
+            f"{some(damaged, 3)}. Use a copy that no spreadsheet has saved"
+        )
     if draft.layout in ("outline", "prefix", "flat"):
         clashing = [id for id, entry in draft.entries.items() if entry.synonyms]
         if clashing:

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from metatd.core.errors import InputError, quote
 from metatd.io.cells import as_id
+from metatd.io.tables.table import Row
 from metatd.io.taxonomies.draft import Draft
 from metatd.io.taxonomies.grid import grid_of, mostly
 from metatd.io.taxonomies.layouts import read_grid
@@ -91,19 +92,30 @@ def _read_families(source: Source) -> Draft:
     return draft
 
 
+def _coded_rows(lines: list[tuple[int, str]]) -> list[Row]:
+    """A code and a name for each line. A long name may go on in an indented line below."""
+    rows: list[Row] = []
+    for number, line in lines:
+        match = _CODE_AND_NAME.fullmatch(line)
+        indent = len(line) - len(line.lstrip())
+        if rows and rows[-1][0] + 1 == number and rows[-1][1][0] and indent > 3 and not match:
+            rows[-1] = number, [rows[-1][1][0], f"{rows[-1][1][1]} {line.strip()}"]
+        elif match:
+            rows.append((number, [(match[1] or match[2] or match[3]).replace(" ", ""), match[4]]))
+        else:
+            rows.append((number, ["", line]))
+    return rows
+
+
 def _holds_codes_and_names(source: Source) -> bool:
-    matches = [match for match in map(_CODE_AND_NAME.fullmatch, source.head) if match]
+    codes = [cells[0] for _, cells in _coded_rows(source.content[: len(source.head)])]
     # A few codes may be letters, but a list of names may start with a few capitals too.
-    worded = sum(bool(match[3]) and match[3].isalpha() for match in matches)
-    return mostly(len(matches), len(source.head)) and 2 * worded < len(matches)
+    worded = sum(code.isalpha() and code.isupper() for code in codes)
+    return mostly(sum(map(bool, codes)), len(codes)) and 2 * worded < len(codes)
 
 
 def _read_codes_and_names(source: Source) -> Draft:
-    rows = []
-    for number, line in source.content:
-        match = _CODE_AND_NAME.fullmatch(line)
-        code = match and (match[1] or match[2] or match[3]).replace(" ", "")
-        rows.append((number, [code, match[4]] if match and code else ["", line]))
+    rows = _coded_rows(source.content)
     grid = grid_of(source.origin, [(0, ["1", "2"]), *rows], source.hints, has_header=True)
     grid.columns[0].role = "id"
     return read_grid(grid, source.hints)

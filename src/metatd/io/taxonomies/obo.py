@@ -30,7 +30,8 @@ def _terms(source: Source) -> Iterator[tuple[int, dict[str, list[str]]]]:
 
 
 def _read(source: Source) -> Draft:
-    draft, merged = Draft("OBO terms, each under those that it is_a", layout="parents"), {}
+    draft = Draft("OBO terms, each under those that it is_a")
+    merged: dict[str, str] = {}
     for number, term in _terms(source):
         if len(term.get("id", ())) != 1:
             raise InputError(f"{source.origin}, line {number}: a [Term] needs exactly one id.")

@@ -58,7 +58,7 @@ def _lists_in(envelope: Record, depth: int = 0) -> Iterator[tuple[str, list[Reco
 
 def _fields(record: Record) -> dict[str, Any]:
     """With the values of an inner dict, such as names by language, as columns of their own."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, Mapping):
             fields |= {f"{key}.{k}": v for k, v in value.items() if not isinstance(v, Mapping)}
@@ -84,7 +84,7 @@ def _unnest(tops: list[Record]) -> tuple[list[Record], list[int], set[Any]]:
         key = uses.most_common(1)[0][0]
         passed |= uses.keys() - {key}
         for place in level:
-            if _are_records(children := records[place].get(key)):
+            if _are_records(children := records[place].get(key, [])):
                 records += children
                 above += [place] * len(children)
         check_size(len(records))
