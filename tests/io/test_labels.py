@@ -90,3 +90,24 @@ def test_rows_with_one_text_can_become_one_document():
     merged = metatd.train(texts, labels, merge_duplicates=True)
     assert (merged.info()["documents"], merged.info()["multi_label"]) == (2, True)
     assert metatd.evaluate(merged, texts, labels)["documents"] == 2
+
+
+def test_the_taxonomy_decides_whether_na_is_a_label(caplog):
+    data = ["windhoek", "cape town", "unread", "lost"], ["NA", "ZA", "N/A", "None"]
+    model = metatd.train(*data, {"NA": "AF", "ZA": "AF"}, method="beam")
+    assert (model.info()["documents"], model.predict(["windhoek"])[0].labels) == (2, ["NA"])
+    assert (
+        "Took 2 labels as blank, since the taxonomy has no such class: 'N/A' in row 3"
+        in caplog.text
+    )
+    measures = metatd.evaluate(model, *data)
+    assert (measures["documents"], measures["accuracy"]) == (2, 1)
+    assert len(metatd.train(*data, method="beam").taxonomy) == 4
+    assert "Took 3 labels that may mean no label as classes: 'NA' in row 1" in caplog.text
+
+
+def test_a_label_may_be_a_shorter_form_of_the_id():
+    entries = {"03100000-2": Entry(), "gid://shop/c/aa-1": Entry(), "0111": Entry(notation="01110")}
+    match = LabelMatcher(build_taxonomy(entries)).match
+    assert [match(label) for label in ("03100000", "aa-1", "01110")] == list(entries)
+    assert LabelMatcher(TAXONOMY).match("Fish > n/a") == "B"

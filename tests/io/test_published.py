@@ -25,6 +25,13 @@ def test_a_published_taxonomy_is_the_cleaned_one(published, corpora, file, clean
     assert all(taxonomy.names)
 
 
+def test_uk_sic(published):
+    taxonomy = metatd.read_taxonomy(published / "publisheduksicsummaryofstructureworksheet.xlsx")
+    above = [taxonomy.ids[n] for n in taxonomy.distances_up(taxonomy.number("0111"))]
+    assert (above, taxonomy.notation("0111")) == (["0111", "011", "01", "A"], "01110")
+    assert taxonomy.level_sizes == [21, 88, 272, 615, 191]
+
+
 @pytest.fixture
 def train(cli):
     def run(data, taxonomy, *flags):

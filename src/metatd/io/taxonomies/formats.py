@@ -32,4 +32,6 @@ def read_file(path: FilePath, hints: Hints) -> Draft:
     if idle := [name for name in format.ignores if getattr(hints, name)]:
         flags = ", ".join(f"--taxonomy-{name}" for name in idle)
         draft.warnings.append(f"there is no use for {flags}")
+    if source.suffix == "md" and sum(line.startswith("#") for line in source.lines) > 2:
+        draft.warnings.append("headings were passed over. If they are classes, make them bullets")
     return draft

@@ -8,7 +8,7 @@ from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
 from metatd.io.cells import PATH_SEPARATOR, is_filler
 from metatd.io.taxonomies.draft import Draft
-from metatd.io.taxonomies.grid import Column, Grid, mostly, words_of
+from metatd.io.taxonomies.grid import Column, Grid, is_code, mostly, words_of
 
 _GENERAL_WORDS = {"id", "code", "name", "title", "label", "description", "desc", "text"}
 _DETAILS = ("notes", "exclusions", "synonyms")
@@ -29,15 +29,15 @@ class Levels:
         if not any(words):
             return classes
         rows = list(zip(*(column.cells for column in self.columns), strict=True))
-        if mostly(sum(sum(not is_filler(c) for c in row) == 1 for row in rows), len(rows)):
-            return classes  # A staircase, which is padded on both sides.
+        stairs = mostly(sum(sum(not is_filler(c) for c in row) == 1 for row in rows), len(rows))
         for level, column in enumerate(self.columns):
-            pairs = all(len(value) == 2 and value.isupper() for value in column.values)
+            lettered = any(len(x) == 2 and x.isalpha() and x.isupper() for x in column.values)
             for word in words[level]:
                 own = [row for row in rows if row[level] == word]
+                alone = len(own) == 1 and sum(map(bool, own[0])) == 1
                 has_children = any(not is_filler(c) for row in own for c in row[level + 1 :])
-                one_place = len({row[:level] for row in own}) == 1
-                if one_place and (has_children or (pairs and word == "NA")):
+                one_place = len({row[:level] for row in own}) == 1 and not stairs
+                if alone or (one_place and (has_children or (lettered and word == "NA"))):
                     classes[level] = classes[level] | {word}
         return classes
 
@@ -89,6 +89,8 @@ def _restates_path(levels: list[Column], column: Column) -> bool:
 
 def _top_first(columns: list[Column]) -> list[Column]:
     """Some publishers start with the leaf. Each value of the first column then fixes the last."""
+    if _is_staircase(columns):  # Each step is first taken after the one above it.
+        return sorted(columns, key=lambda c: next(n for n, x in enumerate(c.cells) if x))
     by_size = sorted(columns, key=lambda column: len(column.values))
     if by_size not in (columns, columns[::-1]) and all(
         divides(*pair) for pair in pairwise(by_size)
@@ -131,6 +133,10 @@ def find_levels(
     """The level columns, if they are plain to see or the user is `sure` that there are some."""
     usable = [c for c in grid.columns if c.values and c not in (own_id, own_name)]
     usable = [c for c in usable if c.role != "serial" and not c.holds_depths]
+    coded = [column for column in usable if column.holds_codes]
+    for column in usable:  # A short step of a staircase of codes may have a word among them.
+        if 2 * sum(map(is_code, column.values)) >= len(column.values) < 10:
+            column.holds_codes |= any(_is_staircase([column, other]) for other in coded)
     codes = [column for column in usable if column.holds_codes]
     if len(codes) > 1 and codes[0].counts_rows and codes[0].role is None:
         usable.remove(codes.pop(0))
@@ -166,7 +172,7 @@ def find_levels(
     if own_id and not sure and top.role not in ("level", "group"):
         # Names repeat too, where a class has only one child. A top level has far fewer.
         rows = len(own_id.values)
-        if 2 * len(top.values) > rows and (rows > 10 or top.role == "name"):
+        if _is_bare_name(top) or 2 * len(top.values) > rows > 10:
             return None
     return Levels(texts, own_id, own_name) if sure or top.repeats else None
 
@@ -179,10 +185,16 @@ def _codes_nest(levels: Levels) -> bool:
     return numbered or _is_staircase(levels.columns) or (nested and branches)
 
 
+def _is_bare_name(column: Column) -> bool:
+    """Whether it is headed like `Name` or `Title`, and not like `Group name` or `Name 1`."""
+    general = set(words_of(column.heading)) <= _GENERAL_WORDS
+    return column.role == "name" and general and not any(map(str.isdigit, column.heading))
+
+
 def _own_name_among(texts: list[Column]) -> Column | None:
     """A column such as `Name` that stands beside the levels and is not one of them."""
-    bare = [c for c in texts if c.role == "name" and set(words_of(c.heading)) <= _GENERAL_WORDS]
-    if len(texts) < 3 or not bare or any(character.isdigit() for character in bare[0].heading):
+    bare = list(filter(_is_bare_name, texts))
+    if len(texts) < 3 or not bare:
         return None
     others = [column for column in texts if column is not bare[0]]
     rows = zip(*(column.cells for column in others), strict=True)

@@ -1,7 +1,8 @@
 """Text files with a class or a family on each line, and no table's separator."""
 
 import re
-from itertools import pairwise
+from collections.abc import Iterable
+from itertools import islice, pairwise
 
 from metatd.core.errors import InputError, quote
 from metatd.io.cells import as_id
@@ -16,8 +17,8 @@ _TAG = re.compile(r"(?:^|(?<=\s))([A-Za-z][\w-]*):(?=\s|$)")
 _CODE_AND_NAME = re.compile(
     r"""\s*(?:
         ((?:\d+\.\ *)(?:(?:\d+|-)\.\ *)+-)\ +                  # 1. 2. -.-  Name
-        | ([^\s,;|]+)\ +:\ +                                   # id : Name > Name
-        | ([^\s,;|]*\d[^\s,;|]*?|[A-Z]{1,4}(?=\ +\S)):?\ +(?![-–—]\s.*>)(?:[-–—]\s)?
+        | ([^\s,;|]+)[\ \xa0]+:[\ \xa0]+                               # id : Name > Name
+        | ([^\s,;|]*\d[^\s,;|]*?|[A-Z]{1,4}(?=\ +\S)):?[\ \xa0]++(?![-–—]\s.*>)(?:[-–—]\s)?
     )([^\t]+)""",
     re.VERBOSE,
 )
@@ -31,7 +32,7 @@ def _holds_numbers(source: Source) -> bool:
 
 def _read_numbers(source: Source) -> Draft:
     draft = Draft("ids from parent to child, with spaces between them", layout="parents")
-    for number, line in source.content:
+    for number, line in source.content():
         if line[0] != "#" and not _NUMBERS.fullmatch(line):
             raise InputError(
                 f"{source.origin}, line {number}: expected numbers with spaces between them."
@@ -52,7 +53,7 @@ def _read_tagged(source: Source) -> Draft:
     tags = _tags(source)
     pattern = re.compile(r"\s*" + r"\s".join(f"{re.escape(tag)}:(.*?)" for tag in tags))
     rows = [(0, tags)]
-    for number, line in source.content:
+    for number, line in source.content():
         if (match := pattern.fullmatch(line)) is None:
             raise InputError(
                 f"{source.origin}, line {number}: expected {quote(': ... '.join(tags) + ': ...')}, "
@@ -63,7 +64,7 @@ def _read_tagged(source: Source) -> Draft:
 
 
 def _families(source: Source) -> list[list[str]]:
-    return [[id for id in map(as_id, line.split("\t")) if id] for _, line in source.content]
+    return [[id for id in map(as_id, line.split("\t")) if id] for _, line in source.content()]
 
 
 def _holds_families(source: Source) -> bool:
@@ -92,7 +93,7 @@ def _read_families(source: Source) -> Draft:
     return draft
 
 
-def _coded_rows(lines: list[tuple[int, str]]) -> list[Row]:
+def _coded_rows(lines: Iterable[tuple[int, str]]) -> list[Row]:
     """A code and a name for each line. A long name may go on in an indented line below."""
     rows: list[Row] = []
     for number, line in lines:
@@ -108,17 +109,24 @@ def _coded_rows(lines: list[tuple[int, str]]) -> list[Row]:
 
 
 def _holds_codes_and_names(source: Source) -> bool:
-    codes = [cells[0] for _, cells in _coded_rows(source.content[: len(source.head)])]
+    codes = [cells[0] for _, cells in _coded_rows(islice(source.content(), len(source.head)))]
     # A few codes may be letters, but a list of names may start with a few capitals too.
     worded = sum(code.isalpha() and code.isupper() for code in codes)
     return mostly(sum(map(bool, codes)), len(codes)) and 2 * worded < len(codes)
 
 
 def _read_codes_and_names(source: Source) -> Draft:
-    rows = _coded_rows(source.content)
+    rows = _coded_rows(source.content())
     grid = grid_of(source.origin, [(0, ["1", "2"]), *rows], source.hints, has_header=True)
     grid.columns[0].role = "id"
-    return read_grid(grid, source.hints)
+    draft = read_grid(grid, source.hints)
+    indents = {len(line) - len(line.lstrip()) for line in source.head}
+    if draft.layout == "flat" and len(indents) > 3 and not source.hints.layout:
+        draft.flat = (
+            "the list came out flat, though its lines are indented. If that shows the hierarchy, "
+            "start the top lines at the margin and indent each level by two more spaces"
+        )
+    return draft
 
 
 NUMBERS = Format(_holds_numbers, _read_numbers, _NO_TABLE)

@@ -15,7 +15,7 @@ _ESCAPES = {"n": " ", "t": " ", "W": " "}
 
 def _terms(source: Source) -> Iterator[tuple[int, dict[str, list[str]]]]:
     start, term = 0, dict[str, list[str]]()
-    for number, line in [*source.content, (0, "[End]")]:
+    for number, line in [*source.content(), (0, "[End]")]:
         if (line := line.strip()).startswith("["):
             if start:
                 yield start, term

@@ -36,6 +36,7 @@ def _parent_columns(reader: Reader) -> tuple[Column, Column] | None:
     def merit(pair: tuple[Column, Column]) -> tuple[object, ...]:
         up, key = pair
         named = {part.strip() for value in up.values for part in value.split("|")} | up.values
+        named |= {value.removesuffix(".0") for value in named}
         share = len(named & key.values) / max(len(up.values), 1)
         share *= key.role != "serial" and key.role != "level"
         return (
@@ -74,6 +75,8 @@ def read_parents(reader: Reader) -> Read | None:
     draft, ids = reader.listed(f"parents in {ups} of the ids in", keys, ups)
     for id, cell in zip(ids, ups.cells, strict=True):
         for parent in [cell] if cell in draft.entries else [p.strip() for p in cell.split("|")]:
+            if parent not in draft.entries and parent.removesuffix(".0") in draft.entries:
+                parent = parent.removesuffix(".0")  # A column with blanks was saved as floats.
             at_top = is_filler(parent) or parent.lower() in _NO_PARENT
             if id and parent != id and (parent in draft.entries or not at_top):
                 draft.add(id, parent)

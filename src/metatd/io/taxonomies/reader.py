@@ -33,6 +33,7 @@ class Reader:
         for better in (
             lambda c: c.role == "id",
             lambda c: c.is_key or 2 * len(c.values) > most,  # Not a flag, a year or a level.
+            lambda c: c.values != {"0", "1"},
             lambda c: not c.counts_rows,
             lambda c: "://" not in c.cells[0],
         ):

@@ -127,7 +127,9 @@ def from_dict(origin: str, mapping: Record, hints: Hints) -> Draft:
     own = _plain_keys(mapping)
     if own and _plain_keys(records[0]) <= own and key in mapping and not is_jskos(records[0]):
         return from_records(origin, [mapping], hints)  # It is the top class, and no envelope.
-    alike = [found for found in others if _plain_keys(found[1][0]) == _plain_keys(records[0])]
+    fields = _plain_keys(records[0])
+    alike = [found for found in others if _plain_keys(found[1][0]) == fields]
+    others = [found for found in others if _plain_keys(found[1][0]) != fields]
     records = [*records, *(record for _, more in alike for record in more)]
     draft = from_records(origin, records, hints)
     draft.how += f", in the records under {some([key, *(name for name, _ in alike)])}"
@@ -136,7 +138,7 @@ def from_dict(origin: str, mapping: Record, hints: Hints) -> Draft:
             "the keys that those lists stand under did not become classes. If they are parents, "
             "give each record a parent field"
         )
-    if unused := [f[0] for f in others if f not in alike and 10 * len(f[1]) > len(records)]:
+    if unused := [name for name, more in others if 10 * len(more) > len(records)]:
         draft.warnings.append(
             f"only the records under {quote(key)} were read, and not those under {some(unused)}. "
             "If those are classes too, save them as a file for a second --taxonomy"
@@ -161,7 +163,7 @@ def _names_codes(mapping: Record) -> bool:
 
 def _read(source: Source) -> Draft:
     origin, hints = source.origin, source.hints
-    if source.suffix != "json":
+    if source.suffix != "json" and not "".join(source.head[:1]).lstrip().startswith("["):
         return from_list(origin, [x for _, x in read_objects(origin, source.lines)], hints)
     value = read_json(origin, source.lines)
     if isinstance(value, dict) and hints.layout != "parents" and _names_codes(value):

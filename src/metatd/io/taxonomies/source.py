@@ -1,7 +1,7 @@
 """A taxonomy file as its formats see it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -14,7 +14,7 @@ from metatd.io.taxonomies.draft import Draft, Hints, check_size
 COLUMN_HINTS = ("id", "parent", "name", "level")
 
 # Comments, and what a page or a chat draws around a list: fences and rules.
-_NOT_CONTENT = re.compile(r"#+ |#+\s*$|\s*(```|~~~)\w*\s*$|[\s|:+]*[-=]{3}[-=\s|:+]*$")
+NOT_CONTENT = re.compile(r"#+ |#+$|\s*(```|~~~)\w*\s*$|[\s|:+]*[-=]{3}[-=\s|:+]*$")
 _HEAD = 200
 
 
@@ -39,15 +39,14 @@ class Source:
         check_size(len(kept) // 30)
         return kept
 
-    @cached_property
-    def content(self) -> list[tuple[int, str]]:
+    def content(self) -> Iterator[tuple[int, str]]:
         """The lines that say something, each with its number."""
         numbered = enumerate(self.lines, 1)
-        return [(n, x.rstrip()) for n, x in numbered if x.strip() and not _NOT_CONTENT.match(x)]
+        return ((n, x.rstrip()) for n, x in numbered if x.strip() and not NOT_CONTENT.match(x))
 
     @cached_property
     def head(self) -> list[str]:
-        return [line for _, line in self.content[:_HEAD]]
+        return [line for _, line in islice(self.content(), _HEAD)]
 
 
 @dataclass(frozen=True)

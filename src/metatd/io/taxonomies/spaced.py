@@ -19,7 +19,7 @@ def _indents(lines: list[str]) -> list[tuple[int, str]]:
 
 
 def _is_indented(source: Source) -> bool:
-    """Whether it starts at the margin, and steps in by at least two places at a time."""
+    """Whether it starts at the margin, and steps in by two to eight places at a time."""
     if source.hints.layout or source.hints.columns():
         return False
     if any("\t" in line or " > " in line for line in source.head):
@@ -29,11 +29,11 @@ def _is_indented(source: Source) -> bool:
     in_table = source.suffix in ("csv", "tsv") and any(
         all(mark in line for line in source.head) for mark in ",;|"
     )
-    return bool(steps) and widths[0] == min(widths) and min(steps) > 1 and not in_table
+    return bool(steps) and widths[0] == min(widths) and 1 < min(steps) <= 8 and not in_table
 
 
 def _read_indented(source: Source) -> Draft:
-    numbers, lines = zip(*source.content, strict=True)
+    numbers, lines = zip(*source.content(), strict=True)
     widths, texts = zip(*_indents(list(lines)), strict=True)
     split = [text.split(None, 1) for text in texts]
     coded = all(len(cells) == 2 and is_code(cells[0]) for cells in split)
@@ -86,8 +86,8 @@ def _is_fixed_width(source: Source) -> bool:
 
 
 def _read_fixed_width(source: Source) -> Draft:
-    spans = list(pairwise([*_column_starts([line for _, line in source.content]), None]))
-    rows = [(number, [line[a:b] for a, b in spans]) for number, line in source.content]
+    spans = list(pairwise([*_column_starts([line for _, line in source.content()]), None]))
+    rows = [(number, [line[a:b] for a, b in spans]) for number, line in source.content()]
     if len(spans) < 2:
         raise InputError(
             f"{source.origin} starts with columns of fixed width, and later lines do not keep to "

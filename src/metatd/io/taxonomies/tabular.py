@@ -1,6 +1,5 @@
 """Taxonomy files that are tables: delimited text, workbooks and Parquet."""
 
-import re
 from itertools import chain
 
 from metatd.core.errors import counted, quote
@@ -14,9 +13,7 @@ from metatd.io.taxonomies.grid import (
     names_hinted_columns,
 )
 from metatd.io.taxonomies.layouts import read_grid
-from metatd.io.taxonomies.source import Format, Source
-
-_DRAWING = re.compile(r"# |(```|~~~)\w*$|[\s|:+]*[-=]{3}[-=\s|:+]*$")
+from metatd.io.taxonomies.source import NOT_CONTENT, Format, Source
 
 
 def _read_parquet(source: Source) -> Draft:
@@ -48,7 +45,7 @@ def _read_workbook(source: Source) -> Draft:
     return draft
 
 
-def separator_of(source: Source) -> str:
+def _separator(source: Source) -> str:
     hints, head = source.hints, source.lines[: 4 * HEADER_SEARCH_ROWS]
 
     def is_header(keys: list[str]) -> bool:
@@ -58,9 +55,8 @@ def separator_of(source: Source) -> str:
 
 
 def _read_delimited(source: Source) -> Draft:
-    rows = split_rows(source.origin, source.lines, separator_of(source))
-    # A row of single dashes pads levels, and is no rule.
-    kept = (row for row in rows if not _DRAWING.match(" ".join(row[1]).strip()))
+    rows = split_rows(source.origin, source.lines, _separator(source))
+    kept = (row for row in rows if not NOT_CONTENT.match(" ".join(row[1]).rstrip()))
     return read_grid(grid_of(source.origin, kept, source.hints), source.hints)
 
 
