@@ -118,6 +118,9 @@ def test_numbers_that_nest_by_chance_stay_flat(read, caplog, codes):
         ("Region,Country\nEU,FR\nEU,DE\nNA,US\nNA,CA\n", "EU(DE FR) NA(CA US)"),
         ("Region,Country\nAF,NA\nAF,ZA\nAF,KE\nEU,NA\nEU,FR\nEU,DE\n", "AF(KE ZA) EU(DE FR)"),
         ("Group,Item,Title\nMZ,,a\n,MZ1,b\nNA,,c\n,NA1,d\n", "MZ(MZ1) NA(NA1)"),
+        ("Code,Name,Sub name\n1,Pets,\n2,Pets,Food\n3,Pets,Toys\n4,Art,\n", "1(2 3) 4"),
+        ("code\n1000\n1100\n1110\n2100\n2110\n", "1000(1100(1110)) 2100(2110)"),
+        ('code,title\n="01",a\n="01.01",b\n', "01(01.01)"),
         ("```text\nA > B\nA > C\n```\n", "A(A > B A > C)"),
         ("| Code | Name |\n|---|:---|\n| 1 | a |\n| 11 | b |\n", "1(11)"),
         ("- Pets\n  - Food, dry\n- Art\n", "Art Pets(Pets > Food, dry)"),
@@ -173,12 +176,19 @@ def test_names_are_whole_and_bare(read):
             "All(All > A(All > A > B))",
         ),
         ([{"code": "1", "groups": [{"code": "7", "units": [{"code": "3"}]}]}], "1(7(3))"),
+        ({"id": [1, 5], "parent": [None, 1]}, "1(5)"),
+        ({"a1": "crops", "a2": "crops", "b1": "fish"}, "crops(a1 a2) fish(b1)"),
         ({"crops": [{"rice": ["wild"]}, {"oats": []}]}, "crops(oats rice(wild))"),
         ({"a1": "crops", "a2": "crops", "b1": "fish", "b2": "fish"}, "crops(a1 a2) fish(b1 b2)"),
     ],
 )
 def test_json(read, value, expected):
     assert tree(read(value, "codes.json")) == expected
+
+
+def test_yaml_is_refused(read):
+    with pytest.raises(metatd.InputError, match="Convert it to JSON"):
+        read("crops:\n  - rice\n", "codes.yaml")
 
 
 def test_obo(read):
@@ -221,6 +231,7 @@ def test_a_tables_names_in_several_languages(read):
         (listing("03 03B 03B10 3E+17"), "a.csv", "turned 1 code into numbers"),
         ("id,parent,name,words\n1,,Q1,Crops\n2,1,Q2,Rice\n", "a.csv", "--taxonomy-name words"),
         ("code,title\n1,Crops\n11,Rice\n11,Cod\n", "a.csv", "1 id with several names"),
+        ("code,parent\n1,NA\nNA,NA\n2,NA\n", "a.csv", "every class came out under 'NA'"),
         ("Level,Code\n2,77\n1,A\n2,88\n", "a.csv", "published order"),
         ("up=none;me=a\nup=a;me=b\n".replace(";", " "), "a.txt", "each whole line became a class"),
         ({"a": [{"id": "1"}, {"id": "11"}], "b": [{"key": "7"}]}, "a.json", "not those under 'b'"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from metatd.core.errors import quote
 from metatd.io.taxonomies.grid import Column, Grid, mostly
-from metatd.io.taxonomies.levels import divides
+from metatd.io.taxonomies.level_finding import divides
 from metatd.io.taxonomies.prefixes import nest, nest_by_chance
 
 _WIDEST = 40  # Pairs of columns are compared.

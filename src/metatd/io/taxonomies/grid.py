@@ -190,6 +190,12 @@ def _has_code(cells: Sequence[str]) -> bool:
     )
 
 
+def _value(cell: str) -> str:
+    """Publishers write `="01"` so that a spreadsheet keeps the zero."""
+    cell = as_id(cell)
+    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
+
+
 def grid_of_columns(origin: str, names: Sequence[Any], columns: Iterable[Any]) -> Grid:
     cells = [
         ["|".join(as_labels(c, "")) if is_list(c) else as_id(c) for c in column]
@@ -214,7 +220,7 @@ def grid_of(origin: str, numbered: Iterable[Row], hints: Hints, has_header: bool
     for number, (heading, *cells) in enumerate(
         zip_longest(header, *(c for _, c in body), fillvalue=""), 1
     ):
-        column = Column(as_id(heading) or str(number), [cell and as_id(cell) for cell in cells])
+        column = Column(as_id(heading) or str(number), [cell and _value(cell) for cell in cells])
         if heading.strip() or any(column.cells):
             columns.append(column)
     return Grid(origin, [number for number, _ in body], columns)

@@ -9,7 +9,8 @@ from metatd.io.taxonomies.advice import ask_for_flags, likely_flags
 from metatd.io.taxonomies.draft import Draft, Hints
 from metatd.io.taxonomies.grid import Column, Grid, is_code, mostly
 from metatd.io.taxonomies.languages import set_translations_aside
-from metatd.io.taxonomies.levels import Levels, find_levels, read_levels
+from metatd.io.taxonomies.level_finding import find_levels
+from metatd.io.taxonomies.levels import Levels, read_levels
 from metatd.io.taxonomies.outline import read_nested, read_outline
 from metatd.io.taxonomies.parents import read_children, read_parents
 from metatd.io.taxonomies.paths import read_paths

@@ -2,6 +2,7 @@
 
 import re
 
+from metatd.core.errors import quote
 from metatd.io.cells import is_filler
 from metatd.io.taxonomies.grid import Column, mostly, words_of
 from metatd.io.taxonomies.levels import with_own_ids
@@ -80,6 +81,12 @@ def read_parents(reader: Reader) -> Read | None:
             at_top = is_filler(parent) or parent.lower() in _NO_PARENT
             if id and parent != id and (parent in draft.entries or not at_top):
                 draft.add(id, parent)
+    tops = [id for id, entry in draft.entries.items() if not entry.parents]
+    if len(tops) == 1 and is_filler(tops[0]) and ups.cells[ids.index(tops[0])] == tops[0]:
+        draft.warnings.append(
+            f"every class came out under {quote(tops[0])}, which is an id. Where it stands for no "
+            "parent, empty the cell"
+        )
     if len(reader.grid.columns) > 2:
         draft.note_unlisted_parents()
     if reader.given_id and reader.given_id is not keys:

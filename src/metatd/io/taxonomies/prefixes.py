@@ -62,10 +62,9 @@ def _padded_widths(codes: Collection[str]) -> tuple[int, int]:
     if width < 4 or not all(code.isdigit() for code in codes):
         return 1, 1
     stems = {code.rstrip("0") or "0" for code in codes}
-    seconds = [stem for stem in stems if len(stem) == 2]
-    # `14` has no `1` above it; or `101` shows that the zero of `10` is a digit like any other.
-    orphans = not mostly(sum(stem[0] in stems for stem in seconds), len(seconds)) and bool(seconds)
-    if not (orphans or (width > 5 and any(stem[1:2] == "0" for stem in stems))):
+    # `14` and `25` have no `1` or `2` above them; or `101` shows that the zero of `10` is a digit.
+    lacking = {stem[0] for stem in stems if len(stem) == 2} - stems
+    if len(lacking) < 2 and not (width > 5 and any(stem[1:2] == "0" for stem in stems)):
         return 1, 1
     stems = {stem.ljust(2, "0") for stem in stems}
     below = [stem for stem in stems if len(stem) > 2]

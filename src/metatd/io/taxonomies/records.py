@@ -18,6 +18,7 @@ from metatd.io.taxonomies.source import Format, Source
 Record = Mapping[Any, Any]
 
 _MOST_KEYS = 1000
+_YAML = ("yaml", "yml")
 
 
 def _plain_keys(record: Record) -> set[Any]:
@@ -32,7 +33,7 @@ def _are_records(value: Any) -> bool:
 
 
 def _keyed_records(mapping: Record) -> list[Record]:
-    """From `{"01": {"name": "Crops"}}`. None if the inner keys are classes too."""
+    """From `{"01": {"name": "Crops"}}`. Empty if the inner keys are classes too."""
     values = list(mapping.values())
     if not values or not all(isinstance(value, Mapping) for value in values):
         return []
@@ -43,6 +44,15 @@ def _keyed_records(mapping: Record) -> list[Record]:
     if not roles & {"name", "description", "parent", "id"}:
         return []
     return values if "id" in roles else [{"id": key, **value} for key, value in mapping.items()]
+
+
+def _holds_columns(mapping: Record) -> bool:
+    """As in `{"id": [1, 2], "parent": [None, 1]}`."""
+    keys = {str(key).lower() for key in mapping}
+    if not (keys & {"id", "code"} and keys & {"parent", "name", "title", "label"}):
+        return False
+    sizes = {len(value) if isinstance(value, list) else 0 for value in mapping.values()}
+    return len(sizes) == 1 and 0 not in sizes
 
 
 def _lists_in(envelope: Record, depth: int = 0) -> Iterator[tuple[str, list[Record]]]:
@@ -121,6 +131,8 @@ def from_records(origin: str, tops: list[Any], hints: Hints) -> Draft:
 def from_dict(origin: str, mapping: Record, hints: Hints) -> Draft:
     if keyed := _keyed_records(mapping):
         return from_records(origin, keyed, hints)
+    if _holds_columns(mapping):
+        return read_grid(grid_of_columns(origin, list(mapping), mapping.values()), hints)
     if not (lists := sorted(_lists_in(mapping), key=lambda found: -len(found[1]))):
         return from_mapping(mapping, hints.layout)
     (key, records), *others = lists
@@ -158,11 +170,14 @@ def _names_codes(mapping: Record) -> bool:
         return False
     names = set(map(as_id, mapping.values()))
     coded = mostly(sum(map(is_code, mapping)), len(mapping))
-    return coded and 2 * len(names) > len(mapping) > 4 * sum(map(is_code, names))
+    distinct = mostly(len(names), len(mapping)) or 2 * len(names) > len(mapping) > 20
+    return coded and distinct and len(mapping) > 4 * sum(map(is_code, names))
 
 
 def _read(source: Source) -> Draft:
     origin, hints = source.origin, source.hints
+    if source.suffix in _YAML:  # As lines of text, it would give a wrong tree.
+        raise InputError(f"{origin} is YAML, which metatd does not read. Convert it to JSON.")
     if source.suffix != "json" and not "".join(source.head[:1]).lstrip().startswith("["):
         return from_list(origin, [x for _, x in read_objects(origin, source.lines)], hints)
     value = read_json(origin, source.lines)
@@ -175,4 +190,4 @@ def _read(source: Source) -> Draft:
     return from_list(origin, value, hints)
 
 
-JSON = Format(lambda source: source.suffix in ("json", "jsonl", "ndjson", "jskos"), _read)
+JSON = Format(lambda source: source.suffix in ("json", "jsonl", "ndjson", "jskos", *_YAML), _read)
