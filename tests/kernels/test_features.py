@@ -14,6 +14,7 @@ from metatd.core.jobs.executor import Executor
 from metatd.data.documents import Texts
 from metatd.features.analysers import TermRule, TextAnalyser
 from metatd.features.featurizer import Scheme, fit_featurizer
+from metatd.features.languages import find_language, language_names
 from metatd.features.schemes import choose_scheme
 
 TOKEN = r"[^\W_]+"
@@ -105,3 +106,33 @@ def test_huge_feature_ids_cost_no_room():
 def test_japanese_is_split_into_content_words_in_dictionary_form():
     analyser = choose_scheme(batch(""), "paper", "japanese").analyser
     assert term_counts(analyser, ["猫が魚を食べました。"]) == [{"猫": 1, "魚": 1, "食べる": 1}]
+
+
+@pytest.mark.parametrize(
+    ("language", "function_words", "content_words"),
+    [
+        ("spanish", "el de los para", "trabajo empleo estado valor tiempo sin"),
+        ("english", "The of and with", "IT can will fire computer not without D"),
+        ("porter", "the of", "system"),
+        ("german", "Die für und", "Waren Recht Zeit Mann Weg ohne"),
+        ("french", "les de l' à", "été or son avions travail état"),
+        ("italian", "il della", "lavoro casa stato governo"),
+        ("portuguese", "os das", "trabalho estado sistema"),
+        ("russian", "и для", "работа человек время"),
+        ("greek", "της ΤΟΥΣ και", "εργασία"),
+        ("turkish", "İçin ve", "iş"),
+        ("hindi", "के लिए", "काम घर"),
+    ],
+)
+def test_only_function_words_are_dropped(language, function_words, content_words):
+    analyser = choose_scheme(batch(""), "paper", language).analyser
+    sizes = analyser.count(batch(function_words, *content_words.split())).counts.sizes
+    assert sizes.tolist() == [0] + [1] * len(content_words.split())
+
+
+def test_every_stop_word_is_spelt_as_a_text_would_give_it():
+    plain = TextAnalyser(1, (TermRule(0, "word"),))
+    lists = [find_language(name).stop_words for name in language_names() if name != "japanese"]
+    assert sum(map(bool, lists)) >= 20
+    for words in lists:
+        assert term_counts(plain, words) == [{word: 1} for word in words]

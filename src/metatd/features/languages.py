@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from metatd.core.caching import cached_property
 from metatd.core.errors import InputError, MissingExtraError, import_extra, quote
 from metatd.core.kernels import native
 from metatd.core.parts import Part, ensure
+from metatd.features.stop_words import stop_words_of
 
 log = logging.getLogger(__name__)
 
@@ -125,13 +127,9 @@ def find_language(name: str) -> Language | None:
     if name == JAPANESE:
         _tagger()
         return Language(name, _FUNCTION_WORDS, _release_for(name))
-    import stopwords
-
-    listed = {"porter": "english", "dutch_porter": "dutch"}.get(name, name)
-    words = stopwords.get_stopwords(listed) if listed in stopwords.AVAILABLE_LANGUAGES else []
-    # Texts are split at apostrophes, so "it's" arrives as "it" and "s".
-    endings = [word.partition("'")[2] for word in words]
-    return Language(name, tuple(sorted({*words, *endings} - {""})), _release_for(name))
+    # They must be spelt as the words of a text arrive.
+    words = unicodedata.normalize("NFKC", " ".join(stop_words_of(name))).replace("ς", "σ").split()
+    return Language(name, tuple(sorted(set(words))), _release_for(name))
 
 
 def _tagger() -> Any:
