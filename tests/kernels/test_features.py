@@ -1,6 +1,7 @@
 """Features against scikit-learn's, and against formulas worked out on paper."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
+import metatd
 from metatd.core.arrays import Rows
 from metatd.core.jobs.executor import Executor
 from metatd.data.documents import Texts
@@ -136,3 +138,37 @@ def test_every_stop_word_is_spelt_as_a_text_would_give_it():
     assert sum(map(bool, lists)) >= 20
     for words in lists:
         assert term_counts(plain, words) == [{word: 1} for word in words]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("C, C++ and C#.", "c c++ and c#"),
+        ("C/C++17 F#/.NET Notepad++", "c c++ 17 f# net notepad++"),
+        ("A+ A+++ Ｃ＋＋ D♯ С#", "a+ a+++ c++ d# с#"),
+        ("熟悉C#开发", "熟悉c# 开发"),
+        ("a+b x+1 y+(z) Apt# 4 P#12 #tag 18+ salt+ ++i", "a b x 1 y z apt 4 p 12 tag 18 salt i"),
+    ],
+)
+def test_a_sign_that_ends_a_word_is_part_of_it(text, words):
+    analyser = TextAnalyser(1, (TermRule(0, "word"),))
+    assert list(term_counts(analyser, [text])[0]) == analyser.words(batch(text)) == words.split()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"features": "paper"}, {"features": "paper", "language": "japanese"}]
+)
+def test_c_and_its_namesakes_get_their_own_answers_and_reasons(options, tmp_path):
+    names = ["C", "C++", "C#"]
+    texts = [f"{name} {job}" for job in ("engineer", "tutor") for name in names]
+    metatd.train(texts, names * 2, **options).save(tmp_path / "m")
+    model = metatd.load(tmp_path / "m")
+    assert [p.labels for p in model.predict(names)] == [[name] for name in names]
+    assert list(model.explain("c++")[0]["path"][-1]["words"]) == ["c++"]
+
+
+def test_a_model_of_format_1_still_drops_signs():
+    model = metatd.load(Path(__file__).parents[1] / "stored/format-1/meta-plus.metatd")
+    signed, plain = model.predict(["Straße++ École", "Straße École"])
+    assert signed == plain
+    assert plain.labels

@@ -1,5 +1,6 @@
 """Which characters make up words. A model stores this, since each Python has a newer Unicode."""
 
+import re
 import unicodedata
 from functools import cache
 
@@ -11,6 +12,18 @@ from metatd.core.caching import cached_property
 from metatd.core.parts import Part, ensure
 
 _CODE_POINTS = 0x10000
+# The kernel judges each character alone, so a sign that belongs to its word (C++, C#, A+) reaches
+# it as a noncharacter, which the table turns back into the sign.
+_PLUS, _SHARP = 0xFDD0, 0xFDD1
+_MARKS = {ord("+"): _PLUS, ord("#"): _SHARP, ord("♯"): _SHARP}
+_SIGNS = {_PLUS: ord("+"), _SHARP: ord("#")}
+# Latin, Greek and Cyrillic only: in Chinese or Japanese, "C#" has no spaces around it.
+_LETTER = "[A-Za-zÀ-ÖØ-öø-ʯͰ-ԯḀ-ỿ]"
+_IN_WORD = f"[0-9{_LETTER[1:]}"
+# Several pluses after a letter, or one sign that ends a word of one letter.
+_SIGN = re.compile(rf"[+#♯](?<={_LETTER}.)(?:(?<=\+)\++|(?<!{_IN_WORD}..)(?!{_IN_WORD}|(?<=\+)\())")
+MARKED_WORD = re.compile(f"((?<!{_IN_WORD}){_IN_WORD}++[{chr(_PLUS)}{chr(_SHARP)}]+)")
+_WORD = re.compile(rf"[^\W_]+[{chr(_PLUS)}{chr(_SHARP)}]*")
 
 
 class Alphabet(Part):
@@ -28,6 +41,25 @@ class Alphabet(Part):
         """By code point: its lower case if it is a letter, digit or mark, and otherwise 0."""
         shifted = np.arange(_CODE_POINTS) + self.shifts.repeat(self.lengths)
         return np.asarray(np.maximum(shifted, 0), np.uint16)
+
+    @cached_property
+    def table_with_signs(self) -> NDArray[np.uint16]:
+        """For texts that have been through `mark_signs`."""
+        table = self.table.copy()
+        table[list(_SIGNS)] = list(_SIGNS.values())
+        return table
+
+
+def mark_signs(texts: tuple[str, ...]) -> tuple[str, ...]:
+    def marks(sign: re.Match[str]) -> str:
+        return sign[0].translate(_MARKS) + " "  # C++17 is C++ and 17.
+
+    return tuple([_SIGN.sub(marks, t) if "+" in t or "#" in t or "♯" in t else t for t in texts])
+
+
+def words_in(marked: str) -> list[str]:
+    """Roughly as the kernel splits a text, for showing."""
+    return [word.translate(_SIGNS) for word in _WORD.findall(marked.lower())]
 
 
 @cache

@@ -14,7 +14,7 @@ from metatd.core.errors import InputError
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import Part, ensure
 from metatd.data.documents import Content, Texts
-from metatd.features.alphabet import Alphabet, installed_alphabet
+from metatd.features.alphabet import Alphabet, installed_alphabet, mark_signs, words_in
 from metatd.features.languages import STOP_WORD, WORD_GROUP, Language, Stems
 
 ALL_WORDS = 2**31 - 1
@@ -33,6 +33,10 @@ class Analyser(Part):
     @abstractmethod
     def count(self, content: Content, spell: bool = False) -> TermCounts:
         """With `spell`, each term comes with its spelling."""
+
+    def words(self, content: Content) -> list[str]:
+        """Those of the first document, unstemmed, for an explanation to show."""
+        return []
 
     def remembering(self, stems: list[Stems]) -> Self:
         """The analyser to store, given what `count` said of the training batches."""
@@ -87,6 +91,7 @@ class TextAnalyser(Analyser):
     language: Language | None = None
     lead: int = 0  # The column for a text that comes alone, such as a class's name.
     alphabet: Alphabet | None = field(default_factory=installed_alphabet)  # Format 1 stored none.
+    signs: bool = True  # Whether C, C++ and C# are three words.
 
     def __post_init__(self) -> None:
         if self.columns > _MOST_COLUMNS:
@@ -100,17 +105,25 @@ class TextAnalyser(Analyser):
     def _kernel_rules(self) -> list[native.TermRule]:
         return [rule.for_kernel() for rule in self.rules]
 
+    def _normal(self, texts: tuple[str, ...]) -> tuple[str, ...]:
+        normal = tuple([unicodedata.normalize("NFKC", text) for text in texts])
+        return mark_signs(normal) if self.signs else normal
+
+    def words(self, content: Content) -> list[str]:
+        return words_in(*self._normal(content.joined()[:1])) if isinstance(content, Texts) else []
+
     def count(self, content: Content, spell: bool = False) -> TermCounts:
         if not isinstance(content, Texts):
             raise InputError("This model was trained on text, and cannot read numbered features.")
         stems = self.language is not None and self.language.stems
         columns = content.in_columns(self.columns, self.lead).columns
-        normal = [tuple([unicodedata.normalize("NFKC", text) for text in c]) for c in columns]
+        normal = [self._normal(column) for column in columns]
         if self.language:
             normal = [self.language.segment(column) for column in normal]
         alphabet = self.alphabet or installed_alphabet()
+        table = alphabet.table_with_signs if self.signs else alphabet.table
         arrays, hashes, spellings = native.count_terms(
-            normal, self._kernel_rules, alphabet.table, spell or stems, stop_flag.get()
+            normal, self._kernel_rules, table, spell or stems, stop_flag.get()
         )
         terms = TermCounts(Rows.from_kernel(arrays, len(hashes)), hashes, spellings)
         return self._stem(terms, self.language) if self.language and stems else terms

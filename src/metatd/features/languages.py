@@ -13,6 +13,7 @@ from metatd.core.caching import cached_property
 from metatd.core.errors import InputError, MissingExtraError, import_extra, quote
 from metatd.core.kernels import native
 from metatd.core.parts import Part, ensure
+from metatd.features.alphabet import MARKED_WORD
 from metatd.features.stop_words import stop_words_of
 
 log = logging.getLogger(__name__)
@@ -140,10 +141,14 @@ def _tagger() -> Any:
 def _content_words(tagger: Any, text: str, dropped: frozenset[str]) -> list[str]:
     # The analyser reads C strings in UTF-8, and fails on very long ones.
     text = text.encode(errors="replace").decode().replace("\0", " ")
-    pieces = (text[start : start + 20_000] for start in range(0, len(text), 20_000))
-    return [
-        word.feature.orthBase or word.surface
-        for piece in pieces
-        for word in tagger(piece)
-        if word.feature.pos1 not in dropped
-    ]
+    words = []
+    for place, part in enumerate(MARKED_WORD.split(text)):
+        if place % 2:  # The tagger would drop the signs of C++.
+            words.append(part)
+            continue
+        for start in range(0, len(part), 20_000):
+            found = tagger(part[start : start + 20_000])
+            words += [
+                w.feature.orthBase or w.surface for w in found if w.feature.pos1 not in dropped
+            ]
+    return words

@@ -1,14 +1,12 @@
 """Why a text got its classes: the path, the words behind each step, and the evidence."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from metatd.core.arrays import Indices, Lists, Rows
-from metatd.data.documents import Content, Texts
+from metatd.data.documents import Content
 from metatd.data.taxonomy import Taxonomy
 from metatd.features.featurizer import Featurizer
 from metatd.features.schemes import GRAMS, PAIRS, is_unspaced
@@ -139,9 +137,8 @@ def _words_by_feature(featurizer: Featurizer, content: Content) -> dict[int, lis
     _, hashes, spellings, _ = analyser.count(content, spell=True)
     groups = analyser.groups(hashes).tolist()
     lengths = {len(gram) for gram, group in zip(spellings, groups, strict=True) if group == GRAMS}
-    text = unicodedata.normalize("NFKC", content.joined()[0]) if isinstance(content, Texts) else ""
     holders = defaultdict(list)
-    for word in dict.fromkeys(re.findall(r"[^\W_]+", text.lower())):
+    for word in dict.fromkeys(analyser.words(content)):
         if not is_unspaced(word):  # There a "word" is a whole phrase, and its n-grams say more.
             for gram in {
                 f" {word} "[n : n + size] for size in lengths for n in range(len(word) + 2)

@@ -25,7 +25,7 @@ _FUNCTION_WORDS = [
 ]
 _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
     "pipeline": {"recipe": None},
-    "text": {"alphabet": None},
+    "text": {"alphabet": None, "signs": False},
     "language": {"release": "", "known": None},
     "encoder": {"most_tokens": 256},
     "gatherer": {"worst_path": -30.0},
