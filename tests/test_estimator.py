@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from metatd.estimator import HierarchicalClassifier
@@ -44,3 +45,60 @@ def test_labels_keep_their_type_and_a_text_with_no_answer_gets_the_commonest():
     fitted = HierarchicalClassifier({11: 1, 12: 1}).fit(frame, [11, 12, 12])
     unseen = pd.DataFrame({"title": ["apple", ""], "note": ["", ""]})
     assert fitted.predict(unseen).tolist() == [11, 12]
+
+
+TEXTS = [f"{kind} {word}" for kind in ("apple", "hammer", "shirt") for word in ("new", "old") * 2]
+GOODS = pd.DataFrame(
+    [
+        ("1", "", "Food"),
+        ("1.1", "1", "Apples"),
+        ("1.2", "1", "Pears"),
+        ("2.1", "", "Hammers"),
+        ("2.2", "", "Shirts"),
+        ("3", "", "Boats"),
+    ],
+    columns=["id", "parent", "name"],
+)
+
+
+@pytest.mark.parametrize(
+    ("classes", "taxonomy"),
+    [
+        (np.array([-1, 0, 2**40]), None),
+        (np.array([1, 2, 3], np.uint8), None),
+        (np.array([1, 2, 3], object), None),
+        (np.array([-1.0, 0.0, 1e15]), None),
+        (np.array([1, 2, 3], np.float32), None),
+        (np.array([True, False, False]), None),
+        (np.array(["a>b", "a >c", " d|e "]), None),
+        (np.array(["e\u0301", "007", "7"], object), None),
+        (np.array(["Food > apples", "HAMMERS", "2.2 Shirts"]), GOODS),
+        (np.array([1.1, 2.1, 2.2]), GOODS),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("form", ["text", "sparse", "dense"])
+def test_labels_come_back_as_they_were_given(classes, taxonomy, form):
+    dense = FunctionTransformer(lambda matrix: matrix.toarray())
+    steps = {"text": [], "sparse": [TfidfVectorizer()], "dense": [TfidfVectorizer(), dense]}[form]
+    pipeline, y = make_pipeline(*steps, HierarchicalClassifier(taxonomy)), classes.repeat(4)
+    assert pipeline.fit(TEXTS, y).predict(TEXTS).tolist() == y.tolist()
+    assert pipeline.classes_.tolist() == sorted(set(classes.tolist()))
+
+
+@pytest.mark.parametrize("wrap", [lambda label: label, lambda label: [label]])
+def test_a_class_known_only_by_its_name_is_never_the_answer(wrap):
+    y = [wrap(label) for label in ["Food"] * 4 + ["Hammers"] * 8]
+    fitted = HierarchicalClassifier(GOODS).fit(TEXTS, y)
+    assert fitted.model_.predict(["pears"])[0].labels == ["1.2"]
+    pears, boats = fitted.predict(["pears", "boats"])
+    assert pears == wrap("Food")
+    assert set(np.atleast_1d(boats)) <= set(fitted.classes_)
+
+
+def test_cross_validation_with_a_class_that_one_fold_lacks():
+    texts, y = [*TEXTS, "boats"], [*np.repeat(["1.1", "2.1", "2.2"], 4), "3"]
+    folds = KFold(3, shuffle=True, random_state=0)
+    found = cross_val_predict(HierarchicalClassifier(GOODS), texts, y, cv=folds)
+    assert found[:-1].tolist() == y[:-1]
+    assert found[-1] != "3"

@@ -12,7 +12,7 @@ from metatd.core.jobs.choice import executor_for
 from metatd.core.jobs.executor import Executor
 from metatd.data.columns import Columns
 from metatd.data.taxonomy import Taxonomy
-from metatd.io.python_data import as_content, as_documents, column_names
+from metatd.io.python_data import as_content, as_documents, column_names, unnamed_columns
 from metatd.io.taxonomies.reading import read_taxonomy
 from metatd.labelling.corrections import Corrections, correction_rows
 from metatd.labelling.labeller import Labeller
@@ -76,7 +76,7 @@ class Model:
         """
         answerer = self._answerer(Request(top, max_labels, precision, back_off, within, exclude))
         pipeline = self._pipeline
-        content = as_content(texts, pipeline.training.columns.text)
+        content = as_content(texts, pipeline.training.columns)
         if len(content) < _WORTH_THREADS:
             return predictions_of(answerer.answer_now(content), pipeline, top)
         with executor_for(threads, scheduler) as executor:
@@ -100,7 +100,7 @@ class Model:
         if isinstance(text, Mapping):
             text = {name: [cell] for name, cell in text.items()}
         texts = text if hasattr(text, "shape") or isinstance(text, dict) else [text]
-        if len(content := as_content(texts, self._pipeline.training.columns.text)) != 1:
+        if len(content := as_content(texts, self._pipeline.training.columns)) != 1:
             raise InputError(f"explain takes one document, not {len(content):,}.")
         return [asdict(explanation) for explanation in explain(answerer, content)]
 
@@ -164,6 +164,7 @@ def train(
     ).overridden(path_separator=path_separator)
 
     documents = as_documents(texts, labels, columns)
+    columns = columns.changed(unnamed=unnamed_columns(texts, documents.content))
     given = inputs.watch("data", documents.batches())
     if corrections is not None:
         decided = inputs.watch("corrections", correction_rows(corrections, columns), corrections)

@@ -1,18 +1,24 @@
 """metatd as a scikit-learn classifier."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
+from sklearn.utils import assert_all_finite, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from metatd.api import evaluate, train
+from metatd.api import train
 from metatd.core.arrays import Rows
 from metatd.core.errors import InputError
-from metatd.io.cells import as_id, is_list
+from metatd.io.cells import as_id, as_labels, is_list
+from metatd.labelling.labeller import as_path_id
+from metatd.labelling.matcher import LabelMatcher
 from metatd.training.options import OPTIONS, takes_options
 
 __all__ = ["HierarchicalClassifier"]
@@ -21,8 +27,15 @@ __all__ = ["HierarchicalClassifier"]
 def _is_text(X: Any) -> bool:
     if issparse(X):
         return False
-    cells = np.asarray(X, dtype=object).ravel()
-    return any(isinstance(cell, str) for cell in cells[:1000])
+    if isinstance(X, Mapping):
+        return True
+    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
+        return False
+    return any(isinstance(cell, str) for cell in np.asarray(X, dtype=object).flat)
+
+
+def _plain(label: Any) -> Any:
+    return label.item() if isinstance(label, np.generic) else label
 
 
 def _as_indicator(y: Any) -> Any:
@@ -39,7 +52,8 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     """Takes texts or a matrix. The parameters are those of `metatd.train`.
 
     `y` holds a class per document, a list of classes per document, or a 0/1 matrix whose column
-    numbers are the classes. `predict` answers in the same form. `model_` is the `metatd.Model`.
+    numbers are the classes. `predict` answers in the same form, and only with labels of
+    `classes_`. `model_` is the `metatd.Model`.
     """
 
     @takes_options
@@ -53,6 +67,9 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle of an earlier release lacks the later options."""
         super().__setstate__({name: one.default for name, one in OPTIONS.items()} | state)
+        if "model_" in state and "_within" not in state:
+            commonest = self._originals[self._commonest]
+            self._note_classes([commonest, *self._originals.values()])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -61,7 +78,11 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return tags
 
     def _checked(self, X: Any, reset: bool) -> Any:
-        return X if _is_text(X) else validate_data(self, X, accept_sparse="csr", reset=reset)
+        if not _is_text(X):
+            return validate_data(self, X, accept_sparse="csr", reset=reset)
+        for of_a_matrix in ("n_features_in_", "feature_names_in_") if reset else ():
+            vars(self).pop(of_a_matrix, None)
+        return X
 
     def _label_lists(self, y: Any) -> tuple[str, list[list[Any]]]:
         if y is None:
@@ -70,9 +91,12 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             self._label_width = indicator.shape[1]
             return "indicator", Rows.from_scipy(indicator).tolists()
         if len(getattr(y, "shape", ())) < 2 and is_list(y) and any(map(is_list, y)):
-            return "lists", [list(labels) if is_list(labels) else [labels] for labels in y]
+            lists = (labels if is_list(labels) else [labels] for labels in y)
+            return "lists", [[label for label in labels if as_id(label)] for labels in lists]
         y = column_or_1d(y, warn=True)
-        check_classification_targets(y)
+        if self.taxonomy is None or y.dtype.kind != "f":  # In a taxonomy, 1.1 can be a code.
+            check_classification_targets(y.tolist() if y.dtype == object else y)
+        assert_all_finite(y, input_name="y")
         return "single", [[label] for label in y]
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -83,20 +107,50 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         if parameters["multi_label"] is None:
             parameters["multi_label"] = self._form != "single"
         self.model_ = train(X, labels, label_separator="", **parameters)
-        seen, counts = np.unique([label for given in labels for label in given], return_counts=True)
-        self._commonest = as_id(seen[counts.argmax()])
-        self._originals = {as_id(label): label for label in seen.tolist()}
-        self.classes_ = np.arange(self._label_width) if self._form == "indicator" else seen
+        seen = Counter(label for given in labels for label in given)
+        self._note_classes([label for label, _ in seen.most_common()])
+        indicator = self._form == "indicator"
+        self.classes_ = np.arange(self._label_width) if indicator else np.unique(list(seen))
         return self
+
+    def _ids(self, labels: Iterable[Any]) -> list[str | None]:
+        """The class that each label means: `a>b` is `a > b`, and a name or URI stands for an id."""
+        matcher = LabelMatcher(self.model_.taxonomy)
+        ids = map(as_id, labels)
+        return [id and (matcher.match(id) or matcher.match(as_path_id(id, None))) for id in ids]
+
+    def _note_classes(self, labels: list[Any]) -> None:
+        """`labels` start with the commonest, whose spelling wins where several mean one class."""
+        self._originals: dict[str, Any] = {}
+        for id, label in zip(self._ids(labels), labels, strict=True):
+            if id:
+                self._originals.setdefault(id, label)
+        self._commonest: str = next(iter(self._originals))
+        # From their names, a model may know classes that `y` lacks.
+        knows_more = self.model_.info()["known_classes"] > len(self._originals)
+        self._within = tuple(self._originals) if knows_more else ()
+
+    def _predicted_ids(self, X: Any) -> list[list[str]]:
+        check_is_fitted(self)
+        X, taxonomy = self._checked(X, reset=False), self.model_.taxonomy
+        found = self.model_.predict(X, top=0, within=self._within, threads=self.threads)
+
+        @cache
+        def seen(id: str) -> str:
+            """A class below one of `y` counts as that one."""
+            above = taxonomy.distances_up(taxonomy.number(id))
+            ids = (taxonomy.ids[number] for number in sorted(above, key=above.__getitem__))
+            return next(up for up in (id, *ids) if up in self._originals)
+
+        return [list(dict.fromkeys(map(seen, prediction.labels))) for prediction in found]
 
     def predict(self, X: Any) -> Any:
         """Where one class is due and the model has no answer, this gives the commonest class."""
-        check_is_fitted(self)
-        found = self.model_.predict(self._checked(X, reset=False), top=0, threads=self.threads)
+        found = self._predicted_ids(X)
         if self._form == "single":
-            ids = [p.labels[0] if p.labels else self._commonest for p in found]
-            return np.array([self._originals[id] for id in ids])
-        lists = [[self._originals[id] for id in prediction.labels] for prediction in found]
+            labels = [self._originals[ids[0] if ids else self._commonest] for ids in found]
+            return np.array(labels, self.classes_.dtype)
+        lists = [[_plain(self._originals[id]) for id in ids] for ids in found]
         if self._form == "lists":
             return lists
         indicator = np.zeros((len(lists), self._label_width), self._label_type)
@@ -109,6 +163,14 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         check_is_fitted(self)
         if self._form != "lists":
             return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
-        if sample_weight is not None:
-            raise InputError("Lists of labels cannot be scored with sample weights.")
-        return float(evaluate(self.model_, X, y, threads=self.threads)["accuracy"])
+        found = self._predicted_ids(X)
+        given = [as_labels(labels, "") for labels in y]
+        check_consistent_length(found, given)
+        distinct = list({label for labels in given for label in labels})
+        ids = dict(zip(distinct, self._ids(distinct), strict=True))
+        truths = ({ids[label] or label for label in labels} for labels in given)
+        pairs = zip(map(set, found), truths, strict=True)
+        overlaps = [len(ours & true) / max(len(ours | true), 1) for ours, true in pairs]
+        # As in `metatd.evaluate`, a document without labels does not count.
+        weights = np.array(list(map(bool, given))) * (1 if sample_weight is None else sample_weight)
+        return float(np.average(overlaps, weights=weights))

@@ -14,6 +14,7 @@ class Columns(Part):
     label_separator: str = "|"
     path_separator: str | None = None
     merge_duplicates: bool = False
+    unnamed: int = 0  # How many text columns there were, if they came from Python without names.
 
     def __post_init__(self) -> None:
         ensure(self.text, "there is no text column")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from metatd.core.arrays import Hashes, Rows
 from metatd.core.caching import cached_property
-from metatd.core.errors import InputError
+from metatd.core.errors import InputError, counted
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import Part, ensure
 from metatd.data.documents import Content, Texts
@@ -18,6 +18,7 @@ from metatd.features.alphabet import Alphabet, installed_alphabet, mark_signs, w
 from metatd.features.languages import STOP_WORD, WORD_GROUP, Language, Stems
 
 ALL_WORDS = 2**31 - 1
+ANY_WIDTH = 2**31 - 1  # That of rows from a file, which lists only the features in use.
 _LONGEST_GRAM = 16
 _MOST_COLUMNS = 1000
 
@@ -49,9 +50,16 @@ class Analyser(Part):
 class ColumnAnalyser(Analyser):
     """For documents that are vectors already. Only the columns in use cost memory."""
 
+    width: int | None = None  # Of the training matrix. Format 1 stored none.
+
     def count(self, content: Content, spell: bool = False) -> TermCounts:
         if isinstance(content, Texts):
             raise InputError("This model was trained on numbered features, and cannot read text.")
+        if self.width is not None and content.width not in (self.width, ANY_WIDTH):
+            raise InputError(
+                f"The matrix has {counted(content.width, 'column')}, and the model was trained on "
+                f"{self.width:,}. Make both with the same vectorizer."
+            )
         table = native.TermTable()
         terms = table.add(content.indices.astype(np.uint64))
         hashes = table.hashes()

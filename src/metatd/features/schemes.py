@@ -8,7 +8,7 @@ import numpy as np
 from metatd.core.arrays import Rows
 from metatd.core.errors import InputError, counted
 from metatd.data.documents import Content, Texts
-from metatd.features.analysers import ColumnAnalyser, TermRule, TextAnalyser
+from metatd.features.analysers import ANY_WIDTH, ColumnAnalyser, TermRule, TextAnalyser
 from metatd.features.featurizer import Scheme
 from metatd.features.languages import Language, find_language
 
@@ -45,13 +45,14 @@ def choose_scheme(
 
 
 def _for_vectors(sample: Rows, features: str) -> Scheme:
+    analyser = ColumnAnalyser(None if sample.width == ANY_WIDTH else sample.width)
     counts = np.all((sample.values >= 0) & (sample.values == np.round(sample.values)))
     if features == "paper" or (features == "auto" and counts):
         idf = "plain" if features == "paper" else "smooth"
         return Scheme(
-            "term counts, weighed by TF-IDF", ColumnAnalyser(), idf, weigh_unknown=idf == "smooth"
+            "term counts, weighed by TF-IDF", analyser, idf, weigh_unknown=idf == "smooth"
         )
-    return Scheme("the given weights, scaled to unit length", ColumnAnalyser(), "none")
+    return Scheme("the given weights, scaled to unit length", analyser, "none")
 
 
 def _mean_length(texts: Sequence[str]) -> float:

@@ -1,58 +1,137 @@
 """Documents from Python objects: lists, arrays, pandas and Polars columns, sparse matrices."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import logging
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from metatd.core.arrays import Rows
-from metatd.core.errors import InputError, counted
+from metatd.core.errors import InputError, counted, quote, some
 from metatd.data.columns import Columns
 from metatd.data.documents import Content, Documents, Texts
-from metatd.io.cells import as_labels, as_text, is_list
+from metatd.io.cells import as_labels, as_text, column_key, is_list
+
+log = logging.getLogger(__name__)
+
+_NUMBERS = (int, float, np.bool_, Decimal, Real)
+_PLAIN = {str, int, float, bool, type(None)}
 
 
 def column_names(data: Any) -> list[Any] | None:
-    """The columns of a data frame or a dict of columns."""
+    """The columns of a data frame, an Arrow table or a dict of columns."""
     if isinstance(data, Mapping):
         return list(data)
+    if hasattr(type(data), "column_names"):
+        return list(data.column_names)
     return list(data.columns) if hasattr(data, "columns") else None
+
+
+def unnamed_columns(data: Any, content: Content) -> int:
+    """For `Columns.unnamed`, given training data and what was read from it."""
+    return len(content.columns) if isinstance(content, Texts) and not column_names(data) else 0
 
 
 def _listed(data: Any, what: str) -> list[Any]:
     if not is_list(data):
         raise InputError(f"The {what} must be a list or a column, not {type(data).__name__}.")
+    if getattr(data, "ndim", 1) > 1 and hasattr(data, "columns"):
+        raise InputError(f"Several columns are named {quote(data.columns[0])}.")
+    if str(getattr(data, "dtype", "")).lower() == "float32":
+        return list(np.asarray(data))  # As a Python float, 1.1 would be 1.100000023841858.
+    if hasattr(data, "to_pylist"):
+        return list(data.to_pylist())
     return data.to_list() if hasattr(data, "to_list") else list(data)
 
 
-def as_content(data: Any, text_columns: Sequence[str] = ()) -> Content:
-    """From a table that has all of `text_columns`, only those are taken."""
+def _check_cells(cells: Sequence[Any], what: str) -> None:
+    """Refuses what would be read as its printed form."""
+
+    def fits(cell: Any) -> bool:
+        if type(cell) in _PLAIN:
+            return True
+        if isinstance(cell, Mapping) or hasattr(cell, "tocsr"):
+            return False
+        if isinstance(cell, list | tuple):
+            return all(map(fits, cell))
+        kind: Any = type(cell)
+        spelt = kind.__str__ is not object.__str__ or isinstance(cell, _NUMBERS)
+        return spelt or is_list(cell) or not as_text(cell)
+
+    for row, cell in enumerate(() if set(map(type, cells)) <= _PLAIN else cells, 1):
+        if not fits(cell):
+            raise InputError(
+                f"The data, row {row}: expected a {what}, and found the {type(cell).__name__} "
+                f"{quote(cell)}. Pass the {what}s themselves, a data frame, or one matrix."
+            )
+
+
+def as_content(data: Any, columns: Columns | None = None) -> Content:
+    """From a table, only the text columns are taken. With no `columns`, those are all."""
     if hasattr(data, "tocsr"):
         return _as_rows(data)
     if (names := column_names(data)) is not None:
-        chosen = text_columns if text_columns and set(text_columns) <= set(names) else names
-        columns = [_listed(data[name], "texts") for name in chosen]
-        if columns and all(_is_numeric(column) for column in columns):
-            return _as_rows(np.array(columns).T)
-        return _as_texts(columns)
-    if isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "biuf":
-        return _as_rows(data)
+        chosen = names if columns is None else _text_columns(data, names, columns)
+        return _from_columns([_listed(data[name], "texts") for name in chosen])
+    if len(shape := getattr(data, "shape", ())) > 1:
+        if (data := np.asarray(data)).dtype.kind in "biufc" or len(shape) > 2:
+            return _as_rows(data)
+        return _from_columns([list(column) for column in data.T])
     items = _listed(data, "texts")
-    if not items or not is_list(items[0]):
+    if not items or not is_list(items[0]) or hasattr(items[0], "tocsr"):
         return _as_texts([items])
     if not all(is_list(item) and len(item) == len(items[0]) for item in items):
         raise InputError("Each document must have the same number of columns.")
-    return as_content(dict(enumerate(zip(*items, strict=True))))
+    return _from_columns([list(column) for column in zip(*items, strict=True)])
 
 
-def _is_numeric(column: Iterable[Any]) -> bool:
-    numbers = [isinstance(cell, int | float | np.number) and cell == cell for cell in column]
-    return bool(numbers) and all(numbers)
+def _text_columns(table: Any, names: list[Any], columns: Columns) -> list[Any]:
+    """By name where the model and the table both have names, and otherwise by position."""
+    exact, loose = ({key(name): name for name in names} for key in (str, column_key))
+    found = {own: exact.get(own, loose.get(column_key(own))) for own in columns.text}
+    if not (missing := [own for own, name in found.items() if name is None]):
+        return list(found.values())
+    numbers = (_is_numeric(_listed(table[name], "texts")) for name in names)
+    if columns.text == Columns.text and len(names) > 1 and all(numbers):
+        return names  # A matrix, whose width is checked.
+    if names == list(range(columns.unnamed or len(columns.text))):
+        return names
+    if len(names) == columns.unnamed:
+        log.warning(f"There is no column {some(missing)}, so the text is read from {some(names)}.")
+        return names
+    raise InputError(
+        f"The data has no column {some(missing)}, which the model reads. It has: {some(names, 10)}. "
+        "Rename a column, or pass the texts themselves."
+    )
+
+
+def _is_numeric(column: Sequence[Any]) -> bool:
+    return bool(column) and all(isinstance(cell, _NUMBERS) and cell == cell for cell in column)
+
+
+def _from_columns(columns: list[list[Any]]) -> Content:
+    if len({len(column) for column in columns}) != 1:
+        raise InputError("The data needs columns, all of the same length.")
+    if all(map(_is_numeric, columns)):
+        return _as_rows(np.array(columns, float).T)
+    texts = _as_texts(columns)
+    given = (
+        cell
+        for pair in zip(columns, texts.columns, strict=True)
+        for cell, text in zip(*pair, strict=True)
+        if text or isinstance(cell, str)
+    )
+    # Numbers with gaps would otherwise be learnt by their spelling.
+    if len(columns) > 1 and any(texts.joined()) and all(isinstance(c, _NUMBERS) for c in given):
+        raise InputError("The matrix holds NaN, or cells with no value.")
+    return texts
 
 
 def _as_texts(columns: list[list[Any]]) -> Texts:
-    if len({len(column) for column in columns}) != 1:
-        raise InputError("The text columns must all have the same length.")
+    for column in columns:
+        _check_cells(column, "text")
     texts = Texts(tuple(tuple(map(as_text, column)) for column in columns))
     texts.check_lengths("The data", range(1, len(texts) + 1))
     return texts
@@ -63,6 +142,8 @@ def _as_rows(data: Any) -> Rows:
 
     if data.ndim != 2 or data.shape[1] >= 2**31:
         raise InputError(f"A matrix needs two axes and under 2**31 columns, not {data.shape}.")
+    if data.dtype.kind == "c":
+        raise InputError("The matrix holds complex numbers.")
     with np.errstate(over="ignore"):
         matrix = csr_array(data.astype(np.float32))
     matrix.sum_duplicates()
@@ -72,13 +153,28 @@ def _as_rows(data: Any) -> Rows:
     return Rows.from_scipy(matrix)
 
 
-def as_documents(texts: Any, labels: Any, columns: Columns) -> Documents:
-    content, separator = as_content(texts, columns.text), columns.label_separator
+def _label_cells(labels: Any) -> list[Any]:
+    """In a 0/1 matrix or table, each column is a class."""
     if hasattr(labels, "tocsr"):
-        labels = Rows.from_scipy(labels != 0).tolists()
-    elif (names := column_names(labels)) is not None:
-        labels = zip(*(_listed(labels[name], "labels") for name in names), strict=True)
-    given = [as_labels(cell, separator) for cell in _listed(labels, "labels")]
+        return Rows.from_scipy(labels != 0).tolists()
+    if (names := column_names(labels)) is not None:
+        columns = [_listed(labels[name], "labels") for name in names]
+    elif isinstance(labels, np.ndarray) and labels.ndim == 2:
+        names, columns = list(range(labels.shape[1])), list(map(list, np.asarray(labels).T))
+    else:
+        return _listed(labels, "labels")
+    if len({len(column) for column in columns}) > 1:
+        raise InputError("The label columns must all have the same length.")
+    rows = zip(*columns, strict=True)
+    if len(columns) > 1 and all(_is_numeric(c) and set(c) <= {0, 1} for c in columns):
+        return [[name for name, cell in zip(names, row, strict=True) if cell] for row in rows]
+    return list(rows)
+
+
+def as_documents(texts: Any, labels: Any, columns: Columns) -> Documents:
+    content = as_content(texts, columns)
+    _check_cells(cells := _label_cells(labels), "label")
+    given = [as_labels(cell, columns.label_separator) for cell in cells]
     if len(given) != len(content):
         raise InputError(
             f"There are {counted(len(content), 'text')} and {counted(len(given), 'label')}."

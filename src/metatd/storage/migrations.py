@@ -26,6 +26,7 @@ _FUNCTION_WORDS = [
 _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
     "pipeline": {"recipe": None},
     "text": {"alphabet": None, "signs": False},
+    "columns": {"width": None},
     "language": {"release": "", "known": None},
     "encoder": {"most_tokens": 256},
     "gatherer": {"worst_path": -30.0},
@@ -93,11 +94,14 @@ def _from_format_1(pipeline: Node) -> Node:
     signals = list(_PATH_SIGNALS)
     for evidence in pipeline["fields"]["finder"]["fields"].get("evidence", ()):
         signals += _signals_in_format_1(evidence)
+    analyser = pipeline["fields"]["featurizer"]["fields"]["scheme"]["fields"]["analyser"]["fields"]
     for part in list(_parts(pipeline)):
         kind, fields = part["kind"], part["fields"]
         fields |= _NEW_IN_FORMAT_2.get(kind, {})
         if kind in _VOTING:
             fields["votes"]["fields"] |= _VOTING[kind]
+        elif kind == "column names":  # Texts that came without a name were given this one.
+            fields["unnamed"] = analyser.get("columns", 0) if fields["text"] == ["text"] else 0
         elif kind == "network scorer":
             fields["signals"] = signals
         elif kind == "language" and fields["name"] == "japanese":
