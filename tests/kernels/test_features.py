@@ -1,6 +1,7 @@
 """Features against scikit-learn's, and against formulas worked out on paper."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,11 +10,13 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
+import metatd
 from metatd.core.arrays import Rows
 from metatd.core.jobs.executor import Executor
 from metatd.data.documents import Texts
 from metatd.features.analysers import TermRule, TextAnalyser
 from metatd.features.featurizer import Scheme, fit_featurizer
+from metatd.features.languages import find_language, language_names
 from metatd.features.schemes import choose_scheme
 
 TOKEN = r"[^\W_]+"
@@ -105,3 +108,67 @@ def test_huge_feature_ids_cost_no_room():
 def test_japanese_is_split_into_content_words_in_dictionary_form():
     analyser = choose_scheme(batch(""), "paper", "japanese").analyser
     assert term_counts(analyser, ["猫が魚を食べました。"]) == [{"猫": 1, "魚": 1, "食べる": 1}]
+
+
+@pytest.mark.parametrize(
+    ("language", "function_words", "content_words"),
+    [
+        ("spanish", "el de los para", "trabajo empleo estado valor tiempo sin"),
+        ("english", "The of and with", "IT can will fire computer not without D"),
+        ("porter", "the of", "system"),
+        ("german", "Die für und", "Waren Recht Zeit Mann Weg ohne"),
+        ("french", "les de l' à", "été or son avions travail état"),
+        ("italian", "il della", "lavoro casa stato governo"),
+        ("portuguese", "os das", "trabalho estado sistema"),
+        ("russian", "и для", "работа человек время"),
+        ("greek", "της ΤΟΥΣ και", "εργασία"),
+        ("turkish", "İçin ve", "iş"),
+        ("hindi", "के लिए", "काम घर"),
+    ],
+)
+def test_only_function_words_are_dropped(language, function_words, content_words):
+    analyser = choose_scheme(batch(""), "paper", language).analyser
+    sizes = analyser.count(batch(function_words, *content_words.split())).counts.sizes
+    assert sizes.tolist() == [0] + [1] * len(content_words.split())
+
+
+def test_every_stop_word_is_spelt_as_a_text_would_give_it():
+    plain = TextAnalyser(1, (TermRule(0, "word"),))
+    lists = [find_language(name).stop_words for name in language_names() if name != "japanese"]
+    assert sum(map(bool, lists)) >= 20
+    for words in lists:
+        assert term_counts(plain, words) == [{word: 1} for word in words]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("C, C++ and C#.", "c c++ and c#"),
+        ("C/C++17 F#/.NET Notepad++", "c c++ 17 f# net notepad++"),
+        ("A+ A+++ Ｃ＋＋ D♯ С#", "a+ a+++ c++ d# с#"),
+        ("熟悉C#开发", "熟悉c# 开发"),
+        ("a+b x+1 y+(z) Apt# 4 P#12 #tag 18+ salt+ ++i", "a b x 1 y z apt 4 p 12 tag 18 salt i"),
+    ],
+)
+def test_a_sign_that_ends_a_word_is_part_of_it(text, words):
+    analyser = TextAnalyser(1, (TermRule(0, "word"),))
+    assert list(term_counts(analyser, [text])[0]) == analyser.words(batch(text)) == words.split()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"features": "paper"}, {"features": "paper", "language": "japanese"}]
+)
+def test_c_and_its_namesakes_get_their_own_answers_and_reasons(options, tmp_path):
+    names = ["C", "C++", "C#"]
+    texts = [f"{name} {job}" for job in ("engineer", "tutor") for name in names]
+    metatd.train(texts, names * 2, **options).save(tmp_path / "m")
+    model = metatd.load(tmp_path / "m")
+    assert [p.labels for p in model.predict(names)] == [[name] for name in names]
+    assert list(model.explain("c++")[0]["path"][-1]["words"]) == ["c++"]
+
+
+def test_a_model_of_format_1_still_drops_signs():
+    model = metatd.load(Path(__file__).parents[1] / "stored/format-1/meta-plus.metatd")
+    signed, plain = model.predict(["Straße++ École", "Straße École"])
+    assert signed == plain
+    assert plain.labels
