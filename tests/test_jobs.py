@@ -217,14 +217,15 @@ except MemoryError:
 @pytest.mark.usefixtures("shop_files")
 @pytest.mark.parametrize("command", ["predict", "evaluate"])
 def test_a_long_input_is_read_only_a_few_batches_ahead(cli, monkeypatch, command):
+    from metatd.data import documents
     from metatd.io.tables import table
-    from metatd.model.pipeline import Pipeline
+    from metatd.model.answering import Answerer
 
-    read, lead, chunks_of, answer = [], [], table.chunks_of, Pipeline.answer
-    monkeypatch.setattr(table, "BATCH_SIZE", 10)
+    read, lead, chunks_of, answer = [], [], table.chunks_of, Answerer.answer
+    monkeypatch.setattr(documents, "BATCH_SIZE", 10)
     monkeypatch.setattr(table, "chunks_of", lambda *a: (read.append(1) or c for c in chunks_of(*a)))
     monkeypatch.setattr(
-        Pipeline, "answer", lambda *a, **k: lead.append(len(read) - len(lead)) or answer(*a, **k)
+        Answerer, "answer", lambda *a, **k: lead.append(len(read) - len(lead)) or answer(*a, **k)
     )
     cli(command, "shop.metatd", "train.csv", "--threads", "2")
     assert len(lead) == 90

@@ -38,10 +38,18 @@ def test_it_labels_a_row_that_had_no_label(trained):
     assert model == trained(MENDED)[0]
 
 
-def test_an_id_with_another_text_is_warned_of(trained):
-    write_csv("fixes.csv", [("key", "text", "label"), ("2", "wood chisel", "tools")])
-    _, messages = trained(ROWS, "--id", "key", "--corrections", "fixes.csv")
-    assert "another text: row 3 of data.csv" in messages
+def test_a_row_with_the_id_and_another_text_keeps_its_label(trained):
+    twins = [("2", "green plum", "fruit"), ("2", "wood glue", "tools")]
+    write_csv("fixes.csv", [("key", "text", "label"), MENDED[1], ("2", "wood glue", "glues")])
+    model, messages = trained([*ROWS, *twins], "--id", "key", "--corrections", "fixes.csv")
+    assert model == trained([*MENDED[:3], twins[0], ("2", "wood glue", "glues")], "--id", "key")[0]
+    assert "another text: row 5 of data.csv." in messages
+
+
+def test_a_correction_with_no_text_fits_by_its_id(trained):
+    write_csv("fixes.csv", [("key", "text", "label"), ("2", "", "tools")])
+    model, _ = trained(ROWS, "--id", "key", "--corrections", "fixes.csv")
+    assert model == trained(MENDED[:3], "--id", "key")[0]
 
 
 def test_python_takes_the_same_file(tmp_path):

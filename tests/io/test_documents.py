@@ -10,6 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from support.models import learnt
+from support.reading import write_workbook
 from support.shop import read_csv, write_csv
 
 import metatd
@@ -26,16 +27,6 @@ def read(path, **settings):
     documents = Documents.join(documents_in([path], Reading(Columns(), **settings)))
     texts = (unicodedata.normalize("NFC", text).strip() for text in documents.content.joined())
     return list(zip(texts, map("|".join, documents.labels), strict=True))
-
-
-def write_workbook(path, **sheets):
-    workbook = openpyxl.Workbook()
-    workbook.remove(workbook.active)
-    for title, rows in sheets.items():
-        sheet = workbook.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    workbook.save(path)
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,8 @@ def read(path, format=None):
             [(("1",), {0: 0.5, 2: 10}), (("0",), {1: -2}), (("-1",), {})],
         ),
         ("0 0:5 1:3\n1 0:6 1:2\n", [(("0",), {0: 5, 1: 3}), (("1",), {0: 6, 1: 2})]),
+        ("0 0:7 5:1\n1 0:2 9:3\n", [(("0",), {0: 7, 5: 1}), (("1",), {0: 2, 9: 3})]),
+        ("0, 2 4:1\n1 5:1\n", [(("0", "2"), {4: 1}), (("1",), {5: 1})]),
         ("2 9 4\n0,3 0:0.25 8:1\n 2:1\n", [(("0", "3"), {0: 0.25, 8: 1}), ((), {2: 1})]),
     ],
 )
@@ -87,3 +89,20 @@ def test_cycles_are_refused_or_broken_and_reported(tmp_path, caplog):
     assert parents == {"1": [], "2": ["1"], "3": ["1", "2"], "8": [], "9": ["8"]}
     assert "3 edges" in caplog.text
     assert "'9 > 8'" in caplog.text
+
+
+def test_a_class_zero_that_shows_late_is_not_dropped_in_silence(refused):
+    rows = "".join(f"{int(n < 70)} 0:{n + 1} 9:1\n" for n in range(80))
+    Path("data.txt").write_text(rows)
+    assert "line 71: label 0 is a class with --format svmlight" in refused("check", "data.txt")
+    Path("data.svm").write_text(rows)
+    assert read("data.svm")[-1] == read("data.txt", "svmlight")[-1] == (("0",), {0: 80, 9: 1})
+
+
+def test_kaggles_files_keep_their_ids(cli):
+    Path("train.csv").write_text("Data\n" + "3, 4 1:3 9:1\n5 2:1 9:1\n" * 6)
+    Path("test.csv").write_text("Id,Data\n71,0 2:1\n72,0 2:3\n")
+    assert read("train.csv")[0] == (("3", "4"), {1: 3, 9: 1})
+    cli("train", "train.csv", "--method", "scut", "-o", "m")
+    submission = cli("predict", "m", "test.csv", "--output-format", "submission").out
+    assert submission == "Id,Predicted\n71,5\n72,5\n"

@@ -19,6 +19,7 @@ from metatd.cli.info import info
 from metatd.cli.predict import predict
 from metatd.cli.serve import serve
 from metatd.cli.train import train
+from metatd.io.writers import NO_ROOM, give_up_output
 
 USER_ERROR, OUR_FAULT = 2, 1
 
@@ -52,6 +53,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments, prog_name="metatd")
     except metatd.MetatdError as error:
         log.error(error)
+        sys.exit(USER_ERROR)
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        log.error(f"Cannot write {error.filename or 'the output'}: {error.strerror}.")
+        give_up_output()
         sys.exit(USER_ERROR)
     except MemoryError:
         log.error("Out of memory.")

@@ -5,7 +5,7 @@ from metatd.cli.flags import DataArguments, Json, LabelledFlags
 from metatd.cli.training_flags import TaxonomyFlags
 from metatd.core.errors import InputError
 from metatd.data.columns import Columns
-from metatd.labelling.rows import documents_in
+from metatd.labelling.rows import against, documents_in, with_text
 from metatd.training.survey import Survey
 
 
@@ -15,7 +15,9 @@ def check(
     """Show how the files are read, and what is wrong with them. Exits with 2 where train would."""
     reading = documents.reading(Columns())
     labeller = classes.labeller(reading.columns)
-    survey = Survey(labeller).read(documents_in(data, reading))
+    survey = Survey(labeller).read(
+        with_text(documents_in(data, against(reading, labeller.given)), reading.columns)
+    )
     facts = survey.facts()
     if json:
         say_json(facts)

@@ -16,7 +16,7 @@ from metatd.data.taxonomy import Taxonomy
 from metatd.io.documents.reading import Reading
 from metatd.io.writers import csv_line, json_line, write_lines
 from metatd.labelling.matcher import LabelMatcher
-from metatd.labelling.rows import documents_in, labelled_only
+from metatd.labelling.rows import against, documents_in, labelled_only
 from metatd.papers.studies import growing_splits, main_measure, random_split, summarise
 from metatd.papers.trials import Split, parse_variant, run_trials
 from metatd.report.plots import PLOT_FORMATS, new_figure, plot_comparison
@@ -87,6 +87,7 @@ def compare(
 
     reading = documents.reading(Columns())
     labeller = taxonomy_flags.labeller(reading.columns)
+    reading = against(reading, labeller.given)
     everything = Documents.join(labeller.resolve(documents_in(data, reading)))
     tuning = Documents.join(labeller.resolve(documents_in([dev], reading))) if dev else None
     taxonomy, executor = labeller.taxonomy(), Executor(threads)

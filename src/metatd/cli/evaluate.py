@@ -15,7 +15,7 @@ from metatd.cli.flags import (
 )
 from metatd.core.files import check_output
 from metatd.core.jobs.executor import Executor
-from metatd.labelling.rows import documents_in
+from metatd.labelling.rows import against, documents_in
 from metatd.metrics.evaluation import RANKS
 from metatd.model.answering import Answerer
 from metatd.model.evaluating import evaluate_on
@@ -38,7 +38,8 @@ def evaluate(
     if report is not None:
         check_output(report, [model, *data])
     pipeline = read_model(model, embeddings).pipeline
-    batches = documents_in(data, documents.reading(pipeline.training.columns))
+    reading = against(documents.reading(pipeline.training.columns), pipeline.taxonomy)
+    batches = documents_in(data, reading)
     answerer = Answerer(pipeline, asked.request(max(RANKS)))
     page = None if report is None else Report(report).write
     measures = evaluate_on(answerer, batches, Executor(threads), page)

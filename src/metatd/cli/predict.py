@@ -22,10 +22,10 @@ from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
 from metatd.core.jobs.executor import Executor
 from metatd.core.jobs.progress import progress
-from metatd.data.documents import Documents
+from metatd.data.documents import Content, Documents
 from metatd.io.documents.formats import open_documents
 from metatd.io.documents.reading import DocumentFile, Reading
-from metatd.io.files import STANDARD_STREAM
+from metatd.io.files import STANDARD_STREAM, files_in
 from metatd.io.tables.table import Chunk
 from metatd.io.writers import WORKSHEET_ROWS
 from metatd.io.writers import output as open_output
@@ -36,6 +36,8 @@ from metatd.model.results import OUTPUT_FORMATS, Results
 from metatd.storage.file import read as read_model
 
 log = logging.getLogger(__name__)
+
+_SUGGESTIONS_AT_ONCE = 2**18
 
 
 def predict(
@@ -65,7 +67,9 @@ def predict(
     output = None if output == STANDARD_STREAM else output
     format = _output_format(output, output_format)
     if output is not None:
-        check_output(output, [model, data])
+        check_output(
+            output, [model, data, *(files_in(data, "**/*") if Path(data).is_dir() else ())]
+        )
     request = asked.request(Request.top if top is None else top)
     if format != "jsonl":
         request = replace(request, top=max(top or 0, 1))
@@ -78,9 +82,11 @@ def predict(
     table, columns = source.table, reading.columns
     log.info(f"Reading {table.origin}: {table.form}.")
     ids = table.find(columns.id) if columns.id else None
+    ids = source.id_column if ids is None else ids
     shown = min(top or 0, len(pipeline.taxonomy))
     with executor_for(threads, scheduler) as executor, open_output(output) as file:
-        batches = _predictions(answerer, source.batches, executor, output is not None)
+        parts = _in_parts(source.batches, min(request.top, len(pipeline.taxonomy)))
+        batches = _predictions(answerer, parts, executor, output is not None)
         results = Results(
             table,
             batches,
@@ -116,14 +122,25 @@ def _open_for_worksheet(path: str, reading: Reading) -> DocumentFile:
     return open_documents(path, reading) if rereadable else replace(source, batches=iter(kept))
 
 
+def _in_parts(
+    batches: Iterable[tuple[Documents, Chunk]], top: int
+) -> Iterator[tuple[Content, Chunk]]:
+    """Fewer rows at a time where each has very many suggestions."""
+    size = max(1, _SUGGESTIONS_AT_ONCE // max(top, 1))
+    for documents, chunk in batches:
+        for start in range(0, len(documents), size):
+            rows = slice(start, min(start + size, len(documents)))
+            part = Chunk(chunk.rows[rows], [column[rows] for column in chunk.columns])
+            yield documents.content.section(rows.start, rows.stop), part
+
+
 def _predictions(
     answerer: Answerer,
-    batches: Iterable[tuple[Documents, Chunk]],
+    contents: Iterable[tuple[Content, Chunk]],
     executor: Executor,
     shows_progress: bool,
 ) -> Iterator[tuple[Chunk, list[Prediction]]]:
     with progress("Predicting" if shows_progress else "") as advance:
-        contents = ((documents.content, chunk) for documents, chunk in batches)
         for chunk, answers in answerer.answer_each(contents, executor):
             yield chunk, predictions_of(answers, answerer.pipeline, answerer.request.top)
             advance(len(chunk.rows))

@@ -15,7 +15,7 @@ from metatd.core.jobs.choice import executor_for
 from metatd.data.documents import Documents
 from metatd.io.documents.formats import rows_in
 from metatd.labelling.corrections import Corrections, correction_rows
-from metatd.labelling.rows import merged
+from metatd.labelling.rows import against, merged
 from metatd.model.describing import describe
 from metatd.storage import file
 from metatd.training.fitting import train_on
@@ -66,6 +66,7 @@ def train(
     reading = documents.reading(earlier.columns)
     columns = reading.columns
     labeller = classes.labeller(columns, earlier)
+    reading = against(reading, labeller.given)
     if classes.taxonomy and labeller.given:
         inputs.add_taxonomy(labeller.given, classes.taxonomy)
     elif labeller.given:

@@ -1,9 +1,10 @@
 """Batches of documents, as they pass from a reader to the features."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,8 +12,37 @@ from metatd.core.arrays import Integers, Rows
 from metatd.core.errors import InputError
 
 BATCH_SIZE = 4096
+BATCH_BYTES = 2**25  # About: a character counts as one. Only long rows reach it.
 _LONGEST_EXCERPT = 300
 MAX_TEXT = 10_000_000  # Characters.
+
+Item = TypeVar("Item")
+
+
+def in_batches(
+    items: Iterable[Item], bytes_of: Callable[[Item], int], size: int | None = None
+) -> Iterator[list[Item]]:
+    """A batch ends at `size` items, or with the one that brings it to BATCH_BYTES."""
+    items = iter(items)
+    while True:
+        batch, room = [], BATCH_BYTES
+        for item in islice(items, size or BATCH_SIZE):
+            batch.append(item)
+            if (room := room - bytes_of(item)) <= 0:
+                break
+        if not batch:
+            return
+        yield batch
+
+
+def batch_slices(sizes: Integers, size: int | None = None) -> Iterator[slice]:
+    """The same batches as `in_batches` makes, of rows whose sizes in bytes are all known."""
+    before, start = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]), 0
+    while start < len(sizes):
+        full = int(np.searchsorted(before, before[start] + BATCH_BYTES))
+        stop = min(full, start + (size or BATCH_SIZE), len(sizes))
+        yield slice(start, stop)
+        start = stop
 
 
 @dataclass(frozen=True)
@@ -105,8 +135,12 @@ class Documents:
         changed = replace(self, labels=labels)
         return changed if all(labels) else changed.take(np.flatnonzero(list(map(len, labels))))
 
-    def batches(self, size: int = BATCH_SIZE) -> Iterator["Documents"]:
-        for start in range(0, len(self), size):
-            rows = slice(start, start + size)
+    def batches(self, size: int | None = None) -> Iterator["Documents"]:
+        if isinstance(self.content, Texts):
+            lengths = [np.fromiter(map(len, texts), np.int64) for texts in self.content.columns]
+            sizes = np.sum(lengths, axis=0)
+        else:
+            sizes = 8 * self.content.sizes.astype(np.int64)  # A feature's number and its value.
+        for rows in batch_slices(sizes, size):
             content = self.content.section(rows.start, rows.stop)
             yield Documents(content, self.labels[rows], self.origin, self.rows[rows])

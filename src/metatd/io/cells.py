@@ -12,22 +12,44 @@ from metatd.core.errors import InputError, quote
 PATH_SEPARATOR = " > "
 _FILLERS = {"", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "\\n"}
 _INVISIBLE = "\ufeff\u200b\u200e\u200f"
+MAX_NESTING = 100  # Of lists and objects in one cell.
+
+
+class SheetCell(str):
+    """The text of a workbook's cell that holds something else, which a writer can give back."""
+
+    __slots__ = ("value",)
+    value: Any
 
 
 def is_list(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
-def as_text(value: Any) -> str:
+def number_text(value: float | np.floating[Any]) -> str:
+    """The shortest spelling that reads back as the same number."""
+    if math.isnan(value):
+        return ""
+    return str(int(value) if value.is_integer() and math.fabs(value) < 1e21 else value)
+
+
+def as_text(value: Any, depth: int = 0) -> str:
     if isinstance(value, str):
         return value
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return ""
     if isinstance(value, float | np.floating):
-        return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
+        text = number_text(value)
+        # A Float32 column's 1.1 comes out of a data frame widened, as 1.100000023841858.
+        widened = len(text) > 12 and math.fabs(value) < 1e7 and float(np.float32(value)) == value
+        return number_text(np.float32(value)) if widened else text
     if isinstance(value, bytes):
         raise InputError(f"Expected text, and found bytes: {quote(value)}. Decode them first.")
-    return " ".join(map(as_text, value)) if is_list(value) else str(value)
+    if not is_list(value):
+        return str(value)
+    if depth >= MAX_NESTING:
+        raise InputError(f"Expected text, and found lists nested over {MAX_NESTING} deep.")
+    return " ".join([as_text(item, depth + 1) for item in value])
 
 
 def as_id(value: object) -> str:

@@ -4,10 +4,11 @@ import codecs
 import gzip
 import io
 import os
+import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
@@ -68,6 +69,40 @@ def reading(path: FilePath) -> Iterator[IO[bytes]]:
         else:
             with gzip.open(path) if _is(path, ".gz") else Path(path).open("rb") as file:
                 yield cast(IO[bytes], file)
+
+
+def first_bytes(path: FilePath) -> bytes:
+    """A look at the start that uses nothing up. A named pipe allows none."""
+    if path == STANDARD_STREAM:
+        stream = sys.stdin.buffer
+        return stream.peek(256)[:256] if isinstance(stream, io.BufferedReader) else b""
+    if not Path(path).is_file():
+        return b""
+    with reading(path) as file:
+        return file.read(256)
+
+
+def files_in(folder: FilePath, pattern: str) -> list[Path]:
+    """In the order in which people count (2 before 10), without hidden and bookkeeping files."""
+
+    def order(path: Path) -> list[str | int]:
+        pieces = re.split(r"([0-9]+)", path.as_posix())
+        return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
+
+    with reading_errors(folder):
+        found = sorted(path for path in Path(folder).glob(pattern) if path.is_file())
+    shown = (p for p in found if not any(n[0] in "._" for n in p.relative_to(folder).parts))
+    return sorted(shown, key=order)
+
+
+def numbered_lines(lines: Iterable[str], keep_empty: bool) -> Iterator[tuple[int, str]]:
+    """Empty lines at the end of a file are never rows."""
+    last = 0
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            if keep_empty and number > last + 1:
+                yield from ((empty, "") for empty in range(last + 1, number))
+            yield (last := number), line
 
 
 def read_lines(path: FilePath, encoding: str | None, flag: str = "--encoding") -> Iterator[str]:

@@ -21,10 +21,8 @@ Key = tuple[str, str]
 
 
 def key_of(id: str, texts: Iterable[str]) -> Key:
-    """What tells one document from another: its id, or without one its text."""
-    if id:
-        return "id", undefused(as_id(id))
-    return "text", identity(" ".join(map(undefused, texts)))
+    """What tells one document from another: its id, if it has one, and its text."""
+    return undefused(as_id(id)), identity(" ".join(map(undefused, texts)))
 
 
 class CodedRow(NamedTuple):
@@ -65,16 +63,18 @@ class Corrections:
     def applied_to(self, batches: Iterable[Documents], columns: int) -> Iterator[Documents]:
         """The documents with their labels replaced, and then the corrections that fit none."""
         used, replaced, strangers = set(), 0, Tally()
+        corrected_ids = {id for id, _ in self.latest if id}
         for batch in batches:
             labels = list(batch.labels)
             for place, row in enumerate(rows_of(batch)):
-                columns, by_text = len(row.texts), key_of("", row.texts)
-                keys = (key_of(row.id, row.texts), by_text) if row.id else (by_text,)
+                columns, (id, text) = len(row.texts), key_of(row.id, row.texts)
+                # A correction that gives only an id, or only a text, fits by that alone.
+                keys = [(id, text), (id, ""), ("", text)] if id else [(id, text)]
                 if key := next((key for key in keys if key in self.latest), None):
                     used.add(key)
                     labels[place], replaced = self.latest[key].labels, replaced + 1
-                    if key_of("", self.latest[key].texts) != by_text:
-                        strangers.add(f"row {row.row} of {row.origin}")
+                elif id in corrected_ids:
+                    strangers.add(f"row {row.row} of {row.origin}")
             yield replace(batch, labels=labels)
         new = [correction for key, correction in self.latest.items() if key not in used]
         for origin in dict.fromkeys(correction.origin for correction in new):
@@ -86,6 +86,6 @@ class Corrections:
         )
         if strangers.count:
             log.warning(
-                f"{counted(strangers.count, 'corrected row')} had a correction's id and another "
-                f"text: {strangers}. If the files number their rows apart, leave out --id."
+                f"Did not correct {counted(strangers.count, 'row')} with a correction's id and "
+                f"another text: {strangers}. If the text was edited, edit the correction's too."
             )

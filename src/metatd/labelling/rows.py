@@ -3,16 +3,18 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
-from metatd.core.errors import Tally, counted
+from metatd.core.errors import InputError, Tally, counted, some
 from metatd.core.files import FilePath
 from metatd.data.columns import Columns
-from metatd.data.documents import Documents
+from metatd.data.documents import Documents, Texts
+from metatd.data.taxonomy import Taxonomy
 from metatd.io.documents.formats import rows_in
 from metatd.io.documents.reading import Reading
+from metatd.labelling.matcher import LabelMatcher
 
 log = logging.getLogger(__name__)
 
@@ -54,3 +56,27 @@ def merged(batches: Iterator[Documents], columns: Columns) -> Iterator[Documents
 
 def documents_in(paths: Sequence[FilePath], reading: Reading) -> Iterator[Documents]:
     return merged(rows_in(paths, reading), reading.columns)
+
+
+def against(reading: Reading, taxonomy: Taxonomy | None) -> Reading:
+    """Lets the taxonomy say whether `NA` in a level's column is a class."""
+    if taxonomy is None or not reading.columns.level:
+        return reading
+    matcher = LabelMatcher(taxonomy)
+    return replace(reading, is_class=lambda label: matcher.match(label) is not None)
+
+
+def with_text(batches: Iterable[Documents], columns: Columns) -> Iterator[Documents]:
+    """Passes the documents on, and at the end refuses them if all their texts were empty."""
+    has_text: dict[str, bool] = {}
+    for batch in batches:
+        if any(batch.labels) and not has_text.get(batch.origin):
+            has_text[batch.origin] = not isinstance(batch.content, Texts) or any(
+                text.strip() for text in compress(batch.content.joined(), batch.labels)
+            )
+        yield batch
+    if empty := [origin for origin, found in has_text.items() if not found]:
+        problem = f"Every text of {' and '.join(empty)} is empty in {some(columns.text)}."
+        if not any(has_text.values()):
+            raise InputError(f"{problem} Name the column that holds the texts (--text).")
+        log.warning(problem)

@@ -56,6 +56,7 @@ def verdict_fields(pipeline: Pipeline, request: Request) -> list[str]:
 
 def predictions_of(answers: Answers, pipeline: Pipeline, top: int) -> list[Prediction]:
     ranked, counts, taxonomy = answers.ranked, answers.label_counts, pipeline.taxonomy
+    top = min(top, len(taxonomy))
     if len(ranked) > 1:
         ranked = ranked.where(ranked.places() < np.repeat(np.maximum(counts, top), ranked.sizes))
     classes = ranked.indices.tolist()

@@ -11,6 +11,8 @@ from metatd.core.errors import InputError
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import as_labels
 
+_ALL = 2**31 - 1  # More than any taxonomy has, and within the arrays' integers.
+
 
 @dataclass(frozen=True)
 class Request:
@@ -28,6 +30,7 @@ class Request:
             object.__setattr__(self, name, as_labels(getattr(self, name), ""))
         if self.top < 0:
             raise InputError(f"top must be 0 or more, not {self.top}.")
+        object.__setattr__(self, "top", min(self.top, _ALL))
         if self.max_labels is not None and self.max_labels < 1:
             raise InputError(f"max_labels must be 1 or more, not {self.max_labels}.")
         precision: object = self.precision

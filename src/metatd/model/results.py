@@ -30,7 +30,7 @@ class Results:
         elif format == "submission":
             write_lines(file, self._submission())
         else:
-            TABLE_WRITERS[format](file, self._sheet())
+            TABLE_WRITERS.load(format)(file, self._sheet())
 
     def _with_ids(self) -> Iterator[tuple[str | None, Prediction]]:
         for chunk, predictions in self.batches:
@@ -58,7 +58,12 @@ class Results:
         for place in range(1, self.suggestion_columns + 1):
             added |= {f"predicted_{place}_id": str, f"predicted_{place}_name": str}
             added[f"predicted_{place}_score"] = float
-        header = [f"previous_{name}" if name in added else name for name in self.table.header]
+        header, taken = [], {*self.table.header, *added}
+        for name in self.table.header:
+            if name in added:
+                while name in taken:
+                    name = f"previous_{name}"
+            header.append(name)
         types = [self.table.types.get(name, str) for name in self.table.header]
         chunks = (
             [*chunk.columns, *zip(*map(self._cells, predictions), strict=True)]

@@ -45,12 +45,8 @@ def doubtful_rows(path: FilePath, reading: Reading) -> list[CodedRow]:
         for place, row in enumerate(rows_of(batch)):
             if status is None or column_key(chunk.columns[status][place]) != "auto":
                 row = row._replace(id=undefused(row.id), texts=tuple(map(undefused, row.texts)))
-                first = rows.setdefault(key_of(row.id, row.texts), row)
-                if key_of("", first.texts) != key_of("", row.texts):
-                    raise InputError(
-                        f"{row.origin}, rows {first.row} and {row.row}: two texts have the id "
-                        f"{quote(row.id)}, so their corrections could not be told apart."
-                    )
+                if any(key := key_of(row.id, row.texts)):  # An empty row needs no review.
+                    rows.setdefault(key, row)
     return list(rows.values())
 
 

@@ -20,6 +20,7 @@ from metatd.features.encoder import Encoder
 from metatd.features.featurizer import Featurizer, fit_featurizer
 from metatd.features.schemes import choose_scheme
 from metatd.labelling.labeller import Labeller
+from metatd.labelling.rows import with_text
 from metatd.training.methods import LEARN_FROM_NAMES
 from metatd.training.name_documents import name_documents
 from metatd.training.options import Options
@@ -185,6 +186,7 @@ def read_corpus(
 ) -> Corpus:
     """With no `batches` at all, the taxonomy's names are the only documents."""
     stream = _Stream(labeller, Sample(options.seed), [] if options.keep_examples else None)
+    batches = None if batches is None else with_text(batches, columns)
     contents = stream.contents(batches, development, options.method in LEARN_FROM_NAMES)
     embeddings: list[Floats] = []
     if encoder := Encoder.find(options.embeddings) if options.embeddings else None:

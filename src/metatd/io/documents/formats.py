@@ -11,12 +11,15 @@ from metatd.io.documents.reading import DocumentFile, Format, Reading, Source
 
 log = logging.getLogger(__name__)
 
-# A file has the first format that recognises it. Those that go by the suffix alone come first,
-# since the others read it as text.
+# A file has the first format that recognises it. Those that go by its name or its first
+# bytes come first, since the others read it as text.
 FORMATS = Registry(
     {
+        "folder": "io.documents.folders:FOLDER",
         "parquet": "io.documents.tabular:PARQUET",
         "xlsx": "io.documents.tabular:WORKBOOK",
+        "marc": "io.documents.marc:MARC",
+        "marcxml": "io.documents.marc:MARCXML",
         "jsonl": "io.documents.tabular:JSON_LINES",
         "fasttext": "io.documents.tagged_lines:FASTTEXT",
         "annif": "io.documents.tagged_lines:ANNIF",

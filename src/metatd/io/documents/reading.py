@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from pathlib import Path
 
 from metatd.core.caching import cached_property
 from metatd.core.files import FilePath
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.io.cells import column_key
-from metatd.io.files import name_of, read_lines, suffix_of
+from metatd.io.files import STANDARD_STREAM, first_bytes, name_of, read_lines, suffix_of
 from metatd.io.tables.table import HEADER_SEARCH_ROWS, Chunk, Table
+
+URI_COLUMN = "subject_uris"  # Annif's, with spaces between the URIs.
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,13 @@ class Reading:
     text_remembered: bool = False
     labels_remembered: bool = False
     id_remembered: bool = True  # Then a file may lack the column.
+    is_class: Callable[[str], bool] | None = None  # Of a label, if there is a taxonomy to ask.
+    label_stand_ins: tuple[str, ...] = (URI_COLUMN,)
+
+    @property
+    def keeps_empty_rows(self) -> bool:
+        """Answers must stay beside their rows."""
+        return not self.labelled
 
     def columns_among(self, keys: Sequence[str]) -> Columns:
         def lacks(names: Sequence[str]) -> bool:
@@ -34,8 +44,10 @@ class Reading:
         columns = self.columns
         if self.text_remembered and lacks(columns.text) and "text" in keys:
             columns = columns.overridden(text=["text"])
-        if self.labels_remembered and lacks(columns.level or columns.label) and "label" in keys:
-            columns = columns.overridden(label=["label"])
+        unnamed = self.labels_remembered or (columns.level or columns.label) == Columns.label
+        if unnamed and lacks(columns.level or columns.label):
+            present = [name for name in ("label", *self.label_stand_ins) if name in keys]
+            columns = columns.overridden(label=present[:1])
         return columns
 
     def is_header(self, keys: list[str]) -> bool:
@@ -47,6 +59,7 @@ class Reading:
 class DocumentFile:
     table: Table  # The file's own columns, which `batches` consumes.
     batches: Iterator[tuple[Documents, Chunk]]
+    id_column: int | None = None  # Where the format itself has ids.
 
 
 class Source:
@@ -55,7 +68,12 @@ class Source:
     def __init__(self, path: FilePath, reading: Reading) -> None:
         self.path, self.reading = path, reading
         self.origin, self.suffix = name_of(path), suffix_of(path)
+        self.is_folder = path != STANDARD_STREAM and Path(path).is_dir()
         self._unread = read_lines(path, reading.encoding)
+
+    @cached_property
+    def start(self) -> bytes:
+        return first_bytes(self.path)
 
     @cached_property
     def head(self) -> list[str]:

@@ -3,51 +3,58 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import islice
 
 from metatd.core.errors import InputError
 from metatd.data.columns import Columns
-from metatd.data.documents import BATCH_SIZE
+from metatd.io.cells import column_key
 from metatd.io.documents.reading import DocumentFile, Format, Source
 from metatd.io.documents.tabular import from_table
-from metatd.io.tables.table import Chunk, Table
+from metatd.io.files import numbered_lines
+from metatd.io.tables.table import Table, chunks_of
+
+_Tagged = tuple[str, list[str]]
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
-_ANNIF_LINE = re.compile(r"(.*?)\t\s*((?:<[^<>\s]+>\s*)*)", re.DOTALL)
+_URI = re.compile(r"<[^<>\s]+>|(?:https?://|urn:)[^<>\s]+")
+_ANNIF_LINE = re.compile(rf"(.*?)\t\s*+((?:(?>{_URI.pattern})\s*+)*+)", re.DOTALL)
+_RECORDS = re.compile(r"<\?xml|=LDR  |\d{5}.{15}4500\d")
 
 
-def _fasttext(line: str) -> tuple[str, list[str]] | None:
+def _fasttext(line: str) -> _Tagged | None:
     return _FASTTEXT_LABEL.sub("", line).strip(), _FASTTEXT_LABEL.findall(line)
 
 
-def _annif(line: str) -> tuple[str, list[str]] | None:
+def _annif(line: str) -> _Tagged | None:
     if "\t" not in line:
         return line, []
     match = _ANNIF_LINE.fullmatch(line)
-    return None if match is None else (match[1], re.findall(r"<([^<>]+)>", match[2]))
+    return match and (match[1], [uri.strip("<>") for uri in _URI.findall(match[2])])
 
 
-def _tagged(name: str, split: Callable[[str], tuple[str, list[str]] | None]) -> Format:
+def _tagged(name: str, split: Callable[[str], _Tagged | None]) -> Format:
     """The format whose lines `split` parts into a text and its labels."""
 
-    def chunks(source: Source) -> Iterator[Chunk]:
-        lines = ((number, line) for number, line in enumerate(source.lines(), 1) if line.strip())
-        while batch := list(islice(lines, BATCH_SIZE)):
-            rows = [split(line.rstrip("\r\n")) for _, line in batch]
-            if None in rows:
+    def rows(source: Source) -> Iterator[tuple[int, _Tagged]]:
+        for number, line in numbered_lines(source.lines(), source.reading.keeps_empty_rows):
+            if (row := split(line.rstrip("\r\n"))) is None:
                 raise InputError(
-                    f"{source.origin}, line {batch[rows.index(None)][0]}: "
-                    "expected text, a tab, and <URI> labels."
+                    f"{source.origin}, line {number}: expected text, a tab, and <URI> labels."
                 )
-            yield Chunk([number for number, _ in batch], list(zip(*rows, strict=True)))
+            yield number, row
 
     def read(source: Source) -> DocumentFile:
-        table = Table(source.origin, f"{name} lines", ["text", "label"], chunks(source))
+        table = Table(source.origin, f"{name} lines", ["text", "label"], chunks_of(rows(source)))
         return from_table(table, replace(source.reading, columns=Columns()))
 
     def recognises(source: Source) -> bool:
-        first = split(next((line for line in source.head if line.strip()), ""))
-        return bool(first and first[1])
+        lines = [line for line in source.head if line.strip()]
+        if lines and (first := split(lines[0])) and first[1]:
+            return True
+        # The first document may have no label, but it is no header.
+        rows = [split(line) for line in lines]
+        keys = [column_key(cell) for cell in re.split(r"[\t,;|]", source.first_line)]
+        labelled = sum(bool(row and row[1]) for row in rows)
+        return None not in rows and 2 * labelled > len(rows) and not source.reading.is_header(keys)
 
     return Format(read, recognises)
 
@@ -56,13 +63,13 @@ def _plain(source: Source) -> DocumentFile:
     """An empty line is a document too, so that answers stay beside their lines."""
     if source.reading.labelled:
         raise InputError(f"{source.origin} is read as plain lines, which have no labels.")
-
-    def chunks() -> Iterator[Chunk]:
-        done, lines = 0, source.lines()
-        while batch := [line.rstrip("\r\n") for line in islice(lines, BATCH_SIZE)]:
-            yield Chunk(range(done + 1, (done := done + len(batch)) + 1), [batch])
-
-    table = Table(source.origin, "one text on each line", ["text"], chunks())
+    if not source.reading.format and _RECORDS.match(source.first_line):
+        raise InputError(
+            f"{source.origin} holds records, not a text on each line. MARC is read with "
+            "--format marc or --format marcxml; convert anything else to one of them or to CSV."
+        )
+    rows = enumerate(([line.rstrip("\r\n")] for line in source.lines()), 1)
+    table = Table(source.origin, "one text on each line", ["text"], chunks_of(rows))
     return from_table(table, replace(source.reading, columns=Columns()))
 
 

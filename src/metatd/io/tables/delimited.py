@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from metatd.core.errors import InputError
+from metatd.io.tables.quoting import Quoting
 from metatd.io.tables.table import (
     HEADER_SEARCH_ROWS,
     HeaderTest,
@@ -21,11 +21,18 @@ _ONE_COLUMN = "\x1f"
 _LONGEST_CELL = 2**27
 
 
-def read_delimited(origin: str, lines: Iterator[str], is_header: HeaderTest) -> Table:
+def read_delimited(
+    origin: str,
+    lines: Iterator[str],
+    is_header: HeaderTest,
+    keep_empty: bool = False,
+    trust_quotes: bool = False,
+) -> Table:
     head = list(islice(lines, 2 * HEADER_SEARCH_ROWS))
     separator = choose_separator(head, is_header)
     form = f"separated by {_SEPARATORS[separator]}" if separator in _SEPARATORS else "one column"
-    return table_of(origin, form, split_rows(origin, chain(head, lines), separator), is_header)
+    rows = split_rows(origin, chain(head, lines), separator, trust_quotes)
+    return table_of(origin, form, rows, is_header, keep_empty)
 
 
 def choose_separator(
@@ -50,32 +57,17 @@ def is_one_column(separator: str) -> bool:
     return separator == _ONE_COLUMN
 
 
-def split_rows(origin: str, lines: Iterable[str], separator: str) -> Iterator[Row]:
-    lines, number = iter(lines), 0
-    try:
-        for number, line in enumerate(lines, 1):
-            if '"' in line:
-                yield number, _quoted_cells(line, lines, separator)
-            else:
-                line = line.rstrip("\r\n")
-                yield number, line.split(separator) if line else []
-    except csv.Error as error:
-        raise InputError(
-            f"{origin}, row {number}: a double quote opens a cell and does not close it ({error}). "
-            'Inside a quoted cell, write a quote as "".'
-        ) from error
-
-
-def _quoted_cells(line: str, following: Iterator[str], separator: str) -> list[str]:
-    reader = csv.reader(
-        chain([line], following), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    try:
-        return next(reader)
-    except csv.Error:
-        if reader.line_num > 1:
-            raise  # Reading on would swallow the rows after a stray quote.
-        if line.count('"') % 2:
-            raise
-        # Typed by hand, as in `"Deluxe" kettle` or with a space after the closing quote.
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+def split_rows(
+    origin: str, lines: Iterable[str], separator: str, trust_quotes: bool = False
+) -> Iterator[Row]:
+    quoting, width = Quoting(origin, iter(lines), separator, trust_quotes), 1
+    for number, line in enumerate(quoting.lines(), 1):
+        if '"' in line:
+            cells = quoting.cells(number, line, width)
+        else:
+            line = line.rstrip("\r\n")
+            cells = line.split(separator) if line else []
+        if number <= HEADER_SEARCH_ROWS:
+            width = max(width, len(cells))
+        yield number, cells
+    quoting.report()

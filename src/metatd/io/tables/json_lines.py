@@ -2,15 +2,23 @@
 
 import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any
 
-from metatd.core.errors import InputError, some
-from metatd.data.documents import BATCH_SIZE
-from metatd.io.tables.table import HEADER_SEARCH_ROWS, Chunk, Table
+from metatd.core.errors import InputError, Tally, counted, quote
+from metatd.data.documents import in_batches
+from metatd.io.cells import MAX_NESTING, column_key
+from metatd.io.files import numbered_lines
+from metatd.io.tables.table import HEADER_SEARCH_ROWS, Chunk, Table, bytes_in
 
 log = logging.getLogger(__name__)
+
+Record = dict[str, Any]
+_Sized = tuple[int, Record, int]  # With its row's number before it, and its bytes after.
+_RARE_COLUMNS = 200
 
 
 class WrittenNumber(str):
@@ -24,19 +32,32 @@ def _decimal(written: str) -> WrittenNumber | int:
 JSON = json.JSONDecoder(parse_float=_decimal)
 
 
-def read_objects(origin: str, lines: Iterable[str]) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            try:
-                record = JSON.decode(line)
-            except (ValueError, RecursionError) as error:
-                reason = getattr(error, "msg", error)
-                raise InputError(
-                    f"{origin}, line {number}: this is not JSON ({reason})."
-                ) from error
-            if not isinstance(record, dict):
-                raise InputError(f"{origin}, line {number}: each line must be one JSON object.")
-            yield number, record
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        inner = (item.values() if isinstance(item, dict) else item for item in level)
+        if not (level := [x for x in chain.from_iterable(inner) if isinstance(x, dict | list)]):
+            return False
+    return True
+
+
+def _object(origin: str, number: int, line: str) -> Record:
+    try:
+        record = JSON.decode(line)
+    except ValueError as error:
+        reason = getattr(error, "msg", error)
+        raise InputError(f"{origin}, line {number}: this is not JSON ({reason}).") from error
+    except RecursionError as error:
+        raise InputError(f"{origin}, line {number}: this is nested too deeply.") from error
+    if not isinstance(record, dict):
+        raise InputError(f"{origin}, line {number}: each line must be one JSON object.")
+    if line.count("[") + line.count("{") > MAX_NESTING and _is_too_deep(record):
+        raise InputError(f"{origin}, line {number}: this is nested too deeply.")
+    return record
+
+
+def read_objects(origin: str, lines: Iterable[str]) -> Iterator[tuple[int, Record]]:
+    return ((n, _object(origin, n, line)) for n, line in numbered_lines(lines, keep_empty=False))
 
 
 def read_json(origin: str, lines: list[str]) -> Any:
@@ -48,38 +69,65 @@ def read_json(origin: str, lines: list[str]) -> Any:
             raise InputError(
                 f"{origin}, line {error.lineno}: this is not JSON ({error.msg})."
             ) from error
+    except ValueError as error:  # A whole number of thousands of digits.
+        raise InputError(f"{origin} has a number that is too long to read.") from error
     except RecursionError as error:
         raise InputError(f"{origin} is nested too deeply.") from error
     return [record for _, record in read_objects(origin, lines)]
 
 
-def _records(origin: str, lines: Iterator[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+def record_in(where: str, value: Any) -> Record:
+    if not isinstance(value, dict):
+        raise InputError(f"{where}: each item must be an object.")
+    if _is_too_deep(value):
+        raise InputError(f"{where}: this is nested too deeply.")
+    return value
+
+
+def _records(origin: str, lines: Iterator[str], keep_empty: bool) -> Iterator[_Sized]:
     """The objects on the lines, or those of one array."""
     head = list(islice(lines, HEADER_SEARCH_ROWS))
     if not "".join(head).lstrip().startswith("["):
-        return read_objects(origin, chain(head, lines))
-    records = read_json(origin, [*head, *lines])
-    if not all(isinstance(record, dict) for record in records):
-        raise InputError(f"{origin} is a JSON array, so each item must be an object.")
-    return enumerate(records, 1)
+        for number, line in numbered_lines(chain(head, lines), keep_empty):
+            yield number, _object(origin, number, line) if line else {}, len(line)
+    else:
+        for number, item in enumerate(read_json(origin, [*head, *lines]), 1):
+            record = record_in(f"{origin}, item {number}", item)
+            yield number, record, bytes_in(list(record.values()))
 
 
-def read_json_lines(origin: str, lines: Iterator[str]) -> Table:
-    records = _records(origin, lines)
-    head = list(islice(records, 4 * BATCH_SIZE))
+def read_json_lines(
+    origin: str, lines: Iterator[str], wanted: Collection[str] = (), keep_empty: bool = False
+) -> Table:
+    """The columns are the keys of the first records. `wanted` holds column keys, however rare."""
+    records = _records(origin, lines, keep_empty)
+    head = list(chain.from_iterable(islice(in_batches(records, itemgetter(2)), 4)))
     if not head:
         raise InputError(f"{origin} is empty.")
-    header = list(dict.fromkeys(key for _, record in head for key in record))
+    counts = Counter(key for _, record, _ in head for key in record)
+    # Were each rare key a column, rows that all bring new keys would take quadratic time.
+    commonest = dict(counts.most_common(_RARE_COLUMNS))
+    header = [
+        key
+        for key, count in counts.items()
+        if key in commonest or 10 * count >= len(head) or column_key(key) in wanted
+    ]
     return Table(origin, "JSON records", header, _chunks(origin, chain(head, records), header))
 
 
-def _chunks(
-    origin: str, records: Iterator[tuple[int, dict[str, Any]]], header: list[str]
-) -> Iterator[Chunk]:
-    seen = set(header)
-    while batch := list(islice(records, BATCH_SIZE)):
-        if late := {key for _, record in batch for key in record} - seen:
-            log.warning(f"{origin}: left out {some(sorted(late))}, which the first lines lack.")
-            seen |= late
-        columns = [[record.get(key) for _, record in batch] for key in header]
-        yield Chunk([number for number, _ in batch], columns)
+def _chunks(origin: str, records: Iterator[_Sized], header: list[str]) -> Iterator[Chunk]:
+    known, left_out = set(header), Tally()
+    for batch in in_batches(records, lambda record: record[2] + 8 * len(header)):
+        columns: dict[str, list[Any]] = {key: [None] * len(batch) for key in header}
+        for place, (number, record, _) in enumerate(batch):
+            for key, value in record.items():
+                if key in known:
+                    columns[key][place] = value
+                else:
+                    left_out.add(f"{quote(key)} in row {number}")
+        yield Chunk([number for number, _, _ in batch], list(columns.values()))
+    if left_out.count:
+        log.warning(
+            f"{origin}: left out {counted(left_out.count, 'value')} whose keys the first rows lack "
+            f"or seldom have: {left_out}."
+        )

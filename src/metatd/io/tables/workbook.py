@@ -1,46 +1,105 @@
 """Spreadsheets. Every cell is read as text, so a numeric 111110 is `111110`."""
 
-import fastexcel
+import io
+import logging
+import zipfile
+import zlib
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from metatd.core.errors import InputError, quote, some
 from metatd.core.files import FilePath
-from metatd.io.cells import column_key
+from metatd.io.cells import SheetCell, column_key, number_text
 from metatd.io.files import name_of, reading
-from metatd.io.tables.table import HEADER_SEARCH_ROWS, HeaderTest, Row, Table, find_header, table_of
+from metatd.io.tables.sheet_xml import inspect_sheet
+from metatd.io.tables.table import (
+    HEADER_SEARCH_ROWS,
+    HeaderTest,
+    Row,
+    Table,
+    find_header,
+    table_of,
+)
+
+log = logging.getLogger(__name__)
+
+
+def _sheet_cell(value: Any) -> SheetCell:
+    if isinstance(value, bool):
+        text = str(value).lower()
+    elif isinstance(value, float):
+        text = number_text(value)
+        value = int(value) if value.is_integer() and abs(value) < 2**53 else value
+    elif isinstance(value, timedelta):
+        hours, rest = divmod(abs(value), timedelta(hours=1))
+        text = f"{'-' * (value < timedelta())}{hours}{str(rest)[1:]}"
+    else:
+        text = "" if isinstance(value, str) else str(value)  # An error is no text and no label.
+    cell = SheetCell(text)
+    cell.value = value
+    return cell
+
+
+def _chosen(origin: str, workbook: CalamineWorkbook, sheet: str | None, flag: str) -> list[str]:
+    sheets = workbook.sheets_metadata
+    shown = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
+    tables = [one.name for one in sheets if one.typ == SheetTypeEnum.WorkSheet]
+    if sheet is not None:
+        chosen = [name for name in tables if column_key(name) == column_key(sheet)]
+        chosen = chosen or [name for place, name in enumerate(shown, 1) if str(place) == sheet]
+        if not chosen:
+            raise InputError(
+                f"{origin} has no sheet {quote(sheet)}. {flag} can be {some(tables, 30)}."
+            )
+        return chosen
+    hidden = [name for name in tables if name not in shown]
+    if len(hidden) == len(tables):
+        raise InputError(f"{origin} shows no sheet of cells. {flag} can name a hidden one.")
+    if hidden:
+        log.info(f"{origin}: passed over what is hidden ({some(hidden)}), which {flag} can name.")
+    return [name for name in tables if name in shown]
 
 
 def read_sheets(path: FilePath, sheet: str | None, flag: str) -> dict[str, list[Row]]:
-    """The named sheet, which may be a number from 1, or else all of them."""
-    origin = name_of(path)
+    """The named sheet, which may be a tab's number from 1, or else all the visible ones."""
+    origin, sheets = name_of(path), {}
     with reading(path) as file:
         content = file.read()
     try:
-        workbook = fastexcel.read_excel(content)
-        names = workbook.sheet_names
-        if sheet is not None:
-            chosen = [name for name in names if column_key(name) == column_key(sheet)]
-            chosen = chosen or [name for place, name in enumerate(names, 1) if str(place) == sheet]
-            if not chosen:
-                raise InputError(
-                    f"{origin} has no sheet {quote(sheet)}. {flag} can be {some(names, 30)}."
-                )
-            names = chosen
-        frames = {
-            name: workbook.load_sheet(
-                name, header_row=None, skip_rows=0, dtypes="string"
-            ).to_polars()
-            for name in names
-        }
-    except fastexcel.FastExcelError as error:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for name in _chosen(origin, workbook, sheet, flag):
+            errors = inspect_sheet(f"{origin}, sheet {quote(name)},", content, name)
+            found = workbook.get_sheet_by_name(name)
+            # The rows start at the sheet's first, and the columns at the first that is used.
+            rows = [
+                (number, [cell if isinstance(cell, str) else _sheet_cell(cell) for cell in cells])
+                for number, cells in enumerate(found.iter_rows() if found.start else (), 1)
+            ]
+            for (row, column), error in errors.items():
+                rows[row - 1][1][column - 1 - (found.start or (0, 0))[1]] = _sheet_cell(error)
+            sheets[name] = rows
+    except (CalamineError, ParseError, zipfile.BadZipFile, zlib.error, OSError) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"Cannot read {origin} as a spreadsheet: {reason}.") from error
-    return {
-        name: [(n, [cell or "" for cell in row]) for n, row in enumerate(frame.iter_rows(), 1)]
-        for name, frame in frames.items()
-    }
+    return sheets
 
 
-def read_workbook(path: FilePath, sheet: str | None, is_header: HeaderTest) -> Table:
+def _type_of(cells: Iterable[str]) -> type:
+    filled = (cell for cell in cells if cell or isinstance(cell, SheetCell))
+    kinds = {type(cell.value) if isinstance(cell, SheetCell) else str for cell in filled}
+    if len(kinds) == 1:
+        return kinds.pop()
+    return float if kinds == {int, float} else datetime if kinds == {date, datetime} else str
+
+
+def read_workbook(
+    path: FilePath, sheet: str | None, is_header: HeaderTest, keep_empty: bool = False
+) -> Table:
     sheets, origin = read_sheets(path, sheet, "--sheet"), name_of(path)
     fitting = [
         n
@@ -53,4 +112,11 @@ def read_workbook(path: FilePath, sheet: str | None, is_header: HeaderTest) -> T
             "Choose one with --sheet."
         )
     name = fitting[0] if fitting else max(sheets, key=lambda name: len(sheets[name]))
-    return table_of(origin, f"sheet {quote(name)}", iter(sheets[name]), is_header)
+    table = table_of(origin, f"sheet {quote(name)}", iter(sheets[name]), is_header, keep_empty)
+    chunks = list(table.chunks)
+    types = {
+        heading: _type_of(cell for chunk in chunks for cell in chunk.columns[place])
+        for place, heading in enumerate(table.header)
+        if table.header.count(heading) == 1
+    }
+    return replace(table, chunks=iter(chunks), types=types)

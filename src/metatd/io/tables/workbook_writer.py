@@ -1,0 +1,89 @@
+"""Writing xlsx. Numbers, dates and truth values stay what they are, and text stays text."""
+
+import io
+import math
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import IO, Any
+
+import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
+
+from metatd.core.errors import InputError
+from metatd.io.cells import SheetCell
+from metatd.io.writers import Sheet, cell_text, scratch_folder
+
+_COLUMNS = 16_384
+_LONGEST_CELL = 32_767
+_FORMATS = {
+    date: "yyyy-mm-dd",
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+    int: "0",  # Otherwise a barcode is shown as 4.00638E+12.
+}
+
+
+class _Exact(float):
+    """XlsxWriter formats numbers with 16 digits, and some need 17."""
+
+    def __format__(self, spec: str) -> str:
+        return repr(float(self)).removesuffix(".0")
+
+
+def _is_number(value: Any) -> bool:
+    """Whether a worksheet would hold it exactly."""
+    if isinstance(value, Decimal):
+        return Decimal(repr(float(value))) == value
+    return (
+        math.isfinite(value) if type(value) is float else type(value) is int and abs(value) < 10**15
+    )
+
+
+def _is_moment(value: Any) -> bool:
+    """A worksheet knows no time zones, and its calendar is right only from March 1900."""
+    if not isinstance(value, date | time | timedelta) or getattr(value, "tzinfo", None):
+        return False
+    if isinstance(value, timedelta):
+        return value >= timedelta()
+    return isinstance(value, time) or (value.year, value.month) >= (1900, 3)
+
+
+def write_xlsx(file: IO[bytes], sheet: Sheet) -> None:
+    if len(sheet.header) > _COLUMNS:
+        raise InputError(f"A worksheet holds {_COLUMNS:,} columns. Write CSV or Parquet.")
+    # Packed in memory, since a ZipFile that fails to write complains again when it is collected.
+    packed = io.BytesIO()
+    with scratch_folder() as folder:
+        settings = {"constant_memory": True, "use_zip64": True, "tmpdir": str(folder)}
+        workbook = xlsxwriter.Workbook(packed, settings)
+        _fill(workbook, sheet)
+        try:
+            workbook.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+    file.write(packed.getbuffer())
+
+
+def _fill(workbook: Any, sheet: Sheet) -> None:
+    formats = {kind: workbook.add_format({"num_format": code}) for kind, code in _FORMATS.items()}
+    worksheet = workbook.add_worksheet("predictions")
+    worksheet.freeze_panes(1, 0)
+    for row, cells in enumerate(sheet.rows()):
+        for column, cell in enumerate(cells):
+            value = cell.value if isinstance(cell, SheetCell) else cell
+            if isinstance(value, bool):
+                worksheet.write_boolean(row, column, value)
+            elif _is_number(value):
+                worksheet.write_number(row, column, _Exact(value), formats.get(type(value)))
+            elif _is_moment(value):
+                worksheet.write_datetime(row, column, value, formats[type(value)])
+                if row == 1:  # A date in too narrow a column is shown as ####.
+                    worksheet.set_column(column, column, 19)
+            elif len(text := cell_text(cell)) > _LONGEST_CELL:
+                raise InputError(
+                    f"Document {row} has a cell of {len(text):,} characters, and a worksheet's "
+                    f"cell holds {_LONGEST_CELL:,}. Write CSV or Parquet."
+                )
+            elif text:
+                worksheet.write_string(row, column, text.encode(errors="replace").decode())
