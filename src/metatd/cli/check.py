@@ -11,7 +11,7 @@ from metatd.core.errors import InputError
 from metatd.data.columns import Columns
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.taxonomies.draft import Draft
-from metatd.labelling.rows import documents_in
+from metatd.labelling.rows import against, documents_in, with_text
 from metatd.training.survey import Survey
 
 _TOPS_SHOWN, _CHILDREN_SHOWN = 30, 4
@@ -39,7 +39,9 @@ def check(
     if not data:
         say_json(code_list) if json else _say_code_list(code_list)
         return
-    survey = Survey(labeller).read(documents_in(data, reading))
+    survey = Survey(labeller).read(
+        with_text(documents_in(data, against(reading, labeller.given)), reading.columns)
+    )
     labeller.report()
     facts = survey.facts()
     if json:
