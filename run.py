@@ -1,6 +1,7 @@
 """Runs the demo, the tests, the linters or the benchmark in an environment of their own, in .venv.
 
-python3 run.py demo | test [PYTEST ARGUMENTS] | lint | sanitize | benchmark [PART[:TASK,...]]...
+python3 run.py demo | test [PYTEST ARGUMENTS] | lint | sanitize | lowest
+               | benchmark [PART[:TASK,...]]...
 """
 
 import hashlib
@@ -15,7 +16,7 @@ ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / "bin"
 
 
-def call(program: str, *arguments: object, folder: Path | None = ROOT) -> None:
+def call(program: str | Path, *arguments: object, folder: Path | None = ROOT) -> None:
     status = subprocess.run([PROGRAMS / program, *map(str, arguments)], cwd=folder).returncode
     if status:
         sys.exit(status)
@@ -80,6 +81,20 @@ def sanitize(arguments: list[str]) -> None:
     call("pytest", "-n", "auto", *tests, *arguments)
 
 
+def lowest(arguments: list[str]) -> None:
+    """The tests, with the lowest version of each dependency that pyproject.toml allows."""
+    import tomllib
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    extras = project["project"]["optional-dependencies"]
+    needs = [*project["project"]["dependencies"], *(n for own in extras.values() for n in own)]
+    venv.create(folder := ROOT / "build" / "lowest", with_pip=True)
+    pinned = [need.replace(">=", "==") for need in needs]
+    python = folder / "bin" / "python"
+    call(python, "-m", "pip", "install", "-q", ".", *pinned, *project["dependency-groups"]["test"])
+    call(python, "-m", "pytest", "-n", "auto", "-rfEs", *arguments)
+
+
 def benchmark(arguments: list[str]) -> None:
     install()
     call("python", "-m", "benchmarks", *arguments)
@@ -88,7 +103,7 @@ def benchmark(arguments: list[str]) -> None:
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("metatd needs Python 3.11 or later.")
-    commands = {command.__name__: command for command in (demo, test, lint, sanitize, benchmark)}
+    commands = {one.__name__: one for one in (demo, test, lint, sanitize, lowest, benchmark)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](sys.argv[2:])

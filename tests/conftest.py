@@ -8,7 +8,7 @@ from support.shop import ENCODER, make_shop, make_vague_shop
 
 import metatd
 from metatd.cli import main
-from metatd.features.encoder import _locate
+from metatd.features.encoder_files import locate
 
 settings.register_profile(
     "seeded",
@@ -41,7 +41,7 @@ def published():
 @pytest.fixture(scope="session")
 def encoder_folder():
     try:
-        return _locate(ENCODER).tokenizer.parent
+        return locate(ENCODER).folder
     except metatd.InputError as error:
         pytest.skip(str(error))
 

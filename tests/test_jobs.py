@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from distributed import Client
+from distributed import Client, versions
 from support.shop import make_shop
 
 import metatd
@@ -106,6 +106,30 @@ def test_a_cluster_gives_the_local_bytes_even_when_a_worker_is_killed(
     cli(*TRAIN, "--scheduler", address, "-o", "survived.metatd")
     assert Path("survived.metatd").read_bytes() == local_model
     assert len(client.nthreads()) == 1
+
+
+@pytest.mark.usefixtures("shop_files")
+def test_a_cluster_that_cannot_do_the_work_says_so(refused, cluster, monkeypatch):
+    client, _ = cluster
+    train = [*TRAIN, "--scheduler", client.scheduler.address, "-o", "m"]
+
+    def limit(dask_worker, size):
+        dask_worker.memory_manager.memory_limit = size
+
+    def pause(dask_worker):
+        dask_worker.memory_manager.memory_limit = None
+        dask_worker.periodic_callbacks["memory_monitor"].stop()
+        dask_worker.status = type(dask_worker.status).paused
+
+    client.run(pause)
+    monkeypatch.setattr("metatd.core.jobs.cluster._ROUNDS_OF_PAUSE", 1)
+    assert "paused at its memory limit" in refused(*train)
+    client.run(limit, size=1000)
+    assert "Each Dask worker must hold" in refused(*train)
+    ours = versions.get_versions()
+    ours["packages"]["distributed"] = "2024.1.0"
+    monkeypatch.setattr(versions, "get_versions", lambda **_: ours)
+    assert "this machine has distributed 2024.1.0" in refused(*train)
 
 
 @pytest.mark.usefixtures("shop_files")

@@ -172,3 +172,8 @@ def test_like_a_model_of_version_1_takes_what_it_knows_and_says_so(cli):
     said = cli("train", "a.csv", "--like", STORED / "format-1/one-label-rcut.metatd", "-o", "m").err
     assert "version 1, which stored no recipe" in said
     assert [metatd.load("m").info()[fact] for fact in ("method", "classes")] == ["rcut", 52]
+
+
+def test_options_for_text_are_warned_of_with_numbered_features(caplog):
+    metatd.train([[1, 0], [0, 1]], ["a", "b"], method="rcut", language="german")
+    assert "--language does not apply to numbered features" in caplog.text

@@ -9,7 +9,6 @@ from typing import Any
 from metatd.core.errors import InputError
 from metatd.core.files import FilePath
 from metatd.core.jobs.choice import executor_for
-from metatd.core.jobs.executor import Executor
 from metatd.data.columns import Columns
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.python_data import as_content, as_documents, column_names, unnamed_columns
@@ -205,4 +204,5 @@ def evaluate(
     columns = answerer.pipeline.training.columns
     page = None if report is None else Report(report).write
     batches = merged(as_documents(texts, labels, columns).batches(), columns)
-    return evaluate_on(answerer, batches, Executor(threads), page)
+    with executor_for(threads) as executor:
+        return evaluate_on(answerer, batches, executor, page)

@@ -92,7 +92,7 @@ BOOKS = [
 BINARY = b"".join(book.as_marc() for book in BOOKS)
 XML = [pymarc.record_to_xml(book, namespace=True) for book in BOOKS]
 HARVEST = (
-    b'<OAI-PMH xmlns="http://www.openarchives.org/OAI/2.0/"><record><header/></record>%s</OAI-PMH>'  # noqa: E501
+    b'<OAI-PMH xmlns="http://www.openarchives.org/OAI/2.0/"><record><header/></record>%s</OAI-PMH>'
 )
 
 

@@ -1,8 +1,11 @@
 """The `metatd` command."""
 
 import logging
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -44,13 +47,29 @@ def _common(
     """File text into large taxonomies. Start with: metatd demo"""
 
 
+@contextmanager
+def _unwinding_on_termination() -> Iterator[None]:
+    """By default these signals end Python on the spot, which would leave a draft on disk."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    in_main = threading.current_thread() is threading.main_thread()
+    numbers = [n for n in numbers if in_main and signal.getsignal(n) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     log, messages = logging.getLogger("metatd"), Messages()
     level = log.level
     log.addHandler(messages)
     log.setLevel(logging.INFO)
     try:
-        app(arguments, prog_name="metatd")
+        with _unwinding_on_termination():
+            app(arguments, prog_name="metatd")
     except metatd.MetatdError as error:
         log.error(error)
         sys.exit(USER_ERROR)

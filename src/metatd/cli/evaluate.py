@@ -14,7 +14,7 @@ from metatd.cli.flags import (
     flag,
 )
 from metatd.core.files import check_output
-from metatd.core.jobs.executor import Executor
+from metatd.core.jobs.choice import executor_for
 from metatd.labelling.rows import against, documents_in
 from metatd.metrics.evaluation import RANKS
 from metatd.model.answering import Answerer
@@ -42,7 +42,8 @@ def evaluate(
     batches = documents_in(data, reading)
     answerer = Answerer(pipeline, asked.request(max(RANKS)))
     page = None if report is None else Report(report).write
-    measures = evaluate_on(answerer, batches, Executor(threads), page)
+    with executor_for(threads) as executor:
+        measures = evaluate_on(answerer, batches, executor, page)
     if json:
         say_json(measures)
     else:

@@ -1,5 +1,6 @@
 """The choice of features for a corpus. docs/methods.md gives the reasons."""
 
+import logging
 import re
 from collections.abc import Sequence
 
@@ -11,6 +12,8 @@ from metatd.data.documents import Content, Texts
 from metatd.features.analysers import ANY_WIDTH, ColumnAnalyser, TermRule, TextAnalyser
 from metatd.features.featurizer import Scheme
 from metatd.features.languages import Language, find_language
+
+log = logging.getLogger(__name__)
 
 WORDS, PAIRS, GRAMS, ENDS = range(4)
 
@@ -32,6 +35,9 @@ def choose_scheme(
     sample: Content, features: str, language: str | None, weights: Sequence[float] | None = None
 ) -> Scheme:
     if isinstance(sample, Rows):
+        for flag, given in (("--language", language), ("--text-weights", weights)):
+            if given:
+                log.warning(f"{flag} does not apply to numbered features, and is ignored.")
         return _for_vectors(sample, features)
     if features == "weights":
         raise InputError("The features 'weights' are for numbered features, and this is text.")

@@ -1,5 +1,7 @@
 """The stages that a document goes through, joined up and checked against each other."""
 
+from pathlib import Path
+
 import numpy as np
 
 from metatd.core.arrays import Bools, Indices
@@ -68,8 +70,11 @@ class Pipeline(Part):
         """For an encoder that has moved. Its hash is checked when it is first used."""
         if not any(isinstance(evidence, Embeddings) for evidence in self.evidence()):
             raise InputError("This model was trained without embeddings.")
+        name, _, revision = (source, "", "") if Path(source).is_dir() else source.partition("@")
         moved = [
-            e.changed(encoder=e.encoder.changed(source=source)) if isinstance(e, Embeddings) else e
+            e.changed(encoder=e.encoder.changed(source=name, revision=revision))
+            if isinstance(e, Embeddings)
+            else e
             for e in self.evidence()
         ]
         return self.changed(finder=self.finder.changed(evidence=tuple(moved)))

@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from metatd.core.errors import InputError
+from metatd.core.jobs.cores import available_threads, blas_within
 from metatd.io.terminal import printable
 from metatd.service.answer_routes import answer_routes
 from metatd.service.catalogue import Catalogue
@@ -74,4 +75,5 @@ def run(app: Guard, port: int) -> None:
     settings = uvicorn.Config(
         app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2
     )
-    uvicorn.Server(settings).run([listener])
+    with blas_within(available_threads()):
+        uvicorn.Server(settings).run([listener])

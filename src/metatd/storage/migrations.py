@@ -30,7 +30,14 @@ _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
     "text": {"alphabet": None, "signs": False},
     "columns": {"width": None},
     "language": {"release": "", "known": None},
-    "encoder": {"most_tokens": 256},
+    "encoder": {"most_tokens": 256, "revision": "", "weights_digest": "", "pooling": []}
+    | {
+        "prefix": "",
+        "pools_prefix": True,
+        "lower_case": False,
+        "first_position": None,
+        "output": "",
+    },
     "gatherer": {"worst_path": -30.0},
     "names": {"proposals": 12},
     "centroids": {"proposals": 10},

@@ -189,7 +189,9 @@ def read_corpus(
     batches = None if batches is None else with_text(batches, columns)
     contents = stream.contents(batches, development, options.method in LEARN_FROM_NAMES)
     embeddings: list[Floats] = []
-    if encoder := Encoder.find(options.embeddings) if options.embeddings else None:
+    encoder = None
+    if options.embeddings:
+        encoder = Encoder.find(options.embeddings, options.embeddings_prefix)
         contents = _encoding(contents, encoder, embeddings, executor)
     first = next(contents)
     scheme = choose_scheme(first, options.features, options.language, options.text_weights)

@@ -1,9 +1,11 @@
 """From a stream of documents to a model, by any method."""
 
+import logging
 from collections.abc import Iterable
 from importlib.metadata import version
 
 from metatd.core.errors import InputError
+from metatd.core.jobs.cores import blas_within
 from metatd.core.jobs.executor import Executor
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
@@ -19,6 +21,8 @@ from metatd.training.methods import METHODS
 from metatd.training.options import Options
 from metatd.training.run import TrainingRun
 
+log = logging.getLogger(__name__)
+
 
 def train_on(
     batches: Iterable[Documents] | None,
@@ -32,11 +36,13 @@ def train_on(
     """`inputs` fills up as the batches are read."""
     if options.embeddings and options.method != "meta-plus":
         raise InputError("Only meta-plus can use embeddings.")
+    if options.embeddings_prefix is not None and not options.embeddings:
+        log.warning("--embeddings-prefix does not apply without --embeddings, and is ignored.")
     options.warn_of_idle([options.method])
     corpus = read_corpus(batches, development, labeller, columns, options, executor)
     recipe = Recipe(
         version("metatd"),
-        vars(options) | {"embeddings": corpus.encoder and corpus.encoder.source},
+        vars(options) | {"embeddings": corpus.encoder and corpus.encoder.pinned},
         "given" if labeller.given else "prefixes" if labeller.by_prefix else "labels",
         labeller.policy,
         tuple(inputs),
@@ -46,7 +52,9 @@ def train_on(
 
 def fit(run: TrainingRun) -> Pipeline:
     method, corpus = METHODS.load(run.options.method), run.corpus
-    pipeline: Pipeline = method(run)
+    # Again, since the papers' methods load SciPy's own BLAS.
+    with blas_within(run.executor.threads):
+        pipeline: Pipeline = method(run)
     if run.options.calibrate and pipeline.record is None:
         if not can_calibrate(run):
             raise InputError(f"Calibrating needs {LEAST_TEXTS} distinct texts, in several classes.")

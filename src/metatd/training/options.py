@@ -47,6 +47,9 @@ class Options:
         "MODEL",
         methods=("meta-plus",),
     )
+    embeddings_prefix: str | None = option(
+        None, "What the encoder gets before each text. Default: its own", "TEXT"
+    )
     neighbours: bool = option(
         True, "Keep an index of the documents' terms", methods=("meta-plus",), shares_corpus=True
     )

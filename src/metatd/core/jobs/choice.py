@@ -1,17 +1,23 @@
 """The executor that the user asked for."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 from metatd.core.files import FilePath
+from metatd.core.jobs.cores import blas_within
 from metatd.core.jobs.executor import Executor
 
 
+@contextmanager
 def executor_for(
     threads: int | None, scheduler: Any = None, checkpoint: FilePath | None = None
-) -> closing[Executor]:
+) -> Iterator[Executor]:
     if scheduler is None:
-        return closing(Executor(threads, checkpoint))
-    from metatd.core.jobs.cluster import ClusterExecutor
+        executor = Executor(threads, checkpoint)
+    else:
+        from metatd.core.jobs.cluster import ClusterExecutor
 
-    return closing(ClusterExecutor(scheduler, threads, checkpoint))
+        executor = ClusterExecutor(scheduler, threads, checkpoint)
+    with closing(executor), blas_within(executor.threads):
+        yield executor

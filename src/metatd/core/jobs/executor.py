@@ -1,6 +1,5 @@
 """Threads for the kernels, which release the GIL. The main thread only waits, so Ctrl-C lands."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from metatd.core.errors import InputError
 from metatd.core.files import FilePath
 from metatd.core.jobs.checkpoints import Arrays, Checkpoints
+from metatd.core.jobs.cores import available_threads
 from metatd.core.jobs.progress import progress
 from metatd.core.kernels import native, stop_flag
 
@@ -34,10 +34,6 @@ class Jobs(Protocol):
         """All that the results depend on."""
 
     def run(self, job: int) -> Arrays: ...
-
-
-def available_threads() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Executor:

@@ -1,0 +1,61 @@
+"""Quotas of CPU, and being told to stop."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from metatd.core.jobs import cores
+from metatd.core.jobs.choice import executor_for
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "threads"),
+    [
+        ("0::/", {"cpu.max": "250000 100000"}, 3),
+        ("0::/", {"cpu.max": "max 100000"}, 64),
+        ("0::/a/b", {"a/cpu.max": "50000 100000", "a/b/cpu.max": "400000 100000"}, 1),
+        ("0::/not/mounted", {"cpu.max": "200000 100000"}, 2),
+        ("3:memory:/\n2:cpu,cpuacct:/x", {"cpu,cpuacct/cpu.cfs_quota_us": "400000"}, 4),
+        ("2:cpu,cpuacct:/", {"cpu,cpuacct/cpu.cfs_quota_us": "-1"}, 64),
+    ],
+)
+def test_threads_follow_the_quota(tmp_path, monkeypatch, membership, files, threads):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    files |= {"proc/self/cgroup": membership, "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": 100000}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(cores, "_SYSTEM", tmp_path)
+    monkeypatch.setattr(cores, "_visible_cores", lambda: 64)
+
+    def blas_threads():
+        return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
+
+    with threadpool_limits(8):
+        with executor_for(None) as executor:
+            assert (executor.threads, blas_threads()) == (threads, {min(threads, 8)})
+        assert blas_threads() == {8}
+
+
+@pytest.mark.usefixtures("shop_files")
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_termination_leaves_no_draft_and_the_old_output(number):
+    Path("out.csv").write_text("old")
+    before = set(os.listdir())  # noqa: PTH208
+    command = [sys.executable, "-m", "metatd", "predict", "shop.metatd", "-", "-o", "out.csv"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
+    ) as process:
+        process.stdin.write(Path("train.csv").read_bytes())
+        process.stdin.flush()
+        while not list(Path().glob(".*.part")) and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert process.wait() == 128 + number
+    assert (set(os.listdir()), Path("out.csv").read_text()) == (before, "old")  # noqa: PTH208
