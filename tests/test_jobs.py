@@ -114,18 +114,20 @@ def test_a_cluster_that_cannot_do_the_work_says_so(refused, cluster, monkeypatch
     train = [*TRAIN, "--scheduler", client.scheduler.address, "-o", "m"]
 
     def limit(dask_worker, size):
+        dask_worker.periodic_callbacks["memory_monitor"].stop()
         dask_worker.memory_manager.memory_limit = size
 
     def pause(dask_worker):
         dask_worker.memory_manager.memory_limit = None
-        dask_worker.periodic_callbacks["memory_monitor"].stop()
         dask_worker.status = type(dask_worker.status).paused
 
-    client.run(pause)
-    monkeypatch.setattr("metatd.core.jobs.cluster._ROUNDS_OF_PAUSE", 1)
-    assert "paused at its memory limit" in refused(*train)
     client.run(limit, size=1000)
-    assert "Each Dask worker must hold" in refused(*train)
+    with monkeypatch.context() as patch:
+        patch.setattr("metatd.core.jobs.cluster._check_versions", lambda client: None)
+        assert "Each Dask worker must hold" in refused(*train)
+        client.run(pause)
+        patch.setattr("metatd.core.jobs.cluster._ROUNDS_OF_PAUSE", 1)
+        assert "paused at its memory limit" in refused(*train)
     ours = versions.get_versions()
     ours["packages"]["distributed"] = "2024.1.0"
     monkeypatch.setattr(versions, "get_versions", lambda **_: ours)

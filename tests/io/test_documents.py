@@ -178,6 +178,7 @@ def test_check_reports_by_row_and_exits_as_train_would(cli):
         name: tuple(fact.values()) for name, fact in facts.items() if isinstance(fact, dict)
     } == {
         "unknown_labels": (1, "'19' (nearest: '1', '13', '12') in row 7 of d.csv"),
+        "labels_that_look_blank": (0, ""),
         "rows_without_a_label": (1, "row 4 of d.csv"),
         "empty_texts": (1, "row 3 of d.csv"),
         "repeated_rows": (1, ""),

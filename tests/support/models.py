@@ -2,5 +2,7 @@ from metatd.storage import file
 
 
 def learnt(path):
-    """A model's bytes, less the recipe, which names the files that it was trained on."""
-    return b"".join(file.pieces(file.read(path).pipeline.changed(recipe=None)))
+    """A model's bytes, less what says where its data came from."""
+    pipeline = file.read(path).pipeline
+    training = pipeline.training.changed(columns=pipeline.training.columns.changed(unnamed=0))
+    return b"".join(file.pieces(pipeline.changed(recipe=None, training=training)))

@@ -12,7 +12,7 @@ from metatd.core.arrays import Rows
 from metatd.core.errors import InputError, counted, quote, some
 from metatd.data.columns import Columns
 from metatd.data.documents import Content, Documents, Texts
-from metatd.io.cells import as_labels, as_text, column_key, is_list
+from metatd.io.cells import MAX_NESTING, as_labels, as_text, column_key, is_list
 
 log = logging.getLogger(__name__)
 
@@ -49,13 +49,13 @@ def _listed(data: Any, what: str) -> list[Any]:
 def _check_cells(cells: Sequence[Any], what: str) -> None:
     """Refuses what would be read as its printed form."""
 
-    def fits(cell: Any) -> bool:
+    def fits(cell: Any, depth: int = 0) -> bool:
         if type(cell) in _PLAIN:
             return True
         if isinstance(cell, Mapping) or hasattr(cell, "tocsr"):
             return False
         if isinstance(cell, list | tuple):
-            return all(map(fits, cell))
+            return depth > MAX_NESTING or all(fits(item, depth + 1) for item in cell)
         kind: Any = type(cell)
         spelt = kind.__str__ is not object.__str__ or isinstance(cell, _NUMBERS)
         return spelt or is_list(cell) or not as_text(cell)
@@ -102,8 +102,8 @@ def _text_columns(table: Any, names: list[Any], columns: Columns) -> list[Any]:
         log.warning(f"There is no column {some(missing)}, so the text is read from {some(names)}.")
         return names
     raise InputError(
-        f"The data has no column {some(missing)}, which the model reads. It has: {some(names, 10)}. "
-        "Rename a column, or pass the texts themselves."
+        f"The data has no column {some(missing)}, which the model reads. "
+        f"It has: {some(names, 10)}. Rename a column, or pass the texts themselves."
     )
 
 

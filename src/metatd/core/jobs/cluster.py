@@ -122,7 +122,7 @@ class ClusterExecutor(Executor):
             for address, (_, limit) in self._workers().items():
                 if limit and size > _USABLE_MEMORY * limit:
                     raise InputError(
-                        f"Each Dask worker must hold {size / 1e6:,.0f} MB, and the one at {address} "
+                        f"Each Dask worker must hold {size / 1e6:,.0f} MB, and {address} "
                         f"is limited to {limit / 1e6:,.0f} MB. Start it with a higher memory limit."
                     )
             name = f"metatd-{os.getpid()}-{secrets.token_hex(8)}"

@@ -27,7 +27,7 @@ _NAMED = {
 _FIELD = re.compile(
     r"(?P<tag>\d\d\d)(?:\$(?P<codes>[a-z\d]+)|(?P<code>[a-z\d]))?(?::(?P<scheme>\S+))?", re.ASCII
 )
-_LEADER = re.compile(rb"\d{5}[a-z][a-z].{3}[2 ]{2}\d{5}.{7}\d{3}", re.DOTALL)
+_LEADER = re.compile(rb"\d{5}[a-z ]{2}.{3}[2 ]{2}\d{5}.{7}\d{3}", re.DOTALL)
 _XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|(\w+:)?(collection|record)[\s>])")
 
 
