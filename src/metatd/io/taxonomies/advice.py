@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from itertools import groupby
 
 from metatd.core.errors import quote
 from metatd.io.taxonomies.grid import Column, Grid, mostly
@@ -13,6 +14,11 @@ _WIDEST = 40  # Pairs of columns are compared.
 
 def _flag(name: str, column: Column) -> str:
     return f"--taxonomy-{name} {shlex.quote(column.heading)}"
+
+
+def _in_runs(column: Column) -> bool:
+    """A level's rows stand together. A check digit or a flag changes from row to row."""
+    return sum(1 for _ in groupby(column.cells)) <= 2 * len(column.values)
 
 
 def _readings(grid: Grid) -> Iterator[tuple[str, str]]:
@@ -48,6 +54,7 @@ def _readings(grid: Grid) -> Iterator[tuple[str, str]]:
                 full
                 and 2 * len(column.values) <= len(chain[0].values)
                 and divides(column, chain[0])
+                and (column.role in ("group", "level") or _in_runs(column))
             ):
                 chain.insert(0, column)
         if len(chain) > 1 and mostly(len(chain[-1].values), max(len(c.values) for c in columns)):

@@ -1,9 +1,14 @@
 """Every format of taxonomy file, and reading a file in the one that it has."""
 
+from pathlib import Path
+
+from metatd.core.errors import counted
 from metatd.core.files import FilePath
 from metatd.core.registry import Registry
 from metatd.io.taxonomies.draft import Draft, Hints
 from metatd.io.taxonomies.source import Format, Source
+
+_MOST_BYTES_PER_CLASS = 50_000
 
 # A file has the first format that recognises it. Those that go by the suffix alone come first,
 # since the others read it as text.
@@ -34,4 +39,10 @@ def read_file(path: FilePath, hints: Hints) -> Draft:
         draft.warnings.append(f"there is no use for {flags}")
     if source.suffix == "md" and sum(line.startswith("#") for line in source.lines) > 2:
         draft.warnings.append("headings were passed over. If they are classes, make them bullets")
+    size = Path(path).stat().st_size if Path(path).is_file() else 0
+    if size > _MOST_BYTES_PER_CLASS * max(len(draft.entries), 1):
+        draft.warnings.append(
+            f"{size / 1000:,.0f} kB gave only {counted(len(draft.entries), 'class', 'classes')}, so "
+            "most of the file went unused. Save the classes as a table of id, parent and name"
+        )
     return draft

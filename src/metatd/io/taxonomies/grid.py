@@ -43,7 +43,8 @@ _LONGEST_NAMES = 120  # Characters, on average.
 
 
 def words_of(heading: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", heading)
+    return re.findall(r"[^\W\d_]+", column_key(spaced))
 
 
 def role_of(heading: str) -> str | None:
@@ -178,6 +179,10 @@ def _header_place(head: list[Row], hints: Hints) -> tuple[int, bool]:
     if candidates:
         return max(candidates, key=lambda p: sum(bool(role_of(cell)) for cell in head[p][1])), True
     cells = head[start][1]
+    # Where most rows are as sparse as the titles, the header is the row above the first code.
+    coded = start < first_data < len(head) and _has_code(head[first_data][1])
+    if coded and filled(cells) < 2 <= filled(head[first_data - 1][1]):
+        return first_data - 1, True
     return start, filled(cells) > 1 and not _has_code(cells) and ">" not in "".join(cells)
 
 
@@ -188,6 +193,27 @@ def _has_code(cells: Sequence[str]) -> bool:
         and not re.fullmatch(r"[Ll]\d|[A-Z]{3,}", cell.strip())
         for cell in cells
     )
+
+
+def _continues_header(header: list[str], body: list[Row]) -> bool:
+    """Whether the first row only names columns of codes, under a heading that spans them."""
+    first, *others = (cells for _, cells in body[:HEADER_SEARCH_ROWS])
+    named = [place for place, cell in enumerate(first) if cell.strip()]
+    below = [
+        cells[p].strip() for cells in others for p in named if "".join(cells[p : p + 1]).strip()
+    ]
+    spanned = any(not "".join(header[place : place + 1]).strip() for place in named)
+    coded = mostly(sum(map(is_code, below)), len(below))
+    return spanned and len(named) > 1 and coded and not _has_code(first)
+
+
+def _unquoted(cells: list[str]) -> list[str]:
+    """Some databases export every text in single quotes."""
+    given = list(filter(None, cells))
+    enclosed = sum(len(cell) > 1 and cell[0] == cell[-1] == "'" for cell in given)
+    if not mostly(enclosed, len(given)):
+        return cells
+    return [cell.removeprefix("'").removesuffix("'").replace("''", "'") for cell in cells]
 
 
 def _value(cell: str) -> str:
@@ -216,11 +242,16 @@ def grid_of(origin: str, numbered: Iterable[Row], hints: Hints, has_header: bool
     header, body = rows[place][1] if has_header else [], rows[place + has_header :]
     if not body:
         raise InputError(f"{origin} has a header and no classes.")
+    if has_header and _continues_header(header, body):
+        pairs = zip_longest(header, body.pop(0)[1], fillvalue="")
+        header = [lower if lower.strip() else upper for upper, lower in pairs]
     columns = []
     for number, (heading, *cells) in enumerate(
         zip_longest(header, *(c for _, c in body), fillvalue=""), 1
     ):
-        column = Column(as_id(heading) or str(number), [cell and _value(cell) for cell in cells])
+        column = Column(
+            as_id(heading) or str(number), _unquoted([cell and _value(cell) for cell in cells])
+        )
         if heading.strip() or any(column.cells):
             columns.append(column)
     return Grid(origin, [number for number, _ in body], columns)

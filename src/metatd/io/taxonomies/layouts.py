@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Callable
 
 from metatd.core.errors import InputError, Tally, counted, some
@@ -60,6 +61,14 @@ def _read_prefixes(reader: Reader) -> Read | None:
             f"nothing came out under {some(letters)}. If they head the numbered codes, put each "
             "before its own, or add a column of parents and name it with --taxonomy-parent"
         )
+    shapes = {code: re.sub(r"\w", "0", code) for code in draft.entries}
+    uses = Counter(shapes.values())
+    odd = [code for code in tops if code not in above and uses[shapes[code]] == 1]
+    if odd and len(shapes) > 10 * _FEW:
+        draft.warnings.append(
+            f"{counted(len(odd), 'code')} unlike all others came out alone at the top: {some(odd)}. "
+            "Mend a slip there, or remove a row that is no class"
+        )
     return draft, kept
 
 
@@ -80,7 +89,8 @@ def _doubt_flatness(grid: Grid, ids: Column) -> str:
     settle = "--taxonomy-layout flat says that this is right"
     if likely := likely_flags(grid):
         return f"no class has a parent. {settle}. These flags fit its cells:{likely}"
-    if ids.holds_codes and len(ids.values) >= _FEW and not only_count(ids.values):
+    nestable = ids.holds_codes and not any("://" in id for id in ids.values)
+    if nestable and len(ids.values) >= _FEW and not only_count(ids.values):
         return (
             f"no code extends another, so the list is flat. {settle}. If the upper levels are in "
             "another file, add it with a second --taxonomy"

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
@@ -69,8 +69,11 @@ def _name_column(grid: Grid, level: Column, levels: Levels) -> Column | None:
         digits = [character for character in column.heading if character.isdigit()]
         return [word for word in words_of(column.heading) if word not in GENERAL_WORDS] + digits
 
+    coded_rows = list(map(any, zip(*(column.cells for column in levels.columns), strict=True)))
+
     def goes_with(column: Column) -> bool:
-        pairs = set(zip(level.cells, column.cells, strict=True))
+        # A row with no code at all may hold a definition.
+        pairs = set(compress(zip(level.cells, column.cells, strict=True), coded_rows))
         same_rows = all(is_filler(code) == is_filler(name) or code == "NA" for code, name in pairs)
         return same_rows and mostly(
             len(level.values), len({p for p in pairs if p[0] in level.values})

@@ -49,6 +49,11 @@ class Reader:
         ]
         if self.given_name or not ranked:
             return self.given_name
+        # A column of a few repeated words is a status, whatever its heading.
+        varied = [c for c in ranked if 10 * len(c.values) > sum(map(bool, c.cells))]
+        ranked = (
+            ranked if ranked[0] in varied else [c for c in varied if not c.holds_prose] or ranked
+        )
         best = ranked[0]
         for other in ranked[1:] if best.role is None else ():
             # A kind or a status has few values, and a short name is the full one cut to a width.

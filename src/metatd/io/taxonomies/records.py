@@ -129,7 +129,10 @@ def from_records(origin: str, tops: list[Any], hints: Hints) -> Draft:
 
 
 def from_dict(origin: str, mapping: Record, hints: Hints) -> Draft:
-    if keyed := _keyed_records(mapping):
+    keyed = _keyed_records(mapping)
+    # A sole record may only describe a list that lies deeper in it.
+    envelope = len(keyed) == 1 and not any(map(_are_records, keyed[0].values()))
+    if keyed and not (envelope and any(_lists_in(mapping))):
         return from_records(origin, keyed, hints)
     if _holds_columns(mapping):
         return read_grid(grid_of_columns(origin, list(mapping), mapping.values()), hints)
