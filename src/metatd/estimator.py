@@ -81,7 +81,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         if not _is_text(X):
             return validate_data(self, X, accept_sparse="csr", reset=reset)
         for of_a_matrix in ("n_features_in_", "feature_names_in_") if reset else ():
-            vars(self).pop(of_a_matrix, None)
+            self.__dict__.pop(of_a_matrix, None)
         return X
 
     def _label_lists(self, y: Any) -> tuple[str, list[list[Any]]]:

@@ -121,7 +121,7 @@ def locate(source: str, revision: str = "", refresh: bool = False) -> EncoderFil
                     source, revision=revision or None, allow_patterns=wanted
                 )
                 folder = Path(fetched)
-            files = folder and _files_in(folder, folder.name)
+            files = _files_in(folder, folder.name) if folder else None
         except Exception as error:  # The hub's client raises errors of several unrelated families.
             reason = str(error).partition("\n")[0]
             raise InputError(

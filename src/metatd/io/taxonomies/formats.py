@@ -42,7 +42,7 @@ def read_file(path: FilePath, hints: Hints) -> Draft:
     size = Path(path).stat().st_size if Path(path).is_file() else 0
     if size > _MOST_BYTES_PER_CLASS * max(len(draft.entries), 1):
         draft.warnings.append(
-            f"{size / 1000:,.0f} kB gave only {counted(len(draft.entries), 'class', 'classes')}, so "
-            "most of the file went unused. Save the classes as a table of id, parent and name"
+            f"{size / 1000:,.0f} kB gave only {counted(len(draft.entries), 'class', 'classes')}, "
+            "so most of the file went unused. Save the classes as a table of id, parent and name"
         )
     return draft

@@ -66,7 +66,8 @@ def _read_prefixes(reader: Reader) -> Read | None:
     odd = [code for code in tops if code not in above and uses[shapes[code]] == 1]
     if odd and len(shapes) > 10 * _FEW:
         draft.warnings.append(
-            f"{counted(len(odd), 'code')} unlike all others came out alone at the top: {some(odd)}. "
+            f"{counted(len(odd), 'code')} unlike all others came out alone at the top: "
+            f"{some(odd)}. "
             "Mend a slip there, or remove a row that is no class"
         )
     return draft, kept
