@@ -1,5 +1,6 @@
 """python -m benchmarks [PART[:TASK,...]]...    With no argument, every part on every task."""
 
+from benchmarks.promise import copies, promise
 import json
 import logging
 import os
@@ -22,6 +23,8 @@ PARTS = {
     "race": (race, MEASURES),
     "evidence": (evidence, MEASURES),
     "confidence": (confidence, MEASURES),
+    "promise": (promise, ("naics", "unspsc", "wordnet")),
+    "copies": (copies, ("naics",)),
     "latency": (latency, LARGE),
     "load": (load, ("naics", "dewey")),
     "scale": (scale, SHAPES),

@@ -129,6 +129,38 @@ def confidence(measured):
     )
 
 
+def by_case(measured, title, columns):
+    """For parts that give each task several rows."""
+    rows = [
+        [task, case, *("" if own.get(key) is None else format(own[key], form) for key, form in columns.values())]
+        for task, cases in measured.items()
+        for case, own in cases.items()
+    ]
+    return table(["Task", title, *columns], rows)
+
+
+def promise(measured):
+    columns = {
+        "Promises made": ("made", "d"),
+        "Reached": ("kept", "d"),
+        "Missed beyond chance": ("broken", "d"),
+        "Lowest precision": ("lowest", ".3f"),
+        "Mean precision": ("mean", ".3f"),
+        "Automatic": ("share", ".0%"),
+    }
+    return by_case(measured, "Model, precision", columns)
+
+
+def copies(measured):
+    columns = {
+        "Automatic, expected": ("expected_auto_share", ".0%"),
+        "Automatic": ("auto_share", ".0%"),
+        "Their precision": ("auto_precision", ".3f"),
+        "Of repeats, expected": ("expected_repeat_share", ".0%"),
+    }
+    return by_case(measured, "Added", columns)
+
+
 def load(measured):
     return by_task(
         measured,
@@ -185,7 +217,7 @@ def plot(race):
 def write_tables(results):
     tables = {
         part.__name__: f"{part(measured['tasks'])}\n\n{caption(measured)}"
-        for part in (evidence, confidence, latency, load, scale)
+        for part in (evidence, confidence, promise, copies, latency, load, scale)
         if (measured := results.get(part.__name__))
     }
     if "race" in results:

@@ -2,6 +2,7 @@
 //
 // Each lane minimises |w|^2 / 2 + C sum_i max(0, 1 - y_i w.x_i)^p, with p = 1 or 2, through its
 // dual: a'(Q + D)a / 2 - sum(a) over 0 <= a <= U, where (D, U) is (0, C) or (1 / 2C, infinity).
+// A row's weight multiplies its C.
 // It stops when no projected gradient exceeds the tolerance, or else after max_passes.
 #include <cmath>
 #include <numeric>
@@ -21,15 +22,17 @@ class Descent {
  public:
   Descent(const SolverSettings& settings, int lanes)
       : diagonal_(settings.squared_hinge ? 0.5f / settings.cost : 0.0f),
-        ceiling_(splat(settings.squared_hinge ? INFINITY : settings.cost)) {
+        ceiling_(settings.squared_hinge ? INFINITY : settings.cost) {
     for (int lane = 0; lane < kLanes; ++lane) {
       bits_[lane / kVectorWidth][lane % kVectorWidth] = 1 << lane;
       idle_.set(lane, lane < lanes ? 0.0f : 1e30f);
     }
   }
 
-  Step step(const Lanes& scores, int positives, float squared_norm, Lanes& duals) const {
-    const float curvature = squared_norm + diagonal_;
+  Step step(const Lanes& scores, int positives, float squared_norm, float weight, Lanes& duals) const {
+    const float diagonal = weight == 1.0f ? diagonal_ : diagonal_ / weight;
+    const Vector ceiling = splat(ceiling_ * weight);
+    const float curvature = squared_norm + diagonal;
     const float rate = 1.0f / std::max(curvature, 1e-12f);
     const Vector zero{};
     Vector violation{}, tightness = splat(-INFINITY);
@@ -37,10 +40,10 @@ class Descent {
     for (int v = 0; v < kVectors; ++v) {
       const Vector sign = (bits_[v] & positives) != 0 ? splat(1.0f) : splat(-1.0f);
       const Vector before = duals.part[v];
-      const Vector gradient = sign * scores.part[v] - 1.0f + diagonal_ * before + idle_.part[v];
-      const Vector after = smaller(larger(before - gradient * rate, zero), ceiling_);
+      const Vector gradient = sign * scores.part[v] - 1.0f + diagonal * before + idle_.part[v];
+      const Vector after = smaller(larger(before - gradient * rate, zero), ceiling);
       violation = larger(violation, before > zero ? gradient : zero);
-      violation = larger(violation, before < ceiling_ ? -gradient : zero);
+      violation = larger(violation, before < ceiling ? -gradient : zero);
       tightness = larger(tightness, before > zero ? zero : -gradient);
       result.change.part[v] = (after - before) * sign;
       duals.part[v] = after;
@@ -51,8 +54,7 @@ class Descent {
   }
 
  private:
-  float diagonal_;
-  Vector ceiling_;
+  float diagonal_, ceiling_;
   decltype(Vector{} < Vector{}) bits_[kVectors] = {};
   Lanes idle_{};  // A huge gradient holds the duals of unused lanes at zero.
 };
@@ -106,7 +108,7 @@ Solution Solver::fit_binary(const Pattern& members, Span<int32_t> children, int 
       Lanes scores = dot(row, weights);
       scores.add_scaled(intercepts, settings.bias);
       const float squared_norm = problem_.squared_norm(i) + settings.bias * settings.bias;
-      const Step step = descent.step(scores, positives[i], squared_norm, duals_[i]);
+      const Step step = descent.step(scores, positives[i], squared_norm, problem_.weight(i), duals_[i]);
       if (step.slack <= shrink_beyond) std::swap(order[kept++], order[at]);
       if (step.violation <= 0) continue;
       worst = std::max(worst, step.violation);

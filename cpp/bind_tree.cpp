@@ -31,6 +31,7 @@ void bind_solver(nb::module_& module) {
              without_gil([&] { self.select(matrix, span(rows), span(documents)); });
              self.matrix = nb::find(matrix);
            })
+      .def("weigh", [](BoundSolver& self, Array<float> weights) { self.weigh(span(weights)); })
       .def("fit_binary",
            [](BoundSolver& self, const Pattern& members, Array<int32_t> children, int first_slot,
               const SolverSettings& settings, const StopFlag& stop) {

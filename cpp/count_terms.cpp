@@ -8,7 +8,6 @@ namespace metatd {
 namespace {
 
 constexpr uint64_t kHashStart = 0xcbf29ce484222325ULL;
-constexpr uint32_t kTabledCodePoints = 0x10000;
 
 uint64_t absorb(uint64_t state, char32_t character) {
   return (state ^ character) * 0x9e3779b97f4a7c15ULL;
@@ -17,21 +16,6 @@ uint64_t absorb(uint64_t state, char32_t character) {
 uint64_t seal(uint64_t state, int group) {
   const auto tag = static_cast<uint64_t>(group);
   return mix(state + tag) >> (64 - kGroupShift) | tag << kGroupShift;
-}
-
-template <class Visit>
-void with_units(const Text& text, Visit visit) {
-  if (text.unit == 1)
-    return visit(Span<uint8_t>{static_cast<const uint8_t*>(text.data), text.length});
-  if (text.unit == 2)
-    return visit(Span<uint16_t>{static_cast<const uint16_t*>(text.data), text.length});
-  visit(Span<uint32_t>{static_cast<const uint32_t*>(text.data), text.length});
-}
-
-// Beyond the table lie historic scripts, then emoji, then rare ideographs.
-char32_t as_letter(uint32_t code_point, const uint16_t* alphabet) {
-  if (code_point < kTabledCodePoints) return alphabet[code_point];
-  return code_point < 0x1f000 || (code_point >= 0x20000 && code_point < 0x40000) ? code_point : 0;
 }
 
 // One text as lower-case words, with one space before and after each.

@@ -27,6 +27,7 @@ void LocalProblem::select(const Matrix& matrix, Span<int32_t> rows, Span<int32_t
   require(std::is_sorted(documents.begin(), documents.end()), "documents must ascend");
   documents_.assign(documents.begin(), documents.end());
   rows_.clear();
+  weights_.clear();
   squared_norms_.clear();
   int64_t entries = 0;
   for (int32_t row : rows) {
@@ -37,6 +38,13 @@ void LocalProblem::select(const Matrix& matrix, Span<int32_t> rows, Span<int32_t
   if (entries < kDenseUse * matrix.width()) return renumber_features(matrix.width(), entries);
   features_.resize(matrix.width());
   std::iota(features_.begin(), features_.end(), 0);
+}
+
+void LocalProblem::weigh(Span<float> weights) {
+  require(weights.size == size(), "each row needs one weight");
+  const auto usable = [](float weight) { return weight > 0 && weight < 1e20f; };
+  require(std::all_of(weights.begin(), weights.end(), usable), "a weight is out of range");
+  weights_.assign(weights.begin(), weights.end());
 }
 
 // A feature's local number is its rank in a bitmap, which fits the cache where a table would not.

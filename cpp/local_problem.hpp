@@ -24,11 +24,15 @@ class LocalProblem {
   // Takes `rows` of the matrix as the ascending `documents`. The matrix must outlive their use.
   void select(const Matrix& matrix, Span<int32_t> rows, Span<int32_t> documents);
 
+  // Each row's loss counts so many times. After `select`, once.
+  void weigh(Span<float> weights);
+
   int32_t size() const { return static_cast<int32_t>(rows_.size()); }
   int32_t feature_count() const { return static_cast<int32_t>(features_.size()); }
   int32_t global_feature(int32_t local) const { return features_[local]; }
   const Row& row(int32_t i) const { return rows_[i]; }
   float squared_norm(int32_t i) const { return squared_norms_[i]; }
+  float weight(int32_t i) const { return weights_.empty() ? 1.0f : weights_[i]; }
 
   // Calls visit(i) for each of the ascending `documents` that is row i of this problem.
   template <class Visit>
@@ -47,7 +51,7 @@ class LocalProblem {
   std::vector<int32_t> documents_, features_, columns_, used_before_;
   std::vector<uint64_t> used_;
   std::vector<Row> rows_;
-  std::vector<float> squared_norms_;
+  std::vector<float> squared_norms_, weights_;
 };
 
 }  // namespace metatd

@@ -37,11 +37,12 @@ float water_level(std::vector<float>& heights, float volume) {
 
 class DocumentStep {
  public:
-  DocumentStep(int classes, float cost)
-      : classes_(classes), blocks_(blocks_for(classes)), cost_(cost), gradients_(blocks_) {}
+  explicit DocumentStep(int classes)
+      : classes_(classes), blocks_(blocks_for(classes)), gradients_(blocks_) {}
 
   // Solves for one document's duals exactly, and returns how far from optimal they were.
-  float run(const Row& row, float squared_norm, int truth, Lanes* weights, Lanes* duals) {
+  float run(const Row& row, float squared_norm, int truth, float cost, Lanes* weights, Lanes* duals) {
+    const auto bound = [&](int m) { return m == truth ? cost : 0.0f; };
     // Term by term: a term's weights lie side by side, and all of them far outgrow the cache.
     std::fill(gradients_.begin(), gradients_.end(), Lanes{});
     for (int64_t k = 0; k < row.size; ++k) {
@@ -52,18 +53,18 @@ class DocumentStep {
     float highest = -INFINITY, lowest_free = INFINITY;
     heights_.resize(classes_);
     for (int m = 0; m < classes_; ++m) {
-      const float gradient = gradient_of(m), room = bound(m, truth) - lane_of(duals, m);
+      const float gradient = gradient_of(m), room = bound(m) - lane_of(duals, m);
       highest = std::max(highest, gradient);
       if (room > 0) lowest_free = std::min(lowest_free, gradient);
       heights_[m] = gradient + squared_norm * room;
     }
     if (!(highest - lowest_free > 1e-7f)) return 0;
 
-    const float level = water_level(heights_, squared_norm * cost_);
+    const float level = water_level(heights_, squared_norm * cost);
     changes_.clear();
     for (int m = 0; m < classes_; ++m) {
       float& dual = lane_of(duals, m);
-      const float next = std::min(bound(m, truth), dual + (level - gradient_of(m)) / squared_norm);
+      const float next = std::min(bound(m), dual + (level - gradient_of(m)) / squared_norm);
       if (next != dual) changes_.emplace_back(m, next - dual);
       dual = next;
     }
@@ -76,11 +77,9 @@ class DocumentStep {
   }
 
  private:
-  float bound(int m, int truth) const { return m == truth ? cost_ : 0.0f; }
   float gradient_of(int m) { return lane_of(gradients_.data(), m); }
 
   int classes_, blocks_;
-  float cost_;
   std::vector<Lanes> gradients_;
   std::vector<float> heights_;
   std::vector<std::pair<int, float>> changes_;  // By class, in this step's duals.
@@ -103,7 +102,7 @@ Solution Solver::fit_multiclass(const Pattern& members, Span<int32_t> children,
   weights_.assign(problem_.feature_count() * blocks, Lanes{});
   duals_.assign(problem_.size() * blocks, Lanes{});
 
-  DocumentStep step(classes, settings.cost);
+  DocumentStep step(classes);
   Random random(settings.seed);
   Solution solution;
   for (int pass = 0; pass < settings.max_passes && !solution.converged; ++pass) {
@@ -111,7 +110,7 @@ Solution Solver::fit_multiclass(const Pattern& members, Span<int32_t> children,
     float worst = 0;
     for (int32_t i : order) {
       stop.check();
-      worst = std::max(worst, step.run(problem_.row(i), problem_.squared_norm(i), truths[i],
+      worst = std::max(worst, step.run(problem_.row(i), problem_.squared_norm(i), truths[i], settings.cost * problem_.weight(i),
                                        weights_.data(), &duals_[i * blocks]));
     }
     solution.converged = worst <= settings.tolerance;

@@ -29,6 +29,8 @@ class Solver {
     problem_.select(matrix, rows, documents);
   }
 
+  void weigh(Span<float> weights) { problem_.weigh(weights); }
+
   // One binary SVM for each of up to kLanes children, whose slots start at `first_slot`.
   // Row c of `members` lists the documents under node c.
   Solution fit_binary(const Pattern& members, Span<int32_t> children, int first_slot,

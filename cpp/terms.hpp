@@ -14,6 +14,23 @@ struct Text {
   int unit;
 };
 
+template <class Visit>
+void with_units(const Text& text, Visit visit) {
+  if (text.unit == 1)
+    return visit(Span<uint8_t>{static_cast<const uint8_t*>(text.data), text.length});
+  if (text.unit == 2)
+    return visit(Span<uint16_t>{static_cast<const uint16_t*>(text.data), text.length});
+  visit(Span<uint32_t>{static_cast<const uint32_t*>(text.data), text.length});
+}
+
+inline constexpr uint32_t kTabledCodePoints = 0x10000;
+
+// Beyond the table lie historic scripts, then emoji, then rare ideographs.
+inline char32_t as_letter(uint32_t code_point, const uint16_t* alphabet) {
+  if (code_point < kTabledCodePoints) return alphabet[code_point];
+  return code_point < 0x1f000 || (code_point >= 0x20000 && code_point < 0x40000) ? code_point : 0;
+}
+
 // `ends` are a text's first and last words, where the head of a short phrase tends to stand.
 enum class TermKind { word, pair, gram, ends };
 

@@ -27,9 +27,12 @@ def name_of(page):
 @pytest.mark.parametrize("page", RUNNABLE, ids=name_of)
 def test_the_examples_run_in_order(page, cli, shop):
     shop.write(Path())
-    with Path("train.csv").open("a") as file:
-        file.write("goat cheese making,310\n")
+    training = [*zip(shop.texts, shop.labels, strict=True), ("goat cheese making", "310")]
+    for name, rows in (("train", training), ("test", zip(shop.test_texts, shop.test_labels, strict=True))):
+        write_csv(f"{name}.csv", [("text", "label", "sector"), *((t, x, x[0]) for t, x in rows)])
     write_csv("new.csv", [("text",), *zip(shop.test_texts), ("unheard of",)])
+    write_csv("index.csv", [("text", "label"), ("goat farm", "310")])
+    write_csv("rules.csv", [("pattern", "label"), ("* rodeo", "120")])
     cli("train", "train.csv", "--taxonomy", "taxonomy.csv", "-o", "codes.metatd")
     for language, code in BLOCK.findall(page.read_text()):
         if language == "python":

@@ -2,7 +2,7 @@
 
 import sys
 
-from metatd.api import Model, evaluate, load, train
+from metatd.api import Model, calibrate, evaluate, load, train
 from metatd.core.errors import InputError, MetatdError, MissingExtraError, ModelFileError
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.taxonomies.reading import read_taxonomy
@@ -23,6 +23,7 @@ __all__ = [
     "Prediction",
     "Suggestion",
     "Taxonomy",
+    "calibrate",
     "evaluate",
     "load",
     "read_taxonomy",

@@ -1,5 +1,11 @@
 """The functions and the model that Python users hold. docs/reference.md describes them."""
 
+from metatd.scoring.rules import Rules
+from metatd.model.evaluating import Extras
+from metatd.office import calibrating
+from metatd.office.validating import cross_validate
+from metatd.labelling.index_entries import IndexHints
+from metatd.io.cells import as_labels, column_key
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -61,6 +67,8 @@ class Model:
         back_off: bool = False,
         within: str | Iterable[str] = (),
         exclude: str | Iterable[str] = (),
+        within_column: str | None = None,
+        rules: Any = None,
         threads: int | None = None,
         scheduler: Any = None,
     ) -> list[Prediction]:
@@ -72,16 +80,26 @@ class Model:
             precision: Mark answers "auto" or "review", so that this share of the first is right.
             back_off: Give a doubtful text the deepest ancestor that reaches `precision`.
             within, exclude: Classes whose subtrees the search keeps to, or out of.
+            within_column: A column of `texts` that names such a class for each row.
+            rules: A file or table of `pattern` and `label`, or what `read_rules` made of one.
         """
-        answerer = self._answerer(Request(top, max_labels, precision, back_off, within, exclude))
-        pipeline = self._pipeline
-        content = as_content(texts, pipeline.training.columns)
+        scope = within, exclude, within_column, self.read_rules(rules)
+        answerer = self._answerer(request := Request(top, max_labels, precision, back_off, *scope))
+        content = as_content(texts, self._pipeline.training.columns, list(dict(request.side)))
         if len(content) < _WORTH_THREADS:
-            return predictions_of(answerer.answer_now(content), pipeline, top)
+            return predictions_of(answerer.answer_now(content), answerer)
         with executor_for(threads, scheduler) as executor:
             shares = ((share, None) for share in shares_of(content, executor))
             parts = answerer.answer_each(shares, executor)
-            return [p for _, answers in parts for p in predictions_of(answers, pipeline, top)]
+            return [p for _, answers in parts for p in predictions_of(answers, answerer)]
+
+    def read_rules(self, rules: Any) -> Any:
+        """Reads and checks rules once, for many calls of this model's `predict`."""
+        if not isinstance(rules, Rules):
+            return self._pipeline.read_rules(rules)
+        if rules.taxonomy.ids != self.taxonomy.ids:
+            raise InputError("These rules were read for a model with another taxonomy.")
+        return rules
 
     def explain(
         self,
@@ -90,16 +108,18 @@ class Model:
         top: int = 1,
         within: str | Iterable[str] = (),
         exclude: str | Iterable[str] = (),
+        within_column: str | None = None,
     ) -> list[dict[str, Any]]:
         """The reasons for each of one text's `top` suggestions. See docs/answers.md.
 
         `text` is a string, a dict of its columns, or a matrix of one row.
         """
-        answerer = self._answerer(Request(top, within=within, exclude=exclude))
+        answerer = self._answerer(Request(top, within=within, exclude=exclude, within_column=within_column))
         if isinstance(text, Mapping):
             text = {name: [cell] for name, cell in text.items()}
         texts = text if hasattr(text, "shape") or isinstance(text, dict) else [text]
-        if len(content := as_content(texts, self._pipeline.training.columns)) != 1:
+        side = list(dict(answerer.request.side))
+        if len(content := as_content(texts, self._pipeline.training.columns, side)) != 1:
             raise InputError(f"explain takes one document, not {len(content):,}.")
         return [asdict(explanation) for explanation in explain(answerer, content)]
 
@@ -129,6 +149,12 @@ def train(
     *,
     like: Model | FilePath | None = None,
     corrections: FilePath | None = None,
+    index: Any = None,
+    index_text: str | None = None,
+    index_label: str | None = None,
+    field: str | Iterable[str] = (),
+    weight: Any = None,
+    group: Any = None,
     label_separator: str = Columns.label_separator,
     path_separator: str | None = None,
     merge_duplicates: bool = False,
@@ -147,6 +173,9 @@ def train(
         taxonomy: What `read_taxonomy` returns or takes. Without one, the classes are flat.
         like: A model or its file, whose options, columns and taxonomy stand unless they are given.
         corrections: A file from `metatd serve --review`. Its rows are matched by their text.
+        index: A coding index: a file, a table of `text` and `label`, or a dict from text to label.
+        field: Columns of `texts` that hold a category or a number, and no text.
+        weight, group: A column of `texts`, or a value for each row.
         dev: Development texts and labels, in place of a split of the training documents.
         scheduler: A Dask scheduler's address, or a Dask client.
     """
@@ -155,14 +184,19 @@ def train(
         earlier = Precedent.of((like if isinstance(like, Model) else load(like))._pipeline)
         earlier.warn_unless_given(dev=dev, corrections=corrections)
     chosen = earlier.options.overridden(options)
-    names = list(map(str, column_names(texts) or ()))
+    fields = list(as_labels(field, ""))
+    named = {role: x for role, x in (("weight", weight), ("group", group)) if isinstance(x, str)}
+    beside = set(map(column_key, [*fields, *named.values()]))
+    names = [str(name) for name in column_names(texts) or () if column_key(name) not in beside]
     columns = earlier.columns.overridden(
         text=None if like is not None and set(earlier.columns.text) <= set(names) else names,
+        field=fields,
+        **named,
         label_separator=None if label_separator == Columns.label_separator else label_separator,
         merge_duplicates=merge_duplicates or None,
     ).overridden(path_separator=path_separator)
 
-    documents = as_documents(texts, labels, columns)
+    documents = as_documents(texts, labels, columns, fields, weight, group)
     columns = columns.changed(unnamed=unnamed_columns(texts, documents.content))
     given = inputs.watch("data", documents.batches())
     if corrections is not None:
@@ -171,7 +205,7 @@ def train(
     batches = merged(given, columns) if len(documents) or corrections else None
     development = None
     if dev is not None:
-        development = merged(inputs.watch("dev", as_documents(*dev, columns).batches()), columns)
+        development = merged(inputs.watch("dev", as_documents(dev[0], dev[1], columns).batches()), columns)
 
     if taxonomy is None:
         known = earlier.taxonomy
@@ -181,8 +215,10 @@ def train(
         inputs.add_taxonomy(known, taxonomy if isinstance(taxonomy, str | os.PathLike) else None)
     policy = earlier.unknown_labels if unknown_labels == "stop" else unknown_labels
     labeller = Labeller(known, policy, columns.path_separator, earlier.by_prefix)
+    labeller = labeller.with_uncodable(chosen.uncodable)
+    entries = earlier.index_from(index, IndexHints(index_text, index_label), columns, labeller, inputs)
     with executor_for(threads, scheduler, checkpoint) as executor:
-        return Model(train_on(batches, development, labeller, columns, chosen, executor, inputs))
+        return Model(train_on(batches, development, labeller, columns, chosen, executor, inputs, entries))
 
 
 def evaluate(
@@ -195,14 +231,49 @@ def evaluate(
     back_off: bool = False,
     within: str | Iterable[str] = (),
     exclude: str | Iterable[str] = (),
+    within_column: str | None = None,
+    rules: Any = None,
+    weight: Any = None,
+    group: Any = None,
+    folds: int | None = None,
+    per_class: bool = False,
+    by_precision: bool = False,
     report: FilePath | None = None,
     threads: int | None = None,
 ) -> dict[str, Any]:
-    """The measures of docs/measures.md. `report` names an HTML page to write as well."""
-    request = Request(max(RANKS), max_labels, precision, back_off, within, exclude)
-    answerer = model._answerer(request)
-    columns = answerer.pipeline.training.columns
-    page = None if report is None else Report(report).write
-    batches = merged(as_documents(texts, labels, columns).batches(), columns)
+    """The measures of docs/measures.md. `report` names an HTML page to write as well.
+
+    With `folds`, they are those of so many models like this one, each on the rows that it missed.
+    """
+    scope = within, exclude, within_column, model.read_rules(rules)
+    request, pipeline = Request(max(RANKS), max_labels, precision, back_off, *scope), model._pipeline
+    columns = pipeline.training.columns
+    extras = Extras(None if report is None else Report(report).write, per_class, by_precision)
+    documents = as_documents(texts, labels, columns, list(dict(request.side)), weight, group)
+    batches = merged(documents.batches(), columns)
     with executor_for(threads) as executor:
-        return evaluate_on(answerer, batches, executor, page)
+        if folds is not None:
+            return cross_validate(pipeline, batches, folds, request, executor, extras)
+        return evaluate_on(model._answerer(request), batches, executor, extras)
+
+
+def calibrate(
+    model: Model,
+    texts: Any,
+    labels: Any,
+    *,
+    within: str | Iterable[str] = (),
+    exclude: str | Iterable[str] = (),
+    within_column: str | None = None,
+    rules: Any = None,
+    weight: Any = None,
+    group: Any = None,
+    threads: int | None = None,
+) -> Model:
+    """A model with new probabilities and a new promise, from a random sample of real, coded rows."""
+    request = Request(within=within, exclude=exclude, within_column=within_column, rules=model.read_rules(rules))
+    columns, inputs = model._pipeline.training.columns, Inputs()
+    documents = as_documents(texts, labels, columns, list(dict(request.side)), weight, group)
+    batches = merged(inputs.watch("calibration", documents.batches()), columns)
+    with executor_for(threads) as executor:
+        return Model(calibrating.calibrate(model._pipeline, batches, request, inputs, executor))

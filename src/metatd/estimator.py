@@ -1,5 +1,6 @@
 """metatd as a scikit-learn classifier."""
 
+from itertools import compress
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -99,14 +100,21 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         assert_all_finite(y, input_name="y")
         return "single", [[label] for label in y]
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X = self._checked(X, reset=True)
         self._form, labels = self._label_lists(y)
         self._label_type = getattr(y, "dtype", int)
         parameters = self.get_params(deep=False)
         if parameters["multi_label"] is None:
             parameters["multi_label"] = self._form != "single"
-        self.model_ = train(X, labels, label_separator="", **parameters)
+        if sample_weight is not None:
+            sample_weight = column_or_1d(np.asarray(sample_weight, float))
+            check_consistent_length(sample_weight, labels)
+            if not sample_weight.any():
+                raise InputError("Every weight is zero, so there is nothing to learn from.")
+        self.model_ = train(X, labels, label_separator="", weight=sample_weight, **parameters)
+        if sample_weight is not None:
+            labels = list(compress(labels, sample_weight))
         seen = Counter(label for given in labels for label in given)
         self._note_classes([label for label, _ in seen.most_common()])
         indicator = self._form == "indicator"
@@ -142,7 +150,9 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             ids = (taxonomy.ids[number] for number in sorted(above, key=above.__getitem__))
             return next(up for up in (id, *ids) if up in self._originals)
 
-        return [list(dict.fromkeys(map(seen, prediction.labels))) for prediction in found]
+        lost = [self.model_.info().get("uncodable")]
+        given = (lost if one.status == "uncodable" else one.labels for one in found)
+        return [list(dict.fromkeys(map(seen, labels))) for labels in given]  # type: ignore[arg-type]
 
     def predict(self, X: Any) -> Any:
         """Where one class is due and the model has no answer, this gives the commonest class."""

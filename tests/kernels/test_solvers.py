@@ -29,7 +29,7 @@ def problem(documents=150, features=60, classes=5, density=0.15):
     return matrix, labels
 
 
-def solve(native, matrix, labels, loss, cost=1.0, documents=None, **changes):
+def solve(native, matrix, labels, loss, cost=1.0, documents=None, counts=None, **changes):
     rows, classes = Rows.from_scipy(matrix), labels.max() + 1
     members = Lists.of([np.flatnonzero(labels == c).tolist() for c in range(classes)], len(labels))
     documents = np.arange(len(labels), dtype=np.int32) if documents is None else documents
@@ -38,6 +38,8 @@ def solve(native, matrix, labels, loss, cost=1.0, documents=None, **changes):
     solver = native.Solver()
     pattern = native.Pattern(rows.offsets, rows.indices, rows.width)
     solver.select(native.Matrix(pattern, rows.values), documents, documents)
+    if counts is not None:
+        solver.weigh(counts.astype(np.float32))
     given = native.Pattern(members.offsets, members.indices, members.width)
     children = np.arange(classes, dtype=np.int32)
     if loss == "multiclass":
@@ -115,3 +117,14 @@ def test_pruning_drops_only_small_weights(native):
 def test_a_malformed_matrix_never_reaches_a_kernel(native, offsets, indices):
     with pytest.raises(ValueError, match=r"offsets|range"):
         native.Pattern(np.array(offsets, np.int64), np.array(indices, np.int32), 3)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "multiclass"])
+def test_a_weight_is_so_many_copies_of_a_row(native, loss):
+    matrix, labels = problem()
+    counts = np.random.default_rng(1).integers(1, 5, len(labels))
+    repeated = np.repeat(np.arange(len(labels)), counts)
+    weighed, *_ = solve(native, matrix, labels, loss, counts=counts)
+    copied, *_ = solve(native, matrix[repeated], labels[repeated], loss)
+    assert weighed == pytest.approx(copied, abs=2e-3)
+    assert np.abs(weighed - solve(native, matrix, labels, loss)[0]).max() > 0.1

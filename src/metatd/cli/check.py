@@ -1,5 +1,7 @@
 """`metatd check`."""
 
+from metatd.cli.flags import TrainingRowFlags
+from metatd.cli.training_flags import Uncodable
 from typing import Annotated, Any
 
 import typer
@@ -26,8 +28,9 @@ def check(
             help="Document files; - is standard input. With none, only the taxonomy is checked.",
         ),
     ] = None,
-    documents: LabelledFlags,
+    documents: TrainingRowFlags,
     classes: TaxonomyFlags,
+    uncodable: Uncodable = None,
     json: Json = False,
 ) -> None:
     """Show how the files are read, and what is wrong with them. Exits with 2 where train would."""
@@ -39,6 +42,7 @@ def check(
     if not data:
         say_json(code_list) if json else _say_code_list(code_list)
         return
+    labeller = labeller.with_uncodable(uncodable)
     survey = Survey(labeller).read(
         with_text(documents_in(data, against(reading, labeller.given)), reading.columns)
     )

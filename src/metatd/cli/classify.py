@@ -1,5 +1,9 @@
 """`metatd classify`."""
 
+from dataclasses import replace
+from metatd.core.errors import InputError, some
+from metatd.data.documents import Texts
+from metatd.io.cells import as_id, column_key
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Annotated
@@ -26,6 +30,9 @@ def classify(
     ],
     top: Annotated[int, flag(metavar="K", help="Suggestions to show. Default: 5.")] = Request.top,
     explain: Annotated[bool, flag("--explain", help="Show the reasons.")] = False,
+    field: Annotated[
+        list[str] | None, flag(metavar="COLUMN=VALUE", help="A field, or another cell of the row. Repeatable.")
+    ] = None,
     json: Json = False,
     asked: AnswerFlags,
     embeddings: EncoderPlace = None,
@@ -33,25 +40,42 @@ def classify(
     """Show the best classes for one text. A star marks those that it is given."""
     if text == STANDARD_STREAM:
         text = "".join(read_lines(STANDARD_STREAM, None))
-    pipeline, content = read_model(model, embeddings).pipeline, as_content([text])
-    answerer = Answerer(pipeline, asked.request(top))
+    pipeline = read_model(model, embeddings).pipeline
+    answerer = Answerer(pipeline, request := asked.request(pipeline, top))
+    names = {column_key(name): name for name in (*pipeline.training.columns.field, *dict(request.side))}
+    side = {}
+    for name, equals, value in (cell.partition("=") for cell in field or ()):
+        if not equals or column_key(name) not in names:
+            known = f"one of {some(names.values(), 30)}" if names else "a field, and there is none"
+            raise InputError(f"--field takes COLUMN=VALUE, where the column is {known}.")
+        side[names[column_key(name)]] = (as_id(value),)
+    if request.within_column and request.within_column not in side:
+        raise InputError(f"Give the class as --field {request.within_column}=ID, or use --within.")
+    (content := Texts(((text,),), side)).check_lengths("The text", [1])
     answers = answerer.answer_now(content)
     shown = top if json else max(top, int(answers.label_counts[0]))
-    [prediction] = predictions_of(answers, pipeline, shown)
+    [prediction] = predictions_of(answers, answerer, shown)
     if json:
         reasons = map(asdict, explanations_of(answerer, content)) if explain else None
         say_json(prediction.to_dict() | ({"explanations": list(reasons)} if reasons else {}))
-    elif not prediction.suggestions:
-        say("No answer: nothing in the text leads to a class.")
-    else:
+        return
+    [ruling] = answers.rulings or [None]
+    if prediction.status != "uncodable":
         say_table(
             ("*" * (id in prediction.labels), f"{score:.3f}", id, name)
             for id, name, score in prediction.suggestions
         )
-        if prediction.status:
-            say(f"Status: {prediction.status}{', backed off' * bool(prediction.backed_off)}")
-        if explain:
-            _say_reasons(*explanations_of(Answerer(pipeline, asked.request(1)), content))
+        if not prediction.suggestions:
+            say("No answer: nothing in the text leads to a class.")
+    if prediction.status and (prediction.suggestions or ruling or prediction.status == "uncodable"):
+        say(f"Status: {prediction.status}{', backed off' * bool(prediction.backed_off)}")
+    if prediction.source:
+        rule = f", row {ruling.row}: {ruling.pattern}" if ruling and ruling.pattern else ""
+        say(f"Source: {prediction.source}{rule}")
+    for why in explanations_of(Answerer(pipeline, replace(request, top=1)), content) if explain else ():
+        if ruling:
+            say(f"\nThe model alone would say {why.id}, for these reasons.")
+        _say_reasons(why)
 
 
 def _strongest(shares: Iterable[tuple[str, float]], most: int) -> str:

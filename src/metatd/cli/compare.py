@@ -1,5 +1,6 @@
 """`metatd compare`."""
 
+from metatd.cli.flags import TrainingRowFlags
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -63,7 +64,7 @@ def compare(
     classes: Annotated[str | None, _study("N,N,...", "Use only so many classes in turn.")] = None,
     sweep_r: Annotated[str | None, _study("R,R,...", "Run metatd with each r.")] = None,
     meta_classifiers: Annotated[str | None, _study("A,B,...", "Run metatd with each.")] = None,
-    documents: LabelledFlags,
+    documents: TrainingRowFlags,
     taxonomy_flags: TaxonomyFlags,
     settings: SharedOptionFlags,
     dev: Development = None,
@@ -86,7 +87,7 @@ def compare(
         new_figure(1, 1)  # A missing extra should not show only after hours of training.
 
     reading = documents.reading(Columns())
-    labeller = taxonomy_flags.labeller(reading.columns)
+    labeller = taxonomy_flags.labeller(reading.columns).with_uncodable(common.uncodable)
     reading = against(reading, labeller.given)
     everything = Documents.join(labeller.resolve(documents_in(data, reading)))
     tuning = Documents.join(labeller.resolve(documents_in([dev], reading))) if dev else None

@@ -43,5 +43,10 @@ def say_table(rows: Iterable[Sequence[Any]], indent: str = "") -> None:
         say((indent + "  ".join(padded)).rstrip())
 
 
+def say_records(records: Sequence[dict[str, Any]]) -> None:
+    names = list(dict.fromkeys(name for record in records for name in record))
+    say_table([[n.replace("_", " ") for n in names], *([r.get(n) for n in names] for r in records)])
+
+
 def say_json(value: Any) -> None:
     say(json.dumps(value, indent=2))

@@ -2,23 +2,17 @@
 
 from typing import Annotated, Any
 
-from metatd.cli.console import say, say_json, say_table
-from metatd.cli.flags import (
-    AnswerFlags,
-    DataArguments,
-    EncoderPlace,
-    Json,
-    LabelledFlags,
-    ModelArgument,
-    Threads,
-    flag,
-)
+from metatd.cli.console import say, say_json, say_records, say_table
+from metatd.cli.flags import AnswerFlags, DataArguments, EncoderPlace, Json, LabelledFlags, ModelArgument, Threads, flag
 from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
-from metatd.labelling.rows import against, documents_in
+from metatd.io.files import STANDARD_STREAM
+from metatd.io.writers import Sheet, table_format, write_table
+from metatd.labelling.rows import documents_in
 from metatd.metrics.evaluation import RANKS
 from metatd.model.answering import Answerer
-from metatd.model.evaluating import evaluate_on
+from metatd.model.evaluating import Extras, evaluate_on
+from metatd.office.validating import cross_validate
 from metatd.report.page import Report
 from metatd.storage.file import read as read_model
 
@@ -29,34 +23,47 @@ def evaluate(
     data: DataArguments,
     json: Json = False,
     report: Annotated[str | None, flag(metavar="FILE", help="Write an HTML report too.")] = None,
+    per_class: Annotated[
+        str | None, flag(metavar="FILE", help="Write each class's measures to a table; - shows them.")
+    ] = None,
+    by_precision: Annotated[bool, flag("--by-precision", help="Show the share that is automatic at each precision.")] = False,
+    folds: Annotated[
+        int | None, flag(metavar="K", help="Train like the model K times, each without a part of DATA, and measure on that.")
+    ] = None,
     asked: AnswerFlags,
     documents: LabelledFlags,
     threads: Threads = None,
     embeddings: EncoderPlace = None,
 ) -> None:
     """Measure a model on labelled documents that it has not seen."""
-    if report is not None:
-        check_output(report, [model, *data])
+    table = None if per_class == STANDARD_STREAM else per_class
+    for path in filter(None, (report, table)):
+        check_output(path, [model, *data, asked.rules])
+    if table:
+        table_format(table)
     pipeline = read_model(model, embeddings).pipeline
-    reading = against(documents.reading(pipeline.training.columns), pipeline.taxonomy)
-    batches = documents_in(data, reading)
-    answerer = Answerer(pipeline, asked.request(max(RANKS)))
-    page = None if report is None else Report(report).write
+    request = asked.request(pipeline, max(RANKS))
+    batches = documents_in(data, documents.reading_for(pipeline, request))
+    extras = Extras(None if report is None else Report(report).write, bool(per_class), by_precision)
     with executor_for(threads) as executor:
-        measures = evaluate_on(answerer, batches, executor, page)
-    if json:
-        say_json(measures)
-    else:
-        _say_measures(measures)
+        if folds is None:
+            measures = evaluate_on(Answerer(pipeline, request), batches, executor, extras)
+        else:
+            measures = cross_validate(pipeline, batches, folds, request, executor, extras)
+    if table:
+        write_table(table, Sheet.of_records(measures.pop("per_class")))
+    say_json(measures) if json else _say_measures(measures)
 
 
 def _say_measures(measures: dict[str, Any]) -> None:
     names = ("documents", "accuracy", "accuracy_by_level", "tree_error", "macro_f1_harmonic")
-    # What follows `unknown_labels` is about a promised precision.
-    promised = list(measures)[list(measures).index("unknown_labels") + 1 :]
+    # What follows `unknown_labels` was asked for: figures about a promised precision, and tables.
+    asked = list(measures)[list(measures).index("unknown_labels") + 1 :]
+    tables = {name: measures[name] for name in asked if isinstance(measures[name], list | dict)}
     say_table(
         (name.replace("_", " "), measures[name])
-        for name in (*names, "calibration_error", *promised)
+        for name in (*names, "calibration_error", *asked)
+        if name not in tables
     )
     say()
     kinds = ("precision", "recall", "f1")
@@ -67,3 +74,7 @@ def _say_measures(measures: dict[str, Any]) -> None:
     kinds = ("precision", "recall", "ndcg")
     rows = [(f"top {k}", *(measures[f"{kind}_at_{k}"] for kind in kinds)) for k in RANKS]
     say_table([("", "precision", "recall", "nDCG"), *rows])
+    for name, table in tables.items():
+        if table:
+            say(f"\n{name.replace('_', ' ').capitalize()}:")
+            say_records([{"source": k} | own for k, own in table.items()] if name == "sources" else table)

@@ -1,5 +1,8 @@
 """Flags that several commands share."""
 
+from metatd.model.pipeline import Pipeline
+from metatd.scoring.rules import Rules
+from metatd.labelling.rows import against
 import dataclasses
 import functools
 import inspect
@@ -73,7 +76,40 @@ _ANSWERS = "Answers"
 
 
 @dataclass(frozen=True)
-class AnswerFlags:
+class RuleFlags:
+    rules: Annotated[
+        str | None,
+        flag(metavar="FILE", help="A table of pattern and label, which overrules the model.", panel=_ANSWERS),
+    ] = None
+    rules_sheet: Annotated[str | None, flag(metavar="NAME", help="Default: the one with the columns.", panel=_ANSWERS)] = None
+    rules_encoding: Annotated[str | None, flag(metavar="NAME", help="Default: UTF-8.", panel=_ANSWERS)] = None
+
+    def read(self, pipeline: Pipeline) -> Rules | None:
+        return pipeline.read_rules(self.rules, self.rules_encoding, self.rules_sheet)
+
+
+@dataclass(frozen=True)
+class SearchFlags(RuleFlags):
+    within: Annotated[
+        list[str] | None,
+        flag(metavar="ID", help="Search only under this class. Repeatable.", panel=_ANSWERS),
+    ] = None
+    within_column: Annotated[
+        str | None,
+        flag(metavar="COLUMN", help="Search only under the class that each row has here.", panel=_ANSWERS),
+    ] = None
+    exclude: Annotated[
+        list[str] | None,
+        flag(metavar="ID", help="Do not search under this class. Repeatable.", panel=_ANSWERS),
+    ] = None
+
+    def request(self, pipeline: Pipeline, top: int = Request.top) -> Request:
+        scope = {"within": self.within, "exclude": self.exclude, "within_column": self.within_column}
+        return Request(top, **scope, rules=self.read(pipeline))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class AnswerFlags(SearchFlags):
     precision: Annotated[
         float | None,
         flag(
@@ -86,20 +122,13 @@ class AnswerFlags:
         bool,
         flag("--back-off", help="Answer a doubtful document with a safe ancestor.", panel=_ANSWERS),
     ] = False
-    within: Annotated[
-        list[str] | None,
-        flag(metavar="ID", help="Search only under this class. Repeatable.", panel=_ANSWERS),
-    ] = None
-    exclude: Annotated[
-        list[str] | None,
-        flag(metavar="ID", help="Do not search under this class. Repeatable.", panel=_ANSWERS),
-    ] = None
     max_labels: Annotated[
         int | None, flag(metavar="N", help="The most labels for one document.", panel=_ANSWERS)
     ] = None
 
-    def request(self, top: int = Request.top) -> Request:
-        return Request(top, **vars(self))
+    def request(self, pipeline: Pipeline, top: int = Request.top) -> Request:
+        asked = {"max_labels": self.max_labels, "precision": self.precision, "back_off": self.back_off}
+        return dataclasses.replace(super().request(pipeline, top), **asked)  # type: ignore[arg-type]
 
 
 _DOCUMENTS = "Document files"
@@ -136,6 +165,10 @@ class DocumentFlags:
         file = self.format, self.encoding, self.sheet
         return Reading(columns, False, *file, not self.text, id_remembered=not self.id)
 
+    def reading_for(self, pipeline: Pipeline, request: Request) -> Reading:
+        reading = against(self.reading(pipeline.training.columns), pipeline.taxonomy)
+        return dataclasses.replace(reading, side=request.side)
+
 
 @dataclass(frozen=True)
 class LabelledFlags(DocumentFlags):
@@ -155,11 +188,26 @@ class LabelledFlags(DocumentFlags):
             "--merge-duplicates/--no-merge-duplicates", help="Make rows with one text one document."
         ),
     ] = None
+    weight: Annotated[str | None, _of_documents(metavar="COLUMN", help="How many times each row counts.")] = None
+    group: Annotated[
+        str | None, _of_documents(metavar="COLUMN", help="Rows that share a value stay on one side of every split.")
+    ] = None
 
     def reading(self, remembered: Columns) -> Reading:
         plain = super().reading(remembered)
-        names = ("label", "level", "path_separator", "merge_duplicates")
+        names = ("label", "level", "path_separator", "merge_duplicates", "weight", "group")
         columns = plain.columns.overridden(**{name: getattr(self, name) for name in names})
         return dataclasses.replace(
-            plain, columns=columns, labelled=True, labels_remembered=not (self.label or self.level)
+            plain, columns=columns, labelled=True, labels_remembered=not (self.label or self.level),
+            remembered=tuple(role for role in plain.remembered if not getattr(self, role, None)),
         )
+
+
+@dataclass(frozen=True)
+class TrainingRowFlags(LabelledFlags):
+    field: Annotated[
+        list[str] | None, _of_documents(metavar="COLUMN", help="A category or number beside the text. Repeatable.")
+    ] = None
+
+    def reading(self, remembered: Columns) -> Reading:
+        return super().reading(remembered.overridden(field=list(dict.fromkeys(self.field or ()))))

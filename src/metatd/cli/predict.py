@@ -68,14 +68,14 @@ def predict(
     format = _output_format(output, output_format)
     if output is not None:
         check_output(
-            output, [model, data, *(files_in(data, "**/*") if Path(data).is_dir() else ())]
+            output, [model, data, asked.rules, *(files_in(data, "**/*") if Path(data).is_dir() else ())]
         )
-    request = asked.request(Request.top if top is None else top)
+    pipeline = read_model(model, embeddings).pipeline
+    request = asked.request(pipeline, Request.top if top is None else top)
     if format != "jsonl":
         request = replace(request, top=max(top or 0, 1))
-    pipeline = read_model(model, embeddings).pipeline
     answerer = Answerer(pipeline, request)  # Refuses what cannot be met before anything is written.
-    reading = documents.reading(pipeline.training.columns)
+    reading = documents.reading_for(pipeline, request)
     source = (
         _open_for_worksheet(data, reading) if format == "xlsx" else open_documents(data, reading)
     )
@@ -142,5 +142,5 @@ def _predictions(
 ) -> Iterator[tuple[Chunk, list[Prediction]]]:
     with progress("Predicting" if shows_progress else "") as advance:
         for chunk, answers in answerer.answer_each(contents, executor):
-            yield chunk, predictions_of(answers, answerer.pipeline, answerer.request.top)
+            yield chunk, predictions_of(answers, answerer)
             advance(len(chunk.rows))

@@ -1,5 +1,6 @@
 """`metatd serve`."""
 
+from metatd.cli.flags import RuleFlags
 from typing import Annotated
 
 import typer
@@ -31,6 +32,7 @@ def serve(
     allow_host: Annotated[
         list[str] | None, flag(metavar="NAME", help="Another name by which clients come.")
     ] = None,
+    overruling: RuleFlags,
     documents: DocumentFlags,
     embeddings: EncoderPlace = None,
 ) -> None:
@@ -54,4 +56,4 @@ def serve(
         rows = doubtful_rows(review, reading)
         columns = own.overridden(id=documents.id, label_separator=documents.label_separator)
         queue = Queue(rows, CorrectionsFile(corrections, columns))
-    run(make_app(loaded, access, queue), port)
+    run(make_app(loaded, access, queue, overruling.read(loaded.pipeline)), port)

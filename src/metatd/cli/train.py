@@ -1,5 +1,7 @@
 """`metatd train`."""
 
+from metatd.cli.flags import TrainingRowFlags
+from metatd.cli.training_flags import IndexFlags
 import logging
 import time
 from collections.abc import Iterator
@@ -35,8 +37,9 @@ def train(
         ),
     ] = None,
     output: Annotated[str, flag("--output", "-o", metavar="MODEL", help="The file to write.")],
-    documents: LabelledFlags,
+    documents: TrainingRowFlags,
     classes: TaxonomyFlags,
+    entries: IndexFlags,
     like: Annotated[
         str | None,
         flag(
@@ -57,7 +60,7 @@ def train(
 ) -> None:
     """Train a model on labelled documents."""
     start = time.perf_counter()
-    check_output(output, [*(data or ()), *(corrections or ()), *classes.files, dev])
+    check_output(output, [*(data or ()), *(corrections or ()), *classes.files, dev, entries.index])
     earlier, inputs = Precedent(), Inputs()
     if like is not None:
         earlier = Precedent.of(file.read(like).pipeline)
@@ -66,12 +69,14 @@ def train(
     reading = documents.reading(earlier.columns)
     columns = reading.columns
     labeller, drafts = classes.read(columns, earlier)
+    labeller = labeller.with_uncodable(options.uncodable)
     reading = against(reading, labeller.given)
     if drafts and labeller.given:
         for path, draft in zip(classes.files, drafts, strict=True):
             inputs.add_taxonomy(labeller.given, path, draft.classes)
     elif labeller.given:
         inputs += earlier.inputs_of("taxonomy")
+    index = earlier.index_from(entries.index, entries.hints, columns, labeller, inputs)
 
     def read(role: str, paths: list[str]) -> Iterator[Documents]:
         for path in paths:
@@ -88,11 +93,12 @@ def train(
     batches = merged(rows, columns) if data or corrections else None
     development = None if dev is None else merged(read("dev", [dev]), columns)
     with executor_for(threads, scheduler, checkpoint) as executor:
-        pipeline = train_on(batches, development, labeller, columns, options, executor, inputs)
+        pipeline = train_on(batches, development, labeller, columns, options, executor, inputs, index)
     file.write(pipeline, output)
     facts = describe(pipeline, file.FORMAT)
     log.info(
         f"Wrote {output}: {facts['method']}, {counted(facts['documents'], 'document')}, "
-        f"{counted(facts['known_classes'], 'class', 'classes')}, "
+        + (f"{counted(len(index), 'index entry', 'index entries')}, " if index else "")
+        + f"{counted(facts['known_classes'], 'class', 'classes')}, "
         f"{time.perf_counter() - start:.1f} s."
     )

@@ -1,5 +1,6 @@
 """The flags of the commands that read a taxonomy or train."""
 
+from metatd.labelling.index_entries import IndexHints
 from collections.abc import Iterable
 from dataclasses import dataclass, make_dataclass
 from typing import TYPE_CHECKING, Annotated, Any
@@ -89,6 +90,26 @@ class TaxonomyFlags:
         return Labeller(taxonomy, policy, separator), drafts
 
 
+def _of_index(*, help: str, metavar: str) -> Any:
+    return flag(help=help, metavar=metavar, panel="Coding index")
+
+
+@dataclass(frozen=True)
+class IndexFlags:
+    index: Annotated[str | None, _of_index(metavar="FILE", help="Texts, each with the code that it must get.")] = None
+    index_text: Annotated[str | None, _of_index(metavar="COLUMN", help="The entries.")] = None
+    index_label: Annotated[str | None, _of_index(metavar="COLUMN", help="Their codes.")] = None
+    index_sheet: Annotated[str | None, _of_index(metavar="NAME", help="Default: the longest.")] = None
+    index_encoding: Annotated[str | None, _of_index(metavar="NAME", help="Default: UTF-8.")] = None
+
+    @property
+    def hints(self) -> IndexHints:
+        hints = IndexHints(self.index_text, self.index_label, self.index_sheet, self.index_encoding)
+        if self.index is None and hints != IndexHints():
+            raise InputError("The flags that describe an index need an --index file.")
+        return hints
+
+
 def _option_flag(declared: Option) -> Any:
     """Its annotation for Typer. A flag that is not given is None."""
     names, help = declared.flags or (declared.flag,), declared.help
@@ -114,6 +135,7 @@ else:
     OptionFlags = _option_flags(OPTIONS)
     SharedOptionFlags = _option_flags(name for name in OPTIONS if name != "method")
 
+Uncodable = Annotated[str | None, flag(metavar="LABEL", help="The label of the rows that cannot be coded.")]
 Development = Annotated[
     str | None,
     flag(metavar="FILE", help="Documents to tune on, in place of a split.", panel=_METHOD),

@@ -1,5 +1,8 @@
 """The errors that are the user's to mend. The command line prints them and exits with 2."""
 
+import logging
+from contextlib import contextmanager
+from collections.abc import Iterator
 import importlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -67,3 +70,15 @@ class Tally:
 
     def __str__(self) -> str:
         return "; ".join(self.examples + ["..."] * (self.count > len(self.examples)))
+
+
+@contextmanager
+def quieted(level: int) -> Iterator[None]:
+    """For work that is repeated, and would say the same each time. Only `level` and up is said."""
+    log = logging.getLogger("metatd")
+    before = log.level
+    log.setLevel(max(level, log.getEffectiveLevel()))
+    try:
+        yield
+    finally:
+        log.setLevel(before)

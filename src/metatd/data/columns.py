@@ -1,5 +1,6 @@
 """Which columns of a table hold what, and how. A model remembers them."""
 
+from metatd.core.errors import some
 from typing import Any
 
 from metatd.core.errors import InputError
@@ -15,11 +16,16 @@ class Columns(Part):
     path_separator: str | None = None
     merge_duplicates: bool = False
     unnamed: int = 0  # How many text columns there were, if they came from Python without names.
+    field: tuple[str, ...] = ()
+    weight: str | None = None
+    group: str | None = None
 
     def __post_init__(self) -> None:
         ensure(self.text, "there is no text column")
         if self.path_separator == "":
             raise InputError("The path separator cannot be empty.")
+        if clash := {*self.label, *self.level} & {*self.field, self.weight}:
+            raise InputError(f"The column {some(clash)} holds the labels, and can be nothing else.")
 
     def needed(self, labelled: bool) -> tuple[str, ...]:
         return self.text + (self.level or self.label) if labelled else self.text

@@ -1,5 +1,9 @@
 """Batches of documents, as they pass from a reader to the features."""
 
+from typing import Any
+from operator import itemgetter
+from collections.abc import Mapping
+from dataclasses import field
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -48,16 +52,31 @@ def batch_slices(sizes: Integers, size: int | None = None) -> Iterator[slice]:
 @dataclass(frozen=True)
 class Texts:
     columns: tuple[tuple[str, ...], ...]
+    # By name, other cells of the same rows: fields, and what a rule or a search looks at.
+    side: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.columns[0])
 
+    @classmethod
+    def join(cls, parts: Sequence["Texts"]) -> "Texts":
+        pieces = zip(*(part.columns for part in parts), strict=True)
+        names = dict.fromkeys(name for part in parts for name in part.side)
+        side = {name: tuple(chain(*(part.beside(name) for part in parts))) for name in names}
+        return cls(tuple(tuple(chain(*column)) for column in pieces), side)
+
+    def beside(self, name: str) -> tuple[str, ...]:
+        """A column of `side`. One that is not there is empty."""
+        return self.side.get(name) or ("",) * len(self)
+
     def section(self, start: int, stop: int) -> "Texts":
-        return Texts(tuple(column[start:stop] for column in self.columns))
+        side = {name: cells[start:stop] for name, cells in self.side.items()}
+        return Texts(tuple(column[start:stop] for column in self.columns), side)
 
     def take(self, rows: Integers) -> "Texts":
         chosen = rows.tolist()
-        return Texts(tuple(tuple(column[row] for row in chosen) for column in self.columns))
+        side = {name: tuple([cells[row] for row in chosen]) for name, cells in self.side.items()}
+        return Texts(tuple(tuple([cells[row] for row in chosen]) for cells in self.columns), side)
 
     def check_lengths(self, origin: str, rows: Sequence[int]) -> None:
         for column in self.columns:
@@ -73,7 +92,8 @@ class Texts:
         if len(self.columns) == count:
             return self
         empty = ("",) * len(self)
-        return Texts(tuple(self.joined() if column == lead else empty for column in range(count)))
+        columns = (self.joined() if column == lead else empty for column in range(count))
+        return Texts(tuple(columns), self.side)
 
     def joined(self) -> tuple[str, ...]:
         if len(self.columns) == 1:
@@ -100,6 +120,8 @@ class Documents:
     origin: str  # A file's name, and below each document's row in it, for messages.
     rows: Sequence[int]
     ids: Sequence[str] | None = None  # The user's own.
+    weights: Sequence[float] | None = None
+    groups: Sequence[str] | None = None  # An empty one is no group.
 
     def __len__(self) -> int:
         return len(self.content)
@@ -109,14 +131,27 @@ class Documents:
         parts = list(batches)
         if not parts:
             raise InputError("There are no labelled documents.")
-        texts = [part.content.columns for part in parts if isinstance(part.content, Texts)]
+        texts = [part.content for part in parts if isinstance(part.content, Texts)]
         vectors = [part.content for part in parts if isinstance(part.content, Rows)]
         if texts and vectors:
             raise InputError("Some of the files hold text, and others numbered features.")
-        columns = tuple(tuple(chain(*pieces)) for pieces in zip(*texts, strict=True))
-        labels = [labels for part in parts for labels in part.labels]
-        rows = [row for part in parts for row in part.rows]
-        return cls(Texts(columns) if texts else Rows.stack(vectors), labels, parts[0].origin, rows)
+
+        def gathered(name: str, blank: object) -> Any:
+            if all(getattr(part, name) is None for part in parts):
+                return None
+            return [x for part in parts for x in getattr(part, name) or [blank] * len(part)]
+
+        return cls(
+            Texts.join(texts) if texts else Rows.stack(vectors),
+            [labels for part in parts for labels in part.labels],
+            parts[0].origin,
+            [row for part in parts for row in part.rows],
+            *(gathered("ids", ""), gathered("weights", 1.0), gathered("groups", "")),
+        )
+
+    def _with(self, content: Content, pick: Callable[[Sequence[Any]], Any]) -> "Documents":
+        optional = (x if x is None else pick(x) for x in (self.ids, self.weights, self.groups))
+        return Documents(content, pick(self.labels), self.origin, pick(self.rows), *optional)
 
     def identities(self) -> Iterable[object]:
         if isinstance(content := self.content, Texts):
@@ -126,9 +161,7 @@ class Documents:
 
     def take(self, places: Integers) -> "Documents":
         chosen = places.tolist()
-        labels, rows = [self.labels[p] for p in chosen], [self.rows[p] for p in chosen]
-        ids = None if self.ids is None else [self.ids[place] for place in chosen]
-        return Documents(self.content.take(places), labels, self.origin, rows, ids)
+        return self._with(self.content.take(places), lambda cells: [cells[p] for p in chosen])
 
     def relabelled(self, labels: Sequence[tuple[str, ...]]) -> "Documents":
         """The same documents with other labels, less those that have none."""
@@ -142,5 +175,4 @@ class Documents:
         else:
             sizes = 8 * self.content.sizes.astype(np.int64)  # A feature's number and its value.
         for rows in batch_slices(sizes, size):
-            content = self.content.section(rows.start, rows.stop)
-            yield Documents(content, self.labels[rows], self.origin, self.rows[rows])
+            yield self._with(self.content.section(rows.start, rows.stop), itemgetter(rows))

@@ -35,7 +35,10 @@ class Centroids(Evidence):
     @classmethod
     def learn(cls, data: TrainingData) -> Self:
         rows = np.concatenate([data.documents, data.names])
-        centroids = class_centroids(data.damped, data.labels, rows, _TERMS, Executor(1))
+        vectors = data.damped
+        if data.weights is not None:
+            vectors = vectors.with_values(vectors.values * vectors.spread(data.weights))
+        centroids = class_centroids(vectors, data.labels, rows, _TERMS, Executor(1))
         groups = data.featurizer.groups
         return cls(
             centroids,

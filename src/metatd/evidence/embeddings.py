@@ -55,7 +55,7 @@ class Embeddings(Evidence):
             return None
 
         def by_class(rows: Indices) -> Floats:
-            return unit_rows(data.labels.take(rows).to_scipy().T @ vectors[rows]).ravel()
+            return unit_rows(data.weighed(rows).to_scipy().T @ vectors[rows]).ravel()
 
         rows = data.documents
         kept = (

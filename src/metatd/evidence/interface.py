@@ -1,5 +1,7 @@
 """The interface of a kind of evidence."""
 
+import numpy as np
+from metatd.features.field_values import FieldValues
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -34,6 +36,14 @@ class TrainingData:
     encoder: Encoder | None
     embeddings: Floats | None  # Of each row.
     options: Mapping[str, Any]  # Those of training/options.py, by name.
+    weights: Floats | None  # Of each row.
+    fields: Mapping[str, FieldValues]  # Of each document.
+
+    def weighed(self, rows: Indices) -> Rows:
+        """The labels of `rows`, each with its row's weight."""
+        labels = self.labels.take(rows)
+        weights = np.ones(len(rows), np.float32) if self.weights is None else self.weights[rows]
+        return Rows(labels.offsets, labels.indices, labels.width, labels.spread(weights))
 
 
 @dataclass(frozen=True)

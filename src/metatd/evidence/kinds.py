@@ -9,5 +9,6 @@ EVIDENCE = Registry(
         "neighbours": "evidence.neighbours:Neighbours",
         "priors": "evidence.priors:Priors",
         "embeddings": "evidence.embeddings:Embeddings",
+        "fields": "evidence.fields:Fields",
     }
 )

@@ -17,7 +17,8 @@ class Priors(Evidence):
     @classmethod
     def learn(cls, data: TrainingData) -> Self:
         taxonomy = data.taxonomy
-        sizes = data.labels.take(data.documents).column_sizes()
+        labels = data.weighed(data.documents)
+        sizes = np.bincount(labels.indices, labels.values, labels.width)
         links = taxonomy.links
         below = np.bincount(links.indices, sizes[links.owners()], len(taxonomy))
         family = np.bincount(links.owners(), below[links.indices], len(taxonomy))

@@ -1,5 +1,6 @@
 """The labels of a document's nearest neighbours, as evidence."""
 
+from metatd.core.arrays import Floats
 import numpy as np
 
 from metatd.core.arrays import FIRST, Indices, Lists, Rows
@@ -22,17 +23,20 @@ class Votes(Part):
     power: int  # A higher one favours the nearest.
     voters: int = 30
     proposals: int = 10
+    weights: Floats | None = None  # Of each document.
 
     @classmethod
     def of(cls, data: TrainingData, documents: Indices, by: str, power: int) -> "Votes":
         links = data.taxonomy.links
         families = np.arange(len(links), dtype=np.int32)
         families[links.sizes > 0] = links.indices[links.offsets[:-1][links.sizes > 0]]
-        return cls(data.labels.take(documents), families, by, power)
+        weights = None if data.weights is None else data.weights[documents]
+        return cls(data.labels.take(documents), families, by, power, weights=weights)
 
     def check_fits(self, documents: int, classes: int) -> None:
         self.labels.check(documents, classes)
         ensure(len(self.families) == classes, "a class has no family")
+        ensure(self.weights is None or len(self.weights) == documents, "a voter has no weight")
         check_counts(self.power, self.voters, self.proposals)
 
     def signal_names(self) -> list[str]:
@@ -48,7 +52,10 @@ class Votes(Part):
 
     def count(self, near: Rows) -> Findings:
         """`near` holds positive similarities, best first."""
-        ballot, by = (near.matrix, self.labels.pattern, self.power), self.by
+        voters, by = near, self.by
+        if self.weights is not None:
+            voters = near.with_values(near.values * self.weights[near.indices] ** (1 / self.power)).ranked()
+        ballot = voters.matrix, self.labels.pattern, self.power
 
         def signals(candidates: Rows) -> Signals:
             read = native.read_votes(*ballot, self.families, candidates.pattern).reshape(5, -1)

@@ -49,6 +49,16 @@ class Alphabet(Part):
         table[list(_SIGNS)] = list(_SIGNS.values())
         return table
 
+    @cached_property
+    def _translation(self) -> list[int]:
+        return np.where(self.table_with_signs > 0, self.table_with_signs, ord(" ")).tolist()  # type: ignore[no-any-return]
+
+    def plain(self, texts: tuple[str, ...]) -> list[str]:
+        """Each text as words in lower case, with spaces for all that stands between them."""
+        normal = [t if t.isascii() else unicodedata.normalize("NFKC", t).casefold() for t in texts]
+        translation = self._translation
+        return [text.translate(translation) for text in mark_signs(tuple(normal))]
+
 
 def mark_signs(texts: tuple[str, ...]) -> tuple[str, ...]:
     def marks(sign: re.Match[str]) -> str:

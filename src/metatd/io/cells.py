@@ -1,5 +1,6 @@
 """A cell's value as text, as an id, or as labels."""
 
+import re
 import math
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -12,6 +13,8 @@ from metatd.core.errors import InputError, quote
 PATH_SEPARATOR = " > "
 _FILLERS = {"", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "\\n"}
 _INVISIBLE = "\ufeff\u200b\u200e\u200f"
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 MAX_NESTING = 100  # Of lists and objects in one cell.
 
 
@@ -50,6 +53,22 @@ def as_text(value: Any, depth: int = 0) -> str:
     if depth >= MAX_NESTING:
         raise InputError(f"Expected text, and found lists nested over {MAX_NESTING} deep.")
     return " ".join([as_text(item, depth + 1) for item in value])
+
+
+def as_number(text: str, strict: bool = False) -> float:
+    """NaN for what is none. A comma is a decimal one, unless it could stand between thousands.
+
+    Unless `strict`, it then does, and a currency's or a per cent sign is passed over.
+    """
+    text = text.strip()
+    if not strict:
+        text = re.sub(r"^[$€£¥]|[$€£¥%]$|\s", "", text)
+        if _THOUSANDS.fullmatch(text):
+            text = text.replace(",", "")
+        elif "," in text:
+            text = text.replace(".", "")
+    plain = _NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text)
+    return float(text.replace(",", ".")) if plain else math.nan
 
 
 def as_id(value: object) -> str:

@@ -1,5 +1,8 @@
 """Documents from Python objects: lists, arrays, pandas and Polars columns, sparse matrices."""
 
+from metatd.io.cells import as_id
+from metatd.io.documents.side_columns import as_weights, warn_of_missing_field
+from dataclasses import replace
 import logging
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -34,7 +37,7 @@ def unnamed_columns(data: Any, content: Content) -> int:
     return len(content.columns) if isinstance(content, Texts) and not column_names(data) else 0
 
 
-def _listed(data: Any, what: str) -> list[Any]:
+def listed(data: Any, what: str) -> list[Any]:
     if not is_list(data):
         raise InputError(f"The {what} must be a list or a column, not {type(data).__name__}.")
     if getattr(data, "ndim", 1) > 1 and hasattr(data, "columns"):
@@ -68,18 +71,41 @@ def _check_cells(cells: Sequence[Any], what: str) -> None:
             )
 
 
-def as_content(data: Any, columns: Columns | None = None) -> Content:
-    """From a table, only the text columns are taken. With no `columns`, those are all."""
+def _cells_named(data: Any, name: str, needed: bool = True) -> list[Any] | None:
+    names = column_names(data) or []
+    found = [x for x in names if x == name] or [x for x in names if column_key(x) == column_key(name)]
+    if needed and not found:
+        has = f"It has: {some(names, 10)}." if names else "Pass a data frame or a dict of columns."
+        raise InputError(f"The data has no column {quote(name)}. {has}")
+    return listed(data[found[0]], "cells") if found else None
+
+
+def as_content(data: Any, columns: Columns | None = None, side: Sequence[str] = ()) -> Content:
+    """From a table, the text columns, the fields and `side`. With no `columns`, all are text."""
+    content, cells = _main_content(data, columns), {}
+    for name in dict.fromkeys([*side, *(columns.field if columns else ())]):
+        if (found := _cells_named(data, name, name in side)) is None:
+            warn_of_missing_field("The data", name)
+        elif len(found) != len(content):
+            raise InputError("The data needs columns, all of the same length.")
+        else:
+            cells[name] = tuple(map(as_id, found))
+    if cells and not isinstance(content, Texts):
+        raise InputError(f"The column {some(cells)} goes beside a text, and the data is numbers.")
+    return replace(content, side=cells) if cells and isinstance(content, Texts) else content
+
+
+def _main_content(data: Any, columns: Columns | None) -> Content:
     if hasattr(data, "tocsr"):
         return _as_rows(data)
     if (names := column_names(data)) is not None:
         chosen = names if columns is None else _text_columns(data, names, columns)
-        return _from_columns([_listed(data[name], "texts") for name in chosen])
+        return _from_columns([listed(data[name], "texts") for name in chosen])
     if len(shape := getattr(data, "shape", ())) > 1:
         if (data := np.asarray(data)).dtype.kind in "biufc" or len(shape) > 2:
             return _as_rows(data)
         return _from_columns([list(column) for column in data.T])
-    items = _listed(data, "texts")
+    items = listed(data, "texts")
     if not items or not is_list(items[0]) or hasattr(items[0], "tocsr"):
         return _as_texts([items])
     if not all(is_list(item) and len(item) == len(items[0]) for item in items):
@@ -93,7 +119,7 @@ def _text_columns(table: Any, names: list[Any], columns: Columns) -> list[Any]:
     found = {own: exact.get(own, loose.get(column_key(own))) for own in columns.text}
     if not (missing := [own for own, name in found.items() if name is None]):
         return list(found.values())
-    numbers = (_is_numeric(_listed(table[name], "texts")) for name in names)
+    numbers = (_is_numeric(listed(table[name], "texts")) for name in names)
     if columns.text == Columns.text and len(names) > 1 and all(numbers):
         return names  # A matrix, whose width is checked.
     if names == list(range(columns.unnamed or len(columns.text))):
@@ -158,11 +184,11 @@ def _label_cells(labels: Any) -> list[Any]:
     if hasattr(labels, "tocsr"):
         return Rows.from_scipy(labels != 0).tolists()
     if (names := column_names(labels)) is not None:
-        columns = [_listed(labels[name], "labels") for name in names]
+        columns = [listed(labels[name], "labels") for name in names]
     elif isinstance(labels, np.ndarray) and labels.ndim == 2:
         names, columns = list(range(labels.shape[1])), list(map(list, np.asarray(labels).T))
     else:
-        return _listed(labels, "labels")
+        return listed(labels, "labels")
     if len({len(column) for column in columns}) > 1:
         raise InputError("The label columns must all have the same length.")
     rows = zip(*columns, strict=True)
@@ -171,12 +197,38 @@ def _label_cells(labels: Any) -> list[Any]:
     return list(rows)
 
 
-def as_documents(texts: Any, labels: Any, columns: Columns) -> Documents:
-    content = as_content(texts, columns)
-    _check_cells(cells := _label_cells(labels), "label")
-    given = [as_labels(cell, columns.label_separator) for cell in cells]
-    if len(given) != len(content):
-        raise InputError(
-            f"There are {counted(len(content), 'text')} and {counted(len(given), 'label')}."
-        )
-    return Documents(content, given, "the data", range(1, len(given) + 1))
+def as_documents(
+    texts: Any,
+    labels: Any,
+    columns: Columns,
+    side: Sequence[str] = (),
+    weight: Any = None,
+    group: Any = None,
+) -> Documents:
+    """`weight` and `group` name a column, or hold a value for each row.
+
+    Without them, those that `columns` remembers are taken if the data has them.
+    """
+    content = as_content(texts, columns, side)
+    rows = range(1, len(content) + 1)
+
+    def for_each_row(given: Any, remembered: str | None, what: str) -> list[Any] | None:
+        if given is None:
+            return _cells_named(texts, remembered, False) if remembered else None
+        cells = _cells_named(texts, given) if isinstance(given, str) else listed(given, f"{what}s")
+        if cells is None or len(cells) != len(rows):
+            count = counted(len(cells or ()), what)
+            raise InputError(f"There are {counted(len(rows), 'text')} and {count}.")
+        return cells
+
+    _check_cells(cells := for_each_row(_label_cells(labels), None, "label") or [], "label")
+    weights = for_each_row(weight, columns.weight, "weight")
+    groups = for_each_row(group, columns.group, "group")
+    return Documents(
+        content,
+        [as_labels(cell, columns.label_separator) for cell in cells],
+        "the data",
+        rows,
+        weights=None if weights is None else as_weights(weights, "The data", rows),
+        groups=None if groups is None else list(map(as_id, groups)),
+    )

@@ -1,5 +1,6 @@
 """Writing lines and CSV, and what the writers of every table format share."""
 
+from metatd.core.errors import check_choice
 import csv
 import errno
 import io
@@ -31,6 +32,14 @@ class Sheet:
     header: list[str]
     types: list[Any]  # A Python or Polars type for each column; `str` takes anything.
     chunks: Iterable[Sequence[Sequence[Any]]]  # Each a list of columns.
+
+    @classmethod
+    def of_records(cls, records: Sequence[dict[str, Any]]) -> "Sheet":
+        """They all have the same keys, and there is at least one."""
+        columns = [[record[name] for record in records] for name in records[0]]
+        kinds = [{type(cell) for cell in column if cell is not None} for column in columns]
+        types = [own.pop() if len(own) == 1 else float if own <= {int, float} else str for own in kinds]
+        return cls(list(records[0]), types, [columns])
 
     def rows(self) -> Iterator[Sequence[Any]]:
         yield self.header
@@ -94,6 +103,26 @@ def write_csv(file: IO[bytes], sheet: Sheet) -> None:
     write_lines(file, map(csv_line, sheet.rows()))
 
 
+def write_json_lines(file: IO[bytes], sheet: Sheet) -> None:
+    header = next(rows := sheet.rows())
+    write_lines(file, (json_line(dict(zip(header, row, strict=True))) for row in rows))
+
+
+def table_format(path: FilePath | None, asked: str | None = None) -> str:
+    """By the file's suffix, unless one is asked for. Standard output gets CSV."""
+    format = asked or (Path(path).suffix[1:].lower() if path else "") or "csv"
+    check_choice("The output format", format, tuple(TABLE_WRITERS))
+    if path is None and format in ("parquet", "xlsx"):
+        raise InputError(f"{format} output needs a file. Name one with -o.")
+    return format
+
+
+def write_table(path: FilePath | None, sheet: Sheet, format: str | None = None) -> None:
+    writer = TABLE_WRITERS.load(table_format(path, format))
+    with output(path) as file:
+        writer(file, sheet)
+
+
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Its disk may fill up while the output's has room, so the message names it."""
@@ -114,5 +143,6 @@ TABLE_WRITERS = Registry(
         "csv": "io.writers:write_csv",
         "parquet": "io.tables.parquet_writer:write_parquet",
         "xlsx": "io.tables.workbook_writer:write_xlsx",
+        "jsonl": "io.writers:write_json_lines",
     }
 )

@@ -43,7 +43,7 @@ def rows_of(batch: Documents) -> Iterator[CodedRow]:
 
 def correction_rows(path: FilePath, columns: Columns) -> Iterator[Documents]:
     """The file has the training data's columns, or `text` and `label`."""
-    reading = Reading(columns, text_remembered=True, labels_remembered=True)
+    reading = Reading(columns.changed(field=()), text_remembered=True, labels_remembered=True)
     return (batch for batch, _ in open_documents(path, reading).batches)
 
 

@@ -1,5 +1,6 @@
 """Training labels, checked against the taxonomy as they stream past."""
 
+from metatd.io.cells import column_key, as_id
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -27,6 +28,10 @@ def as_path_id(label: str, separator: str | None) -> str:
     return separator.join(parts) if len(parts) > 1 else label
 
 
+def _with_class(taxonomy: Taxonomy, id: str) -> Taxonomy:
+    return build_taxonomy(taxonomy.entries() | {id: Entry()}, taxonomy.language)
+
+
 class Labeller:
     """With no taxonomy, the labels make one: by their paths, by their prefixes, or flat."""
 
@@ -36,9 +41,16 @@ class Labeller:
         unknown_labels: str = "stop",
         path_separator: str | None = None,
         by_prefix: bool = False,
+        uncodable: str | None = None,
     ) -> None:
+        """The label `uncodable` is a class at the top, if the taxonomy does not have it."""
         check_choice("unknown_labels", unknown_labels, UNKNOWN_LABELS)
-        self.given, self.policy = taxonomy, unknown_labels
+        if uncodable and taxonomy:
+            if found := LabelMatcher(taxonomy, path_separator).match(uncodable):
+                uncodable = found
+            else:
+                taxonomy = _with_class(taxonomy, uncodable)
+        self.given, self.policy, self.uncodable = taxonomy, unknown_labels, uncodable
         self._separator, self.by_prefix = path_separator, by_prefix
         self._matcher = None if taxonomy is None else LabelMatcher(taxonomy, path_separator)
         self._nesting = Nesting(taxonomy.ids) if taxonomy and unknown_labels == "prefix" else None
@@ -51,9 +63,16 @@ class Labeller:
         self.blanks = Tally()
         self._blank_labels: set[str] = set()
 
+    def with_uncodable(self, label: str | None) -> "Labeller":
+        """A fresh one."""
+        settings = self.given, self.policy, self._separator, self.by_prefix
+        return Labeller(*settings, as_id(label) or None)
+
     def _class_of(self, label: str) -> str | None:
         self._taxonomy = None
         matcher = self._matcher
+        if self.uncodable and column_key(label) == column_key(self.uncodable):
+            return self.uncodable
         if matcher.is_blank(label) if matcher else is_filler(label):
             self._blank_labels.add(label)
         if matcher is None:
@@ -149,6 +168,8 @@ class Labeller:
     def taxonomy(self) -> Taxonomy:
         if self._taxonomy is None:
             self._taxonomy = self._extended(self.given) if self.given else self._from_labels()
+            if self.uncodable and self.uncodable not in self._taxonomy:
+                self._taxonomy = _with_class(self._taxonomy, self.uncodable)
         return self._taxonomy
 
     def _extended(self, given: Taxonomy) -> Taxonomy:
@@ -157,7 +178,7 @@ class Labeller:
         return build_taxonomy(given.entries() | added, given.language) if added else given
 
     def _from_labels(self) -> Taxonomy:
-        ids = set(filter(None, self._classes.values()))
+        ids = {id for id in self._classes.values() if id and id != self.uncodable}
         if self.by_prefix:
             return finish([from_prefixes(ids)], "the labels")
         separator = self._separator or PATH_SEPARATOR

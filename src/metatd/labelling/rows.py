@@ -20,13 +20,17 @@ log = logging.getLogger(__name__)
 
 
 def labelled_only(batches: Iterable[Documents]) -> Iterator[Documents]:
+    """Less the rows that weigh nothing, too."""
     skipped = Tally()
     for batch in batches:
         for row in (
             row for row, labels in zip(batch.rows, batch.labels, strict=True) if not labels
         ):
             skipped.add(f"row {row} of {batch.origin}")
-        if len(kept := batch.relabelled(batch.labels)):
+        kept = batch.relabelled(batch.labels)
+        if kept.weights is not None and not all(kept.weights):
+            kept = kept.take(np.flatnonzero(kept.weights))
+        if len(kept):
             yield kept
     if skipped.count:
         log.warning(f"Skipped {counted(skipped.count, 'row')} without a label: {skipped}.")

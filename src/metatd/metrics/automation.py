@@ -10,33 +10,35 @@ from metatd.metrics.evaluation import Evaluation, ratio
 @dataclass
 class Automation:
     evaluation: Evaluation
-    labels: int = 0
-    accepted: int = 0
-    hits: int = 0
-    backed_off: int = 0
-    backed_off_hits: int = 0
-    answered: int = 0
-    depths: int = 0
+    answers: int = 0  # The accepted labels. All else is weighed.
+    labels: float = 0
+    accepted: float = 0
+    hits: float = 0
+    backed_off: float = 0
+    backed_off_hits: float = 0
+    answered: float = 0
+    depths: float = 0
 
     def add(
-        self, truth: Collection[int], labels: list[int], accepted: int, above: list[int]
+        self, truth: Collection[int], labels: list[int], accepted: int, above: list[int], weight: float = 1.0
     ) -> None:
         """`above` holds the ancestor that the document backed off to, if there is one."""
-        self.labels += max(len(labels), 1)  # No answer goes to review too.
-        self.accepted += accepted
-        self.hits += sum(label in truth for label in labels[:accepted])
+        self.answers += accepted
+        self.labels += weight * max(len(labels), 1)  # No answer goes to review too.
+        self.accepted += weight * accepted
+        self.hits += weight * sum(label in truth for label in labels[:accepted])
         for node in above:
             level = self.evaluation.level(node)
-            self.backed_off += 1
-            self.backed_off_hits += node in self.evaluation.by_level(truth).get(level, ())
+            self.backed_off += weight
+            self.backed_off_hits += weight * (node in self.evaluation.by_level(truth).get(level, ()))
         for node in above or labels[: min(accepted, 1)]:
-            self.answered += 1
-            self.depths += self.evaluation.level(node)
+            self.answered += weight
+            self.depths += weight * self.evaluation.level(node)
 
     def measures(self, back_off: bool) -> dict[str, Any]:
-        documents = self.evaluation.documents
+        documents = self.evaluation.weight
         plain = {
-            "auto_answers": self.accepted,
+            "auto_answers": self.answers,
             "auto_share": self.accepted / self.labels,
             "auto_precision": self.hits / self.accepted if self.accepted else None,
         }

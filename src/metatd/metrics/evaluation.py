@@ -32,12 +32,13 @@ class Evaluation:
     def __init__(self, taxonomy: Taxonomy) -> None:
         self.taxonomy = taxonomy
         self.documents = 0
-        self.true: Counter[int] = Counter()
-        self.predicted: Counter[int] = Counter()
-        self.hits: Counter[int] = Counter()
+        self.weight = 0.0
+        self.true: defaultdict[int, float] = defaultdict(float)  # By class, as are the next two.
+        self.predicted: defaultdict[int, float] = defaultdict(float)
+        self.hits: defaultdict[int, float] = defaultdict(float)
         self._sums: defaultdict[str, float] = defaultdict(float)
         self._level_sums: defaultdict[int, float] = defaultdict(float)
-        self._level_documents: Counter[int] = Counter()
+        self._level_documents: defaultdict[int, float] = defaultdict(float)
         self.above = lru_cache(maxsize=100_000)(self._distances_up)
 
     def level(self, number: int) -> int:
@@ -54,40 +55,47 @@ class Evaluation:
                 levels.setdefault(self.level(node), set()).add(node)
         return levels
 
-    def add(self, truth: Collection[int], labels: Collection[int], ranked: Sequence[int]) -> None:
+    def add(
+        self, truth: Collection[int], labels: Collection[int], ranked: Sequence[int], weight: float = 1.0
+    ) -> None:
         truth, sums = set(truth), self._sums
         right = truth.intersection(labels)
         self.documents += 1
-        self.true.update(truth)
-        self.predicted.update(labels)
-        self.hits.update(right)
-        sums["accuracy"] += len(right) / (len(truth) + len(labels) - len(right))
-        sums["example_precision"] += ratio(len(right), len(labels))
-        sums["example_recall"] += len(right) / len(truth)
-        sums["example_f1"] += 2 * len(right) / (len(truth) + len(labels))
-        self._add_ranking(truth, ranked)
-        self._add_hierarchy(truth, labels)
-
-    def _add_ranking(self, truth: set[int], ranked: Sequence[int]) -> None:
+        self.weight += weight
+        for counts, classes in ((self.true, truth), (self.predicted, labels), (self.hits, right)):
+            for number in classes:
+                counts[number] += weight
+        found = weight * len(right)
+        sums["accuracy"] += found / (len(truth) + len(labels) - len(right))
+        sums["example_precision"] += ratio(found, len(labels))
+        sums["example_recall"] += found / len(truth)
+        sums["example_f1"] += 2 * found / (len(truth) + len(labels))
         for k in RANKS:
-            gains = [
-                gain for gain, found in zip(_GAINS[:k], ranked, strict=False) if found in truth
-            ]
-            self._sums[f"precision_at_{k}"] += len(gains) / k
-            self._sums[f"recall_at_{k}"] += len(gains) / len(truth)
-            self._sums[f"ndcg_at_{k}"] += sum(gains) / sum(_GAINS[: min(k, len(truth))])
+            gains = [gain for gain, one in zip(_GAINS[:k], ranked, strict=False) if one in truth]
+            sums[f"precision_at_{k}"] += weight * len(gains) / k
+            sums[f"recall_at_{k}"] += weight * len(gains) / len(truth)
+            sums[f"ndcg_at_{k}"] += weight * sum(gains) / sum(_GAINS[: min(k, len(truth))])
+        self._add_hierarchy(truth, labels, weight)
 
-    def _add_hierarchy(self, truth: set[int], labels: Collection[int]) -> None:
+    def _add_hierarchy(self, truth: set[int], labels: Collection[int], weight: float) -> None:
         predicted = self.by_level(labels)
-        self._sums["predicted nodes"] += sum(map(len, predicted.values()))
+        self._sums["predicted nodes"] += weight * sum(map(len, predicted.values()))
         for level, true in self.by_level(truth).items():
             found = predicted.get(level, set())
-            self._sums["true nodes"] += len(true)
-            self._sums["shared nodes"] += len(true & found)
-            self._level_sums[level] += len(true & found) / len(true | found)
-            self._level_documents[level] += 1
+            self._sums["true nodes"] += weight * len(true)
+            self._sums["shared nodes"] += weight * len(true & found)
+            self._level_sums[level] += weight * len(true & found) / len(true | found)
+            self._level_documents[level] += weight
         nearest = [min(self.distance(true, label) for label in labels or [_ROOT]) for true in truth]
-        self._sums["tree_error"] += sum(nearest) / len(nearest)
+        self._sums["tree_error"] += weight * sum(nearest) / len(nearest)
+
+    def by_class(self) -> dict[int, tuple[float, float, float]]:
+        """For each class that is true or predicted: how often it is either, and how often both."""
+        counts = self.true, self.predicted, self.hits
+        return {
+            number: (counts[0].get(number, 0.0), counts[1].get(number, 0.0), counts[2].get(number, 0.0))
+            for number in sorted(self.true.keys() | self.predicted.keys())
+        }
 
     def distance(self, true: int, label: int) -> int:
         if label == _ROOT:
@@ -106,13 +114,13 @@ class Evaluation:
         return {**_trio("macro", precision, recall, f1), "macro_f1_harmonic": harmonic}
 
     def measures(self) -> dict[str, Any]:
-        sums, hits = self._sums, self.hits.total()
-        means = {name: total / self.documents for name, total in sums.items()}
+        sums, hits = self._sums, sum(self.hits.values())
+        means = {name: total / self.weight for name, total in sums.items()}
         shared = sums["shared nodes"]
         return {
             "documents": self.documents,
             "accuracy": means["accuracy"],
-            **_trio("micro", ratio(hits, self.predicted.total()), hits / self.true.total()),
+            **_trio("micro", ratio(hits, sum(self.predicted.values())), hits / sum(self.true.values())),
             **self._macro(),
             **{name: mean for name, mean in means.items() if name.startswith("example_")},
             **{name: mean for name, mean in means.items() if "_at_" in name},

@@ -12,10 +12,11 @@ class Reliability:
     def __init__(self) -> None:
         self._sums = np.zeros((3, _BUCKETS + 1))  # Answers, scores and hits; the surest first.
 
-    def add(self, scores: Reals, right: Bools) -> None:
+    def add(self, scores: Reals, right: Bools, weights: Doubles | None = None) -> None:
         buckets = ((1 - scores.astype(float)) * _BUCKETS).astype(np.int64)
-        for sums, weights in zip(self._sums, (None, scores, right), strict=True):
-            sums += np.bincount(buckets, weights, len(sums))
+        weights = np.ones(len(scores)) if weights is None else weights
+        for sums, values in zip(self._sums, (1, scores, right), strict=True):
+            sums += np.bincount(buckets, weights * values, len(sums))
 
     def surest(self, shares: Doubles) -> Doubles:
         """The sums of scores and of hits over each share of the answers, per answer in all."""

@@ -1,5 +1,15 @@
 """Answering documents as one request asks."""
 
+from metatd.core.arrays import Offsets
+from dataclasses import replace
+from metatd.core.arrays import Bools, Lists, Rows
+from metatd.core.errors import quote
+from metatd.data.documents import Texts
+from metatd.labelling.matcher import LabelMatcher
+from metatd.model.request import subtrees
+from metatd.scoring.rules import Ruling
+from metatd.scoring.track_record import Verdicts, looks_of, LEAST_INDEPENDENT
+from metatd.core.caching import cached_property
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -26,28 +36,105 @@ class Answerer:
     def __init__(self, pipeline: Pipeline, request: Request) -> None:
         self.pipeline, self.request = pipeline, request
         self.allowed = request.allowed(pipeline.taxonomy, pipeline.known_classes())
+        if self.allowed is not None and pipeline.uncodable:
+            self.allowed[pipeline.uncodable.number] = True
         self.promise: Promise | None = None
         if request.precision is not None:
             if pipeline.record is None:
                 raise InputError(
-                    "A precision can be promised only by a calibrated model, and this one is not. "
-                    "Train it on more documents with meta-plus, or with --calibrate."
+                    "No precision can be promised, since this model is not calibrated. Train it with "
+                    f"meta-plus or --calibrate, on {LEAST_INDEPENDENT} rows or more that are not near copies of each other, "
+                    "or give it coded rows with metatd calibrate."
                 )
             self.promise = pipeline.record.promise(request.precision, request.back_off)
 
     def answer(self, content: Content) -> Answers:
-        return self.answer_query(self.pipeline.query(content, self.allowed))
+        """By the first rule that fits, or else by the index, or else by the model."""
+        pipeline, request = self.pipeline, self.request
+        if not (request.rules or request.within_column or pipeline.index or pipeline.uncodable):
+            return self.answer_query(pipeline.query(content, self.allowed))
+        if not isinstance(content, Texts):
+            if request.rules or request.within_column:
+                raise InputError("Rules and --within-column need text, not numbered features.")
+            return self.answer_query(pipeline.query(content, self.allowed))
+        cells = content.beside(request.within_column or "")
+        scopes = {cell: self.scope(cell) for cell in dict.fromkeys(cells)}
+        rulings = self._rulings(content, [scopes[cell] for cell in cells])
+        settled, asked = [], dict[tuple[str, bool], list[int]]()
+        for row, (cell, ruling) in enumerate(zip(cells, rulings, strict=True)):
+            if ruling is None or ruling.asks_model:
+                asked.setdefault((cell, ruling is None), []).append(row)
+            else:
+                settled.append(row)
+        parts = [(np.array(settled, np.int64), self._as_ruled([r for r in rulings if r and not r.asks_model]))]
+        for (cell, may_accept), rows in asked.items():
+            some = content if len(rows) == len(content) else content.take(np.array(rows))
+            answers = self.answer_query(pipeline.query(some, scopes[cell]))
+            if not may_accept:
+                verdicts = self._without_ancestors(np.zeros(len(rows), np.int64))
+                answers = Answers(answers.ranked, answers.label_counts, verdicts)
+            parts.append((np.array(rows), answers))
+        return replace(Answers.gathered(parts), rulings=rulings)
+
+    @cached_property
+    def _matcher(self) -> LabelMatcher:
+        return LabelMatcher(self.pipeline.taxonomy, self.pipeline.training.columns.path_separator)
+
+    def scope(self, cell: str) -> Bools | None:
+        """By class: whether a row that has this in `within_column` may get it."""
+        if not cell or self._matcher.is_blank(cell):
+            return self.allowed
+        if (top := self._matcher.match(cell)) is None:
+            raise InputError(
+                f"The column {quote(self.request.within_column)} names a class that the taxonomy "
+                f"lacks: {self._matcher.advice(cell)}. An empty cell leaves a row's search open."
+            )
+        tops = top, *filter(None, [self.pipeline.uncodable_id])
+        inside = subtrees(tops, self.pipeline.taxonomy)
+        return inside if self.allowed is None else inside & self.allowed
+
+    def _rulings(self, texts: Texts, scopes: list[Bools | None]) -> list[Ruling | None]:
+        rules, index, uncodable = self.request.rules, self.pipeline.index, self.pipeline.uncodable
+        rulings = rules.apply(texts) if rules else [None] * len(texts)
+        if index:
+            places = index.wordings.find(texts)
+            rows = np.flatnonzero(places >= 0)
+            codes = index.labels.take(index.entries[places[rows]]).tolists()
+            for row, labels in zip(rows.tolist(), codes, strict=True):
+                if rulings[row] is None and ((scope := scopes[row]) is None or scope[labels].all()):
+                    lost = uncodable and labels == [uncodable.number]
+                    rulings[row] = Ruling("index", tuple(labels), "uncodable" if lost else "auto")
+        if uncodable:
+            for row in np.flatnonzero(uncodable.wordings.find(texts) >= 0).tolist():
+                rulings[row] = rulings[row] or Ruling("model", (uncodable.number,), "uncodable")
+        return rulings
+
+    def _as_ruled(self, rulings: list[Ruling]) -> Answers:
+        labels = Lists.of([ruling.labels for ruling in rulings], len(self.pipeline.taxonomy))
+        ranked = Rows(labels.offsets, labels.indices, labels.width, np.ones(len(labels.indices), np.float32))
+        counts = np.minimum(labels.sizes, min(self.request.max_labels or 2**31, 2**31))
+        taken = np.array([ruling.status != "review" for ruling in rulings], bool)
+        return Answers(ranked, counts, self._without_ancestors(counts * taken))
+
+    def _without_ancestors(self, accepted: Offsets) -> Verdicts | None:
+        if self.promise is None:
+            return None
+        offsets, width = np.zeros(len(accepted) + 1, np.int64), len(self.pipeline.taxonomy)
+        none = Rows(offsets, np.zeros(0, np.int32), width, np.zeros(0, np.float32))
+        return Verdicts(accepted, none if self.request.back_off else None)
 
     def answer_query(self, query: Query) -> Answers:
         pipeline, request, cut = self.pipeline, self.request, self.pipeline.cut
-        ranked = rank(pipeline.finder, pipeline.scorer, query, max(request.top, cut.most))
+        most = max(request.top, cut.most) + bool(pipeline.uncodable)  # That class is never shown.
+        ranked = rank(pipeline.finder, pipeline.scorer, query, most)
         if 0 in query.matrix.sizes:
             ranked = ranked.where(np.repeat(pipeline.readable(query), ranked.sizes))
         counts = np.minimum(cut.counts(ranked), min(request.max_labels or 2**31, 2**31))
-        verdicts = None
+        verdicts = looks = None
         if self.promise:
             verdicts = self.promise.judge(ranked, counts, pipeline.taxonomy, pipeline.pooling)
-        return Answers(ranked, counts, verdicts, query.terms, len(query.matrix.indices))
+            looks = looks_of(query.matrix, ranked)
+        return Answers(ranked, counts, verdicts, query.terms, len(query.matrix.indices), looks)
 
     def watch(self) -> Watch | None:
         record, precision = self.pipeline.record, self.request.precision

@@ -1,8 +1,12 @@
 """A batch's answers, as arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from metatd.core.arrays import Offsets, Rows
+import numpy as np
+
+from metatd.core.arrays import Bools, Doubles, Integers, Offsets, Rows
+from metatd.scoring.rules import Ruling
 from metatd.scoring.track_record import Verdicts
 
 
@@ -11,5 +15,34 @@ class Answers:
     ranked: Rows  # Each document's classes with their scores, best first.
     label_counts: Offsets  # How many of them are its labels.
     verdicts: Verdicts | None = None  # Under a promised precision.
-    terms: int = 0  # Of all the documents together.
+    # The next three are of the documents that the model answered.
+    terms: int = 0
     known_terms: int = 0
+    looks: Doubles | None = None  # Under a promised precision. See `looks_of`.
+    rulings: Sequence[Ruling | None] | None = None  # By document, where any could have applied.
+
+    @classmethod
+    def gathered(cls, parts: Sequence[tuple[Integers, "Answers"]]) -> "Answers":
+        """From the answers to some of the documents, each with their places among all."""
+        order = np.argsort(np.concatenate([places for places, _ in parts]))
+        each = [answers for _, answers in parts]
+        verdicts = None
+        if judged := [answers.verdicts for answers in each if answers.verdicts]:
+            above = [one.ancestors for one in judged if one.ancestors is not None]
+            accepted = np.concatenate([one.accepted for one in judged])[order]
+            verdicts = Verdicts(accepted, Rows.stack(above).take(order) if above else None)
+        looks = [answers.looks for answers in each if answers.looks is not None]
+        return cls(
+            Rows.stack(answers.ranked for answers in each).take(order),
+            np.concatenate([answers.label_counts for answers in each])[order],
+            verdicts,
+            sum(answers.terms for answers in each),
+            sum(answers.known_terms for answers in each),
+            np.concatenate(looks, axis=1) if looks else None,
+        )
+
+    def unruled(self) -> Bools:
+        """By document: whether the answer is the model's own."""
+        if self.rulings is None:
+            return np.ones(len(self.ranked), bool)
+        return np.array([ruling is None for ruling in self.rulings], bool)

@@ -25,6 +25,9 @@ def describe(pipeline: Pipeline, format: int) -> dict[str, Any]:
         "text_columns": list(training.columns.text),
         "label_columns": list(training.columns.label),
         "id_column": training.columns.id,
+        **({"fields": list(training.columns.field)} if training.columns.field else {}),
+        **({"index_entries": len(pipeline.index.labels)} if pipeline.index else {}),
+        **({"uncodable": pipeline.uncodable_id} if pipeline.uncodable else {}),
         "recipe": recipe
         and {
             "version": recipe.version,

@@ -1,5 +1,6 @@
 """Why a text got its classes: the path, the words behind each step, and the evidence."""
 
+from metatd.data.documents import Texts
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -55,7 +56,8 @@ class Explanation:
 def explain(answerer: Answerer, content: Content) -> list[Explanation]:
     """For one document, an explanation of each suggestion."""
     pipeline, request = answerer.pipeline, answerer.request
-    taxonomy, query = pipeline.taxonomy, pipeline.query(content, answerer.allowed)
+    cell = content.beside(request.within_column or "")[0] if isinstance(content, Texts) else ""
+    taxonomy, query = pipeline.taxonomy, pipeline.query(content, answerer.scope(cell))
     if not pipeline.readable(query)[0]:
         return []
     candidates = pipeline.finder.find(query)

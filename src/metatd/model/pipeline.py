@@ -1,5 +1,8 @@
 """The stages that a document goes through, joined up and checked against each other."""
 
+from metatd.scoring.index import Index, Uncodable
+from metatd.scoring.rules import Rules, read_rules
+from typing import Any
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +46,8 @@ class Pipeline(Part):
     record: TrackRecord | None = None  # A model has one if its scores are probabilities.
     examples: Examples | None = None
     recipe: Recipe | None = None  # Format 1 stored none.
+    index: Index | None = None
+    uncodable: Uncodable | None = None
 
     def __post_init__(self) -> None:
         features, classes = self.finder.base().feature_count, self.finder.base().tree.class_count
@@ -52,12 +57,25 @@ class Pipeline(Part):
         self.scorer.check_fits(self.finder)
         if self.examples:
             self.examples.check_fits(features, classes)
+        if self.index:
+            self.index.labels.check(len(self.index.labels), classes)
+        ensure(not self.uncodable or 0 <= self.uncodable.number < classes, "a class is missing")
 
     @property
     def pooling(self) -> Pooling:
         if self.record is None:
             return "best"
         return "independent" if self.training.multi_label else "exclusive"
+
+    @property
+    def uncodable_id(self) -> str | None:
+        return self.taxonomy.ids[self.uncodable.number] if self.uncodable else None
+
+    def read_rules(self, source: Any, encoding: str | None = None, sheet: str | None = None) -> Rules | None:
+        if source is None:
+            return None
+        own = self.taxonomy, self.training.columns, self.training.multi_label
+        return read_rules(source, *own, self.uncodable.number if self.uncodable else None, encoding, sheet)
 
     def known_classes(self) -> Bools:
         """By class: whether it can be predicted."""

@@ -1,5 +1,6 @@
 """Answers in the user's own ids."""
 
+from metatd.model.answering import Answerer
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ class Prediction:
 
     Under a precision, `status` is "auto" or "review". With several labels, `labels` then holds
     the safe ones and `review` the rest. `backed_off` says whether the label is only an ancestor.
+    The status "uncodable" comes with no label. With rules or an index, `source` is "rule", "index"
+    or "model".
     """
 
     labels: list[str]
@@ -32,10 +35,12 @@ class Prediction:
     status: str | None = None
     review: list[str] | None = None
     backed_off: bool | None = None
+    source: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The prediction as the command line writes it in JSON."""
         asked = {"status": self.status, "review": self.review, "backed_off": self.backed_off}
+        asked["source"] = self.source
         return {
             "labels": self.labels,
             "suggestions": [suggestion._asdict() for suggestion in self.suggestions],
@@ -45,16 +50,40 @@ class Prediction:
 
 def verdict_fields(pipeline: Pipeline, request: Request) -> list[str]:
     """Which of a prediction's optional fields a request fills."""
-    if request.precision is None:
-        return []
+    promised, rules = request.precision is not None, request.rules
     return [
-        "status",
-        *["review"] * pipeline.training.multi_label,
+        *["status"] * bool(promised or pipeline.uncodable or (rules and rules.has_statuses)),
+        *["review"] * (promised and pipeline.training.multi_label),
         *["backed_off"] * request.back_off,
+        *["source"] * bool(rules or pipeline.index),
     ]
 
 
-def predictions_of(answers: Answers, pipeline: Pipeline, top: int) -> list[Prediction]:
+def predictions_of(answers: Answers, answerer: Answerer, top: int | None = None) -> list[Prediction]:
+    """`top` is the request's, unless it is given."""
+    pipeline, request = answerer.pipeline, answerer.request
+    top, uncodable = request.top if top is None else top, pipeline.uncodable_id
+    predictions = _as_ranked(answers, pipeline, top + bool(uncodable))
+    fields = verdict_fields(pipeline, request)
+    if answers.rulings is not None:
+        for prediction, ruling in zip(predictions, answers.rulings, strict=True):
+            if "source" in fields:
+                prediction.source = ruling.source if ruling else "model"
+            if ruling and "status" in fields:
+                prediction.status = ruling.status
+    for prediction in predictions if uncodable else ():
+        given, doubted = prediction.labels, prediction.review
+        if (given or doubted or [])[:1] == [uncodable]:
+            # Under a precision, a person looks at a text that is only likely to be uncodable.
+            sure = prediction.status != "review" or (doubted is not None and bool(given))
+            prediction.status, given = "uncodable" if sure else "review", []
+        prediction.labels = [id for id in given if id != uncodable]
+        prediction.review = doubted and [id for id in doubted if id != uncodable]
+        prediction.suggestions = [s for s in prediction.suggestions if s.id != uncodable][:top]
+    return predictions
+
+
+def _as_ranked(answers: Answers, pipeline: Pipeline, top: int) -> list[Prediction]:
     ranked, counts, taxonomy = answers.ranked, answers.label_counts, pipeline.taxonomy
     top = min(top, len(taxonomy))
     if len(ranked) > 1:

@@ -1,5 +1,6 @@
 """What is asked of a prediction."""
 
+from metatd.scoring.rules import Rules
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -24,6 +25,8 @@ class Request:
     back_off: bool = False
     within: Any = ()  # An id or several. Both become tuples.
     exclude: Any = ()
+    within_column: str | None = None
+    rules: Rules | None = None
 
     def __post_init__(self) -> None:
         for name in ("within", "exclude"):
@@ -41,19 +44,25 @@ class Request:
         if self.back_off and precision is None:
             raise InputError("Backing off needs a precision to reach, such as --precision 0.9.")
 
+    @property
+    def side(self) -> tuple[tuple[str, str], ...]:
+        """The columns that it reads beside the text, each with the flag that names it."""
+        ruled = [(name, "the rules' `column`") for name in (self.rules.columns if self.rules else ())]
+        return (*ruled, *[(self.within_column or "", "--within-column")] * bool(self.within_column))
+
     def allowed(self, taxonomy: Taxonomy, known: Bools) -> Bools | None:
         """By class: whether the search may end there. None allows all."""
         if not self.within and not self.exclude:
             return None
-        allowed = known & ~_subtrees(self.exclude, taxonomy)
+        allowed = known & ~subtrees(self.exclude, taxonomy)
         if self.within:
-            allowed &= _subtrees(self.within, taxonomy)
+            allowed &= subtrees(self.within, taxonomy)
         if not allowed.any():
             raise InputError("within and exclude leave no class that the model can predict.")
         return allowed
 
 
-def _subtrees(tops: tuple[str, ...], taxonomy: Taxonomy) -> Bools:
+def subtrees(tops: tuple[str, ...], taxonomy: Taxonomy) -> Bools:
     inside, queue = np.zeros(len(taxonomy), bool), [taxonomy.number(id) for id in tops]
     for node in queue:
         if not inside[node]:

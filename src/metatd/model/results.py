@@ -10,8 +10,8 @@ from metatd.io.tables.table import Chunk, Table
 from metatd.io.writers import TABLE_WRITERS, Sheet, csv_line, json_line, write_lines
 from metatd.model.predictions import Prediction
 
-OUTPUT_FORMATS = (*TABLE_WRITERS, "jsonl", "submission")
-_VERDICT_TYPES: dict[str, type] = {"status": str, "review": str, "backed_off": bool}
+OUTPUT_FORMATS = (*TABLE_WRITERS, "submission")
+_VERDICT_TYPES: dict[str, type] = {"status": str, "review": str, "backed_off": bool, "source": str}
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Results:
     id_column: int | None
     suggestion_columns: int
     separator: str
-    verdict_fields: Sequence[str] = ()  # Those of a Prediction that a precision has filled.
+    verdict_fields: Sequence[str] = ()  # Those of a Prediction that the request fills.
 
     def write(self, file: IO[bytes], format: str) -> None:
         if format == "jsonl":

@@ -1,5 +1,10 @@
 """Saying what a promised precision will bring, and when a batch gives cause to doubt it."""
 
+import numpy as np
+from dataclasses import field
+from metatd.core.arrays import Doubles
+from metatd.scoring.track_record import LOOKS, LEAST_GROUPS
+from metatd.core.errors import counted
 import logging
 import math
 from dataclasses import dataclass
@@ -12,6 +17,7 @@ log = logging.getLogger(__name__)
 
 _FAR_LOWER = 0.75
 _LEAST_DOCUMENTS = 20
+_FAR = 0.3  # Standard deviations of one document, beyond what chance could bring.
 _UNLIKE = "These documents look unlike the training data, so the precision may not hold"
 
 
@@ -26,14 +32,19 @@ class Watch:
     accepted: int = 0
     terms: int = 0
     known_terms: int = 0
+    looks: Doubles = field(default_factory=lambda: np.zeros(len(LOOKS)))  # Summed.
 
     def add(self, answers: Answers) -> None:
+        """The promise is about the model's own answers."""
         assert answers.verdicts is not None
-        self.documents += len(answers.ranked)
-        self.labels += int(answers.label_counts.sum())
-        self.accepted += int(answers.verdicts.accepted.sum())
+        own = answers.unruled()
+        self.documents += int(own.sum())
+        self.labels += int(answers.label_counts[own].sum())
+        self.accepted += int(answers.verdicts.accepted[own].sum())
         self.terms += answers.terms
         self.known_terms += answers.known_terms
+        if answers.looks is not None:
+            self.looks += answers.looks.sum(axis=1)
 
     @property
     def _unit(self) -> str:
@@ -41,12 +52,24 @@ class Watch:
 
     def shortfalls(self) -> list[str]:
         labels, ancestors = self.promise.labels, self.promise.ancestors
+        if self.record.has_too_few_groups:
+            groups = counted(self.record.groups or 0, "group")
+            return [
+                f"No promise can be made: the held-out rows come in {groups}, and it takes "
+                f"{LEAST_GROUPS}. None of the {self._unit} is accepted as it stands."
+            ]
         start = f"A precision of {self.precision:g} cannot be reached"
         best = math.floor(labels.best_precision * 1000) / 1000
         found = [
             f"{start} on the {self.record.documents:,} held-out documents, which support {best:g} "
             f"at most. None of the {self._unit} is accepted as it stands."
         ] * (not labels.answers)
+        repeats = self.promise.repeats
+        if repeats and repeats.precision is not None and repeats.precision < self.precision - 0.03:
+            found.append(
+                f"For texts that repeat a training row, expect a precision of only "
+                f"{repeats.precision:.2f}, since such rows were not coded alike. metatd audit lists them."
+            )
         return found + [f"{start} by backing off."] * bool(ancestors and not ancestors.answers)
 
     def announce(self) -> None:
@@ -62,6 +85,11 @@ class Watch:
             expected.append(f"{promise.backed_off_share:.0%} of the documents to back off")
         if expected:
             log.info(f"At a precision of {self.precision:g}, expect {' and '.join(expected)}.")
+        if promise.repeats and promise.repeats.precision is not None:
+            log.info(
+                f"That is for new texts. For near copies of a training row, expect "
+                f"{promise.repeats.share:.0%}, at a precision of {promise.repeats.precision:.2f}."
+            )
 
     def doubts(self) -> list[str]:
         if self.documents < _LEAST_DOCUMENTS:
@@ -75,7 +103,18 @@ class Watch:
                 f"{self.accepted / self.labels:.0%} of the {self._unit} are automatic, "
                 f"against {self.promise.share:.0%}"
             )
-        return [f"{_UNLIKE}: {'; '.join(signs)}."] if signs else []
+        if profile := self.record.profile:
+            now, then = self.looks / self.documents, np.array(profile.means)
+            chance = 2.5 * math.sqrt(1 / self.documents + 1 / self.record.documents)
+            wording, length, score = (now - then) / np.maximum(profile.deviations, 0.05) / (_FAR + chance)
+            if wording < -1:
+                signs.append(f"the model knows {now[0]:.0%} of a text's wording, against {then[0]:.0%}")
+            if abs(length) > 1:
+                signs.append(f"a text has {np.expm1(now[1]):.0f} known terms, against {np.expm1(then[1]):.0f}")
+            if score < -1:
+                signs.append(f"the best score is {now[2]:.2f} on average, against {then[2]:.2f}")
+        remedy = "Have a few hundred of them coded, and renew the promise with metatd calibrate."
+        return [f"{_UNLIKE}: {'; '.join(signs)}. {remedy}"] if signs else []
 
     def conclude(self) -> None:
         for doubt in self.doubts():

@@ -126,7 +126,7 @@ def refined_experts(run: TrainingRun) -> Pipeline:
         return TreeSearch(probabilities, width=_EXPERT_WIDTH, keep=2 * _EXPERT_WIDTH)
 
     # The second tree learns from opinions on documents that the first had not seen.
-    folds = deal(run.splits.fingerprints, run.options.seed) % _EXPERT_FOLDS
+    folds = deal(run.splits.units, run.options.seed) % _EXPERT_FOLDS
     heard: list[Rows] = []
     for fold in range(_EXPERT_FOLDS):
         others = run.splits.final_rows[folds[run.splits.final_rows] != fold]

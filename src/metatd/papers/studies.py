@@ -1,5 +1,6 @@
 """The splits of the meta-top-down paper's studies, and the summary of their results."""
 
+from metatd.features.copies import near_copies
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -18,16 +19,9 @@ from metatd.training.splits import deal, deal_by_class
 _LEAST_CLASS_SIZE = 3
 
 
-def _fingerprints(documents: Documents) -> Hashes:
-    if isinstance(documents.content, Rows):
-        return native.fingerprints(documents.content.pattern)
-    words = TextAnalyser(1, (TermRule(0, "word"),)).count(documents.content).counts
-    return native.fingerprints(words.pattern)
-
-
 def random_split(documents: Documents, seed: int) -> Split:
     """Two thirds to train on and one to test on (section 3.8)."""
-    tested = deal(_fingerprints(documents), seed) % 3 == 2
+    tested = deal(near_copies(documents), seed) % 3 == 2
     if not tested.any():
         raise InputError("There are too few documents to split. Name a test file with --test.")
     return Split(documents.take(np.flatnonzero(~tested)), documents.take(np.flatnonzero(tested)))
@@ -49,7 +43,7 @@ def growing_splits(documents: Documents, counts: Sequence[int], seed: int) -> It
             [tuple(x for x in ids if x in numbers) for ids in documents.labels]
         )
         labels = Lists.of([[numbers[id] for id in ids] for ids in part.labels], count)
-        places = deal_by_class(_fingerprints(part), labels, seed) % 5
+        places = deal_by_class(near_copies(part), labels, seed) % 5
         training, development, test = (
             np.flatnonzero(np.isin(places, p)) for p in ((0, 3, 4), 1, 2)
         )

@@ -1,5 +1,6 @@
 """Training and testing several methods on one split."""
 
+from metatd.model.evaluating import Extras
 import importlib
 import logging
 import time
@@ -73,7 +74,7 @@ def run_trials(
         shaping = [getattr(options, n) for n in OPTIONS if not OPTIONS[n].shares_corpus]
         if (key := repr([options.method in LEARN_FROM_NAMES, *shaping])) not in corpora:
             development = None if split.development is None else split.development.batches()
-            reading = split.training.batches(), development, Labeller(taxonomy), columns
+            reading = split.training.batches(), development, Labeller(taxonomy, uncodable=options.uncodable), columns
             corpora[key] = read_corpus(*reading, options, executor), {}
         log.info(f"Training {name}.")
         corpus, done = corpora[key]
@@ -81,7 +82,7 @@ def run_trials(
         pipeline = fit(run)
         seconds = time.perf_counter() - start + run.shared.borrowed_seconds
         answerer = Answerer(pipeline, Request())
-        measures = evaluate_on(answerer, split.test.batches(), executor, quiet=True)
+        measures = evaluate_on(answerer, split.test.batches(), executor, Extras(quiet=True))
         recall, microseconds = _recall_and_time(answerer, split.test, executor)
         yield {
             "method": name,

@@ -10,14 +10,18 @@ from metatd.core.errors import import_extra
 from metatd.core.files import FilePath, check_output, replacing
 from metatd.metrics.evaluation import Evaluation, ratio
 from metatd.metrics.mistakes import SHOWN, Mistakes
-from metatd.model.evaluating import Marking
+from metatd.model.marking import Marking
+from metatd.model.answering import Answerer
+from metatd.model.describing import describe
+from datetime import UTC, datetime
 from metatd.model.pipeline import Pipeline
 
+_CLASSES = 50
 _SIZES = {"none": 0, "1 or 2": 1, "3 to 9": 3, "10 to 99": 10, "100 or more": 100}
 
 
 def _by_class_size(evaluation: Evaluation, pipeline: Pipeline) -> Iterator[dict[str, Any]]:
-    sizes, totals = pipeline.training.class_sizes, np.zeros((len(_SIZES), 3), int)
+    sizes, totals = pipeline.training.class_sizes, np.zeros((len(_SIZES), 3))
     starts = list(_SIZES.values())
     for column, counts in enumerate((evaluation.true, evaluation.predicted, evaluation.hits)):
         for number, count in counts.items():
@@ -26,7 +30,7 @@ def _by_class_size(evaluation: Evaluation, pipeline: Pipeline) -> Iterator[dict[
     for name, (true, given, hits) in zip(_SIZES, totals.tolist(), strict=True):
         if true or given:
             shares = {"precision": ratio(hits, given), "recall": ratio(hits, true)}
-            yield {"size": name, "true": true, "f1": 2 * hits / (true + given), **shares}
+            yield {"size": name, "true": round(true), "f1": 2 * hits / (true + given), **shares}
 
 
 def _wrong_turns(mistakes: Mistakes) -> list[tuple[str, int]]:
@@ -43,7 +47,8 @@ class Report:
         self._template = jinja.Template(source, autoescape=True, undefined=jinja.StrictUndefined)
         self._path = path
 
-    def write(self, pipeline: Pipeline, marking: Marking, measures: dict[str, Any]) -> None:
+    def write(self, answerer: Answerer, marking: Marking, measures: dict[str, Any]) -> None:
+        pipeline = answerer.pipeline
         mistakes, reliability = marking.mistakes, marking.reliability
         assert mistakes is not None
         ids = list(
@@ -54,6 +59,12 @@ class Report:
             training=pipeline.training,
             calibrated=pipeline.record is not None,
             measures=measures,
+            date=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+            recipe=describe(pipeline, 0)["recipe"],
+            asked=answerer.request.precision,
+            record=pipeline.record,
+            by_precision=marking.by_precision(),
+            by_class=marking.by_class()[:_CLASSES],
             sizes=list(_by_class_size(mistakes.evaluation, pipeline)),
             turns=_wrong_turns(mistakes),
             confusions=mistakes.confusions.most_common(SHOWN),

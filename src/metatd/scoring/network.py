@@ -16,6 +16,7 @@ _EPOCHS = 8
 _LEAST_STEPS = 600
 _BATCH = 32
 _RATE = 0.01
+_MOST_DRAWS = 20
 _DECAY = 300  # Divided by the number of documents.
 
 
@@ -93,6 +94,7 @@ def fit_network(
     parts: list[Candidates],
     right: Bools,
     groups: Offsets,
+    weights: Floats | None,
     exclusive: bool,
     seed: int,
     executor: Executor,
@@ -116,9 +118,15 @@ def fit_network(
     list(executor.map(fill, enumerate(parts.pop(0) for _ in range(len(parts)))))
     left_out = groups % _NETWORKS
     outputs = np.zeros(len(right), np.float32)
+    draws = np.ones(len(groups), np.int64)
+    if weights is not None:  # A document comes up as often as it weighs.
+        shares = np.minimum(weights / weights.mean(), _MOST_DRAWS)
+        draws = np.diff(np.cumsum(shares, dtype=float).round().astype(np.int64), prepend=0)
 
     def train(number: int) -> Floats:
-        documents = np.flatnonzero(left_out != number).astype(np.int32)
+        documents = np.arange(len(groups), dtype=np.int32).repeat(draws * (left_out != number))
+        if not len(documents):  # One group has them all.
+            documents = np.arange(len(groups), dtype=np.int32)
         parameters = native.train_network(
             inputs,
             len(means),

@@ -1,5 +1,6 @@
 """How a model did on documents that it had not seen, and the answers that are safe by that."""
 
+from metatd.core.arrays import Doubles, Integers, Reals
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,10 +15,15 @@ from metatd.metrics.bounds import Z_95, lower_bound
 from metatd.scoring.ancestors import NEGLIGIBLE, Pooling, fallbacks, with_ancestors
 from metatd.scoring.cut import Cut
 
+LOOKS = ("known wording", "length", "best score")
+LEAST_INDEPENDENT = 50
+LEAST_GROUPS = 10
+_LEAST_REPEATS = 30
+
 
 class SafeScore(NamedTuple):
     threshold: float  # Infinite if no score is safe.
-    answers: int  # Of the held-out ones, how many reach it.
+    answers: float  # Of the held-out ones, how many reach it.
     best_precision: float  # The most that any threshold could promise.
 
 
@@ -27,22 +33,56 @@ class Outcomes(Part):
     scores: Floats
     answers: NDArray[np.int8]
     hits: NDArray[np.int8]
+    weights: Floats | None = None
 
     def __post_init__(self) -> None:
         ensure(len(self.scores) == len(self.answers) == len(self.hits), "a score has no outcome")
+        ensure(self.weights is None or len(self.weights) == len(self.scores), "a score has no weight")
+
+    @property
+    def counts(self) -> Doubles:
+        return np.ones(len(self.scores)) if self.weights is None else self.weights.astype(float)
 
     def lowest_safe(
-        self, precision: float, z: float, counted: Bools | slice = slice(None)
+        self, precision: float, z: float, inflation: float, counted: Bools | slice = slice(None)
     ) -> SafeScore:
         order = np.argsort(-self.scores[counted])
-        scores = self.scores[counted][order]
+        scores, weights = self.scores[counted][order], self.counts[counted][order]
         ends = np.diff(scores, append=-1) < 0  # No threshold can part equal scores.
-        answers, hits = (x[counted][order].cumsum()[ends] for x in (self.answers, self.hits))
-        bounds = lower_bound(hits, np.maximum(answers, 0), z)
+        answers, hits, squares = (
+            (x[counted][order] * by).cumsum()[ends]
+            for x, by in ((self.answers, weights), (self.hits, weights), (self.answers, weights**2))
+        )
+        # Kish's rule: unequal weights say as much as this share of their sum in plain rows would.
+        worth = np.maximum(answers, 0) / np.maximum(squares, 1e-30) / inflation
+        bounds = lower_bound(hits * worth, answers * worth, z)
         best = float(bounds.max(initial=0))
         if not len(safe := np.flatnonzero(bounds >= precision)):
             return SafeScore(math.inf, 0, best)
-        return SafeScore(float(scores[ends][safe[-1]]), int(answers[safe[-1]]), best)
+        return SafeScore(float(scores[ends][safe[-1]]), float(answers[safe[-1]]), best)
+
+
+class Repeats(NamedTuple):
+    """What to expect of texts that are near copies of a training row."""
+
+    share: float
+    precision: float | None
+
+
+class Profile(Part):
+    """What the held-out documents looked like, by each of `LOOKS`."""
+
+    means: tuple[float, ...]
+    deviations: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        ensure(len(self.means) == len(self.deviations) == len(LOOKS), "the profile is cut short")
+
+
+def looks_of(matrix: Rows, ranked: Rows) -> Doubles:
+    """For each of `LOOKS`, a value per document."""
+    best = ranked.reduce(ranked.values, FIRST)
+    return np.array([matrix.reduce(matrix.values**2, SUM), np.log1p(matrix.sizes), best], float)
 
 
 @dataclass(frozen=True)
@@ -58,6 +98,7 @@ class Promise:
     share: float  # Of the labels, how many to expect to be accepted.
     backed_off_share: float  # Of the documents.
     negligible: float
+    repeats: Repeats | None
 
     def judge(self, ranked: Rows, counts: Offsets, known: Taxonomy, pooling: Pooling) -> Verdicts:
         safe = ranked.reduce(ranked.values >= self.labels.threshold, SUM).astype(np.int64)
@@ -78,40 +119,95 @@ class TrackRecord(Part):
     best_scores: Floats  # For each of `ancestors`, that of its document's best class.
     z: float = Z_95  # Of the confidence bound that must reach the precision.
     negligible: float = NEGLIGIBLE
+    groups: int | None = None  # How many the documents came in, if they did.
+    inflation: float = 1.0  # Of the variance, since the rows of a group tend to fail together.
+    repeats: Outcomes | None = None
+    profile: Profile | None = None
 
     def __post_init__(self) -> None:
         ensure(len(self.best_scores) == len(self.ancestors.scores), "an ancestor has no document")
         ensure(self.documents > 0, "the track record is empty")
-        ensure(self.z > 0, "the promise has no confidence")
+        ensure(self.z > 0 and self.inflation >= 1, "the promise has no confidence")
+
+    @property
+    def has_too_few_groups(self) -> bool:
+        return self.groups is not None and self.groups < LEAST_GROUPS
 
     def promise(self, precision: float, back_off: bool) -> Promise:
-        labels = self.labels.lowest_safe(precision, self.z)
-        share = labels.answers / max(len(self.labels.scores), 1)
+        bound = math.inf if self.has_too_few_groups else precision, self.z, self.inflation
+        labels = self.labels.lowest_safe(*bound)
+        share = labels.answers / max(float(self.labels.counts.sum()), 1e-30)
+        repeats = None
+        if self.repeats is not None:
+            taken = self.repeats.counts * (self.repeats.scores >= labels.threshold)
+            right = float(taken @ self.repeats.hits / taken.sum()) if taken.any() else None
+            repeats = Repeats(float(taken.sum() / self.repeats.counts.sum()), right)
         if not back_off:
-            return Promise(labels, None, share, 0.0, self.negligible)
+            return Promise(labels, None, share, 0.0, self.negligible, repeats)
         # The ancestors must reach the precision by themselves, with no help from the safe labels.
-        doubtful = self.best_scores < labels.threshold
-        ancestors = self.ancestors.lowest_safe(precision, self.z, doubtful)
-        return Promise(
-            labels, ancestors, share, ancestors.answers / self.documents, self.negligible
-        )
+        ancestors = self.ancestors.lowest_safe(*bound, self.best_scores < labels.threshold)
+        backed_off = ancestors.answers / self.documents
+        return Promise(labels, ancestors, share, backed_off, self.negligible, repeats)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Documents that a model had not seen, with its probabilities."""
+
+    ranked: Rows
+    truth: Lists
+    weights: Reals | None = None
+    groups: Integers | None = None
+
+    def relative_weights(self, entries: Lists) -> Floats | None:
+        if self.weights is None:
+            return None
+        return entries.spread((self.weights / self.weights.mean()).astype(np.float32))
+
+    def labels(self, cut: Cut) -> tuple[Rows, Outcomes]:
+        ranked = self.ranked
+        labels = ranked.where(ranked.places() < ranked.spread(cut.counts(ranked)))
+        each, hits = np.ones(len(labels.indices), np.int8), labels.within(self.truth).astype(np.int8)
+        return labels, Outcomes(labels.values, each, hits, self.relative_weights(labels))
 
 
 def track_record(
-    ranked: Rows, truth: Lists, cut: Cut, taxonomy: Taxonomy, pooling: Pooling, known_terms: float
+    new: HeldOut,
+    repeats: HeldOut | None,
+    cut: Cut,
+    taxonomy: Taxonomy,
+    pooling: Pooling,
+    known: Rows,
+    known_terms: float,
+    z: float = Z_95,
 ) -> TrackRecord:
-    """`ranked` holds out-of-fold probabilities."""
-    labels = ranked.where(ranked.places() < np.repeat(cut.counts(ranked), ranked.sizes))
-    each = np.ones(len(labels.indices), np.int8)
+    """No two of `new` are near copies. `known` holds their vectors, less the unknown terms."""
+    ranked, (labels, outcomes) = new.ranked, new.labels(cut)
     chains = fallbacks(ranked, taxonomy, pooling)
-    right = chains.within(with_ancestors(truth, taxonomy)[1]).astype(np.int8)
+    right = chains.within(with_ancestors(new.truth, taxonomy)[1]).astype(np.int8)
     # A document gains its answer at its highest ancestor, and then trades it for deeper ones.
     highest = chains.places() == chains.spread(chains.sizes) - 1
     traded = np.where(highest, 0, np.roll(right, -1)).astype(np.int8)
-    return TrackRecord(
+    looks = looks_of(known, ranked)
+    record = TrackRecord(
         len(ranked),
         known_terms,
-        Outcomes(labels.values, each, labels.within(truth).astype(np.int8)),
-        Outcomes(chains.values, highest.astype(np.int8), right - traded),
+        outcomes,
+        Outcomes(chains.values, highest.astype(np.int8), right - traded, new.relative_weights(chains)),
         chains.spread(ranked.reduce(ranked.values, FIRST)),
+        z,
+        profile=Profile(tuple(looks.mean(axis=1).tolist()), tuple(looks.std(axis=1).tolist())),
     )
+    if repeats and np.count_nonzero(repeats.ranked.sizes) >= _LEAST_REPEATS:
+        record = record.changed(repeats=repeats.labels(cut)[1])
+    if new.groups is None:
+        return record
+    from scipy.special import ndtr, stdtrit
+
+    distinct, groups = np.unique(new.groups, return_inverse=True)
+    # The design effect, on the surer half of the answers, where a threshold will lie.
+    surer = outcomes.counts * (outcomes.scores >= np.median(np.append(outcomes.scores, 0)))
+    misses = surer * (outcomes.hits - surer @ outcomes.hits / max(surer.sum(), 1e-30))
+    together = np.sum(np.bincount(labels.spread(groups), misses) ** 2) / max(misses @ misses, 1e-30)
+    widened = float(stdtrit(max(len(distinct) - 1, 1), ndtr(z)))
+    return record.changed(groups=len(distinct), inflation=max(1.0, float(together)), z=widened)

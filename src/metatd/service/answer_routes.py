@@ -1,5 +1,7 @@
 """The routes that answer texts and look up classes."""
 
+from metatd.io.cells import as_id, as_text
+from metatd.scoring.rules import Rules
 from functools import lru_cache, partial
 from typing import Annotated, Any
 
@@ -25,34 +27,40 @@ from metatd.service.schemas import (
 from metatd.storage.file import StoredModel
 
 
-def _as_texts(given: list[Any], columns: tuple[str, ...]) -> Texts:
+def _as_texts(given: list[Any], answerer: Answerer) -> Texts:
     if not given or isinstance(given[0], str):
+        if column := answerer.request.within_column:
+            raise InputError(f"Send each text as an object, with {quote(column)} beside it.")
         return Texts((tuple(given),))
-    if unknown := {name for cells in given for name in cells} - set(columns):
-        raise InputError(f"There is no column {quote(min(unknown))}, only {some(columns, 30)}.")
-    return Texts(tuple(tuple(cells.get(name, "") for cells in given) for name in columns))
+    columns = answerer.pipeline.training.columns
+    side = [*columns.field, *dict(answerer.request.side)]
+    if unknown := {name for cells in given for name in cells} - {*columns.text, *side}:
+        raise InputError(f"There is no column {quote(min(unknown))}, only {some([*columns.text, *side], 30)}.")
+    return Texts(
+        tuple(tuple(as_text(cells.get(name)) for cells in given) for name in columns.text),
+        {name: tuple(as_id(cells.get(name)) for cells in given) for name in side},
+    )
 
 
-def answer_routes(model: StoredModel, catalogue: Catalogue) -> APIRouter:
+def answer_routes(model: StoredModel, catalogue: Catalogue, rules: Rules | None) -> APIRouter:
     routes, pipeline = APIRouter(), model.pipeline
-    columns = pipeline.training.columns.text
-
     answerers = lru_cache(maxsize=16)(partial(Answerer, pipeline))
 
     def answerer_for(body: Settings) -> Answerer:
-        return answerers(Request(**{name: getattr(body, name) for name in Settings.model_fields}))
+        asked = {name: getattr(body, name) for name in Settings.model_fields}
+        return answerers(Request(**asked, rules=rules))
 
     def answer(texts: Texts, answerer: Answerer) -> tuple[list[dict[str, Any]], list[str]]:
-        answers, warnings, request = answerer.answer(texts), [], answerer.request
+        answers, warnings = answerer.answer(texts), []
         if watch := answerer.watch():
             watch.add(answers)
             warnings = watch.shortfalls() + watch.doubts()
-        return [p.to_dict() for p in predictions_of(answers, pipeline, request.top)], warnings
+        return [p.to_dict() for p in predictions_of(answers, answerer)], warnings
 
     @routes.post("/classify", response_model=ExplainedAnswer, response_model_exclude_unset=True)
     def classify(body: OneText) -> dict[str, Any]:
         """Answers one text."""
-        texts, answerer = _as_texts([body.text], columns), answerer_for(body)
+        texts = _as_texts([body.text], answerer := answerer_for(body))
         [answered], warnings = answer(texts, answerer)
         if body.explain:
             answered["explanations"] = explain(answerer, texts)
@@ -61,7 +69,7 @@ def answer_routes(model: StoredModel, catalogue: Catalogue) -> APIRouter:
     @routes.post("/predict", response_model=BatchAnswers, response_model_exclude_unset=True)
     def predict(body: Batch) -> dict[str, Any]:
         """Answers a batch of texts, in order."""
-        found, warnings = answer(_as_texts(body.texts, columns), answerer_for(body))
+        found, warnings = answer(_as_texts(body.texts, answerer := answerer_for(body)), answerer)
         return {"predictions": found, "warnings": warnings}
 
     @routes.get("/info")

@@ -1,5 +1,6 @@
 """The application, and the server that runs it."""
 
+from metatd.scoring.rules import Rules
 import logging
 import socket
 from importlib.metadata import version
@@ -42,10 +43,10 @@ def _add_file(app: FastAPI, route: str, name: str) -> None:
         return Response(content, media_type=_MEDIA_TYPES[name.rpartition(".")[2]])
 
 
-def make_app(model: StoredModel, access: Access, queue: Queue | None = None) -> Guard:
+def make_app(model: StoredModel, access: Access, queue: Queue | None = None, rules: Rules | None = None) -> Guard:
     # FastAPI's documentation pages would fetch their scripts from outside.
     app = FastAPI(title="metatd", version=version("metatd"), docs_url=None, redoc_url=None)
-    app.include_router(answer_routes(model, Catalogue(model.pipeline)))
+    app.include_router(answer_routes(model, Catalogue(model.pipeline), rules))
     if queue is not None:
         app.include_router(review_routes(model.pipeline, queue))
     for route, name in PAGE_FILES.items():

@@ -10,6 +10,7 @@ MAX_BATCH = 1000
 MAX_CHARACTERS = 100_000
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
+Cells = dict[str, Text | float | None]
 Ids = Annotated[list[str], Field(max_length=1000)]
 
 
@@ -24,23 +25,25 @@ class Settings(Body):
     back_off: bool = False
     within: Ids = []
     exclude: Ids = []
+    within_column: str | None = Field(None, description="Names each text's own top class.")
 
 
 class OneText(Settings):
-    text: Text | dict[str, Text] = Field(description="A text, or its columns by name.")
+    text: Text | Cells = Field(description="A text, or its columns by name.")
     explain: bool = False
 
 
 class Batch(Settings):
-    texts: Annotated[list[Text] | list[dict[str, Text]], Field(max_length=MAX_BATCH)]
+    texts: Annotated[list[Text] | list[Cells], Field(max_length=MAX_BATCH)]
 
 
 class Answer(BaseModel):
     labels: list[str]
     suggestions: list[Scored]
-    status: Literal["auto", "review"] | None = None
+    status: Literal["auto", "review", "uncodable"] | None = None
     review: list[str] | None = None
     backed_off: bool | None = None
+    source: Literal["rule", "index", "model"] | None = None
 
 
 class ExplainedAnswer(Answer):

@@ -24,7 +24,9 @@ _FUNCTION_WORDS = [
     "空白",
 ]
 _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
-    "pipeline": {"recipe": None},
+    "pipeline": {"recipe": None, "index": None, "uncodable": None},
+    "column names": {"field": [], "weight": None, "group": None},
+    "outcomes": {"weights": None},
     "taxonomy": {"language": "", "notations": "", "languages": [], "translations": []}
     | {"deprecated": None, "replacements": None},
     "text": {"alphabet": None, "signs": False},
@@ -42,10 +44,10 @@ _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
     "names": {"proposals": 12},
     "centroids": {"proposals": 10},
     "embeddings": {"proposals": 10},
-    "votes": {"voters": 30, "proposals": 10},
+    "votes": {"voters": 30, "proposals": 10, "weights": None},
     "priors": {"class_signals": _CLASS_SIGNALS},
     "network scorer": {"farthest": 8.0},
-    "track record": {"z": 1.645, "negligible": 1e-3},
+    "track record": {"z": 1.645, "negligible": 1e-3} | {"groups": None, "inflation": 1.0, "repeats": None, "profile": None},
 }
 _VOTING = {"neighbours": {"by": "terms", "power": 3}, "embeddings": {"by": "meaning", "power": 12}}
 _PATH_SIGNALS = [

@@ -1,5 +1,13 @@
 """The training documents as a matrix, with their labels as class numbers."""
 
+from metatd.training.intake import Intake
+from metatd.features.copies import fingerprints_of
+from metatd.features.field_values import FieldValues
+from metatd.core.arrays import Hashes
+from metatd.core.kernels import native
+from metatd.core.errors import counted
+from functools import cache
+from collections.abc import Mapping
 import logging
 from array import array
 from collections.abc import Callable, Iterable, Iterator
@@ -36,7 +44,7 @@ _ENCODED_AT_ONCE = 1024
 
 @dataclass(frozen=True)
 class Corpus:
-    """The rows are the training documents, any development documents, and then class names."""
+    """The rows are the coded ones, any index, any development documents, and then class names."""
 
     taxonomy: Taxonomy
     featurizer: Featurizer
@@ -46,10 +54,23 @@ class Corpus:
     documents: int
     development_size: int
     sample_rows: Indices  # Of the development documents, if there are any.
-    sample: Texts | None
-    encoder: Encoder | None
-    embeddings: Floats | None
-    excerpts: list[str]  # Of each document, if the model is to keep examples.
+    copies: Callable[[], Hashes]  # By document: equal for near copies. Found on first use.
+    weights: Floats | None = None  # By document, as are the next two.
+    groups: Offsets | None = None
+    fields: Mapping[str, FieldValues] = field(default_factory=dict)
+    sample: Texts | None = None
+    encoder: Encoder | None = None
+    embeddings: Floats | None = None
+    excerpts: list[str] = field(default_factory=list)  # If the model is to keep examples.
+    entries: Documents | None = None  # Of the index.
+    entry_rows: range = range(0)
+    uncodable: int | None = None  # The class that stands for no code, and by row its texts.
+    uncodable_texts: Mapping[int, str] = field(default_factory=dict)
+
+    @cached_property
+    def row_weights(self) -> Floats | None:
+        names = np.ones(len(self.name_rows), np.float32)
+        return None if self.weights is None else np.concatenate([self.weights, names])
 
     @property
     def name_rows(self) -> Indices:
@@ -66,7 +87,9 @@ class Corpus:
         """Some of the documents, as vectors alone, with the names."""
         rows = self.with_names(documents)
         taken = self.matrix.take(rows), self.labels.take(rows), self.columns, len(documents)
-        return Corpus(self.taxonomy, self.featurizer, *taken, 0, rows[:0], None, None, None, [])
+        weights, groups = (x if x is None else x[documents] for x in (self.weights, self.groups))
+        copies = self.copies()[documents]
+        return Corpus(self.taxonomy, self.featurizer, *taken, 0, rows[:0], lambda: copies, weights, groups)
 
     def query(self, rows: Indices) -> Query:
         """With the documents' texts, if the sample has them all."""
@@ -85,82 +108,6 @@ class Corpus:
         # The batches are the same on any number of threads, and so are sums over them.
         parts = np.array_split(rows, 2 * (1 + len(rows) // BATCH_SIZE))
         return list(executor.map(lambda part: work(self.query(part)), parts))
-
-
-class LabelStore:
-    """Keeps millions of documents' labels compactly until the taxonomy is settled."""
-
-    def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
-        self._labels, self._sizes = array("i"), array("i")
-
-    def __len__(self) -> int:
-        return len(self._sizes)
-
-    def strip(self, batches: Iterable[Documents]) -> Iterator[Content]:
-        numbers = self.numbers
-        for batch in batches:
-            self._sizes.extend(map(len, batch.labels))
-            labels = chain.from_iterable(batch.labels)
-            self._labels.extend([numbers.setdefault(label, len(numbers)) for label in labels])
-            yield batch.content
-
-    def lists(self, taxonomy: Taxonomy) -> Lists:
-        classes = np.array([taxonomy.numbers[label] for label in self.numbers], np.int32)
-        offsets = offsets_of(np.array(self._sizes, np.int32))
-        given = Lists(offsets, classes[np.array(self._labels, np.int32)], len(taxonomy))
-        return Lists.from_keys(given.keys(), len(self), len(taxonomy))
-
-
-@dataclass
-class _Stream:
-    """The training documents, the development documents and the names, one batch after another."""
-
-    labeller: Labeller
-    sample: Sample
-    excerpts: list[str] | None
-    store: LabelStore = field(default_factory=LabelStore)
-    development_batches: set[int] = field(default_factory=set)
-    training_size: int = 0
-    development_size: int = 0
-
-    def contents(
-        self,
-        batches: Iterable[Documents] | None,
-        development: Iterable[Documents] | None,
-        with_names: bool,
-    ) -> Iterator[Content]:
-        count = 0
-        for content in self._labelled(batches or ()):
-            count, with_names = count + 1, with_names and isinstance(content, Texts)
-            yield content
-        self.training_size = len(self.store)
-        if batches is not None and not self.training_size:
-            raise InputError("There are no labelled documents to train on.")
-        if development is not None:
-            self.sample.restart()
-            for number, content in enumerate(self._labelled(development), count):
-                self.development_batches.add(number)
-                yield content
-            self.development_size = len(self.store) - self.training_size
-            if not self.development_size:
-                raise InputError("The development set has no labelled documents.")
-        if with_names and (len(self.store) or self.labeller.given):
-            names = name_documents(self.labeller.taxonomy(), self.store.numbers)
-            yield from self.store.strip(names.batches())
-        if not len(self.store):
-            raise InputError(
-                "There are no documents. Only meta-plus and beam can do without them, "
-                "and only on a taxonomy with names."
-            )
-
-    def _labelled(self, batches: Iterable[Documents]) -> Iterator[Content]:
-        for content in self.sample.watch(self.store.strip(self.labeller.resolve(batches))):
-            if self.excerpts is not None:
-                if not isinstance(content, Texts):
-                    raise InputError("Only texts can be kept as examples, not numbered features.")
-                self.excerpts += map(excerpt, content.joined())
-            yield content
 
 
 def _encoding(
@@ -183,11 +130,13 @@ def read_corpus(
     columns: Columns,
     options: Options,
     executor: Executor,
+    index: Documents | None = None,
 ) -> Corpus:
     """With no `batches` at all, the taxonomy's names are the only documents."""
-    stream = _Stream(labeller, Sample(options.seed), [] if options.keep_examples else None)
+    excerpts: list[str] | None = [] if options.keep_examples else None
+    intake = Intake(labeller, Sample(options.seed), excerpts, {name: [] for name in columns.field})
     batches = None if batches is None else with_text(batches, columns)
-    contents = stream.contents(batches, development, options.method in LEARN_FROM_NAMES)
+    contents = intake.contents(batches, development, index, options.method in LEARN_FROM_NAMES)
     embeddings: list[Floats] = []
     encoder = None
     if options.embeddings:
@@ -197,19 +146,29 @@ def read_corpus(
     scheme = choose_scheme(first, options.features, options.language, options.text_weights)
     log.info(f"Features: {scheme.description}.")
     # Without a final fit the model owes nothing to the development set, not even its IDF.
-    ignored = () if options.refit else stream.development_batches
+    ignored = () if options.refit else intake.development_batches
     featurizer, matrix = fit_featurizer(scheme, chain([first], contents), executor, ignored)
-    taxonomy = labeller.taxonomy()
+    taxonomy, sketches = labeller.taxonomy(), intake.sketches
+    labels, documents = intake.store.lists(taxonomy), intake.training_size + intake.development_size
+
+    @cache
+    def copies() -> Hashes:
+        prints = fingerprints_of(matrix.section(0, documents))
+        firsts = sketches.clusters(native.fingerprints(labels.section(0, documents).pattern), prints)
+        if repeats := np.count_nonzero(firsts != np.arange(documents)):
+            log.info(
+                f"{counted(int(repeats), 'row')} of {documents:,} repeat or nearly repeat an "
+                "earlier one. Each stays on the same side of every split as the rows that it is like."
+            )
+        return prints[firsts]
+
+    sample_rows, sample = intake.sample.chosen()
     return Corpus(
-        taxonomy,
-        featurizer,
-        matrix,
-        stream.store.lists(taxonomy),
-        columns,
-        stream.training_size + stream.development_size,
-        stream.development_size,
-        *stream.sample.chosen(),
-        encoder,
-        np.concatenate(embeddings) if embeddings else None,
-        stream.excerpts or [],
+        *(taxonomy, featurizer, matrix, labels, columns, documents, intake.development_size),
+        *(sample_rows, copies, intake.weights(), intake.groups()),
+        {name: FieldValues.join(parts) for name, parts in intake.fields.items()},
+        *(sample, encoder, np.concatenate(embeddings) if embeddings else None, excerpts or []),
+        *(intake.entries, range(intake.coded_size, intake.training_size)),
+        taxonomy.number(labeller.uncodable) if labeller.uncodable else None,
+        intake.uncodable_texts,
     )

@@ -1,5 +1,7 @@
 """Honest scores, from copies of a model that each miss one fold, and what is fitted to them."""
 
+from metatd.scoring.track_record import HeldOut, LEAST_INDEPENDENT
+from metatd.training.splits import Fold
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
@@ -18,60 +20,74 @@ from metatd.tree.candidates import Query
 
 Result = TypeVar("Result")
 
-LEAST_TEXTS = 50
 _EVERY_CANDIDATE = None
 
 
-def ask_as_new(run: TrainingRun, fold: Indices, work: Callable[[Query], Result]) -> list[Result]:
-    """Each batch loses the terms that only this fold has, as a new text loses its unknown ones."""
+def ask_as_new(
+    run: TrainingRun, fold: Fold, rows: Indices, work: Callable[[Query], Result]
+) -> list[Result]:
+    """Each batch loses the terms that only held-out rows have, as a new text loses unknown ones."""
     corpus = run.corpus
+    if not len(rows):
+        return []
     every = np.arange(corpus.documents, dtype=np.int32)
-    unseen = np.setdiff1d(every, run.splits.rows_unlike(fold), assume_unique=True)
+    unseen = np.setdiff1d(every, fold.training, assume_unique=True)
     known = corpus.term_documents > corpus.matrix.take(unseen).column_sizes()
 
     def ask(query: Query) -> Result:
         return work(replace(query, matrix=query.matrix.where(known[query.matrix.indices])))
 
-    return corpus.each_batch(fold, ask, run.executor)
+    return corpus.each_batch(rows, ask, run.executor)
+
+
+def held_out_rows(run: TrainingRun) -> tuple[Indices, Indices]:
+    """The new rows of all the folds, and their repeats."""
+    folds = run.splits.folds
+    return np.concatenate([f.new for f in folds]), np.concatenate([f.repeats for f in folds])
 
 
 def record_of(run: TrainingRun, ranked: Rows, cut: Cut) -> TrackRecord:
-    """`ranked` holds the out-of-fold probabilities of the folds' documents."""
-    corpus, splits = run.corpus, run.splits
-    rows, prints = np.concatenate(splits.folds), np.sort(splits.fingerprints)
-    held_out, own = corpus.matrix.take(rows), splits.fingerprints[rows]
-    # A term that only this text has would be unknown if the text were new.
-    copies = held_out.spread(prints.searchsorted(own, "right") - prints.searchsorted(own))
-    known = np.sum(corpus.term_documents[held_out.indices] > copies) / max(len(copies), 1)
-    pooling: Pooling = "independent" if run.multi_label else "exclusive"
-    truth = corpus.labels.take(rows)
-    return track_record(ranked, truth, cut, corpus.taxonomy, pooling, float(known))
+    """`ranked` starts with the out-of-fold probabilities of `held_out_rows`."""
+    corpus, (new, repeats) = run.corpus, held_out_rows(run)
+
+    def held_out(rows: Indices, start: int) -> HeldOut:
+        weights, groups = (x if x is None else x[rows] for x in (corpus.weights, corpus.groups))
+        return HeldOut(ranked.section(start, start + len(rows)), corpus.labels.take(rows), weights, groups)
+
+    # A term that only this text and its copies have would be unknown if the text were new.
+    vectors = corpus.matrix.take(new)
+    known = corpus.term_documents[vectors.indices] > vectors.spread(run.splits.cluster_sizes[new])
+    return track_record(
+        *(held_out(new, 0), held_out(repeats, len(new)), cut, corpus.taxonomy),
+        "independent" if run.multi_label else "exclusive",
+        vectors.where(known),
+        float(known.sum() / max(len(known), 1)),
+    )
 
 
 def can_calibrate(run: TrainingRun) -> bool:
-    labels = run.corpus.labels
-    others = (labels.take(run.splits.rows_unlike(fold)).indices for fold in run.splits.folds)
-    return run.splits.distinct_texts >= LEAST_TEXTS and all(
-        np.unique(rest).size > 1 for rest in others
-    )
+    if len(run.splits.independent_rows) < LEAST_INDEPENDENT:
+        return False
+    others = (run.corpus.labels.take(fold.training).indices for fold in run.splits.folds)
+    return all(np.unique(rest).size > 1 for rest in others)
 
 
 def calibrated(
     run: TrainingRun, method: Callable[[TrainingRun], Pipeline], pipeline: Pipeline
 ) -> Pipeline:
     options = replace(run.options, multi_label=run.multi_label)
-    parts: list[Rows] = []
+    new: list[Rows] = []
+    repeats: list[Rows] = []
     for fold in run.splits.folds:
-        copy = method(
-            TrainingRun(run.corpus.only(run.splits.rows_unlike(fold)), options, run.executor)
-        )
+        copy = method(TrainingRun(run.corpus.only(fold.training), options, run.executor))
 
         def ask(query: Query, copy: Pipeline = copy) -> Rows:
             return rank(copy.finder, copy.scorer, query, _EVERY_CANDIDATE)
 
-        parts += run.corpus.each_batch(fold, ask, run.executor)
-    scored = Rows.stack(parts)
-    right = scored.within(run.corpus.labels.take(np.concatenate(run.splits.folds)))
+        new += run.corpus.each_batch(fold.new, ask, run.executor)
+        repeats += run.corpus.each_batch(fold.repeats, ask, run.executor) if len(fold.repeats) else []
+    scored = Rows.stack(new + repeats)
+    right = scored.within(run.corpus.labels.take(np.concatenate(held_out_rows(run))))
     scorer = fit_calibration(pipeline.scorer, scored, right, not run.multi_label)
     cut = pipeline.cut.changed(threshold=scorer.threshold_for(pipeline.cut.threshold))
     record = record_of(run, scored.with_values(scorer.calibrated(scored)), cut)

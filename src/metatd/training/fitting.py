@@ -1,5 +1,12 @@
 """From a stream of documents to a model, by any method."""
 
+import numpy as np
+from metatd.features.alphabet import installed_alphabet
+from metatd.features.copies import fingerprints_of
+from metatd.scoring.index import Index, Uncodable, Wordings, keys_of
+from metatd.scoring.track_record import LEAST_INDEPENDENT, LEAST_GROUPS
+from metatd.training.corpus import Corpus
+from metatd.core.errors import quote, counted
 import logging
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -15,13 +22,15 @@ from metatd.model.examples import Examples
 from metatd.model.pipeline import Pipeline
 from metatd.model.recipe import Recipe
 from metatd.training.corpus import read_corpus
-from metatd.training.cross_fitting import LEAST_TEXTS, calibrated, can_calibrate
+from metatd.training.cross_fitting import calibrated, can_calibrate
 from metatd.training.inputs import Inputs
 from metatd.training.methods import METHODS
 from metatd.training.options import Options
 from metatd.training.run import TrainingRun
 
 log = logging.getLogger(__name__)
+
+_AGREED = 0.8
 
 
 def train_on(
@@ -32,6 +41,7 @@ def train_on(
     options: Options,
     executor: Executor,
     inputs: Inputs,
+    index: Documents | None = None,
 ) -> Pipeline:
     """`inputs` fills up as the batches are read."""
     if options.embeddings and options.method != "meta-plus":
@@ -39,7 +49,7 @@ def train_on(
     if options.embeddings_prefix is not None and not options.embeddings:
         log.warning("--embeddings-prefix does not apply without --embeddings, and is ignored.")
     options.warn_of_idle([options.method])
-    corpus = read_corpus(batches, development, labeller, columns, options, executor)
+    corpus = read_corpus(batches, development, labeller, columns, options, executor, index)
     recipe = Recipe(
         version("metatd"),
         vars(options) | {"embeddings": corpus.encoder and corpus.encoder.pinned},
@@ -57,8 +67,21 @@ def fit(run: TrainingRun) -> Pipeline:
         pipeline: Pipeline = method(run)
     if run.options.calibrate and pipeline.record is None:
         if not can_calibrate(run):
-            raise InputError(f"Calibrating needs {LEAST_TEXTS} distinct texts, in several classes.")
+            raise InputError(f"Calibrating needs {LEAST_INDEPENDENT} distinct texts, in several classes.")
         pipeline = calibrated(run, method, pipeline)
+    if corpus.fields and pipeline.training.method != "meta-plus":
+        log.warning(f"--field does not apply to {pipeline.training.method}, and is ignored.")
+        columns = corpus.columns.changed(field=())
+        pipeline = pipeline.changed(training=pipeline.training.changed(columns=columns))
+    if pipeline.record and pipeline.record.has_too_few_groups:
+        log.warning(
+            f"No precision can be promised: the rows come in {counted(pipeline.record.groups or 0, 'group')}, "
+            f"and it takes {LEAST_GROUPS} to tell how a new one will fare."
+        )
+    if corpus.entries is not None:
+        pipeline = pipeline.changed(index=Index.of(corpus.entries, corpus.taxonomy, run.multi_label))
+    if corpus.uncodable is not None:
+        pipeline = pipeline.changed(uncodable=_uncodable(corpus, corpus.uncodable))
     if not corpus.excerpts:
         return pipeline
     rows = run.splits.final_rows
@@ -66,3 +89,16 @@ def fit(run: TrainingRun) -> Pipeline:
     [postings] = shared or [document_postings(corpus.featurizer.damped(corpus.matrix), rows)]
     texts = [corpus.excerpts[row] for row in rows.tolist()]
     return pipeline.changed(examples=Examples.of(texts, corpus.labels.take(rows), postings))
+
+
+def _uncodable(corpus: Corpus, number: int) -> Uncodable:
+    """It remembers each text that nearly all of its rows call uncodable."""
+    if not corpus.labels.column_sizes()[number]:
+        log.warning(f"No row has the label {quote(corpus.taxonomy.ids[number])} of --uncodable.")
+    rows = np.array(list(corpus.uncodable_texts), np.int64)
+    texts = np.unique(fingerprints_of(corpus.matrix), return_inverse=True)[1]
+    weights = np.ones(len(texts)) if corpus.row_weights is None else corpus.row_weights
+    shares = np.bincount(texts[rows], weights[rows], texts.max() + 1) / np.bincount(texts, weights)
+    agreed = [corpus.uncodable_texts[row] for row in rows[shares[texts[rows]] >= _AGREED].tolist()]
+    alphabet = installed_alphabet()
+    return Uncodable(number, Wordings(alphabet, np.unique(keys_of(alphabet.plain(tuple(agreed))))))

@@ -1,5 +1,9 @@
 """meta-plus: the paper's meta-classifier, given every kind of evidence for a candidate."""
 
+from metatd.training.cross_fitting import held_out_rows
+from metatd.data.documents import Texts
+from metatd.tree.candidates import Candidates
+from metatd.core.errors import counted
 import logging
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,20 +30,39 @@ log = logging.getLogger(__name__)
 LEAST_TEXTS = 200
 _BEAM_CANDIDATES = 20
 _GIBBERISH_SHARE = 0.03
+_BLANKED_ONE_IN = 4
 
 
 def _fall_back(run: TrainingRun, reason: str) -> Pipeline:
     log.warning(f"Using beam, since {reason}.")
     run = replace(run, options=replace(run.options, method="beam"))
     run.options.warn_of_idle(["beam"], ["embeddings"])
-    return calibrated(run, beam, beam(run)) if can_calibrate(run) else beam(run)
+    if can_calibrate(run):
+        return calibrated(run, beam, beam(run))
+    if run.corpus.documents:
+        log.info("No precision can be promised: too few independent rows could be held out.")
+    return beam(run)
+
+
+def _found_without_fields(find: Callable[[Query], Candidates], seed: int, query: Query) -> Candidates:
+    """With some or all of each row's fields left empty."""
+    texts, random = query.content, np.random.default_rng(seed)
+    assert isinstance(texts, Texts)
+    side = {
+        name: tuple(cell * keep for cell, keep in zip(cells, kept.tolist(), strict=True))
+        for name, cells in texts.side.items()
+        for kept in [random.random(len(cells)) < 0.3 * (len(texts.side) > 1)]
+    }
+    return find(replace(query, content=Texts(texts.columns, side)))
 
 
 def meta_plus(run: TrainingRun) -> Pipeline:
-    corpus, executor, prints = run.corpus, run.executor, run.splits.fingerprints
-    if run.splits.distinct_texts < LEAST_TEXTS:
+    corpus, executor, seed = run.corpus, run.executor, run.options.seed
+    if (distinct := len(run.splits.independent_rows)) < LEAST_TEXTS:
         needs = f"meta-plus needs {LEAST_TEXTS} distinct texts to learn from"
-        return _fall_back(run, f"{needs}, and there are {run.splits.distinct_texts}")
+        return _fall_back(run, f"{needs}, and there are {distinct}")
+    if not can_calibrate(run):
+        return _fall_back(run, "no part of the rows can be held out and leave two classes to learn")
     data = TrainingData(
         corpus.taxonomy,
         np.isin(np.arange(len(corpus.taxonomy)), run.classes),
@@ -52,6 +75,8 @@ def meta_plus(run: TrainingRun) -> Pipeline:
         corpus.encoder,
         corpus.embeddings,
         vars(run.options),
+        corpus.row_weights,
+        corpus.fields,
     )
     kinds: list[type[Evidence]] = [EVIDENCE.load(name) for name in EVIDENCE]
     once = {kind: cache(partial(kind.learn, data)) for kind in kinds if not kind.uses_labels}
@@ -66,27 +91,36 @@ def meta_plus(run: TrainingRun) -> Pipeline:
         search = beam_search(run, trainer.train(rows, trainer.final_costs()), _BEAM_CANDIDATES)
         return Gatherer(search, tuple(each for each in learnt if isinstance(each, Evidence)))
 
-    parts, nonsense = [], []
+    # The networks also learn from repeats, from rows with fields missing, and from nonsense.
+    new, repeats, blanked, nonsense = (list[Candidates]() for _ in range(4))
+    blanked_rows = []
     for number, fold in enumerate(run.splits.folds):
-        find = gatherer(run.splits.rows_unlike(fold), lambda: run.corpus.term_documents).find
-        parts += ask_as_new(run, fold, find)
+        find = gatherer(fold.training, lambda: run.corpus.term_documents).find
+        new += ask_as_new(run, fold, fold.new, find)
+        repeats += ask_as_new(run, fold, fold.repeats, find)
+        if corpus.fields:
+            blanked_rows.append(rows := fold.new[::_BLANKED_ONE_IN])
+            blanked += ask_as_new(run, fold, rows, partial(_found_without_fields, find, seed))
         if corpus.sample is not None:
-            count = 1 + int(_GIBBERISH_SHARE * len(fold))
-            texts = gibberish_like(corpus.sample, count, run.options.seed + number)
+            texts = gibberish_like(corpus.sample, 1 + int(_GIBBERISH_SHARE * len(fold.new)), seed + number)
             matrix = corpus.featurizer.transform(texts)
             nonsense.append(find(Query(matrix, texts, featurizer=corpus.featurizer)))
         del find  # Or two folds' evidence would be in memory at once.
-    held_out = np.concatenate(run.splits.folds)
+    new_rows, repeated_rows = held_out_rows(run)
+    held_out = np.concatenate([new_rows, repeated_rows, *blanked_rows])
     truth = corpus.labels.take(held_out)
-    parts += nonsense
+    parts = [*new, *repeats, *blanked, *nonsense]
+    del new, repeats, blanked, nonsense  # `fit_network` frees each part as it goes.
     candidates = Rows.stack(part.classes for part in parts)
     if (right := candidates.within(truth)).sum() < LEAST_TEXTS / 4:
         return _fall_back(run, "too few classes have a second document for meta-plus to learn from")
-    groups = deal(prints[held_out], run.options.seed + 1)
-    groups = np.append(groups, np.arange(len(candidates) - len(held_out)))
-    scorer, honest = fit_network(
-        parts, right, groups, not run.multi_label, run.options.seed, executor
-    )
-    cut = cut_for_scores(run, ranked := honest.section(0, len(held_out)).ranked(), truth)
+    others = len(candidates) - len(held_out)
+    groups = np.append(deal(run.splits.units[held_out], seed + 1), np.arange(others))
+    weights = None
+    if corpus.weights is not None:
+        weights = np.pad(corpus.weights[held_out], (0, others), "mean")
+    scorer, honest = fit_network(parts, right, groups, weights, not run.multi_label, seed, executor)
+    ranked = honest.section(0, len(held_out)).ranked()
+    cut = cut_for_scores(run, ranked.section(0, len(new_rows)), truth.section(0, len(new_rows)))
     record = cache(partial(record_of, run, ranked, cut))
     return assemble(run, gatherer(run.splits.final_rows, record), cut, scorer, record())

@@ -53,6 +53,9 @@ class Options:
     neighbours: bool = option(
         True, "Keep an index of the documents' terms", methods=("meta-plus",), shares_corpus=True
     )
+    uncodable: str | None = option(
+        None, "The label of the rows that cannot be coded. Such texts then get no code", "LABEL"
+    )
     keep_examples: bool = option(False, "Store the texts, to show beside answers")
     calibrate: bool = option(
         False, "Make scores probabilities, as meta-plus's are", shares_corpus=True

@@ -1,5 +1,11 @@
 """What `train --like` takes from an earlier model."""
 
+from typing import Any
+from metatd.labelling.index_entries import IndexHints, read_index
+from metatd.labelling.labeller import Labeller
+from metatd.training.inputs import Inputs
+from metatd.io.tables.whole import is_path
+from metatd.data.documents import Documents
 import logging
 from dataclasses import dataclass, field
 
@@ -24,6 +30,7 @@ class Precedent:
     by_prefix: bool = False  # Whether the labels' own prefixes make the taxonomy.
     unknown_labels: str = "stop"
     inputs: tuple[Input, ...] = ()
+    index: Documents | None = None
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> "Precedent":
@@ -39,6 +46,7 @@ class Precedent:
             recipe.taxonomy == "prefixes",
             recipe.unknown_labels,
             recipe.inputs,
+            pipeline.index.documents(pipeline.taxonomy) if pipeline.index else None,
         )
 
     @classmethod
@@ -59,11 +67,24 @@ class Precedent:
         bare = not any(taxonomy.names) and not len(taxonomy.links.indices)
         return cls(options, training.columns, None if bare else taxonomy)
 
+    def index_from(
+        self, source: Any, hints: IndexHints, columns: Columns, labeller: Labeller, inputs: Inputs
+    ) -> Documents | None:
+        """The given index, or else the earlier model's. It is noted in `inputs`."""
+        if source is None:
+            inputs += self.inputs_of("index")
+            return self.index
+        entries = read_index(source, hints, columns, labeller.given)
+        [entries] = inputs.watch("index", [entries], source if is_path(source) else None)
+        return entries
+
     def inputs_of(self, role: str) -> list[Input]:
         return [given for given in self.inputs if given.role == role]
 
     def warn_unless_given(self, **given: object) -> None:
-        """By role. A model holds its taxonomy, but not its other files."""
+        """By role. A model holds its taxonomy and its index, but not its other files."""
+        if self.inputs_of("calibration"):
+            log.warning("That model was calibrated after its training. Calibrate this one too.")
         for role, now in given.items():
             if (earlier := self.inputs_of(role)) and not now:
                 names = some(each.name for each in earlier)

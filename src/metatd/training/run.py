@@ -57,6 +57,8 @@ def assemble(
 ) -> Pipeline:
     corpus, rows = run.corpus, run.splits.final_rows
     sizes = corpus.labels.take(rows).column_sizes().astype(np.int32)
-    facts = TrainingFacts(run.options.method, run.multi_label, len(rows), sizes, corpus.columns)
+    entries = np.count_nonzero((rows >= corpus.entry_rows.start) & (rows < corpus.entry_rows.stop))
+    documents = len(rows) - int(entries)
+    facts = TrainingFacts(run.options.method, run.multi_label, documents, sizes, corpus.columns)
     stages = corpus.featurizer, finder, scorer or PathScorer(), cut
     return Pipeline(corpus.taxonomy, *stages, facts, record)

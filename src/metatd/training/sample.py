@@ -24,16 +24,17 @@ class Sample:
         self._parts: list[tuple[Doubles, Indices, Texts | None]] = []
         self._highest_lot = 1.0
 
-    def watch(self, batches: Iterable[Content]) -> Iterator[Content]:
-        for content in batches:
-            lots = self._random.random(len(content))
-            kept = np.flatnonzero(lots <= self._highest_lot)
-            texts = content.take(kept) if isinstance(content, Texts) else None
-            self._parts.append((lots[kept], (self._seen + kept).astype(np.int32), texts))
-            self._seen += len(content)
-            if sum(len(lots) for lots, _, _ in self._parts) > 2 * SAMPLE_SIZE:
-                self.chosen()
-            yield content
+    def pass_over(self, count: int) -> None:
+        self._seen += count
+
+    def add(self, content: Content) -> None:
+        lots = self._random.random(len(content))
+        kept = np.flatnonzero(lots <= self._highest_lot)
+        texts = content.take(kept) if isinstance(content, Texts) else None
+        self._parts.append((lots[kept], (self._seen + kept).astype(np.int32), texts))
+        self._seen += len(content)
+        if sum(len(lots) for lots, _, _ in self._parts) > 2 * SAMPLE_SIZE:
+            self.chosen()
 
     def chosen(self) -> tuple[Indices, Texts | None]:
         """The sampled documents' numbers, ascending, and their texts if they have any."""
@@ -43,7 +44,6 @@ class Sample:
         if len(lots) > SAMPLE_SIZE:
             self._highest_lot = np.sort(lots)[SAMPLE_SIZE - 1]
         kept = np.flatnonzero(lots <= self._highest_lot)
-        parts = [texts.columns for _, _, texts in self._parts if texts is not None]
-        columns = tuple(tuple(chain(*pieces)) for pieces in zip(*parts, strict=True))
-        self._parts = [(lots[kept], rows[kept], Texts(columns).take(kept) if parts else None)]
+        parts = [texts for _, _, texts in self._parts if texts is not None]
+        self._parts = [(lots[kept], rows[kept], Texts.join(parts).take(kept) if parts else None)]
         return self._parts[0][1:]

@@ -1,5 +1,8 @@
-"""Which documents train and which are held out. Those with the same terms stay together."""
+"""Which documents train and which are held out. Near copies stay together, and so do groups."""
 
+from collections.abc import Sequence
+from metatd.io.cells import column_key
+from metatd.core.arrays import Integers
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +14,15 @@ from metatd.training.corpus import Corpus
 
 HELD_OUT = 20_000
 _FOLDS = 5
+_NEW_PER_REPEAT = 4
 _MOST_TUNING_DOCUMENTS = 50_000
+
+
+@dataclass(frozen=True)
+class Fold:
+    new: Indices  # One row of each of some clusters, of which none is left in `training`.
+    repeats: Indices  # Rows that have a near copy in `training`.
+    training: Indices
 
 
 @dataclass(frozen=True)
@@ -21,8 +32,11 @@ class Splits:
     refit: bool
 
     @cached_property
-    def fingerprints(self) -> Hashes:
-        return native.fingerprints(self.corpus.matrix.pattern)
+    def units(self) -> Integers:
+        """By row: what it is dealt with. That is its group, or else its cluster of near copies."""
+        corpus = self.corpus
+        own = corpus.copies().view(np.int64) if corpus.groups is None else corpus.groups
+        return np.concatenate([own, corpus.name_rows + 2**40])
 
     @cached_property
     def _held_out(self) -> Bools:
@@ -31,12 +45,11 @@ class Splits:
             return np.arange(count) >= count - corpus.development_size
         if not count:
             return np.zeros(0, bool)
+        if corpus.groups is not None:
+            return np.equal(deal(corpus.groups, self.seed) % 3, 2)
         # Every third text of a class, so that a class of one or two keeps them for training.
-        return np.equal(
-            deal_by_class(self.fingerprints[:count], corpus.labels.section(0, count), self.seed)
-            % 3,
-            2,
-        )
+        places = deal_by_class(corpus.copies(), corpus.labels.section(0, count), self.seed)
+        return np.equal(places % 3, 2)
 
     @cached_property
     def pilot_rows(self) -> Indices:
@@ -44,7 +57,10 @@ class Splits:
 
     @cached_property
     def development_rows(self) -> Indices:
-        return np.flatnonzero(self._held_out).astype(np.int32)
+        rows, corpus = np.flatnonzero(self._held_out).astype(np.int32), self.corpus
+        if corpus.groups is None or corpus.development_size:
+            return rows
+        return rows[~np.isin(corpus.copies()[rows], corpus.copies()[self.pilot_rows])]
 
     @cached_property
     def final_rows(self) -> Indices:
@@ -58,30 +74,58 @@ class Splits:
         return rows[:: 1 + len(rows) // _MOST_TUNING_DOCUMENTS]
 
     @cached_property
-    def distinct_texts(self) -> int:
-        """Among the documents that `folds` draws on."""
-        return len(np.unique(self.fingerprints[self.corpus.sample_rows]))
+    def independent_rows(self) -> Indices:
+        """Among the documents that `folds` draws on, one of each cluster, taken at random."""
+        rows = np.random.default_rng(self.seed).permutation(self.corpus.sample_rows)
+        return np.sort(rows[np.unique(self.corpus.copies()[rows], return_index=True)[1]])
 
     @cached_property
-    def folds(self) -> list[Indices]:
+    def cluster_sizes(self) -> Offsets:
+        """By document."""
+        _, clusters, sizes = np.unique(self.corpus.copies(), return_inverse=True, return_counts=True)
+        return np.asarray(sizes[clusters], np.int64)
+
+    @cached_property
+    def folds(self) -> list[Fold]:
         """Fifths of the documents, until there are enough; or the user's development set."""
-        rows = self.corpus.sample_rows
-        if self.corpus.development_size or not len(rows):
-            return [rows]
-        size = min(self.corpus.documents / _FOLDS, len(rows))
-        places = deal(self.fingerprints[rows], self.seed)
-        folds = places * len(rows) / (places.max() + 1) // size
-        return [rows[folds == fold] for fold in range(min(_FOLDS, max(1, round(HELD_OUT / size))))]
+        corpus, new = self.corpus, self.independent_rows
+        sampled, copies = corpus.sample_rows, corpus.copies()
+        if corpus.development_size or not len(new):
+            return [self._fold(new, sampled, new[:0])]
+        # The units are laid end to end in random order, each as long as its distinct texts are many.
+        units = self.units[: corpus.documents]
+        places = deal(units, self.seed)
+        lengths = np.bincount(places, 1 / self.cluster_sizes)
+        fifth = lengths.sum() / _FOLDS
+        if corpus.groups is None:  # Then a cluster that was not sampled can stay for training.
+            lengths *= np.bincount(places[new], minlength=len(lengths))
+        numbers = ((lengths.cumsum() - lengths / 2) // fifth)[places]
+        # A row may be a repeat in any fold that has no other use for its cluster.
+        random = np.random.default_rng([self.seed, 1])
+        turns = numbers if corpus.groups is not None else random.integers(_FOLDS, size=len(units))
+        copied = random.permutation(sampled[self.cluster_sizes[sampled] > 1])
+        folds: list[Fold] = []
+        for number in np.unique(numbers[new]).tolist():
+            own = new[numbers[new] == number]
+            if folds and sum(len(fold.new) for fold in folds) + len(folds[0].new) / 2 > HELD_OUT:
+                break
+            repeats = copied[(turns[copied] == number) & ~np.isin(copies[copied], copies[own])]
+            held_out = own if corpus.groups is None else np.flatnonzero(numbers == number)
+            folds.append(self._fold(own, held_out, np.sort(repeats[: len(own) // _NEW_PER_REPEAT])))
+        return folds
 
-    def rows_unlike(self, fold: Indices) -> Indices:
-        """The training documents, less every one whose text is in `fold`."""
-        prints = self.fingerprints
-        return self.final_rows[~np.isin(prints[self.final_rows], prints[fold])]
+    def _fold(self, new: Indices, held_out: Integers, repeats: Indices) -> Fold:
+        rows, copies, units = self.final_rows, self.corpus.copies(), self.units
+        rows = rows[~np.isin(units[rows], units[held_out]) & ~np.isin(copies[rows], copies[new])]
+        # A repeat whose copies are all held out with it goes back to them.
+        others = np.setdiff1d(rows, repeats, assume_unique=True)
+        repeats = repeats[np.isin(copies[repeats], copies[others])]
+        return Fold(new, repeats, np.setdiff1d(rows, repeats, assume_unique=True))
 
 
-def deal_by_class(fingerprints: Hashes, labels: Lists, seed: int) -> Offsets:
+def deal_by_class(clusters: Integers, labels: Lists, seed: int) -> Offsets:
     """Each document's place, from 0, in a shuffle of the distinct texts of its rarest class."""
-    _, texts = np.unique(fingerprints, return_inverse=True)
+    _, texts = np.unique(clusters, return_inverse=True)
     rarity = labels.column_sizes() * labels.width + np.arange(labels.width)
     strata = np.full(texts.max() + 1, np.iinfo(np.int64).max)
     np.minimum.at(strata, texts[labels.owners()], rarity[labels.indices])
@@ -92,7 +136,14 @@ def deal_by_class(fingerprints: Hashes, labels: Lists, seed: int) -> Offsets:
     return places[texts]
 
 
-def deal(fingerprints: Hashes, seed: int) -> Offsets:
+def deal(clusters: Integers, seed: int) -> Offsets:
     """Each document's place, from 0, in a shuffle of all the distinct texts."""
-    distinct, texts = np.unique(fingerprints, return_inverse=True)
+    distinct, texts = np.unique(clusters, return_inverse=True)
     return np.random.default_rng(seed).permutation(len(distinct))[texts]
+
+
+def group_numbers(groups: Sequence[str]) -> Offsets:
+    """A row without a group has one of its own."""
+    numbers: dict[str | int, int] = {}
+    keys = (column_key(group) or row for row, group in enumerate(groups))
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)

@@ -1,5 +1,7 @@
 """A survey of training data: what would be trained on, and what is wrong with it."""
 
+import numpy as np
+from metatd.features.copies import Sketches
 import hashlib
 from collections import Counter
 from collections.abc import Iterable
@@ -29,6 +31,8 @@ class Survey:
     conflicting: Tally = field(default_factory=Tally)
     sizes: Counter[str] = field(default_factory=Counter)
     scheme: Scheme | None = None
+    _sketches: Sketches = field(default_factory=Sketches)
+    _keys: list[tuple[int, int]] = field(default_factory=list)  # Of each row's labels and text.
     _terms_per_document: float = 0.0
     _seen: dict[bytes, tuple[str, int, int]] = field(default_factory=dict)
 
@@ -52,7 +56,10 @@ class Survey:
             batch.identities(),
             strict=True,
         )
+        self._sketches.add(content)
         for row, labels, classes, has_content, identity in rows:
+            digest = hashlib.blake2b(ascii(identity).encode(), digest_size=12).digest()
+            self._keys.append((hash(frozenset(classes)) % 2**64, int.from_bytes(digest[:8])))
             self.rows += 1
             self.documents += bool(classes)
             self.sizes.update(set(classes))
@@ -61,7 +68,6 @@ class Survey:
             if not has_content:
                 self.empty.add(f"row {row} of {origin}")
             elif classes:
-                digest = hashlib.blake2b(ascii(identity).encode(), digest_size=12).digest()
                 own = origin, row, hash(frozenset(classes))
                 if (first := self._seen.setdefault(digest, own)) is not own and first[2] == own[2]:
                     self.repeats += 1
@@ -85,6 +91,9 @@ class Survey:
             + _BYTES_PER_CLASS * len(taxonomy)
             + _BYTES_PER_HELD_OUT * min(self.documents, HELD_OUT)
         )
+
+        labels, texts = np.array(self._keys, np.uint64).reshape(-1, 2).T.copy()
+        near = len(np.unique(texts)) - len(np.unique(self._sketches.clusters(labels, texts)))
 
         def problem(count: int, examples: object) -> dict[str, Any]:
             return {"count": count, "examples": str(examples) if count else ""}
@@ -111,6 +120,7 @@ class Survey:
             "rows_without_a_label": problem(self.unlabelled.count, self.unlabelled),
             "empty_texts": problem(self.empty.count, self.empty),
             "repeated_rows": problem(self.repeats, ""),
+            "near_copies": problem(near, ""),
             "conflicting_duplicates": problem(self.conflicting.count, self.conflicting),
             "classes_with_one_or_two_documents": classes(few),
             "leaves_without_documents": classes(unused),

@@ -65,6 +65,7 @@ class SvmJobs:
     svm: SvmSettings
     seed: int
     node_costs: Floats | None = None  # A value of C for each node, in place of `svm.cost`.
+    weights: Floats | None = None  # Of each row.
 
     @cached_property
     def _plan(self) -> tuple[list[list[Block]], list[float]]:
@@ -95,6 +96,7 @@ class SvmJobs:
             yield from (lists.offsets, lists.indices)
         yield self.matrix.values
         yield "" if self.node_costs is None else self.node_costs
+        yield "" if self.weights is None else self.weights
 
     def select(self, solver: native.Solver, node: int) -> None:
         solver.select(self.matrix.matrix, self.members[node], self.members[node])
@@ -106,6 +108,8 @@ class SvmJobs:
         for block in self._plan[0][job]:
             if block.node != selected:
                 self.select(solver, selected := block.node)
+                if self.weights is not None:
+                    solver.weigh(self.weights[self.members[selected]])
             packed, offsets, block_intercepts, _ = self._solve(solver, block)
             panel = block.first - block.first % native.PANEL_WIDTH
             first_edge = int(self.tree.children.offsets[block.node]) + panel

@@ -1,5 +1,6 @@
 """Every format of document file, and opening a file in the one that it has."""
 
+from metatd.io.documents.side_columns import with_side_columns
 import logging
 from collections.abc import Iterator, Sequence
 
@@ -39,7 +40,7 @@ def open_documents(path: FilePath, reading: Reading) -> DocumentFile:
     source = Source(path, reading)
     name = reading.format or next(name for name in FORMATS if FORMATS.load(name).recognises(source))
     format: Format = FORMATS.load(name)
-    return format.read(source)
+    return with_side_columns(format.read(source), reading)
 
 
 def rows_in(paths: Sequence[FilePath], reading: Reading) -> Iterator[Documents]:

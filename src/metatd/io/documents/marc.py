@@ -112,7 +112,7 @@ def _rows(
 def _read(source: Source, form: str, records: Iterator["Record"]) -> DocumentFile:
     reading = source.reading
     asked = [*reading.columns.needed(reading.labelled), *filter(None, [reading.columns.id])]
-    known = [name for name in asked if _places(name)]
+    known = [name for name in asked + reading.side_names if _places(name)]
     own = reading.columns_among([*map(column_key, known), "text", "label"])
     required = [*own.needed(reading.labelled), *[own.id or "id"] * (not reading.id_remembered)]
     if unknown := [name for name in required if not _places(name)]:

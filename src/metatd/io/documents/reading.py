@@ -31,6 +31,18 @@ class Reading:
     id_remembered: bool = True  # Then a file may lack the column.
     is_class: Callable[[str], bool] | None = None  # Of a label, if there is a taxonomy to ask.
     label_stand_ins: tuple[str, ...] = (URI_COLUMN,)
+    side: tuple[tuple[str, str], ...] = ()  # More columns to keep, each with the flag that names it.
+    remembered: tuple[str, ...] = ("field", "weight", "group")  # A file may lack these columns.
+    weighs_unlabelled: bool = False
+
+    @property
+    def weighs(self) -> bool:
+        return self.labelled or self.weighs_unlabelled
+
+    @property
+    def side_names(self) -> list[str]:
+        own = self.columns
+        return [*own.field, *filter(None, [own.weight, own.group]), *dict(self.side)]
 
     @property
     def keeps_empty_rows(self) -> bool:

@@ -112,6 +112,7 @@ def _json_lines(source: Source) -> DocumentFile:
         "text",
         "label",
         *reading.label_stand_ins,
+        *reading.side_names,
     ]
     keys = set(map(column_key, wanted))
     table = read_json_lines(source.origin, source.lines(), keys, reading.keeps_empty_rows)

@@ -98,9 +98,9 @@ def _type_of(cells: Iterable[str]) -> type:
 
 
 def read_workbook(
-    path: FilePath, sheet: str | None, is_header: HeaderTest, keep_empty: bool = False
+    path: FilePath, sheet: str | None, is_header: HeaderTest, keep_empty: bool = False, flag: str = "--sheet"
 ) -> Table:
-    sheets, origin = read_sheets(path, sheet, "--sheet"), name_of(path)
+    sheets, origin = read_sheets(path, sheet, flag), name_of(path)
     fitting = [
         n
         for n, rows in sheets.items()
@@ -109,7 +109,7 @@ def read_workbook(
     if len(fitting) > 1:
         raise InputError(
             f"Several sheets of {origin} have these columns: {some(fitting, 30)}. "
-            "Choose one with --sheet."
+            f"Choose one with {flag}."
         )
     name = fitting[0] if fitting else max(sheets, key=lambda name: len(sheets[name]))
     table = table_of(origin, f"sheet {quote(name)}", iter(sheets[name]), is_header, keep_empty)

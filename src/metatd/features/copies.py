@@ -1,0 +1,66 @@
+"""Finding rows that are near copies of each other. cpp/near_copies.hpp says which those are."""
+
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metatd.core.arrays import Hashes, Indices, Lists, Offsets, Rows, offsets_of
+from metatd.core.kernels import native, stop_flag
+from metatd.data.documents import Content, Documents, Texts
+from metatd.features.alphabet import installed_alphabet
+from metatd.features.analysers import TermRule, TextAnalyser
+
+_LARGEST_INDEX = 2**31 - 1
+
+
+@cache
+def _alphabet() -> NDArray[np.uint16]:
+    table = installed_alphabet().table.copy()
+    characters = np.arange(len(table), dtype=np.uint32).view("U1")
+    table[np.strings.isspace(characters)] = native.BLANK
+    table[np.strings.isdigit(characters)] = native.DIGIT
+    return table
+
+
+def fingerprints_of(matrix: Rows) -> Hashes:
+    """Equal for rows with the same terms. In a dense matrix all have those, so the values count."""
+    if 2 * len(matrix.indices) <= len(matrix) * matrix.width:
+        return native.fingerprints(matrix.pattern)
+    mixed = matrix.values.view(np.int32) * np.int64(31) + matrix.indices * np.int64(1_000_003)
+    entries = (mixed % _LARGEST_INDEX).astype(np.int32)
+    return native.fingerprints(Lists(matrix.offsets, entries, _LARGEST_INDEX).pattern)
+
+
+@dataclass
+class Sketches:
+    """The little of each text that is needed to compare it, kept as the texts stream past."""
+
+    _sizes: list[Offsets] = field(default_factory=lambda: [np.zeros(0, np.int64)])
+    _bytes: list[NDArray[np.uint8]] = field(default_factory=lambda: [np.zeros(0, np.uint8)])
+
+    def add(self, content: Content) -> None:
+        texts = content.joined() if isinstance(content, Texts) else ("",) * len(content)
+        sizes, sketches = native.sketch_texts(texts, _alphabet(), stop_flag.get())
+        self._sizes.append(sizes)
+        self._bytes.append(sketches)
+
+    def clusters(self, labels: Hashes, fingerprints: Hashes) -> Indices:
+        """By row, the first row of its cluster. `labels` is equal for rows with equal labels."""
+        self._bytes[:] = [np.concatenate(self._bytes)]
+        offsets = offsets_of(np.concatenate(self._sizes))
+        return native.near_copies(offsets, self._bytes[0], labels, fingerprints, stop_flag.get())
+
+
+def near_copies(documents: Documents) -> Indices:
+    """By row, the first row of its cluster."""
+    (sketches := Sketches()).add(content := documents.content)
+    if isinstance(content, Texts):
+        content = TextAnalyser(1, (TermRule(0, "word"),)).count(content).counts
+        fingerprints = native.fingerprints(content.pattern)
+    else:
+        fingerprints = fingerprints_of(content)
+    numbers: dict[frozenset[str], int] = {}
+    labels = [numbers.setdefault(frozenset(own), len(numbers)) for own in documents.labels]
+    return sketches.clusters(np.array(labels, np.uint64), fingerprints)

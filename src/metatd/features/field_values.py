@@ -1,0 +1,32 @@
+"""The cells of a field, as categories and as numbers."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import xxhash
+
+from metatd.core.arrays import Doubles, Hashes
+from metatd.io.cells import as_number, column_key
+
+MISSING = 0
+_WHOLE = re.compile(r"(?<=\d)\.0+$")  # As a data frame writes whole numbers, once one is missing.
+
+
+class FieldValues(NamedTuple):
+    categories: Hashes
+    numbers: Doubles  # NaN where the cell is none.
+
+    @classmethod
+    def of(cls, cells: Sequence[str]) -> "FieldValues":
+        places: dict[str, int] = {}
+        order = np.array([places.setdefault(cell, len(places)) for cell in cells], np.int64)
+        keys = [_WHOLE.sub("", column_key(cell)) for cell in places]
+        hashes = [xxhash.xxh3_64_intdigest(key.encode(errors="replace")) if key else MISSING for key in keys]
+        numbers = np.array(list(map(as_number, keys)), float)
+        return cls(np.array(hashes, np.uint64)[order], numbers[order])
+
+    @classmethod
+    def join(cls, parts: Iterable["FieldValues"]) -> "FieldValues":
+        return cls(*map(np.concatenate, zip(cls.of(()), *parts, strict=True)))

@@ -1,0 +1,1 @@
+"""The work around a model: calibrating, validating, auditing, reviewing, totals, editions."""

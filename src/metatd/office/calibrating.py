@@ -1,0 +1,82 @@
+"""New probabilities and a new promise, from a few hundred real answers."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from metatd.core.arrays import Lists, Rows
+from metatd.core.errors import InputError, counted
+from metatd.core.jobs.executor import Executor
+from metatd.data.documents import Documents
+from metatd.features.copies import near_copies
+from metatd.labelling.matcher import LabelMatcher
+from metatd.labelling.rows import labelled_only
+from metatd.model.answering import Answerer, shares_of
+from metatd.model.answers import Answers
+from metatd.model.pipeline import Pipeline
+from metatd.model.request import Request
+from metatd.scoring.calibration import fit_calibration
+from metatd.scoring.track_record import LEAST_INDEPENDENT, HeldOut, track_record
+from metatd.training.inputs import Inputs
+from metatd.training.splits import HELD_OUT, group_numbers
+
+log = logging.getLogger(__name__)
+
+# The same rows fit the probabilities and choose among the thresholds, and with so few the luckiest
+# threshold passes a plain 95% bound too often. docs/benchmarks.md measures this one.
+_Z = 2.0
+_CANDIDATES = 64
+
+
+def calibrate(
+    pipeline: Pipeline, batches: Iterable[Documents], asked: Request, inputs: Inputs, executor: Executor
+) -> Pipeline:
+    """`asked` is as `predict` will be. `inputs` fills up as the batches are read."""
+    taxonomy, recipe = pipeline.taxonomy, pipeline.recipe
+    matcher = LabelMatcher(taxonomy, pipeline.training.columns.path_separator)
+    documents = Documents.join(matcher.test_labels(labelled_only(batches)))
+    seen = {given.hash for given in (recipe.inputs if recipe else ()) if given.role != "calibration"}
+    if trained := [given.name for given in inputs if given.hash in seen]:
+        raise InputError(f"The model was trained on {trained[0]}. Calibrate it on rows that it has not seen.")
+    shuffled = np.random.default_rng(0).permutation(len(documents))
+    firsts = shuffled[np.unique(near_copies(documents)[shuffled], return_index=True)[1]]
+    distinct = documents.take(np.sort(shuffled[np.isin(shuffled, firsts)][: 5 * HELD_OUT]))
+
+    answerer = Answerer(pipeline, replace(asked, top=_CANDIDATES, precision=None, back_off=False))
+    shares = ((share, None) for share in shares_of(distinct.content, executor))
+    parts: list[Answers] = [answers for _, answers in answerer.answer_each(shares, executor)]
+    own = np.flatnonzero(np.concatenate([answers.unruled() for answers in parts]))
+    rows, scored = distinct.take(own), Rows.stack(answers.ranked for answers in parts).take(own)
+    log.info(
+        f"Calibrating on {counted(len(rows), 'row')} of {len(documents):,}: near copies count once, "
+        "and what a rule or the index settles does not count."
+    )
+    if len(rows) < LEAST_INDEPENDENT:
+        raise InputError(
+            f"No promise can be made from {counted(len(rows), 'independent row')}. It takes "
+            f"{LEAST_INDEPENDENT} at the least, and a few hundred to be of use."
+        )
+    known = [[taxonomy.numbers[id] for id in ids if id in taxonomy] for ids in rows.labels]
+    truth = Lists.of(known, len(taxonomy))
+    if unknown := int(np.count_nonzero(truth.sizes == 0)):
+        example = next(ids[0] for ids, own in zip(rows.labels, known, strict=True) if not own)
+        problem = f"The taxonomy lacks the labels of {counted(unknown, 'row')}, such as {matcher.advice(example)}"
+        if 2 * unknown > len(rows):
+            raise InputError(f"{problem}.")
+        log.warning(f"{problem}. They count as misses.")
+
+    several = pipeline.training.multi_label
+    scorer = fit_calibration(pipeline.scorer, scored, scored.within(truth), not several)
+    cut = pipeline.cut.changed(threshold=scorer.threshold_for(pipeline.cut.threshold))
+    weights = None if rows.weights is None else np.array(rows.weights)
+    groups = None if rows.groups is None else group_numbers(rows.groups)
+    held_out = HeldOut(scored.with_values(scorer.calibrated(scored)), truth, weights, groups)
+    vectors, terms = pipeline.featurizer.read(rows.content)
+    record = track_record(
+        *(held_out, None, cut, taxonomy, "independent" if several else "exclusive"),
+        *(vectors, len(vectors.indices) / max(terms, 1), _Z),
+    )
+    recipe = recipe and recipe.changed(inputs=(*recipe.inputs, *inputs))
+    return pipeline.changed(scorer=scorer, cut=cut, record=record, recipe=recipe)

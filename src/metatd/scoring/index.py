@@ -1,0 +1,87 @@
+"""Texts whose answer is settled: the entries of a coding index, and those that cannot be coded."""
+
+import logging
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from metatd.core.arrays import Hashes, Lists, Offsets
+from metatd.core.caching import cached_property
+from metatd.core.errors import Tally, counted, quote, some
+from metatd.core.parts import Part, ensure
+from metatd.data.documents import Documents, Texts
+from metatd.data.taxonomy import Taxonomy
+from metatd.features.alphabet import Alphabet, installed_alphabet
+
+log = logging.getLogger(__name__)
+
+_BETWEEN_DIGITS = re.compile(r" (?<=\d ) *(?=\d)")  # 1.5 is not 15.
+
+
+def keys_of(plain: Sequence[str]) -> Hashes:
+    """Equal for texts that differ only in case, spacing and punctuation. See `Alphabet.plain`."""
+    squeezed = (_BETWEEN_DIGITS.sub(".", text).replace(" ", "") for text in plain)
+    hashes = [xxhash.xxh3_64_intdigest(text.encode(errors="replace")) for text in squeezed]
+    return np.array(hashes, np.uint64)
+
+
+class Wordings(Part):
+    alphabet: Alphabet
+    keys: Hashes  # Ascending.
+
+    def find(self, texts: Texts) -> Offsets:
+        """Each text's place in `keys`, or -1."""
+        if not len(self.keys):
+            return np.full(len(texts), -1)
+        wanted = keys_of(self.alphabet.plain(texts.joined()))
+        places = np.minimum(self.keys.searchsorted(wanted), len(self.keys) - 1)
+        return np.where(self.keys[places] == wanted, places, -1)
+
+
+class Uncodable(Part):
+    number: int  # Of the class that stands for "no code".
+    wordings: Wordings  # Of the training rows that had it.
+
+
+class Index(Part):
+    utf8: NDArray[np.uint8]  # The entries, one to a line.
+    labels: Lists
+    wordings: Wordings  # Of the entries that are not ambiguous.
+    entries: Offsets  # One for each of those.
+
+    def __post_init__(self) -> None:
+        ensure(np.count_nonzero(self.utf8 == ord("\n")) == len(self.labels) - 1, "an entry has no code")
+        ensure(len(self.entries) == len(self.wordings.keys), "a wording has no entry")
+        ensure(np.all((self.entries >= 0) & (self.entries < len(self.labels))), "an entry is missing")
+
+    @classmethod
+    def of(cls, entries: Documents, taxonomy: Taxonomy, multi_label: bool) -> "Index":
+        assert isinstance(entries.content, Texts)
+        texts, alphabet = [" ".join(t.split()) for t in entries.content.joined()], installed_alphabet()
+        keys, firsts, places = np.unique(keys_of(alphabet.plain(tuple(texts))), True, True)
+        codes: list[set[frozenset[str]]] = [set() for _ in keys]
+        for place, own in zip(places.tolist(), entries.labels, strict=True):
+            codes[place] |= {frozenset(own)} if multi_label else {frozenset([id]) for id in own}
+        clear, ambiguous = np.array([len(own) == 1 for own in codes]), Tally()
+        for place in np.flatnonzero(~clear).tolist():
+            ids, first = sorted(frozenset[str]().union(*codes[place])), firsts[place]
+            ambiguous.add(f"{quote(texts[first])} (row {entries.rows[first]}) has {some(ids)}")
+        if ambiguous.count:
+            log.warning(
+                f"The index gives {counted(ambiguous.count, 'entry', 'entries')} more than one "
+                f"code, so the model decides there: {ambiguous}."
+            )
+        labels = Lists.of([list(map(taxonomy.number, own)) for own in entries.labels], len(taxonomy))
+        utf8 = np.frombuffer("\n".join(texts).encode(errors="replace"), np.uint8)
+        return cls(utf8, labels, Wordings(alphabet, keys[clear]), firsts[clear].astype(np.int64))
+
+    @cached_property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(self.utf8.tobytes().decode(errors="replace").split("\n"))
+
+    def documents(self, taxonomy: Taxonomy) -> Documents:
+        labels = [tuple(taxonomy.ids[number] for number in own) for own in self.labels.tolists()]
+        return Documents(Texts((self.texts,)), labels, "the model's index", range(1, len(labels) + 1))
