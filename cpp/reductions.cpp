@@ -118,4 +118,24 @@ std::vector<float> read_votes(const Ballot& ballot, Span<int32_t> families,
   return result;
 }
 
+std::vector<uint8_t> rows_with(Span<int64_t> offsets, Span<uint8_t> text, Span<uint8_t> wanted,
+                               Span<uint8_t> open) {
+  check_offsets(offsets, text.size);
+  require(open.size + 1 == offsets.size && !wanted.empty(), "each row must be open or shut");
+  std::vector<uint8_t> found(open.size, 0);
+  const uint8_t first = wanted[0], last = wanted[wanted.size - 1];
+  for (int64_t row = 0; row < open.size; ++row) {
+    if (!open[row]) continue;
+    const uint8_t* start = text.data + offsets[row];
+    const int64_t places = offsets[row + 1] - offsets[row] - wanted.size + 1;
+    uint8_t possible = 0;  // Most rows fail this test, which has no branch and so runs on vectors.
+    for (int64_t at = 0; at < places; ++at) {
+      possible |= (start[at] == first) & (start[at + wanted.size - 1] == last);
+    }
+    const uint8_t* end = text.data + offsets[row + 1];
+    found[row] = possible && std::search(start, end, wanted.begin(), wanted.end()) != end;
+  }
+  return found;
+}
+
 }  // namespace metatd

@@ -14,6 +14,10 @@ std::vector<float> reduce_rows(Span<int64_t> offsets, Span<float> values, int64_
 // Each value divided by the largest of its row.
 std::vector<float> against_best(Span<int64_t> offsets, Span<float> values);
 
+// By row of `text`, which `offsets` divides: whether it is `open` and has `wanted` in it.
+std::vector<uint8_t> rows_with(Span<int64_t> offsets, Span<uint8_t> text, Span<uint8_t> wanted,
+                               Span<uint8_t> open);
+
 struct Ballot {
   const Matrix& near;     // By document: its neighbours with their similarities, best first.
   const Pattern& labels;  // By neighbour.

@@ -1,5 +1,6 @@
 """The functions and the model that Python users hold. docs/reference.md describes them."""
 
+from metatd.office.standing import decided_rows
 from metatd.scoring.rules import Rules
 from metatd.model.evaluating import Extras
 from metatd.office import calibrating
@@ -172,7 +173,7 @@ def train(
         labels: For each text a class id, a list of ids, or None to skip the text.
         taxonomy: What `read_taxonomy` returns or takes. Without one, the classes are flat.
         like: A model or its file, whose options, columns and taxonomy stand unless they are given.
-        corrections: A file from `metatd serve --review`. Its rows are matched by their text.
+        corrections: A ledger or CSV file from `metatd serve`. Its rows are matched by their text.
         index: A coding index: a file, a table of `text` and `label`, or a dict from text to label.
         field: Columns of `texts` that hold a category or a number, and no text.
         weight, group: A column of `texts`, or a value for each row.
@@ -197,10 +198,12 @@ def train(
     ).overridden(path_separator=path_separator)
 
     documents = as_documents(texts, labels, columns, fields, weight, group)
+    if not len(documents) and earlier.inputs_of("data"):
+        raise InputError("That model was trained on coded rows. Pass them, or others, again.")
     columns = columns.changed(unnamed=unnamed_columns(texts, documents.content))
     given = inputs.watch("data", documents.batches())
     if corrections is not None:
-        decided = inputs.watch("corrections", correction_rows(corrections, columns), corrections)
+        decided = inputs.watch("corrections", decided_rows(corrections, columns, chosen.uncodable), corrections)
         given = Corrections.of(decided).applied_to(given, len(columns.text))
     batches = merged(given, columns) if len(documents) or corrections else None
     development = None

@@ -1,5 +1,9 @@
 """Flags that several commands share."""
 
+from collections.abc import Iterable
+from metatd.core.files import check_output
+from metatd.io.files import STANDARD_STREAM
+from metatd.io.writers import TABLE_WRITERS, Sheet, table_format, write_table
 from metatd.model.pipeline import Pipeline
 from metatd.scoring.rules import Rules
 from metatd.labelling.rows import against
@@ -71,6 +75,29 @@ Scheduler = Annotated[
     str | None, flag(metavar="ADDRESS", help="Run on this Dask cluster.", panel=LARGE_RUNS)
 ]
 Json = Annotated[bool, flag("--json", help="Print JSON.")]
+
+
+@dataclass(frozen=True)
+class TableOutputFlags:
+    output: Annotated[
+        str | None, flag("--output", "-o", metavar="FILE", help="A .csv, .jsonl, .parquet or .xlsx file.")
+    ] = None
+    output_format: Annotated[
+        str | None, flag(metavar="NAME", help=f"{', '.join(TABLE_WRITERS)}. Default: the file's, or csv.")
+    ] = None
+
+    @property
+    def path(self) -> str | None:
+        return None if self.output == STANDARD_STREAM else self.output
+
+    def check(self, inputs: Iterable[str | None]) -> None:
+        table_format(self.path, self.output_format)
+        if self.path is not None:
+            check_output(self.path, inputs)
+
+    def write(self, sheet: Sheet) -> None:
+        write_table(self.path, sheet, self.output_format)
+
 
 _ANSWERS = "Answers"
 

@@ -1,28 +1,50 @@
 """`metatd serve`."""
 
-from metatd.cli.flags import RuleFlags
-from typing import Annotated
+from metatd.storage.file import identity_of
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
+import xxhash
 
-from metatd.cli.flags import DocumentFlags, EncoderPlace, ModelArgument, flag
+from metatd.cli.flags import DocumentFlags, EncoderPlace, ModelArgument, RuleFlags, flag
 from metatd.core.errors import InputError, import_extra
 from metatd.core.files import check_output
+from metatd.core.jobs.executor import Executor
 from metatd.data.documents import Texts
 from metatd.model.answering import Answerer
+from metatd.model.pipeline import Pipeline
 from metatd.model.request import Request
+from metatd.office.coded_file import CodedFile
+from metatd.office.desk import Desk
+from metatd.office.ledger import Ledger
+from metatd.office.mirror import Mirror, ledger_beside
+from metatd.office.ordering import ORDERS
+from metatd.office.queue import Plan, Queue
 from metatd.storage.file import read as read_model
+
+
+def _of_review(metavar: str, help: str) -> Any:
+    return flag(metavar=metavar, help=help, panel="Review")
+
+
+@dataclass(frozen=True)
+class ReviewFlags:
+    review: Annotated[str | None, _of_review("QUEUE", "Rows to review, as predict, audit or migrate wrote them.")] = None
+    ledger: Annotated[str | None, _of_review("FILE", "The file that keeps the decisions.")] = None
+    corrections: Annotated[str | None, _of_review("FILE", "A CSV file of decisions, to take in and keep up to date.")] = None
+    reviewers: Annotated[str | None, _of_review("FILE", "A table of each reviewer's name and token.")] = None
+    order: Annotated[str | None, _of_review("NAME", f"{ORDERS[0]} (default), {', '.join(ORDERS[1:])}.")] = None
+    double_share: Annotated[float | None, _of_review("SHARE", "Of the rows, to be coded twice.")] = None
+    check_share: Annotated[float | None, _of_review("SHARE", "Of the auto rows, to be checked blind. Default: 0.02, up to 400.")] = None
+    precision: Annotated[float | None, _of_review("SHARE", "What predict was asked for, to show beside the checks.")] = None
 
 
 def serve(
     *,
     model: ModelArgument,
-    review: Annotated[
-        str | None, flag(metavar="QUEUE", help="Rows to review, as predict --precision wrote them.")
-    ] = None,
-    corrections: Annotated[
-        str | None, flag(metavar="FILE", help="The CSV file that decisions are added to.")
-    ] = None,
     host: Annotated[str, flag(metavar="ADDRESS", help="Default: 127.0.0.1.")] = "127.0.0.1",
     port: Annotated[int, flag(metavar="N", help="Default: 8000. 0 takes a free one.")] = 8000,
     token: Annotated[
@@ -32,28 +54,51 @@ def serve(
     allow_host: Annotated[
         list[str] | None, flag(metavar="NAME", help="Another name by which clients come.")
     ] = None,
+    asked: ReviewFlags,
     overruling: RuleFlags,
     documents: DocumentFlags,
     embeddings: EncoderPlace = None,
 ) -> None:
-    """Serve a model as a web page and a JSON API."""
+    """Serve a model as a web page and a JSON API, and a queue of rows to review."""
     for package in ("fastapi", "uvicorn"):
         import_extra(package, "serve")
     from metatd.service.app import make_app, run
-    from metatd.service.guard import Access
-    from metatd.service.queue import CorrectionsFile, Queue, doubtful_rows
+    from metatd.service.guard import Access, read_reviewers
 
-    if (review is None) != (corrections is None):
-        raise InputError("--review and --corrections go together.")
-    access, queue = Access(host, token, allow_host or ()), None
+    if (asked.review is None) != (asked.ledger is None and asked.corrections is None):
+        raise InputError("--review and --ledger (or --corrections) go together.")
+    if asked.review is None and replace(asked, reviewers=None) != ReviewFlags():
+        raise InputError("--order, --precision and the shares are about a --review.")
+    access = Access(host, token, allow_host or (), read_reviewers(asked.reviewers) if asked.reviewers else {})
     loaded = read_model(model, embeddings)
     # A model that cannot read text fails here, not on a request.
     Answerer(loaded.pipeline, Request()).answer(Texts((("a first text",),)))
-    if review is not None and corrections is not None:
-        check_output(corrections, [model, review])
-        own = loaded.pipeline.training.columns
-        reading = documents.reading(own)
-        rows = doubtful_rows(review, reading)
+    rules, promised = overruling.read(loaded.pipeline), Request(precision=asked.precision).precision
+    with ExitStack() as stack:
+        desk = _open_desk(model, loaded.pipeline, asked, documents, stack) if asked.review else None
+        run(make_app(loaded, access, desk, rules, promised), port)
+
+
+def _open_desk(model: str, pipeline: Pipeline, asked: ReviewFlags, documents: DocumentFlags, stack: ExitStack) -> Desk:
+    own, mirror = pipeline.training.columns, None
+    # With the CSV alone, as in version 1, nothing is mixed in unless it is asked for.
+    checks = asked.check_share if asked.ledger else asked.check_share or 0
+    plan = Plan(asked.order or (ORDERS[0] if asked.ledger else "file"), asked.double_share or 0, checks)
+    for path, other in ((asked.ledger, asked.corrections), (asked.corrections, None)):
+        if path:
+            check_output(path, [model, asked.review, other])
+    if asked.corrections:
         columns = own.overridden(id=documents.id, label_separator=documents.label_separator)
-        queue = Queue(rows, CorrectionsFile(corrections, columns))
-    run(make_app(loaded, access, queue, overruling.read(loaded.pipeline)), port)
+        mirror = Mirror(asked.corrections, columns, pipeline.taxonomy, pipeline.uncodable_id)
+    ledger = stack.enter_context(closing(Ledger(asked.ledger or ledger_beside(asked.corrections or ""), create=True)))
+    # The ledger's columns come before the model's, so that a new model finds the same rows.
+    known = ledger.columns(own) if asked.ledger else own
+    if mirror and asked.ledger and known.field and ledger.note("columns"):
+        raise InputError(f"{ledger.path} tells rows apart by fields, which a corrections file lacks.")
+    fields = () if mirror else known.field
+    reading = documents.reading(known.changed(field=tuple(dict.fromkeys([*fields, *own.field]))))
+    coded = CodedFile(asked.review, reading, fields)
+    queue = Queue(coded, Answerer(pipeline, Request()), plan, Executor())
+    ledger.remember(coded.columns)
+    name = f"{Path(model).name} {identity_of(model)}"
+    return Desk(queue, ledger, mirror, pipeline, name)

@@ -1,5 +1,7 @@
 """`metatd train`."""
 
+from metatd.office.standing import decided_rows
+from pathlib import Path
 from metatd.cli.flags import TrainingRowFlags
 from metatd.cli.training_flags import IndexFlags
 import logging
@@ -33,7 +35,7 @@ def train(
         list[str] | None,
         typer.Argument(
             metavar="[DATA]...",
-            help="Document files; - is standard input. With none, names are learnt.",
+            help="Document files; - is standard input. With none, --like's, or else the names.",
         ),
     ] = None,
     output: Annotated[str, flag("--output", "-o", metavar="MODEL", help="The file to write.")],
@@ -47,7 +49,7 @@ def train(
         ),
     ] = None,
     corrections: Annotated[
-        list[str] | None, flag(metavar="FILE", help="Decisions from metatd serve --review.")
+        list[str] | None, flag(metavar="FILE", help="A ledger or CSV file of decisions.")
     ] = None,
     threads: Threads = None,
     settings: OptionFlags,
@@ -65,6 +67,9 @@ def train(
     if like is not None:
         earlier = Precedent.of(file.read(like).pipeline)
         earlier.warn_unless_given(dev=dev, corrections=corrections)
+        if not data:
+            data = earlier.data_files([Path(), Path(like).parent])
+            check_output(output, data)
     options = earlier.options.overridden(given_options(settings))
     reading = documents.reading(earlier.columns)
     columns = reading.columns
@@ -81,7 +86,7 @@ def train(
     def read(role: str, paths: list[str]) -> Iterator[Documents]:
         for path in paths:
             rows = (
-                correction_rows(path, columns)
+                decided_rows(path, columns, labeller.uncodable)
                 if role == "corrections"
                 else rows_in([path], reading)
             )

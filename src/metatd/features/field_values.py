@@ -1,5 +1,6 @@
 """The cells of a field, as categories and as numbers."""
 
+from metatd.io.cells import category_of
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -11,7 +12,6 @@ from metatd.core.arrays import Doubles, Hashes
 from metatd.io.cells import as_number, column_key
 
 MISSING = 0
-_WHOLE = re.compile(r"(?<=\d)\.0+$")  # As a data frame writes whole numbers, once one is missing.
 
 
 class FieldValues(NamedTuple):
@@ -22,7 +22,7 @@ class FieldValues(NamedTuple):
     def of(cls, cells: Sequence[str]) -> "FieldValues":
         places: dict[str, int] = {}
         order = np.array([places.setdefault(cell, len(places)) for cell in cells], np.int64)
-        keys = [_WHOLE.sub("", column_key(cell)) for cell in places]
+        keys = [category_of(cell) for cell in places]
         hashes = [xxhash.xxh3_64_intdigest(key.encode(errors="replace")) if key else MISSING for key in keys]
         numbers = np.array(list(map(as_number, keys)), float)
         return cls(np.array(hashes, np.uint64)[order], numbers[order])

@@ -15,6 +15,7 @@ _FILLERS = {"", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan"
 _INVISIBLE = "\ufeff\u200b\u200e\u200f"
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_WHOLE = re.compile(r"(?<=\d)\.0+$")
 MAX_NESTING = 100  # Of lists and objects in one cell.
 
 
@@ -88,6 +89,11 @@ def as_labels(value: Any, separator: str) -> tuple[str, ...]:
 def column_key(name: object) -> str:
     """A column's name without what people do not see as a difference."""
     return " ".join(unicodedata.normalize("NFKC", as_id(name)).casefold().split())
+
+
+def category_of(cell: str) -> str:
+    """A data frame writes whole numbers as 31.0, once one of them is missing."""
+    return _WHOLE.sub("", column_key(cell))
 
 
 def is_filler(cell: str) -> bool:

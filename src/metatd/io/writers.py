@@ -1,5 +1,6 @@
 """Writing lines and CSV, and what the writers of every table format share."""
 
+from metatd.io.tables.table import Chunk, Table
 from metatd.core.errors import check_choice
 import csv
 import errno
@@ -40,6 +41,22 @@ class Sheet:
         kinds = [{type(cell) for cell in column if cell is not None} for column in columns]
         types = [own.pop() if len(own) == 1 else float if own <= {int, float} else str for own in kinds]
         return cls(list(records[0]), types, [columns])
+
+    @classmethod
+    def beside(
+        cls, table: Table, added: dict[str, Any], chunks: Iterable[tuple[Chunk, Sequence[Sequence[Any]]]]
+    ) -> "Sheet":
+        """A table's columns, and new ones of the given types. Each chunk comes with its new rows."""
+        header, taken = [], {*table.header, *added}
+        for name in table.header:
+            if name in added:
+                while name in taken:
+                    name = f"previous_{name}"
+                taken.add(name)
+            header.append(name)
+        types = [table.types.get(name, str) for name in table.header]
+        joined = ([*chunk.columns, *zip(*rows, strict=True)] for chunk, rows in chunks if rows)
+        return cls([*header, *added], [*types, *added.values()], joined)
 
     def rows(self) -> Iterator[Sequence[Any]]:
         yield self.header

@@ -1,5 +1,6 @@
 """The corrections file: one CSV row for each decision, of which a document's last one counts."""
 
+from metatd.io.cells import category_of
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -20,9 +21,12 @@ log = logging.getLogger(__name__)
 Key = tuple[str, str]
 
 
-def key_of(id: str, texts: Iterable[str]) -> Key:
-    """What tells one document from another: its id, if it has one, and its text."""
-    return undefused(as_id(id)), identity(" ".join(map(undefused, texts)))
+def key_of(id: str, texts: Iterable[str], fields: Iterable[str] = ()) -> Key:
+    """What tells one document from another: its id, if it has one, and its content."""
+    content = identity(" ".join(map(undefused, texts)))
+    for cell in fields:
+        content += f"\n{category_of(undefused(cell))}"
+    return undefused(as_id(id)), content
 
 
 class CodedRow(NamedTuple):
@@ -31,14 +35,16 @@ class CodedRow(NamedTuple):
     labels: tuple[str, ...]
     origin: str
     row: int
+    fields: dict[str, str]
 
 
 def rows_of(batch: Documents) -> Iterator[CodedRow]:
     if not isinstance(batch.content, Texts):
         raise InputError(f"Corrections need text, and {batch.origin} holds numbered features.")
     ids, texts = batch.ids or [""] * len(batch), zip(*batch.content.columns, strict=True)
-    for id, own, labels, row in zip(ids, texts, batch.labels, batch.rows, strict=True):
-        yield CodedRow(id, own, labels, batch.origin, row)
+    side = batch.content.side.items()
+    for place, (id, own, labels, row) in enumerate(zip(ids, texts, batch.labels, batch.rows, strict=True)):
+        yield CodedRow(id, own, labels, batch.origin, row, {name: cells[place] for name, cells in side})
 
 
 def correction_rows(path: FilePath, columns: Columns) -> Iterator[Documents]:
@@ -57,19 +63,23 @@ class Corrections:
         for batch in labelled_only(batches):
             for row in rows_of(batch):
                 labels = tuple(map(undefused, row.labels))
-                latest[key_of(row.id, row.texts)] = row._replace(labels=labels)
+                latest[key_of(row.id, row.texts, row.fields.values())] = row._replace(labels=labels)
         return cls(latest)
 
     def applied_to(self, batches: Iterable[Documents], columns: int) -> Iterator[Documents]:
         """The documents with their labels replaced, and then the corrections that fit none."""
         used, replaced, strangers = set(), 0, Tally()
         corrected_ids = {id for id, _ in self.latest if id}
+        field_names = {tuple(row.fields) for row in self.latest.values() if row.fields}
         for batch in batches:
             labels = list(batch.labels)
             for place, row in enumerate(rows_of(batch)):
                 columns, (id, text) = len(row.texts), key_of(row.id, row.texts)
                 # A correction that gives only an id, or only a text, fits by that alone.
                 keys = [(id, text), (id, ""), ("", text)] if id else [(id, text)]
+                for names in field_names:
+                    _, whole = key_of("", row.texts, (row.fields.get(name, "") for name in names))
+                    keys += [(id, whole), ("", whole)]
                 if key := next((key for key in keys if key in self.latest), None):
                     used.add(key)
                     labels[place], replaced = self.latest[key].labels, replaced + 1
@@ -78,8 +88,9 @@ class Corrections:
             yield replace(batch, labels=labels)
         new = [correction for key, correction in self.latest.items() if key not in used]
         for origin in dict.fromkeys(correction.origin for correction in new):
-            _, texts, given, _, rows = zip(*(c for c in new if c.origin == origin), strict=True)
-            content = Texts(tuple(zip(*texts, strict=True))).in_columns(columns)
+            _, texts, given, _, rows, fields = zip(*(c for c in new if c.origin == origin), strict=True)
+            side = {name: tuple(own.get(name, "") for own in fields) for names in field_names for name in names}
+            content = Texts(tuple(zip(*texts, strict=True)), side).in_columns(columns)
             yield from Documents(content, given, origin, rows).batches()
         log.info(
             f"Corrected {counted(replaced, 'row')}, and added {counted(len(new), 'document')}."

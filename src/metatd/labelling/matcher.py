@@ -26,7 +26,7 @@ def _index(keys: Iterable[str]) -> dict[str, list[int]]:
     return index
 
 
-def _digits(id: str) -> str:
+def digits_of(id: str) -> str:
     """What is left of a code after a spreadsheet or a typist has had it."""
     return re.sub(r"\W", "", id).strip("0").casefold()
 
@@ -165,8 +165,8 @@ class LabelMatcher:
             return f"{quote(label)} could be any of {some(ids[number] for number in fitting)}"
         place = bisect_left(self._sorted_ids, label)
         nearby = self._sorted_ids[max(0, place - _NEARBY) : place + _NEARBY]
-        digits = _digits(label)
-        nearest = [id for id in ids if digits and _digits(id) == digits][:3]
+        digits = digits_of(label)
+        nearest = [id for id in ids if digits and digits_of(id) == digits][:3]
         nearest += difflib.get_close_matches(label[:200], nearby, 3, 0.5)
         nearest = list(dict.fromkeys(nearest))[:3]
         return quote(label) + (f" (nearest: {some(nearest)})" if nearest else "")

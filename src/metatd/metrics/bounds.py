@@ -16,5 +16,5 @@ def lower_bound(hits: Any, trials: Any, z: float = Z_95) -> Any:
     return _bound(hits, trials, -z)
 
 
-def upper_bound(hits: Any, trials: Any) -> Any:
-    return _bound(hits, trials, Z_95)
+def upper_bound(hits: Any, trials: Any, z: float = Z_95) -> Any:
+    return _bound(hits, trials, z)

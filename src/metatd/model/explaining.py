@@ -1,5 +1,7 @@
 """Why a text got its classes: the path, the words behind each step, and the evidence."""
 
+from collections.abc import Callable
+from functools import partial
 from metatd.data.documents import Texts
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -99,6 +101,22 @@ def explain(answerer: Answerer, content: Content) -> list[Explanation]:
             examples,
         )
         for place in order[: request.top]
+    ]
+
+
+def words_for(answerer: Answerer, content: Content) -> list[tuple[int, float, Callable[[], dict[str, float]]]]:
+    """One document's classes, best first, each with its score and a way to the words behind it."""
+    pipeline = answerer.pipeline
+    query = pipeline.query(content, answerer.allowed)
+    if not pipeline.readable(query)[0]:
+        return []
+    candidates = pipeline.finder.find(query)
+    assert candidates.paths is not None
+    scored, edges = candidates.classes.with_values(pipeline.scorer.score(candidates)), candidates.paths.edges
+    (classifiers, vector), words = pipeline.finder.deciders(query), _words_by_feature(pipeline.featurizer, content)
+    return [
+        (int(scored.indices[place]), float(scored.values[place]), partial(_contributions, classifiers, edges[place].tolist(), vector, words))
+        for place in scored.descending_order().tolist()
     ]
 
 

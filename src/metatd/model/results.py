@@ -58,18 +58,8 @@ class Results:
         for place in range(1, self.suggestion_columns + 1):
             added |= {f"predicted_{place}_id": str, f"predicted_{place}_name": str}
             added[f"predicted_{place}_score"] = float
-        header, taken = [], {*self.table.header, *added}
-        for name in self.table.header:
-            if name in added:
-                while name in taken:
-                    name = f"previous_{name}"
-            header.append(name)
-        types = [self.table.types.get(name, str) for name in self.table.header]
-        chunks = (
-            [*chunk.columns, *zip(*map(self._cells, predictions), strict=True)]
-            for chunk, predictions in self.batches
-        )
-        return Sheet([*header, *added], [*types, *added.values()], chunks)
+        chunks = ((chunk, list(map(self._cells, found))) for chunk, found in self.batches)
+        return Sheet.beside(self.table, added, chunks)
 
     def _cells(self, prediction: Prediction) -> Sequence[Any]:
         labels, suggestions = prediction.labels, prediction.suggestions

@@ -133,6 +133,12 @@ class TrackRecord(Part):
     def has_too_few_groups(self) -> bool:
         return self.groups is not None and self.groups < LEAST_GROUPS
 
+    def supported_from(self, threshold: float) -> float:
+        """The precision that can be promised for the scores from `threshold` up."""
+        taken = self.labels.scores >= threshold
+        merged = self.labels.changed(scores=taken.astype(np.float32))
+        return merged.lowest_safe(1.0, self.z, self.inflation, taken).best_precision
+
     def promise(self, precision: float, back_off: bool) -> Promise:
         bound = math.inf if self.has_too_few_groups else precision, self.z, self.inflation
         labels = self.labels.lowest_safe(*bound)

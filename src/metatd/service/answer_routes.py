@@ -1,5 +1,6 @@
 """The routes that answer texts and look up classes."""
 
+from metatd.service.schemas import Found
 from metatd.io.cells import as_id, as_text
 from metatd.scoring.rules import Rules
 from functools import lru_cache, partial
@@ -77,12 +78,12 @@ def answer_routes(model: StoredModel, catalogue: Catalogue, rules: Rules | None)
         """What `metatd info` shows."""
         return describe(*model)
 
-    @routes.get("/taxonomy")
+    @routes.get("/taxonomy", response_model=list[Found], response_model_exclude_none=True)
     def search(
         q: Annotated[str, Query(max_length=200)] = "",
         limit: Annotated[int, Query(ge=1, le=1000)] = 50,
-    ) -> list[Placed]:
-        """The classes whose id, name or synonyms hold every word of `q`; or else the top ones."""
+    ) -> Any:
+        """The classes whose id, name, synonyms or index entries hold `q`'s words; or the top ones."""
         return catalogue.search(q, limit)
 
     @routes.get("/taxonomy/{id:path}")

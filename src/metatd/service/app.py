@@ -17,7 +17,9 @@ from metatd.io.terminal import printable
 from metatd.service.answer_routes import answer_routes
 from metatd.service.catalogue import Catalogue
 from metatd.service.guard import PAGE_FILES, Access, Guard
-from metatd.service.queue import Queue
+from metatd.office.desk import ConflictError, Desk
+from metatd.office.ledger import LedgerError
+from metatd.service.queue_routes import Views, queue_routes
 from metatd.service.review_routes import review_routes
 from metatd.service.schemas import Health
 from metatd.storage.file import StoredModel
@@ -32,7 +34,8 @@ async def _unusable(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):  # FastAPI's own answer would echo the input.
         problems = error.errors()[:3]
         detail = "; ".join(f"{'.'.join(map(str, p['loc']))[:80]}: {p['msg']}" for p in problems)
-    return JSONResponse({"detail": printable(detail)}, 422)
+    status = 409 if isinstance(error, ConflictError) else 500 if isinstance(error, LedgerError) else 422
+    return JSONResponse({"detail": printable(detail)}, status)
 
 
 def _add_file(app: FastAPI, route: str, name: str) -> None:
@@ -43,12 +46,14 @@ def _add_file(app: FastAPI, route: str, name: str) -> None:
         return Response(content, media_type=_MEDIA_TYPES[name.rpartition(".")[2]])
 
 
-def make_app(model: StoredModel, access: Access, queue: Queue | None = None, rules: Rules | None = None) -> Guard:
+def make_app(model: StoredModel, access: Access, desk: Desk | None = None, rules: Rules | None = None, promised: float | None = None) -> Guard:
     # FastAPI's documentation pages would fetch their scripts from outside.
     app = FastAPI(title="metatd", version=version("metatd"), docs_url=None, redoc_url=None)
-    app.include_router(answer_routes(model, Catalogue(model.pipeline), rules))
-    if queue is not None:
-        app.include_router(review_routes(model.pipeline, queue))
+    app.include_router(answer_routes(model, catalogue := Catalogue(model.pipeline), rules))
+    if desk is not None:
+        views = Views(desk, catalogue, promised)
+        app.include_router(queue_routes(desk, views))
+        app.include_router(review_routes(desk, views))
     for route, name in PAGE_FILES.items():
         _add_file(app, route, name)
     for kind in (InputError, RequestValidationError):
@@ -57,7 +62,7 @@ def make_app(model: StoredModel, access: Access, queue: Queue | None = None, rul
     @app.get("/health")
     async def health() -> Health:
         """Whether the service is up."""
-        return Health(review=queue is not None)
+        return Health(review=desk is not None)
 
     return Guard(app, access)
 

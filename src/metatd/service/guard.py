@@ -1,5 +1,9 @@
 """What a request must pass before any route sees it."""
 
+from collections.abc import Mapping
+from dataclasses import field
+from metatd.core.files import FilePath
+from metatd.io.tables.whole import read_whole
 import asyncio
 import hmac
 import ipaddress
@@ -16,9 +20,10 @@ from metatd.core.errors import InputError
 
 MAX_BODY = 4_000_000
 PAGE_FILES = {"/": "index.html"} | {
-    f"/{name}": name for name in ("page.css", "page.js", "parts.js", "review.js")
+    f"/{name}": name for name in ("page.css", "page.js", "parts.js", "review.js", "list.js", "classes.js", "reasons.js", "team.js")
 }
 _BODY_SECONDS = 30
+_SHORTEST_TOKEN = 8
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
 _SAFETY = {
     "content-security-policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
@@ -48,14 +53,16 @@ class Access:
     host: str = "127.0.0.1"
     token: str | None = None
     names: Sequence[str] = ()
+    reviewers: Mapping[str, str] = field(default_factory=dict)  # Their names, by token.
 
     def __post_init__(self) -> None:
-        if self.token is not None and not re.fullmatch(r"[!-~]+", self.token):
+        tokens = [*self.reviewers, *[self.token or ""] * (self.token is not None)]
+        if not all(re.fullmatch(r"[!-~]+", token) for token in tokens):
             raise InputError("The token must be ASCII, with no spaces, and not empty.")
-        if self.token is None and not is_loopback(self.host):
+        if not tokens and not is_loopback(self.host):
             raise InputError(
                 f"Other machines could reach {self.host or 'every address'}, so the service needs "
-                "a token. Set METATD_TOKEN, or pass --token."
+                "a token. Set METATD_TOKEN, or pass --token or --reviewers."
             )
 
     def expects(self, header: str) -> bool:
@@ -68,21 +75,50 @@ class Access:
         own_names = self.host.lower(), socket.gethostname().lower()
         return not is_loopback(self.host) and (host in own_names or _address(host) is not None)
 
-    def check(self, method: str, path: str, headers: Headers) -> None:
+    def check(self, method: str, path: str, headers: Headers) -> str | None:
+        """Returns the reviewer whose token it is."""
         if not self.expects(host := headers.get("host", "")):
             raise RefusalError(400, "Unexpected Host header. Allow a name with --allow-host.")
         reads = method in ("GET", "HEAD")
         origin = headers.get("origin", f"//{host}").partition("//")[2]
         if not reads and origin.lower() != host.lower():
             raise RefusalError(403, "Requests from other origins are refused.")
-        if self.token is not None and not (reads and path in PAGE_FILES):
+        reviewer = None
+        if (self.token is not None or self.reviewers) and not (reads and path in PAGE_FILES):
             scheme, _, given = headers.get("authorization", "").partition(" ")
-            right = hmac.compare_digest(given.encode(), self.token.encode())
-            if scheme.lower() != "bearer" or not right:
+            known = filter(None, [self.token, *self.reviewers])
+            fitting = [own for own in known if hmac.compare_digest(given.encode(), own.encode())]
+            if scheme.lower() != "bearer" or not fitting:
                 raise RefusalError(401, "Send the token as 'Authorization: Bearer TOKEN'.")
+            reviewer = self.reviewers.get(fitting[0])
+            if self.reviewers and reviewer is None and path.startswith(("/queue", "/review")):
+                raise RefusalError(401, "The review needs a reviewer's own token.")
         media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
         if method == "POST" and media_type != "application/json":
             raise RefusalError(415, "Send JSON, with 'Content-Type: application/json'.")
+        return reviewer
+
+
+def read_reviewers(path: FilePath) -> dict[str, str]:
+    """From a table of `name` and `token`."""
+    names = "name", "token"
+    table = read_whole(path, "reviewers", names, lambda keys: {*names} <= {*keys})
+    reviewers: dict[str, str] = {}
+    for row, name, token in zip(table.rows, *map(table.cells, names), strict=True):
+        if not name or len(token) < _SHORTEST_TOKEN or token in reviewers:
+            raise InputError(
+                f"{path}, row {row}: each reviewer needs a 'name', and a 'token' of their own with "
+                f"{_SHORTEST_TOKEN} characters or more."
+            )
+        reviewers[token] = name
+    if not reviewers:
+        raise InputError(f"{path} has no reviewers.")
+    return reviewers
+
+
+def reviewer_of(scope: Scope, given: str) -> str:
+    """A token's owner cannot go by another name."""
+    return str(scope.get("reviewer") or " ".join(given.split()))
 
 
 async def _whole_body(headers: Headers, receive: Receive) -> Message:
@@ -116,7 +152,7 @@ class Guard:
 
         headers = Headers(scope=scope)
         try:
-            self.access.check(scope["method"], scope["path"], headers)
+            scope["reviewer"] = self.access.check(scope["method"], scope["path"], headers)
             unread = [await _whole_body(headers, receive)]
         except RefusalError as refusal:
             status, detail = refusal.args

@@ -70,6 +70,10 @@ class Placed(Named):
     path: list[Named] = Field(description="Its ancestors by its first parents, from the top.")
 
 
+class Found(Placed):
+    entry: str | None = Field(None, description="Of the index, if that is what matched.")
+
+
 class Described(Placed):
     parents: list[Named]
     children: list[Named]
@@ -81,10 +85,12 @@ class Described(Placed):
 class Decision(Body):
     labels: Annotated[Ids, Field(min_length=1)]
     replaces: Ids | None = Field(None, description="The row's earlier decision, if it has one.")
+    key: str | None = Field(None, description="The row's, to be sure that it is the one that was shown.")
 
 
 class ReviewRow(BaseModel):
     number: int
+    key: str
     row: int = Field(description="In the queue's file.")
     id: str
     texts: list[str]

@@ -1,5 +1,6 @@
 """The model file: a signature, a JSON header, arrays and a checksum. See docs/model-file.md."""
 
+import hashlib
 import json
 import mmap
 import os
@@ -106,3 +107,9 @@ def read(path: FilePath, embeddings: FilePath | None = None) -> StoredModel:
     if embeddings is not None:
         pipeline = pipeline.with_encoder_at(os.fspath(embeddings))
     return StoredModel(pipeline, format)
+
+
+def identity_of(path: FilePath) -> str:
+    """A short hash that tells one model file from another."""
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]

@@ -11,7 +11,7 @@ from metatd.io.files import STANDARD_STREAM, name_of, reading_errors
 from metatd.model.recipe import Input
 
 
-def _file_hash(path: FilePath | None) -> str | None:
+def file_hash(path: FilePath | None) -> str | None:
     """None for what can be read only once."""
     if path is None or path == STANDARD_STREAM or not Path(path).is_file():
         return None
@@ -33,7 +33,8 @@ class Inputs(list[Input]):
     ) -> Iterator[Documents]:
         """Passes the documents on, and notes them once the last has gone by."""
         rows, digest = 0, hashlib.sha256()
-        on_disk = _file_hash(path)
+        # A ledger's newest entries lie in a second file.
+        on_disk = None if role == "corrections" and Path(f"{path}-wal").exists() else file_hash(path)
         for batch in batches:
             rows += len(batch)
             if on_disk is None:
@@ -49,7 +50,7 @@ class Inputs(list[Input]):
 
     def add_taxonomy(self, taxonomy: Taxonomy, path: FilePath | None, classes: int = 0) -> None:
         """Its rows are its classes, or those of the one file among several that made it."""
-        if (digest := _file_hash(path)) is None:
+        if (digest := file_hash(path)) is None:
             columns = taxonomy.ids, taxonomy.names, taxonomy.synonyms, taxonomy.notes
             content = b"\1".join(map(_joined, columns)) + taxonomy.links.keys().tobytes()
             digest = hashlib.sha256(content).hexdigest()

@@ -6,17 +6,20 @@ from metatd.data.documents import Documents, Texts
 from metatd.data.taxonomy import Taxonomy
 
 _PARENTS = 3
+_LEAST_INNER, _LEAST_INNER_SHARE = 20, 0.1
 
 
 def name_documents(taxonomy: Taxonomy, labels: Collection[str]) -> Documents:
     """A document for each name, synonym and note of the classes that may be predicted.
 
-    Those are the leaves, and the inner classes too where the user's labels include some.
+    Those are the leaves and the user's labels. Where many of these are inner classes, as in a
+    library's numbers, all the inner classes are.
     """
-    inner_too = any(taxonomy.child_lists[taxonomy.numbers[label]] for label in labels)
+    inner = sum(bool(taxonomy.child_lists[taxonomy.numbers[label]]) for label in labels)
+    inner_too = inner >= max(_LEAST_INNER, _LEAST_INNER_SHARE * len(labels))
     texts, classes = [], []
     for number, id in enumerate(taxonomy.ids):
-        if inner_too or not taxonomy.child_lists[number]:
+        if inner_too or id in labels or not taxonomy.child_lists[number]:
             name, parents = taxonomy.names[number], taxonomy.parent_lists[number][:_PARENTS]
             own = [name, *taxonomy.synonyms[number].splitlines(), taxonomy.notes[number]]
             if name and parents and id not in labels:

@@ -1,5 +1,9 @@
 """What `train --like` takes from an earlier model."""
 
+from collections.abc import Sequence
+from pathlib import Path
+from metatd.core.errors import quote
+from metatd.training.inputs import file_hash
 from typing import Any
 from metatd.labelling.index_entries import IndexHints, read_index
 from metatd.labelling.labeller import Labeller
@@ -77,6 +81,19 @@ class Precedent:
         entries = read_index(source, hints, columns, labeller.given)
         [entries] = inputs.watch("index", [entries], source if is_path(source) else None)
         return entries
+
+    def data_files(self, folders: Sequence[Path]) -> list[str]:
+        """The files that the model was trained on, if they lie unchanged in one of the folders."""
+        found = []
+        for given in self.inputs_of("data"):
+            paths = (folder / given.name for folder in folders)
+            if not (path := next((path for path in paths if file_hash(path) == given.hash), None)):
+                raise InputError(
+                    f"That model was trained on {quote(given.name)}, which is not here as it was then. "
+                    "Name the files to train on."
+                )
+            found.append(str(path))
+        return found
 
     def inputs_of(self, role: str) -> list[Input]:
         return [given for given in self.inputs if given.role == role]

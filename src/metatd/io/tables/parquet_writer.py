@@ -12,7 +12,7 @@ from metatd.io.cells import SheetCell
 from metatd.io.writers import Sheet, cell_text, scratch_folder
 
 
-def _series(name: str, kind: Any, cells: Sequence[Any]) -> pl.Series:
+def as_series(name: str, kind: Any, cells: Sequence[Any]) -> pl.Series:
     if kind is str:
         texts = (None if cell is None else cell_text(cell) for cell in cells)
         return pl.Series(
@@ -33,7 +33,7 @@ def write_parquet(file: IO[bytes], sheet: Sheet) -> None:
         names[name] = None
 
     def encoded(columns: Sequence[Sequence[Any]]) -> bytes:
-        frame = pl.DataFrame([_series(*c) for c in zip(names, sheet.types, columns, strict=True)])
+        frame = pl.DataFrame([as_series(*c) for c in zip(names, sheet.types, columns, strict=True)])
         frame.write_parquet(content := io.BytesIO())
         return content.getvalue()
 

@@ -41,7 +41,7 @@ def read_whole(
 ) -> WholeTable:
     """`names` are the usual columns, in the order in which a list of tuples has them."""
     if not is_path(source):
-        table = _from_python(source, f"the {what}", names)
+        table = python_table(source, f"the {what}", names)
     elif (suffix := suffix_of(source)) in ("parquet", "pq"):
         from metatd.io.tables.parquet import read_parquet
 
@@ -61,7 +61,7 @@ def read_whole(
     return WholeTable(table, [row for chunk in chunks for row in chunk.rows], columns)
 
 
-def _from_python(source: Any, origin: str, names: Sequence[str]) -> Table:
+def python_table(source: Any, origin: str, names: Sequence[str]) -> Table:
     if isinstance(source, Mapping) and not set(names[:2]) <= set(map(column_key, source)):
         source = list(source.items())
     if (header := column_names(source)) is not None:

@@ -1,5 +1,6 @@
 """Writing xlsx. Numbers, dates and truth values stay what they are, and text stays text."""
 
+from metatd.io.writers import WORKSHEET_ROWS
 import io
 import math
 from datetime import date, datetime, time, timedelta
@@ -70,6 +71,8 @@ def _fill(workbook: Any, sheet: Sheet) -> None:
     worksheet = workbook.add_worksheet("predictions")
     worksheet.freeze_panes(1, 0)
     for row, cells in enumerate(sheet.rows()):
+        if row > WORKSHEET_ROWS:
+            raise InputError(f"A worksheet holds {WORKSHEET_ROWS:,} rows. Write CSV or Parquet.")
         for column, cell in enumerate(cells):
             value = cell.value if isinstance(cell, SheetCell) else cell
             if isinstance(value, bool):

@@ -1,88 +1,73 @@
-// Start-up, the classify mode, and the taxonomy search.
-import { aside, ask, byId, element, newestOnly, showTree, tell, title } from "./parts.js";
+// Start-up, the keys that work everywhere, and the classify view.
+import { Classes } from "./classes.js";
+import { List } from "./list.js";
+import { aside, ask, byId, element, fill, newestOnly, tell } from "./parts.js";
+import { showTree } from "./reasons.js";
 import { Review } from "./review.js";
+import { Team } from "./team.js";
 
-let review = null;
-const reviewing = () => !byId("review").hidden;
+let team, review, list, view;
+const classes = new Classes((found) => view?.choose(found));
 
 const classify = newestOnly(
-  (text = byId("text").value) => ask("classify", { text, explain: true }),
-  ({ labels, explanations }) => {
-    if (reviewing()) return;
-    const show = (current) => showTree(explanations, { current, given: labels, onPick: show });
+  () => {
+    const text = byId("text").value;
+    const cells = [...byId("fields").querySelectorAll("input")].map((input) => [input.name, input.value]);
+    return ask("classify", { text: cells.length ? Object.fromEntries([[byId("text").name, text], ...cells]) : text, explain: true });
+  },
+  ({ labels, status, source, explanations }) => {
+    if (view) return;
+    const settled = status === "uncodable" ? "This text cannot be coded." : source && source !== "model" && `The ${source} gives ${labels.join(", ")}.`;
+    const show = (current) => {
+      showTree(explanations, { current, given: labels, onPick: show });
+      if (settled) byId("tree").prepend(element("p", {}, element("strong", {}, settled), " The model alone would say:"));
+    };
     tell("");
     show(0);
-    if (!labels.length && byId("text").value.trim()) byId("tree").append(aside("Nothing in the text leads to a class."));
+    if (!labels.length && !settled && byId("text").value.trim()) byId("tree").append(aside("Nothing in the text leads to a class."));
   },
 );
 
-function result(found) {
-  const label = title(found);
-  if (found.path?.length) {
-    label.append(element("div", { className: "aside" }, found.path.map((up) => up.name || up.id).join(" › ")));
-  }
-  const onclick = () => {
-    if (reviewing()) {
-      review.choose(found);
-      document.activeElement.blur();
-    }
-    open(found.id);
-  };
-  return element("button", { type: "button", className: "line", onclick }, label);
-}
-
-const showFound = (rows) => byId("found").replaceChildren(...rows);
-
-const open = newestOnly(
-  (id) => ask(`taxonomy/${encodeURIComponent(id)}`),
-  (found) => showFound([
-    ...found.path.map(result),
-    element("div", { className: "line current given" }, title(found)),
-    ...[...found.synonyms, ...found.notes].slice(0, 8).map(aside),
-    element("ul", {}, element("li", {}, element("ul", {}, found.children.slice(0, 500).map((child) => element("li", {}, result(child)))))),
-  ]),
-);
-
-const search = newestOnly(
-  () => ask(`taxonomy?q=${encodeURIComponent(byId("query").value)}`),
-  (found) => showFound(found.length ? found.map(result) : [aside("No class has these words.")]),
-);
-
-async function onCatalogueKey(event) {
-  const buttons = [byId("query"), ...byId("found").querySelectorAll("button")];
-  const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (move) {
-    event.preventDefault();
-    buttons[buttons.indexOf(document.activeElement) + move]?.focus();
-  } else if (event.key === "Escape") {
-    document.activeElement.blur();
-  } else if (event.key === "Enter" && event.target === byId("query") && !event.isComposing) {
-    await search();
-    byId("found").querySelector("button")?.click();
-  }
+function setMode(mode, key) {
+  if (team?.busy) return;
+  view = { review, disputes: review, list }[mode];
+  for (const name of ["review", "list", "disputes", "classify"]) byId(`to-${name}`).ariaPressed = name === mode;
+  byId("review").hidden = !view || view !== review;
+  byId("list").hidden = mode !== "list";
+  byId("classify").hidden = mode !== "classify";
+  byId("reasons").hidden = true;
+  document.activeElement.blur();
+  if (review) review.disputes = mode === "disputes";
+  if (view) return view.start(key);
+  byId("text").focus();
+  classify();
 }
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("form, textarea")) return;
-  if (event.target.closest("#catalogue")) return onCatalogueKey(event);
-  if (event.key === "/") {
-    event.preventDefault();
-    byId("query").focus();
-    byId("query").select();
-  } else if (reviewing() && !(event.key === "Enter" && event.target.matches("button:focus-visible"))) {
-    review.onKey(event);
+  const { target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (target.closest("#catalogue")) return classes.onKey(event);
+  if (target.matches("textarea, select, input:not([type=checkbox])")) {
+    if (event.key === "Escape" || (event.key === "Enter" && target.id === "comment")) target.blur();
+    return;
   }
+  const key = event.key.toLowerCase();
+  if (target.matches("button:focus-visible, input:focus-visible") && (key === " " || (key === "enter" && target.matches("button")))) return;
+  const everywhere = {
+    "/": () => byId("query").select(),
+    t: () => classes.browse(),
+    ...(team && { r: () => setMode("review"), l: () => setMode("list"), d: () => setMode("disputes") }),
+  };
+  const action = view?.action(key) ?? everywhere[key];
+  if (!action || byId("bench").hidden) return;
+  event.preventDefault();
+  if (!event.repeat || key === "arrowdown" || key === "arrowup") action();
 }
 
-function setMode(mode) {
-  for (const name of ["review", "classify"]) {
-    byId(name).hidden = name !== mode;
-    byId(`to-${name}`).ariaPressed = name === mode;
-  }
-  document.activeElement.blur();
-  if (mode === "review") return review.start();
-  byId("text").focus();
-  classify();
+function showOnly(form) {
+  for (const id of ["sign-in", "introduction", "bench"]) byId(id).hidden = id !== form;
+  byId("modes").hidden = form !== "bench" || !team;
+  if (form !== "bench") byId(form).querySelector("input").focus();
 }
 
 async function start() {
@@ -90,32 +75,47 @@ async function start() {
     const [info, health] = await Promise.all([ask("info"), ask("health")]);
     const scores = info.calibrated ? "scores are probabilities" : "scores only rank";
     byId("about").textContent = `${info.classes.toLocaleString("en")} classes, ${info.method}, ${scores}`;
-    review = health.review ? new Review(info.multi_label) : null;
-    byId("modes").hidden = !review;
-    byId("sign-in").hidden = true;
-    document.querySelector("main").hidden = false;
+    byId("text").name = info.text_columns[0];
+    fill("fields", (info.fields ?? []).map((name) => element("label", {}, `${name} `, element("input", { name, size: 10 }))));
     tell("");
-    setMode(review ? "review" : "classify");
-    search();
+    if (health.review) {
+      const { reviewer } = await ask(`queue?${new URLSearchParams({ reviewer: localStorage.reviewer ?? "" })}`);
+      if (!reviewer) return showOnly("introduction");
+      team = new Team(reviewer);
+      review = new Review(team, info.multi_label);
+      list = new List(team, info.multi_label, (key) => setMode("review", key));
+    }
+    byId("team").hidden = !team;
+    showOnly("bench");
+    setMode(team ? "review" : "classify");
+    classes.search();
   } catch (error) {
-    byId("sign-in").hidden = error.status !== 401;
-    if (error.status !== 401) tell(error.message);
-    else if (sessionStorage.token) tell("That is not the token.");
+    if (error.status !== 401) return tell(error.message);
+    showOnly("sign-in");
+    if (sessionStorage.token) tell("That is not the token.");
   }
 }
 
 let pause;
-byId("text").oninput = () => {
+byId("classify").oninput = () => {
   clearTimeout(pause);
   pause = setTimeout(classify, 120);
 };
-byId("query").oninput = () => search();
-byId("to-review").onclick = () => setMode("review");
-byId("to-classify").onclick = () => setMode("classify");
+for (const mode of ["review", "list", "disputes", "classify"]) byId(`to-${mode}`).onclick = () => setMode(mode);
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
   sessionStorage.token = byId("token").value.replace(/[^!-~]/g, "");
   start();
+};
+byId("introduction").onsubmit = (event) => {
+  event.preventDefault();
+  localStorage.reviewer = byId("name").value;
+  start();
+};
+byId("rename").onclick = () => {
+  localStorage.removeItem("reviewer");
+  sessionStorage.removeItem("token");
+  location.reload();
 };
 document.onkeydown = onKey;
 // After a click, Enter should accept the row, not press that button again.

@@ -1,102 +1,142 @@
-// Stepping through the queue. A row moves on only once the service has its decision on disk.
-import { aside, ask, byId, element, showTree, tell, title } from "./parts.js";
+// One row at a time. A row moves on only once the service has its decision on disk.
+import { aside, byId, count, crumbs, element, fill, score, title } from "./parts.js";
+
+const BLIND = {
+  check: "A check of the machine: its answer is hidden",
+  double: "Coded twice: the other coder's answer is hidden",
+};
 
 export class Review {
-  #reviewer = (sessionStorage.reviewer ??= String(Math.random()));
-  #history = [];
+  #visited = [];
   #chosen = new Map();
   #row = null;
-  #current = 0;
-  #busy = false;
+  disputes = false;
 
-  constructor(several) {
-    this.several = several;
-    byId("accept").onclick = () => this.accept();
-    byId("skip").onclick = () => this.skip();
-    byId("back").onclick = () => this.back();
+  constructor(team, several) {
+    Object.assign(this, { team, several });
+    for (const name of ["accept", "uncodable", "skip", "back", "undo"]) byId(name).onclick = this[name];
   }
 
-  // A key pressed while a row is on its way must not decide a row that no one has seen.
-  async #step(work) {
-    if (this.#busy) return;
-    this.#busy = true;
-    tell("");
-    await work().catch((error) => tell(error.message));
-    this.#busy = false;
-  }
-
-  async #load(route) {
-    const { total, decided, current: row } = await ask(route);
-    const labels = row?.decision ?? row?.explanations.filter(({ id }) => row.labels.includes(id)) ?? [];
+  #show({ progress, current: row }) {
+    this.team.show(progress);
     this.#row = row;
-    this.#current = 0;
-    this.#chosen = new Map(labels.map((label) => [label.id, label]));
-    Object.assign(byId("progress"), { max: total || 1, value: decided });
-    byId("done").textContent = `${decided.toLocaleString("en")} of ${total.toLocaleString("en")} decided`;
-    const place = row && `Row ${row.row}${row.id ? `, id ${row.id}` : ""}${row.decision ? " (decided)" : ""}`;
-    byId("place").textContent = place ?? "All done";
-    byId("row-text").textContent = row ? row.texts.filter(Boolean).join("\n") : "Pass the corrections to metatd train.";
+    const starts = row && row.status !== "disputed" ? row.labels : [];
+    this.#chosen = new Map(starts.map((label) => [label.id, label]));
+    byId("comment").value = "";
+    byId("deciding").hidden = !row;
+    byId("kind").textContent = BLIND[row?.blind] ?? "";
+    if (!row) return this.#showEnd(progress);
+    const state = row.source === "person" ? " (decided)" : row.status === "disputed" ? " (disputed)" : "";
+    byId("place").textContent = `Row ${row.row}${row.id ? `, id ${row.id}` : ""}${state}`;
+    fill("row-text", row.cells.flatMap((cell, place) => cell && [
+      row.cells.length > 1 && element("div", { className: "aside" }, progress.columns[place]),
+      element("p", { dir: "auto" }, cell),
+    ]));
+    const labels = (named) => named.length ? named.flatMap((label) => [title(label), " "]) : ["uncodable "];
+    fill("history",
+      row.given.length > 0 && element("p", {}, "Coded as ", labels(row.given)),
+      row.history.map((said) => element("p", {},
+        element("bdi", {}, said.reviewer || "Someone"), said.action === "skip" ? " skipped it " : [": ", ...labels(said.labels)],
+        said.comment && element("q", { dir: "auto" }, said.comment),
+      )),
+    );
+    fill("copies", row.copies.length > 0 && aside("Decided with it (", element("kbd", {}, "N"), " leaves them out):"), row.copies.map((copy) =>
+      element("label", {}, element("input", { type: "checkbox", checked: true }), " ",
+        copy.identical ? count(copy.rows.length, "identical row") : [element("bdi", {}, copy.text), copy.rows.length > 1 && ` × ${copy.rows.length}`]),
+    ));
     this.#draw();
   }
 
-  async #advance() {
-    const left = this.#row?.number;
-    await this.#load(`review?after=${left ?? -1}&reviewer=${this.#reviewer}`);
-    if (left !== undefined) this.#history.push(left);
-    byId("back").disabled = !this.#history.length;
+  #showEnd({ counts }) {
+    const waiting = this.disputes ? counts.disputed : counts.open + counts.half_done + counts.disputed;
+    byId("place").textContent = waiting ? "Nothing for you just now" : this.disputes ? "No disputes" : "All done";
+    const rest = waiting === 1 ? "1 row is" : `${count(waiting)} rows are`;
+    fill("row-text", aside(waiting ? `${rest} in other hands, waiting for a second coder, or disputed. R looks again.` : "Download the finished file, or run metatd merge."));
+    fill("history");
+    fill("copies");
+    this.#draw();
+  }
+
+  #offer(offer, place) {
+    const key = element("kbd", {}, place < 9 ? String(place + 1) : "·");
+    const onclick = () => this.choose(offer);
+    const ariaPressed = this.#chosen.has(offer.id);
+    const marks = offer.words.flatMap((word) => [" ", element("mark", {}, element("bdi", {}, word))]);
+    const likes = offer.similar.flatMap(({ text, origin }, n) => [n ? "; " : "Like ", element("q", { dir: "auto" }, text), ` (${origin})`]);
+    return element("li", {},
+      element("button", { type: "button", className: "line", ariaPressed, onclick }, key, title(offer), offer.score !== null && element("span", { className: "aside" }, score(offer.score))),
+      (marks.length > 0 || offer.path.length > 0) && aside(marks.length > 0 && ["Matches", ...marks, offer.path.length > 0 && " in "], crumbs(offer.path.slice(-3))),
+      likes.length > 0 && aside(likes),
+      offer.notes.length > 0 && aside(element("bdi", {}, offer.notes.join("; "))),
+    );
   }
 
   #draw() {
-    const explanations = this.#row?.explanations ?? [];
-    const onPick = (place) => this.#pick(place);
-    showTree(explanations, { current: this.#current, given: [...this.#chosen.keys()], onPick, numbered: true });
+    fill("offers", (this.#row?.suggestions ?? []).map((offer, place) => this.#offer(offer, place)));
     const chip = (label) => element("button", { type: "button", onclick: () => this.choose(label) }, title(label));
-    byId("chosen").replaceChildren(...[...this.#chosen.values()].map(chip));
-    if (this.#row && !this.#chosen.size) byId("chosen").append(aside("Choose a class, or search for one."));
+    fill("chosen", [...this.#chosen.values()].map(chip), !this.#chosen.size && aside("Choose a class by its number, or search for one."));
     byId("accept").disabled = !this.#chosen.size;
-    byId("skip").disabled = !this.#row;
-    byId("back").disabled = !this.#history.length;
-  }
-
-  #pick(place) {
-    if (!this.#row?.explanations[place]) return;
-    this.#current = place;
-    this.choose(this.#row.explanations[place]);
+    byId("skip").disabled = byId("uncodable").disabled = !this.#row;
+    byId("back").disabled = !this.#visited.length;
+    byId("undo").disabled = !this.team.canUndo;
   }
 
   choose(label) {
-    if (!this.#row || this.#busy) return;
+    if (!label || !this.#row || this.team.busy) return false;
     if (!this.several) this.#chosen.clear();
     if (!this.#chosen.delete(label.id)) this.#chosen.set(label.id, label);
     this.#draw();
+    return true;
   }
 
-  start = () => this.#step(() => (this.#row ? this.#load(`review/${this.#row.number}`) : this.#advance()));
-  skip = () => this.#step(() => this.#advance());
-  back = () => this.#step(async () => this.#history.length && this.#load(`review/${this.#history.pop()}`));
+  #load = async (key) => this.#show(await this.team.get(`queue/rows/${key}`));
+  #next = async () => this.#show(await this.team.post("queue/next", { disputes: this.disputes }));
 
-  accept = () => this.#step(async () => {
-    if (!this.#chosen.size) return;
-    const route = `review/${this.#row.number}`;
-    const labels = [...this.#chosen.keys()];
+  #decide = (action) => this.team.step(async () => {
+    const row = this.#row;
+    if (!row || (action === "label" && !this.#chosen.size)) return;
+    const ticked = [...byId("copies").querySelectorAll("input")].map((box) => box.checked);
+    const rows = [{ key: row.key, seen: row.seen }, ...row.copies.flatMap((copy, n) => (ticked[n] ? copy.rows : []))];
+    const [chosen, comment] = [this.#chosen, byId("comment").value];
     try {
-      await ask(route, { labels, replaces: this.#row.decision?.map(({ id }) => id) });
+      byId("saved").textContent = await this.team.decide({ rows, action, comment, labels: action === "label" ? [...chosen.keys()] : [] });
     } catch (error) {
-      if (error.status !== 409) throw new Error(`Not saved. ${error.message}`);
-      const mine = this.#chosen;
-      await this.#load(route);
-      this.#chosen = mine;
+      if (error.status !== 409) throw error;
+      const isGone = await this.#load(row.key).then(() => false, () => true);
+      if (isGone) {
+        await this.#next();
+        throw new Error("Not saved. That row is no longer in the queue.");
+      }
+      [this.#chosen, byId("comment").value] = [chosen, comment];
       this.#draw();
       throw new Error(`${error.message} Accept to replace that with yours, or skip to keep it.`);
     }
-    await this.#advance();
+    this.#visited.push(row.key);
+    await this.#next();
   });
 
-  onKey(event) {
-    const actions = { Enter: this.accept, ArrowRight: this.skip, ArrowLeft: this.back };
-    const action = /^[1-9]$/.test(event.key) ? () => this.#pick(event.key - 1) : actions[event.key];
-    if (!action) return;
-    event.preventDefault();
-    if (!event.repeat) action();
+  start = (key) => this.team.step(() => (key ? this.#load(key) : this.#next()));
+  accept = () => this.#decide("label");
+  uncodable = () => this.#decide("uncodable");
+  skip = () => this.#decide("skip");
+  back = () => this.team.step(async () => this.#visited.length && this.#load(this.#visited.pop()));
+  undo = () => this.team.step(async () => {
+    if (!this.team.canUndo) return;
+    const keys = await this.team.undo();
+    byId("saved").textContent = `Took back ${count(keys.length, "row")}.`;
+    await this.#load(keys[0]);
+  });
+
+  action(key) {
+    const toggle = () => {
+      const boxes = [...byId("copies").querySelectorAll("input")];
+      const checked = !boxes.some((box) => box.checked);
+      for (const box of boxes) box.checked = checked;
+    };
+    if (/^[1-9]$/.test(key)) return () => this.choose(this.#row?.suggestions[key - 1]);
+    return {
+      enter: this.accept, u: this.uncodable, s: this.skip, arrowright: this.skip, arrowleft: this.back, z: this.undo,
+      n: toggle, c: () => byId("comment").focus(),
+    }[key];
   }
 }

@@ -1,0 +1,77 @@
+"""How a review is going: its pace, the reviewers' agreement, and the machine's measured precision."""
+
+import time
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from metatd.metrics.bounds import lower_bound, upper_bound
+from metatd.office.ledger import Entry
+
+_HOUR = 3600
+_Z = 1.96
+
+Labels = frozenset[str]
+
+
+@dataclass
+class Pace:
+    _recent: deque[list[Any]] = field(default_factory=deque)  # Each batch's time, reviewer and rows.
+    _batch: int = 0
+
+    def add(self, entry: Entry) -> None:
+        if entry.action == "skip" or not entry.reviewer:
+            return
+        if entry.batch != self._batch:
+            self._batch = entry.batch
+            self._recent.append([datetime.fromisoformat(entry.at).timestamp(), entry.reviewer, 0])
+        self._recent[-1][2] += -1 if entry.action == "undo" else 1
+
+    def rows_per_hour(self, reviewer: str | None = None) -> int:
+        """Over the last hour, or since the work began if that was later."""
+        while self._recent and self._recent[0][0] < time.time() - _HOUR:
+            self._recent.popleft()
+        own = [(at, rows) for at, who, rows in self._recent if reviewer in (None, who)]
+        seconds = max(time.time() - own[0][0], 60) if own else _HOUR
+        return round(max(sum(rows for _, rows in own), 0) * _HOUR / seconds)
+
+
+@dataclass
+class Agreement:
+    """Cohen's kappa, between whoever coded each row first and whoever coded it second."""
+
+    _pairs: dict[int, tuple[Labels, Labels]] = field(default_factory=dict)
+    _firsts: Counter[Labels] = field(default_factory=Counter)
+    _seconds: Counter[Labels] = field(default_factory=Counter)
+    _agreed: int = 0
+
+    def set(self, key: int, pair: tuple[Labels, Labels] | None) -> None:
+        for sign, own in ((-1, self._pairs.pop(key, None)), (1, pair)):
+            if own:
+                self._firsts[own[0]] += sign
+                self._seconds[own[1]] += sign
+                self._agreed += sign * (own[0] == own[1])
+        if pair:
+            self._pairs[key] = pair
+
+    def figures(self) -> dict[str, Any] | None:
+        if not (count := len(self._pairs)):
+            return None
+        chance = sum(n * self._seconds[labels] for labels, n in self._firsts.items()) / count**2
+        share = self._agreed / count
+        return {"rows": count, "share": share, "kappa": (share - chance) / (1 - chance) if chance < 1 else None}
+
+
+@dataclass
+class Checks:
+    """Automatic answers that a person coded without seeing them."""
+
+    outcomes: dict[int, tuple[int, int]] = field(default_factory=dict)  # By key: labels right, and given.
+
+    def figures(self) -> dict[str, Any] | None:
+        right, given = (sum(own[n] for own in self.outcomes.values()) for n in (0, 1))
+        if not given:
+            return None
+        bounds = {"low": float(lower_bound(right, given, _Z)), "high": float(upper_bound(right, given, _Z))}
+        return {"rows": len(self.outcomes), "precision": right / given, **bounds}

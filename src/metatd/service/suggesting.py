@@ -1,0 +1,78 @@
+"""A row's suggestions for a reviewer: distinct classes, each with its reasons in words."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from metatd.data.documents import Texts, excerpt
+from metatd.features.alphabet import words_in
+from metatd.model.answering import Answerer
+from metatd.model.explaining import words_for
+from metatd.model.request import Request
+from metatd.office.desk import Desk, State
+from metatd.service.catalogue import Catalogue
+from metatd.service.queue_schemas import Offer, Similar
+
+_OFFERS = 6
+_WORDS, _SIMILAR, _NOTES = 5, 3, 3
+_LOOKED_THROUGH = 100  # Of a class's index entries, and of its decided rows.
+_LEAST_SHARE = 0.1  # Of the strongest word's weight.
+
+
+class Suggester:
+    def __init__(self, desk: Desk, catalogue: Catalogue) -> None:
+        self._desk, self._catalogue, self._pipeline = desk, catalogue, desk.pipeline
+        self._answerer = Answerer(desk.pipeline, Request())
+
+    def offers(self, place: int) -> list[Offer]:
+        desk, pipeline, taxonomy = self._desk, self._pipeline, self._pipeline.taxonomy
+        texts, blind = desk.queue.texts.section(place, place + 1), desk.hides_machine(place)
+        ranked = {number: (score, words) for number, score, words in words_for(self._answerer, texts)}
+        # The file's own answer comes first, since a rule, a concordance or an audit may have given it.
+        first = [taxonomy.number(id) for id in desk.queue.suggested(place) if id in taxonomy]
+        chosen: list[int] = []
+        for number in dict.fromkeys([*first, *ranked]):
+            above = taxonomy.distances_up(number)
+            related = any(other in above or number in taxonomy.distances_up(other) for other in chosen)
+            wanted = number in first or (len(chosen) < _OFFERS and not related)
+            if wanted and taxonomy.ids[number] != pipeline.uncodable_id:
+                chosen.append(number)
+        own_words = set(words_in(texts.joined()[0]))
+        examples = pipeline.examples.like(pipeline.query(texts).damped, 30, taxonomy) if pipeline.examples else []
+
+        def offer(number: int, score: float | None, words: Callable[[], dict[str, float]]) -> Offer:
+            weights = words()
+            least = _LEAST_SHARE * max([*weights.values(), 0])
+            strong = [word for word, weight in weights.items() if weight > least and word != "(the first tree)"]
+            trained = [Similar(text=e.text, origin="training") for e in examples if taxonomy.ids[number] in e.labels]
+            overlaps = {
+                (similar.text, similar.origin): len(own_words & theirs) / len(own_words | theirs)
+                for similar in [*trained, *self._coded_as(number, place)]
+                if own_words & (theirs := set(words_in(similar.text)))
+            }
+            nearest = sorted(overlaps, key=lambda similar: -overlaps[similar])[:_SIMILAR]
+            notes = [*taxonomy.notes[number].splitlines(), *taxonomy.synonyms[number].splitlines()]
+            return Offer(
+                **dict(self._catalogue.placed(number)),
+                score=score,
+                words=strong[:_WORDS],
+                similar=[Similar(text=text, origin=origin) for text, origin in nearest],
+                notes=list(map(excerpt, notes[:_NOTES])),
+            )
+
+        if blind:  # Nothing may give the machine's answer away, not even its place.
+            bare = (offer(number, None, dict) for number in sorted(chosen, key=taxonomy.ids.__getitem__))
+            return [one.model_copy(update={"similar": []}) for one in bare]
+        return [offer(number, *ranked.get(number, (None, dict))) for number in chosen]
+
+    def _coded_as(self, number: int, place: int) -> Iterator[Similar]:
+        desk, queue = self._desk, self._desk.queue
+        for text in self._catalogue.entries.get(number, ())[:_LOOKED_THROUGH]:
+            yield Similar(text=excerpt(text), origin="index")
+        id = self._pipeline.taxonomy.ids[number]
+        # A decided copy would tell a blind coder what the other reviewer chose.
+        others = () if desk.hides_others(place) else desk.decided_as.get(id, ())
+        for other in islice(reversed(others), _LOOKED_THROUGH):
+            final = desk.history(other).final
+            if other != place and desk.states[other] == State.decided and final and id in final.labels:
+                text = " ".join(queue.row(other).texts)
+                yield Similar(text=excerpt(text), origin=final.reviewer or "review")
