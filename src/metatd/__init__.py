@@ -1,5 +1,6 @@
 """metatd files text into large taxonomies. `__all__` is the public surface; all else is private."""
 
+from metatd.office_api import audit, merge, migrate, totals
 import sys
 
 from metatd.api import Model, calibrate, evaluate, load, train
@@ -23,9 +24,13 @@ __all__ = [
     "Prediction",
     "Suggestion",
     "Taxonomy",
+    "audit",
     "calibrate",
     "evaluate",
     "load",
+    "merge",
+    "migrate",
     "read_taxonomy",
+    "totals",
     "train",
 ]

@@ -1,5 +1,6 @@
 """The functions and the model that Python users hold. docs/reference.md describes them."""
 
+from metatd.office.editions import editions_of, in_new_edition
 from metatd.office.standing import decided_rows
 from metatd.scoring.rules import Rules
 from metatd.model.evaluating import Extras
@@ -150,6 +151,8 @@ def train(
     *,
     like: Model | FilePath | None = None,
     corrections: FilePath | None = None,
+    concordance: Any = None,
+    old_taxonomy: Any = None,
     index: Any = None,
     index_text: str | None = None,
     index_label: str | None = None,
@@ -174,6 +177,7 @@ def train(
         taxonomy: What `read_taxonomy` returns or takes. Without one, the classes are flat.
         like: A model or its file, whose options, columns and taxonomy stand unless they are given.
         corrections: A ledger or CSV file from `metatd serve`. Its rows are matched by their text.
+        concordance: A file or table from the labels, which are of `old_taxonomy`, to `taxonomy`.
         index: A coding index: a file, a table of `text` and `label`, or a dict from text to label.
         field: Columns of `texts` that hold a category or a number, and no text.
         weight, group: A column of `texts`, or a value for each row.
@@ -183,7 +187,7 @@ def train(
     earlier, inputs = Precedent(), Inputs()
     if like is not None:
         earlier = Precedent.of((like if isinstance(like, Model) else load(like))._pipeline)
-        earlier.warn_unless_given(dev=dev, corrections=corrections)
+        earlier.warn_unless_given(dev=dev, corrections=corrections, concordance=concordance)
     chosen = earlier.options.overridden(options)
     fields = list(as_labels(field, ""))
     named = {role: x for role, x in (("weight", weight), ("group", group)) if isinstance(x, str)}
@@ -201,15 +205,6 @@ def train(
     if not len(documents) and earlier.inputs_of("data"):
         raise InputError("That model was trained on coded rows. Pass them, or others, again.")
     columns = columns.changed(unnamed=unnamed_columns(texts, documents.content))
-    given = inputs.watch("data", documents.batches())
-    if corrections is not None:
-        decided = inputs.watch("corrections", decided_rows(corrections, columns, chosen.uncodable), corrections)
-        given = Corrections.of(decided).applied_to(given, len(columns.text))
-    batches = merged(given, columns) if len(documents) or corrections else None
-    development = None
-    if dev is not None:
-        development = merged(inputs.watch("dev", as_documents(dev[0], dev[1], columns).batches()), columns)
-
     if taxonomy is None:
         known = earlier.taxonomy
         inputs += earlier.inputs_of("taxonomy")
@@ -221,6 +216,18 @@ def train(
     labeller = labeller.with_uncodable(chosen.uncodable)
     entries = earlier.index_from(index, IndexHints(index_text, index_label), columns, labeller, inputs)
     with executor_for(threads, scheduler, checkpoint) as executor:
+        given = inputs.watch("data", documents.batches())
+        if concordance is not None:
+            editions = editions_of(known, concordance, old_taxonomy)
+            given = in_new_edition(given, editions, columns, chosen, executor, entries, inputs)
+        if corrections is not None:
+            decided = decided_rows(corrections, columns, labeller.uncodable)
+            corrected = Corrections.of(inputs.watch("corrections", decided, corrections))
+            given = corrected.applied_to(given, len(columns.text))
+        batches = merged(given, columns) if len(documents) or corrections else None
+        development = None
+        if dev is not None:
+            development = merged(inputs.watch("dev", as_documents(dev[0], dev[1], columns).batches()), columns)
         return Model(train_on(batches, development, labeller, columns, chosen, executor, inputs, entries))
 
 

@@ -1,5 +1,8 @@
 """The `metatd` command."""
 
+from metatd.cli.audit import audit
+from metatd.cli.totals import totals
+from metatd.cli.migrate import migrate
 from metatd.cli.merge import merge
 from metatd.cli.calibrate import calibrate
 import logging
@@ -29,7 +32,7 @@ from metatd.io.writers import NO_ROOM, give_up_output
 USER_ERROR, OUR_FAULT = 2, 1
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (train, predict, classify, evaluate, calibrate, check, serve, merge, compare, info, demo):
+for command in (train, predict, classify, evaluate, calibrate, check, audit, serve, merge, totals, migrate, compare, info, demo):
     app.command()(with_flag_groups(command))
 
 

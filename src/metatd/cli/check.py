@@ -1,5 +1,7 @@
 """`metatd check`."""
 
+from metatd.cli.training_flags import EditionFlags
+from metatd.office.editions import changes_between
 from metatd.cli.flags import TrainingRowFlags
 from metatd.cli.training_flags import Uncodable
 from typing import Annotated, Any
@@ -30,6 +32,7 @@ def check(
     ] = None,
     documents: TrainingRowFlags,
     classes: TaxonomyFlags,
+    change: EditionFlags,
     uncodable: Uncodable = None,
     json: Json = False,
 ) -> None:
@@ -39,6 +42,13 @@ def check(
     reading = documents.reading(Columns())
     labeller, drafts = classes.read(reading.columns)
     code_list = _code_list_facts(labeller.given, drafts) if labeller.given else {}
+    if editions := change.editions(labeller.given, needs_concordance=False):
+        if data:
+            raise InputError("Check either documents, or what changed between two editions.")
+        changes = changes_between(editions)
+        rows = [(name, len(own), "; ".join(own[:3])[:90]) for name, own in changes.items()]
+        say_json(code_list | {"changes": changes}) if json else say_table(rows)
+        return
     if not data:
         say_json(code_list) if json else _say_code_list(code_list)
         return

@@ -48,5 +48,17 @@ def say_records(records: Sequence[dict[str, Any]]) -> None:
     say_table([[n.replace("_", " ") for n in names], *([r.get(n) for n in names] for r in records)])
 
 
+def say_summary(summary: dict[str, Any], titles: dict[str, str], most: int = 10) -> None:
+    """Counts first, and then the start of each list that has a title."""
+    counts = [row for value in summary.values() if isinstance(value, dict) for row in value.items()]
+    say_table([("rows", summary["rows"]), *counts])
+    for name, title in titles.items():
+        if rows := summary[name]:
+            say(f"\n{title}:")
+            say_records([{k: v[:40] if isinstance(v, str) else v for k, v in row.items()} for row in rows[:most]])
+            if len(rows) > most:
+                say(f"and {len(rows) - most:,} more, which --json lists")
+
+
 def say_json(value: Any) -> None:
     say(json.dumps(value, indent=2))

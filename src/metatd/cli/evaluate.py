@@ -1,5 +1,6 @@
 """`metatd evaluate`."""
 
+from metatd.cli.flags import ReportFile
 from typing import Annotated, Any
 
 from metatd.cli.console import say, say_json, say_records, say_table
@@ -22,7 +23,7 @@ def evaluate(
     model: ModelArgument,
     data: DataArguments,
     json: Json = False,
-    report: Annotated[str | None, flag(metavar="FILE", help="Write an HTML report too.")] = None,
+    report: ReportFile = None,
     per_class: Annotated[
         str | None, flag(metavar="FILE", help="Write each class's measures to a table; - shows them.")
     ] = None,

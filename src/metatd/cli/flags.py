@@ -74,6 +74,7 @@ EncoderPlace = Annotated[
 Scheduler = Annotated[
     str | None, flag(metavar="ADDRESS", help="Run on this Dask cluster.", panel=LARGE_RUNS)
 ]
+ReportFile = Annotated[str | None, flag("--report", metavar="FILE", help="Write an HTML report too.")]
 Json = Annotated[bool, flag("--json", help="Print JSON.")]
 
 

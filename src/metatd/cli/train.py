@@ -1,5 +1,7 @@
 """`metatd train`."""
 
+from metatd.cli.training_flags import EditionFlags
+from metatd.office.editions import in_new_edition
 from metatd.office.standing import decided_rows
 from pathlib import Path
 from metatd.cli.flags import TrainingRowFlags
@@ -42,6 +44,7 @@ def train(
     documents: TrainingRowFlags,
     classes: TaxonomyFlags,
     entries: IndexFlags,
+    change: EditionFlags,
     like: Annotated[
         str | None,
         flag(
@@ -62,11 +65,11 @@ def train(
 ) -> None:
     """Train a model on labelled documents."""
     start = time.perf_counter()
-    check_output(output, [*(data or ()), *(corrections or ()), *classes.files, dev, entries.index])
+    check_output(output, [*(data or ()), *(corrections or ()), *classes.files, dev, entries.index, *change.files])
     earlier, inputs = Precedent(), Inputs()
     if like is not None:
         earlier = Precedent.of(file.read(like).pipeline)
-        earlier.warn_unless_given(dev=dev, corrections=corrections)
+        earlier.warn_unless_given(dev=dev, corrections=corrections, concordance=change.concordance)
         if not data:
             data = earlier.data_files([Path(), Path(like).parent])
             check_output(output, data)
@@ -92,12 +95,15 @@ def train(
             )
             yield from inputs.watch(role, rows, path)
 
-    rows = read("data", data or [])
-    if corrections:
-        rows = Corrections.of(read("corrections", corrections)).applied_to(rows, len(columns.text))
-    batches = merged(rows, columns) if data or corrections else None
-    development = None if dev is None else merged(read("dev", [dev]), columns)
+    editions = change.editions(labeller.given)
     with executor_for(threads, scheduler, checkpoint) as executor:
+        rows = read("data", data or [])
+        if editions:
+            rows = in_new_edition(rows, editions, columns, options, executor, index, inputs)
+        if corrections:
+            rows = Corrections.of(read("corrections", corrections)).applied_to(rows, len(columns.text))
+        batches = merged(rows, columns) if data or corrections else None
+        development = None if dev is None else merged(read("dev", [dev]), columns)
         pipeline = train_on(batches, development, labeller, columns, options, executor, inputs, index)
     file.write(pipeline, output)
     facts = describe(pipeline, file.FORMAT)

@@ -1,5 +1,10 @@
 """The flags of the commands that read a taxonomy or train."""
 
+from metatd.office.editions import editions_of
+from metatd.data.taxonomy import Taxonomy
+from metatd.io.taxonomies.reading import read_taxonomy
+from metatd.labelling.concordances import ConcordanceHints
+from metatd.office.editions import Editions
 from metatd.labelling.index_entries import IndexHints
 from collections.abc import Iterable
 from dataclasses import dataclass, make_dataclass
@@ -108,6 +113,32 @@ class IndexFlags:
         if self.index is None and hints != IndexHints():
             raise InputError("The flags that describe an index need an --index file.")
         return hints
+
+
+def _of_editions(*, help: str, metavar: str) -> Any:
+    return flag(help=help, metavar=metavar, panel="A new edition")
+
+
+@dataclass(frozen=True)
+class EditionFlags:
+    concordance: Annotated[str | None, _of_editions(metavar="FILE", help="A table from the rows' old codes to the taxonomy's.")] = None
+    old_taxonomy: Annotated[str | None, _of_editions(metavar="FILE", help="The code list of the old edition.")] = None
+    concordance_old: Annotated[str | None, _of_editions(metavar="COLUMN", help="The old codes. Default: recognised.")] = None
+    concordance_new: Annotated[str | None, _of_editions(metavar="COLUMN", help="The new codes. Default: recognised.")] = None
+    concordance_sheet: Annotated[str | None, _of_editions(metavar="NAME", help="Default: the longest.")] = None
+    concordance_encoding: Annotated[str | None, _of_editions(metavar="NAME", help="Default: UTF-8.")] = None
+
+    @property
+    def files(self) -> list[str | None]:
+        return [self.concordance, self.old_taxonomy]
+
+    def editions(self, taxonomy: Taxonomy | None, needs_concordance: bool = True) -> Editions | None:
+        if self == EditionFlags():
+            return None
+        if taxonomy and self.old_taxonomy and not self.concordance and not needs_concordance:
+            return Editions(taxonomy, None, ConcordanceHints(), read_taxonomy(self.old_taxonomy))
+        hints = self.concordance_old, self.concordance_new, self.concordance_sheet, self.concordance_encoding
+        return editions_of(taxonomy, self.concordance, self.old_taxonomy, ConcordanceHints(*hints))
 
 
 def _option_flag(declared: Option) -> Any:

@@ -54,6 +54,7 @@ class Gatherer(Finder):
     def find(self, query: Query, most: int | None = None) -> Candidates:
         findings = [evidence.examine(query) for evidence in self.evidence]
         keys = [proposed.keys() for found in findings for proposed in found.proposals]
+        keys += [] if query.wanted is None else [query.wanted.keys()]
         tree = self.search.classifiers.tree
         wanted = Lists.from_keys(
             np.concatenate([np.zeros(0, np.int64), *keys]), len(query.matrix), tree.class_count

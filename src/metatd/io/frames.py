@@ -1,5 +1,13 @@
 """Rows from a file or a data frame, and a data frame of them with more columns."""
 
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from metatd.core.errors import InputError
+from metatd.data.documents import Documents
+from metatd.io.cells import column_key
+from metatd.io.tables.table import Chunk, Table
 from itertools import chain
 from typing import Any
 
@@ -11,6 +19,8 @@ from metatd.io.python_data import column_names, listed
 from metatd.io.tables.whole import is_path, python_table
 from metatd.io.writers import Sheet
 
+log = logging.getLogger(__name__)
+
 
 def open_rows(source: Any, reading: Reading) -> DocumentFile:
     if is_path(source):
@@ -18,6 +28,37 @@ def open_rows(source: Any, reading: Reading) -> DocumentFile:
     columns = {name: source[name] for name in column_names(source) or ()}
     table = python_table(columns or {"text": listed(source, "texts")}, "the data", ())
     return with_side_columns(from_table(table, reading), reading)
+
+
+@dataclass(frozen=True)
+class CodedRows:
+    """A whole table of labelled rows, which is to be written out again with more columns."""
+
+    table: Table
+    chunks: list[Chunk]
+    documents: Documents
+
+    @classmethod
+    def read(cls, source: Any, reading: Reading) -> "CodedRows":
+        """`source` may be several paths, in a tuple."""
+        reading = replace(reading, labelled=True, writes_rows=True)
+        sources = source if isinstance(source, tuple) and all(map(is_path, source)) else [source]
+        first, batches = None, []
+        for one in sources:
+            opened = open_rows(one, reading)
+            log.info(f"Reading {opened.table.origin}: {opened.table.form}.")
+            first = first or opened.table
+            if list(map(column_key, first.header)) != list(map(column_key, opened.table.header)):
+                raise InputError(f"{opened.table.origin} has other columns than {first.origin}, so they make no one table.")
+            if first.types != opened.table.types:
+                first = replace(first, types={})
+            batches += opened.batches
+        assert first is not None
+        return cls(first, [chunk for _, chunk in batches], Documents.join(b for b, _ in batches if len(b)))
+
+    def with_columns(self, added: dict[str, Any], rows: Iterable[Sequence[Any]]) -> Sheet:
+        rows = iter(rows)
+        return Sheet.beside(self.table, added, ((c, list(islice(rows, len(c.rows)))) for c in self.chunks))
 
 
 def as_frame(sheet: Sheet, source: Any = None, extends: bool = True) -> Any:

@@ -8,7 +8,7 @@ TAXONOMY_SOURCES = ("given", "labels", "prefixes")
 
 
 class Input(Part):
-    role: str  # "data", "dev", "corrections", "taxonomy", "index" or "calibration".
+    role: str  # "data", or the flag or command that took it, such as "dev" or "calibration".
     name: str  # Without its folder.
     rows: int
     hash: str  # SHA-256 of a file's bytes. For a stream or a Python object, of what was read.

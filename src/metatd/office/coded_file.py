@@ -23,7 +23,7 @@ class Machine(NamedTuple):
 
     keys: list[int]
     labels: list[tuple[str, ...]]
-    names: list[str]
+    names: list[str]  # In an audit, of the given labels.
     scores: list[float]  # The lower, the sooner a person should look.
     statuses: list[str]  # "auto", "review", "uncodable", or empty.
     sources: list[str]
@@ -78,7 +78,7 @@ class CodedFile:
             findings = column("finding", bool)
             return Machine(
                 *(keys, [new if doubt else old for new, old, doubt in zip(suggested, given, findings, strict=True)]),
-                column("suggested_name", as_text),
+                column("given_name", as_text),
                 [-x for x in column("suspicion", as_number)],
                 ["review" if doubt else "auto" for doubt in findings],
                 ["model" if doubt else "given" for doubt in findings],

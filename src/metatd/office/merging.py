@@ -22,7 +22,7 @@ def merged_sheet(coded: CodedFile, standing: Standing) -> Sheet:
     has_comments = any(e.comment and e.reviewer for own in standing.values() for e in own.entries)
     counts, met = Counter[str](), set()
 
-    def finished(key: int, labels: tuple[str, ...], name: str, status: str, source: str) -> list[Any]:
+    def finished(key: int, labels: tuple[str, ...], name: str, status: str, source: str, given: tuple[str, ...]) -> list[Any]:
         met.add(key)
         history, cells = standing.get(key), ["", "", "", "", ""]
         if history and (final := history.final):
@@ -34,9 +34,11 @@ def merged_sheet(coded: CodedFile, standing: Standing) -> Sheet:
         elif key == EMPTY:
             outcome = "empty"
         elif status == "uncodable" or (labels and status != "review"):
-            outcome, cells[:3] = "machine" if status else "unchecked", [join(labels), name * (source != "given"), source]
+            outcome, cells[:3] = "machine" if status else "unchecked", [join(labels), name, source]
         else:
             outcome = "undecided"
+        if given and outcome in ("undecided", "disputed"):  # An audit only doubts a label.
+            cells[:3] = join(given), name, "given"
         counts[outcome] += 1
         if has_comments:
             cells.append("\n".join(e.comment for e in (history.entries if history else ()) if e.comment and e.reviewer))
@@ -44,7 +46,7 @@ def merged_sheet(coded: CodedFile, standing: Standing) -> Sheet:
 
     def chunks() -> Iterator[tuple[Chunk, list[list[Any]]]]:
         for _, chunk, own in coded.batches():
-            yield chunk, list(map(finished, own.keys, own.labels, own.names, own.statuses, own.sources))
+            yield chunk, list(map(finished, own.keys, own.labels, own.names, own.statuses, own.sources, own.given))
         undecided = counts["undecided"] + counts["disputed"]
         summary = (
             f"Of {counted(counts.total(), 'row')}, people decided {counts['person']:,}, "

@@ -1,5 +1,10 @@
-"""The report of `evaluate --report`: one HTML page that needs nothing else."""
+"""What `--report` writes: one HTML page that needs nothing else."""
 
+from metatd.core.arrays import sigmoid
+from metatd.data.documents import Texts, excerpt
+from metatd.office.auditing import Audit
+from metatd.office.editions import Migration
+from metatd.office.totals import LEFT_OUT, Totals
 from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
@@ -43,9 +48,42 @@ class Report:
     def __init__(self, path: FilePath) -> None:
         check_output(path)
         jinja = import_extra("jinja2", "report")
-        source = files(__package__).joinpath("page.html").read_text("utf-8")
-        self._template = jinja.Template(source, autoescape=True, undefined=jinja.StrictUndefined)
+        self._templates = jinja.Environment(
+            loader=jinja.PackageLoader(__package__, "."), autoescape=True, undefined=jinja.StrictUndefined
+        )
         self._path = path
+
+    def _render(self, title: str, **values: Any) -> None:
+        date = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
+        page = self._templates.get_template(f"{title}.html").render(title=title, date=date, **values)
+        with replacing(self._path) as file:
+            file.write(page.encode(errors="replace"))
+
+    def write_audit(self, audit: Audit) -> None:
+        documents = audit.rows.documents
+        texts = documents.content.joined() if isinstance(documents.content, Texts) else [""] * len(documents)
+        suspicions = np.array([one.suspicion if one.suspicion is not None else -np.inf for one in audit.findings])
+        unsuspected, *counts = np.histogram(sigmoid(suspicions), 10, (0, 1))[0].tolist()
+
+        def named(ids: tuple[str, ...]) -> list[str]:
+            return [f"{id} {audit.taxonomy.name(id)}" for id in ids]
+
+        worst = [
+            {"row": str(documents.rows[n]), "text": excerpt(texts[n]), "coded_as": named(one.given) or documents.labels[n], "suggested": named(one.suggested)}
+            for n in np.argsort(-suspicions)[:SHOWN].tolist()
+            if (one := audit.findings[n]).what
+        ]
+        spread = [(f"{10 * n}% to {10 * n + 10}%", count) for n, count in enumerate(counts, 1)]
+        self._render("audit", summary=audit.summary(), worst=worst, spread=spread[::-1], unsuspected=unsuspected, shown=_CLASSES)
+
+    def write_totals(self, totals: Totals) -> None:
+        pairs = zip(totals.classes, totals.by_model, strict=True)
+        largest = sorted(pairs, key=lambda pair: -pair[0]["estimate"])[:SHOWN]
+        widest = max(max(row["high"], by_model, 1e-9) for row, by_model in largest)
+        self._render("totals", totals=totals, largest=largest, widest=widest, left_out=LEFT_OUT)
+
+    def write_migration(self, migration: Migration) -> None:
+        self._render("migration", summary=migration.summary())
 
     def write(self, answerer: Answerer, marking: Marking, measures: dict[str, Any]) -> None:
         pipeline = answerer.pipeline
@@ -55,11 +93,11 @@ class Report:
             marking.numbers
         )  # They go on past the taxonomy's, with the labels that it lacks.
         names, coverage = pipeline.taxonomy.names, np.linspace(0.02, 1, 50)
-        page = self._template.render(
+        self._render(
+            "evaluation",
             training=pipeline.training,
             calibrated=pipeline.record is not None,
             measures=measures,
-            date=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
             recipe=describe(pipeline, 0)["recipe"],
             asked=answerer.request.precision,
             record=pipeline.record,
@@ -74,5 +112,3 @@ class Report:
             ids=ids,
             names=[*names, *[""] * (len(ids) - len(names))],
         )
-        with replacing(self._path) as file:
-            file.write(page.encode(errors="replace"))

@@ -66,6 +66,7 @@ class Corpus:
     entry_rows: range = range(0)
     uncodable: int | None = None  # The class that stands for no code, and by row its texts.
     uncodable_texts: Mapping[int, str] = field(default_factory=dict)
+    asks_for_labels: bool = False  # Whether a query's own labels must be among its candidates.
 
     @cached_property
     def row_weights(self) -> Floats | None:
@@ -100,7 +101,8 @@ class Corpus:
             else None
         )
         embeddings = None if self.embeddings is None else self.embeddings[rows]
-        return Query(self.matrix.take(rows), texts, None, embeddings, self.featurizer)
+        wanted = self.labels.take(rows) if self.asks_for_labels else None
+        return Query(self.matrix.take(rows), texts, None, embeddings, self.featurizer, 0, wanted)
 
     def each_batch(
         self, rows: Indices, work: Callable[[Query], Result], executor: Executor

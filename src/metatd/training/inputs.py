@@ -1,5 +1,9 @@
 """The name, size and hash of everything that a model is trained on."""
 
+from typing import Any
+from metatd.io.tables.whole import is_path
+from metatd.core.errors import InputError
+from metatd.model.pipeline import Pipeline
 import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -48,6 +52,10 @@ class Inputs(list[Input]):
             yield batch
         self.append(Input(role, _name(path), rows, on_disk or digest.hexdigest()))
 
+    def add_table(self, role: str, source: Any, rows: int) -> None:
+        path = source if is_path(source) else None
+        self.append(Input(role, _name(path), rows, file_hash(path) or ""))
+
     def add_taxonomy(self, taxonomy: Taxonomy, path: FilePath | None, classes: int = 0) -> None:
         """Its rows are its classes, or those of the one file among several that made it."""
         if (digest := file_hash(path)) is None:
@@ -55,3 +63,11 @@ class Inputs(list[Input]):
             content = b"\1".join(map(_joined, columns)) + taxonomy.links.keys().tobytes()
             digest = hashlib.sha256(content).hexdigest()
         self.append(Input("taxonomy", _name(path), classes or len(taxonomy), digest))
+
+
+def refuse_if_trained_on(pipeline: Pipeline, paths: Iterable[FilePath], advice: str) -> None:
+    """A model is right about its own training rows, which shows nothing."""
+    own = {given.hash for given in (pipeline.recipe.inputs if pipeline.recipe else ()) if given.role in ("data", "dev", "index")}
+    for path in paths:
+        if file_hash(path) in own:
+            raise InputError(f"The model was trained on {path}. {advice}")

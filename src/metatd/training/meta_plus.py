@@ -56,13 +56,9 @@ def _found_without_fields(find: Callable[[Query], Candidates], seed: int, query:
     return find(replace(query, content=Texts(texts.columns, side)))
 
 
-def meta_plus(run: TrainingRun) -> Pipeline:
-    corpus, executor, seed = run.corpus, run.executor, run.options.seed
-    if (distinct := len(run.splits.independent_rows)) < LEAST_TEXTS:
-        needs = f"meta-plus needs {LEAST_TEXTS} distinct texts to learn from"
-        return _fall_back(run, f"{needs}, and there are {distinct}")
-    if not can_calibrate(run):
-        return _fall_back(run, "no part of the rows can be held out and leave two classes to learn")
+def gatherers_for(run: TrainingRun) -> Callable[[Indices, Callable[[], object]], Gatherer]:
+    """A function that trains the tree and the evidence on some of the documents."""
+    corpus, executor = run.corpus, run.executor
     data = TrainingData(
         corpus.taxonomy,
         np.isin(np.arange(len(corpus.taxonomy)), run.classes),
@@ -91,6 +87,17 @@ def meta_plus(run: TrainingRun) -> Pipeline:
         search = beam_search(run, trainer.train(rows, trainer.final_costs()), _BEAM_CANDIDATES)
         return Gatherer(search, tuple(each for each in learnt if isinstance(each, Evidence)))
 
+    return gatherer
+
+
+def meta_plus(run: TrainingRun) -> Pipeline:
+    corpus, executor, seed = run.corpus, run.executor, run.options.seed
+    if (distinct := len(run.splits.independent_rows)) < LEAST_TEXTS:
+        needs = f"meta-plus needs {LEAST_TEXTS} distinct texts to learn from"
+        return _fall_back(run, f"{needs}, and there are {distinct}")
+    if not can_calibrate(run):
+        return _fall_back(run, "no part of the rows can be held out and leave two classes to learn")
+    gatherer = gatherers_for(run)
     # The networks also learn from repeats, from rows with fields missing, and from nonsense.
     new, repeats, blanked, nonsense = (list[Candidates]() for _ in range(4))
     blanked_rows = []

@@ -1,5 +1,6 @@
 """What a search is asked, and what it finds."""
 
+from metatd.core.arrays import Lists
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ class Query:
     embeddings: Floats | None = None  # Of the texts, where they are at hand already.
     featurizer: Featurizer | None = None
     terms: int = 0  # The matrix's entries, and those of unknown terms.
+    wanted: Lists | None = None  # By document, classes that must be among its candidates.
 
     @cached_property
     def damped(self) -> Rows:

@@ -39,7 +39,7 @@ class TreeSearch(Finder):
         self, query: Query, most: int | None = None, wanted: Lists | None = None
     ) -> Candidates:
         """`wanted` lists classes that each document must reach as well."""
-        tree = self.classifiers.tree
+        tree, wanted = self.classifiers.tree, query.wanted if wanted is None else wanted
         if wanted is not None:
             # The root stands in for a class with no leaf, and needs no step to reach.
             wanted = Lists(

@@ -34,6 +34,7 @@ class Reading:
     side: tuple[tuple[str, str], ...] = ()  # More columns to keep, each with the flag that names it.
     remembered: tuple[str, ...] = ("field", "weight", "group")  # A file may lack these columns.
     weighs_unlabelled: bool = False
+    writes_rows: bool = False  # Whether labelled rows are written out again, with more columns.
 
     @property
     def weighs(self) -> bool:
@@ -47,7 +48,7 @@ class Reading:
     @property
     def keeps_empty_rows(self) -> bool:
         """Answers must stay beside their rows."""
-        return not self.labelled
+        return self.writes_rows or not self.labelled
 
     def columns_among(self, keys: Sequence[str]) -> Columns:
         def lacks(names: Sequence[str]) -> bool:

@@ -1,0 +1,69 @@
+"""`metatd audit`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from metatd.cli.console import say_json, say_summary
+from metatd.cli.flags import DataArguments, Json, ReportFile, TableOutputFlags, Threads, TrainingRowFlags, flag
+from metatd.cli.training_flags import IndexFlags, OptionFlags, TaxonomyFlags, given_options
+from metatd.core.errors import InputError
+from metatd.core.files import check_output
+from metatd.core.jobs.choice import executor_for
+from metatd.io.frames import CodedRows
+from metatd.labelling.rows import against
+from metatd.office import auditing
+from metatd.report.page import Report
+from metatd.storage import file
+from metatd.training.inputs import Inputs, refuse_if_trained_on
+from metatd.training.precedent import Precedent
+
+
+def audit(
+    *,
+    data: DataArguments,
+    output: TableOutputFlags,
+    model: Annotated[
+        str | None, flag("--model", metavar="MODEL", help="Judge by this model, which has not seen the rows.")
+    ] = None,
+    like: Annotated[
+        str | None, flag(metavar="MODEL", help="Take this model's options, columns and taxonomy, unless given.")
+    ] = None,
+    json: Json = False,
+    report: ReportFile = None,
+    documents: TrainingRowFlags,
+    classes: TaxonomyFlags,
+    entries: IndexFlags,
+    settings: OptionFlags,
+    threads: Threads = None,
+) -> None:
+    """Score each coded row by how likely it is to be miscoded, and suggest its label."""
+    output.check(sources := [*data, model, like, entries.index, *classes.files])
+    if json and output.path is None:
+        raise InputError("--json prints the summary, so the rows need a file. Name one with -o.")
+    if report:
+        check_output(report, sources)
+    page, given = Report(report) if report else None, given_options(settings)
+    if model and (like or given or classes.files or entries.index):
+        raise InputError("With --model nothing is trained, so the taxonomy and the options are its own.")
+    pipeline = file.read(model or like or "").pipeline if model or like else None
+    earlier = Precedent.of(pipeline) if pipeline else Precedent()
+    if pipeline and model:
+        refuse_if_trained_on(pipeline, data, "Leave out --model, or use --like, to audit those rows out of fold.")
+        earlier = replace(earlier, taxonomy=pipeline.taxonomy)
+    options, reading = earlier.options.overridden(given), documents.reading(earlier.columns)
+    labeller, _ = classes.read(reading.columns, replace(earlier, unknown_labels="skip"))
+    labeller = labeller.with_uncodable(options.uncodable)
+    rows = CodedRows.read(tuple(data), against(reading, labeller.given))
+    with executor_for(threads) as executor:
+        if pipeline and model:
+            scoring = auditing.by_model(pipeline, executor)
+        else:
+            index = earlier.index_from(entries.index, entries.hints, reading.columns, labeller, Inputs())
+            scoring = auditing.out_of_fold(labeller, reading.columns, options, index, executor)
+        result = auditing.audit(rows, labeller, reading.columns, scoring)
+    output.write(result.sheet())
+    if page:
+        page.write_audit(result)
+    titles = {"conflicts": "Identical texts with different labels", "confusions": "Classes that are confused both ways"}
+    if output.path is not None:
+        say_json(result.summary()) if json else say_summary(result.summary(), titles)

@@ -1,0 +1,63 @@
+"""`metatd migrate`."""
+
+from typing import Annotated
+
+from metatd.cli.console import say_json, say_summary
+from metatd.cli.flags import DataArguments, Json, ReportFile, TableOutputFlags, Threads, TrainingRowFlags, flag
+from metatd.cli.training_flags import EditionFlags, IndexFlags, OptionFlags, TaxonomyFlags, given_options
+from metatd.core.errors import InputError
+from metatd.core.files import check_output
+from metatd.core.jobs.choice import executor_for
+from metatd.data.columns import Columns
+from metatd.data.documents import Documents
+from metatd.io.frames import CodedRows
+from metatd.labelling.rows import documents_in
+from metatd.model.request import Request
+from metatd.office import editions
+from metatd.report.page import Report
+from metatd.training.inputs import Inputs
+from metatd.training.options import Options
+from metatd.training.precedent import Precedent
+
+
+def migrate(
+    *,
+    data: DataArguments,
+    output: TableOutputFlags,
+    coded: Annotated[str | None, flag(metavar="FILE", help="Rows that are coded in the new edition already.")] = None,
+    precision: Annotated[
+        float, flag(metavar="SHARE", help="The least probability of a successor that needs no review. Default: 0.9.")
+    ] = editions.SURE,
+    json: Json = False,
+    report: ReportFile = None,
+    change: EditionFlags,
+    documents: TrainingRowFlags,
+    classes: TaxonomyFlags,
+    entries: IndexFlags,
+    settings: OptionFlags,
+    threads: Threads = None,
+) -> None:
+    """Recode rows into a new edition of their code list, by a concordance and by their texts."""
+    output.check(sources := [*data, coded, entries.index, *classes.files, *change.files])
+    if json and output.path is None:
+        raise InputError("--json prints the summary, so the rows need a file. Name one with -o.")
+    if report:
+        check_output(report, sources)
+    page, options = Report(report) if report else None, Options(**given_options(settings))
+    Request(precision=precision)
+    reading = documents.reading(Columns())
+    labeller = classes.labeller(columns := reading.columns)
+    between = change.editions(labeller.given) or editions.editions_of(labeller.given, None, None)
+    labeller = labeller.with_uncodable(options.uncodable)
+    index = Precedent().index_from(entries.index, entries.hints, columns, labeller, Inputs())
+    index = index and Documents.join(labeller.resolve([index]))
+    done = Documents.join(labeller.resolve(documents_in([coded], reading))) if coded else None
+    rows = CodedRows.read(tuple(data), reading)
+    with executor_for(threads) as executor:
+        result = editions.migrate(rows.documents, between, columns, options, executor, index, done, precision)
+    output.write(result.sheet(rows, columns.label_separator))
+    if page:
+        page.write_migration(result)
+    titles = {"splits": "Codes that were split", "missing": "Codes with no successor in the table"}
+    if output.path is not None:
+        say_json(result.summary()) if json else say_summary(result.summary(), titles)

@@ -1,0 +1,209 @@
+"""Finding the rows that are likeliest to be miscoded."""
+
+import logging
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from metatd.core.arrays import Lists, Rows
+from metatd.core.errors import InputError, counted
+from metatd.core.jobs.executor import Executor
+from metatd.core.jobs.progress import progress
+from metatd.data.columns import Columns
+from metatd.data.documents import Documents, Texts, excerpt
+from metatd.data.taxonomy import Taxonomy
+from metatd.io.frames import CodedRows
+from metatd.io.writers import Sheet
+from metatd.labelling.labeller import Labeller
+from metatd.model.pipeline import Pipeline
+from metatd.office.suspicion import log_odds_of_mistakes
+from metatd.scoring.scorers import log_odds, rank
+from metatd.scoring.track_record import LEAST_INDEPENDENT
+from metatd.training.corpus import read_corpus
+from metatd.training.cross_fitting import can_calibrate
+from metatd.training.fitting import fit
+from metatd.training.options import Options
+from metatd.training.out_of_fold import score_out_of_fold
+from metatd.training.run import TrainingRun
+
+log = logging.getLogger(__name__)
+
+WORTH_A_LOOK = math.log(1 / 4)  # One in five of these rows, or more, should be miscoded.
+_CERTAIN = 99.0
+_MISSING_FROM = 0.8  # The probability of a label that a row lacks.
+_MISSING_PRIOR = WORTH_A_LOOK - log_odds(_MISSING_FROM)
+_LEAST_CONFUSIONS = 2  # In each direction.
+
+# From documents with their classes: the taxonomy, the probabilities, and whether labels are several.
+Scoring = Callable[[Documents], tuple[Taxonomy, Rows, bool]]
+
+
+def out_of_fold(labeller: Labeller, columns: Columns, options: Options, index: Documents | None, executor: Executor) -> Scoring:
+    def score(documents: Documents) -> tuple[Taxonomy, Rows, bool]:
+        chosen = replace(options, calibrate=True, refit=True, keep_examples=False)
+        corpus = read_corpus(documents.batches(), None, labeller, columns, chosen, executor, index)
+        if not can_calibrate(run := TrainingRun(corpus, chosen, executor)):
+            raise InputError(
+                f"An audit needs {LEAST_INDEPENDENT} distinct texts to learn from, in several "
+                "classes, or else a --model."
+            )
+        return corpus.taxonomy, score_out_of_fold(run, fit(run), documents.content), run.multi_label
+
+    return score
+
+
+def by_model(pipeline: Pipeline, executor: Executor) -> Scoring:
+    if pipeline.record is None:
+        raise InputError("An audit needs probabilities, and this model is not calibrated.")
+    taxonomy = pipeline.taxonomy
+
+    def score_batch(batch: Documents) -> Rows:
+        wanted = Lists.of([list(map(taxonomy.number, own)) for own in batch.labels], len(taxonomy))
+        query = replace(pipeline.query(batch.content), wanted=wanted)
+        return rank(pipeline.finder, pipeline.scorer, query, None)
+
+    def score(documents: Documents) -> tuple[Taxonomy, Rows, bool]:
+        parts = []
+        with progress("Scoring", len(documents)) as advance:
+            for part in executor.map(score_batch, documents.batches()):
+                parts.append(part)
+                advance(len(part))
+        return taxonomy, Rows.stack(parts), pipeline.training.multi_label
+
+    return score
+
+
+@dataclass
+class Finding:
+    suspicion: float | None = None  # The log-odds that the row is miscoded.
+    what: str = ""
+    given: tuple[str, ...] = ()
+    suggested: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    surplus: tuple[str, ...] = ()
+    conflicting: tuple[str, ...] = ()  # The labels that the same text has on other rows.
+
+
+@dataclass
+class Audit:
+    rows: CodedRows
+    taxonomy: Taxonomy
+    findings: list[Finding]  # By row.
+    multi_label: bool
+    separator: str
+    conflicts: list[dict[str, Any]] = field(default_factory=list)
+    confusions: list[dict[str, Any]] = field(default_factory=list)
+
+    def sheet(self) -> Sheet:
+        join = (self.separator or "|").join
+
+        def names(ids: tuple[str, ...]) -> str:
+            own = [self.taxonomy.name(id) for id in ids]
+            return join(own) if any(own) else ""
+
+        added = {"suspicion": float, "finding": str, "given_name": str, "suggested_label": str, "suggested_name": str}
+        added |= dict.fromkeys([*["missing_labels", "surplus_labels"] * self.multi_label, "conflicting_labels"], str)
+        cells = (
+            [
+                *(None if one.suspicion is None else round(one.suspicion, 4), one.what, names(one.given)),
+                *(join(one.suggested), names(one.suggested)),
+                *[join(one.missing), join(one.surplus)] * self.multi_label,
+                join(one.conflicting),
+            ]
+            for one in self.findings
+        )
+        return self.rows.with_columns(added, cells)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "rows": len(self.findings),
+            "findings": dict(Counter(one.what for one in self.findings if one.what).most_common()),
+            "conflicts": self.conflicts,
+            "confusions": self.confusions,
+        }
+
+
+def audit(rows: CodedRows, labeller: Labeller, columns: Columns, scoring: Scoring) -> Audit:
+    every = rows.documents
+    classes, identities = labeller.relabel(every), list(every.identities())
+    labeller.report()
+    if labeller.refuses() or 2 * labeller.unknown.total() > len(every):
+        raise InputError(labeller.refusal())
+    if labeller.unknown:
+        log.warning(f"The taxonomy lacks {counted(labeller.unknown.total(), 'label')}: {labeller.unknown_examples()}.")
+    unknown = [any(label in labeller.unknown for label in own) for own in every.labels]
+    # Each row is a document, unless the rows of one text are the labels of one document.
+    keys = identities if columns.merge_duplicates else list(range(len(every)))
+    members: defaultdict[object, list[int]] = defaultdict(list)
+    for row in np.flatnonzero([bool(own) for own in classes]).tolist():
+        members[keys[row]].append(row)
+    if not members:
+        raise InputError("There are no labelled documents.")
+    labels = [tuple({id: 0 for row in own for id in classes[row]}) for own in members.values()]
+    documents = replace(every.take(np.array([own[0] for own in members.values()])), labels=labels, weights=None)
+    taxonomy, scored, multi_label = scoring(documents)
+
+    given = Lists.of([list(map(taxonomy.number, own)) for own in labels], len(taxonomy))
+    odds = iter(log_odds_of_mistakes(scored, given, taxonomy).tolist())
+    tops = scored.where((scored.places() == 0) | (scored.values >= _MISSING_FROM))
+    findings, answers = [Finding() for _ in classes], Counter[tuple[str, str]]()
+    for place, (own, own_rows) in enumerate(zip(labels, members.values(), strict=True)):
+        span = slice(*tops.offsets[place : place + 2])
+        likely = dict(zip((taxonomy.ids[n] for n in tops.indices[span].tolist()), tops.values[span].tolist(), strict=True))
+        doubts, best = {id: next(odds) for id in own}, tuple(likely)[:1] or own
+        finding = Finding(max(doubts.values()), "", own, best)
+        if multi_label:
+            lacking = {id: log_odds(chance) + _MISSING_PRIOR for id, chance in likely.items() if id not in own}
+            finding.suspicion = max([*doubts.values(), *lacking.values()])
+            finding.missing = tuple(id for id in lacking if likely[id] >= _MISSING_FROM)
+            finding.surplus = tuple(id for id in own if doubts[id] > WORTH_A_LOOK and id not in best)
+            finding.suggested = (*(id for id in own if id not in finding.surplus), *finding.missing) or best
+            kinds = ["missing"] * bool(finding.missing) + ["surplus"] * bool(finding.surplus)
+            finding.what = " and ".join(kinds) + " labels" * bool(kinds)
+        elif best != own and max(doubts.values()) > WORTH_A_LOOK:
+            finding.what = "another class fits better"
+        if best[0] not in own:
+            answers.update((id, best[0]) for id in own if id not in likely)
+        for row in own_rows:
+            findings[row] = replace(finding)
+    for row in np.flatnonzero(unknown).tolist():
+        findings[row].suspicion, findings[row].what = _CERTAIN, "unknown label"
+
+    result = Audit(rows, taxonomy, findings, multi_label, columns.label_separator)
+    result.conflicts = _conflicts(every, identities, findings)
+    result.confusions = [
+        {"first": a, "first_name": taxonomy.name(a), "second": b, "second_name": taxonomy.name(b)}
+        | {"first_taken_for_second": answers[a, b], "second_taken_for_first": answers[b, a]}
+        for a, b in sorted(answers, key=lambda pair: (-answers[pair] * answers[pair[::-1]], pair))
+        if a < b and min(answers[a, b], answers[b, a]) >= _LEAST_CONFUSIONS
+    ]
+    return result
+
+
+def _conflicts(every: Documents, identities: list[object], findings: list[Finding]) -> list[dict[str, Any]]:
+    """Identical texts with different labels, the commonest first. It notes them in `findings` too."""
+    content = every.content
+    texts = content.joined() if isinstance(content, Texts) else [""] * len(every)
+    fields = content.side.values() if isinstance(content, Texts) else ()
+    rows_by_text: defaultdict[object, list[int]] = defaultdict(list)
+    for row, key in enumerate(zip(identities, *fields, strict=True)):
+        if key[0] and findings[row].given:
+            rows_by_text[key].append(row)
+    conflicts = []
+    for rows in sorted(rows_by_text.values(), key=len, reverse=True):
+        if len(counts := Counter(tuple(sorted(findings[row].given)) for row in rows)) > 1:
+            labels = dict.fromkeys(id for own, _ in counts.most_common() for id in own)
+            for row in rows:
+                finding = findings[row]
+                finding.conflicting = tuple(id for id in labels if id not in finding.given)
+                if 2 * counts[tuple(sorted(finding.given))] <= len(rows):
+                    finding.what = finding.what or "the same text has another label"
+            conflicts.append(
+                {"text": excerpt(texts[rows[0]]), "labels": [f"{'|'.join(own)} ({n})" for own, n in counts.most_common()]}
+                | {"rows": [every.rows[row] for row in rows[:10]]}
+            )
+    return conflicts
