@@ -96,7 +96,7 @@ def lowest(arguments: list[str]) -> None:
 
 
 def benchmark(arguments: list[str]) -> None:
-    install()
+    install(groups=("benchmark",))
     call("python", "-m", "benchmarks", *arguments)
 
 

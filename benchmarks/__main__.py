@@ -1,5 +1,6 @@
 """python -m benchmarks [PART[:TASK,...]]...    With no argument, every part on every task."""
 
+from benchmarks.office import audit, editions, learning, totals, workbench
 from benchmarks.promise import copies, promise
 import json
 import logging
@@ -25,6 +26,11 @@ PARTS = {
     "confidence": (confidence, MEASURES),
     "promise": (promise, ("naics", "unspsc", "wordnet")),
     "copies": (copies, ("naics",)),
+    "audit": (audit, ("naics", "unspsc", "ndc")),
+    "totals": (totals, ("naics",)),
+    "editions": (editions, ("naics",)),
+    "learning": (learning, ("naics", "unspsc")),
+    "workbench": (workbench, ("naics",)),
     "latency": (latency, LARGE),
     "load": (load, ("naics", "dewey")),
     "scale": (scale, SHAPES),

@@ -161,6 +161,42 @@ def copies(measured):
     return by_case(measured, "Added", columns)
 
 
+def audit(measured):
+    columns = {
+        "`audit`": ("audit", ".3f"),
+        "cleanlab, self-confidence": ("self_confidence", ".3f"),
+        "normalised margin": ("normalized_margin", ".3f"),
+        "weighted entropy": ("confidence_weighted_entropy", ".3f"),
+        "Time, in trainings": ("trainings", ".1f"),
+    }
+    return by_task(measured, columns)
+
+
+def totals(measured):
+    columns = {
+        "Classes": ("classes", "d"),
+        "Coverage": ("coverage", ".1%"),
+        "In the worst class": ("least coverage", ".1%"),
+        "Times as narrow as the sample's own": ("narrower", ".2f"),
+        "Coverage with no sample": ("without sample", ".0%"),
+    }
+    return by_case(measured, "Rows", columns)
+
+
+def editions(measured):
+    return by_case(measured, "Old code", {"Rows": ("rows", ","), "Right": ("right", ".3f")})
+
+
+def learning(measured):
+    counts = next(iter(measured.values()))["random"]
+    return by_case(measured, "Order", {f"{int(count):,} decisions": (count, ".3f") for count in counts})
+
+
+def workbench(measured):
+    columns = {"Median (ms)": ("median", ",.0f"), "95th percentile": ("p95", ",.0f"), "Longest": ("most", ",.0f")}
+    return by_case(measured, "Until", columns)
+
+
 def load(measured):
     return by_task(
         measured,
@@ -217,7 +253,7 @@ def plot(race):
 def write_tables(results):
     tables = {
         part.__name__: f"{part(measured['tasks'])}\n\n{caption(measured)}"
-        for part in (evidence, confidence, promise, copies, latency, load, scale)
+        for part in (evidence, confidence, promise, copies, audit, totals, editions, learning, workbench, latency, load, scale)
         if (measured := results.get(part.__name__))
     }
     if "race" in results:

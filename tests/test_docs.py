@@ -1,5 +1,8 @@
 """Every command and snippet of the README and the docs."""
 
+import shutil
+import pandas as pd
+import metatd
 import re
 import shlex
 import subprocess
@@ -17,7 +20,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # The papers' commands need the corpora and minutes; the benchmark runs them.
-RUNNABLE = [page for page in PAGES if BLOCK.search(page.read_text()) and page.stem != "papers"]
+RUNNABLE = [page for page in PAGES if BLOCK.search(page.read_text()) and page.stem not in ("papers", "year")]
 
 
 def name_of(page):
@@ -39,6 +42,25 @@ def test_the_examples_run_in_order(page, cli, shop):
             exec(code, {})
         else:
             run_commands(code, cli)
+
+
+def test_the_year_on_the_published_files(cli, corpora, published):
+    editions = corpora / "editions"
+    for name, source in {
+        "codes-2017.xlsx": published / "2-6 digit_2017_Codes.xlsx",
+        "rows-2017.xlsx": published / "2017_NAICS_Index_File.xlsx",
+        "codes-2022.xlsx": editions / "2-6 digit_2022_Codes.xlsx",
+        "returns.xlsx": editions / "2022_NAICS_Index_File.xlsx",
+        "concordance.csv": editions / "2017_to_2022_NAICS.csv",
+    }.items():
+        shutil.copyfile(source, name)
+    for _, code in BLOCK.findall((ROOT / "docs/year.md").read_text()):
+        run_commands(code, cli)
+    finished, recoded = (pd.read_excel(f"{name}.xlsx", dtype=str, engine="calamine") for name in ("finished", "recoded"))
+    assert len(finished) == 20_398
+    assert finished["final_label"].notna().equals(finished["predicted_status"] == "auto")
+    assert set(recoded["predicted_label"][recoded["NAICS17"] == "441310"]) == {"441330"}
+    assert metatd.load("2022.metatd").predict(["Auto supply stores"])[0].labels == ["441330"]
 
 
 def run_commands(code, cli):

@@ -1,5 +1,6 @@
 """The service's page and the report, in a real browser."""
 
+from axe_playwright_python.sync_playwright import Axe
 import shutil
 from pathlib import Path
 
@@ -10,8 +11,8 @@ from support.shop import read_csv, write_csv
 
 import metatd
 
-PHONE = {"width": 375, "height": 700}
-REVIEW = "m", "--review", "queue.csv", "--corrections", "fixes.csv"
+PHONE, LAPTOP = {"width": 375, "height": 700}, {"width": 1280, "height": 800}
+REVIEW = "m", "--review", "queue.csv", "--ledger", "l.db", "--order", "file"
 expect.set_options(timeout=20_000)
 
 
@@ -29,12 +30,16 @@ def visit(browser, cli):
     model_with_markup().save("m")
     contexts, faults = [], []
 
-    def open_page(address):
-        contexts.append(browser.new_context(viewport=PHONE))
+    def open_page(address, name=None, viewport=PHONE):
+        contexts.append(browser.new_context(viewport=viewport))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda r: r.url.startswith(address) or faults.append(r.url))
+        page.on("request", lambda r: r.url.removeprefix("blob:").startswith(address) or faults.append(r.url))
         page.goto(address)
+        if name:
+            expect(page.locator("#name")).to_be_focused()
+            page.keyboard.type(f"{name}\n")
+            expect(page.locator("#place")).not_to_be_empty()
         return page
 
     yield open_page
@@ -45,7 +50,21 @@ def visit(browser, cli):
 
 def assert_plain_and_narrow(page):
     assert page.locator("img, b").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    violations = Axe().run(page).response["violations"]
+    assert [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")] == []
+
+
+def press(page, *keys):
+    for key in keys:
+        expect(page.locator("#work")).to_have_attribute("aria-busy", "false")
+        page.keyboard.press(key)
+    expect(page.locator("#work")).to_have_attribute("aria-busy", "false")
+
+
+def finals(cli, column="final_label"):
+    cli("merge", "queue.csv", "--ledger", "l.db", "-o", "done.csv")
+    return [row[column] for row in read_csv("done.csv")]
 
 
 def test_a_typed_text_gets_its_place_in_the_tree_and_its_reasons(visit):
@@ -61,43 +80,126 @@ def test_a_typed_text_gets_its_place_in_the_tree_and_its_reasons(visit):
         assert_plain_and_narrow(page)
 
 
-def test_rows_are_reviewed_by_keyboard(visit):
-    texts = [f"crisp {MARKUP}", "soft blade", "no idea"]
-    write_csv("queue.csv", [("text",), *zip(texts)])
-    second = metatd.load("m").predict(texts)[1].suggestions[1].id
+def test_fifty_rows_by_keyboard_alone(visit, cli, shop, model):
+    model.save("m")
+    write_csv("queue.csv", [("text",), *zip(shop.test_texts[:50])])
+    expected = []
     with serving(*REVIEW) as address:
-        page = visit(address)
-        expect(page.locator("#row-text")).to_have_text(texts[0])
+        page = visit(address, "Ann", LAPTOP)
         assert_plain_and_narrow(page)
-        page.keyboard.press("Enter")
-        expect(page.locator("#row-text")).to_have_text(texts[1])
-        page.keyboard.press("2")
-        page.keyboard.press("Enter")
-        expect(page.locator("#row-text")).to_have_text(texts[2])
-        page.keyboard.type("/saws\n")
-        expect(page.locator("#chosen")).to_contain_text("Saws")
-        page.keyboard.press("Enter")
+        for number, prediction in enumerate(model.predict(shop.test_texts[:50])):
+            expect(page.locator("#row-text")).to_have_text(shop.test_texts[number])
+            label, keys = prediction.labels[0], ["Enter"]
+            if number % 10 == 1:
+                label, keys = prediction.suggestions[1].id, ["2", "Enter"]
+            elif number % 10 == 2:
+                label, keys = "", ["u"]
+            elif number % 10 == 3:
+                page.keyboard.type(f"/{shop.taxonomy.name(label := '321')}\n")
+                expect(page.locator("#chosen")).to_contain_text(label)
+                expect(page.locator("#query")).not_to_be_focused()
+            elif number % 10 == 4:
+                for key, reached in [("t", "0"), ("ArrowDown", "1"), ("ArrowRight", "10"), ("ArrowRight", "100")]:
+                    press(page, key)
+                    expect(page.locator("#found :focus code")).to_have_text(label := reached)
+                press(page, "Enter")
+            elif number % 10 == 5:
+                page.keyboard.type("cdoubtful\n")
+            press(page, *keys)
+            expected.append(label)
         expect(page.locator("#place")).to_have_text("All done")
-        page.keyboard.press("ArrowLeft")
-        expect(page.locator("#place")).to_have_text("Row 4 (decided)")
-    decided = [(row["text"], row["label"]) for row in read_csv("fixes.csv")]
-    assert decided == list(zip(texts, ["a/1", second, "saws"], strict=True))
+        expect(page.locator("#done")).to_have_text("50 of 50 decided")
+        press(page, "ArrowLeft")
+        expect(page.locator("#place")).to_have_text("Row 51 (decided)")
+        with page.expect_download() as download:
+            page.click("#download")
+        assert [row["final_label"] for row in read_csv(download.value.path())] == expected
+    assert finals(cli) == expected
+    assert finals(cli, "comment")[5::10] == ["doubtful"] * 5
 
 
-def test_two_browsers_on_one_row_lose_nothing(visit):
-    write_csv("queue.csv", [("text",), ("crisp cox",)])
+def test_copies_a_selection_and_undo(visit, cli):
+    texts = ["crisp cox", "Crisp cox", "crisp cox 2024", "soft one", "soft two", "hack blade"]
+    write_csv("queue.csv", [("id", "text"), *enumerate(texts)])
+    with serving(*REVIEW, "--id", "id") as address:
+        page = visit(address, "Ann")
+        expect(page.locator("#copies label")).to_have_text(["1 identical row", "crisp cox 2024"])
+        press(page, "Enter")
+        assert finals(cli) == ["a/1"] * 3 + [""] * 3
+        press(page, "z")
+        expect(page.locator("#saved")).to_have_text("Took back 3 rows.")
+        press(page, "n", "Enter", "l")
+        assert finals(cli) == ["a/1"] + [""] * 5
+        page.keyboard.type("fsoft\n")
+        expect(page.locator("#rows tbody tr")).to_have_count(2)
+        press(page, "a")
+        page.keyboard.type("/saws\n")
+        expect(page.locator("#give-selected")).to_contain_text("Saws")
+        assert_plain_and_narrow(page)
+        press(page, "g")
+        assert finals(cli)[3:5] == ["saws", "saws"]
+        press(page, "z", "ArrowDown", "x", "y")
+        assert finals(cli)[3:5] == ["", "pears"]
+
+
+def test_a_stale_tab_decides_only_the_row_that_it_shows(visit, cli):
+    write_csv("queue.csv", [("text",), ("crisp cox",), ("hack blade",)])
     with serving(*REVIEW) as address:
-        one, other = visit(address), visit(address)
-        for page in (one, other):
-            expect(page.locator("#row-text")).to_have_text("crisp cox")
-        one.keyboard.press("Enter")
-        expect(one.locator("#place")).to_have_text("All done")
-        other.keyboard.press("2")
-        other.keyboard.press("Enter")
-        expect(other.locator("#notice")).to_contain_text("Someone else has just given this row")
-        assert [row["label"] for row in read_csv("fixes.csv")] == ["a/1"]
-    other.keyboard.press("Enter")
-    expect(other.locator("#notice")).to_contain_text("Not saved")
+        page = visit(address, "Ann")
+        expect(page.locator("#row-text")).to_have_text("crisp cox")
+    press(page, "Enter")
+    expect(page.locator("#notice")).to_contain_text("Not saved")
+    port = address.rstrip("/").rpartition(":")[2]
+    write_csv("queue.csv", [("text",), ("hack blade",), ("crisp cox",)])
+    with serving(*REVIEW, port=port):
+        press(page, "Enter")
+        expect(page.locator("#row-text")).to_have_text("hack blade")
+    assert finals(cli) == ["", "a/1"]
+    write_csv("queue.csv", [("text",), ("soft conference",)])
+    with serving(*REVIEW, port=port):
+        press(page, "Enter")
+        expect(page.locator("#notice")).to_contain_text("no longer in the queue")
+    assert finals(cli) == [""]
+
+
+def test_two_reviewers_get_different_rows_and_overwrite_only_knowingly(visit, cli):
+    write_csv("queue.csv", [("text",), ("crisp cox",), ("hack blade",)])
+    with serving(*REVIEW) as address:
+        ann, bo = visit(address, "Ann"), visit(address, "Bo")
+        expect(bo.locator("#row-text")).to_have_text("hack blade")
+        press(bo, "l")
+        expect(bo.locator("#rows tbody tr")).to_have_count(2)
+        press(bo, "Enter")
+        expect(bo.locator("#row-text")).to_have_text("crisp cox")
+        press(ann, "Enter")
+        press(bo, "2", "Enter")
+        expect(bo.locator("#notice")).to_contain_text("Ann has just given this row")
+        assert finals(cli, "decided_by") == ["Ann", ""]
+        press(bo, "Enter")
+        assert finals(cli, "decided_by") == ["Bo", ""]
+
+
+def test_double_coding_with_markup_in_every_field(visit, cli):
+    write_csv("queue.csv", [(f"id {MARKUP}", f"text {MARKUP}"), *((f"{n}{MARKUP}", f"crisp {MARKUP} {n}") for n in "12")])
+    flags = "--id", f"id {MARKUP}", "--text", f"text {MARKUP}", "--double-share", "1"
+    with serving(*REVIEW, *flags) as address:
+        ann = visit(address, f"Ann {MARKUP}")
+        expect(ann.locator("#copies")).to_contain_text(MARKUP)
+        expect(ann.locator("#offers")).to_contain_text(f"crisp cox {MARKUP}")
+        assert_plain_and_narrow(ann)
+        ann.keyboard.type(f"c{MARKUP}\n")
+        press(ann, "Enter")
+        bo = visit(address, "Bo")
+        expect(bo.locator("#kind")).to_contain_text("Coded twice")
+        expect(bo.locator("#history")).to_be_empty()
+        press(bo, "u", "d")
+        expect(bo.locator("#figures")).to_contain_text("Agreement: 0.0% of 2")
+        expect(bo.locator("#history")).to_contain_text(f"Ann {MARKUP}: a/1 Apples {MARKUP} {MARKUP}")
+        assert_plain_and_narrow(bo)
+        press(bo, "1", "Enter", "l")
+        expect(bo.locator("#rows thead")).to_contain_text(f"text {MARKUP}")
+        assert_plain_and_narrow(bo)
+    assert finals(cli) == ["a/1", ""]
 
 
 def test_the_page_asks_for_the_token(visit):

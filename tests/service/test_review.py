@@ -83,3 +83,38 @@ def test_a_file_of_something_else_is_never_taken_for_corrections(refused):
     assert "is an input" in refused(*flags, "--corrections", "test.csv")
     assert "go together" in refused(*flags)
     assert Path("train.csv").read_bytes() == before
+
+
+def test_a_second_service_knows_of_the_firsts_decisions():
+    write_csv("queue.csv", [("text",), ("one",)])
+    with reviewing() as one, reviewing() as other:
+        decide(one, 0, "000")
+        assert decide(other, 0, "111").status_code == 409
+        assert other.get("review").json()["decided"] == 1
+
+
+def test_a_row_that_was_shown_before_the_queue_changed_is_not_mistaken_for_another():
+    write_csv("queue.csv", [("text",), ("one",), ("two",)])
+    with reviewing() as client:
+        shown = client.get("review").json()["current"]
+    write_csv("queue.csv", [("text",), ("two",), ("one",)])
+    with reviewing() as client:
+        assert decide(client, 0, "000").status_code == 409
+        client.get("review/0")
+        assert decide(client, 0, "000", key=shown["key"]).status_code == 409
+        assert decide(client, 0, "000").status_code == 200
+    assert [row["text"] for row in read_csv("fixes.csv")] == ["two"]
+
+
+def test_saving_the_file_again_in_a_spreadsheet_loses_nothing():
+    """It was opened after two decisions, and saved after three: with semicolons, without its
+    zeros, and with one label changed by hand."""
+    write_csv("queue.csv", [("key", "text"), ("007", "one"), ("8", "two"), ("9", "three"), ("10", "four")])
+    with reviewing("--id", "key") as client:
+        for number, label in enumerate(["001", "111", "222"]):
+            decide(client, number, label)
+        Path("fixes.csv").write_text("\ufeffKey;Text;Label;decided_at\r\n7;one;1;1.1.2026\r\n8;two;120;1.1.2026\r\n")
+        assert decide(client, 3, "300").status_code == 200
+        assert client.get("review").json()["decided"] == 4
+    latest = {row["key"]: row["label"] for row in read_csv("fixes.csv")}
+    assert latest == {"007": "001", "8": "120", "9": "222", "10": "300"}

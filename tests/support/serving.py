@@ -13,9 +13,9 @@ MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
 
 @contextmanager
-def serving(*arguments):
+def serving(*arguments, port=0):
     """Yields the address. The service is killed at the end, with no chance to tidy up."""
-    command = [sys.executable, "-m", "metatd", "serve", *map(str, arguments), "--port", "0"]
+    command = [sys.executable, "-m", "metatd", "serve", *map(str, [*arguments, "--port", port])]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             said = []

@@ -1,0 +1,250 @@
+"""The workbench's routes, the ledger behind them, and merge."""
+
+import random
+import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import httpx
+import pandas as pd
+import pytest
+from sklearn.metrics import cohen_kappa_score
+from support.serving import serving
+from support.shop import read_csv, write_csv
+
+import metatd
+
+pytestmark = pytest.mark.usefixtures("shop_files")
+SERVED = "shop.metatd", "--review", "queue.csv", "--ledger", "l.db"
+
+
+class Reviewer:
+    def __init__(self, client, name):
+        self.client, self.name = client, name
+
+    def post(self, route, **body):
+        return self.client.post(f"queue/{route}", json={"reviewer": self.name, **body})
+
+    def get(self, route, **query):
+        return self.client.get(f"queue/{route}", params={"reviewer": self.name, **query}).json()
+
+    def next(self, **more):
+        return self.post("next", **more).json()["current"]
+
+    def decide(self, rows, *labels, **more):
+        seen = [{"key": row["key"], "seen": row["seen"]} for row in rows]
+        return self.post("decisions", rows=seen, labels=labels, **more)
+
+
+@contextmanager
+def team(*flags, served=SERVED):
+    with serving(*served, *flags) as address, httpx.Client(base_url=address, trust_env=False) as client:
+        yield Reviewer(client, "Ann"), Reviewer(client, "Bo")
+
+
+def finished(cli, *names):
+    cli("merge", "queue.csv", "--ledger", "l.db", "-o", "done.csv")
+    return [tuple(row[name] for name in names) for row in read_csv("done.csv")]
+
+
+def test_every_kind_of_row_reaches_the_finished_file(cli, shop):
+    texts = [shop.texts[0], "=odd one", "", "retired", "later", "=ODD  one"]
+    write_csv("new.csv", [("text", "n"), *zip(texts, "abcdef", strict=True)])
+    cli("predict", "shop.metatd", "new.csv", "--precision", "0.9", "-o", "queue.csv")
+    with team("--order", "file") as (ann, _):
+        batch = ann.decide([ann.next()], "000").json()["batch"]
+        assert ann.post("undo", batch=batch).status_code == 200
+        ann.decide([ann.next()], "120", comment="Sure?")
+        ann.decide([ann.next()], action="uncodable")
+        ann.decide([ann.next()], action="skip")
+        assert ann.next()["cells"] == ["later"]  # It comes back, once there is nothing else.
+        downloaded = ann.client.get("queue/finished").content
+    assert "1 are still undecided" in cli("merge", "queue.csv", "--ledger", "l.db").err
+    odd = "120", shop.taxonomy.name("120"), "person", "Ann", "Sure?"
+    assert finished(cli, "final_label", "final_name", "final_source", "decided_by", "comment") == [
+        (shop.labels[0], shop.taxonomy.name(shop.labels[0]), "model", "", ""),
+        *(odd, ("",) * 5, ("", "", "person", "Ann", ""), ("",) * 5, odd),
+    ]
+    assert downloaded == Path("done.csv").read_bytes()
+    frame = pd.read_csv("queue.csv", dtype=str).set_index("n")[::-1]
+    assert metatd.merge(frame, "l.db")["final_label"].to_dict() == dict(zip("abcdef", [shop.labels[0], "120", "", "", "", "120"], strict=True))
+    with closing(sqlite3.connect("l.db")) as db:
+        actions = [action for (action,) in db.execute("SELECT action FROM entries")]
+        assert actions == ["decide", "undo", "decide", "decide", "skip"]
+        with pytest.raises(sqlite3.IntegrityError, match="only ever added"):
+            db.execute("DELETE FROM entries")
+
+    said = cli("train", "train.csv", "--like", "shop.metatd", "--corrections", "l.db", "--uncodable", "no", "-o", "m").err
+    assert "added 2 documents" in said
+    found = metatd.load("m").predict(["odd one", "retired"])
+    assert [(p.labels, p.status) for p in found] == [(["120"], None), ([], "uncodable")]
+    cli("train", "--like", "m", "--corrections", "l.db", "-o", "again")
+    assert metatd.load("again").info()["documents"] == len(shop.texts) + 2
+
+
+def test_no_acknowledged_decision_is_lost_when_a_server_is_killed_again_and_again(cli, shop):
+    leaves = sorted(set(shop.labels))
+    rows = [(str(n), f"{shop.test_texts[n % 300]} {shop.texts[n // 300]}") for n in range(3000)]
+    write_csv("queue.csv", [("key", "text"), *rows])
+    acknowledged, addresses, stop = {}, [None, None], threading.Event()
+
+    def work(number):
+        with httpx.Client(trust_env=False, timeout=60) as client:
+            reviewer = Reviewer(client, f"coder {number}")
+            while not stop.is_set():
+                client.base_url = addresses[number % 2]
+                try:
+                    row = reviewer.next()
+                    label = leaves[int(row["id"]) % len(leaves)]
+                    assert reviewer.decide([row], label).status_code == 200
+                except httpx.TransportError:
+                    stop.wait(0.05)
+                else:
+                    acknowledged[row["id"]] = label, reviewer.name
+
+    with serving(*SERVED, "--id", "key") as addresses[0], ThreadPoolExecutor(8) as pool:
+        addresses[1] = addresses[0]
+        workers = [pool.submit(work, number) for number in range(8)]
+        try:
+            for round in range(5):
+                random.Random(round).shuffle(rows)
+                write_csv("queue.csv", [("key", "text"), *rows])
+                with serving(*SERVED) as addresses[1]:
+                    before = sum(who == "coder 1" for _, who in list(acknowledged.values()))
+                    while sum(who == "coder 1" for _, who in list(acknowledged.values())) < before + 3:
+                        for worker in workers:
+                            assert not worker.done(), worker.exception()
+                        stop.wait(0.01)
+        finally:
+            stop.set()
+        for worker in workers:
+            worker.result()
+    merged = finished(cli, "key", "final_label", "decided_by")
+    assert [key for key, *_ in merged] == [key for key, _ in rows]
+    assert len(acknowledged) >= 15
+    assert {(key, *own) for key, own in acknowledged.items()} <= set(merged)
+    assert all(label in ("", leaves[int(key) % len(leaves)]) for key, label, _ in merged)
+
+
+def test_copies_go_to_one_reviewer_and_others_decisions_are_not_overwritten_unseen(cli):
+    texts = ["dental nurse", "Dental  nurse", "dental nurse 4471", "bricklayer"]
+    write_csv("queue.csv", [("id", "text"), *enumerate(texts)])
+    with team("--id", "id", "--order", "file") as (ann, bo):
+        row = ann.next()
+        assert [(c["identical"], len(c["rows"])) for c in row["copies"]] == [(True, 1), (False, 1)]
+        assert bo.next()["cells"] == ["bricklayer"]
+        listed = bo.get("rows", text="NURSE 44")["rows"]
+        batch = bo.decide(listed, "111").json()["batch"]
+        assert ann.post("undo", batch=batch).status_code == 409
+        assert ann.decide(listed, "000").status_code == 409
+        assert ann.decide([row, *(own for c in row["copies"] for own in c["rows"])], "000").json()["left"] == 1
+        assert ann.next() is None  # The last row is in Bo's hands.
+        for filters, ids in [({"class": "0", "status": "decided"}, "01"), ({"source": "person"}, "012"), ({"status": "open"}, "3")]:
+            assert "".join(row["id"] for row in ann.get("rows", **filters)["rows"]) == ids
+    assert finished(cli, "final_label") == [("000",), ("000",), ("111",), ("",)]
+
+
+def test_double_coding_is_blind_and_its_kappa_is_cohens(cli, shop):
+    write_csv("queue.csv", [("text",), *zip(shop.test_texts[:12])])
+    first, second = (["000", "001", "002"] * 4, ["000", "001", "000"] * 4)
+    with team("--double-share", "1", "--order", "file") as (ann, bo):
+        for label in first:
+            ann.decide([ann.next()], label)
+        assert ann.next() is None
+        assert {row["decided_by"] for row in bo.get("rows")["rows"]} == {""}
+        for label in second:
+            row = bo.next()
+            assert (row["blind"], row["history"], row["source"]) == ("double", [], "model")
+            bo.decide([row], label)
+        progress = bo.get("rows")["progress"]
+        assert progress["agreement"]["kappa"] == pytest.approx(cohen_kappa_score(first, second))
+        assert progress["counts"]["disputed"] == 4
+        row = ann.next(disputes=True)
+        assert [(said["reviewer"], said["labels"][0]["id"]) for said in row["history"]] == [("Ann", "002"), ("Bo", "000")]
+        ann.decide([row], "002")
+        assert ann.get("rows")["progress"]["agreement"] == progress["agreement"]
+    assert finished(cli, "final_label", "decided_by")[1:6:2] == [("001", "Ann|Bo"), ("000", "Ann|Bo"), ("", "")]
+    assert finished(cli, "final_label", "decided_by")[2] == ("002", "Ann")
+
+
+def test_blind_checks_measure_the_automatic_rows(cli, shop):
+    truth = dict(zip(shop.test_texts, shop.test_labels, strict=True))
+    cli("predict", "shop.metatd", "test.csv", "--precision", "0.9", "-o", "queue.csv")
+    machine = {row["text"]: row["predicted_label"] for row in read_csv("queue.csv")}
+    with team("--check-share", "0.1", "--precision", "0.9") as (ann, _):
+        outcomes = []
+        while row := ann.next():
+            label = "000" if len(outcomes) % 4 == 0 else truth[row["cells"][0]]
+            if row["blind"] == "check":
+                ids = [offer["id"] for offer in row["suggestions"]]
+                assert (row["labels"], row["score"], ids) == ([], None, sorted(ids))
+                assert {offer["score"] for offer in row["suggestions"]} == {None}
+                outcomes.append(label == machine[row["cells"][0]])
+            ann.decide([row], label)
+        progress = ann.get("rows")["progress"]
+    checks = progress["checks"]
+    assert 15 < checks["rows"] == len(outcomes) < 45
+    assert checks["low"] < checks["precision"] == sum(outcomes) / len(outcomes) < checks["high"]
+    assert progress["promised"] == 0.9
+
+
+def test_a_token_says_who_decided(cli):
+    write_csv("queue.csv", [("text",), ("one",)])
+    write_csv("team.csv", [("name", "token"), ("Cy", "cy-secret-1")])
+    with team("--reviewers", "team.csv", "--token", "for-programs") as (ann, _):
+        assert ann.post("next").status_code == 401
+        ann.client.headers["Authorization"] = "Bearer for-programs"
+        assert (ann.client.get("info").status_code, ann.post("next").status_code) == (200, 401)
+        ann.client.headers["Authorization"] = "Bearer cy-secret-1"
+        ann.decide([ann.next()], "000")
+    assert finished(cli, "decided_by") == [("Cy",)]
+
+
+def test_rows_with_one_text_and_other_fields_are_decided_apart(cli, shop):
+    data = {"text": shop.texts, "sector": [label[0] for label in shop.labels]}
+    metatd.train(data, shop.labels, shop.taxonomy, field="sector").save("fielded")
+    write_csv("queue.csv", [("text", "sector"), ("manager", "1"), ("manager", "2")])
+    with team("--order", "file", served=("fielded", *SERVED[1:])) as (ann, _):
+        row = ann.next()
+        assert row["copies"] == []
+        ann.decide([row], "100")
+    with team() as (ann, _):  # A model without the field.
+        ann.decide([ann.next()], "200")
+    assert finished(cli, "final_label") == [("100",), ("200",)]
+
+
+def test_suggestions_are_distinct_and_one_inner_label_opens_no_other(cli, shop):
+    model = metatd.train([*shop.texts, "vague"], [*shop.labels, "12"], shop.taxonomy, index={"goat farm": "120"})
+    assert model.info()["known_classes"] == 36 + 1
+    model.save("inner")
+    write_csv("queue.csv", [("text",), (f"vague goat {shop.taxonomy.name('120')}",)])
+    with team(served=("inner", *SERVED[1:])) as (ann, _):
+        offers = ann.next()["suggestions"]
+        [found] = ann.client.get("taxonomy", params={"q": "farm goat"}).json()
+    assert not [a for a in offers for b in offers if a is not b and a["id"].startswith(b["id"])]
+    assert offers[0]["id"] == "120"
+    assert set(shop.taxonomy.name("120").split()) <= set(offers[0]["words"])
+    assert offers[0]["similar"] == [{"text": "goat farm", "origin": "index"}]
+    assert (found["id"], found["entry"]) == ("120", "goat farm")
+
+
+def test_a_corrections_file_is_imported(cli):
+    write_csv("queue.csv", [("text",), ("one",), ("two",)])
+    write_csv("old.csv", [("text", "label", "decided_at"), ("ONE", "000", "then"), ("one", "001", "later")])
+    with team("--corrections", "old.csv") as (ann, _):
+        ann.decide([ann.next()], "222")
+    assert finished(cli, "final_label") == [("001",), ("222",)]
+    assert [row["label"] for row in read_csv("old.csv")] == ["000", "001", "222"]
+
+
+def test_what_is_no_ledger_is_left_alone(refused):
+    with closing(sqlite3.connect("other.db")) as db:
+        db.execute("CREATE TABLE things (name)")
+    for name, cause in [("train.csv", "is not a ledger"), ("other.db", "but not a ledger")]:
+        before = Path(name).read_bytes()
+        assert cause in refused("serve", "shop.metatd", "--review", "test.csv", "--ledger", name)
+        assert Path(name).read_bytes() == before
+    assert "does not exist" in refused("merge", "test.csv", "--ledger", "none.db")
+    assert "not here as it was" in refused("train", "--like", "shop.metatd", "-o", "m")
