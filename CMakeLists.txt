@@ -22,5 +22,5 @@ endfunction()
 
 add_kernels(_baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
-  add_kernels(_avx2 -mavx2 -mfma -mbmi -mbmi2 -DMETATD_AVX2)
+  add_kernels(_avx2 -mavx2 -mfma -mpopcnt -mbmi -mbmi2 -DMETATD_AVX2)
 endif()

@@ -1,7 +1,5 @@
 """python -m benchmarks [PART[:TASK,...]]...    With no argument, every part on every task."""
 
-from benchmarks.office import audit, editions, learning, totals, workbench
-from benchmarks.promise import copies, promise
 import json
 import logging
 import os
@@ -12,8 +10,10 @@ from benchmarks.confidence import confidence
 from benchmarks.evidence import evidence
 from benchmarks.latency import latency
 from benchmarks.load import load
+from benchmarks.office import audit, editions, learning, totals, workbench
 from benchmarks.origin import origin
 from benchmarks.papers import papers, studies
+from benchmarks.promise import copies, promise
 from benchmarks.race import race
 from benchmarks.scale import SHAPES, scale
 from benchmarks.tables import write_tables

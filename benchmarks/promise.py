@@ -38,14 +38,17 @@ def promise(task):
                     runs.setdefault((name, row["precision"]), []).append(row)
     for (name, asked), rows in runs.items():
         made = [(r["auto_precision"], r["auto_answers"]) for r in rows if r["auto_answers"]]
-        yield f"{name} {asked}", {
-            "made": len(made),
-            "kept": sum(precision >= asked for precision, _ in made),
-            "broken": sum(bool(upper_bound(p * count, count) < asked) for p, count in made),
-            "lowest": min((precision for precision, _ in made), default=None),
-            "mean": float(np.mean([precision for precision, _ in made])) if made else None,
-            "share": float(np.mean([row["auto_share"] for row in rows])),
-        }
+        yield (
+            f"{name} {asked}",
+            {
+                "made": len(made),
+                "kept": sum(precision >= asked for precision, _ in made),
+                "broken": sum(bool(upper_bound(p * count, count) < asked) for p, count in made),
+                "lowest": min((precision for precision, _ in made), default=None),
+                "mean": float(np.mean([precision for precision, _ in made])) if made else None,
+                "share": float(np.mean([row["auto_share"] for row in rows])),
+            },
+        )
 
 
 def copies(task):

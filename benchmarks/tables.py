@@ -132,7 +132,14 @@ def confidence(measured):
 def by_case(measured, title, columns):
     """For parts that give each task several rows."""
     rows = [
-        [task, case, *("" if own.get(key) is None else format(own[key], form) for key, form in columns.values())]
+        [
+            task,
+            case,
+            *(
+                "" if own.get(key) is None else format(own[key], form)
+                for key, form in columns.values()
+            ),
+        ]
         for task, cases in measured.items()
         for case, own in cases.items()
     ]
@@ -189,11 +196,17 @@ def editions(measured):
 
 def learning(measured):
     counts = next(iter(measured.values()))["random"]
-    return by_case(measured, "Order", {f"{int(count):,} decisions": (count, ".3f") for count in counts})
+    return by_case(
+        measured, "Order", {f"{int(count):,} decisions": (count, ".3f") for count in counts}
+    )
 
 
 def workbench(measured):
-    columns = {"Median (ms)": ("median", ",.0f"), "95th percentile": ("p95", ",.0f"), "Longest": ("most", ",.0f")}
+    columns = {
+        "Median (ms)": ("median", ",.0f"),
+        "95th percentile": ("p95", ",.0f"),
+        "Longest": ("most", ",.0f"),
+    }
     return by_case(measured, "Until", columns)
 
 
@@ -253,7 +266,20 @@ def plot(race):
 def write_tables(results):
     tables = {
         part.__name__: f"{part(measured['tasks'])}\n\n{caption(measured)}"
-        for part in (evidence, confidence, promise, copies, audit, totals, editions, learning, workbench, latency, load, scale)
+        for part in (
+            evidence,
+            confidence,
+            promise,
+            copies,
+            audit,
+            totals,
+            editions,
+            learning,
+            workbench,
+            latency,
+            load,
+            scale,
+        )
         if (measured := results.get(part.__name__))
     }
     if "race" in results:

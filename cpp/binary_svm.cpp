@@ -29,7 +29,8 @@ class Descent {
     }
   }
 
-  Step step(const Lanes& scores, int positives, float squared_norm, float weight, Lanes& duals) const {
+  Step step(const Lanes& scores, int positives, float squared_norm, float weight,
+            Lanes& duals) const {
     const float diagonal = weight == 1.0f ? diagonal_ : diagonal_ / weight;
     const Vector ceiling = splat(ceiling_ * weight);
     const float curvature = squared_norm + diagonal;
@@ -108,7 +109,8 @@ Solution Solver::fit_binary(const Pattern& members, Span<int32_t> children, int 
       Lanes scores = dot(row, weights);
       scores.add_scaled(intercepts, settings.bias);
       const float squared_norm = problem_.squared_norm(i) + settings.bias * settings.bias;
-      const Step step = descent.step(scores, positives[i], squared_norm, problem_.weight(i), duals_[i]);
+      const Step step =
+          descent.step(scores, positives[i], squared_norm, problem_.weight(i), duals_[i]);
       if (step.slack <= shrink_beyond) std::swap(order[kept++], order[at]);
       if (step.violation <= 0) continue;
       worst = std::max(worst, step.violation);

@@ -43,8 +43,10 @@ void bind_reductions(nb::module_& module) {
   module.def("against_best", [](Array<int64_t> offsets, Array<float> values) {
     return to_numpy(without_gil([&] { return against_best(span(offsets), span(values)); }));
   });
-  module.def("rows_with", [](Array<int64_t> offsets, Array<uint8_t> text, Array<uint8_t> wanted, Array<uint8_t> open) {
-    return to_numpy(without_gil([&] { return rows_with(span(offsets), span(text), span(wanted), span(open)); }));
+  module.def("rows_with", [](Array<int64_t> offsets, Array<uint8_t> text, Array<uint8_t> wanted,
+                             Array<uint8_t> open) {
+    return to_numpy(without_gil(
+        [&] { return rows_with(span(offsets), span(text), span(wanted), span(open)); }));
   });
   module.def("tally_votes", [](const Matrix& near, const Pattern& labels, int power) {
     return to_numpy(without_gil([&] { return tally_votes({near, labels, power}); }));

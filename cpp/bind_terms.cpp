@@ -108,14 +108,19 @@ void bind_weighting(nb::module_& module) {
 void bind_near_copies(nb::module_& module) {
   module.attr("BLANK") = int{kBlank};
   module.attr("DIGIT") = int{kDigit};
-  module.def("sketch_texts", [](const nb::tuple& strings, Array<uint16_t> alphabet, const StopFlag& stop) {
+  module.def("sketch_texts", [](const nb::tuple& strings, Array<uint16_t> alphabet,
+                                const StopFlag& stop) {
     const std::vector<Text> texts = borrow_texts(strings);
     Sketches sketches = without_gil([&] { return sketch_texts(texts, span(alphabet), stop); });
     return nb::make_tuple(to_numpy(std::move(sketches.sizes)), to_numpy(std::move(sketches.bytes)));
   });
-  module.def("near_copies", [](Array<int64_t> offsets, Array<uint8_t> sketches, Array<uint64_t> labels, Array<uint64_t> fingerprints, const StopFlag& stop) {
-    return to_numpy(without_gil([&] { return near_copies(span(offsets), span(sketches), span(labels), span(fingerprints), stop); }));
-  });
+  module.def(
+      "near_copies", [](Array<int64_t> offsets, Array<uint8_t> sketches, Array<uint64_t> labels,
+                        Array<uint64_t> fingerprints, const StopFlag& stop) {
+        return to_numpy(without_gil([&] {
+          return near_copies(span(offsets), span(sketches), span(labels), span(fingerprints), stop);
+        }));
+      });
 }
 
 }  // namespace

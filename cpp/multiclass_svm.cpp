@@ -41,7 +41,8 @@ class DocumentStep {
       : classes_(classes), blocks_(blocks_for(classes)), gradients_(blocks_) {}
 
   // Solves for one document's duals exactly, and returns how far from optimal they were.
-  float run(const Row& row, float squared_norm, int truth, float cost, Lanes* weights, Lanes* duals) {
+  float run(const Row& row, float squared_norm, int truth, float cost, Lanes* weights,
+            Lanes* duals) {
     const auto bound = [&](int m) { return m == truth ? cost : 0.0f; };
     // Term by term: a term's weights lie side by side, and all of them far outgrow the cache.
     std::fill(gradients_.begin(), gradients_.end(), Lanes{});
@@ -110,8 +111,9 @@ Solution Solver::fit_multiclass(const Pattern& members, Span<int32_t> children,
     float worst = 0;
     for (int32_t i : order) {
       stop.check();
-      worst = std::max(worst, step.run(problem_.row(i), problem_.squared_norm(i), truths[i], settings.cost * problem_.weight(i),
-                                       weights_.data(), &duals_[i * blocks]));
+      worst = std::max(worst, step.run(problem_.row(i), problem_.squared_norm(i), truths[i],
+                                       settings.cost * problem_.weight(i), weights_.data(),
+                                       &duals_[i * blocks]));
     }
     solution.converged = worst <= settings.tolerance;
   }

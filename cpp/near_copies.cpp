@@ -19,6 +19,10 @@ constexpr size_t kAllPairs = 48;  // A label with more rows is sorted by min-has
 constexpr int kOrders = 12;
 constexpr size_t kWindow = 4;
 constexpr size_t kMostPadding = 200;
+constexpr size_t kRunOn = 12;  // Letters.
+constexpr int kMostSlippedWords = 7;
+constexpr double kManyLoose = 0.08;
+constexpr size_t kLong = 150;  // Letters. A text of so many may have a tenth more or fewer.
 
 uint64_t hash_of(Letters letters) {
   uint64_t hash = 0;
@@ -38,20 +42,21 @@ bool within_slips(Letters a, Letters b, size_t slips) {
          within_slips(a, b.substr(1), slips - 1) || within_slips(a.substr(1), b, slips - 1);
 }
 
-size_t slips_in(size_t letters) { return std::min<size_t>((letters + 5) / 4, 4); }
-
 struct Word {
   Letters letters;
   uint8_t marks;
   bool optional = false;
+  uint32_t kinds = 0;  // A bit for each letter that it has, to rule most pairs out at once.
 };
+
+size_t lacking(uint32_t kinds, uint32_t among) { return std::bitset<32>(kinds & ~among).count(); }
 
 struct Wording {
   int32_t row;
   std::vector<Word> words;
   std::vector<uint64_t> grams;  // Of three letters, in the words that are not optional.
   std::bitset<256> signature;
-  size_t length = 0;
+  size_t bits = 0, length = 0;
 };
 
 class SketchList {
@@ -77,7 +82,8 @@ class SketchList {
 
 // The words that pad a number, such as "ref" or a month: they mostly stand near one, and they
 // turn up under about as many labels as a word would that was strewn at random.
-std::unordered_set<Letters> find_padding(const SketchList& sketched, const std::vector<Rows>& by_label) {
+std::unordered_set<Letters> find_padding(const SketchList& sketched,
+                                         const std::vector<Rows>& by_label) {
   struct Use {
     int64_t count = 0, near = 0, labels = 0;
     const Rows* last = nullptr;
@@ -113,7 +119,10 @@ std::unordered_set<Letters> find_padding(const SketchList& sketched, const std::
   for (const auto& [count, letters] : found) padding.insert(letters);
   for (const auto& [letters, use] : uses) {
     const auto misspells = [&, &letters = letters, &use = use](const auto& common) {
-      return -common.first > 10 * use.count && within_slips(letters, common.second, 1);
+      const size_t size = std::min(common.second.size(), letters.size());
+      const bool runs_on = size > 2 && (letters.substr(0, size) == common.second ||
+                                        letters.substr(letters.size() - size) == common.second);
+      return -common.first > 10 * use.count && (runs_on || within_slips(letters, common.second, 1));
     };
     if (use.near >= 0.6 * use.count && std::any_of(found.begin(), found.end(), misspells)) {
       padding.insert(letters);
@@ -122,18 +131,26 @@ std::unordered_set<Letters> find_padding(const SketchList& sketched, const std::
   return padding;
 }
 
-Wording wording_of(const SketchList& sketched, int32_t row, const std::unordered_set<Letters>& padding) {
+Wording wording_of(const SketchList& sketched, int32_t row,
+                   const std::unordered_set<Letters>& padding) {
   Wording wording{row, {}, {}, {}};
+  wording.words.reserve(32), wording.grams.reserve(64);
   bool all_optional = true;
   sketched.each_word(row, [&](Word word) {
-    word.optional = (word.marks & kInNumber) || padding.count(word.letters);
+    word.optional =
+        (word.marks & kInNumber) || (!(word.marks & kSampled) && padding.count(word.letters));
     all_optional &= word.optional;
     wording.words.push_back(word);
   });
   for (Word& word : wording.words) {
     word.optional &= !all_optional;
+    for (char letter : word.letters) word.kinds |= 1u << (letter & 31);
     if (word.optional) continue;
     wording.length += word.letters.size();
+    if (word.marks & kSampled) {  // So many words say enough without their letters.
+      wording.signature.set(wording.grams.emplace_back(hash_of(word.letters)) & 0xff);
+      continue;
+    }
     uint32_t gram = 0;
     for (size_t i = 0; i <= word.letters.size(); ++i) {
       gram = (gram << 8 & 0xffffff) | (i < word.letters.size() ? word.letters[i] & 0xff : 0);
@@ -141,34 +158,44 @@ Wording wording_of(const SketchList& sketched, int32_t row, const std::unordered
       wording.signature.set(wording.grams.back() & 0xff);
     }
   }
+  wording.bits = wording.signature.count();
   return wording;
 }
 
+enum class Likeness { none, loose, close };
+
 class Comparer {
  public:
-  bool alike(const Wording& a, const Wording& b) {
-    const size_t fewer = std::min(a.signature.count(), b.signature.count());
-    if (3 * (a.signature & b.signature).count() + 3 < fewer) return false;
+  Likeness compare(const Wording& a, const Wording& b) {
+    const size_t fewer = std::min(a.bits, b.bits);
+    const bool sampled = a.words[0].marks & b.words[0].marks & kSampled;
+    if (5 * (a.signature & b.signature).count() + 12 < (sampled ? 4 : 2) * fewer)
+      return Likeness::none;
     left_ = a.words, right_ = b.words;
-    pair_off([](Letters x, Letters y) { return x == y; });
-    if (a.words[0].marks & b.words[0].marks & kSampled) {
-      return 3 * (left_.size() + right_.size()) <= a.words.size() + b.words.size();
+    pair_off(
+        [](const Word& x, const Word& y) { return x.kinds == y.kinds && x.letters == y.letters; });
+    if (sampled) {
+      const bool shared = 4 * (left_.size() + right_.size()) <= a.words.size() + b.words.size();
+      return shared ? Likeness::close : Likeness::none;
     }
+    const auto is_needed = [](const Word& word) { return !word.optional; };
+    if (std::count_if(left_.begin(), left_.end(), is_needed) > kMostSlippedWords)
+      return Likeness::none;
     const size_t length = std::max(a.length, b.length);
-    // Joined up, since a slip may be a space; and a digit may be one too, so optional words count.
-    if (rest_is_slips(length)) return true;
-    for (std::vector<Word>* words : {&left_, &right_}) {
-      const auto optional = [](const Word& word) { return word.optional; };
-      words->erase(std::remove_if(words->begin(), words->end(), optional), words->end());
-    }
-    if (rest_is_slips(length)) return true;
+    if (rest_within(std::min<size_t>(rest() / 6 + (length > 4), 2))) return Likeness::close;
+    // Word by word, so that a slip in a long word buys no other word's replacement.
     size_t slipped = 0;
-    pair_off([&](Letters x, Letters y) {
-      const bool same = within_slips(x, y, x.size() + y.size() < 8 ? 1 : 2);
+    const bool ran_on = rest() <= kRunOn && rest_within(std::min(rest() / 4 + 1, length / 3));
+    pair_off([&](const Word& x, const Word& y) {
+      const size_t slips = std::min<size_t>((x.letters.size() + y.letters.size() + 2) / 5, 4);
+      const bool same = std::max(lacking(x.kinds, y.kinds), lacking(y.kinds, x.kinds)) <= slips &&
+                        within_slips(x.letters, y.letters, slips);
       slipped += same;
       return same;
     });
-    return 4 * slipped <= length && 10 * (joined(left_).size() + joined(right_).size()) <= length;
+    const size_t spare = length >= kLong ? length / 10 : std::min(rest() / 4 + 1, length / 4);
+    return ran_on || (3 * slipped <= length && rest_within(spare)) ? Likeness::loose
+                                                                   : Likeness::none;
   }
 
  private:
@@ -176,7 +203,7 @@ class Comparer {
   void pair_off(Same same) {
     size_t kept = 0;
     for (const Word& word : left_) {
-      const auto fits = [&](const Word& other) { return same(word.letters, other.letters); };
+      const auto fits = [&](const Word& other) { return same(word, other); };
       const auto partner = std::find_if(right_.begin(), right_.end(), fits);
       if (partner == right_.end()) {
         left_[kept++] = word;
@@ -187,18 +214,60 @@ class Comparer {
     left_.resize(kept);
   }
 
-  static std::string joined(const std::vector<Word>& words) {
-    std::string letters;
-    for (const Word& word : words) letters += word.letters;
+  static size_t needed(const std::vector<Word>& words) {
+    size_t letters = 0;
+    for (const Word& word : words) letters += word.optional ? 0 : word.letters.size();
     return letters;
   }
 
-  bool rest_is_slips(size_t length) const {
-    const std::string x = joined(left_), y = joined(right_);
-    return within_slips(x, y, std::min(slips_in(std::max(x.size(), y.size())), (length + 1) / 4));
+  struct Letter {
+    char letter;
+    int price;  // Of dropping it.
+  };
+
+  static void join(const std::vector<Word>& words, std::vector<Letter>& letters) {
+    letters.clear();
+    for (const Word& word : words) {
+      for (char letter : word.letters) letters.push_back({letter, word.optional ? 0 : 1});
+    }
+  }
+
+  size_t rest() const { return std::max(needed(left_), needed(right_)); }
+
+  // By the edit distance of the unpaired words. They are joined up, since a slip may be a space.
+  bool rest_within(size_t slips) {
+    uint32_t all[2] = {}, must[2] = {};
+    for (int side : {0, 1}) {
+      for (const Word& word : side ? right_ : left_) {
+        all[side] |= word.kinds;
+        must[side] |= word.optional ? 0 : word.kinds;
+      }
+    }
+    if (std::max(lacking(must[0], all[1]), lacking(must[1], all[0])) > slips) return false;
+    const int most = static_cast<int>(slips);
+    join(left_, x_), join(right_, y_);
+    for (std::vector<int>& row : table_) row.assign(y_.size() + 1, 0);
+    for (size_t j = 0; j < y_.size(); ++j) table_[0][j + 1] = table_[0][j] + y_[j].price;
+    for (size_t i = 0; i < x_.size(); ++i) {
+      const std::vector<int>&above = table_[i % 3], &earlier = table_[(i + 2) % 3];
+      std::vector<int>& row = table_[(i + 1) % 3];
+      int least = row[0] = above[0] + x_[i].price;
+      for (size_t j = 0; j < y_.size(); ++j) {
+        int best = std::min({above[j] + (x_[i].letter != y_[j].letter), above[j + 1] + x_[i].price,
+                             row[j] + y_[j].price});
+        if (i && j && x_[i].letter == y_[j - 1].letter && x_[i - 1].letter == y_[j].letter) {
+          best = std::min(best, earlier[j - 1] + 1);
+        }
+        least = std::min(least, row[j + 1] = best);
+      }
+      if (least > most) return false;
+    }
+    return table_[x_.size() % 3].back() <= most;
   }
 
   std::vector<Word> left_, right_;
+  std::vector<Letter> x_, y_;
+  std::vector<int> table_[3];
 };
 
 class Clusters {
@@ -210,6 +279,13 @@ class Clusters {
   int32_t first(int32_t row) {
     while (parents_[row] != row) row = parents_[row] = parents_[parents_[row]];
     return row;
+  }
+
+  int64_t count() const {
+    int64_t firsts = 0;
+    for (size_t row = 0; row < parents_.size(); ++row)
+      firsts += parents_[row] == static_cast<int32_t>(row);
+    return firsts;
   }
 
   void join(int32_t a, int32_t b) {
@@ -235,7 +311,9 @@ std::vector<Rows> rows_by(Span<uint64_t> keys, size_t least) {
   return groups;
 }
 
-void join_alike(const std::vector<Wording>& wordings, Clusters& clusters, const StopFlag& stop) {
+// Joins the rows that are closely alike, and lists the pairs that are loosely so.
+void join_alike(const std::vector<Wording>& wordings, Clusters& clusters,
+                std::vector<std::pair<int32_t, int32_t>>& loose, const StopFlag& stop) {
   const bool few = wordings.size() <= kAllPairs;
   std::vector<std::pair<std::array<uint64_t, 2>, size_t>> order(wordings.size());
   Comparer comparer;
@@ -253,9 +331,10 @@ void join_alike(const std::vector<Wording>& wordings, Clusters& clusters, const 
     for (size_t i = 0; i < order.size(); ++i) {
       for (size_t j = i + 1; j < order.size() && (few || j <= i + kWindow); ++j) {
         const Wording &a = wordings[order[i].second], &b = wordings[order[j].second];
-        if (clusters.first(a.row) != clusters.first(b.row) && comparer.alike(a, b)) {
-          clusters.join(a.row, b.row);
-        }
+        if (clusters.first(a.row) == clusters.first(b.row)) continue;
+        const Likeness likeness = comparer.compare(a, b);
+        if (likeness == Likeness::close) clusters.join(a.row, b.row);
+        if (likeness == Likeness::loose) loose.emplace_back(a.row, b.row);
       }
     }
   }
@@ -289,6 +368,7 @@ std::vector<int32_t> near_copies(Span<int64_t> offsets, Span<uint8_t> sketches,
 
   const std::vector<Rows> by_label = rows_by(labels, 1);
   const std::unordered_set<Letters> padding = find_padding(sketched, by_label);
+  std::vector<std::pair<int32_t, int32_t>> loose;
   for (const Rows& rows : by_label) {
     std::vector<Wording> wordings;
     std::unordered_map<uint64_t, int32_t> firsts;  // So that repeats do not fill the window.
@@ -298,8 +378,12 @@ std::vector<int32_t> near_copies(Span<int64_t> offsets, Span<uint8_t> sketches,
       clusters.join(first->second, row);
       if (is_new) wordings.push_back(wording_of(sketched, row, padding));
     }
-    join_alike(wordings, clusters, stop);
+    join_alike(wordings, clusters, loose, stop);
   }
+  // Any file has a few loose pairs, which are other words that happen to look alike.
+  Clusters wider = clusters;
+  for (const auto& [a, b] : loose) wider.join(a, b);
+  if (wider.count() < (1 - kManyLoose) * clusters.count()) clusters = wider;
   Rows firsts(count);
   for (int32_t row = 0; row < count; ++row) firsts[row] = clusters.first(row);
   return firsts;

@@ -27,6 +27,7 @@ Sketches sketch_texts(const std::vector<Text>& texts, Span<uint16_t> alphabet,
 // - equal `fingerprints`;
 // - the same label, and words that differ only by slips and by words that come with numbers; or
 // - the same words, and one label on half of them or more. Otherwise their numbers mean something.
+// More than two slips count only in a file where many rows differ so.
 // Each row is compared with a bounded number of others.
 std::vector<int32_t> near_copies(Span<int64_t> offsets, Span<uint8_t> sketches,
                                  Span<uint64_t> labels, Span<uint64_t> fingerprints,

@@ -8,6 +8,10 @@ namespace {
 
 // A smaller error than this is passed back only now and then, scaled up to keep its expectation.
 constexpr float kSmallError = 0.02f;
+// Most candidates are hopeless. One whose last error was below this is scored only every few
+// epochs.
+constexpr float kHopeless = 0.002f;
+constexpr int kRest = 4;
 
 struct Layer {
   Lanes block[kHiddenBlocks];
@@ -149,19 +153,34 @@ std::vector<float> train_network(const Samples& samples, Span<int64_t> offsets, 
   std::vector<int32_t> order(documents.begin(), documents.end());
   std::vector<Layer> hidden;
   std::vector<float> errors;
+  std::vector<int64_t> scored;
+  std::vector<uint8_t> hopeless(truth.size, 0), rights;
   const double total = double(training.epochs) * order.size();
   int64_t done = 0;
   for (int epoch = 0; epoch < training.epochs; ++epoch) {
     random.shuffle(order.data(), order.size());
-    for (int32_t document : order) {
-      const int64_t first = offsets[document], count = offsets[document + 1] - first;
-      const auto input = [&](int64_t c) { return &samples.features[(first + c) * samples.inputs]; };
-      if (static_cast<int64_t>(hidden.size()) < count) hidden.resize(count);
-      errors.resize(count);
-      for (int64_t c = 0; c < count; ++c) errors[c] = network.forward(input(c), hidden[c]);
-      to_errors(errors, truth.data + first, training.exclusive);
-      for (int64_t c = 0; c < count; ++c) {
-        const float size = std::abs(errors[c]);
+    for (size_t at = 0; at < order.size(); ++at) {
+      const int32_t document = order[at], next = order[(at + 1) % order.size()];
+      for (int64_t s = offsets[next]; s < offsets[next + 1]; ++s) {
+        if (hopeless[s] && (s + epoch) % kRest) continue;
+        for (int64_t i = 0; i < samples.inputs; i += 16) {
+          __builtin_prefetch(&samples.features[s * samples.inputs + i]);
+        }
+      }
+      scored.clear(), rights.clear();
+      for (int64_t s = offsets[document]; s < offsets[document + 1]; ++s) {
+        if (hopeless[s] && (s + epoch) % kRest) continue;
+        scored.push_back(s);
+        rights.push_back(truth[s]);
+      }
+      const auto input = [&](size_t c) { return &samples.features[scored[c] * samples.inputs]; };
+      if (hidden.size() < scored.size()) hidden.resize(scored.size());
+      errors.resize(scored.size());
+      for (size_t c = 0; c < scored.size(); ++c) errors[c] = network.forward(input(c), hidden[c]);
+      to_errors(errors, rights.data(), training.exclusive);
+      for (size_t c = 0; c < scored.size(); ++c) {
+        const bool rested = std::exchange(hopeless[scored[c]], !rights[c] && errors[c] < kHopeless);
+        const float size = std::abs(errors[c]) * (rested && hopeless[scored[c]] ? kRest : 1);
         if (size < kSmallError * uniform(random)) continue;
         network.backward(input(c), hidden[c], std::copysign(std::max(size, kSmallError), errors[c]),
                          gradient);

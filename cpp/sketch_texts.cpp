@@ -4,7 +4,7 @@ namespace metatd {
 namespace {
 
 constexpr size_t kMostWords = 32;
-constexpr int64_t kNumberReach = 3;          // In runs of characters between blanks.
+constexpr int64_t kNumberReach = 3;           // In runs of characters between blanks.
 constexpr char32_t kFirstIdeograph = 0x2e80;  // From here on, scripts have no spaces.
 
 struct Word {

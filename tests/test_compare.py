@@ -69,8 +69,8 @@ def test_the_paired_t_test_on_paper():
     assert (second["t"], second["p"]) == pytest.approx((t, 1 - t / math.sqrt(2 + t * t)))
 
 
-def test_splits_have_the_papers_shares_and_keep_identical_texts_together():
-    texts = tuple(f"text{n // 2}" for n in range(120))
+def test_splits_have_the_papers_shares_and_keep_identical_texts_together(shop):
+    texts = tuple(shop.texts[n // 2] for n in range(120))
     documents = Documents(Texts((texts,)), [(f"c{n // 20}",) for n in range(120)], "", range(120))
     split = random_split(documents, seed=0)
     assert (len(split.training), len(split.test)) == (80, 40)

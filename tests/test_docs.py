@@ -1,26 +1,28 @@
 """Every command and snippet of the README and the docs."""
 
-import shutil
-import pandas as pd
-import metatd
 import re
 import shlex
+import shutil
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import typer
 from support.serving import serving
 from support.shop import write_csv
 
+import metatd
 from metatd.cli import app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # The papers' commands need the corpora and minutes; the benchmark runs them.
-RUNNABLE = [page for page in PAGES if BLOCK.search(page.read_text()) and page.stem not in ("papers", "year")]
+RUNNABLE = [
+    page for page in PAGES if BLOCK.search(page.read_text()) and page.stem not in ("papers", "year")
+]
 
 
 def name_of(page):
@@ -31,7 +33,10 @@ def name_of(page):
 def test_the_examples_run_in_order(page, cli, shop):
     shop.write(Path())
     training = [*zip(shop.texts, shop.labels, strict=True), ("goat cheese making", "310")]
-    for name, rows in (("train", training), ("test", zip(shop.test_texts, shop.test_labels, strict=True))):
+    for name, rows in (
+        ("train", training),
+        ("test", zip(shop.test_texts, shop.test_labels, strict=True)),
+    ):
         write_csv(f"{name}.csv", [("text", "label", "sector"), *((t, x, x[0]) for t, x in rows)])
     write_csv("new.csv", [("text",), *zip(shop.test_texts), ("unheard of",)])
     write_csv("index.csv", [("text", "label"), ("goat farm", "310")])
@@ -56,7 +61,10 @@ def test_the_year_on_the_published_files(cli, corpora, published):
         shutil.copyfile(source, name)
     for _, code in BLOCK.findall((ROOT / "docs/year.md").read_text()):
         run_commands(code, cli)
-    finished, recoded = (pd.read_excel(f"{name}.xlsx", dtype=str, engine="calamine") for name in ("finished", "recoded"))
+    finished, recoded = (
+        pd.read_excel(f"{name}.xlsx", dtype=str, engine="calamine")
+        for name in ("finished", "recoded")
+    )
     assert len(finished) == 20_398
     assert finished["final_label"].notna().equals(finished["predicted_status"] == "auto")
     assert set(recoded["predicted_label"][recoded["NAICS17"] == "441310"]) == {"441330"}
@@ -97,4 +105,6 @@ def test_every_link_leads_somewhere(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                heading.lower().replace(",", "").replace(" ", "-") for heading in headings
+            ]

@@ -11,10 +11,19 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from metatd.estimator import HierarchicalClassifier
 
+# As with scikit-learn's own SVMs. test_solvers.py shows the two to be equal once a fit converges.
+WEIGHED = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "descent stops early"
+    for kind in ("dense", "sparse")
+}
+
 
 # Three checks skip themselves: one needs the array API, and two need predict_proba or
 # decision_function, which would be dense arrays of documents by classes.
-@parametrize_with_checks([HierarchicalClassifier(), HierarchicalClassifier(method="metatd")])
+@parametrize_with_checks(
+    [HierarchicalClassifier(), HierarchicalClassifier(method="metatd")],
+    expected_failed_checks=lambda _: WEIGHED,
+)
 @pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -48,9 +48,11 @@ def test_no_held_out_text_is_known_to_the_evidence_that_scores_it(shop, monkeypa
 
     monkeypatch.setattr(Gatherer, "find", spy)
     metatd.train(shop.texts * 2, shop.labels * 2, shop.taxonomy)
-    assert all(not set(rows % 900) & set(seen % 900) for rows, seen in asked)
-    assert sorted(np.concatenate([rows for rows, _ in asked])) == list(range(1800))
-    assert max(nearest) < 0.95
+    assert all(not set(rows) & set(seen) for rows, seen in asked)
+    # Each text is asked once as new. Some are asked again, to teach what a repeat looks like.
+    new = [rows for rows, seen in asked if not set(rows % 900) & set(seen % 900)]
+    assert sorted(np.concatenate(new) % 900) == list(range(900))
+    assert sum(similarity > 0.95 for similarity in nearest) == len(asked) - len(new) > 0
     assert len(trained[-1]) == 1800
 
 
@@ -151,8 +153,8 @@ def test_columns_can_be_weighed_apart(weights, label):
 def test_the_sample_is_bounded_even_and_true_to_its_rows():
     sample = Sample(seed=0)
     texts = Texts((tuple(map(str, range(200_000))),))
-    for _ in sample.watch(texts.section(n, n + 4000) for n in range(0, 200_000, 4000)):
-        pass
+    for start in range(0, 200_000, 4000):
+        sample.add(texts.section(start, start + 4000))
     rows, kept = sample.chosen()
     assert len(rows) == SAMPLE_SIZE
     assert kept.columns[0] == tuple(map(str, rows))
@@ -180,9 +182,11 @@ def test_embeddings_find_meaning_and_the_model_refuses_another_encoder(
     # The development words are new, so the network learns to trust meaning over spelling.
     for name, half in [("train.csv", 0), ("dev.csv", 1)]:
         words = [(word, label) for label, own in topics.items() for word in own.split()[half::2]]
-        write_csv(
-            name, [("text", "label"), *((f"{w} {rng.randrange(999)}", c) for w, c in words * 12)]
+        tails = ("".join(rng.choices("bcdfghjklmnpqrstvwxz", k=6)) for _ in words * 12)
+        rows = (
+            (f"{word} {tail}", label) for (word, label), tail in zip(words * 12, tails, strict=True)
         )
+        write_csv(name, [("text", "label"), *rows])
     shutil.copytree(encoder_folder, "encoder")
     cli("train", "train.csv", "--dev", "dev.csv", "--embeddings", "encoder", "-o", "m")
     unseen = metatd.load("m").predict(["giraffe", "banana", "motorway coach", ""])

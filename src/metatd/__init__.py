@@ -1,6 +1,5 @@
 """metatd files text into large taxonomies. `__all__` is the public surface; all else is private."""
 
-from metatd.office_api import audit, merge, migrate, totals
 import sys
 
 from metatd.api import Model, calibrate, evaluate, load, train
@@ -8,6 +7,7 @@ from metatd.core.errors import InputError, MetatdError, MissingExtraError, Model
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.taxonomies.reading import read_taxonomy
 from metatd.model.predictions import Prediction, Suggestion
+from metatd.office_api import audit, merge, migrate, totals
 
 __version__ = "2.0.0.dev0"
 

@@ -1,13 +1,5 @@
 """The functions and the model that Python users hold. docs/reference.md describes them."""
 
-from metatd.office.editions import editions_of, in_new_edition
-from metatd.office.standing import decided_rows
-from metatd.scoring.rules import Rules
-from metatd.model.evaluating import Extras
-from metatd.office import calibrating
-from metatd.office.validating import cross_validate
-from metatd.labelling.index_entries import IndexHints
-from metatd.io.cells import as_labels, column_key
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -19,20 +11,27 @@ from metatd.core.files import FilePath
 from metatd.core.jobs.choice import executor_for
 from metatd.data.columns import Columns
 from metatd.data.taxonomy import Taxonomy
+from metatd.io.cells import as_labels, column_key
 from metatd.io.python_data import as_content, as_documents, column_names, unnamed_columns
 from metatd.io.taxonomies.reading import read_taxonomy
-from metatd.labelling.corrections import Corrections, correction_rows
+from metatd.labelling.corrections import Corrections
+from metatd.labelling.index_entries import IndexHints
 from metatd.labelling.labeller import Labeller
 from metatd.labelling.rows import merged
 from metatd.metrics.evaluation import RANKS
 from metatd.model.answering import Answerer, shares_of
 from metatd.model.describing import describe
-from metatd.model.evaluating import evaluate_on
+from metatd.model.evaluating import Extras, evaluate_on
 from metatd.model.explaining import explain
 from metatd.model.pipeline import Pipeline
 from metatd.model.predictions import Prediction, predictions_of
 from metatd.model.request import Request
+from metatd.office import calibrating
+from metatd.office.editions import editions_of, in_new_edition
+from metatd.office.standing import decided_rows
+from metatd.office.validating import cross_validate
 from metatd.report.page import Report
+from metatd.scoring.rules import Rules
 from metatd.storage import file
 from metatd.training.fitting import train_on
 from metatd.training.inputs import Inputs
@@ -116,7 +115,9 @@ class Model:
 
         `text` is a string, a dict of its columns, or a matrix of one row.
         """
-        answerer = self._answerer(Request(top, within=within, exclude=exclude, within_column=within_column))
+        answerer = self._answerer(
+            Request(top, within=within, exclude=exclude, within_column=within_column)
+        )
         if isinstance(text, Mapping):
             text = {name: [cell] for name, cell in text.items()}
         texts = text if hasattr(text, "shape") or isinstance(text, dict) else [text]
@@ -214,7 +215,9 @@ def train(
     policy = earlier.unknown_labels if unknown_labels == "stop" else unknown_labels
     labeller = Labeller(known, policy, columns.path_separator, earlier.by_prefix)
     labeller = labeller.with_uncodable(chosen.uncodable)
-    entries = earlier.index_from(index, IndexHints(index_text, index_label), columns, labeller, inputs)
+    entries = earlier.index_from(
+        index, IndexHints(index_text, index_label), columns, labeller, inputs
+    )
     with executor_for(threads, scheduler, checkpoint) as executor:
         given = inputs.watch("data", documents.batches())
         if concordance is not None:
@@ -227,8 +230,12 @@ def train(
         batches = merged(given, columns) if len(documents) or corrections else None
         development = None
         if dev is not None:
-            development = merged(inputs.watch("dev", as_documents(dev[0], dev[1], columns).batches()), columns)
-        return Model(train_on(batches, development, labeller, columns, chosen, executor, inputs, entries))
+            development = merged(
+                inputs.watch("dev", as_documents(dev[0], dev[1], columns).batches()), columns
+            )
+        return Model(
+            train_on(batches, development, labeller, columns, chosen, executor, inputs, entries)
+        )
 
 
 def evaluate(
@@ -256,7 +263,10 @@ def evaluate(
     With `folds`, they are those of so many models like this one, each on the rows that it missed.
     """
     scope = within, exclude, within_column, model.read_rules(rules)
-    request, pipeline = Request(max(RANKS), max_labels, precision, back_off, *scope), model._pipeline
+    request, pipeline = (
+        Request(max(RANKS), max_labels, precision, back_off, *scope),
+        model._pipeline,
+    )
     columns = pipeline.training.columns
     extras = Extras(None if report is None else Report(report).write, per_class, by_precision)
     documents = as_documents(texts, labels, columns, list(dict(request.side)), weight, group)
@@ -280,8 +290,10 @@ def calibrate(
     group: Any = None,
     threads: int | None = None,
 ) -> Model:
-    """A model with new probabilities and a new promise, from a random sample of real, coded rows."""
-    request = Request(within=within, exclude=exclude, within_column=within_column, rules=model.read_rules(rules))
+    """A model with new probabilities and a new promise, from a random sample of coded rows."""
+    request = Request(
+        within=within, exclude=exclude, within_column=within_column, rules=model.read_rules(rules)
+    )
     columns, inputs = model._pipeline.training.columns, Inputs()
     documents = as_documents(texts, labels, columns, list(dict(request.side)), weight, group)
     batches = merged(inputs.watch("calibration", documents.batches()), columns)

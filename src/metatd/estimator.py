@@ -1,9 +1,9 @@
 """metatd as a scikit-learn classifier."""
 
-from itertools import compress
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -152,7 +152,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
         lost = [self.model_.info().get("uncodable")]
         given = (lost if one.status == "uncodable" else one.labels for one in found)
-        return [list(dict.fromkeys(map(seen, labels))) for labels in given]  # type: ignore[arg-type]
+        return [list(dict.fromkeys(map(seen, labels))) for labels in given]
 
     def predict(self, X: Any) -> Any:
         """Where one class is due and the model has no answer, this gives the commonest class."""

@@ -58,7 +58,11 @@ def _with_labels(data: Any, labels: Any) -> Any:
     if is_path(data):
         raise InputError("A file holds its own labels. Name their column with label=.")
     names = column_names(data)
-    columns = {name: listed(data[name], "texts") for name in names} if names else {"text": listed(data, "texts")}
+    columns = (
+        {name: listed(data[name], "texts") for name in names}
+        if names
+        else {"text": listed(data, "texts")}
+    )
     return columns | {"label": listed(labels, "labels")}
 
 
@@ -84,18 +88,29 @@ def audit(
     **options: Any,
 ) -> Any:
     """The rows, with each one's `suspicion` and `suggested_label`: out of fold, or by `model`."""
-    if model is not None and not (like is None and taxonomy is None and index is None and not options):
-        raise InputError("With a model nothing is trained, so the taxonomy and the options are its own.")
+    if model is not None and not (
+        like is None and taxonomy is None and index is None and not options
+    ):
+        raise InputError(
+            "With a model nothing is trained, so the taxonomy and the options are its own."
+        )
     page, known = report and Report(report), like if model is None else model
     pipeline = known and (known if isinstance(known, Model) else load(known))._pipeline
     earlier = Precedent.of(pipeline) if pipeline else Precedent()
     chosen, data = earlier.options.overridden(options), _with_labels(data, labels)
     reading = _reading(earlier.columns, text=text, label=label, field=field, group=group)
-    columns, classes = reading.columns, earlier.taxonomy if taxonomy is None else read_taxonomy(taxonomy)
+    columns, classes = (
+        reading.columns,
+        earlier.taxonomy if taxonomy is None else read_taxonomy(taxonomy),
+    )
     if pipeline and model is not None:
-        refuse_if_trained_on(pipeline, [data] * is_path(data), "Pass it as like=, to audit those rows out of fold.")
+        refuse_if_trained_on(
+            pipeline, [data] * is_path(data), "Pass it as like=, to audit those rows out of fold."
+        )
         classes = pipeline.taxonomy
-    labeller = Labeller(classes, "skip", columns.path_separator, earlier.by_prefix).with_uncodable(chosen.uncodable)
+    labeller = Labeller(classes, "skip", columns.path_separator, earlier.by_prefix).with_uncodable(
+        chosen.uncodable
+    )
     with executor_for(threads) as executor:
         if pipeline and model is not None:
             scoring = auditing.by_model(pipeline, executor)
@@ -137,11 +152,15 @@ def totals(
     `sample` is a random sample of the rows with people's labels, or a pair of texts and labels.
     """
     page, pipeline = report and Report(report), model._pipeline
-    request = Request(within=within, exclude=exclude, within_column=within_column, rules=model.read_rules(rules))
+    request = Request(
+        within=within, exclude=exclude, within_column=within_column, rules=model.read_rules(rules)
+    )
     reading = _reading(pipeline.training.columns, text=text, label=label, weight=weight)
     reading = replace(reading, side=request.side)
     sample = _with_labels(*sample) if isinstance(sample, tuple) else sample
-    refuse_if_trained_on(pipeline, [sample] * is_path(sample), "The sample must be rows that it has not seen.")
+    refuse_if_trained_on(
+        pipeline, [sample] * is_path(sample), "The sample must be rows that it has not seen."
+    )
     rows = _documents(data, replace(reading, labelled=False, weighs_unlabelled=True))
     coded = None if sample is None else merged(iter(_documents(sample, reading)), reading.columns)
     with executor_for(threads) as executor:
@@ -172,17 +191,25 @@ def migrate(
     **options: Any,
 ) -> Any:
     """The rows, with `predicted_label` in `taxonomy`, which is the new edition."""
-    page, chosen, data = report and Report(report), Options().overridden(options), _with_labels(data, labels)
+    page, chosen, data = (
+        report and Report(report),
+        Options().overridden(options),
+        _with_labels(data, labels),
+    )
     Request(precision=precision)
     hints = ConcordanceHints(concordance_old, concordance_new)
-    between = editions.editions_of(None if taxonomy is None else read_taxonomy(taxonomy), concordance, old_taxonomy, hints)
+    between = editions.editions_of(
+        None if taxonomy is None else read_taxonomy(taxonomy), concordance, old_taxonomy, hints
+    )
     reading = _reading(Columns(), text=text, label=label, field=field)
     columns, labeller = reading.columns, Labeller(between.taxonomy).with_uncodable(chosen.uncodable)
     entries = Precedent().index_from(index, IndexHints(), columns, labeller, Inputs())
     done = None if coded is None else Documents.join(labeller.resolve(_documents(coded, reading)))
     rows = CodedRows.read(data, reading)
     with executor_for(threads) as executor:
-        result = editions.migrate(rows.documents, between, columns, chosen, executor, entries, done, precision)
+        result = editions.migrate(
+            rows.documents, between, columns, chosen, executor, entries, done, precision
+        )
     if page:
         page.write_migration(result)
     return as_frame(result.sheet(rows, columns.label_separator), data)

@@ -14,7 +14,7 @@ from metatd.metrics.bounds import lower_bound, upper_bound
 from metatd.metrics.reliability import Reliability
 from metatd.scoring.ancestors import fallbacks, subtree_scores
 from metatd.scoring.cut import Cut
-from metatd.scoring.track_record import track_record
+from metatd.scoring.track_record import HeldOut, track_record
 
 SEEDS = st.integers(0, 2**32 - 1)
 
@@ -78,7 +78,8 @@ def test_a_subtree_pools_each_class_once(seed, pooling):
 @pytest.mark.parametrize("precision", [0.6, 0.8, 0.9, 0.999])
 def test_a_threshold_is_the_lowest_whose_bound_reaches_the_precision(precision):
     taxonomy, ranked, truth = random_case(1, 150)
-    promise = track_record(ranked, truth, Cut(), taxonomy, "exclusive", 1).promise(precision, True)
+    record = track_record(HeldOut(ranked, truth), None, Cut(), taxonomy, "exclusive", ranked, 1)
+    promise = record.promise(precision, True)
     best, scores = ranked.indices[::3], ranked.values[::3]
 
     def lowest_safe(thresholds, outcomes_at):

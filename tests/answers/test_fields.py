@@ -29,10 +29,14 @@ def tested(vague_shop):
 @pytest.fixture(scope="module")
 def fielded(vague_shop):
     data = with_fields(vague_shop.texts, vague_shop.labels)
-    return metatd.train(data, vague_shop.labels, vague_shop.taxonomy, field=["aisle", "price", "noise"])
+    return metatd.train(
+        data, vague_shop.labels, vague_shop.taxonomy, field=["aisle", "price", "noise"]
+    )
 
 
-def test_each_field_adds_and_a_missing_or_unseen_value_costs_little(fielded, vague_model, vague_shop, tested):
+def test_each_field_adds_and_a_missing_or_unseen_value_costs_little(
+    fielded, vague_model, vague_shop, tested
+):
     def accuracy(model, **changes):
         data = tested | {name: [value] * len(tested["text"]) for name, value in changes.items()}
         return metatd.evaluate(model, data, vague_shop.test_labels)["accuracy"]
@@ -52,14 +56,19 @@ def test_every_way_in_gives_the_same_answer(cli, fielded, tested):
     some = {name: cells[:20] for name, cells in tested.items()}
     expected = [p.to_dict() for p in fielded.predict(some)]
     rows = [dict(zip(some, cells, strict=True)) for cells in zip(*some.values(), strict=True)]
-    typed = [(r["text"], f"{r['aisle']}.0", str(r["price"]).replace(".", ","), r["noise"].upper()) for r in rows]
+    typed = [
+        (r["text"], f"{r['aisle']}.0", str(r["price"]).replace(".", ","), r["noise"].upper())
+        for r in rows
+    ]
     write_csv("new.csv", [("text", "Aisle", "PRICE", "noise"), *typed])
     lines = cli("predict", "m", "new.csv", "--output-format", "jsonl").out.splitlines()
     assert [json.loads(line)["labels"] for line in lines] == [p["labels"] for p in expected]
     with serving("m") as address:
         answered = httpx.post(f"{address}predict", json={"texts": rows}, trust_env=False).json()
     assert answered["predictions"] == expected
-    flags = [x for name in ("aisle", "price", "noise") for x in ("--field", f"{name}={rows[0][name]}")]
+    flags = [
+        x for name in ("aisle", "price", "noise") for x in ("--field", f"{name}={rows[0][name]}")
+    ]
     assert json.loads(cli("classify", "m", rows[0]["text"], *flags, "--json").out) == expected[0]
     assert "field " in cli("classify", "m", rows[0]["text"], *flags, "--explain").out
     assert any(r["name"] == "field aisle: lift" for r in fielded.explain(rows[0])[0]["evidence"])

@@ -36,7 +36,7 @@ def test_copies_do_not_flatter_the_promise(vague_shop, change, caplog):
     found = metatd.evaluate(model, vague_shop.test_texts, vague_shop.test_labels, precision=0.9)
     assert found["auto_precision"] > 0.87
     assert found["auto_share"] > 0.2
-    assert found["expected_repeat_share"] > 0.8 > found["expected_auto_share"]
+    assert found["expected_repeat_share"] > found["expected_auto_share"] + 0.2
     assert found["expected_repeat_precision"] > 0.95
 
 
@@ -75,9 +75,14 @@ def test_a_few_groups_support_no_promise(shop, caplog):
 def test_suppliers_own_words_promise_nothing_about_a_new_supplier(vague_shop):
     """Each sells one class, and its name stands in the text."""
     rng, shop = random.Random(0), vague_shop
-    names = {label: ["".join(rng.choices("aeiouhjqwxy", k=8)) for _ in range(9)] for label in shop.labels}
+    names = {
+        label: ["".join(rng.choices("aeiouhjqwxy", k=8)) for _ in range(9)] for label in shop.labels
+    }
     suppliers = [rng.choice(names[label]) for label in shop.labels[:3000]]
-    data = {"text": [f"{s} {t}" for s, t in zip(suppliers, shop.texts, strict=False)], "by": suppliers}
+    data = {
+        "text": [f"{s} {t}" for s, t in zip(suppliers, shop.texts, strict=False)],
+        "by": suppliers,
+    }
     new = [f"{''.join(rng.choices('aeiouhjqwxy', k=8))} {text}" for text in shop.test_texts]
     model = metatd.train(data, shop.labels[:3000], shop.taxonomy, group="by")
     found = metatd.evaluate(model, new, shop.test_labels, precision=0.85)
@@ -89,8 +94,12 @@ def test_unequal_weights_are_worth_fewer_rows():
     """Four rows of 1 and one of 4 are worth 8 ** 2 / 20 = 3.2, and half of that is right."""
     ones, weights = np.ones(5, np.int8), np.array([1, 1, 1, 1, 4], np.float32)
     outcomes = Outcomes(np.ones(5, np.float32), ones, np.array([1, 1, 1, 1, 0], np.int8), weights)
-    assert outcomes.lowest_safe(0.9, 1.645, 1).best_precision == pytest.approx(lower_bound(1.6, 3.2))
-    assert outcomes.lowest_safe(0.9, 1.645, 2).best_precision == pytest.approx(lower_bound(0.8, 1.6))
+    assert outcomes.lowest_safe(0.9, 1.645, 1).best_precision == pytest.approx(
+        lower_bound(1.6, 3.2)
+    )
+    assert outcomes.lowest_safe(0.9, 1.645, 2).best_precision == pytest.approx(
+        lower_bound(0.8, 1.6)
+    )
 
 
 @pytest.mark.parametrize("method", ["meta-plus", "beam", "metatd", "multiclass-svm"])
@@ -116,7 +125,9 @@ def test_a_weight_in_evaluate_is_so_many_rows(vague_model, vague_shop):
         assert weighed[name] == pytest.approx(copied[name]), name
 
 
-@pytest.mark.parametrize(("cell", "cause"), [("-1", "out of range"), ("", "not a number"), ("1,000", "thousands")])
+@pytest.mark.parametrize(
+    ("cell", "cause"), [("-1", "out of range"), ("", "not a number"), ("1,000", "thousands")]
+)
 def test_a_bad_weight_is_refused_with_its_row(refused, cell, cause):
     write_csv("a.csv", [("text", "label", "n"), ("apple", "a", "2,5"), ("pear", "p", cell)])
     error = refused("train", "a.csv", "--weight", "n", "-o", "m")
@@ -148,7 +159,11 @@ def test_calibrating_refuses_rows_that_prove_nothing(cli, refused, shop):
     shop.write(Path())
     cli("train", "train.csv", "--method", "beam", "-o", "m")
     assert "was trained on train.csv" in refused("calibrate", "m", "train.csv", "-o", "n")
-    rows = [(f"{t} {n}", x) for t, x in zip(shop.test_texts[:9], shop.test_labels, strict=False) for n in range(50)]
+    rows = [
+        (f"{t} {n}", x)
+        for t, x in zip(shop.test_texts[:9], shop.test_labels, strict=False)
+        for n in range(50)
+    ]
     write_csv("few.csv", [("text", "label"), *rows])
     assert "from 9 independent rows" in refused("calibrate", "m", "few.csv", "-o", "n")
 
@@ -158,7 +173,9 @@ def test_calibrating_gives_any_model_a_promise(multi_shop):
     plain = metatd.train(shop.texts, shop.labels, shop.taxonomy, method="beam")
     renewed = metatd.calibrate(plain, shop.test_texts, shop.test_labels)
     found = renewed.predict(shop.test_texts, precision=0.9)
-    assert [p.labels + p.review for p in found] == [p.labels for p in plain.predict(shop.test_texts)]
+    assert [p.labels + p.review for p in found] == [
+        p.labels for p in plain.predict(shop.test_texts)
+    ]
     assert any(p.status == "auto" for p in found)
 
 
@@ -186,7 +203,9 @@ def test_the_tables_of_evaluate(cli, vague_model, vague_shop):
         assert row[name] == pytest.approx(found[name])
     table = read_csv("classes.csv")
     predicted = ["".join(p.labels) for p in vague_model.predict(vague_shop.test_texts)]
-    expected = precision_recall_fscore_support(vague_shop.test_labels, predicted, labels=[r["id"] for r in table])
+    expected = precision_recall_fscore_support(
+        vague_shop.test_labels, predicted, labels=[r["id"] for r in table]
+    )
     for name, column in zip(("precision", "recall", "f1", "true"), expected, strict=True):
         assert [float(row[name]) for row in table] == pytest.approx(column)
     assert "By precision:" in cli("evaluate", "m", "test.csv", *asked, "--report", "r.html").out

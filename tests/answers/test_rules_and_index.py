@@ -36,7 +36,11 @@ def matches(model, pattern, text):
         ("* teacher *", ["teacher", "a teacher, retired"], ["teachers", "schoolteacher"]),
         ("teach*", ["teach", "Teaching aide"], ["a teacher"]),
         ("*teach*", ["schoolteachers"], ["tea chest"]),
-        ("head * teacher", ["head teacher", "head maths teacher"], ["teacher head", "header teacher"]),
+        (
+            "head * teacher",
+            ["head teacher", "head maths teacher"],
+            ["teacher head", "header teacher"],
+        ),
         ("* c++ *", ["senior C++ coder"], ["senior C coder", "C# coder"]),
         ("*straße", ["HAUPTSTRASSE"], ["strasser"]),
         ("*教師*", ["高校の教師です"], ["教え師"]),
@@ -48,7 +52,10 @@ def test_what_a_pattern_fits(model, pattern, fitting, others):
     assert [text for text in fitting + others if matches(model, pattern, text)] == fitting
 
 
-@given(st.lists(st.text("ab *", min_size=1, max_size=7).filter(str.strip), max_size=8), st.lists(st.text("ab ", max_size=9), min_size=1))
+@given(
+    st.lists(st.text("ab *", min_size=1, max_size=7).filter(str.strip), max_size=8),
+    st.lists(st.text("ab ", max_size=9), min_size=1),
+)
 def test_the_first_rule_that_fits_is_found_as_a_plain_search_finds_it(patterns, texts):
     def as_regex(pattern):
         """A space beside a star marks the edge of a word."""
@@ -61,7 +68,9 @@ def test_the_first_rule_that_fits_is_found_as_a_plain_search_finds_it(patterns, 
     found = Rules(None, rulings, [""] * len(rulings), False).apply(Texts((tuple(texts),)))
     for text, ruling in zip(texts, found, strict=True):
         plain = " ".join(text.split())
-        assert ruling == next((r for r in rulings if re.fullmatch(as_regex(r.pattern), plain)), None)
+        assert ruling == next(
+            (r for r in rulings if re.fullmatch(as_regex(r.pattern), plain)), None
+        )
 
 
 def test_an_entry_gets_its_code_and_helps_the_texts_near_it(office):
@@ -77,8 +86,14 @@ def test_an_entry_gets_its_code_and_helps_the_texts_near_it(office):
 
 
 def test_a_rule_beats_the_index_and_the_index_keeps_to_the_search(office):
-    rules = {"pattern": ["goat *", "*", "*"], "label": ["222", "", "000"], "status": [None, "Review", ""]}
-    ruled, held = office.predict(["goat cheese maker", "C coder"], rules=rules, within="0", precision=0.5)
+    rules = {
+        "pattern": ["goat *", "*", "*"],
+        "label": ["222", "", "000"],
+        "status": [None, "Review", ""],
+    }
+    ruled, held = office.predict(
+        ["goat cheese maker", "C coder"], rules=rules, within="0", precision=0.5
+    )
     assert (ruled.labels, ruled.source, ruled.status) == (["222"], "rule", "auto")
     assert (held.labels, held.source, held.status) == (["002"], "rule", "review")
     [outside] = office.predict(["goat cheese maker"], exclude="3")
@@ -98,7 +113,11 @@ def test_what_cannot_be_coded_gets_no_code(office, shop):
 
 
 def test_without_the_features_the_output_has_none_of_their_fields(model):
-    assert set(model.predict(["a"], precision=0.9)[0].to_dict()) == {"labels", "suggestions", "status"}
+    assert set(model.predict(["a"], precision=0.9)[0].to_dict()) == {
+        "labels",
+        "suggestions",
+        "status",
+    }
 
 
 def test_files_through_every_command(cli, office, shop):
@@ -106,17 +125,31 @@ def test_files_through_every_command(cli, office, shop):
     Path("rules.csv").write_text(
         "Our rules\n\nPattern;Label;Status;Column\n* goat *;120;;\n\nhome;;uncodable;Place\n"
     )
-    rows = [("a goat", "120", ""), ("old goat", "121", ""), ("C coder", "002", "work"), ("x", "None", "Home")]
+    rows = [
+        ("a goat", "120", ""),
+        ("old goat", "121", ""),
+        ("C coder", "002", "work"),
+        ("x", "None", "Home"),
+    ]
     write_csv("new.csv", [("text", "label", "place"), *rows, (shop.texts[0], shop.labels[0], "")])
     cli("predict", "m", "new.csv", "--rules", "rules.csv", "-o", "out.csv")
-    cells = [(r["predicted_label"], r["predicted_status"], r["predicted_source"]) for r in read_csv("out.csv")]
+    cells = [
+        (r["predicted_label"], r["predicted_status"], r["predicted_source"])
+        for r in read_csv("out.csv")
+    ]
     assert cells == [
         *[("120", "auto", "rule")] * 2,
         *[("002", "auto", "index"), ("", "uncodable", "rule"), (shop.labels[0], "", "model")],
     ]
-    found = json.loads(cli("evaluate", "m", "new.csv", "--rules", "rules.csv", "--json", "--report", "r.html").out)
-    assert found["sources"]["rule"] == pytest.approx({"documents": 3, "share": 0.6, "precision": 2 / 3})
-    assert found["worst_rules"] == [{"row": 4, "pattern": "* goat *", "labels": ["120"], "matches": 2, "wrong": 1}]
+    found = json.loads(
+        cli("evaluate", "m", "new.csv", "--rules", "rules.csv", "--json", "--report", "r.html").out
+    )
+    assert found["sources"]["rule"] == pytest.approx(
+        {"documents": 3, "share": 0.6, "precision": 2 / 3}
+    )
+    assert found["worst_rules"] == [
+        {"row": 4, "pattern": "* goat *", "labels": ["120"], "matches": 2, "wrong": 1}
+    ]
     assert "Source: rule, row 4" in cli("classify", "m", "goat", "--rules", "rules.csv").out
     assert "Status: uncodable" in cli("classify", "m", "retired").out
     with serving("m", "--rules", "rules.csv") as address:
@@ -154,7 +187,18 @@ def test_a_bad_rule_is_refused(refused, rule, cause):
 )
 def test_an_index_as_it_is_saved_and_kept_by_like(cli, lines):
     Path("index.txt").write_text(lines)
-    said = cli("train", "train.csv", "--like", "shop.metatd", "--method", "beam", "--index", "index.txt", "-o", "m").err
+    said = cli(
+        "train",
+        "train.csv",
+        "--like",
+        "shop.metatd",
+        "--method",
+        "beam",
+        "--index",
+        "index.txt",
+        "-o",
+        "m",
+    ).err
     assert "1 entry more than one code" in said
     Path("index.txt").unlink()
     cli("train", "train.csv", "--like", "m", "-o", "again")

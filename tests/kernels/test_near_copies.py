@@ -52,9 +52,14 @@ def test_one_odd_label_does_not_part_a_row_from_its_copies():
     assert firsts(["nurse 1", "nurse 2", "nurse 3"], list("aab")) == [0, 0, 0]
 
 
-def test_long_texts_are_compared_whole(shop):
-    opening, one, other = (" ".join(shop.texts[n : n + 30]) for n in (0, 30, 60))
-    texts = [f"{opening} {one}", f"{opening} {other}", slipped(f"{opening} {one}", random.Random(0), 6)]
+def test_long_texts_are_compared_whole():
+    rng = random.Random(0)
+    opening, one, other = ("".join(rng.choices("abcdefgh  ", k=1000)) for _ in range(3))
+    texts = [
+        f"{opening} {one}",
+        f"{opening} {other}",
+        slipped(f"{opening} {one}", random.Random(0), 6),
+    ]
     assert firsts(texts) == [0, 1, 0]
 
 
@@ -77,4 +82,6 @@ def test_any_text_is_a_copy_of_itself(texts):
 def test_a_damaged_sketch_is_refused():
     one = np.zeros(1, np.uint64)
     with pytest.raises(ValueError, match="cut short"):
-        native.near_copies(np.array([0, 2]), np.array([9, 97], np.uint8), one, one, native.StopFlag())
+        native.near_copies(
+            np.array([0, 2]), np.array([9, 97], np.uint8), one, one, native.StopFlag()
+        )

@@ -8,20 +8,39 @@ import metatd
 
 NEW = [
     ("id", "parent", "name"),
-    *[("10", "", "Mining"), ("101", "10", "Surface coal mining"), ("102", "10", "Underground coal mining")],
-    *[("20", "", "Shops"), ("201", "20", "Bakeries"), ("202", "20", "Butchers"), ("203", "20", "Kiosks")],
+    *[
+        ("10", "", "Mining"),
+        ("101", "10", "Surface coal mining"),
+        ("102", "10", "Underground coal mining"),
+    ],
+    *[
+        ("20", "", "Shops"),
+        ("201", "20", "Bakeries"),
+        ("202", "20", "Butchers"),
+        ("203", "20", "Kiosks"),
+    ],
 ]
 CLEAN = "old,new\n11,101\n11,102\n21,201\n22,201\n202,202\n"
 SAVED = {
     "clean": CLEAN,
-    "titles and notes": "Edition 1 to 2,,,\n(Marked codes are parts.),,,\nOld,Title,New,Title\n*11,Coal,101,Surface coal mining\n"
-    "11*,Coal,102,Underground coal mining\n21,Bread,201 (part),Bakeries\n22,Cakes,pt 201,Bakeries\n202,Meat,202,Butchers\n,,,\n* Part of a class.,,,\n",
+    "titles and notes": "Edition 1 to 2,,,\n(Marked codes are parts.),,,\n"
+    "Old,Title,New,Title\n*11,Coal,101,Surface coal mining\n"
+    "11*,Coal,102,Underground coal mining\n21,Bread,201 (part),Bakeries\n22,Cakes,pt "
+    "201,Bakeries\n202,Meat,202,Butchers\n,,,\n* Part of a class.,,,\n",
     "new first": "B;A\n101;ex 11\n102;ex 11\n201;21\n201;22\n202;202\n",
     "no header": CLEAN.partition("\n")[2].replace(",", "\t"),
     "merged cells": "old,new\n11,101\n,102\n21,201\n22,201\n202,202\n",
     "lists": 'old,new\n11,"101, 102"\n21; 22,201\n202,202\n',
 }
-ROWS = [("open surface pit", "11"), ("deep underground shaft", "11"), ("", ""), ("bread", "21"), ("cakes", "22"), ("meat", "202"), ("toys", "99")]
+ROWS = [
+    ("open surface pit", "11"),
+    ("deep underground shaft", "11"),
+    ("", ""),
+    ("bread", "21"),
+    ("cakes", "22"),
+    ("meat", "202"),
+    ("toys", "99"),
+]
 ASKED = "old.csv", "--taxonomy", "new.csv", "--concordance", "table.txt"
 
 
@@ -37,12 +56,25 @@ def test_a_concordance_as_it_is_published(cli, form):
     Path("table.txt").write_text(SAVED[form])
     said = cli("migrate", *ASKED, "-o", "out.csv", "--report", "r.html").err
     assert "no successor for 1 code, whose rows go to review: '99' in row 8" in said
-    assert [(r["text"], r["predicted_label"], r["predicted_source"]) for r in read_csv("out.csv")] == [
-        *[("open surface pit", "101", "model"), ("deep underground shaft", "102", "model"), ("", "", "")],
-        *[("bread", "201", "concordance"), ("cakes", "201", "concordance"), ("meat", "202", "concordance"), ("toys", "", "")],
+    assert [
+        (r["text"], r["predicted_label"], r["predicted_source"]) for r in read_csv("out.csv")
+    ] == [
+        *[
+            ("open surface pit", "101", "model"),
+            ("deep underground shaft", "102", "model"),
+            ("", "", ""),
+        ],
+        *[
+            ("bread", "201", "concordance"),
+            ("cakes", "201", "concordance"),
+            ("meat", "202", "concordance"),
+            ("toys", "", ""),
+        ],
     ]
     # With so few rows the model has no probabilities, so it can be sure of nothing.
-    assert [r["predicted_status"] for r in read_csv("out.csv")] == ["review"] * 3 + ["auto"] * 3 + ["review"]
+    assert [r["predicted_status"] for r in read_csv("out.csv")] == ["review"] * 3 + ["auto"] * 3 + [
+        "review"
+    ]
     assert "<svg" in Path("r.html").read_text()
 
 
@@ -57,7 +89,10 @@ def test_a_successor_that_the_taxonomy_lacks_is_not_passed_over(cli, refused):
 def test_the_index_decides_only_among_the_successors():
     index = {"open surface pit": "102", "deep underground shaft": "203"}
     found = metatd.migrate("old.csv", taxonomy="new.csv", concordance="table.txt", index=index)
-    assert found["predicted_label", "predicted_source", "predicted_status"].rows()[:2] == [("102", "index", "auto"), ("102", "model", "review")]
+    assert found["predicted_label", "predicted_source", "predicted_status"].rows()[:2] == [
+        ("102", "index", "auto"),
+        ("102", "model", "review"),
+    ]
 
 
 def test_split_rows_are_told_apart_by_the_rows_that_were_not(shop):
@@ -75,9 +110,17 @@ def test_split_rows_are_told_apart_by_the_rows_that_were_not(shop):
 
 
 def test_check_says_what_changed(cli):
-    write_csv("before.csv", [NEW[0], ("20", "", "Stores"), *((id, "20", id) for id in ("11", "21", "22", "202", "99"))])
-    changes = json.loads(cli("check", *ASKED[1:], "--old-taxonomy", "before.csv", "--json").out)["changes"]
+    write_csv(
+        "before.csv",
+        [NEW[0], ("20", "", "Stores"), *((id, "20", id) for id in ("11", "21", "22", "202", "99"))],
+    )
+    changes = json.loads(cli("check", *ASKED[1:], "--old-taxonomy", "before.csv", "--json").out)[
+        "changes"
+    ]
     assert changes["split"] == ["11 > 101, 102"]
     assert changes["merged"] == ["21 > 201", "22 > 201"]
-    assert (changes["new leaves that the table lacks"], changes["old leaves that the table lacks"]) == (["203"], ["99"])
+    assert (
+        changes["new leaves that the table lacks"],
+        changes["old leaves that the table lacks"],
+    ) == (["203"], ["99"])
     assert changes["renamed"] == ["20", "202"]

@@ -19,7 +19,12 @@ def test_the_correction_in_a_case_worked_out_on_paper():
     taxonomy = metatd.read_taxonomy({"a": None, "b": None})
 
     def chances(rows):
-        return Rows(np.arange(rows + 1) * 2, np.tile(np.int32([0, 1]), rows), 2, np.tile(np.float32([0.8, 0.2]), rows))
+        return Rows(
+            np.arange(rows + 1) * 2,
+            np.tile(np.int32([0, 1]), rows),
+            2,
+            np.tile(np.float32([0.8, 0.2]), rows),
+        )
 
     (population := Population(Level.down_to(1, taxonomy))).add(chances(1000), np.ones(1000))
     total, low, high = estimate(population, None, True)
@@ -31,7 +36,9 @@ def test_the_correction_in_a_case_worked_out_on_paper():
 
 
 @pytest.mark.parametrize("weighed", [False, True])
-def test_intervals_cover_the_truth_under_a_shift_that_misleads_the_model(vague_model, vague_shop, weighed):
+def test_intervals_cover_the_truth_under_a_shift_that_misleads_the_model(
+    vague_model, vague_shop, weighed
+):
     rng, shop = np.random.default_rng(0), vague_shop
     rows = [n for n, own in enumerate(shop.test_labels) if own[2] == "0" or rng.random() < 0.3]
     data = {"text": np.array(shop.test_texts)[rows], "label": np.array(shop.test_labels)[rows]}
@@ -41,12 +48,22 @@ def test_intervals_cover_the_truth_under_a_shift_that_misleads_the_model(vague_m
         truth[label] += pay
 
     def coverage(sample):
-        found = metatd.totals(vague_model, data, depth=3, sample=sample, weight="pay" if weighed else None)
+        found = metatd.totals(
+            vague_model, data, depth=3, sample=sample, weight="pay" if weighed else None
+        )
         assert found["estimate"].sum() == pytest.approx(truth.total())
-        return np.mean([low <= truth[id] + 1e-5 and truth[id] <= high + 1e-5 for id, _, _, low, high in found.rows()])
+        return np.mean(
+            [
+                low <= truth[id] + 1e-5 and truth[id] <= high + 1e-5
+                for id, _, _, low, high in found.rows()
+            ]
+        )
 
     draws = (rng.choice(len(rows), 200, replace=False) for _ in range(15))
-    assert np.mean([coverage({name: cells[draw] for name, cells in data.items()}) for draw in draws]) > 0.93
+    assert (
+        np.mean([coverage({name: cells[draw] for name, cells in data.items()}) for draw in draws])
+        > 0.93
+    )
     assert coverage(None) < 0.8
 
 
@@ -55,27 +72,37 @@ def test_children_add_up_to_their_parent_with_labels_on_any_level(shop):
     model = metatd.train(shop.texts, labels, shop.taxonomy)
     sample = shop.test_texts[:60], ["1", *shop.test_labels[1:60]]
     for given in (None, sample):
-        top, middle, leaves = (by_id(metatd.totals(model, shop.test_texts, depth=n, sample=given)) for n in (1, 2, 3))
+        top, middle, leaves = (
+            by_id(metatd.totals(model, shop.test_texts, depth=n, sample=given)) for n in (1, 2, 3)
+        )
         assert min(leaves.values()) >= 0
         for parents, children, length in ((top, middle, 1), (middle, leaves, 2)):
             for id, total in parents.items():
-                assert total == pytest.approx(sum(x for child, x in children.items() if child[:length] == id), abs=1e-4)
+                assert total == pytest.approx(
+                    sum(x for child, x in children.items() if child[:length] == id), abs=1e-4
+                )
 
 
 def test_a_sample_of_every_row_gives_the_true_counts(multi_model, multi_shop):
     shop = multi_shop
     found = metatd.totals(multi_model, shop.test_texts, sample=(shop.test_texts, shop.test_labels))
     for column in ("estimate", "low", "high"):
-        assert by_id(found, column) == pytest.approx(Counter(x[0] for own in shop.test_labels for x in own), abs=1e-3)
+        assert by_id(found, column) == pytest.approx(
+            Counter(x[0] for own in shop.test_labels for x in own), abs=1e-3
+        )
 
 
 @pytest.mark.usefixtures("shop_files")
 def test_the_command(cli, refused, shop):
-    said = cli("totals", "shop.metatd", "test.csv", "--depth", "2", "-o", "t.csv", "--report", "r.html").err
+    said = cli(
+        "totals", "shop.metatd", "test.csv", "--depth", "2", "-o", "t.csv", "--report", "r.html"
+    ).err
     assert "leave out the model's bias" in said
     table = read_csv("t.csv")
     assert list(table[0]) == ["id", "name", "estimate", "low", "high"]
-    assert {r["id"]: float(r["estimate"]) for r in table} == pytest.approx(Counter(x[:2] for x in shop.test_labels), abs=3)
+    assert {r["id"]: float(r["estimate"]) for r in table} == pytest.approx(
+        Counter(x[:2] for x in shop.test_labels), abs=3
+    )
     assert Path("r.html").read_text().count("<circle") == 12
     write_csv("few.csv", [("text", "label"), ("a", "000")])
     assert "needs 30" in refused("totals", "shop.metatd", "test.csv", "--sample", "few.csv")

@@ -1,15 +1,13 @@
 """The service's page and the report, in a real browser."""
 
-from axe_playwright_python.sync_playwright import Axe
 import shutil
 from pathlib import Path
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 from support.serving import MARKUP, model_with_markup, serving
 from support.shop import read_csv, write_csv
-
-import metatd
 
 PHONE, LAPTOP = {"width": 375, "height": 700}, {"width": 1280, "height": 800}
 REVIEW = "m", "--review", "queue.csv", "--ledger", "l.db", "--order", "file"
@@ -34,7 +32,10 @@ def visit(browser, cli):
         contexts.append(browser.new_context(viewport=viewport))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda r: r.url.removeprefix("blob:").startswith(address) or faults.append(r.url))
+        page.on(
+            "request",
+            lambda r: r.url.removeprefix("blob:").startswith(address) or faults.append(r.url),
+        )
         page.goto(address)
         if name:
             expect(page.locator("#name")).to_be_focused()
@@ -52,7 +53,11 @@ def assert_plain_and_narrow(page):
     assert page.locator("img, b").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
     violations = Axe().run(page).response["violations"]
-    assert [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")] == []
+    assert [
+        (v["id"], v["nodes"][0]["html"])
+        for v in violations
+        if v["impact"] in ("serious", "critical")
+    ] == []
 
 
 def press(page, *keys):
@@ -99,7 +104,12 @@ def test_fifty_rows_by_keyboard_alone(visit, cli, shop, model):
                 expect(page.locator("#chosen")).to_contain_text(label)
                 expect(page.locator("#query")).not_to_be_focused()
             elif number % 10 == 4:
-                for key, reached in [("t", "0"), ("ArrowDown", "1"), ("ArrowRight", "10"), ("ArrowRight", "100")]:
+                for key, reached in [
+                    ("t", "0"),
+                    ("ArrowDown", "1"),
+                    ("ArrowRight", "10"),
+                    ("ArrowRight", "100"),
+                ]:
                     press(page, key)
                     expect(page.locator("#found :focus code")).to_have_text(label := reached)
                 press(page, "Enter")
@@ -180,7 +190,13 @@ def test_two_reviewers_get_different_rows_and_overwrite_only_knowingly(visit, cl
 
 
 def test_double_coding_with_markup_in_every_field(visit, cli):
-    write_csv("queue.csv", [(f"id {MARKUP}", f"text {MARKUP}"), *((f"{n}{MARKUP}", f"crisp {MARKUP} {n}") for n in "12")])
+    write_csv(
+        "queue.csv",
+        [
+            (f"id {MARKUP}", f"text {MARKUP}"),
+            *((f"{n}{MARKUP}", f"crisp {MARKUP} {n}") for n in "12"),
+        ],
+    )
     flags = "--id", f"id {MARKUP}", "--text", f"text {MARKUP}", "--double-share", "1"
     with serving(*REVIEW, *flags) as address:
         ann = visit(address, f"Ann {MARKUP}")
@@ -194,7 +210,9 @@ def test_double_coding_with_markup_in_every_field(visit, cli):
         expect(bo.locator("#history")).to_be_empty()
         press(bo, "u", "d")
         expect(bo.locator("#figures")).to_contain_text("Agreement: 0.0% of 2")
-        expect(bo.locator("#history")).to_contain_text(f"Ann {MARKUP}: a/1 Apples {MARKUP} {MARKUP}")
+        expect(bo.locator("#history")).to_contain_text(
+            f"Ann {MARKUP}: a/1 Apples {MARKUP} {MARKUP}"
+        )
         assert_plain_and_narrow(bo)
         press(bo, "1", "Enter", "l")
         expect(bo.locator("#rows thead")).to_contain_text(f"text {MARKUP}")

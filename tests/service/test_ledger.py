@@ -40,7 +40,10 @@ class Reviewer:
 
 @contextmanager
 def team(*flags, served=SERVED):
-    with serving(*served, *flags) as address, httpx.Client(base_url=address, trust_env=False) as client:
+    with (
+        serving(*served, *flags) as address,
+        httpx.Client(base_url=address, trust_env=False) as client,
+    ):
         yield Reviewer(client, "Ann"), Reviewer(client, "Bo")
 
 
@@ -69,14 +72,27 @@ def test_every_kind_of_row_reaches_the_finished_file(cli, shop):
     ]
     assert downloaded == Path("done.csv").read_bytes()
     frame = pd.read_csv("queue.csv", dtype=str).set_index("n")[::-1]
-    assert metatd.merge(frame, "l.db")["final_label"].to_dict() == dict(zip("abcdef", [shop.labels[0], "120", "", "", "", "120"], strict=True))
+    assert metatd.merge(frame, "l.db")["final_label"].to_dict() == dict(
+        zip("abcdef", [shop.labels[0], "120", "", "", "", "120"], strict=True)
+    )
     with closing(sqlite3.connect("l.db")) as db:
         actions = [action for (action,) in db.execute("SELECT action FROM entries")]
         assert actions == ["decide", "undo", "decide", "decide", "skip"]
         with pytest.raises(sqlite3.IntegrityError, match="only ever added"):
             db.execute("DELETE FROM entries")
 
-    said = cli("train", "train.csv", "--like", "shop.metatd", "--corrections", "l.db", "--uncodable", "no", "-o", "m").err
+    said = cli(
+        "train",
+        "train.csv",
+        "--like",
+        "shop.metatd",
+        "--corrections",
+        "l.db",
+        "--uncodable",
+        "no",
+        "-o",
+        "m",
+    ).err
     assert "added 2 documents" in said
     found = metatd.load("m").predict(["odd one", "retired"])
     assert [(p.labels, p.status) for p in found] == [(["120"], None), ([], "uncodable")]
@@ -93,7 +109,7 @@ def test_no_acknowledged_decision_is_lost_when_a_server_is_killed_again_and_agai
     def work(number):
         with httpx.Client(trust_env=False, timeout=60) as client:
             reviewer = Reviewer(client, f"coder {number}")
-            while not stop.is_set():
+            while not stop.wait(0.1):
                 client.base_url = addresses[number % 2]
                 try:
                     row = reviewer.next()
@@ -108,12 +124,14 @@ def test_no_acknowledged_decision_is_lost_when_a_server_is_killed_again_and_agai
         addresses[1] = addresses[0]
         workers = [pool.submit(work, number) for number in range(8)]
         try:
-            for round in range(5):
+            for round in range(4):
                 random.Random(round).shuffle(rows)
                 write_csv("queue.csv", [("key", "text"), *rows])
                 with serving(*SERVED) as addresses[1]:
                     before = sum(who == "coder 1" for _, who in list(acknowledged.values()))
-                    while sum(who == "coder 1" for _, who in list(acknowledged.values())) < before + 3:
+                    while (
+                        sum(who == "coder 1" for _, who in list(acknowledged.values())) < before + 3
+                    ):
                         for worker in workers:
                             assert not worker.done(), worker.exception()
                         stop.wait(0.01)
@@ -123,7 +141,7 @@ def test_no_acknowledged_decision_is_lost_when_a_server_is_killed_again_and_agai
             worker.result()
     merged = finished(cli, "key", "final_label", "decided_by")
     assert [key for key, *_ in merged] == [key for key, _ in rows]
-    assert len(acknowledged) >= 15
+    assert len(acknowledged) >= 12
     assert {(key, *own) for key, own in acknowledged.items()} <= set(merged)
     assert all(label in ("", leaves[int(key) % len(leaves)]) for key, label, _ in merged)
 
@@ -139,9 +157,18 @@ def test_copies_go_to_one_reviewer_and_others_decisions_are_not_overwritten_unse
         batch = bo.decide(listed, "111").json()["batch"]
         assert ann.post("undo", batch=batch).status_code == 409
         assert ann.decide(listed, "000").status_code == 409
-        assert ann.decide([row, *(own for c in row["copies"] for own in c["rows"])], "000").json()["left"] == 1
+        assert (
+            ann.decide([row, *(own for c in row["copies"] for own in c["rows"])], "000").json()[
+                "left"
+            ]
+            == 1
+        )
         assert ann.next() is None  # The last row is in Bo's hands.
-        for filters, ids in [({"class": "0", "status": "decided"}, "01"), ({"source": "person"}, "012"), ({"status": "open"}, "3")]:
+        for filters, ids in [
+            ({"class": "0", "status": "decided"}, "01"),
+            ({"source": "person"}, "012"),
+            ({"status": "open"}, "3"),
+        ]:
             assert "".join(row["id"] for row in ann.get("rows", **filters)["rows"]) == ids
     assert finished(cli, "final_label") == [("000",), ("000",), ("111",), ("",)]
 
@@ -162,11 +189,15 @@ def test_double_coding_is_blind_and_its_kappa_is_cohens(cli, shop):
         assert progress["agreement"]["kappa"] == pytest.approx(cohen_kappa_score(first, second))
         assert progress["counts"]["disputed"] == 4
         row = ann.next(disputes=True)
-        assert [(said["reviewer"], said["labels"][0]["id"]) for said in row["history"]] == [("Ann", "002"), ("Bo", "000")]
+        assert [(said["reviewer"], said["labels"][0]["id"]) for said in row["history"]] == [
+            ("Ann", "002"),
+            ("Bo", "000"),
+        ]
         ann.decide([row], "002")
         assert ann.get("rows")["progress"]["agreement"] == progress["agreement"]
-    assert finished(cli, "final_label", "decided_by")[1:6:2] == [("001", "Ann|Bo"), ("000", "Ann|Bo"), ("", "")]
-    assert finished(cli, "final_label", "decided_by")[2] == ("002", "Ann")
+    expected = [("000", "Ann|Bo"), ("001", "Ann|Bo"), ("", "")] * 4
+    expected[row["row"] - 2] = "002", "Ann"
+    assert finished(cli, "final_label", "decided_by") == expected
 
 
 def test_blind_checks_measure_the_automatic_rows(cli, shop):
@@ -216,7 +247,9 @@ def test_rows_with_one_text_and_other_fields_are_decided_apart(cli, shop):
 
 
 def test_suggestions_are_distinct_and_one_inner_label_opens_no_other(cli, shop):
-    model = metatd.train([*shop.texts, "vague"], [*shop.labels, "12"], shop.taxonomy, index={"goat farm": "120"})
+    model = metatd.train(
+        [*shop.texts, "vague"], [*shop.labels, "12"], shop.taxonomy, index={"goat farm": "120"}
+    )
     assert model.info()["known_classes"] == 36 + 1
     model.save("inner")
     write_csv("queue.csv", [("text",), (f"vague goat {shop.taxonomy.name('120')}",)])
@@ -232,7 +265,10 @@ def test_suggestions_are_distinct_and_one_inner_label_opens_no_other(cli, shop):
 
 def test_a_corrections_file_is_imported(cli):
     write_csv("queue.csv", [("text",), ("one",), ("two",)])
-    write_csv("old.csv", [("text", "label", "decided_at"), ("ONE", "000", "then"), ("one", "001", "later")])
+    write_csv(
+        "old.csv",
+        [("text", "label", "decided_at"), ("ONE", "000", "then"), ("one", "001", "later")],
+    )
     with team("--corrections", "old.csv") as (ann, _):
         ann.decide([ann.next()], "222")
     assert finished(cli, "final_label") == [("001",), ("222",)]

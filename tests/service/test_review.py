@@ -109,11 +109,15 @@ def test_a_row_that_was_shown_before_the_queue_changed_is_not_mistaken_for_anoth
 def test_saving_the_file_again_in_a_spreadsheet_loses_nothing():
     """It was opened after two decisions, and saved after three: with semicolons, without its
     zeros, and with one label changed by hand."""
-    write_csv("queue.csv", [("key", "text"), ("007", "one"), ("8", "two"), ("9", "three"), ("10", "four")])
+    write_csv(
+        "queue.csv", [("key", "text"), ("007", "one"), ("8", "two"), ("9", "three"), ("10", "four")]
+    )
     with reviewing("--id", "key") as client:
         for number, label in enumerate(["001", "111", "222"]):
             decide(client, number, label)
-        Path("fixes.csv").write_text("\ufeffKey;Text;Label;decided_at\r\n7;one;1;1.1.2026\r\n8;two;120;1.1.2026\r\n")
+        Path("fixes.csv").write_text(
+            "\ufeffKey;Text;Label;decided_at\r\n7;one;1;1.1.2026\r\n8;two;120;1.1.2026\r\n"
+        )
         assert decide(client, 3, "300").status_code == 200
         assert client.get("review").json()["decided"] == 4
     latest = {row["key"]: row["label"] for row in read_csv("fixes.csv")}

@@ -1,10 +1,5 @@
 """The `metatd` command."""
 
-from metatd.cli.audit import audit
-from metatd.cli.totals import totals
-from metatd.cli.migrate import migrate
-from metatd.cli.merge import merge
-from metatd.cli.calibrate import calibrate
 import logging
 import signal
 import sys
@@ -16,6 +11,8 @@ from typing import Annotated
 import typer
 
 import metatd
+from metatd.cli.audit import audit
+from metatd.cli.calibrate import calibrate
 from metatd.cli.check import check
 from metatd.cli.classify import classify
 from metatd.cli.compare import compare
@@ -24,15 +21,33 @@ from metatd.cli.demo import demo
 from metatd.cli.evaluate import evaluate
 from metatd.cli.flags import with_flag_groups
 from metatd.cli.info import info
+from metatd.cli.merge import merge
+from metatd.cli.migrate import migrate
 from metatd.cli.predict import predict
 from metatd.cli.serve import serve
+from metatd.cli.totals import totals
 from metatd.cli.train import train
 from metatd.io.writers import NO_ROOM, give_up_output
 
 USER_ERROR, OUR_FAULT = 2, 1
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (train, predict, classify, evaluate, calibrate, check, audit, serve, merge, totals, migrate, compare, info, demo):
+for command in (
+    train,
+    predict,
+    classify,
+    evaluate,
+    calibrate,
+    check,
+    audit,
+    serve,
+    merge,
+    totals,
+    migrate,
+    compare,
+    info,
+    demo,
+):
     app.command()(with_flag_groups(command))
 
 

@@ -4,7 +4,15 @@ from dataclasses import replace
 from typing import Annotated
 
 from metatd.cli.console import say_json, say_summary
-from metatd.cli.flags import DataArguments, Json, ReportFile, TableOutputFlags, Threads, TrainingRowFlags, flag
+from metatd.cli.flags import (
+    DataArguments,
+    Json,
+    ReportFile,
+    TableOutputFlags,
+    Threads,
+    TrainingRowFlags,
+    flag,
+)
 from metatd.cli.training_flags import IndexFlags, OptionFlags, TaxonomyFlags, given_options
 from metatd.core.errors import InputError
 from metatd.core.files import check_output
@@ -23,10 +31,14 @@ def audit(
     data: DataArguments,
     output: TableOutputFlags,
     model: Annotated[
-        str | None, flag("--model", metavar="MODEL", help="Judge by this model, which has not seen the rows.")
+        str | None,
+        flag("--model", metavar="MODEL", help="Judge by this model, which has not seen the rows."),
     ] = None,
     like: Annotated[
-        str | None, flag(metavar="MODEL", help="Take this model's options, columns and taxonomy, unless given.")
+        str | None,
+        flag(
+            metavar="MODEL", help="Take this model's options, columns and taxonomy, unless given."
+        ),
     ] = None,
     json: Json = False,
     report: ReportFile = None,
@@ -44,11 +56,15 @@ def audit(
         check_output(report, sources)
     page, given = Report(report) if report else None, given_options(settings)
     if model and (like or given or classes.files or entries.index):
-        raise InputError("With --model nothing is trained, so the taxonomy and the options are its own.")
+        raise InputError(
+            "With --model nothing is trained, so the taxonomy and the options are its own."
+        )
     pipeline = file.read(model or like or "").pipeline if model or like else None
     earlier = Precedent.of(pipeline) if pipeline else Precedent()
     if pipeline and model:
-        refuse_if_trained_on(pipeline, data, "Leave out --model, or use --like, to audit those rows out of fold.")
+        refuse_if_trained_on(
+            pipeline, data, "Leave out --model, or use --like, to audit those rows out of fold."
+        )
         earlier = replace(earlier, taxonomy=pipeline.taxonomy)
     options, reading = earlier.options.overridden(given), documents.reading(earlier.columns)
     labeller, _ = classes.read(reading.columns, replace(earlier, unknown_labels="skip"))
@@ -58,12 +74,17 @@ def audit(
         if pipeline and model:
             scoring = auditing.by_model(pipeline, executor)
         else:
-            index = earlier.index_from(entries.index, entries.hints, reading.columns, labeller, Inputs())
+            index = earlier.index_from(
+                entries.index, entries.hints, reading.columns, labeller, Inputs()
+            )
             scoring = auditing.out_of_fold(labeller, reading.columns, options, index, executor)
         result = auditing.audit(rows, labeller, reading.columns, scoring)
     output.write(result.sheet())
     if page:
         page.write_audit(result)
-    titles = {"conflicts": "Identical texts with different labels", "confusions": "Classes that are confused both ways"}
+    titles = {
+        "conflicts": "Identical texts with different labels",
+        "confusions": "Classes that are confused both ways",
+    }
     if output.path is not None:
         say_json(result.summary()) if json else say_summary(result.summary(), titles)

@@ -1,21 +1,18 @@
 """`metatd check`."""
 
-from metatd.cli.training_flags import EditionFlags
-from metatd.office.editions import changes_between
-from metatd.cli.flags import TrainingRowFlags
-from metatd.cli.training_flags import Uncodable
 from typing import Annotated, Any
 
 import typer
 
 from metatd.cli.console import say, say_json, say_table
-from metatd.cli.flags import Json, LabelledFlags
-from metatd.cli.training_flags import TaxonomyFlags
+from metatd.cli.flags import Json, TrainingRowFlags
+from metatd.cli.training_flags import EditionFlags, TaxonomyFlags, Uncodable
 from metatd.core.errors import InputError
 from metatd.data.columns import Columns
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.taxonomies.draft import Draft
 from metatd.labelling.rows import against, documents_in, with_text
+from metatd.office.editions import changes_between
 from metatd.training.survey import Survey
 
 _TOPS_SHOWN, _CHILDREN_SHOWN = 30, 4

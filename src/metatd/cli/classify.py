@@ -1,19 +1,17 @@
 """`metatd classify`."""
 
-from dataclasses import replace
-from metatd.core.errors import InputError, some
-from metatd.data.documents import Texts
-from metatd.io.cells import as_id, column_key
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
 
 from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import AnswerFlags, EncoderPlace, Json, ModelArgument, flag
+from metatd.core.errors import InputError, some
+from metatd.data.documents import Texts
+from metatd.io.cells import as_id, column_key
 from metatd.io.files import STANDARD_STREAM, read_lines
-from metatd.io.python_data import as_content
 from metatd.model.answering import Answerer
 from metatd.model.explaining import Explanation
 from metatd.model.explaining import explain as explanations_of
@@ -31,7 +29,8 @@ def classify(
     top: Annotated[int, flag(metavar="K", help="Suggestions to show. Default: 5.")] = Request.top,
     explain: Annotated[bool, flag("--explain", help="Show the reasons.")] = False,
     field: Annotated[
-        list[str] | None, flag(metavar="COLUMN=VALUE", help="A field, or another cell of the row. Repeatable.")
+        list[str] | None,
+        flag(metavar="COLUMN=VALUE", help="A field, or another cell of the row. Repeatable."),
     ] = None,
     json: Json = False,
     asked: AnswerFlags,
@@ -42,7 +41,9 @@ def classify(
         text = "".join(read_lines(STANDARD_STREAM, None))
     pipeline = read_model(model, embeddings).pipeline
     answerer = Answerer(pipeline, request := asked.request(pipeline, top))
-    names = {column_key(name): name for name in (*pipeline.training.columns.field, *dict(request.side))}
+    names = {
+        column_key(name): name for name in (*pipeline.training.columns.field, *dict(request.side))
+    }
     side = {}
     for name, equals, value in (cell.partition("=") for cell in field or ()):
         if not equals or column_key(name) not in names:
@@ -72,7 +73,9 @@ def classify(
     if prediction.source:
         rule = f", row {ruling.row}: {ruling.pattern}" if ruling and ruling.pattern else ""
         say(f"Source: {prediction.source}{rule}")
-    for why in explanations_of(Answerer(pipeline, replace(request, top=1)), content) if explain else ():
+    for why in (
+        explanations_of(Answerer(pipeline, replace(request, top=1)), content) if explain else ()
+    ):
         if ruling:
             say(f"\nThe model alone would say {why.id}, for these reasons.")
         _say_reasons(why)

@@ -1,12 +1,18 @@
 """`metatd compare`."""
 
-from metatd.cli.flags import TrainingRowFlags
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 from metatd.cli.console import say, say_json, say_table
-from metatd.cli.flags import DataArguments, Json, LabelledFlags, Threads, flag, numbers
+from metatd.cli.flags import (
+    DataArguments,
+    Json,
+    Threads,
+    TrainingRowFlags,
+    flag,
+    numbers,
+)
 from metatd.cli.training_flags import Development, SharedOptionFlags, TaxonomyFlags, given_options
 from metatd.core.errors import InputError, check_choice
 from metatd.core.files import check_output, replacing

@@ -55,7 +55,12 @@ def say_summary(summary: dict[str, Any], titles: dict[str, str], most: int = 10)
     for name, title in titles.items():
         if rows := summary[name]:
             say(f"\n{title}:")
-            say_records([{k: v[:40] if isinstance(v, str) else v for k, v in row.items()} for row in rows[:most]])
+            say_records(
+                [
+                    {k: v[:40] if isinstance(v, str) else v for k, v in row.items()}
+                    for row in rows[:most]
+                ]
+            )
             if len(rows) > most:
                 say(f"and {len(rows) - most:,} more, which --json lists")
 

@@ -1,10 +1,19 @@
 """`metatd evaluate`."""
 
-from metatd.cli.flags import ReportFile
 from typing import Annotated, Any
 
 from metatd.cli.console import say, say_json, say_records, say_table
-from metatd.cli.flags import AnswerFlags, DataArguments, EncoderPlace, Json, LabelledFlags, ModelArgument, Threads, flag
+from metatd.cli.flags import (
+    AnswerFlags,
+    DataArguments,
+    EncoderPlace,
+    Json,
+    LabelledFlags,
+    ModelArgument,
+    ReportFile,
+    Threads,
+    flag,
+)
 from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
 from metatd.io.files import STANDARD_STREAM
@@ -25,11 +34,18 @@ def evaluate(
     json: Json = False,
     report: ReportFile = None,
     per_class: Annotated[
-        str | None, flag(metavar="FILE", help="Write each class's measures to a table; - shows them.")
+        str | None,
+        flag(metavar="FILE", help="Write each class's measures to a table; - shows them."),
     ] = None,
-    by_precision: Annotated[bool, flag("--by-precision", help="Show the share that is automatic at each precision.")] = False,
+    by_precision: Annotated[
+        bool, flag("--by-precision", help="Show the share that is automatic at each precision.")
+    ] = False,
     folds: Annotated[
-        int | None, flag(metavar="K", help="Train like the model K times, each without a part of DATA, and measure on that.")
+        int | None,
+        flag(
+            metavar="K",
+            help="Train like the model K times, each without a part of DATA, and measure on that.",
+        ),
     ] = None,
     asked: AnswerFlags,
     documents: LabelledFlags,
@@ -78,4 +94,6 @@ def _say_measures(measures: dict[str, Any]) -> None:
     for name, table in tables.items():
         if table:
             say(f"\n{name.replace('_', ' ').capitalize()}:")
-            say_records([{"source": k} | own for k, own in table.items()] if name == "sources" else table)
+            say_records(
+                [{"source": k} | own for k, own in table.items()] if name == "sources" else table
+            )

@@ -1,26 +1,25 @@
 """Flags that several commands share."""
 
-from collections.abc import Iterable
-from metatd.core.files import check_output
-from metatd.io.files import STANDARD_STREAM
-from metatd.io.writers import TABLE_WRITERS, Sheet, table_format, write_table
-from metatd.model.pipeline import Pipeline
-from metatd.scoring.rules import Rules
-from metatd.labelling.rows import against
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 import typer
 
 from metatd.core.errors import InputError
+from metatd.core.files import check_output
 from metatd.data.columns import Columns
 from metatd.io.documents.formats import FORMATS
 from metatd.io.documents.reading import Reading
+from metatd.io.files import STANDARD_STREAM
+from metatd.io.writers import TABLE_WRITERS, Sheet, table_format, write_table
+from metatd.labelling.rows import against
+from metatd.model.pipeline import Pipeline
 from metatd.model.request import Request
+from metatd.scoring.rules import Rules
 
 Number = TypeVar("Number", int, float)
 
@@ -74,17 +73,21 @@ EncoderPlace = Annotated[
 Scheduler = Annotated[
     str | None, flag(metavar="ADDRESS", help="Run on this Dask cluster.", panel=LARGE_RUNS)
 ]
-ReportFile = Annotated[str | None, flag("--report", metavar="FILE", help="Write an HTML report too.")]
+ReportFile = Annotated[
+    str | None, flag("--report", metavar="FILE", help="Write an HTML report too.")
+]
 Json = Annotated[bool, flag("--json", help="Print JSON.")]
 
 
 @dataclass(frozen=True)
 class TableOutputFlags:
     output: Annotated[
-        str | None, flag("--output", "-o", metavar="FILE", help="A .csv, .jsonl, .parquet or .xlsx file.")
+        str | None,
+        flag("--output", "-o", metavar="FILE", help="A .csv, .jsonl, .parquet or .xlsx file."),
     ] = None
     output_format: Annotated[
-        str | None, flag(metavar="NAME", help=f"{', '.join(TABLE_WRITERS)}. Default: the file's, or csv.")
+        str | None,
+        flag(metavar="NAME", help=f"{', '.join(TABLE_WRITERS)}. Default: the file's, or csv."),
     ] = None
 
     @property
@@ -107,10 +110,18 @@ _ANSWERS = "Answers"
 class RuleFlags:
     rules: Annotated[
         str | None,
-        flag(metavar="FILE", help="A table of pattern and label, which overrules the model.", panel=_ANSWERS),
+        flag(
+            metavar="FILE",
+            help="A table of pattern and label, which overrules the model.",
+            panel=_ANSWERS,
+        ),
     ] = None
-    rules_sheet: Annotated[str | None, flag(metavar="NAME", help="Default: the one with the columns.", panel=_ANSWERS)] = None
-    rules_encoding: Annotated[str | None, flag(metavar="NAME", help="Default: UTF-8.", panel=_ANSWERS)] = None
+    rules_sheet: Annotated[
+        str | None, flag(metavar="NAME", help="Default: the one with the columns.", panel=_ANSWERS)
+    ] = None
+    rules_encoding: Annotated[
+        str | None, flag(metavar="NAME", help="Default: UTF-8.", panel=_ANSWERS)
+    ] = None
 
     def read(self, pipeline: Pipeline) -> Rules | None:
         return pipeline.read_rules(self.rules, self.rules_encoding, self.rules_sheet)
@@ -124,7 +135,11 @@ class SearchFlags(RuleFlags):
     ] = None
     within_column: Annotated[
         str | None,
-        flag(metavar="COLUMN", help="Search only under the class that each row has here.", panel=_ANSWERS),
+        flag(
+            metavar="COLUMN",
+            help="Search only under the class that each row has here.",
+            panel=_ANSWERS,
+        ),
     ] = None
     exclude: Annotated[
         list[str] | None,
@@ -132,7 +147,11 @@ class SearchFlags(RuleFlags):
     ] = None
 
     def request(self, pipeline: Pipeline, top: int = Request.top) -> Request:
-        scope = {"within": self.within, "exclude": self.exclude, "within_column": self.within_column}
+        scope = {
+            "within": self.within,
+            "exclude": self.exclude,
+            "within_column": self.within_column,
+        }
         return Request(top, **scope, rules=self.read(pipeline))  # type: ignore[arg-type]
 
 
@@ -155,7 +174,11 @@ class AnswerFlags(SearchFlags):
     ] = None
 
     def request(self, pipeline: Pipeline, top: int = Request.top) -> Request:
-        asked = {"max_labels": self.max_labels, "precision": self.precision, "back_off": self.back_off}
+        asked = {
+            "max_labels": self.max_labels,
+            "precision": self.precision,
+            "back_off": self.back_off,
+        }
         return dataclasses.replace(super().request(pipeline, top), **asked)  # type: ignore[arg-type]
 
 
@@ -216,9 +239,14 @@ class LabelledFlags(DocumentFlags):
             "--merge-duplicates/--no-merge-duplicates", help="Make rows with one text one document."
         ),
     ] = None
-    weight: Annotated[str | None, _of_documents(metavar="COLUMN", help="How many times each row counts.")] = None
+    weight: Annotated[
+        str | None, _of_documents(metavar="COLUMN", help="How many times each row counts.")
+    ] = None
     group: Annotated[
-        str | None, _of_documents(metavar="COLUMN", help="Rows that share a value stay on one side of every split.")
+        str | None,
+        _of_documents(
+            metavar="COLUMN", help="Rows that share a value stay on one side of every split."
+        ),
     ] = None
 
     def reading(self, remembered: Columns) -> Reading:
@@ -226,7 +254,10 @@ class LabelledFlags(DocumentFlags):
         names = ("label", "level", "path_separator", "merge_duplicates", "weight", "group")
         columns = plain.columns.overridden(**{name: getattr(self, name) for name in names})
         return dataclasses.replace(
-            plain, columns=columns, labelled=True, labels_remembered=not (self.label or self.level),
+            plain,
+            columns=columns,
+            labelled=True,
+            labels_remembered=not (self.label or self.level),
             remembered=tuple(role for role in plain.remembered if not getattr(self, role, None)),
         )
 
@@ -234,7 +265,8 @@ class LabelledFlags(DocumentFlags):
 @dataclass(frozen=True)
 class TrainingRowFlags(LabelledFlags):
     field: Annotated[
-        list[str] | None, _of_documents(metavar="COLUMN", help="A category or number beside the text. Repeatable.")
+        list[str] | None,
+        _of_documents(metavar="COLUMN", help="A category or number beside the text. Repeatable."),
     ] = None
 
     def reading(self, remembered: Columns) -> Reading:

@@ -15,13 +15,17 @@ from metatd.office.standing import Standing
 
 def merge(
     *,
-    coded: Annotated[str, typer.Argument(metavar="CODED", help="What predict, audit or migrate wrote.")],
+    coded: Annotated[
+        str, typer.Argument(metavar="CODED", help="What predict, audit or migrate wrote.")
+    ],
     ledger: Annotated[str, flag(metavar="FILE", help="The decisions, from metatd serve.")],
     output: TableOutputFlags,
     documents: DocumentFlags,
 ) -> None:
-    """Write the finished file: every row, with the label that a person or else the machine gave it."""
+    """Write the finished file: every row, with a person's label or else the machine's."""
     output.check([coded, ledger])
     with closing(Ledger(ledger)) as opened:
         columns, standing = opened.columns(Columns()), Standing.of(opened)
-    output.write(merged_sheet(CodedFile(coded, documents.reading(columns), columns.field), standing))
+    output.write(
+        merged_sheet(CodedFile(coded, documents.reading(columns), columns.field), standing)
+    )

@@ -3,8 +3,22 @@
 from typing import Annotated
 
 from metatd.cli.console import say_json, say_summary
-from metatd.cli.flags import DataArguments, Json, ReportFile, TableOutputFlags, Threads, TrainingRowFlags, flag
-from metatd.cli.training_flags import EditionFlags, IndexFlags, OptionFlags, TaxonomyFlags, given_options
+from metatd.cli.flags import (
+    DataArguments,
+    Json,
+    ReportFile,
+    TableOutputFlags,
+    Threads,
+    TrainingRowFlags,
+    flag,
+)
+from metatd.cli.training_flags import (
+    EditionFlags,
+    IndexFlags,
+    OptionFlags,
+    TaxonomyFlags,
+    given_options,
+)
 from metatd.core.errors import InputError
 from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
@@ -24,9 +38,15 @@ def migrate(
     *,
     data: DataArguments,
     output: TableOutputFlags,
-    coded: Annotated[str | None, flag(metavar="FILE", help="Rows that are coded in the new edition already.")] = None,
+    coded: Annotated[
+        str | None, flag(metavar="FILE", help="Rows that are coded in the new edition already.")
+    ] = None,
     precision: Annotated[
-        float, flag(metavar="SHARE", help="The least probability of a successor that needs no review. Default: 0.9.")
+        float,
+        flag(
+            metavar="SHARE",
+            help="The least probability of a successor that needs no review. Default: 0.9.",
+        ),
     ] = editions.SURE,
     json: Json = False,
     report: ReportFile = None,
@@ -54,7 +74,9 @@ def migrate(
     done = Documents.join(labeller.resolve(documents_in([coded], reading))) if coded else None
     rows = CodedRows.read(tuple(data), reading)
     with executor_for(threads) as executor:
-        result = editions.migrate(rows.documents, between, columns, options, executor, index, done, precision)
+        result = editions.migrate(
+            rows.documents, between, columns, options, executor, index, done, precision
+        )
     output.write(result.sheet(rows, columns.label_separator))
     if page:
         page.write_migration(result)

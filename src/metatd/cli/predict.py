@@ -68,7 +68,8 @@ def predict(
     format = _output_format(output, output_format)
     if output is not None:
         check_output(
-            output, [model, data, asked.rules, *(files_in(data, "**/*") if Path(data).is_dir() else ())]
+            output,
+            [model, data, asked.rules, *(files_in(data, "**/*") if Path(data).is_dir() else ())],
         )
     pipeline = read_model(model, embeddings).pipeline
     request = asked.request(pipeline, Request.top if top is None else top)

@@ -1,13 +1,11 @@
 """`metatd serve`."""
 
-from metatd.storage.file import identity_of
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-import xxhash
 
 from metatd.cli.flags import DocumentFlags, EncoderPlace, ModelArgument, RuleFlags, flag
 from metatd.core.errors import InputError, import_extra
@@ -23,6 +21,7 @@ from metatd.office.ledger import Ledger
 from metatd.office.mirror import Mirror, ledger_beside
 from metatd.office.ordering import ORDERS
 from metatd.office.queue import Plan, Queue
+from metatd.storage.file import identity_of
 from metatd.storage.file import read as read_model
 
 
@@ -32,14 +31,29 @@ def _of_review(metavar: str, help: str) -> Any:
 
 @dataclass(frozen=True)
 class ReviewFlags:
-    review: Annotated[str | None, _of_review("QUEUE", "Rows to review, as predict, audit or migrate wrote them.")] = None
+    review: Annotated[
+        str | None, _of_review("QUEUE", "Rows to review, as predict, audit or migrate wrote them.")
+    ] = None
     ledger: Annotated[str | None, _of_review("FILE", "The file that keeps the decisions.")] = None
-    corrections: Annotated[str | None, _of_review("FILE", "A CSV file of decisions, to take in and keep up to date.")] = None
-    reviewers: Annotated[str | None, _of_review("FILE", "A table of each reviewer's name and token.")] = None
-    order: Annotated[str | None, _of_review("NAME", f"{ORDERS[0]} (default), {', '.join(ORDERS[1:])}.")] = None
-    double_share: Annotated[float | None, _of_review("SHARE", "Of the rows, to be coded twice.")] = None
-    check_share: Annotated[float | None, _of_review("SHARE", "Of the auto rows, to be checked blind. Default: 0.02, up to 400.")] = None
-    precision: Annotated[float | None, _of_review("SHARE", "What predict was asked for, to show beside the checks.")] = None
+    corrections: Annotated[
+        str | None, _of_review("FILE", "A CSV file of decisions, to take in and keep up to date.")
+    ] = None
+    reviewers: Annotated[
+        str | None, _of_review("FILE", "A table of each reviewer's name and token.")
+    ] = None
+    order: Annotated[
+        str | None, _of_review("NAME", f"{ORDERS[0]} (default), {', '.join(ORDERS[1:])}.")
+    ] = None
+    double_share: Annotated[
+        float | None, _of_review("SHARE", "Of the rows, to be coded twice.")
+    ] = None
+    check_share: Annotated[
+        float | None,
+        _of_review("SHARE", "Of the auto rows, to be checked blind. Default: 0.02, up to 400."),
+    ] = None
+    precision: Annotated[
+        float | None, _of_review("SHARE", "What predict was asked for, to show beside the checks.")
+    ] = None
 
 
 def serve(
@@ -69,7 +83,9 @@ def serve(
         raise InputError("--review and --ledger (or --corrections) go together.")
     if asked.review is None and replace(asked, reviewers=None) != ReviewFlags():
         raise InputError("--order, --precision and the shares are about a --review.")
-    access = Access(host, token, allow_host or (), read_reviewers(asked.reviewers) if asked.reviewers else {})
+    access = Access(
+        host, token, allow_host or (), read_reviewers(asked.reviewers) if asked.reviewers else {}
+    )
     loaded = read_model(model, embeddings)
     # A model that cannot read text fails here, not on a request.
     Answerer(loaded.pipeline, Request()).answer(Texts((("a first text",),)))
@@ -79,22 +95,30 @@ def serve(
         run(make_app(loaded, access, desk, rules, promised), port)
 
 
-def _open_desk(model: str, pipeline: Pipeline, asked: ReviewFlags, documents: DocumentFlags, stack: ExitStack) -> Desk:
+def _open_desk(
+    model: str, pipeline: Pipeline, asked: ReviewFlags, documents: DocumentFlags, stack: ExitStack
+) -> Desk:
     own, mirror = pipeline.training.columns, None
     # With the CSV alone, as in version 1, nothing is mixed in unless it is asked for.
     checks = asked.check_share if asked.ledger else asked.check_share or 0
-    plan = Plan(asked.order or (ORDERS[0] if asked.ledger else "file"), asked.double_share or 0, checks)
+    plan = Plan(
+        asked.order or (ORDERS[0] if asked.ledger else "file"), asked.double_share or 0, checks
+    )
     for path, other in ((asked.ledger, asked.corrections), (asked.corrections, None)):
         if path:
             check_output(path, [model, asked.review, other])
     if asked.corrections:
         columns = own.overridden(id=documents.id, label_separator=documents.label_separator)
         mirror = Mirror(asked.corrections, columns, pipeline.taxonomy, pipeline.uncodable_id)
-    ledger = stack.enter_context(closing(Ledger(asked.ledger or ledger_beside(asked.corrections or ""), create=True)))
+    ledger = stack.enter_context(
+        closing(Ledger(asked.ledger or ledger_beside(asked.corrections or ""), create=True))
+    )
     # The ledger's columns come before the model's, so that a new model finds the same rows.
     known = ledger.columns(own) if asked.ledger else own
     if mirror and asked.ledger and known.field and ledger.note("columns"):
-        raise InputError(f"{ledger.path} tells rows apart by fields, which a corrections file lacks.")
+        raise InputError(
+            f"{ledger.path} tells rows apart by fields, which a corrections file lacks."
+        )
     fields = () if mirror else known.field
     reading = documents.reading(known.changed(field=tuple(dict.fromkeys([*fields, *own.field]))))
     coded = CodedFile(asked.review, reading, fields)

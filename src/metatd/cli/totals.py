@@ -4,7 +4,15 @@ from dataclasses import replace
 from typing import Annotated
 
 from metatd.cli.flags import (
-    DataArguments, EncoderPlace, LabelledFlags, ModelArgument, ReportFile, SearchFlags, TableOutputFlags, Threads, flag,
+    DataArguments,
+    EncoderPlace,
+    LabelledFlags,
+    ModelArgument,
+    ReportFile,
+    SearchFlags,
+    TableOutputFlags,
+    Threads,
+    flag,
 )
 from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
@@ -23,7 +31,11 @@ def totals(
     data: DataArguments,
     depth: Annotated[int, flag(metavar="N", help="Of the classes. Default: 1, the top.")] = 1,
     sample: Annotated[
-        str | None, flag(metavar="FILE", help="A random sample of the rows, coded by people, to correct the model's bias.")
+        str | None,
+        flag(
+            metavar="FILE",
+            help="A random sample of the rows, coded by people, to correct the model's bias.",
+        ),
     ] = None,
     output: TableOutputFlags,
     report: ReportFile = None,
@@ -37,7 +49,9 @@ def totals(
     if report:
         check_output(report, sources)
     page, pipeline = Report(report) if report else None, file.read(model, embeddings).pipeline
-    refuse_if_trained_on(pipeline, filter(None, [sample]), "The sample must be rows that it has not seen.")
+    refuse_if_trained_on(
+        pipeline, filter(None, [sample]), "The sample must be rows that it has not seen."
+    )
     reading = documents.reading_for(pipeline, request := asked.request(pipeline))
     rows = rows_in(data, replace(reading, labelled=False, weighs_unlabelled=True))
     coded = documents_in([sample], reading) if sample else None

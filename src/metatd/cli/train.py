@@ -1,28 +1,32 @@
 """`metatd train`."""
 
-from metatd.cli.training_flags import EditionFlags
-from metatd.office.editions import in_new_edition
-from metatd.office.standing import decided_rows
-from pathlib import Path
-from metatd.cli.flags import TrainingRowFlags
-from metatd.cli.training_flags import IndexFlags
 import logging
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from metatd.cli.flags import LARGE_RUNS, LabelledFlags, Scheduler, Threads, flag
-from metatd.cli.training_flags import Development, OptionFlags, TaxonomyFlags, given_options
+from metatd.cli.flags import LARGE_RUNS, Scheduler, Threads, TrainingRowFlags, flag
+from metatd.cli.training_flags import (
+    Development,
+    EditionFlags,
+    IndexFlags,
+    OptionFlags,
+    TaxonomyFlags,
+    given_options,
+)
 from metatd.core.errors import counted
 from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
 from metatd.data.documents import Documents
 from metatd.io.documents.formats import rows_in
-from metatd.labelling.corrections import Corrections, correction_rows
+from metatd.labelling.corrections import Corrections
 from metatd.labelling.rows import against, merged
 from metatd.model.describing import describe
+from metatd.office.editions import in_new_edition
+from metatd.office.standing import decided_rows
 from metatd.storage import file
 from metatd.training.fitting import train_on
 from metatd.training.inputs import Inputs
@@ -65,7 +69,10 @@ def train(
 ) -> None:
     """Train a model on labelled documents."""
     start = time.perf_counter()
-    check_output(output, [*(data or ()), *(corrections or ()), *classes.files, dev, entries.index, *change.files])
+    check_output(
+        output,
+        [*(data or ()), *(corrections or ()), *classes.files, dev, entries.index, *change.files],
+    )
     earlier, inputs = Precedent(), Inputs()
     if like is not None:
         earlier = Precedent.of(file.read(like).pipeline)
@@ -101,10 +108,14 @@ def train(
         if editions:
             rows = in_new_edition(rows, editions, columns, options, executor, index, inputs)
         if corrections:
-            rows = Corrections.of(read("corrections", corrections)).applied_to(rows, len(columns.text))
+            rows = Corrections.of(read("corrections", corrections)).applied_to(
+                rows, len(columns.text)
+            )
         batches = merged(rows, columns) if data or corrections else None
         development = None if dev is None else merged(read("dev", [dev]), columns)
-        pipeline = train_on(batches, development, labeller, columns, options, executor, inputs, index)
+        pipeline = train_on(
+            batches, development, labeller, columns, options, executor, inputs, index
+        )
     file.write(pipeline, output)
     facts = describe(pipeline, file.FORMAT)
     log.info(

@@ -1,11 +1,5 @@
 """The flags of the commands that read a taxonomy or train."""
 
-from metatd.office.editions import editions_of
-from metatd.data.taxonomy import Taxonomy
-from metatd.io.taxonomies.reading import read_taxonomy
-from metatd.labelling.concordances import ConcordanceHints
-from metatd.office.editions import Editions
-from metatd.labelling.index_entries import IndexHints
 from collections.abc import Iterable
 from dataclasses import dataclass, make_dataclass
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,9 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from metatd.cli.flags import flag
 from metatd.core.errors import InputError
 from metatd.data.columns import Columns
+from metatd.data.taxonomy import Taxonomy
 from metatd.io.taxonomies.draft import LAYOUTS, Draft, Hints
-from metatd.io.taxonomies.reading import read_sources
+from metatd.io.taxonomies.reading import read_sources, read_taxonomy
+from metatd.labelling.concordances import ConcordanceHints
+from metatd.labelling.index_entries import IndexHints
 from metatd.labelling.labeller import Labeller
+from metatd.office.editions import Editions, editions_of
 from metatd.training.declaring import Option
 from metatd.training.options import OPTIONS
 from metatd.training.precedent import Precedent
@@ -101,10 +99,14 @@ def _of_index(*, help: str, metavar: str) -> Any:
 
 @dataclass(frozen=True)
 class IndexFlags:
-    index: Annotated[str | None, _of_index(metavar="FILE", help="Texts, each with the code that it must get.")] = None
+    index: Annotated[
+        str | None, _of_index(metavar="FILE", help="Texts, each with the code that it must get.")
+    ] = None
     index_text: Annotated[str | None, _of_index(metavar="COLUMN", help="The entries.")] = None
     index_label: Annotated[str | None, _of_index(metavar="COLUMN", help="Their codes.")] = None
-    index_sheet: Annotated[str | None, _of_index(metavar="NAME", help="Default: the longest.")] = None
+    index_sheet: Annotated[str | None, _of_index(metavar="NAME", help="Default: the longest.")] = (
+        None
+    )
     index_encoding: Annotated[str | None, _of_index(metavar="NAME", help="Default: UTF-8.")] = None
 
     @property
@@ -121,23 +123,43 @@ def _of_editions(*, help: str, metavar: str) -> Any:
 
 @dataclass(frozen=True)
 class EditionFlags:
-    concordance: Annotated[str | None, _of_editions(metavar="FILE", help="A table from the rows' old codes to the taxonomy's.")] = None
-    old_taxonomy: Annotated[str | None, _of_editions(metavar="FILE", help="The code list of the old edition.")] = None
-    concordance_old: Annotated[str | None, _of_editions(metavar="COLUMN", help="The old codes. Default: recognised.")] = None
-    concordance_new: Annotated[str | None, _of_editions(metavar="COLUMN", help="The new codes. Default: recognised.")] = None
-    concordance_sheet: Annotated[str | None, _of_editions(metavar="NAME", help="Default: the longest.")] = None
-    concordance_encoding: Annotated[str | None, _of_editions(metavar="NAME", help="Default: UTF-8.")] = None
+    concordance: Annotated[
+        str | None,
+        _of_editions(metavar="FILE", help="A table from the rows' old codes to the taxonomy's."),
+    ] = None
+    old_taxonomy: Annotated[
+        str | None, _of_editions(metavar="FILE", help="The code list of the old edition.")
+    ] = None
+    concordance_old: Annotated[
+        str | None, _of_editions(metavar="COLUMN", help="The old codes. Default: recognised.")
+    ] = None
+    concordance_new: Annotated[
+        str | None, _of_editions(metavar="COLUMN", help="The new codes. Default: recognised.")
+    ] = None
+    concordance_sheet: Annotated[
+        str | None, _of_editions(metavar="NAME", help="Default: the longest.")
+    ] = None
+    concordance_encoding: Annotated[
+        str | None, _of_editions(metavar="NAME", help="Default: UTF-8.")
+    ] = None
 
     @property
     def files(self) -> list[str | None]:
         return [self.concordance, self.old_taxonomy]
 
-    def editions(self, taxonomy: Taxonomy | None, needs_concordance: bool = True) -> Editions | None:
+    def editions(
+        self, taxonomy: Taxonomy | None, needs_concordance: bool = True
+    ) -> Editions | None:
         if self == EditionFlags():
             return None
         if taxonomy and self.old_taxonomy and not self.concordance and not needs_concordance:
             return Editions(taxonomy, None, ConcordanceHints(), read_taxonomy(self.old_taxonomy))
-        hints = self.concordance_old, self.concordance_new, self.concordance_sheet, self.concordance_encoding
+        hints = (
+            self.concordance_old,
+            self.concordance_new,
+            self.concordance_sheet,
+            self.concordance_encoding,
+        )
         return editions_of(taxonomy, self.concordance, self.old_taxonomy, ConcordanceHints(*hints))
 
 
@@ -166,7 +188,9 @@ else:
     OptionFlags = _option_flags(OPTIONS)
     SharedOptionFlags = _option_flags(name for name in OPTIONS if name != "method")
 
-Uncodable = Annotated[str | None, flag(metavar="LABEL", help="The label of the rows that cannot be coded.")]
+Uncodable = Annotated[
+    str | None, flag(metavar="LABEL", help="The label of the rows that cannot be coded.")
+]
 Development = Annotated[
     str | None,
     flag(metavar="FILE", help="Documents to tune on, in place of a split.", panel=_METHOD),

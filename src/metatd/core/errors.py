@@ -1,10 +1,9 @@
 """The errors that are the user's to mend. The command line prints them and exits with 2."""
 
-import logging
-from contextlib import contextmanager
-from collections.abc import Iterator
 import importlib
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from types import ModuleType

@@ -1,9 +1,8 @@
 """Which columns of a table hold what, and how. A model remembers them."""
 
-from metatd.core.errors import some
 from typing import Any
 
-from metatd.core.errors import InputError
+from metatd.core.errors import InputError, some
 from metatd.core.parts import Part, ensure
 
 

@@ -1,14 +1,11 @@
 """Batches of documents, as they pass from a reader to the features."""
 
-from typing import Any
-from operator import itemgetter
-from collections.abc import Mapping
-from dataclasses import field
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
-from typing import TypeVar
+from operator import itemgetter
+from typing import Any, TypeVar
 
 import numpy as np
 

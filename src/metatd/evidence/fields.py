@@ -4,7 +4,9 @@ from typing import Self
 
 import numpy as np
 
-from metatd.core.arrays import MAXIMUM, Lists, Floats, Hashes, Indices, Offsets, Rows
+from metatd.core.arrays import MAXIMUM, Floats, Hashes, Indices, Lists, Offsets, Rows
+from metatd.core.caching import cached_property
+from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
 from metatd.core.parts import Part, ensure
 from metatd.data.documents import Texts
@@ -12,8 +14,6 @@ from metatd.evidence.interface import Evidence, Findings, Signals, TrainingData,
 from metatd.evidence.postings import nearest, postings_of
 from metatd.features.centroids import class_centroids
 from metatd.features.field_values import MISSING, FieldValues
-from metatd.core.jobs.executor import Executor
-from metatd.core.caching import cached_property
 from metatd.tree.candidates import Query
 
 _RANGES = 16
@@ -42,16 +42,20 @@ class FieldCounts(Part):
             numbers = given.numbers.clip(-_LARGEST, _LARGEST).astype(np.float32)
             return np.where(np.isnan(numbers), unknown, self.bounds.searchsorted(numbers, "right"))
         places = self.values.searchsorted(given.categories)
-        return np.where(np.append(self.values, np.uint64(0))[places] == given.categories, places, unknown)
+        return np.where(
+            np.append(self.values, np.uint64(0))[places] == given.categories, places, unknown
+        )
 
     @cached_property
     def _table(self) -> tuple[Offsets, Floats]:
-        return np.append(self.counts.keys(), np.iinfo(np.int64).max), np.append(self.counts.values, np.float32(0))
+        return np.append(self.counts.keys(), np.iinfo(np.int64).max), np.append(
+            self.counts.values, np.float32(0)
+        )
 
     def count(self, values: Offsets, classes: Indices) -> Floats:
         keys, counts = self._table
         places = keys.searchsorted(wanted := values * self.counts.width + classes)
-        return counts[places] * (keys[places] == wanted)
+        return np.where(keys[places] == wanted, counts[places], np.float32(0))
 
     @cached_property
     def class_sizes(self) -> Floats:
@@ -60,7 +64,7 @@ class FieldCounts(Part):
 
 
 class Fields(Evidence):
-    fields: tuple[FieldCounts, ...]
+    tables: tuple[FieldCounts, ...]
     lineages: Lists  # By class: the root, and the way down to it by first parents.
     postings: Rows  # Of the classes' centroids.
     smoothing: float = 2.0  # A class starts with so many rows' worth of its parent's mix of values.
@@ -79,7 +83,9 @@ class Fields(Evidence):
         lineages = Lists.of(paths, root + 1)
         under = data.weighed(rows).to_scipy() @ lineages.to_scipy()
 
-        def counted(name: str, own: FieldValues, values: Hashes, bounds: Floats | None) -> FieldCounts:
+        def counted(
+            name: str, own: FieldValues, values: Hashes, bounds: Floats | None
+        ) -> FieldCounts:
             height = 1 + (len(values) if bounds is None else len(bounds) + 1)
             empty = Rows.from_scipy(csr_array((height, root + 1), dtype=np.float32))
             field = FieldCounts(name, values, bounds, empty)
@@ -93,7 +99,9 @@ class Fields(Evidence):
         fields = []
         for name, every in data.fields.items():
             own = FieldValues(every.categories[rows], every.numbers[rows])
-            fields.append(counted(name, own, np.unique(own.categories[own.categories != MISSING]), None))
+            fields.append(
+                counted(name, own, np.unique(own.categories[own.categories != MISSING]), None)
+            )
             # Judged on all the documents, so that every fold has the same signals.
             numbers = every.numbers[~np.isnan(every.numbers)].clip(-_LARGEST, _LARGEST)
             filled = np.count_nonzero(every.categories)
@@ -109,14 +117,16 @@ class Fields(Evidence):
         self.postings.check(features, classes)
         ensure(self.smoothing > 0 and self.lineages.sizes.min() > 1, "a class has no lineage")
         check_counts(self.shortlist, self.proposals)
-        for field in self.fields:
+        for field in self.tables:
             values = len(field.values) if field.bounds is None else len(field.bounds) + 1
             field.counts.check(values + 1, classes + 1)
 
     def signal_names(self) -> list[str]:
-        return [f"field {field.title}: {signal}" for field in self.fields for signal in _SIGNALS]
+        return [f"field {field.title}: {signal}" for field in self.tables for signal in _SIGNALS]
 
-    def _lifts(self, field: FieldCounts, values: Offsets, classes: Indices) -> tuple[Floats, Floats]:
+    def _lifts(
+        self, field: FieldCounts, values: Offsets, classes: Indices
+    ) -> tuple[Floats, Floats]:
         """The logarithm of how much commoner the value is in the class, and in its top ancestor."""
         starts, depths = self.lineages.offsets[classes], self.lineages.sizes[classes]
         roots = self.lineages.indices[starts]
@@ -134,17 +144,20 @@ class Fields(Evidence):
 
     def examine(self, query: Query) -> Findings:
         assert isinstance(query.content, Texts)
-        places = [f.places(FieldValues.of(query.content.beside(f.name))) for f in self.fields]
+        places = [f.places(FieldValues.of(query.content.beside(f.name))) for f in self.tables]
         near = nearest(query.damped, self.postings, self.shortlist, query.allowed)
         fit = near.values**3
-        for field, own in zip(self.fields, places, strict=True):
-            fit *= np.exp(self._lifts(field, near.spread(own), near.indices)[0] / len(self.fields))
+        for field, own in zip(self.tables, places, strict=True):
+            fit *= np.exp(self._lifts(field, near.spread(own), near.indices)[0] / len(self.tables))
         best = native.largest_entries(near.with_values(fit).matrix, self.proposals)
 
         def signals(candidates: Rows) -> Signals:
             found: Signals = {}
-            for field, own in zip(self.fields, places, strict=True):
-                values, root = candidates.spread(own), np.full(len(own), len(self.lineages), np.int32)
+            for field, own in zip(self.tables, places, strict=True):
+                values, root = (
+                    candidates.spread(own),
+                    np.full(len(own), len(self.lineages), np.int32),
+                )
                 lift, at_top = self._lifts(field, values, candidates.indices)
                 columns = (
                     lift,
@@ -153,7 +166,9 @@ class Fields(Evidence):
                     np.log1p(field.count(values, candidates.indices)),
                     candidates.spread(np.log1p(field.count(own, root))),
                 )
-                found |= {f"field {field.title}: {s}": x for s, x in zip(_SIGNALS, columns, strict=True)}
+                found |= {
+                    f"field {field.title}: {s}": x for s, x in zip(_SIGNALS, columns, strict=True)
+                }
             return found
 
         return Findings([Rows.from_kernel(best, near.width)], signals)

@@ -1,11 +1,11 @@
 """The interface of a kind of evidence."""
 
-import numpy as np
-from metatd.features.field_values import FieldValues
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
+
+import numpy as np
 
 from metatd.core.arrays import Bools, Floats, Indices, Lists, Reals, Rows
 from metatd.core.kernels import native
@@ -14,6 +14,7 @@ from metatd.data.documents import Texts
 from metatd.data.taxonomy import Taxonomy
 from metatd.features.encoder import Encoder
 from metatd.features.featurizer import Featurizer
+from metatd.features.field_values import FieldValues
 from metatd.tree.candidates import Query
 
 _LARGEST_COUNT = 100_000

@@ -1,9 +1,8 @@
 """The labels of a document's nearest neighbours, as evidence."""
 
-from metatd.core.arrays import Floats
 import numpy as np
 
-from metatd.core.arrays import FIRST, Indices, Lists, Rows
+from metatd.core.arrays import FIRST, Floats, Indices, Lists, Rows
 from metatd.core.kernels import native
 from metatd.core.parts import Part, ensure
 from metatd.evidence.interface import (
@@ -54,7 +53,9 @@ class Votes(Part):
         """`near` holds positive similarities, best first."""
         voters, by = near, self.by
         if self.weights is not None:
-            voters = near.with_values(near.values * self.weights[near.indices] ** (1 / self.power)).ranked()
+            voters = near.with_values(
+                near.values * self.weights[near.indices] ** (1 / self.power)
+            ).ranked()
         ballot = voters.matrix, self.labels.pattern, self.power
 
         def signals(candidates: Rows) -> Signals:

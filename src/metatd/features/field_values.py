@@ -1,7 +1,5 @@
 """The cells of a field, as categories and as numbers."""
 
-from metatd.io.cells import category_of
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -9,7 +7,7 @@ import numpy as np
 import xxhash
 
 from metatd.core.arrays import Doubles, Hashes
-from metatd.io.cells import as_number, column_key
+from metatd.io.cells import as_number, category_of
 
 MISSING = 0
 
@@ -23,7 +21,10 @@ class FieldValues(NamedTuple):
         places: dict[str, int] = {}
         order = np.array([places.setdefault(cell, len(places)) for cell in cells], np.int64)
         keys = [category_of(cell) for cell in places]
-        hashes = [xxhash.xxh3_64_intdigest(key.encode(errors="replace")) if key else MISSING for key in keys]
+        hashes = [
+            xxhash.xxh3_64_intdigest(key.encode(errors="replace")) if key else MISSING
+            for key in keys
+        ]
         numbers = np.array(list(map(as_number, keys)), float)
         return cls(np.array(hashes, np.uint64)[order], numbers[order])
 

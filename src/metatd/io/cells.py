@@ -1,7 +1,7 @@
 """A cell's value as text, as an id, or as labels."""
 
-import re
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any

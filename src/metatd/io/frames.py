@@ -3,19 +3,18 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
+from typing import Any
+
 from metatd.core.errors import InputError
 from metatd.data.documents import Documents
 from metatd.io.cells import column_key
-from metatd.io.tables.table import Chunk, Table
-from itertools import chain
-from typing import Any
-
 from metatd.io.documents.formats import open_documents
 from metatd.io.documents.reading import DocumentFile, Reading
 from metatd.io.documents.side_columns import with_side_columns
 from metatd.io.documents.tabular import from_table
 from metatd.io.python_data import column_names, listed
+from metatd.io.tables.table import Chunk, Table
 from metatd.io.tables.whole import is_path, python_table
 from metatd.io.writers import Sheet
 
@@ -43,22 +42,29 @@ class CodedRows:
         """`source` may be several paths, in a tuple."""
         reading = replace(reading, labelled=True, writes_rows=True)
         sources = source if isinstance(source, tuple) and all(map(is_path, source)) else [source]
-        first, batches = None, []
+        first, batches = None, list[tuple[Documents, Chunk]]()
         for one in sources:
             opened = open_rows(one, reading)
             log.info(f"Reading {opened.table.origin}: {opened.table.form}.")
             first = first or opened.table
             if list(map(column_key, first.header)) != list(map(column_key, opened.table.header)):
-                raise InputError(f"{opened.table.origin} has other columns than {first.origin}, so they make no one table.")
+                raise InputError(
+                    f"{opened.table.origin} has other columns than {first.origin}, so they make no "
+                    "one table."
+                )
             if first.types != opened.table.types:
                 first = replace(first, types={})
             batches += opened.batches
         assert first is not None
-        return cls(first, [chunk for _, chunk in batches], Documents.join(b for b, _ in batches if len(b)))
+        return cls(
+            first, [chunk for _, chunk in batches], Documents.join(b for b, _ in batches if len(b))
+        )
 
     def with_columns(self, added: dict[str, Any], rows: Iterable[Sequence[Any]]) -> Sheet:
         rows = iter(rows)
-        return Sheet.beside(self.table, added, ((c, list(islice(rows, len(c.rows)))) for c in self.chunks))
+        return Sheet.beside(
+            self.table, added, ((c, list(islice(rows, len(c.rows)))) for c in self.chunks)
+        )
 
 
 def as_frame(sheet: Sheet, source: Any = None, extends: bool = True) -> Any:
@@ -71,7 +77,9 @@ def as_frame(sheet: Sheet, source: Any = None, extends: bool = True) -> Any:
     from metatd.io.tables.parquet_writer import as_series
 
     chunks, kept = list(sheet.chunks), len(column_names(source) or ()) * extends
-    columns = [list(chain(*(chunk[place] for chunk in chunks))) for place in range(len(sheet.header))]
+    columns = [
+        list(chain(*(chunk[place] for chunk in chunks))) for place in range(len(sheet.header))
+    ]
     if hasattr(source, "assign"):
         added = dict(zip(sheet.header[kept:], columns[kept:], strict=True))
         if extends:

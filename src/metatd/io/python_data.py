@@ -1,10 +1,8 @@
 """Documents from Python objects: lists, arrays, pandas and Polars columns, sparse matrices."""
 
-from metatd.io.cells import as_id
-from metatd.io.documents.side_columns import as_weights, warn_of_missing_field
-from dataclasses import replace
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -15,7 +13,8 @@ from metatd.core.arrays import Rows
 from metatd.core.errors import InputError, counted, quote, some
 from metatd.data.columns import Columns
 from metatd.data.documents import Content, Documents, Texts
-from metatd.io.cells import MAX_NESTING, as_labels, as_text, column_key, is_list
+from metatd.io.cells import MAX_NESTING, as_id, as_labels, as_text, column_key, is_list
+from metatd.io.documents.side_columns import as_weights, warn_of_missing_field
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +72,9 @@ def _check_cells(cells: Sequence[Any], what: str) -> None:
 
 def _cells_named(data: Any, name: str, needed: bool = True) -> list[Any] | None:
     names = column_names(data) or []
-    found = [x for x in names if x == name] or [x for x in names if column_key(x) == column_key(name)]
+    found = [x for x in names if x == name] or [
+        x for x in names if column_key(x) == column_key(name)
+    ]
     if needed and not found:
         has = f"It has: {some(names, 10)}." if names else "Pass a data frame or a dict of columns."
         raise InputError(f"The data has no column {quote(name)}. {has}")

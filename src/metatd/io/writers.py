@@ -1,7 +1,5 @@
 """Writing lines and CSV, and what the writers of every table format share."""
 
-from metatd.io.tables.table import Chunk, Table
-from metatd.core.errors import check_choice
 import csv
 import errno
 import io
@@ -16,10 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from metatd.core.errors import InputError
+from metatd.core.errors import InputError, check_choice
 from metatd.core.files import FilePath, replacing
 from metatd.core.registry import Registry
 from metatd.io.cells import SheetCell, as_text, is_list, number_text
+from metatd.io.tables.table import Chunk, Table
 from metatd.io.terminal import printable
 
 WORKSHEET_ROWS = 1_048_575  # Below the header.
@@ -39,14 +38,19 @@ class Sheet:
         """They all have the same keys, and there is at least one."""
         columns = [[record[name] for record in records] for name in records[0]]
         kinds = [{type(cell) for cell in column if cell is not None} for column in columns]
-        types = [own.pop() if len(own) == 1 else float if own <= {int, float} else str for own in kinds]
+        types = [
+            own.pop() if len(own) == 1 else float if own <= {int, float} else str for own in kinds
+        ]
         return cls(list(records[0]), types, [columns])
 
     @classmethod
     def beside(
-        cls, table: Table, added: dict[str, Any], chunks: Iterable[tuple[Chunk, Sequence[Sequence[Any]]]]
+        cls,
+        table: Table,
+        added: dict[str, Any],
+        chunks: Iterable[tuple[Chunk, Sequence[Sequence[Any]]]],
     ) -> "Sheet":
-        """A table's columns, and new ones of the given types. Each chunk comes with its new rows."""
+        """A table's columns, and new ones of the given types. A chunk comes with its new rows."""
         header, taken = [], {*table.header, *added}
         for name in table.header:
             if name in added:

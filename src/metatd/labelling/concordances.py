@@ -1,4 +1,4 @@
-"""Reading a concordance as it was published: with titles above it, notes below, and marked codes."""
+"""Reading a concordance as published: with titles above it, notes below, and marked codes."""
 
 import logging
 import re
@@ -18,7 +18,11 @@ from metatd.labelling.matcher import LabelMatcher
 log = logging.getLogger(__name__)
 
 # What says that only a part of a class is meant, or points to a note.
-_MARK = re.compile(r"[*†‡¹²³]+|\((?:p|pt|part|ex)\.?\)|(?<![^\W\d])(?:ex|pt|part(?: of)?)\b\.?|^(?:ex|p)(?=\s?\d)|(?<=\d) ?p$", re.IGNORECASE)
+_MARK = re.compile(
+    r"[*†‡¹²³]+|\((?:p|pt|part|ex)\.?\)|(?<![^\W\d])(?:ex|pt|part(?: of)?)\b\.?"
+    r"|^(?:ex|p)(?=\s?\d)|(?<=\d) ?p$",
+    re.IGNORECASE,
+)
 _BETWEEN_CODES = re.compile(r"[,;|\n]")
 _ENOUGH = 0.5
 
@@ -31,21 +35,30 @@ class ConcordanceHints:
     encoding: str | None = None
 
 
-def read_concordance(source: Any, hints: ConcordanceHints, taxonomy: Taxonomy, old_codes: Collection[str]) -> Concordance:
+def read_concordance(
+    source: Any, hints: ConcordanceHints, taxonomy: Taxonomy, old_codes: Collection[str]
+) -> Concordance:
     """Its two columns are those that best fit `old_codes` and the new `taxonomy`."""
     names = [name for name in (hints.old, hints.new) if name]
 
     def is_header(keys: list[str]) -> bool:
         return bool(names) and set(map(column_key, names)) <= set(keys)
 
-    whole = read_whole(source, "concordance", ("old", "new"), is_header, hints.encoding, hints.sheet)
+    whole = read_whole(
+        source, "concordance", ("old", "new"), is_header, hints.encoding, hints.sheet
+    )
     table, matcher, old_keys = whole.table, LabelMatcher(taxonomy), set(map(column_key, old_codes))
-    columns = [[heading, *map(as_id, cells)] for heading, cells in zip(table.header, whole.columns, strict=True)]
+    columns = [
+        [heading, *map(as_id, cells)]
+        for heading, cells in zip(table.header, whole.columns, strict=True)
+    ]
 
     def new_id(code: str) -> str | None:
         """A column of titles must not pass for one of codes."""
         id = matcher.match(code)
-        return id if id and (id == code or column_key(code) != column_key(taxonomy.name(id))) else None
+        return (
+            id if id and (id == code or column_key(code) != column_key(taxonomy.name(id))) else None
+        )
 
     def codes_in(cell: str) -> list[str]:
         if column_key(cell) in old_keys or new_id(cell):
@@ -59,23 +72,43 @@ def read_concordance(source: Any, hints: ConcordanceHints, taxonomy: Taxonomy, o
     if old_keys:
         as_old = [len(old_keys & set(map(column_key, own))) / len(old_keys) for own in distinct]
     else:
-        as_old = [(sum(map(is_code, own)) / max(len(own), 1) + new / 2) / 2 for own, new in zip(distinct, as_new, strict=True)]
-    fixed = [name and table.require(name, flag) for name, flag in ((hints.old, "--concordance-old"), (hints.new, "--concordance-new"))]
-    pairs = [pair for pair in permutations(range(len(columns)), 2) if all(f in (None, p) for f, p in zip(fixed, pair, strict=True))]
+        as_old = [
+            (sum(map(is_code, own)) / max(len(own), 1) + new / 2) / 2
+            for own, new in zip(distinct, as_new, strict=True)
+        ]
+    fixed = [
+        name and table.require(name, flag)
+        for name, flag in ((hints.old, "--concordance-old"), (hints.new, "--concordance-new"))
+    ]
+    pairs = [
+        pair
+        for pair in permutations(range(len(columns)), 2)
+        if all(f in (None, p) for f, p in zip(fixed, pair, strict=True))
+    ]
     old, new = max(pairs, key=lambda p: (as_old[p[0]] + as_new[p[1]], p[0] < p[1]), default=(0, 0))
     if old == new or as_new[new] < _ENOUGH or not as_old[old]:
-        lacking = "the data's codes" if as_new[new] >= _ENOUGH and old != new else "the new taxonomy's codes"
+        lacking = (
+            "the data's codes"
+            if as_new[new] >= _ENOUGH and old != new
+            else "the new taxonomy's codes"
+        )
         raise InputError(
             f"{table.origin} has no column of {lacking}, among {some(table.header, 30)}. Name its "
-            "columns with --concordance-old and --concordance-new, and check that --taxonomy is the new edition."
+            "columns with --concordance-old and --concordance-new, and check that --taxonomy is "
+            "the new edition."
         )
-    log.info(f"Reading {table.origin}: {table.form}, old codes in {quote(table.header[old])}, new ones in {quote(table.header[new])}.")
+    log.info(
+        f"Reading {table.origin}: {table.form}, old codes in {quote(table.header[old])}, new ones "
+        f"in {quote(table.header[new])}."
+    )
     has_titles = old + 1 < len(columns) and old + 1 != new and as_new[old + 1] < _ENOUGH
     titles = columns[old + 1] if has_titles else [""] * len(columns[old])
 
     concordance, strays, continued, above = Concordance(table.origin), Tally(), Tally(), list[str]()
     numbers = [(whole.rows or [2])[0] - 1, *whole.rows]
-    for place, (row, olds, news, title) in enumerate(zip(numbers, codes[old], codes[new], titles, strict=True)):
+    for place, (row, olds, news, title) in enumerate(
+        zip(numbers, codes[old], codes[new], titles, strict=True)
+    ):
         ids = list(filter(None, map(new_id, news)))
         olds = [code for code in olds if ids or is_code(code) or column_key(code) in old_keys]
         if not place and not (ids and any(map(is_code, olds))):  # The header, unless there is none.
@@ -92,7 +125,10 @@ def read_concordance(source: Any, hints: ConcordanceHints, taxonomy: Taxonomy, o
                 concordance.incomplete.add(code)
         above = olds
     if continued.count:
-        log.warning(f"{table.origin}: took {counted(continued.count, 'row')} with no old code to go on from the row above: {continued}.")
+        log.warning(
+            f"{table.origin}: took {counted(continued.count, 'row')} with no old code to go on "
+            f"from the row above: {continued}."
+        )
     if strays.count:
         log.warning(
             f"{table.origin}: the taxonomy lacks {counted(strays.count, 'new code')}, so rows with "

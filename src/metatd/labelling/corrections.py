@@ -1,6 +1,5 @@
 """The corrections file: one CSV row for each decision, of which a document's last one counts."""
 
-from metatd.io.cells import category_of
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from metatd.core.errors import InputError, Tally, counted
 from metatd.core.files import FilePath
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents, Texts, identity
-from metatd.io.cells import as_id
+from metatd.io.cells import as_id, category_of
 from metatd.io.documents.formats import open_documents
 from metatd.io.documents.reading import Reading
 from metatd.io.writers import undefused
@@ -43,8 +42,12 @@ def rows_of(batch: Documents) -> Iterator[CodedRow]:
         raise InputError(f"Corrections need text, and {batch.origin} holds numbered features.")
     ids, texts = batch.ids or [""] * len(batch), zip(*batch.content.columns, strict=True)
     side = batch.content.side.items()
-    for place, (id, own, labels, row) in enumerate(zip(ids, texts, batch.labels, batch.rows, strict=True)):
-        yield CodedRow(id, own, labels, batch.origin, row, {name: cells[place] for name, cells in side})
+    for place, (id, own, labels, row) in enumerate(
+        zip(ids, texts, batch.labels, batch.rows, strict=True)
+    ):
+        yield CodedRow(
+            id, own, labels, batch.origin, row, {name: cells[place] for name, cells in side}
+        )
 
 
 def correction_rows(path: FilePath, columns: Columns) -> Iterator[Documents]:
@@ -88,8 +91,14 @@ class Corrections:
             yield replace(batch, labels=labels)
         new = [correction for key, correction in self.latest.items() if key not in used]
         for origin in dict.fromkeys(correction.origin for correction in new):
-            _, texts, given, _, rows, fields = zip(*(c for c in new if c.origin == origin), strict=True)
-            side = {name: tuple(own.get(name, "") for own in fields) for names in field_names for name in names}
+            _, texts, given, _, rows, fields = zip(
+                *(c for c in new if c.origin == origin), strict=True
+            )
+            side = {
+                name: tuple(own.get(name, "") for own in fields)
+                for names in field_names
+                for name in names
+            }
             content = Texts(tuple(zip(*texts, strict=True)), side).in_columns(columns)
             yield from Documents(content, given, origin, rows).batches()
         log.info(

@@ -48,7 +48,11 @@ def read_index(
     else:
         text, label = _text_and_label(whole, matcher or None)
         heading = table.header[label]
-        if heading.isdigit() or heading in map(as_id, whole.columns[label]) or (taxonomy and heading in taxonomy):
+        if (
+            heading.isdigit()
+            or heading in map(as_id, whole.columns[label])
+            or (taxonomy and heading in taxonomy)
+        ):
             cells = [[name, *own] for name, own in zip(table.header, whole.columns, strict=True)]
             whole = replace(whole, rows=[whole.rows[0] - 1, *whole.rows], columns=cells)
     log.info(

@@ -1,6 +1,5 @@
 """Training labels, checked against the taxonomy as they stream past."""
 
-from metatd.io.cells import column_key, as_id
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,7 +8,7 @@ from itertools import islice
 from metatd.core.errors import InputError, Tally, check_choice, counted, quote, some
 from metatd.data.documents import Documents
 from metatd.data.taxonomy import Entry, Taxonomy, build_taxonomy
-from metatd.io.cells import PATH_SEPARATOR, is_filler, split_path
+from metatd.io.cells import PATH_SEPARATOR, as_id, column_key, is_filler, split_path
 from metatd.io.taxonomies.draft import Draft
 from metatd.io.taxonomies.finishing import finish, warn_of_twins
 from metatd.io.taxonomies.prefixes import Nesting, from_prefixes

@@ -20,7 +20,12 @@ class Automation:
     depths: float = 0
 
     def add(
-        self, truth: Collection[int], labels: list[int], accepted: int, above: list[int], weight: float = 1.0
+        self,
+        truth: Collection[int],
+        labels: list[int],
+        accepted: int,
+        above: list[int],
+        weight: float = 1.0,
     ) -> None:
         """`above` holds the ancestor that the document backed off to, if there is one."""
         self.answers += accepted
@@ -30,7 +35,9 @@ class Automation:
         for node in above:
             level = self.evaluation.level(node)
             self.backed_off += weight
-            self.backed_off_hits += weight * (node in self.evaluation.by_level(truth).get(level, ()))
+            self.backed_off_hits += weight * (
+                node in self.evaluation.by_level(truth).get(level, ())
+            )
         for node in above or labels[: min(accepted, 1)]:
             self.answered += weight
             self.depths += weight * self.evaluation.level(node)

@@ -1,7 +1,7 @@
 """Every measure of quality, added up one document at a time. docs/measures.md defines them."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Any
@@ -56,7 +56,11 @@ class Evaluation:
         return levels
 
     def add(
-        self, truth: Collection[int], labels: Collection[int], ranked: Sequence[int], weight: float = 1.0
+        self,
+        truth: Collection[int],
+        labels: Collection[int],
+        ranked: Sequence[int],
+        weight: float = 1.0,
     ) -> None:
         truth, sums = set(truth), self._sums
         right = truth.intersection(labels)
@@ -93,7 +97,11 @@ class Evaluation:
         """For each class that is true or predicted: how often it is either, and how often both."""
         counts = self.true, self.predicted, self.hits
         return {
-            number: (counts[0].get(number, 0.0), counts[1].get(number, 0.0), counts[2].get(number, 0.0))
+            number: (
+                counts[0].get(number, 0.0),
+                counts[1].get(number, 0.0),
+                counts[2].get(number, 0.0),
+            )
             for number in sorted(self.true.keys() | self.predicted.keys())
         }
 
@@ -120,7 +128,9 @@ class Evaluation:
         return {
             "documents": self.documents,
             "accuracy": means["accuracy"],
-            **_trio("micro", ratio(hits, sum(self.predicted.values())), hits / sum(self.true.values())),
+            **_trio(
+                "micro", ratio(hits, sum(self.predicted.values())), hits / sum(self.true.values())
+            ),
             **self._macro(),
             **{name: mean for name, mean in means.items() if name.startswith("example_")},
             **{name: mean for name, mean in means.items() if "_at_" in name},

@@ -15,7 +15,9 @@ class Reliability:
     def add(self, scores: Reals, right: Bools, weights: Doubles | None = None) -> None:
         buckets = ((1 - scores.astype(float)) * _BUCKETS).astype(np.int64)
         weights = np.ones(len(scores)) if weights is None else weights
-        for sums, values in zip(self._sums, (1, scores, right), strict=True):
+        for sums, values in zip(
+            self._sums, (np.ones(len(scores)), scores, right.astype(float)), strict=True
+        ):
             sums += np.bincount(buckets, weights * values, len(sums))
 
     def surest(self, shares: Doubles) -> Doubles:

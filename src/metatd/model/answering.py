@@ -1,30 +1,25 @@
 """Answering documents as one request asks."""
 
-from metatd.core.arrays import Offsets
-from dataclasses import replace
-from metatd.core.arrays import Bools, Lists, Rows
-from metatd.core.errors import quote
-from metatd.data.documents import Texts
-from metatd.labelling.matcher import LabelMatcher
-from metatd.model.request import subtrees
-from metatd.scoring.rules import Ruling
-from metatd.scoring.track_record import Verdicts, looks_of, LEAST_INDEPENDENT
-from metatd.core.caching import cached_property
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
-from metatd.core.errors import InputError
+from metatd.core.arrays import Bools, Lists, Offsets, Rows
+from metatd.core.caching import cached_property
+from metatd.core.errors import InputError, quote
 from metatd.core.jobs.executor import Executor
-from metatd.data.documents import BATCH_SIZE, Content
+from metatd.data.documents import BATCH_SIZE, Content, Texts
+from metatd.labelling.matcher import LabelMatcher
 from metatd.model.answers import Answers
 from metatd.model.pipeline import Pipeline
-from metatd.model.request import Request
+from metatd.model.request import Request, subtrees
 from metatd.model.watch import Watch
+from metatd.scoring.rules import Ruling
 from metatd.scoring.scorers import rank
-from metatd.scoring.track_record import Promise
+from metatd.scoring.track_record import LEAST_INDEPENDENT, Promise, Verdicts, looks_of
 from metatd.tree.candidates import Query
 
 Tag = TypeVar("Tag")
@@ -42,8 +37,10 @@ class Answerer:
         if request.precision is not None:
             if pipeline.record is None:
                 raise InputError(
-                    "No precision can be promised, since this model is not calibrated. Train it with "
-                    f"meta-plus or --calibrate, on {LEAST_INDEPENDENT} rows or more that are not near copies of each other, "
+                    "No precision can be promised, since this model is not calibrated. Train it "
+                    "with "
+                    f"meta-plus or --calibrate, on {LEAST_INDEPENDENT} rows or more that are not "
+                    "near copies of each other, "
                     "or give it coded rows with metatd calibrate."
                 )
             self.promise = pipeline.record.promise(request.precision, request.back_off)
@@ -66,7 +63,12 @@ class Answerer:
                 asked.setdefault((cell, ruling is None), []).append(row)
             else:
                 settled.append(row)
-        parts = [(np.array(settled, np.int64), self._as_ruled([r for r in rulings if r and not r.asks_model]))]
+        parts = [
+            (
+                np.array(settled, np.int64),
+                self._as_ruled([r for r in rulings if r and not r.asks_model]),
+            )
+        ]
         for (cell, may_accept), rows in asked.items():
             some = content if len(rows) == len(content) else content.take(np.array(rows))
             answers = self.answer_query(pipeline.query(some, scopes[cell]))
@@ -95,7 +97,7 @@ class Answerer:
 
     def _rulings(self, texts: Texts, scopes: list[Bools | None]) -> list[Ruling | None]:
         rules, index, uncodable = self.request.rules, self.pipeline.index, self.pipeline.uncodable
-        rulings = rules.apply(texts) if rules else [None] * len(texts)
+        rulings: list[Ruling | None] = rules.apply(texts) if rules else [None] * len(texts)
         if index:
             places = index.wordings.find(texts)
             rows = np.flatnonzero(places >= 0)
@@ -111,7 +113,9 @@ class Answerer:
 
     def _as_ruled(self, rulings: list[Ruling]) -> Answers:
         labels = Lists.of([ruling.labels for ruling in rulings], len(self.pipeline.taxonomy))
-        ranked = Rows(labels.offsets, labels.indices, labels.width, np.ones(len(labels.indices), np.float32))
+        ranked = Rows(
+            labels.offsets, labels.indices, labels.width, np.ones(len(labels.indices), np.float32)
+        )
         counts = np.minimum(labels.sizes, min(self.request.max_labels or 2**31, 2**31))
         taken = np.array([ruling.status != "review" for ruling in rulings], bool)
         return Answers(ranked, counts, self._without_ancestors(counts * taken))

@@ -28,7 +28,10 @@ class Extras:
 
 
 def evaluate_on(
-    answerer: Answerer, batches: Iterable[Documents], executor: Executor, extras: Extras | None = None
+    answerer: Answerer,
+    batches: Iterable[Documents],
+    executor: Executor,
+    extras: Extras | None = None,
 ) -> dict[str, Any]:
     extras = extras or Extras()
     marking = Marking(answerer.pipeline, keeps_mistakes=extras.report is not None)
@@ -40,7 +43,9 @@ def evaluate_on(
     return measures_of(marking, answerer, extras)
 
 
-def measures_of(marking: Marking, answerer: Answerer, extras: Extras, **more: Any) -> dict[str, Any]:
+def measures_of(
+    marking: Marking, answerer: Answerer, extras: Extras, **more: Any
+) -> dict[str, Any]:
     if not marking.evaluation.documents:
         raise InputError("There are no labelled documents to evaluate on.")
     misses, ids = sum(marking.unknown.values()), list(marking.numbers)

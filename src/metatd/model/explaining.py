@@ -1,15 +1,14 @@
 """Why a text got its classes: the path, the words behind each step, and the evidence."""
 
-from collections.abc import Callable
-from functools import partial
-from metatd.data.documents import Texts
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from metatd.core.arrays import Indices, Lists, Rows
-from metatd.data.documents import Content
+from metatd.data.documents import Content, Texts
 from metatd.data.taxonomy import Taxonomy
 from metatd.features.featurizer import Featurizer
 from metatd.features.schemes import GRAMS, PAIRS, is_unspaced
@@ -104,7 +103,9 @@ def explain(answerer: Answerer, content: Content) -> list[Explanation]:
     ]
 
 
-def words_for(answerer: Answerer, content: Content) -> list[tuple[int, float, Callable[[], dict[str, float]]]]:
+def words_for(
+    answerer: Answerer, content: Content
+) -> list[tuple[int, float, Callable[[], dict[str, float]]]]:
     """One document's classes, best first, each with its score and a way to the words behind it."""
     pipeline = answerer.pipeline
     query = pipeline.query(content, answerer.allowed)
@@ -112,10 +113,20 @@ def words_for(answerer: Answerer, content: Content) -> list[tuple[int, float, Ca
         return []
     candidates = pipeline.finder.find(query)
     assert candidates.paths is not None
-    scored, edges = candidates.classes.with_values(pipeline.scorer.score(candidates)), candidates.paths.edges
-    (classifiers, vector), words = pipeline.finder.deciders(query), _words_by_feature(pipeline.featurizer, content)
+    scored, edges = (
+        candidates.classes.with_values(pipeline.scorer.score(candidates)),
+        candidates.paths.edges,
+    )
+    (classifiers, vector), words = (
+        pipeline.finder.deciders(query),
+        _words_by_feature(pipeline.featurizer, content),
+    )
     return [
-        (int(scored.indices[place]), float(scored.values[place]), partial(_contributions, classifiers, edges[place].tolist(), vector, words))
+        (
+            int(scored.indices[place]),
+            float(scored.values[place]),
+            partial(_contributions, classifiers, edges[place].tolist(), vector, words),
+        )
         for place in scored.descending_order().tolist()
     ]
 

@@ -62,7 +62,9 @@ class Marking:
     def add(self, batch: Documents, answers: Answers, answerer: Answerer) -> None:
         if self._of is not (pipeline := answerer.pipeline):
             self._of, self._known, record = pipeline, pipeline.known_classes(), pipeline.record
-            self._thresholds = {p: record.promise(p, False).labels.threshold for p in PRECISIONS if record}
+            self._thresholds = {
+                p: record.promise(p, False).labels.threshold for p in PRECISIONS if record
+            }
         truths = [[self._number(label) for label in labels] for labels in batch.labels]
         weights = np.ones(len(batch)) if batch.weights is None else np.array(batch.weights, float)
         ranked, rankings = answers.ranked, answers.ranked.tolists()
@@ -77,13 +79,19 @@ class Marking:
         right = [bool(own) and own[0] in truth for own, truth in zip(given, truths, strict=True)]
         self.reliability.add(scores, np.array(right), weights)
         if verdicts := answers.verdicts:
-            above = [[]] * len(batch) if verdicts.ancestors is None else verdicts.ancestors.tolists()
-            for judged in zip(truths, given, verdicts.accepted.tolist(), above, weights.tolist(), strict=True):
+            above = (
+                [[]] * len(batch) if verdicts.ancestors is None else verdicts.ancestors.tolists()
+            )
+            for judged in zip(
+                truths, given, verdicts.accepted.tolist(), above, weights.tolist(), strict=True
+            ):
                 self.automation.add(*judged)
         self._add_promises(answers, Lists.of(truths, len(self.numbers)), weights)
         if answerer.request.rules or pipeline.index:
             rulings = answers.rulings or [None] * len(batch)
-            for ruling, truth, labels, weight in zip(rulings, truths, given, weights.tolist(), strict=True):
+            for ruling, truth, labels, weight in zip(
+                rulings, truths, given, weights.tolist(), strict=True
+            ):
                 hits = sum(label in truth for label in labels)
                 sums = self._by_source[ruling.source if ruling else "model"]
                 for place, amount in enumerate((1, weight, weight * len(labels), weight * hits)):
@@ -92,7 +100,9 @@ class Marking:
                     self._by_rule[ruling][0] += 1
                     self._by_rule[ruling][1] += hits < max(len(labels), 1)
         if self.mistakes:
-            texts = batch.content.joined() if isinstance(batch.content, Texts) else [""] * len(batch)
+            texts = (
+                batch.content.joined() if isinstance(batch.content, Texts) else [""] * len(batch)
+            )
             for answered in zip(truths, given, scores.tolist(), batch.rows, texts, strict=True):
                 self.mistakes.add(*answered)
 
@@ -110,7 +120,12 @@ class Marking:
 
     def by_precision(self) -> list[dict[str, Any]]:
         return [
-            {"precision": asked, "auto_answers": taken.count, "auto_share": ratio(taken.given, self._labels), "auto_precision": taken.precision}
+            {
+                "precision": asked,
+                "auto_answers": taken.count,
+                "auto_share": ratio(taken.given, self._labels),
+                "auto_precision": taken.precision,
+            }
             for asked, taken in self._by_precision.items()
         ]
 
@@ -118,7 +133,11 @@ class Marking:
         if not self._by_source:
             return {}
         sources = {
-            source: {"documents": count, "share": weight / self.evaluation.weight, "precision": hits / labels if labels else None}
+            source: {
+                "documents": count,
+                "share": weight / self.evaluation.weight,
+                "precision": hits / labels if labels else None,
+            }
             for source in ("rule", "index", "model")
             if source in self._by_source
             for count, weight, labels, hits in [self._by_source[source]]
@@ -129,7 +148,13 @@ class Marking:
         return {
             "sources": sources,
             "worst_rules": [
-                {"row": rule.row, "pattern": rule.pattern, "labels": [self.taxonomy.ids[n] for n in rule.labels], "matches": matches, "wrong": wrong}
+                {
+                    "row": rule.row,
+                    "pattern": rule.pattern,
+                    "labels": [self.taxonomy.ids[n] for n in rule.labels],
+                    "matches": matches,
+                    "wrong": wrong,
+                }
                 for rule, (matches, wrong) in worst[:_WORST_RULES]
                 if wrong
             ],
@@ -141,8 +166,14 @@ class Marking:
         for number, (true, given, hits) in self.evaluation.by_class().items():
             named = {"id": ids[number], "name": names[number] if number < len(names) else ""}
             counts = {"true": true, "predicted": given, "right": hits}
-            shares = {"precision": hits / given if given else None, "recall": hits / true if true else None}
+            shares = {
+                "precision": hits / given if given else None,
+                "recall": hits / true if true else None,
+            }
             rows.append(
-                named | {name: int(x) if x.is_integer() else x for name, x in counts.items()} | shares | {"f1": 2 * hits / (true + given)}
+                named
+                | {name: int(x) if x.is_integer() else x for name, x in counts.items()}
+                | shares
+                | {"f1": 2 * hits / (true + given)}
             )
-        return sorted(rows, key=lambda row: -row["true"])  # type: ignore[operator]
+        return sorted(rows, key=lambda row: -row["true"])

@@ -1,9 +1,7 @@
 """The stages that a document goes through, joined up and checked against each other."""
 
-from metatd.scoring.index import Index, Uncodable
-from metatd.scoring.rules import Rules, read_rules
-from typing import Any
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +19,8 @@ from metatd.model.examples import Examples
 from metatd.model.recipe import Recipe
 from metatd.scoring.ancestors import Pooling
 from metatd.scoring.cut import Cut
+from metatd.scoring.index import Index, Uncodable
+from metatd.scoring.rules import Rules, read_rules
 from metatd.scoring.scorers import Scorer
 from metatd.scoring.track_record import TrackRecord
 from metatd.tree.candidates import Finder, Query
@@ -71,11 +71,15 @@ class Pipeline(Part):
     def uncodable_id(self) -> str | None:
         return self.taxonomy.ids[self.uncodable.number] if self.uncodable else None
 
-    def read_rules(self, source: Any, encoding: str | None = None, sheet: str | None = None) -> Rules | None:
+    def read_rules(
+        self, source: Any, encoding: str | None = None, sheet: str | None = None
+    ) -> Rules | None:
         if source is None:
             return None
         own = self.taxonomy, self.training.columns, self.training.multi_label
-        return read_rules(source, *own, self.uncodable.number if self.uncodable else None, encoding, sheet)
+        return read_rules(
+            source, *own, self.uncodable.number if self.uncodable else None, encoding, sheet
+        )
 
     def known_classes(self) -> Bools:
         """By class: whether it can be predicted."""

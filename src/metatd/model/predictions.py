@@ -1,11 +1,11 @@
 """Answers in the user's own ids."""
 
-from metatd.model.answering import Answerer
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from metatd.model.answering import Answerer
 from metatd.model.answers import Answers
 from metatd.model.pipeline import Pipeline
 from metatd.model.request import Request
@@ -59,7 +59,9 @@ def verdict_fields(pipeline: Pipeline, request: Request) -> list[str]:
     ]
 
 
-def predictions_of(answers: Answers, answerer: Answerer, top: int | None = None) -> list[Prediction]:
+def predictions_of(
+    answers: Answers, answerer: Answerer, top: int | None = None
+) -> list[Prediction]:
     """`top` is the request's, unless it is given."""
     pipeline, request = answerer.pipeline, answerer.request
     top, uncodable = request.top if top is None else top, pipeline.uncodable_id

@@ -1,6 +1,5 @@
 """What is asked of a prediction."""
 
-from metatd.scoring.rules import Rules
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -11,6 +10,7 @@ from metatd.core.arrays import Bools
 from metatd.core.errors import InputError
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import as_labels
+from metatd.scoring.rules import Rules
 
 _ALL = 2**31 - 1  # More than any taxonomy has, and within the arrays' integers.
 
@@ -47,7 +47,9 @@ class Request:
     @property
     def side(self) -> tuple[tuple[str, str], ...]:
         """The columns that it reads beside the text, each with the flag that names it."""
-        ruled = [(name, "the rules' `column`") for name in (self.rules.columns if self.rules else ())]
+        ruled = [
+            (name, "the rules' `column`") for name in (self.rules.columns if self.rules else ())
+        ]
         return (*ruled, *[(self.within_column or "", "--within-column")] * bool(self.within_column))
 
     def allowed(self, taxonomy: Taxonomy, known: Bools) -> Bools | None:

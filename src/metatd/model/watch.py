@@ -1,17 +1,16 @@
 """Saying what a promised precision will bring, and when a batch gives cause to doubt it."""
 
-import numpy as np
-from dataclasses import field
-from metatd.core.arrays import Doubles
-from metatd.scoring.track_record import LOOKS, LEAST_GROUPS
-from metatd.core.errors import counted
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import numpy as np
+
+from metatd.core.arrays import Doubles
+from metatd.core.errors import counted
 from metatd.metrics.bounds import upper_bound
 from metatd.model.answers import Answers
-from metatd.scoring.track_record import Promise, TrackRecord
+from metatd.scoring.track_record import LEAST_GROUPS, LOOKS, Promise, TrackRecord
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +67,8 @@ class Watch:
         if repeats and repeats.precision is not None and repeats.precision < self.precision - 0.03:
             found.append(
                 f"For texts that repeat a training row, expect a precision of only "
-                f"{repeats.precision:.2f}, since such rows were not coded alike. metatd audit lists them."
+                f"{repeats.precision:.2f}, since such rows were not coded alike. metatd audit "
+                "lists them."
             )
         return found + [f"{start} by backing off."] * bool(ancestors and not ancestors.answers)
 
@@ -106,11 +106,18 @@ class Watch:
         if profile := self.record.profile:
             now, then = self.looks / self.documents, np.array(profile.means)
             chance = 2.5 * math.sqrt(1 / self.documents + 1 / self.record.documents)
-            wording, length, score = (now - then) / np.maximum(profile.deviations, 0.05) / (_FAR + chance)
+            wording, length, score = (
+                (now - then) / np.maximum(profile.deviations, 0.05) / (_FAR + chance)
+            )
             if wording < -1:
-                signs.append(f"the model knows {now[0]:.0%} of a text's wording, against {then[0]:.0%}")
+                signs.append(
+                    f"the model knows {now[0]:.0%} of a text's wording, against {then[0]:.0%}"
+                )
             if abs(length) > 1:
-                signs.append(f"a text has {np.expm1(now[1]):.0f} known terms, against {np.expm1(then[1]):.0f}")
+                signs.append(
+                    f"a text has {np.expm1(now[1]):.0f} known terms, against "
+                    f"{np.expm1(then[1]):.0f}"
+                )
             if score < -1:
                 signs.append(f"the best score is {now[2]:.2f} on average, against {then[2]:.2f}")
         remedy = "Have a few hundred of them coded, and renew the promise with metatd calibrate."

@@ -38,11 +38,17 @@ _MISSING_FROM = 0.8  # The probability of a label that a row lacks.
 _MISSING_PRIOR = WORTH_A_LOOK - log_odds(_MISSING_FROM)
 _LEAST_CONFUSIONS = 2  # In each direction.
 
-# From documents with their classes: the taxonomy, the probabilities, and whether labels are several.
+# From documents with their classes: the taxonomy, the probabilities, and if labels are several.
 Scoring = Callable[[Documents], tuple[Taxonomy, Rows, bool]]
 
 
-def out_of_fold(labeller: Labeller, columns: Columns, options: Options, index: Documents | None, executor: Executor) -> Scoring:
+def out_of_fold(
+    labeller: Labeller,
+    columns: Columns,
+    options: Options,
+    index: Documents | None,
+    executor: Executor,
+) -> Scoring:
     def score(documents: Documents) -> tuple[Taxonomy, Rows, bool]:
         chosen = replace(options, calibrate=True, refit=True, keep_examples=False)
         corpus = read_corpus(documents.batches(), None, labeller, columns, chosen, executor, index)
@@ -105,11 +111,23 @@ class Audit:
             own = [self.taxonomy.name(id) for id in ids]
             return join(own) if any(own) else ""
 
-        added = {"suspicion": float, "finding": str, "given_name": str, "suggested_label": str, "suggested_name": str}
-        added |= dict.fromkeys([*["missing_labels", "surplus_labels"] * self.multi_label, "conflicting_labels"], str)
+        added = {
+            "suspicion": float,
+            "finding": str,
+            "given_name": str,
+            "suggested_label": str,
+            "suggested_name": str,
+        }
+        added |= dict.fromkeys(
+            [*["missing_labels", "surplus_labels"] * self.multi_label, "conflicting_labels"], str
+        )
         cells = (
             [
-                *(None if one.suspicion is None else round(one.suspicion, 4), one.what, names(one.given)),
+                *(
+                    None if one.suspicion is None else round(one.suspicion, 4),
+                    one.what,
+                    names(one.given),
+                ),
                 *(join(one.suggested), names(one.suggested)),
                 *[join(one.missing), join(one.surplus)] * self.multi_label,
                 join(one.conflicting),
@@ -134,7 +152,10 @@ def audit(rows: CodedRows, labeller: Labeller, columns: Columns, scoring: Scorin
     if labeller.refuses() or 2 * labeller.unknown.total() > len(every):
         raise InputError(labeller.refusal())
     if labeller.unknown:
-        log.warning(f"The taxonomy lacks {counted(labeller.unknown.total(), 'label')}: {labeller.unknown_examples()}.")
+        log.warning(
+            f"The taxonomy lacks {counted(labeller.unknown.total(), 'label')}: "
+            f"{labeller.unknown_examples()}."
+        )
     unknown = [any(label in labeller.unknown for label in own) for own in every.labels]
     # Each row is a document, unless the rows of one text are the labels of one document.
     keys = identities if columns.merge_duplicates else list(range(len(every)))
@@ -144,7 +165,9 @@ def audit(rows: CodedRows, labeller: Labeller, columns: Columns, scoring: Scorin
     if not members:
         raise InputError("There are no labelled documents.")
     labels = [tuple({id: 0 for row in own for id in classes[row]}) for own in members.values()]
-    documents = replace(every.take(np.array([own[0] for own in members.values()])), labels=labels, weights=None)
+    documents = replace(
+        every.take(np.array([own[0] for own in members.values()])), labels=labels, weights=None
+    )
     taxonomy, scored, multi_label = scoring(documents)
 
     given = Lists.of([list(map(taxonomy.number, own)) for own in labels], len(taxonomy))
@@ -153,15 +176,30 @@ def audit(rows: CodedRows, labeller: Labeller, columns: Columns, scoring: Scorin
     findings, answers = [Finding() for _ in classes], Counter[tuple[str, str]]()
     for place, (own, own_rows) in enumerate(zip(labels, members.values(), strict=True)):
         span = slice(*tops.offsets[place : place + 2])
-        likely = dict(zip((taxonomy.ids[n] for n in tops.indices[span].tolist()), tops.values[span].tolist(), strict=True))
+        likely = dict(
+            zip(
+                (taxonomy.ids[n] for n in tops.indices[span].tolist()),
+                tops.values[span].tolist(),
+                strict=True,
+            )
+        )
         doubts, best = {id: next(odds) for id in own}, tuple(likely)[:1] or own
         finding = Finding(max(doubts.values()), "", own, best)
         if multi_label:
-            lacking = {id: log_odds(chance) + _MISSING_PRIOR for id, chance in likely.items() if id not in own}
+            lacking = {
+                id: log_odds(chance) + _MISSING_PRIOR
+                for id, chance in likely.items()
+                if id not in own
+            }
             finding.suspicion = max([*doubts.values(), *lacking.values()])
             finding.missing = tuple(id for id in lacking if likely[id] >= _MISSING_FROM)
-            finding.surplus = tuple(id for id in own if doubts[id] > WORTH_A_LOOK and id not in best)
-            finding.suggested = (*(id for id in own if id not in finding.surplus), *finding.missing) or best
+            finding.surplus = tuple(
+                id for id in own if doubts[id] > WORTH_A_LOOK and id not in best
+            )
+            finding.suggested = (
+                *(id for id in own if id not in finding.surplus),
+                *finding.missing,
+            ) or best
             kinds = ["missing"] * bool(finding.missing) + ["surplus"] * bool(finding.surplus)
             finding.what = " and ".join(kinds) + " labels" * bool(kinds)
         elif best != own and max(doubts.values()) > WORTH_A_LOOK:
@@ -184,8 +222,10 @@ def audit(rows: CodedRows, labeller: Labeller, columns: Columns, scoring: Scorin
     return result
 
 
-def _conflicts(every: Documents, identities: list[object], findings: list[Finding]) -> list[dict[str, Any]]:
-    """Identical texts with different labels, the commonest first. It notes them in `findings` too."""
+def _conflicts(
+    every: Documents, identities: list[object], findings: list[Finding]
+) -> list[dict[str, Any]]:
+    """Identical texts with different labels, the commonest first. It adds to `findings` too."""
     content = every.content
     texts = content.joined() if isinstance(content, Texts) else [""] * len(every)
     fields = content.side.values() if isinstance(content, Texts) else ()
@@ -203,7 +243,10 @@ def _conflicts(every: Documents, identities: list[object], findings: list[Findin
                 if 2 * counts[tuple(sorted(finding.given))] <= len(rows):
                     finding.what = finding.what or "the same text has another label"
             conflicts.append(
-                {"text": excerpt(texts[rows[0]]), "labels": [f"{'|'.join(own)} ({n})" for own, n in counts.most_common()]}
+                {
+                    "text": excerpt(texts[rows[0]]),
+                    "labels": [f"{'|'.join(own)} ({n})" for own, n in counts.most_common()],
+                }
                 | {"rows": [every.rows[row] for row in rows[:10]]}
             )
     return conflicts

@@ -31,15 +31,23 @@ _CANDIDATES = 64
 
 
 def calibrate(
-    pipeline: Pipeline, batches: Iterable[Documents], asked: Request, inputs: Inputs, executor: Executor
+    pipeline: Pipeline,
+    batches: Iterable[Documents],
+    asked: Request,
+    inputs: Inputs,
+    executor: Executor,
 ) -> Pipeline:
     """`asked` is as `predict` will be. `inputs` fills up as the batches are read."""
     taxonomy, recipe = pipeline.taxonomy, pipeline.recipe
     matcher = LabelMatcher(taxonomy, pipeline.training.columns.path_separator)
     documents = Documents.join(matcher.test_labels(labelled_only(batches)))
-    seen = {given.hash for given in (recipe.inputs if recipe else ()) if given.role != "calibration"}
+    seen = {
+        given.hash for given in (recipe.inputs if recipe else ()) if given.role != "calibration"
+    }
     if trained := [given.name for given in inputs if given.hash in seen]:
-        raise InputError(f"The model was trained on {trained[0]}. Calibrate it on rows that it has not seen.")
+        raise InputError(
+            f"The model was trained on {trained[0]}. Calibrate it on rows that it has not seen."
+        )
     shuffled = np.random.default_rng(0).permutation(len(documents))
     firsts = shuffled[np.unique(near_copies(documents)[shuffled], return_index=True)[1]]
     distinct = documents.take(np.sort(shuffled[np.isin(shuffled, firsts)][: 5 * HELD_OUT]))
@@ -50,7 +58,8 @@ def calibrate(
     own = np.flatnonzero(np.concatenate([answers.unruled() for answers in parts]))
     rows, scored = distinct.take(own), Rows.stack(answers.ranked for answers in parts).take(own)
     log.info(
-        f"Calibrating on {counted(len(rows), 'row')} of {len(documents):,}: near copies count once, "
+        f"Calibrating on {counted(len(rows), 'row')} of {len(documents):,}: near copies count "
+        "once, "
         "and what a rule or the index settles does not count."
     )
     if len(rows) < LEAST_INDEPENDENT:
@@ -62,7 +71,8 @@ def calibrate(
     truth = Lists.of(known, len(taxonomy))
     if unknown := int(np.count_nonzero(truth.sizes == 0)):
         example = next(ids[0] for ids, own in zip(rows.labels, known, strict=True) if not own)
-        problem = f"The taxonomy lacks the labels of {counted(unknown, 'row')}, such as {matcher.advice(example)}"
+        problem = f"The taxonomy lacks the labels of {counted(unknown, 'row')}"
+        problem += f", such as {matcher.advice(example)}"
         if 2 * unknown > len(rows):
             raise InputError(f"{problem}.")
         log.warning(f"{problem}. They count as misses.")

@@ -51,9 +51,16 @@ class CodedFile:
     def batches(self) -> Iterator[tuple[Documents, Chunk, Machine]]:
         for batch, chunk in self._opened.batches:
             if not isinstance(content := batch.content, Texts):
-                raise InputError(f"A review needs text, and {batch.origin} holds numbered features.")
+                raise InputError(
+                    f"A review needs text, and {batch.origin} holds numbered features."
+                )
             fields = map(content.beside, self.key_fields)
-            rows = zip(batch.ids or [""] * len(batch), zip(*content.columns, strict=True), *fields, strict=True)
+            rows = zip(
+                batch.ids or [""] * len(batch),
+                zip(*content.columns, strict=True),
+                *fields,
+                strict=True,
+            )
             found = (key_of(id, texts, cells) for id, texts, *cells in rows)
             keys = [hash_of(key) if key[0] or key[1].strip() else EMPTY for key in found]
             yield batch, chunk, self._machine(chunk, keys)
@@ -62,7 +69,10 @@ class CodedFile:
         def column(name: str, read: Any) -> list[Any]:
             place = self.table.find(name)
             cells = [""] * len(keys) if place is None else chunk.columns[place]
-            texts = [cell if isinstance(cell, str) else separator.join(as_labels(cell, "")) for cell in cells]
+            texts = [
+                cell if isinstance(cell, str) else separator.join(as_labels(cell, ""))
+                for cell in cells
+            ]
             known = {text: read(undefused(text)) for text in set(texts)}
             return [known[text] for text in texts]
 
@@ -77,7 +87,13 @@ class CodedFile:
             suggested, given = labels("suggested_label"), joined(*map(labels, self.columns.label))
             findings = column("finding", bool)
             return Machine(
-                *(keys, [new if doubt else old for new, old, doubt in zip(suggested, given, findings, strict=True)]),
+                *(
+                    keys,
+                    [
+                        new if doubt else old
+                        for new, old, doubt in zip(suggested, given, findings, strict=True)
+                    ],
+                ),
                 column("given_name", as_text),
                 [-x for x in column("suspicion", as_number)],
                 ["review" if doubt else "auto" for doubt in findings],

@@ -48,17 +48,30 @@ class Choice(NamedTuple):
 class Desk:
     """Threads may share it, within `current`. Other servers may share its ledger."""
 
-    def __init__(self, queue: Queue, ledger: Ledger, mirror: Mirror | None, pipeline: Pipeline, model: str) -> None:
+    def __init__(
+        self, queue: Queue, ledger: Ledger, mirror: Mirror | None, pipeline: Pipeline, model: str
+    ) -> None:
         """`model` names the pipeline in the ledger."""
         self.queue, self.ledger, self.pipeline = queue, ledger, pipeline
         self._mirror, self._model, self._lock = mirror, model, threading.RLock()
-        self.standing, self.pace, self.agreement, self.checks = Standing(), Pace(), Agreement(), Checks()
+        self.standing, self.pace, self.agreement, self.checks = (
+            Standing(),
+            Pace(),
+            Agreement(),
+            Checks(),
+        )
         to_do = queue.is_doubtful | queue.is_check
-        self._undecided = np.select([to_do, queue.is_auto], [State.open, State.auto], State.uncodable).astype(np.int8)
+        self._undecided = np.select(
+            [to_do, queue.is_auto], [State.open, State.auto], State.uncodable
+        ).astype(np.int8)
         self.states = self._undecided.copy()
-        self._skipped: defaultdict[str, dict[int, None]] = defaultdict(dict)  # By reviewer, in order.
+        self._skipped: defaultdict[str, dict[int, None]] = defaultdict(
+            dict
+        )  # By reviewer, in order.
         self._half_done: defaultdict[str, set[int]] = defaultdict(set)
-        self.decided_as: defaultdict[str, list[int]] = defaultdict(list)  # Some may have changed since.
+        self.decided_as: defaultdict[str, list[int]] = defaultdict(
+            list
+        )  # Some may have changed since.
         # Each row's labels as a list shows them, by a number for each set of labels.
         self._set_numbers: dict[tuple[str, ...], int] = {}
         self._sets_with: defaultdict[str, list[int]] = defaultdict(list)
@@ -68,10 +81,14 @@ class Desk:
         with self._writing():
             known = sum(key in queue.places for key in self.standing)
         left = np.count_nonzero(self.states <= State.disputed)
-        log.info(f"There are {counted(int(to_do.sum()), 'row')} to review, {int(to_do.sum() - left):,} done.")
+        log.info(
+            f"There are {counted(int(to_do.sum()), 'row')} to review, {int(to_do.sum() - left):,} "
+            "done."
+        )
         if self.standing and not known:
             log.warning(
-                f"No decision in {ledger.path} fits a row of this queue. If it is not a new batch of "
+                f"No decision in {ledger.path} fits a row of this queue. If it is not a new batch "
+                "of "
                 "rows, serve it with the same --text and --id as before."
             )
 
@@ -119,13 +136,19 @@ class Desk:
             self._skipped[reviewer][place] = None
         has_coded = any(entry.reviewer == reviewer for entry in blind)
         (self._half_done[reviewer].add if has_coded else self._half_done[reviewer].discard)(place)
-        self.states[place], self._shown_sets[place] = self._undecided[place], self._suggested_sets[place]
+        self.states[place], self._shown_sets[place] = (
+            self._undecided[place],
+            self._suggested_sets[place],
+        )
         if history.is_disputed:
             self.states[place] = State.disputed
         elif len(blind) == 1 and queue.is_double[place]:
             self.states[place] = State.half_done
         elif final:
-            self.states[place], self._shown_sets[place] = State.decided, self._number_of(final.labels)
+            self.states[place], self._shown_sets[place] = (
+                State.decided,
+                self._number_of(final.labels),
+            )
             for id in final.labels:
                 self.decided_as[id].append(place)
         self.agreement.set(key, history.pair)
@@ -134,7 +157,12 @@ class Desk:
         if checked and queue.is_models[place]:
             taxonomy, suggested = self.pipeline.taxonomy, queue.suggested(place)
             # An answer that backed off is right if the person's class lies under it.
-            true = {taxonomy.ids[n] for id in checked.labels if id in taxonomy for n in taxonomy.distances_up(taxonomy.number(id))}
+            true = {
+                taxonomy.ids[n]
+                for id in checked.labels
+                if id in taxonomy
+                for n in taxonomy.distances_up(taxonomy.number(id))
+            }
             self.checks.outcomes[key] = len(true.intersection(suggested)), len(suggested)
 
     def place_of(self, key: int) -> int:
@@ -157,28 +185,44 @@ class Desk:
         waiting[list(self._half_done.get(reviewer, ()))] = False
         return np.asarray(waiting)
 
-    def hand_out(self, reviewer: str, waiting: Bools, order: Offsets, stays: bool = True) -> int | None:
-        """The first row that is `waiting` and is like none in another's hands. 
+    def hand_out(
+        self, reviewer: str, waiting: Bools, order: Offsets, stays: bool = True
+    ) -> int | None:
+        """The first row that is `waiting` and is like none in another's hands.
 
-        If the reviewer `stays`, the row that they hold comes first. Those that they skipped come last.
+        If the reviewer `stays`, the row that they hold comes first. Skipped ones come last.
         """
         queue = self.queue
         with self._writing(durable=False):
             waiting = waiting & (self.states <= State.disputed)
-            holds = {who: queue.places[key] for who, key in self.ledger.holds().items() if key in queue.places}
+            holds = {
+                who: queue.places[key]
+                for who, key in self.ledger.holds().items()
+                if key in queue.places
+            }
             for who, place in holds.items():
-                if who != reviewer and self.states[place] <= State.disputed and place not in self._half_done[who]:
+                if (
+                    who != reviewer
+                    and self.states[place] <= State.disputed
+                    and place not in self._half_done[who]
+                ):
                     waiting[queue.copies(place)] = False
             skipped = [place for place in self._skipped.get(reviewer, ()) if waiting[place]]
             waiting[skipped] = False
             in_line = waiting[order]
-            kept = [place for who, place in holds.items() if who == reviewer and waiting[place] and stays]
+            kept = [
+                place
+                for who, place in holds.items()
+                if who == reviewer and waiting[place] and stays
+            ]
             first = [int(order[in_line.argmax()])] if in_line.any() else []
             if (found := next(chain(kept, first, skipped), None)) is not None and reviewer:
                 self.ledger.hold(reviewer, int(queue.keys[found]), _HOLD_SECONDS)
             return found
 
-    def decide(self, choices: Sequence[Choice], reviewer: str, comment: str = "", in_view: bool = False) -> tuple[int | None, int]:
+    def decide(
+        self, choices: Sequence[Choice], reviewer: str, comment: str = "", in_view: bool = False
+    ) -> tuple[int | None, int]:
         """Returns the batch, unless all stood so already, and how many rows were left as they are.
 
         Those are the rows after the first that someone else has decided meanwhile. For the first,
@@ -209,7 +253,15 @@ class Desk:
                     left += 1
                     continue
                 appendable &= bool(labels) and not (action == "code blind" and final)
-                entries.append(NewEntry(key, self.queue.row(place, labels), action, names, self.queue.suggested(place)))
+                entries.append(
+                    NewEntry(
+                        key,
+                        self.queue.row(place, labels),
+                        action,
+                        names,
+                        self.queue.suggested(place),
+                    )
+                )
             if not entries:
                 return None, left
             batch = self.ledger.add(entries, reviewer, self._model, comment)
@@ -237,7 +289,9 @@ class Desk:
         queue, taxonomy = self.queue, self.pipeline.taxonomy
         among = self.states == State[state] if state else np.ones(len(queue), bool)
         if class_id:
-            ids = (taxonomy.ids[n] for n in np.flatnonzero(subtrees((class_id,), taxonomy)).tolist())
+            ids = (
+                taxonomy.ids[n] for n in np.flatnonzero(subtrees((class_id,), taxonomy)).tolist()
+            )
             wanted = np.zeros(len(self._set_numbers), bool)
             wanted[list(chain(*(self._sets_with.get(id, ()) for id in ids)))] = True
             among &= wanted[self._shown_sets]

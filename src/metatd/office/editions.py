@@ -1,12 +1,10 @@
 """Recoding rows into a new edition of their code list, and saying what changed in it."""
 
-from metatd.io.taxonomies.reading import read_taxonomy
-from collections.abc import Iterator
 import logging
-import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +16,9 @@ from metatd.data.columns import Columns
 from metatd.data.concordance import Concordance
 from metatd.data.documents import Documents, Texts
 from metatd.data.taxonomy import Taxonomy, build_taxonomy
-from metatd.io.cells import column_key, is_filler
+from metatd.io.cells import column_key
 from metatd.io.frames import CodedRows
+from metatd.io.taxonomies.reading import read_taxonomy
 from metatd.io.writers import Sheet
 from metatd.labelling.concordances import ConcordanceHints, read_concordance
 from metatd.labelling.labeller import Labeller
@@ -54,7 +53,10 @@ class Editions:
 
 
 def editions_of(
-    taxonomy: Taxonomy | None, concordance: Any, old_taxonomy: Any, hints: ConcordanceHints | None = None
+    taxonomy: Taxonomy | None,
+    concordance: Any,
+    old_taxonomy: Any,
+    hints: ConcordanceHints | None = None,
 ) -> Editions:
     if taxonomy is None or concordance is None:
         raise InputError("A change of edition needs a --concordance, and the new --taxonomy.")
@@ -66,7 +68,9 @@ def editions_of(
 class Migration:
     documents: Documents
     taxonomy: Taxonomy
-    successors: dict[str, list[str]]  # By label, as the rows have it. Those in no table are left out.
+    successors: dict[
+        str, list[str]
+    ]  # By label, as the rows have it. Those in no table are left out.
     recoded: list[list[Recoded]]  # By row, for each of its labels.
 
     def sheet(self, rows: CodedRows, separator: str) -> Sheet:
@@ -75,12 +79,20 @@ class Migration:
         def cells(labels: tuple[str, ...], own: list[Recoded]) -> list[Any]:
             ids = list(dict.fromkeys(one.label for one in own if one.label))
             names = [self.taxonomy.name(id) if id in self.taxonomy else "" for id in ids]
-            sources, scores = {one.source for one in own}, [one.score for one in own if one.score is not None]
-            split = [id for x in labels if len(ids_of := self.successors.get(x, ())) > 1 for id in ids_of]
+            sources, scores = (
+                {one.source for one in own},
+                [one.score for one in own if one.score is not None],
+            )
+            split = [
+                id for x in labels if len(ids_of := self.successors.get(x, ())) > 1 for id in ids_of
+            ]
             return [
                 *(join(ids), join(names) if any(names) else "", min(scores, default=None)),
                 "auto" if own and all(one.is_sure for one in own) else "review",
-                next((source for source in ("model", "index", "concordance") if source in sources), ""),
+                next(
+                    (source for source in ("model", "index", "concordance") if source in sources),
+                    "",
+                ),
                 join(dict.fromkeys(split)),
             ]
 
@@ -96,7 +108,11 @@ class Migration:
         return self.documents.relabelled(labels)
 
     def summary(self) -> dict[str, Any]:
-        outcomes, splits, missing = Counter[str](), defaultdict[str, list[Recoded]](list), Counter[str]()
+        outcomes, splits, missing = (
+            Counter[str](),
+            defaultdict[str, list[Recoded]](list),
+            Counter[str](),
+        )
         for labels, own in zip(self.documents.labels, self.recoded, strict=True):
             for label, one in zip(labels, own, strict=True):
                 if not self.successors.get(label):
@@ -109,43 +125,71 @@ class Migration:
                     outcomes["split, sure" if one.is_sure else "split, for review"] += 1
         return {
             "rows": len(self.recoded),
-            "labels": {name: outcomes[name] for name in ("same code", "one successor", "split, sure", "split, for review", "no successor")},
+            "labels": {
+                name: outcomes[name]
+                for name in (
+                    "same code",
+                    "one successor",
+                    "split, sure",
+                    "split, for review",
+                    "no successor",
+                )
+            },
             "splits": [
-                {"old": label, "rows": len(own), "successors": len(self.successors[label]), "for_review": sum(not one.is_sure for one in own)}
-                | {"commonest": [f"{id} ({n})" for id, n in Counter(one.label for one in own if one.label).most_common(3)]}
+                {
+                    "old": label,
+                    "rows": len(own),
+                    "successors": len(self.successors[label]),
+                    "for_review": sum(not one.is_sure for one in own),
+                }
+                | {
+                    "commonest": [
+                        f"{id} ({n})"
+                        for id, n in Counter(one.label for one in own if one.label).most_common(3)
+                    ]
+                }
                 for label, own in sorted(splits.items(), key=lambda item: -len(item[1]))
             ],
             "missing": [{"old": label, "rows": count} for label, count in missing.most_common()],
         }
 
 
-def _successors_of(labels: Iterable[str], editions: Editions) -> tuple[Concordance, dict[str, list[str]], set[str]]:
+def _successors_of(
+    labels: Iterable[str], editions: Editions
+) -> tuple[Concordance, dict[str, list[str]], set[str]]:
     """By label, for those that the table has; and the labels whose successors it has not all of."""
     old = editions.old_taxonomy
     matcher = LabelMatcher(old) if old else None
     codes = {label: (matcher and matcher.match(label)) or label for label in labels}
-    concordance = read_concordance(editions.concordance, editions.hints, editions.taxonomy, set(codes.values()))
+    concordance = read_concordance(
+        editions.concordance, editions.hints, editions.taxonomy, set(codes.values())
+    )
     by_key: defaultdict[str, list[str]] = defaultdict(list)
     for code in concordance.successors:
         by_key[column_key((matcher and matcher.match(code)) or code)].append(code)
     successors, incomplete = {}, set()
     for label, code in codes.items():
         listed, below = list(by_key.get(column_key(code), ())), [code]
-        for id in below if old and code in old and not listed else ():  # A broad code has its children's.
+        for id in (
+            below if old and code in old and not listed else ()
+        ):  # A broad code has its children's.
             listed += by_key.get(column_key(id), ())
             below += old.children(id) if old else []
         if listed:
-            successors[label] = list(dict.fromkeys(id for own in listed for id in concordance.successors[own]))
+            successors[label] = list(
+                dict.fromkeys(id for own in listed for id in concordance.successors[own])
+            )
             incomplete |= {label} if concordance.incomplete.intersection(listed) else set()
     return concordance, successors, incomplete
 
 
 def _with_pieces(taxonomy: Taxonomy, concordance: Concordance) -> Taxonomy:
-    """Where the table words each piece of a split class, that is a synonym of the piece's new class."""
+    """Where the table words each piece of a split class, that is a synonym of its new class."""
     entries = taxonomy.entries()
     for code, ids in concordance.successors.items():
         titles = {id: concordance.titles.get((code, id), "") for id in ids}
-        shared = len(os.path.commonprefix([title.split() for title in titles.values()]))  # type: ignore[arg-type]
+        places = zip(*(title.split() for title in titles.values()), strict=False)
+        shared = len(list(takewhile(lambda words: len(set(words)) == 1, places)))
         for id, title in titles.items() if len(ids) > 1 else ():
             entries[id].synonyms += filter(None, [" ".join(title.split()[shared:])])
     return build_taxonomy(entries, taxonomy.language)
@@ -165,9 +209,15 @@ def migrate(
     taxonomy, uncodable = editions.taxonomy, column_key(options.uncodable or "")
     if not (labels := dict.fromkeys(label for own in documents.labels for label in own)):
         raise InputError("There are no labelled documents.")
-    concordance, successors, incomplete = _successors_of([x for x in labels if column_key(x) != uncodable], editions)
+    concordance, successors, incomplete = _successors_of(
+        [x for x in labels if column_key(x) != uncodable], editions
+    )
     successors |= {label: [label] for label in labels if column_key(label) == uncodable}
-    recoded, asked, missing = list[list[Recoded]](), defaultdict[str, list[tuple[int, int]]](list), Tally()
+    recoded, asked, missing = (
+        list[list[Recoded]](),
+        defaultdict[str, list[tuple[int, int]]](list),
+        Tally(),
+    )
     for row, own in enumerate(documents.labels):
         recoded.append([])
         for place, label in enumerate(own):
@@ -177,9 +227,16 @@ def migrate(
                 missing.add(f"{quote(label)} in row {documents.rows[row]}")
             if len(ids) > 1:
                 asked[label].append((row, place))
-            recoded[-1].append(Recoded(ids[0], 1.0, label not in incomplete, "concordance") if len(ids) == 1 else Recoded(None))
+            recoded[-1].append(
+                Recoded(ids[0], 1.0, label not in incomplete, "concordance")
+                if len(ids) == 1
+                else Recoded(None)
+            )
     if missing.count:
-        log.warning(f"{concordance.origin} gives no successor for {counted(missing.count, 'code')}, whose rows go to review: {missing}.")
+        log.warning(
+            f"{concordance.origin} gives no successor for {counted(missing.count, 'code')}, whose "
+            f"rows go to review: {missing}."
+        )
     migration = Migration(documents, taxonomy, successors, recoded)
     if not asked:
         return migration
@@ -187,15 +244,25 @@ def migrate(
         raise InputError("Choosing among the successors of a split code needs text.")
 
     known = [batch for batch in (migration.sure_rows(), coded) if batch is not None and len(batch)]
-    labeller = Labeller(_with_pieces(taxonomy, concordance), "stop", columns.path_separator, uncodable=options.uncodable)
-    log.info(f"Training a model of the new edition, for {counted(sum(map(len, asked.values())), 'label')} that were split.")
+    labeller = Labeller(
+        _with_pieces(taxonomy, concordance),
+        "stop",
+        columns.path_separator,
+        uncodable=options.uncodable,
+    )
+    log.info(
+        "Training a model of the new edition, for "
+        f"{counted(sum(map(len, asked.values())), 'label')} that were split."
+    )
     with quieted(logging.WARNING):
         batches = [part for batch in known for part in batch.batches()] or None
         pipeline = train_on(batches, None, labeller, columns, options, executor, Inputs(), index)
     with progress("Choosing successors", sum(map(len, asked.values()))) as advance:
         for label, places in asked.items():
             texts = documents.content.take(np.array([row for row, _ in places]))
-            for (row, place), one in zip(places, _choose(pipeline, texts, successors[label], sure), strict=True):
+            for (row, place), one in zip(
+                places, _choose(pipeline, texts, successors[label], sure), strict=True
+            ):
                 recoded[row][place] = one._replace(is_sure=one.is_sure and label not in incomplete)
             advance(len(places))
     return migration
@@ -214,7 +281,9 @@ def _choose(pipeline: Pipeline, texts: Texts, successors: list[str], sure: float
         ranked = answers.ranked
         for row, ruling in enumerate(answers.rulings or [None] * len(batch)):
             shares: defaultdict[int, float] = defaultdict(float)
-            for number, score in zip(ranked[row].tolist(), ranked.take(np.array([row])).values.tolist(), strict=True):
+            for number, score in zip(
+                ranked[row].tolist(), ranked.take(np.array([row])).values.tolist(), strict=True
+            ):
                 if above := [n for n in taxonomy.distances_up(number) if n in numbers]:
                     shares[above[0]] += score
             if not sum(shares.values()):
@@ -224,41 +293,74 @@ def _choose(pipeline: Pipeline, texts: Texts, successors: list[str], sure: float
             share = shares[best] / sum(shares.values())
             # Scores that only rank can make nothing sure.
             is_sure = bool(ruling) or (share >= sure and pipeline.record is not None)
-            chosen.append(Recoded(taxonomy.ids[best], round(share, 6), is_sure, "index" if ruling else "model"))
+            chosen.append(
+                Recoded(
+                    taxonomy.ids[best], round(share, 6), is_sure, "index" if ruling else "model"
+                )
+            )
     return chosen
 
 
 def changes_between(editions: Editions) -> dict[str, list[str]]:
-    """What the concordance and the old taxonomy, of which there is at least one, say has changed."""
+    """By the concordance, the old taxonomy, or both."""
     new, old, changes = editions.taxonomy, editions.old_taxonomy, dict[str, list[str]]()
     if editions.concordance is not None:
-        concordance = read_concordance(editions.concordance, editions.hints, new, old.ids if old else ())
+        concordance = read_concordance(
+            editions.concordance, editions.hints, new, old.ids if old else ()
+        )
         successors = concordance.successors
         sources = Counter(id for ids in successors.values() for id in ids)
-        changes = {name: [] for name in ("same code", "renumbered", "merged", "split", "no successor")}
+        changes = {
+            name: [] for name in ("same code", "renumbered", "merged", "split", "no successor")
+        }
         for code, ids in successors.items():
-            single = "merged" if ids and sources[ids[0]] > 1 else "same code" if ids == [code] else "renumbered"
+            single = (
+                "merged"
+                if ids and sources[ids[0]] > 1
+                else "same code"
+                if ids == [code]
+                else "renumbered"
+            )
             kind = "split" if len(ids) > 1 else single if ids else "no successor"
-            changes[kind].append(code if kind in ("same code", "no successor") else f"{code} > {', '.join(ids)}")
-        changes["new leaves that the table lacks"] = [id for id in new if not new.children(id) and id not in sources]
+            changes[kind].append(
+                code if kind in ("same code", "no successor") else f"{code} > {', '.join(ids)}"
+            )
+        changes["new leaves that the table lacks"] = [
+            id for id in new if not new.children(id) and id not in sources
+        ]
         if old:
             listed = set(map(column_key, successors))
-            changes["old leaves that the table lacks"] = [id for id in old if not old.children(id) and column_key(id) not in listed]
+            changes["old leaves that the table lacks"] = [
+                id for id in old if not old.children(id) and column_key(id) not in listed
+            ]
     if old:
         kept = [id for id in old if id in new]
-        changes["ids dropped"], changes["ids added"] = ([id for id in a if id not in b] for a, b in ((old, new), (new, old)))
-        changes["renamed"] = [id for id in kept if column_key(old.name(id)) != column_key(new.name(id))]
+        changes["ids dropped"], changes["ids added"] = (
+            [id for id in a if id not in b] for a, b in ((old, new), (new, old))
+        )
+        changes["renamed"] = [
+            id for id in kept if column_key(old.name(id)) != column_key(new.name(id))
+        ]
         changes["moved"] = [id for id in kept if set(old.parents(id)) != set(new.parents(id))]
     return changes
 
 
 def in_new_edition(
-    batches: Iterable[Documents], editions: Editions, columns: Columns, options: Options, executor: Executor, index: Documents | None, inputs: Inputs
+    batches: Iterable[Documents],
+    editions: Editions,
+    columns: Columns,
+    options: Options,
+    executor: Executor,
+    index: Documents | None,
+    inputs: Inputs,
 ) -> Iterator[Documents]:
     """Rows to train on. Those whose new labels are in doubt are left out."""
     migration = migrate(Documents.join(batches), editions, columns, options, executor, index)
     inputs.add_table("concordance", editions.concordance, len(migration.successors))
     sure = migration.sure_rows()
     if left := sum(map(bool, migration.documents.labels)) - len(sure):
-        log.warning(f"Left out {counted(left, 'row')} whose new code is in doubt. metatd migrate shows which.")
+        log.warning(
+            f"Left out {counted(left, 'row')} whose new code is in doubt. metatd migrate shows "
+            "which."
+        )
     yield from sure.batches()

@@ -33,7 +33,9 @@ class Level:
         return levels[::-1]
 
     def pooled(self, rows: Rows) -> Rows:
-        matrix = rows.changed(indices=self.of_class[rows.indices].astype(np.int32)).to_scipy().copy()
+        matrix = (
+            rows.changed(indices=self.of_class[rows.indices].astype(np.int32)).to_scipy().copy()
+        )
         matrix.sum_duplicates()
         return Rows.from_scipy(matrix)
 
@@ -62,7 +64,9 @@ class Population:
         self.squared_weight += float(weights @ weights)
         self.expected += _sums(chances, weights)
         pooled = self.levels[-1].pooled(chances)
-        self.variance += _sums(pooled, weights**2, np.maximum(pooled.values * (1.0 - pooled.values), 0))
+        self.variance += _sums(
+            pooled, weights**2, np.maximum(pooled.values * (1.0 - pooled.values), 0)
+        )
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,9 @@ class Sample:
     is_part: bool  # Of the population's rows, and not merely drawn as they were.
 
 
-def estimate(population: Population, sample: Sample | None, exclusive: bool) -> tuple[Doubles, Doubles, Doubles]:
+def estimate(
+    population: Population, sample: Sample | None, exclusive: bool
+) -> tuple[Doubles, Doubles, Doubles]:
     """By class of the last level: the total, and the ends of its 95% interval."""
     levels, width = population.levels, len(population.expected)
 
@@ -83,7 +89,11 @@ def estimate(population: Population, sample: Sample | None, exclusive: bool) -> 
     expected = pooled(population.expected, levels[-1])
     if sample is None:
         reach = Z * np.sqrt(population.variance)
-        return expected, np.maximum(expected - reach, 0), np.minimum(expected + reach, population.weight if exclusive else np.inf)
+        return (
+            expected,
+            np.maximum(expected - reach, 0),
+            np.minimum(expected + reach, population.weight if exclusive else np.inf),
+        )
 
     size, weights, truth = len(sample.chances), sample.weights, sample.truth
     coded = Rows(truth.offsets, truth.indices, width, np.ones(len(truth.indices), np.float32))
@@ -92,11 +102,18 @@ def estimate(population: Population, sample: Sample | None, exclusive: bool) -> 
     corrected = population.expected + scale * _sums(errors, weights)
     seen = _sums(coded, weights) * sample.is_part
     # From the top down, so that children add up to their parent and none is below what was seen.
-    above, totals = np.zeros(width, np.int64), np.zeros(width)
-    totals[0] = population.weight if exclusive else np.maximum(pooled(corrected, levels[0]), pooled(seen, levels[0])).sum()
+    above: Integers = np.zeros(width, np.int64)
+    totals = np.zeros(width)
+    totals[0] = (
+        population.weight
+        if exclusive
+        else np.maximum(pooled(corrected, levels[0]), pooled(seen, levels[0])).sum()
+    )
     for level in levels:
         least = pooled(seen, level)
-        more = np.maximum(pooled(corrected, level) - least, 0) + 1e-9 * pooled(population.expected + 1e-9, level)
+        more = np.maximum(pooled(corrected, level) - least, 0) + 1e-9 * pooled(
+            population.expected + 1e-9, level
+        )
         spare = np.maximum(totals - np.bincount(above, least, width), 0)
         totals = least + more * (spare / np.maximum(np.bincount(above, more, width), 1e-300))[above]
         above = level.of_class
@@ -104,7 +121,9 @@ def estimate(population: Population, sample: Sample | None, exclusive: bool) -> 
     errors = levels[-1].pooled(errors)
     mean = _sums(errors, weights) / weights.sum()
     squares = _sums(errors, weights**2, errors.values.astype(float) ** 2)
-    found = np.maximum(squares - 2 * mean * _sums(errors, weights**2) + mean**2 * (weights @ weights), 0)
+    found = np.maximum(
+        squares - 2 * mean * _sums(errors, weights**2) + mean**2 * (weights @ weights), 0
+    )
     # A small class's errors are rare, and a sample often has none. So the model's own doubt counts
     # too, and as in Wilson's interval, so do a few errors that were not seen.
     doubted = population.variance * size / population.rows

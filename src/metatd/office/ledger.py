@@ -26,7 +26,7 @@ _SCHEMA = [
         batch INTEGER NOT NULL,   -- The entries of one action share the number of the first.
         key INTEGER NOT NULL,     -- A hash of the row's id, texts and fields.
         action TEXT NOT NULL,     -- decide, code blind, check, skip or undo.
-        labels TEXT NOT NULL,     -- A JSON list, as are names, texts and suggested. [] is uncodable.
+        labels TEXT NOT NULL,     -- A JSON list, like names, texts, suggested. [] is uncodable.
         names TEXT NOT NULL,
         reviewer TEXT NOT NULL,
         at TEXT NOT NULL,
@@ -121,13 +121,17 @@ class Ledger:
             problem = "is not a ledger" if self.path.exists() else "does not exist"
             raise LedgerError(f"{path} {problem}. A ledger is what metatd serve --ledger writes.")
         with self._faults():
-            self._db = sqlite3.connect(path, _PATIENCE, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                path, _PATIENCE, isolation_level=None, check_same_thread=False
+            )
             if create and not self._one("SELECT count(*) FROM sqlite_master"):
                 self._create()
             if self._one("PRAGMA application_id") != _APPLICATION:
                 raise LedgerError(f"{path} is a database, but not a ledger.")
             if (format := self._one("PRAGMA user_version")) > FORMAT:
-                raise LedgerError(f"{path} is in ledger format {format}. Upgrade metatd to open it.")
+                raise LedgerError(
+                    f"{path} is in ledger format {format}. Upgrade metatd to open it."
+                )
 
     def _create(self) -> None:
         for attempt in range(100, -1, -1):  # SQLite does not wait for the lock that this takes.
@@ -178,7 +182,14 @@ class Ledger:
         with self._faults():
             query = "SELECT id, texts, fields FROM entries WHERE number = ?"
             id, texts, fields = self._db.execute(query, [entry.number]).fetchone()
-        return CodedRow(id, tuple(json.loads(texts)), entry.labels, str(self.path), entry.number, json.loads(fields))
+        return CodedRow(
+            id,
+            tuple(json.loads(texts)),
+            entry.labels,
+            str(self.path),
+            entry.number,
+            json.loads(fields),
+        )
 
     def _next_number(self) -> int:
         return int(self._one("SELECT coalesce(max(number), 0) + 1 FROM entries"))
@@ -192,7 +203,12 @@ class Ledger:
                 (
                     *(batch, new.key, new.action, _json(new.row.labels), _json(new.names)),
                     *map(_storable, (reviewer, new.at or at, comment, new.row.id)),
-                    *(_json(new.row.texts), _json(new.row.fields), _storable(model), _json(new.suggested)),
+                    *(
+                        _json(new.row.texts),
+                        _json(new.row.fields),
+                        _storable(model),
+                        _json(new.suggested),
+                    ),
                 )
                 for new in entries
             ),
@@ -203,7 +219,8 @@ class Ledger:
         """Within `writing`. Returns the keys of the rows, which must be the reviewer's own."""
         new = self._next_number()
         self._db.execute(
-            "INSERT INTO entries SELECT NULL, :new, key, 'undo', '[]', '[]', reviewer, :at, '', number, "
+            "INSERT INTO entries SELECT NULL, :new, key, 'undo', '[]', '[]', reviewer, :at, '', "
+            "number, "
             "id, texts, fields, model, '[]' FROM entries "
             "WHERE batch = :batch AND reviewer = :reviewer AND action != 'undo' ORDER BY number",
             {"new": new, "at": now(), "batch": batch, "reviewer": reviewer},
@@ -220,7 +237,9 @@ class Ledger:
     def columns(self, otherwise: Columns) -> Columns:
         """Those of the queue that was last served."""
         stored = (self.note("columns") or {}).items()
-        return otherwise.changed(**{name: tuple(x) if isinstance(x, list) else x for name, x in stored})
+        return otherwise.changed(
+            **{name: tuple(x) if isinstance(x, list) else x for name, x in stored}
+        )
 
     def remember(self, columns: Columns) -> None:
         with self.writing():
@@ -228,8 +247,12 @@ class Ledger:
 
     def holds(self) -> dict[str, int]:
         """By reviewer, the row that they were last handed."""
-        return dict(self._db.execute("SELECT reviewer, key FROM holds WHERE until > ?", [time.time()]))
+        return dict(
+            self._db.execute("SELECT reviewer, key FROM holds WHERE until > ?", [time.time()])
+        )
 
     def hold(self, reviewer: str, key: int, seconds: float) -> None:
         self._db.execute("DELETE FROM holds WHERE until <= ?", [time.time()])
-        self._db.execute("REPLACE INTO holds VALUES (?, ?, ?)", [reviewer, key, time.time() + seconds])
+        self._db.execute(
+            "REPLACE INTO holds VALUES (?, ?, ?)", [reviewer, key, time.time() + seconds]
+        )

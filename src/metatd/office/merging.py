@@ -22,7 +22,14 @@ def merged_sheet(coded: CodedFile, standing: Standing) -> Sheet:
     has_comments = any(e.comment and e.reviewer for own in standing.values() for e in own.entries)
     counts, met = Counter[str](), set()
 
-    def finished(key: int, labels: tuple[str, ...], name: str, status: str, source: str, given: tuple[str, ...]) -> list[Any]:
+    def finished(
+        key: int,
+        labels: tuple[str, ...],
+        name: str,
+        status: str,
+        source: str,
+        given: tuple[str, ...],
+    ) -> list[Any]:
         met.add(key)
         history, cells = standing.get(key), ["", "", "", "", ""]
         if history and (final := history.final):
@@ -41,23 +48,49 @@ def merged_sheet(coded: CodedFile, standing: Standing) -> Sheet:
             cells[:3] = join(given), name, "given"
         counts[outcome] += 1
         if has_comments:
-            cells.append("\n".join(e.comment for e in (history.entries if history else ()) if e.comment and e.reviewer))
+            cells.append(
+                "\n".join(
+                    e.comment
+                    for e in (history.entries if history else ())
+                    if e.comment and e.reviewer
+                )
+            )
         return cells
 
     def chunks() -> Iterator[tuple[Chunk, list[list[Any]]]]:
         for _, chunk, own in coded.batches():
-            yield chunk, list(map(finished, own.keys, own.labels, own.names, own.statuses, own.sources, own.given))
+            yield (
+                chunk,
+                list(
+                    map(
+                        finished,
+                        own.keys,
+                        own.labels,
+                        own.names,
+                        own.statuses,
+                        own.sources,
+                        own.given,
+                    )
+                ),
+            )
         undecided = counts["undecided"] + counts["disputed"]
         summary = (
             f"Of {counted(counts.total(), 'row')}, people decided {counts['person']:,}, "
-            f"{counts['machine'] + counts['unchecked']:,} stand as they were, and {undecided:,} are still undecided"
-        ) + f", {counts['disputed']:,} of them since two reviewers disagree" * bool(counts["disputed"])
+            f"{counts['machine'] + counts['unchecked']:,} stand as they were, and {undecided:,} "
+            "are still undecided"
+        ) + f", {counts['disputed']:,} of them since two reviewers disagree" * bool(
+            counts["disputed"]
+        )
         log.log(logging.WARNING if undecided else logging.INFO, f"{summary}.")
         if counts["unchecked"]:
-            log.warning(f"The model's labels for {counted(counts['unchecked'], 'row')} came with no promised precision.")
+            log.warning(
+                f"The model's labels for {counted(counts['unchecked'], 'row')} came with no "
+                "promised precision."
+            )
         if lost := sum(key not in met and bool(own.final) for key, own in standing.items()):
             log.warning(
-                f"No row of {coded.table.origin} fits {counted(lost, 'decision')} of the ledger. If "
+                f"No row of {coded.table.origin} fits {counted(lost, 'decision')} of the ledger. "
+                "If "
                 "they are not for another file, a text or an id has changed since."
             )
 

@@ -7,7 +7,6 @@ saves the file is written again.
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -42,7 +41,9 @@ def ledger_beside(corrections: FilePath) -> Path:
 class Mirror:
     """All but its making happens within the ledger's `writing`, which keeps other servers out."""
 
-    def __init__(self, path: FilePath, columns: Columns, taxonomy: Taxonomy, uncodable: str | None) -> None:
+    def __init__(
+        self, path: FilePath, columns: Columns, taxonomy: Taxonomy, uncodable: str | None
+    ) -> None:
         check_output(path)
         own_label = len(columns.label) == 1 and not columns.level
         self._path, self._taxonomy, self._uncodable = Path(path).resolve(), taxonomy, uncodable
@@ -63,7 +64,9 @@ class Mirror:
         opened = None
         if all(column_key(name) in start for name in self._names):
             opened = open_documents(self._path, Reading(self._columns, format="csv"))
-        if not opened or [*filter(None, map(column_key, opened.table.header))] != [*map(column_key, self._names)]:
+        if not opened or [*filter(None, map(column_key, opened.table.header))] != [
+            *map(column_key, self._names)
+        ]:
             raise LedgerError(
                 f"{self._path} does not start with the header {quote(csv_line(self._names), 200)}, "
                 "so rows cannot be added to it. Name a new file; train takes several."
@@ -71,7 +74,10 @@ class Mirror:
         for batch, chunk in opened.batches:
             times = chunk.columns[opened.table.require("decided_at", "--corrections")]
             for row, at in zip(rows_of(batch), times, strict=True):
-                own = {"texts": tuple(map(undefused, row.texts)), "labels": tuple(map(undefused, row.labels))}
+                own = {
+                    "texts": tuple(map(undefused, row.texts)),
+                    "labels": tuple(map(undefused, row.labels)),
+                }
                 if row.labels:
                     yield row._replace(id=undefused(row.id), **own), as_text(at)  # type: ignore[arg-type]
 
@@ -114,21 +120,30 @@ class Mirror:
         for entry in ledger.entries():
             row, labels = ledger.row_of(entry), entry.labels or (self._uncodable or "",)
             given[entry.key].add(frozenset(labels))
-            mangled[key_of(digits_of(row.id), row.texts)].add((row.id, frozenset(map(digits_of, labels))))
+            mangled[key_of(digits_of(row.id), row.texts)].add(
+                (row.id, frozenset(map(digits_of, labels)))
+            )
         new, matcher = [], LabelMatcher(self._taxonomy)
         for row, at in self._rows():
-            key, known = hash_of(key_of(row.id, row.texts)), mangled[key_of(digits_of(row.id), row.texts)]
+            key, known = (
+                hash_of(key_of(row.id, row.texts)),
+                mangled[key_of(digits_of(row.id), row.texts)],
+            )
             ids = tuple(matcher.match(label) or label for label in row.labels)
             alike = {id for id, labels in known if labels == frozenset(map(digits_of, ids))}
             # A spreadsheet takes the zeros from 007, whether it is an id or a label.
-            lost_zeros = alike and (row.id not in alike or not all(id in self._taxonomy for id in ids))
+            lost_zeros = alike and (
+                row.id not in alike or not all(id in self._taxonomy for id in ids)
+            )
             if frozenset(ids) not in given[key] and not lost_zeros:
                 ids = () if ids == (self._uncodable,) else ids
                 names = [self._taxonomy.name(id) if id in self._taxonomy else "" for id in ids]
                 new.append(NewEntry(key, row._replace(labels=ids), "decide", names, at=at))
         if new:
             ledger.add(new, "", "", f"From {self._path.name}")
-            log.info(f"Took {counted(len(new), 'decision')} from {self._path.name} into the ledger.")
+            log.info(
+                f"Took {counted(len(new), 'decision')} from {self._path.name} into the ledger."
+            )
         kept: list[Entry] = []
         for history in Standing.of(ledger).values():
             if (final := history.final) and (final.labels or self._uncodable):

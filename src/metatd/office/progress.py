@@ -1,4 +1,4 @@
-"""How a review is going: its pace, the reviewers' agreement, and the machine's measured precision."""
+"""How a review is going: its pace, the reviewers' agreement, and the checks of the machine."""
 
 import time
 from collections import Counter, deque
@@ -17,7 +17,9 @@ Labels = frozenset[str]
 
 @dataclass
 class Pace:
-    _recent: deque[list[Any]] = field(default_factory=deque)  # Each batch's time, reviewer and rows.
+    _recent: deque[list[Any]] = field(
+        default_factory=deque
+    )  # Each batch's time, reviewer and rows.
     _batch: int = 0
 
     def add(self, entry: Entry) -> None:
@@ -60,18 +62,27 @@ class Agreement:
             return None
         chance = sum(n * self._seconds[labels] for labels, n in self._firsts.items()) / count**2
         share = self._agreed / count
-        return {"rows": count, "share": share, "kappa": (share - chance) / (1 - chance) if chance < 1 else None}
+        return {
+            "rows": count,
+            "share": share,
+            "kappa": (share - chance) / (1 - chance) if chance < 1 else None,
+        }
 
 
 @dataclass
 class Checks:
     """Automatic answers that a person coded without seeing them."""
 
-    outcomes: dict[int, tuple[int, int]] = field(default_factory=dict)  # By key: labels right, and given.
+    outcomes: dict[int, tuple[int, int]] = field(
+        default_factory=dict
+    )  # By key: labels right, and given.
 
     def figures(self) -> dict[str, Any] | None:
         right, given = (sum(own[n] for own in self.outcomes.values()) for n in (0, 1))
         if not given:
             return None
-        bounds = {"low": float(lower_bound(right, given, _Z)), "high": float(upper_bound(right, given, _Z))}
+        bounds = {
+            "low": float(lower_bound(right, given, _Z)),
+            "high": float(upper_bound(right, given, _Z)),
+        }
         return {"rows": len(self.outcomes), "precision": right / given, **bounds}

@@ -14,7 +14,7 @@ from metatd.core.kernels import native
 from metatd.data.documents import Documents, Texts, identity
 from metatd.features.copies import near_copies
 from metatd.io.writers import undefused
-from metatd.labelling.corrections import CodedRow, key_of
+from metatd.labelling.corrections import CodedRow
 from metatd.model.answering import Answerer
 from metatd.office.coded_file import EMPTY, CodedFile
 from metatd.office.ordering import ORDERS, teaching_order
@@ -32,7 +32,10 @@ class Plan:
 
     def __post_init__(self) -> None:
         check_choice("--order", self.order, ORDERS)
-        for flag, share in (("--double-share", self.double_share), ("--check-share", self.check_share)):
+        for flag, share in (
+            ("--double-share", self.double_share),
+            ("--check-share", self.check_share),
+        ):
             if share is not None and not 0 <= share <= 1:
                 raise InputError(f"{flag} must be a share up to 1, such as 0.1, not {share}.")
 
@@ -45,7 +48,9 @@ def _numbered(values: list[Any]) -> tuple[Indices, list[Any]]:
 class Queue:
     """A row's place is its number among the distinct rows. Nothing here changes once it is read."""
 
-    def __init__(self, coded: CodedFile, answerer: Answerer, plan: Plan, executor: Executor) -> None:
+    def __init__(
+        self, coded: CodedFile, answerer: Answerer, plan: Plan, executor: Executor
+    ) -> None:
         self.coded, self.places = coded, dict[int, int]()
         parts, said = [], list[tuple[Any, ...]]()
         with progress("Reading the queue") as advance:
@@ -59,34 +64,48 @@ class Queue:
                         said.append(tuple(own))
                     elif own[3] == "review":  # A rule may have held back one of two equal rows.
                         said[place] = tuple(own)
-                parts.append(batch if len(new) == len(batch) else batch.take(np.array(new, np.int64)))
+                parts.append(
+                    batch if len(new) == len(batch) else batch.take(np.array(new, np.int64))
+                )
                 advance(len(batch))
         nothing = Documents(Texts(((),) * len(coded.columns.text)), [], coded.table.origin, [])
         self.documents = Documents.join(parts or [nothing])
         assert isinstance(self.documents.content, Texts)
         self.texts, self.keys = self.documents.content, np.array(list(self.places), np.int64)
-        labels, _, scores, statuses, sources, self.given = [[own[n] for own in said] for n in range(6)]
+        labels, _, scores, statuses, sources, self.given = [
+            [own[n] for own in said] for n in range(6)
+        ]
         self.scores: Doubles = np.array(scores, float)
         if not coded.has_answers and said:
             labels, self.scores = self._predicted(answerer, executor)
         self.answers, self.label_sets = _numbered(labels)
         self.sources, self.source_names = _numbered(sources)
-        self.is_auto, self.is_uncodable = (np.array([s == x for s in statuses], bool) for x in ("auto", "uncodable"))
+        self.is_auto, self.is_uncodable = (
+            np.array([s == x for s in statuses], bool) for x in ("auto", "uncodable")
+        )
         self.is_doubtful: Bools = ~self.is_auto & ~self.is_uncodable
         self.is_models: Bools = self.is_auto & np.array([s == "model" for s in sources], bool)
         taxonomy = answerer.pipeline.taxonomy
         if unknown := {id for own in self.label_sets for id in own if id not in taxonomy}:
-            log.warning(f"The model's taxonomy lacks {counted(len(unknown), 'label')} of the queue: {some(sorted(unknown))}.")
+            log.warning(
+                f"The model's taxonomy lacks {counted(len(unknown), 'label')} of the queue: "
+                f"{some(sorted(unknown))}."
+            )
         self._draw(plan)
         self._find_copies()
         searched = zip(self.documents.ids or [""] * len(said), self.texts.joined(), strict=True)
         lines = [identity(f"{id} {text}").encode(errors="replace") for id, text in searched]
-        self._searched = offsets_of([len(line) for line in lines]), np.frombuffer(b"".join(lines), np.uint8)
+        self._searched = (
+            offsets_of([len(line) for line in lines]),
+            np.frombuffer(b"".join(lines), np.uint8),
+        )
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def _predicted(self, answerer: Answerer, executor: Executor) -> tuple[list[tuple[str, ...]], Doubles]:
+    def _predicted(
+        self, answerer: Answerer, executor: Executor
+    ) -> tuple[list[tuple[str, ...]], Doubles]:
         labels, scores, ids = [], [], answerer.pipeline.taxonomy.ids
         batches = ((batch.content, None) for batch in self.documents.batches())
         with progress("Predicting") as advance:
@@ -99,8 +118,10 @@ class Queue:
         return labels, np.concatenate(scores).astype(float)
 
     def _draw(self, plan: Plan) -> None:
-        """A row's lots are parts of its key, so they are the same on every server and in any order."""
-        for_double, for_check, for_order = ((self.keys >> shift) % 2**21 / 2**21 for shift in (0, 21, 42))
+        """A row's lots are parts of its key, and so the same on every server and in any order."""
+        for_double, for_check, for_order = (
+            (self.keys >> shift) % 2**21 / 2**21 for shift in (0, 21, 42)
+        )
         self.is_double: Bools = self.is_doubtful & (for_double < plan.double_share)
         share = plan.check_share
         if share is None:
@@ -121,15 +142,24 @@ class Queue:
         rows = np.flatnonzero(self.is_doubtful)
         self.wordings, self._clusters = np.full(len(self), -1), np.full(len(self), -1)
         own = self.texts.take(rows)
-        beside = [*map(own.beside, self.coded.key_fields), ["|".join(self.given[n]) for n in rows.tolist()]]
+        beside = [
+            *map(own.beside, self.coded.key_fields),
+            ["|".join(self.given[n]) for n in rows.tolist()],
+        ]
         contexts, _ = _numbered(list(zip(*beside, strict=True)))
-        wordings, _ = _numbered(list(zip(map(identity, own.joined()), contexts.tolist(), strict=True)))
+        wordings, _ = _numbered(
+            list(zip(map(identity, own.joined()), contexts.tolist(), strict=True))
+        )
         firsts = np.unique(wordings, return_index=True)[1]
         labels = [self.label_sets[answer] for answer in self.answers[rows[firsts]].tolist()]
         near = near_copies(Documents(own.take(firsts), labels, "", range(len(firsts))))
-        clusters = np.unique(near[wordings] * np.int64(len(self)) + contexts, return_inverse=True)[1]
+        clusters = np.unique(near[wordings] * np.int64(len(self)) + contexts, return_inverse=True)[
+            1
+        ]
         self.wordings[rows], self._clusters[rows] = wordings, clusters
-        self._members = Lists.from_keys(clusters * np.int64(len(self)) + rows, int(clusters.max(initial=-1)) + 1, len(self))
+        self._members = Lists.from_keys(
+            clusters * np.int64(len(self)) + rows, int(clusters.max(initial=-1)) + 1, len(self)
+        )
 
     def copies(self, place: int) -> Indices:
         """The rows that are like this one, itself too."""
@@ -149,7 +179,10 @@ class Queue:
             undefused(documents.ids[place]) if documents.ids else "",
             tuple(undefused(column[place]) for column in texts.columns),
             *(labels, documents.origin, documents.rows[place]),
-            {name: undefused(texts.side[name][place]) if name in texts.side else "" for name in self.coded.key_fields},
+            {
+                name: undefused(texts.side[name][place]) if name in texts.side else ""
+                for name in self.coded.key_fields
+            },
         )
 
     def suggested(self, place: int) -> tuple[str, ...]:

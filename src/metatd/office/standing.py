@@ -97,6 +97,10 @@ def decided_rows(path: FilePath, columns: Columns, uncodable: str | None) -> Ite
     for names in dict.fromkeys(tuple(row.fields) for row in rows):
         own = [row for row in rows if tuple(row.fields) == names]
         texts = zip(*(row.texts + ("",) * (count - len(row.texts)) for row in own), strict=True)
-        content = Texts(tuple(texts), {name: tuple(row.fields[name] for row in own) for name in names})
+        content = Texts(
+            tuple(texts), {name: tuple(row.fields[name] for row in own) for name in names}
+        )
         labels = [row.labels or (uncodable or "",) for row in own]
-        yield Documents(content, labels, str(path), [row.row for row in own], [row.id for row in own])
+        yield Documents(
+            content, labels, str(path), [row.row for row in own], [row.id for row in own]
+        )

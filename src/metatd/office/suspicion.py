@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metatd.core.arrays import SUM, Bools, Doubles, Lists, Rows, ranges
+from metatd.core.arrays import Bools, Doubles, Integers, Lists, Rows, ranges
 from metatd.data.taxonomy import Taxonomy
 
 MISTAKES = 0.05  # The share of labels that is taken to be wrong before any text is read.
@@ -11,7 +11,7 @@ _NEARBY = (0.35, 0.1, 0.05)
 _UNHEARD_OF = 1e-7
 
 
-def _families(taxonomy: Taxonomy, used: Bools) -> tuple[Doubles, Doubles, Doubles]:
+def _families(taxonomy: Taxonomy, used: Bools) -> tuple[Integers, Integers, Integers]:
     """By first parents, with the root last: where each class's subtree starts among the used
     classes, how many it has, and the nearest ancestor that has more."""
     root = len(taxonomy)
@@ -22,7 +22,10 @@ def _families(taxonomy: Taxonomy, used: Bools) -> tuple[Doubles, Doubles, Double
     starts, free, wider = [0] * (root + 1), [0] * (root + 1), [root] * (root + 1)
     for number, parent in enumerate(parents):
         starts[number] = free[parent]
-        free[number], free[parent] = starts[number] + int(used[number]), free[parent] + sizes[number]
+        free[number], free[parent] = (
+            starts[number] + int(used[number]),
+            free[parent] + sizes[number],
+        )
         wider[number] = parent if sizes[parent] > sizes[number] else wider[parent]
     return np.array(starts), np.array(sizes), np.array(wider)
 
@@ -39,15 +42,24 @@ def log_odds_of_mistakes(scored: Rows, given: Lists, taxonomy: Taxonomy) -> Doub
     rows = given.owners()
     entries = ranges(scored.offsets[rows], scored.sizes[rows])
     label = np.arange(len(rows)).repeat(scored.sizes[rows])
-    classes, chances, wanted = scored.indices[entries], scored.values[entries].astype(float), given.indices[label]
+    classes, chances, wanted = (
+        scored.indices[entries],
+        scored.values[entries].astype(float),
+        given.indices[label],
+    )
     own = np.bincount(label, chances * (classes == wanted), len(rows))
-    slips, family = np.zeros(len(entries)), classes
+    slips = np.zeros(len(entries))
+    family: Integers = classes
     for share in _NEARBY:
         family = wider[family]
-        inside = (starts[wanted] >= starts[family]) & (starts[wanted] < starts[family] + sizes[family])
+        inside = (starts[wanted] >= starts[family]) & (
+            starts[wanted] < starts[family] + sizes[family]
+        )
         slips += share * inside / np.maximum(sizes[family] - 1, 1)
     # With several labels, a class that was given as well explains no other.
     missed = chances * ~scored.within(given)[entries]
     anywhere = (1 - sum(_NEARBY)) * (1 - np.minimum(own, 1)) / max(sizes[-1] - 1, 1)
     wrong = np.bincount(label, missed * slips, len(rows)) + anywhere
-    return np.asarray(np.log(MISTAKES * (wrong + _UNHEARD_OF**2) / (1 - MISTAKES) / (own + _UNHEARD_OF)))
+    return np.asarray(
+        np.log(MISTAKES * (wrong + _UNHEARD_OF**2) / (1 - MISTAKES) / (own + _UNHEARD_OF))
+    )

@@ -39,7 +39,9 @@ class Totals:
     depth: int
 
 
-def chances_in(batches: Iterable[Documents], answerer: Answerer, executor: Executor) -> Iterator[tuple[Documents, Rows, Doubles]]:
+def chances_in(
+    batches: Iterable[Documents], answerer: Answerer, executor: Executor
+) -> Iterator[tuple[Documents, Rows, Doubles]]:
     """With each row's weight. With one label, a row's probabilities add up to 1, if it has any."""
     pipeline = answerer.pipeline
     for batch, answers in answerer.answer_each(((b.content, b) for b in batches), executor):
@@ -50,7 +52,11 @@ def chances_in(batches: Iterable[Documents], answerer: Answerer, executor: Execu
         elif not pipeline.training.multi_label:
             sums = np.maximum(chances.reduce(chances.values, SUM), 1e-30)
             chances = chances.with_values(chances.values / chances.spread(sums))
-        yield batch, chances, np.ones(len(batch)) if batch.weights is None else np.array(batch.weights, float)
+        yield (
+            batch,
+            chances,
+            np.ones(len(batch)) if batch.weights is None else np.array(batch.weights, float),
+        )
 
 
 def _without_empty_rows(batches: Iterable[Documents]) -> Iterator[Documents]:
@@ -58,7 +64,9 @@ def _without_empty_rows(batches: Iterable[Documents]) -> Iterator[Documents]:
     for batch in batches:
         if isinstance(batch.content, Texts):
             nothing = [""] * len(batch)
-            cells = zip(batch.content.joined(), batch.ids or nothing, batch.weights or nothing, strict=True)
+            cells = zip(
+                batch.content.joined(), batch.ids or nothing, batch.weights or nothing, strict=True
+            )
             kept = [bool(text.strip() or id or weight) for text, id, weight in cells]
             batch = batch if all(kept) else batch.take(np.flatnonzero(kept))
         if len(batch):
@@ -75,21 +83,31 @@ def totals(
 ) -> Totals:
     taxonomy, exclusive = pipeline.taxonomy, not pipeline.training.multi_label
     if not 1 <= depth <= max(taxonomy.levels):
-        raise InputError(f"--depth must be from 1, the top, to {max(taxonomy.levels)}, not {depth}.")
+        raise InputError(
+            f"--depth must be from 1, the top, to {max(taxonomy.levels)}, not {depth}."
+        )
     if coded is None and pipeline.record is None:
         raise InputError("This model is not calibrated, so its totals need a --sample.")
     answerer = Answerer(pipeline, replace(asked, top=_CANDIDATES))
     people, unfound = None, Counter[object]()
     if coded is not None:
-        people = Documents.join(Labeller(taxonomy, "stop", pipeline.training.columns.path_separator).resolve(coded))
+        people = Documents.join(
+            Labeller(taxonomy, "stop", pipeline.training.columns.path_separator).resolve(coded)
+        )
         if len(people) < _LEAST_SAMPLE:
-            raise InputError(f"The sample has {counted(len(people), 'row')}, and needs {_LEAST_SAMPLE} at the least.")
+            raise InputError(
+                f"The sample has {counted(len(people), 'row')}, and needs {_LEAST_SAMPLE} at the "
+                "least."
+            )
         unfound.update(people.identities())
     population, unanswered, weighed = Population(Level.down_to(depth, taxonomy)), 0, False
     with progress("Predicting") as advance:
         for batch, chances, weights in chances_in(_without_empty_rows(batches), answerer, executor):
             population.add(chances, weights)
-            unanswered, weighed = unanswered + int(np.count_nonzero(chances.sizes == 0)), batch.weights is not None
+            unanswered, weighed = (
+                unanswered + int(np.count_nonzero(chances.sizes == 0)),
+                batch.weights is not None,
+            )
             if unfound:
                 unfound.subtract(key for key in batch.identities() if key in unfound)
             advance(len(batch))
@@ -108,18 +126,27 @@ def totals(
         truth = Lists.of([list(map(taxonomy.number, own)) for own in people.labels], len(taxonomy))
         sample = Sample(Rows.stack(parts), truth, np.concatenate(each), not (+unfound).total())
         exclusive &= bool(truth.sizes.max() == 1)
-        drawn = "part of these rows" if sample.is_part else "drawn as these rows were, though not from them"
+        drawn = (
+            "part of these rows"
+            if sample.is_part
+            else "drawn as these rows were, though not from them"
+        )
         log.info(f"Took the {counted(len(people), 'coded row')} as a random sample, {drawn}.")
     figures, level = estimate(population, sample, exclusive), population.levels[-1]
     by_model = np.bincount(level.of_class, population.expected, len(taxonomy))
     # A class above the depth is listed only if rows can be coded to it exactly.
-    possible = pipeline.known_classes() | (taxonomy.links.column_sizes() == 0) | (population.expected > 0)
+    possible = (
+        pipeline.known_classes() | (taxonomy.links.column_sizes() == 0) | (population.expected > 0)
+    )
     if sample:
         possible[sample.truth.indices] = True
     listed = np.unique(level.of_class[possible]).tolist()
     classes = [
         {"id": taxonomy.ids[n], "name": taxonomy.names[n]}
-        | {name: round(float(own[n]), 6) for name, own in zip(("estimate", "low", "high"), figures, strict=True)}
+        | {
+            name: round(float(own[n]), 6)
+            for name, own in zip(("estimate", "low", "high"), figures, strict=True)
+        }
         for n in listed
     ]
     return Totals(classes, by_model[listed].tolist(), population.rows, len(people or ()), depth)

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,9 +42,13 @@ def cross_validate(
 
     documents = Documents.join(labeller().resolve(batches))
     copies = near_copies(documents)
-    places = deal(copies if documents.groups is None else group_numbers(documents.groups), options.seed)
+    places = deal(
+        copies if documents.groups is None else group_numbers(documents.groups), options.seed
+    )
     if not 2 <= folds <= places.max() + 1:
-        units = counted(int(places.max()) + 1, "distinct text" if documents.groups is None else "group")
+        units = counted(
+            int(places.max()) + 1, "distinct text" if documents.groups is None else "group"
+        )
         raise InputError(f"--folds must be 2 or more, and there are only {units} to deal out.")
     marking, each = Marking(pipeline, extras.report is not None), []
     for fold in range(folds):
@@ -54,7 +57,16 @@ def cross_validate(
         training = documents.take(np.flatnonzero(~np.isin(copies, copies[tested])))
         own = Marking(pipeline)
         with quieted(logging.WARNING if fold == 0 else logging.ERROR):
-            copy = train_on(training.batches(), None, labeller(), columns, options, executor, Inputs(), recipe.index)
+            copy = train_on(
+                training.batches(),
+                None,
+                labeller(),
+                columns,
+                options,
+                executor,
+                Inputs(),
+                recipe.index,
+            )
         with quieted(logging.ERROR):
             answerer = Answerer(copy, request)
             tagged = ((b.content, b) for b in documents.take(np.flatnonzero(tested)).batches())

@@ -1,6 +1,5 @@
 """The splits of the meta-top-down paper's studies, and the summary of their results."""
 
-from metatd.features.copies import near_copies
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -8,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from metatd.core.arrays import Hashes, Lists, Rows
+from metatd.core.arrays import Lists
 from metatd.core.errors import InputError
-from metatd.core.kernels import native
 from metatd.data.documents import Documents
-from metatd.features.analysers import TermRule, TextAnalyser
+from metatd.features.copies import near_copies
 from metatd.papers.trials import Split
 from metatd.training.splits import deal, deal_by_class
 

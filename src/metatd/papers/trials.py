@@ -1,6 +1,5 @@
 """Training and testing several methods on one split."""
 
-from metatd.model.evaluating import Extras
 import importlib
 import logging
 import time
@@ -18,7 +17,7 @@ from metatd.data.documents import Documents
 from metatd.data.taxonomy import Taxonomy
 from metatd.labelling.labeller import Labeller
 from metatd.model.answering import Answerer
-from metatd.model.evaluating import evaluate_on
+from metatd.model.evaluating import Extras, evaluate_on
 from metatd.model.request import Request
 from metatd.storage import file
 from metatd.training.corpus import Corpus, read_corpus
@@ -74,7 +73,12 @@ def run_trials(
         shaping = [getattr(options, n) for n in OPTIONS if not OPTIONS[n].shares_corpus]
         if (key := repr([options.method in LEARN_FROM_NAMES, *shaping])) not in corpora:
             development = None if split.development is None else split.development.batches()
-            reading = split.training.batches(), development, Labeller(taxonomy, uncodable=options.uncodable), columns
+            reading = (
+                split.training.batches(),
+                development,
+                Labeller(taxonomy, uncodable=options.uncodable),
+                columns,
+            )
             corpora[key] = read_corpus(*reading, options, executor), {}
         log.info(f"Training {name}.")
         corpus, done = corpora[key]

@@ -1,25 +1,24 @@
 """What `--report` writes: one HTML page that needs nothing else."""
 
-from metatd.core.arrays import sigmoid
-from metatd.data.documents import Texts, excerpt
-from metatd.office.auditing import Audit
-from metatd.office.editions import Migration
-from metatd.office.totals import LEFT_OUT, Totals
 from collections.abc import Iterator
-from importlib.resources import files
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 
+from metatd.core.arrays import sigmoid
 from metatd.core.errors import import_extra
 from metatd.core.files import FilePath, check_output, replacing
+from metatd.data.documents import Texts, excerpt
 from metatd.metrics.evaluation import Evaluation, ratio
 from metatd.metrics.mistakes import SHOWN, Mistakes
-from metatd.model.marking import Marking
 from metatd.model.answering import Answerer
 from metatd.model.describing import describe
-from datetime import UTC, datetime
+from metatd.model.marking import Marking
 from metatd.model.pipeline import Pipeline
+from metatd.office.auditing import Audit
+from metatd.office.editions import Migration
+from metatd.office.totals import LEFT_OUT, Totals
 
 _CLASSES = 50
 _SIZES = {"none": 0, "1 or 2": 1, "3 to 9": 3, "10 to 99": 10, "100 or more": 100}
@@ -49,32 +48,54 @@ class Report:
         check_output(path)
         jinja = import_extra("jinja2", "report")
         self._templates = jinja.Environment(
-            loader=jinja.PackageLoader(__package__, "."), autoescape=True, undefined=jinja.StrictUndefined
+            loader=jinja.PackageLoader(__package__, "."),
+            autoescape=True,
+            undefined=jinja.StrictUndefined,
         )
         self._path = path
 
     def _render(self, title: str, **values: Any) -> None:
         date = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
-        page = self._templates.get_template(f"{title}.html").render(title=title, date=date, **values)
+        page = self._templates.get_template(f"{title}.html").render(
+            title=title, date=date, **values
+        )
         with replacing(self._path) as file:
             file.write(page.encode(errors="replace"))
 
     def write_audit(self, audit: Audit) -> None:
         documents = audit.rows.documents
-        texts = documents.content.joined() if isinstance(documents.content, Texts) else [""] * len(documents)
-        suspicions = np.array([one.suspicion if one.suspicion is not None else -np.inf for one in audit.findings])
+        texts = (
+            documents.content.joined()
+            if isinstance(documents.content, Texts)
+            else [""] * len(documents)
+        )
+        suspicions = np.array(
+            [one.suspicion if one.suspicion is not None else -np.inf for one in audit.findings]
+        )
         unsuspected, *counts = np.histogram(sigmoid(suspicions), 10, (0, 1))[0].tolist()
 
         def named(ids: tuple[str, ...]) -> list[str]:
             return [f"{id} {audit.taxonomy.name(id)}" for id in ids]
 
         worst = [
-            {"row": str(documents.rows[n]), "text": excerpt(texts[n]), "coded_as": named(one.given) or documents.labels[n], "suggested": named(one.suggested)}
+            {
+                "row": str(documents.rows[n]),
+                "text": excerpt(texts[n]),
+                "coded_as": named(one.given) or documents.labels[n],
+                "suggested": named(one.suggested),
+            }
             for n in np.argsort(-suspicions)[:SHOWN].tolist()
             if (one := audit.findings[n]).what
         ]
         spread = [(f"{10 * n}% to {10 * n + 10}%", count) for n, count in enumerate(counts, 1)]
-        self._render("audit", summary=audit.summary(), worst=worst, spread=spread[::-1], unsuspected=unsuspected, shown=_CLASSES)
+        self._render(
+            "audit",
+            summary=audit.summary(),
+            worst=worst,
+            spread=spread[::-1],
+            unsuspected=unsuspected,
+            shown=_CLASSES,
+        )
 
     def write_totals(self, totals: Totals) -> None:
         pairs = zip(totals.classes, totals.by_model, strict=True)

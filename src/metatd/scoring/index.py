@@ -53,14 +53,21 @@ class Index(Part):
     entries: Offsets  # One for each of those.
 
     def __post_init__(self) -> None:
-        ensure(np.count_nonzero(self.utf8 == ord("\n")) == len(self.labels) - 1, "an entry has no code")
+        ensure(
+            np.count_nonzero(self.utf8 == ord("\n")) == len(self.labels) - 1, "an entry has no code"
+        )
         ensure(len(self.entries) == len(self.wordings.keys), "a wording has no entry")
-        ensure(np.all((self.entries >= 0) & (self.entries < len(self.labels))), "an entry is missing")
+        ensure(
+            np.all((self.entries >= 0) & (self.entries < len(self.labels))), "an entry is missing"
+        )
 
     @classmethod
     def of(cls, entries: Documents, taxonomy: Taxonomy, multi_label: bool) -> "Index":
         assert isinstance(entries.content, Texts)
-        texts, alphabet = [" ".join(t.split()) for t in entries.content.joined()], installed_alphabet()
+        texts, alphabet = (
+            [" ".join(t.split()) for t in entries.content.joined()],
+            installed_alphabet(),
+        )
         keys, firsts, places = np.unique(keys_of(alphabet.plain(tuple(texts))), True, True)
         codes: list[set[frozenset[str]]] = [set() for _ in keys]
         for place, own in zip(places.tolist(), entries.labels, strict=True):
@@ -74,7 +81,9 @@ class Index(Part):
                 f"The index gives {counted(ambiguous.count, 'entry', 'entries')} more than one "
                 f"code, so the model decides there: {ambiguous}."
             )
-        labels = Lists.of([list(map(taxonomy.number, own)) for own in entries.labels], len(taxonomy))
+        labels = Lists.of(
+            [list(map(taxonomy.number, own)) for own in entries.labels], len(taxonomy)
+        )
         utf8 = np.frombuffer("\n".join(texts).encode(errors="replace"), np.uint8)
         return cls(utf8, labels, Wordings(alphabet, keys[clear]), firsts[clear].astype(np.int64))
 
@@ -84,4 +93,6 @@ class Index(Part):
 
     def documents(self, taxonomy: Taxonomy) -> Documents:
         labels = [tuple(taxonomy.ids[number] for number in own) for own in self.labels.tolists()]
-        return Documents(Texts((self.texts,)), labels, "the model's index", range(1, len(labels) + 1))
+        return Documents(
+            Texts((self.texts,)), labels, "the model's index", range(1, len(labels) + 1)
+        )

@@ -12,7 +12,7 @@ from metatd.scoring.scorers import Reason, Scorer, probabilities
 from metatd.tree.candidates import Candidates, Finder, check_signals
 
 _NETWORKS = 4
-_EPOCHS = 8
+_EPOCHS = 12
 _LEAST_STEPS = 600
 _BATCH = 32
 _RATE = 0.01
@@ -94,10 +94,10 @@ def fit_network(
     parts: list[Candidates],
     right: Bools,
     groups: Offsets,
-    weights: Floats | None,
     exclusive: bool,
     seed: int,
     executor: Executor,
+    weights: Floats | None = None,
 ) -> tuple[NetworkScorer, Rows]:
     """Each network leaves out some `groups` of documents, and so can score those honestly.
 
@@ -121,7 +121,7 @@ def fit_network(
     draws = np.ones(len(groups), np.int64)
     if weights is not None:  # A document comes up as often as it weighs.
         shares = np.minimum(weights / weights.mean(), _MOST_DRAWS)
-        draws = np.diff(np.cumsum(shares, dtype=float).round().astype(np.int64), prepend=0)
+        draws[:] = np.diff(np.cumsum(shares, dtype=float).round(), prepend=0)
 
     def train(number: int) -> Floats:
         documents = np.arange(len(groups), dtype=np.int32).repeat(draws * (left_out != number))

@@ -45,7 +45,11 @@ def pieces_of(pattern: str) -> tuple[str, ...]:
     pieces = []
     for plain in installed_alphabet().plain(tuple(f" {pattern} ".split("*"))):
         words = " ".join(plain.split())
-        pieces.append(f"{' ' * plain.startswith(' ')}{words}{' ' * plain.endswith(' ')}" if words else plain[:1])
+        pieces.append(
+            f"{' ' * plain.startswith(' ')}{words}{' ' * plain.endswith(' ')}"
+            if words
+            else plain[:1]
+        )
     return tuple(pieces)
 
 
@@ -70,11 +74,20 @@ class _Patterns:
     def __init__(self, patterns: dict[int, tuple[str, ...]]) -> None:
         self._pieces = patterns
         parts = {
-            number: [part for piece in pieces for part in piece.replace(" ", " \0 ").split("\0") if part.strip()]
+            number: [
+                part
+                for piece in pieces
+                for part in piece.replace(" ", " \0 ").split("\0")
+                if part.strip()
+            ]
             for number, pieces in patterns.items()
         }
         clues = {
-            number: {p[n : n + _CLUE_LENGTH]: p for p in own for n in range(max(len(p) - _CLUE_LENGTH, 0) + 1)}
+            number: {
+                p[n : n + _CLUE_LENGTH]: p
+                for p in own
+                for n in range(max(len(p) - _CLUE_LENGTH, 0) + 1)
+            }
             for number, own in parts.items()
         }
         uses = Counter(clue for own in clues.values() for clue in own)
@@ -90,7 +103,9 @@ class _Patterns:
     def _possible(self, word: str) -> tuple[int, ...]:
         word, by_clue = f" {word} ", self._by_clue
         clues = [word[n : n + size] for size in self._lengths for n in range(len(word) - size + 1)]
-        return tuple([n for clue in clues if clue in by_clue for n, part in by_clue[clue] if part in word])
+        return tuple(
+            [n for clue in clues if clue in by_clue for n, part in by_clue[clue] if part in word]
+        )
 
     def firsts(self, cells: tuple[str, ...]) -> list[int]:
         found, for_word, pieces = [], self._for_word, self._pieces
@@ -104,7 +119,13 @@ class _Patterns:
 
 
 class Rules:
-    def __init__(self, taxonomy: Taxonomy, rulings: Sequence[Ruling], columns: Sequence[str], has_statuses: bool) -> None:
+    def __init__(
+        self,
+        taxonomy: Taxonomy,
+        rulings: Sequence[Ruling],
+        columns: Sequence[str],
+        has_statuses: bool,
+    ) -> None:
         """A rule with no column reads the whole text."""
         self.taxonomy, self.rulings = taxonomy, rulings
         self._columns, self.has_statuses = columns, has_statuses
@@ -139,7 +160,9 @@ def read_rules(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Rules:
-    whole = read_whole(source, "rules", _COLUMNS, lambda keys: {*_COLUMNS[:2]} <= {*keys}, encoding, sheet)
+    whole = read_whole(
+        source, "rules", _COLUMNS, lambda keys: {*_COLUMNS[:2]} <= {*keys}, encoding, sheet
+    )
     origin, matcher = whole.table.origin, LabelMatcher(taxonomy, columns.path_separator)
     if any(whole.table.find(name) is None for name in _COLUMNS[:2]):
         raise InputError(
@@ -150,7 +173,9 @@ def read_rules(
     cells = whole.columns[whole.table.require("label", "--rules")]
     own_names = {column_key(name): name for name in (*columns.text, *columns.field)}
     rulings, read = [], []
-    for row, pattern, cell, said, column in zip(whole.rows, patterns, cells, statuses, places, strict=True):
+    for row, pattern, cell, said, column in zip(
+        whole.rows, patterns, cells, statuses, places, strict=True
+    ):
         where, status = f"{origin}, row {row}", column_key(said) or "auto"
         labels = as_labels(cell, columns.label_separator)
         if not (pattern or labels or said):

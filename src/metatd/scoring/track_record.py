@@ -1,6 +1,5 @@
 """How a model did on documents that it had not seen, and the answers that are safe by that."""
 
-from metatd.core.arrays import Doubles, Integers, Reals
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import FIRST, SUM, Bools, Floats, Lists, Offsets, Rows
+from metatd.core.arrays import (
+    FIRST,
+    SUM,
+    Bools,
+    Doubles,
+    Floats,
+    Integers,
+    Lists,
+    Offsets,
+    Reals,
+    Rows,
+)
 from metatd.core.parts import Part, ensure
 from metatd.data.taxonomy import Taxonomy
 from metatd.metrics.bounds import Z_95, lower_bound
@@ -37,14 +47,20 @@ class Outcomes(Part):
 
     def __post_init__(self) -> None:
         ensure(len(self.scores) == len(self.answers) == len(self.hits), "a score has no outcome")
-        ensure(self.weights is None or len(self.weights) == len(self.scores), "a score has no weight")
+        ensure(
+            self.weights is None or len(self.weights) == len(self.scores), "a score has no weight"
+        )
 
     @property
     def counts(self) -> Doubles:
         return np.ones(len(self.scores)) if self.weights is None else self.weights.astype(float)
 
     def lowest_safe(
-        self, precision: float, z: float, inflation: float, counted: Bools | slice = slice(None)
+        self,
+        precision: float,
+        z: float,
+        inflation: float = 1.0,
+        counted: Bools | slice = slice(None),
     ) -> SafeScore:
         order = np.argsort(-self.scores[counted])
         scores, weights = self.scores[counted][order], self.counts[counted][order]
@@ -173,7 +189,10 @@ class HeldOut:
     def labels(self, cut: Cut) -> tuple[Rows, Outcomes]:
         ranked = self.ranked
         labels = ranked.where(ranked.places() < ranked.spread(cut.counts(ranked)))
-        each, hits = np.ones(len(labels.indices), np.int8), labels.within(self.truth).astype(np.int8)
+        each, hits = (
+            np.ones(len(labels.indices), np.int8),
+            labels.within(self.truth).astype(np.int8),
+        )
         return labels, Outcomes(labels.values, each, hits, self.relative_weights(labels))
 
 
@@ -199,7 +218,9 @@ def track_record(
         len(ranked),
         known_terms,
         outcomes,
-        Outcomes(chains.values, highest.astype(np.int8), right - traded, new.relative_weights(chains)),
+        Outcomes(
+            chains.values, highest.astype(np.int8), right - traded, new.relative_weights(chains)
+        ),
         chains.spread(ranked.reduce(ranked.values, FIRST)),
         z,
         profile=Profile(tuple(looks.mean(axis=1).tolist()), tuple(looks.std(axis=1).tolist())),

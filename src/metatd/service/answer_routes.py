@@ -1,8 +1,5 @@
 """The routes that answer texts and look up classes."""
 
-from metatd.service.schemas import Found
-from metatd.io.cells import as_id, as_text
-from metatd.scoring.rules import Rules
 from functools import lru_cache, partial
 from typing import Annotated, Any
 
@@ -10,19 +7,21 @@ from fastapi import APIRouter, HTTPException, Query
 
 from metatd.core.errors import InputError, quote, some
 from metatd.data.documents import Texts
+from metatd.io.cells import as_id, as_text
 from metatd.model.answering import Answerer
 from metatd.model.describing import describe
 from metatd.model.explaining import explain
 from metatd.model.predictions import predictions_of
 from metatd.model.request import Request
+from metatd.scoring.rules import Rules
 from metatd.service.catalogue import Catalogue
 from metatd.service.schemas import (
     Batch,
     BatchAnswers,
     Described,
     ExplainedAnswer,
+    Found,
     OneText,
-    Placed,
     Settings,
 )
 from metatd.storage.file import StoredModel
@@ -36,7 +35,9 @@ def _as_texts(given: list[Any], answerer: Answerer) -> Texts:
     columns = answerer.pipeline.training.columns
     side = [*columns.field, *dict(answerer.request.side)]
     if unknown := {name for cells in given for name in cells} - {*columns.text, *side}:
-        raise InputError(f"There is no column {quote(min(unknown))}, only {some([*columns.text, *side], 30)}.")
+        raise InputError(
+            f"There is no column {quote(min(unknown))}, only {some([*columns.text, *side], 30)}."
+        )
     return Texts(
         tuple(tuple(as_text(cells.get(name)) for cells in given) for name in columns.text),
         {name: tuple(as_id(cells.get(name)) for cells in given) for name in side},
@@ -83,7 +84,7 @@ def answer_routes(model: StoredModel, catalogue: Catalogue, rules: Rules | None)
         q: Annotated[str, Query(max_length=200)] = "",
         limit: Annotated[int, Query(ge=1, le=1000)] = 50,
     ) -> Any:
-        """The classes whose id, name, synonyms or index entries hold `q`'s words; or the top ones."""
+        """The classes whose id, name, synonyms or index entries match `q`; or the top ones."""
         return catalogue.search(q, limit)
 
     @routes.get("/taxonomy/{id:path}")

@@ -1,6 +1,5 @@
 """The application, and the server that runs it."""
 
-from metatd.scoring.rules import Rules
 import logging
 import socket
 from importlib.metadata import version
@@ -14,11 +13,12 @@ from fastapi.responses import JSONResponse
 from metatd.core.errors import InputError
 from metatd.core.jobs.cores import available_threads, blas_within
 from metatd.io.terminal import printable
+from metatd.office.desk import ConflictError, Desk
+from metatd.office.ledger import LedgerError
+from metatd.scoring.rules import Rules
 from metatd.service.answer_routes import answer_routes
 from metatd.service.catalogue import Catalogue
 from metatd.service.guard import PAGE_FILES, Access, Guard
-from metatd.office.desk import ConflictError, Desk
-from metatd.office.ledger import LedgerError
 from metatd.service.queue_routes import Views, queue_routes
 from metatd.service.review_routes import review_routes
 from metatd.service.schemas import Health
@@ -34,7 +34,9 @@ async def _unusable(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):  # FastAPI's own answer would echo the input.
         problems = error.errors()[:3]
         detail = "; ".join(f"{'.'.join(map(str, p['loc']))[:80]}: {p['msg']}" for p in problems)
-    status = 409 if isinstance(error, ConflictError) else 500 if isinstance(error, LedgerError) else 422
+    status = (
+        409 if isinstance(error, ConflictError) else 500 if isinstance(error, LedgerError) else 422
+    )
     return JSONResponse({"detail": printable(detail)}, status)
 
 
@@ -46,7 +48,13 @@ def _add_file(app: FastAPI, route: str, name: str) -> None:
         return Response(content, media_type=_MEDIA_TYPES[name.rpartition(".")[2]])
 
 
-def make_app(model: StoredModel, access: Access, desk: Desk | None = None, rules: Rules | None = None, promised: float | None = None) -> Guard:
+def make_app(
+    model: StoredModel,
+    access: Access,
+    desk: Desk | None = None,
+    rules: Rules | None = None,
+    promised: float | None = None,
+) -> Guard:
     # FastAPI's documentation pages would fetch their scripts from outside.
     app = FastAPI(title="metatd", version=version("metatd"), docs_url=None, redoc_url=None)
     app.include_router(answer_routes(model, catalogue := Catalogue(model.pipeline), rules))

@@ -1,13 +1,11 @@
 """Looking classes up for people."""
 
-from metatd.service.schemas import Found
-from collections.abc import Sequence
 import heapq
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from metatd.io.cells import column_key
 from metatd.model.pipeline import Pipeline
-from metatd.service.schemas import Described, Named, Placed
+from metatd.service.schemas import Described, Found, Named, Placed
 
 
 class Catalogue:
@@ -21,7 +19,11 @@ class Catalogue:
         for text, own in zip(index.texts, index.labels.tolists(), strict=True) if index else ():
             for number in own:
                 self.entries.setdefault(number, []).append(text)
-        self._entry_wordings = [(column_key(text), text, number) for number, texts in self.entries.items() for text in texts]
+        self._entry_wordings = [
+            (column_key(text), text, number)
+            for number, texts in self.entries.items()
+            for text in texts
+        ]
         self._uncodable = pipeline.uncodable.number if pipeline.uncodable else None
 
     def named(self, numbers: Iterable[int]) -> list[Named]:
@@ -52,8 +54,13 @@ class Catalogue:
         """
         known, key = self._taxonomy, column_key(query)
         if not key:
-            return [self.placed(n) for n in range(known.levels.count(1)) if n != self._uncodable][:limit]
-        found, entries = [n for n in range(len(known)) if n != self._uncodable], self._entry_wordings
+            return [self.placed(n) for n in range(known.levels.count(1)) if n != self._uncodable][
+                :limit
+            ]
+        found, entries = (
+            [n for n in range(len(known)) if n != self._uncodable],
+            self._entry_wordings,
+        )
         for word in set(key.split()):
             found = [number for number in found if word in self._wordings[number]]
             entries = [entry for entry in entries if word in entry[0]]
@@ -63,8 +70,12 @@ class Catalogue:
             starts = id.startswith(key) or name.startswith(key)
             return id != key, name != key, not starts, key not in name, not self._sizes[number]
 
-        results = {number: self.placed(number) for number in heapq.nsmallest(limit, found, key=rank)}
-        for _, text, number in heapq.nsmallest(20 * limit, entries, key=lambda entry: len(entry[0])):
+        results = {
+            number: self.placed(number) for number in heapq.nsmallest(limit, found, key=rank)
+        }
+        for _, text, number in heapq.nsmallest(
+            20 * limit, entries, key=lambda entry: len(entry[0])
+        ):
             if number not in results and len(results) < limit:
                 results[number] = Found(**dict(self.placed(number)), entry=text)
         return list(results.values())

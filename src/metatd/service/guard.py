@@ -1,26 +1,34 @@
 """What a request must pass before any route sees it."""
 
-from collections.abc import Mapping
-from dataclasses import field
-from metatd.core.files import FilePath
-from metatd.io.tables.whole import read_whole
 import asyncio
 import hmac
 import ipaddress
 import re
 import socket
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from metatd.core.errors import InputError
+from metatd.core.files import FilePath
+from metatd.io.tables.whole import read_whole
 
 MAX_BODY = 4_000_000
 PAGE_FILES = {"/": "index.html"} | {
-    f"/{name}": name for name in ("page.css", "page.js", "parts.js", "review.js", "list.js", "classes.js", "reasons.js", "team.js")
+    f"/{name}": name
+    for name in (
+        "page.css",
+        "page.js",
+        "parts.js",
+        "review.js",
+        "list.js",
+        "classes.js",
+        "reasons.js",
+        "team.js",
+    )
 }
 _BODY_SECONDS = 30
 _SHORTEST_TOKEN = 8

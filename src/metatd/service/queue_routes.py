@@ -5,7 +5,7 @@ import tempfile
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from fastapi import APIRouter, Query, Request
@@ -24,7 +24,20 @@ from metatd.office.standing import Standing
 from metatd.service.catalogue import Catalogue
 from metatd.service.guard import reviewer_of
 from metatd.service.queue_schemas import (
-    MOST_ROWS, Asking, Copies, Decided, Deciding, ListedRow, OpenRow, Progress, RowList, Said, Seen, Turn, Undoing, Undone,
+    MOST_ROWS,
+    Asking,
+    Copies,
+    Decided,
+    Deciding,
+    ListedRow,
+    OpenRow,
+    Progress,
+    RowList,
+    Said,
+    Seen,
+    Turn,
+    Undoing,
+    Undone,
 )
 from metatd.service.schemas import Named
 from metatd.service.suggesting import Suggester
@@ -57,7 +70,7 @@ class Views:
             **self._desk.progress(reviewer),
         )
 
-    def _seen(self, place: int) -> dict[str, str | int]:
+    def _seen(self, place: int) -> dict[str, Any]:
         return {"key": f"{self._queue.keys[place]:016x}", "seen": self._desk.history(place).latest}
 
     def listed(self, place: int, reviewer: str, whole: bool = False) -> ListedRow:
@@ -89,7 +102,16 @@ class Views:
             given=self.named(self._queue.given[place]),
             suggestions=self._suggester.offers(place),
             copies=self._copies(place, reviewer),
-            history=[Said(reviewer=e.reviewer, at=e.at, action=e.action, labels=self.named(e.labels), comment=e.comment) for e in entries],
+            history=[
+                Said(
+                    reviewer=e.reviewer,
+                    at=e.at,
+                    action=e.action,
+                    labels=self.named(e.labels),
+                    comment=e.comment,
+                )
+                for e in entries
+            ],
         )
         return Turn(progress=self.progress(reviewer), current=current)
 
@@ -101,10 +123,18 @@ class Views:
         others = copies[self._desk.open_to(reviewer)[copies] & (copies != place)]
         wordings, own = queue.wordings[others], queue.wordings[place]
         found, room = [], MOST_ROWS - 1
-        for wording in list(dict.fromkeys([own, *wordings[:MOST_ROWS].tolist()]))[: _WORDINGS_SHOWN + 1]:
+        for wording in list(dict.fromkeys([own, *wordings[:MOST_ROWS].tolist()]))[
+            : _WORDINGS_SHOWN + 1
+        ]:
             if rows := others[wordings == wording][:room].tolist():
                 text, room = excerpt(" ".join(queue.row(rows[0]).texts)), room - len(rows)
-                found.append(Copies(text=text, identical=bool(wording == own), rows=[Seen(**self._seen(n)) for n in rows]))
+                found.append(
+                    Copies(
+                        text=text,
+                        identical=bool(wording == own),
+                        rows=[Seen(**self._seen(n)) for n in rows],
+                    )
+                )
         return found
 
 
@@ -146,22 +176,35 @@ def queue_routes(desk: Desk, views: Views) -> APIRouter:
         reviewer = reviewer_of(request.scope, reviewer)
         check_choice("status", status or "open", tuple(State.__members__))
         with desk.current():
-            found = desk.find(status, class_id and (matcher.match(class_id) or class_id), source, text)
-            rows = [views.listed(place, reviewer) for place in found[offset : offset + limit].tolist()]
+            found = desk.find(
+                status, class_id and (matcher.match(class_id) or class_id), source, text
+            )
+            rows = [
+                views.listed(place, reviewer) for place in found[offset : offset + limit].tolist()
+            ]
             return RowList(progress=views.progress(reviewer), found=len(found), rows=rows)
 
     @routes.get("/rows/{key}")
-    def one_row(request: Request, key: Annotated[str, InPath(pattern="^[0-9a-f]{16}$")], reviewer: Short = "") -> Turn:
+    def one_row(
+        request: Request,
+        key: Annotated[str, InPath(pattern="^[0-9a-f]{16}$")],
+        reviewer: Short = "",
+    ) -> Turn:
         """One row, with its suggestions, its copies and what has been said of it."""
         with desk.current():
             return views.turn(desk.place_of(int(key, 16)), reviewer_of(request.scope, reviewer))
 
-    @routes.post("/decisions", responses={409: {"description": "The first row is no longer as it was shown."}})
+    @routes.post(
+        "/decisions",
+        responses={409: {"description": "The first row is no longer as it was shown."}},
+    )
     def decide(request: Request, body: Deciding) -> Decided:
         """Decides or skips rows. It is on disk before this answers."""
         reviewer, comment = named_reviewer(request, body.reviewer), body.comment.strip()
         if body.action == "skip":
-            return Decided(batch=desk.skip([int(row.key, 16) for row in body.rows], reviewer, comment), left=0)
+            return Decided(
+                batch=desk.skip([int(row.key, 16) for row in body.rows], reviewer, comment), left=0
+            )
         choices = []
         for row in body.rows:
             labels = tuple(dict.fromkeys(body.labels if row.labels is None else row.labels))
@@ -184,12 +227,16 @@ def queue_routes(desk: Desk, views: Views) -> APIRouter:
             raise InputError("The queue's file cannot be read again. Use metatd merge.")
         folder = tempfile.mkdtemp()
         try:
-            with closing(Ledger(desk.ledger.path)) as ledger:  # Its own, so that reviewers can go on.
+            with closing(
+                Ledger(desk.ledger.path)
+            ) as ledger:  # Its own, so that reviewers can go on.
                 sheet = merged_sheet(replace(queue.coded), Standing.of(ledger))
             write_table(path := Path(folder, f"finished.{format}"), sheet)
         except BaseException:
             shutil.rmtree(folder)
             raise
-        return FileResponse(path, filename=path.name, background=BackgroundTask(shutil.rmtree, folder))
+        return FileResponse(
+            path, filename=path.name, background=BackgroundTask(shutil.rmtree, folder)
+        )
 
     return routes

@@ -8,8 +8,12 @@ from metatd.service.schemas import Body, Ids, Named, Placed
 
 MOST_ROWS = 1000  # In one decision.
 
-Key = Annotated[str, Field(pattern="^[0-9a-f]{16}$", description="A hash of the row's id and content.")]
-Reviewer = Annotated[str, Field(max_length=100, description="A name, unless the token is a reviewer's own.")]
+Key = Annotated[
+    str, Field(pattern="^[0-9a-f]{16}$", description="A hash of the row's id and content.")
+]
+Reviewer = Annotated[
+    str, Field(max_length=100, description="A name, unless the token is a reviewer's own.")
+]
 
 
 class Similar(BaseModel):
@@ -34,7 +38,12 @@ class Said(BaseModel):
 
 class Seen(Body):
     key: Key
-    seen: Annotated[int, Field(ge=0, description="As the row was shown. It tells whether anyone has decided it since.")] = 0
+    seen: Annotated[
+        int,
+        Field(
+            ge=0, description="As the row was shown. It tells whether anyone has decided it since."
+        ),
+    ] = 0
 
 
 class ListedRow(Seen):
@@ -99,7 +108,7 @@ class Deciding(Body):
     reviewer: Reviewer = ""
     rows: Annotated[list[Chosen], Field(min_length=1, max_length=MOST_ROWS)]
     action: Literal["label", "uncodable", "skip"] = "label"
-    labels: Ids = []
+    labels: Ids = Field(default_factory=list)
     comment: Annotated[str, Field(max_length=2000)] = ""
 
 

@@ -18,7 +18,12 @@ _SUGGESTIONS = 6
 
 
 def review_routes(desk: Desk, views: Views) -> APIRouter:
-    routes, queue, pipeline, ledger = APIRouter(prefix="/review"), desk.queue, desk.pipeline, desk.ledger
+    routes, queue, pipeline, ledger = (
+        APIRouter(prefix="/review"),
+        desk.queue,
+        desk.pipeline,
+        desk.ledger,
+    )
     places = np.flatnonzero(queue.is_doubtful)
 
     def place_of(number: int) -> int:
@@ -46,7 +51,9 @@ def review_routes(desk: Desk, views: Views) -> APIRouter:
 
     def state(number: int | None) -> ReviewState:
         decided = int(np.count_nonzero(desk.states[places] == State.decided))
-        return ReviewState(total=len(places), decided=decided, current=None if number is None else shown(number))
+        return ReviewState(
+            total=len(places), decided=decided, current=None if number is None else shown(number)
+        )
 
     @routes.get("")
     def next_row(
@@ -58,7 +65,9 @@ def review_routes(desk: Desk, views: Views) -> APIRouter:
         onward = np.roll(places, -min(after + 1, len(places)))
         with desk.current():
             waiting = desk.states <= State.disputed
-            place = desk.hand_out(reviewer_of(request.scope, reviewer), waiting, onward, stays=False)
+            place = desk.hand_out(
+                reviewer_of(request.scope, reviewer), waiting, onward, stays=False
+            )
             if place is None and waiting[onward].any():  # All are in other hands.
                 place = int(onward[waiting[onward].argmax()])
             return state(None if place is None else int(places.searchsorted(place)))
@@ -72,14 +81,26 @@ def review_routes(desk: Desk, views: Views) -> APIRouter:
     @routes.post("/{number}", responses={409: {"description": ConflictError.__doc__}})
     def decide(request: Request, number: int, decision: Decision) -> ReviewState:
         """Gives a row its labels. They are on disk before this answers."""
-        key, labels = int(queue.keys[place := place_of(number)]), tuple(dict.fromkeys(decision.labels))
+        key, labels = (
+            int(queue.keys[place := place_of(number)]),
+            tuple(dict.fromkeys(decision.labels)),
+        )
         with desk.current():
-            if (decision.key or ledger.note(f"shown as {number}") or f"{key:016x}") != f"{key:016x}":
-                raise ConflictError(f"The queue has changed since row {number} was shown. Fetch it again.")
+            if (
+                decision.key or ledger.note(f"shown as {number}") or f"{key:016x}"
+            ) != f"{key:016x}":
+                raise ConflictError(
+                    f"The queue has changed since row {number} was shown. Fetch it again."
+                )
             history = desk.history(place)
-            if (final := history.final) and set(final.labels) not in (set(labels), set(decision.replaces or ())):
+            if (final := history.final) and set(final.labels) not in (
+                set(labels),
+                set(decision.replaces or ()),
+            ):
                 raise ConflictError(f"Someone else has just given this row {some(final.labels)}.")
-            desk.decide([Choice(key, labels, history.latest)], reviewer_of(request.scope, ""), in_view=True)
+            desk.decide(
+                [Choice(key, labels, history.latest)], reviewer_of(request.scope, ""), in_view=True
+            )
             return state(None)
 
     return routes

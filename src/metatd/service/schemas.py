@@ -85,7 +85,9 @@ class Described(Placed):
 class Decision(Body):
     labels: Annotated[Ids, Field(min_length=1)]
     replaces: Ids | None = Field(None, description="The row's earlier decision, if it has one.")
-    key: str | None = Field(None, description="The row's, to be sure that it is the one that was shown.")
+    key: str | None = Field(
+        None, description="The row's, to be sure that it is the one that was shown."
+    )
 
 
 class ReviewRow(BaseModel):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from metatd.data.documents import Texts, excerpt
+from metatd.data.documents import excerpt
 from metatd.features.alphabet import words_in
 from metatd.model.answering import Answerer
 from metatd.model.explaining import words_for
@@ -26,24 +26,40 @@ class Suggester:
     def offers(self, place: int) -> list[Offer]:
         desk, pipeline, taxonomy = self._desk, self._pipeline, self._pipeline.taxonomy
         texts, blind = desk.queue.texts.section(place, place + 1), desk.hides_machine(place)
-        ranked = {number: (score, words) for number, score, words in words_for(self._answerer, texts)}
-        # The file's own answer comes first, since a rule, a concordance or an audit may have given it.
+        ranked = {
+            number: (score, words) for number, score, words in words_for(self._answerer, texts)
+        }
+        # The file's own answer comes first: a rule, a concordance or an audit may have given it.
         first = [taxonomy.number(id) for id in desk.queue.suggested(place) if id in taxonomy]
         chosen: list[int] = []
         for number in dict.fromkeys([*first, *ranked]):
             above = taxonomy.distances_up(number)
-            related = any(other in above or number in taxonomy.distances_up(other) for other in chosen)
+            related = any(
+                other in above or number in taxonomy.distances_up(other) for other in chosen
+            )
             wanted = number in first or (len(chosen) < _OFFERS and not related)
             if wanted and taxonomy.ids[number] != pipeline.uncodable_id:
                 chosen.append(number)
         own_words = set(words_in(texts.joined()[0]))
-        examples = pipeline.examples.like(pipeline.query(texts).damped, 30, taxonomy) if pipeline.examples else []
+        examples = (
+            pipeline.examples.like(pipeline.query(texts).damped, 30, taxonomy)
+            if pipeline.examples
+            else []
+        )
 
         def offer(number: int, score: float | None, words: Callable[[], dict[str, float]]) -> Offer:
             weights = words()
             least = _LEAST_SHARE * max([*weights.values(), 0])
-            strong = [word for word, weight in weights.items() if weight > least and word != "(the first tree)"]
-            trained = [Similar(text=e.text, origin="training") for e in examples if taxonomy.ids[number] in e.labels]
+            strong = [
+                word
+                for word, weight in weights.items()
+                if weight > least and word != "(the first tree)"
+            ]
+            trained = [
+                Similar(text=e.text, origin="training")
+                for e in examples
+                if taxonomy.ids[number] in e.labels
+            ]
             overlaps = {
                 (similar.text, similar.origin): len(own_words & theirs) / len(own_words | theirs)
                 for similar in [*trained, *self._coded_as(number, place)]
@@ -60,7 +76,9 @@ class Suggester:
             )
 
         if blind:  # Nothing may give the machine's answer away, not even its place.
-            bare = (offer(number, None, dict) for number in sorted(chosen, key=taxonomy.ids.__getitem__))
+            bare = (
+                offer(number, None, dict) for number in sorted(chosen, key=taxonomy.ids.__getitem__)
+            )
             return [one.model_copy(update={"similar": []}) for one in bare]
         return [offer(number, *ranked.get(number, (None, dict))) for number in chosen]
 
@@ -73,6 +91,11 @@ class Suggester:
         others = () if desk.hides_others(place) else desk.decided_as.get(id, ())
         for other in islice(reversed(others), _LOOKED_THROUGH):
             final = desk.history(other).final
-            if other != place and desk.states[other] == State.decided and final and id in final.labels:
+            if (
+                other != place
+                and desk.states[other] == State.decided
+                and final
+                and id in final.labels
+            ):
                 text = " ".join(queue.row(other).texts)
                 yield Similar(text=excerpt(text), origin=final.reviewer or "review")

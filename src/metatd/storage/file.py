@@ -112,4 +112,4 @@ def read(path: FilePath, embeddings: FilePath | None = None) -> StoredModel:
 def identity_of(path: FilePath) -> str:
     """A short hash that tells one model file from another."""
     with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()

@@ -47,7 +47,8 @@ _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
     "votes": {"voters": 30, "proposals": 10, "weights": None},
     "priors": {"class_signals": _CLASS_SIGNALS},
     "network scorer": {"farthest": 8.0},
-    "track record": {"z": 1.645, "negligible": 1e-3} | {"groups": None, "inflation": 1.0, "repeats": None, "profile": None},
+    "track record": {"z": 1.645, "negligible": 1e-3}
+    | {"groups": None, "inflation": 1.0, "repeats": None, "profile": None},
 }
 _VOTING = {"neighbours": {"by": "terms", "power": 3}, "embeddings": {"by": "meaning", "power": 12}}
 _PATH_SIGNALS = [

@@ -1,36 +1,31 @@
 """The training documents as a matrix, with their labels as class numbers."""
 
-from metatd.training.intake import Intake
-from metatd.features.copies import fingerprints_of
-from metatd.features.field_values import FieldValues
-from metatd.core.arrays import Hashes
-from metatd.core.kernels import native
-from metatd.core.errors import counted
-from functools import cache
-from collections.abc import Mapping
 import logging
-from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
-from metatd.core.arrays import Floats, Indices, Lists, Offsets, Rows, offsets_of
+from metatd.core.arrays import Floats, Hashes, Indices, Lists, Offsets, Rows
 from metatd.core.caching import cached_property
-from metatd.core.errors import InputError
+from metatd.core.errors import InputError, counted
 from metatd.core.jobs.executor import Executor
+from metatd.core.kernels import native
 from metatd.data.columns import Columns
-from metatd.data.documents import BATCH_SIZE, Content, Documents, Texts, excerpt
+from metatd.data.documents import BATCH_SIZE, Content, Documents, Texts
 from metatd.data.taxonomy import Taxonomy
+from metatd.features.copies import fingerprints_of
 from metatd.features.encoder import Encoder
 from metatd.features.featurizer import Featurizer, fit_featurizer
+from metatd.features.field_values import FieldValues
 from metatd.features.schemes import choose_scheme
 from metatd.labelling.labeller import Labeller
 from metatd.labelling.rows import with_text
+from metatd.training.intake import Intake
 from metatd.training.methods import LEARN_FROM_NAMES
-from metatd.training.name_documents import name_documents
 from metatd.training.options import Options
 from metatd.training.sample import Sample
 from metatd.tree.candidates import Query
@@ -84,13 +79,24 @@ class Corpus:
     def term_documents(self) -> Offsets:
         return self.matrix.column_sizes()
 
+    def weights_and_groups(self, rows: Indices) -> tuple[Floats | None, Offsets | None]:
+        weights = None if self.weights is None else self.weights[rows]
+        return weights, None if self.groups is None else self.groups[rows]
+
     def only(self, documents: Indices) -> "Corpus":
         """Some of the documents, as vectors alone, with the names."""
         rows = self.with_names(documents)
         taken = self.matrix.take(rows), self.labels.take(rows), self.columns, len(documents)
-        weights, groups = (x if x is None else x[documents] for x in (self.weights, self.groups))
         copies = self.copies()[documents]
-        return Corpus(self.taxonomy, self.featurizer, *taken, 0, rows[:0], lambda: copies, weights, groups)
+        return Corpus(
+            self.taxonomy,
+            self.featurizer,
+            *taken,
+            0,
+            rows[:0],
+            lambda: copies,
+            *self.weights_and_groups(documents),
+        )
 
     def query(self, rows: Indices) -> Query:
         """With the documents' texts, if the sample has them all."""
@@ -156,11 +162,14 @@ def read_corpus(
     @cache
     def copies() -> Hashes:
         prints = fingerprints_of(matrix.section(0, documents))
-        firsts = sketches.clusters(native.fingerprints(labels.section(0, documents).pattern), prints)
+        firsts = sketches.clusters(
+            native.fingerprints(labels.section(0, documents).pattern), prints
+        )
         if repeats := np.count_nonzero(firsts != np.arange(documents)):
             log.info(
                 f"{counted(int(repeats), 'row')} of {documents:,} repeat or nearly repeat an "
-                "earlier one. Each stays on the same side of every split as the rows that it is like."
+                "earlier one. Each stays on the same side of every split as the rows that it is "
+                "like."
             )
         return prints[firsts]
 

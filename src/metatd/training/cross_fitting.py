@@ -1,7 +1,5 @@
 """Honest scores, from copies of a model that each miss one fold, and what is fitted to them."""
 
-from metatd.scoring.track_record import HeldOut, LEAST_INDEPENDENT
-from metatd.training.splits import Fold
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
@@ -10,12 +8,12 @@ import numpy as np
 
 from metatd.core.arrays import Indices, Rows
 from metatd.model.pipeline import Pipeline
-from metatd.scoring.ancestors import Pooling
 from metatd.scoring.calibration import fit_calibration
 from metatd.scoring.cut import Cut
 from metatd.scoring.scorers import rank
-from metatd.scoring.track_record import TrackRecord, track_record
+from metatd.scoring.track_record import LEAST_INDEPENDENT, HeldOut, TrackRecord, track_record
 from metatd.training.run import TrainingRun
+from metatd.training.splits import Fold
 from metatd.tree.candidates import Query
 
 Result = TypeVar("Result")
@@ -30,8 +28,7 @@ def ask_as_new(
     corpus = run.corpus
     if not len(rows):
         return []
-    every = np.arange(corpus.documents, dtype=np.int32)
-    unseen = np.setdiff1d(every, fold.training, assume_unique=True)
+    unseen = np.delete(np.arange(corpus.documents), fold.training)
     known = corpus.term_documents > corpus.matrix.take(unseen).column_sizes()
 
     def ask(query: Query) -> Result:
@@ -51,8 +48,10 @@ def record_of(run: TrainingRun, ranked: Rows, cut: Cut) -> TrackRecord:
     corpus, (new, repeats) = run.corpus, held_out_rows(run)
 
     def held_out(rows: Indices, start: int) -> HeldOut:
-        weights, groups = (x if x is None else x[rows] for x in (corpus.weights, corpus.groups))
-        return HeldOut(ranked.section(start, start + len(rows)), corpus.labels.take(rows), weights, groups)
+        weights, groups = corpus.weights_and_groups(rows)
+        return HeldOut(
+            ranked.section(start, start + len(rows)), corpus.labels.take(rows), weights, groups
+        )
 
     # A term that only this text and its copies have would be unknown if the text were new.
     vectors = corpus.matrix.take(new)
@@ -69,7 +68,7 @@ def can_calibrate(run: TrainingRun) -> bool:
     if len(run.splits.independent_rows) < LEAST_INDEPENDENT:
         return False
     others = (run.corpus.labels.take(fold.training).indices for fold in run.splits.folds)
-    return all(np.unique(rest).size > 1 for rest in others)
+    return all(len(rest) and rest.min() < rest.max() for rest in others)
 
 
 def calibrated(
@@ -85,7 +84,9 @@ def calibrated(
             return rank(copy.finder, copy.scorer, query, _EVERY_CANDIDATE)
 
         new += run.corpus.each_batch(fold.new, ask, run.executor)
-        repeats += run.corpus.each_batch(fold.repeats, ask, run.executor) if len(fold.repeats) else []
+        repeats += (
+            run.corpus.each_batch(fold.repeats, ask, run.executor) if len(fold.repeats) else []
+        )
     scored = Rows.stack(new + repeats)
     right = scored.within(run.corpus.labels.take(np.concatenate(held_out_rows(run))))
     scorer = fit_calibration(pipeline.scorer, scored, right, not run.multi_label)

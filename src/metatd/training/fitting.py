@@ -1,27 +1,26 @@
 """From a stream of documents to a model, by any method."""
 
-import numpy as np
-from metatd.features.alphabet import installed_alphabet
-from metatd.features.copies import fingerprints_of
-from metatd.scoring.index import Index, Uncodable, Wordings, keys_of
-from metatd.scoring.track_record import LEAST_INDEPENDENT, LEAST_GROUPS
-from metatd.training.corpus import Corpus
-from metatd.core.errors import quote, counted
 import logging
 from collections.abc import Iterable
 from importlib.metadata import version
 
-from metatd.core.errors import InputError
+import numpy as np
+
+from metatd.core.errors import InputError, counted, quote
 from metatd.core.jobs.cores import blas_within
 from metatd.core.jobs.executor import Executor
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.evidence.neighbours import Neighbours, document_postings
+from metatd.features.alphabet import installed_alphabet
+from metatd.features.copies import fingerprints_of
 from metatd.labelling.labeller import Labeller
 from metatd.model.examples import Examples
 from metatd.model.pipeline import Pipeline
 from metatd.model.recipe import Recipe
-from metatd.training.corpus import read_corpus
+from metatd.scoring.index import Index, Uncodable, Wordings, keys_of
+from metatd.scoring.track_record import LEAST_GROUPS, LEAST_INDEPENDENT
+from metatd.training.corpus import Corpus, read_corpus
 from metatd.training.cross_fitting import calibrated, can_calibrate
 from metatd.training.inputs import Inputs
 from metatd.training.methods import METHODS
@@ -67,7 +66,9 @@ def fit(run: TrainingRun) -> Pipeline:
         pipeline: Pipeline = method(run)
     if run.options.calibrate and pipeline.record is None:
         if not can_calibrate(run):
-            raise InputError(f"Calibrating needs {LEAST_INDEPENDENT} distinct texts, in several classes.")
+            raise InputError(
+                f"Calibrating needs {LEAST_INDEPENDENT} distinct texts, in several classes."
+            )
         pipeline = calibrated(run, method, pipeline)
     if corpus.fields and pipeline.training.method != "meta-plus":
         log.warning(f"--field does not apply to {pipeline.training.method}, and is ignored.")
@@ -75,11 +76,14 @@ def fit(run: TrainingRun) -> Pipeline:
         pipeline = pipeline.changed(training=pipeline.training.changed(columns=columns))
     if pipeline.record and pipeline.record.has_too_few_groups:
         log.warning(
-            f"No precision can be promised: the rows come in {counted(pipeline.record.groups or 0, 'group')}, "
+            "No precision can be promised: the rows come in "
+            f"{counted(pipeline.record.groups or 0, 'group')}, "
             f"and it takes {LEAST_GROUPS} to tell how a new one will fare."
         )
     if corpus.entries is not None:
-        pipeline = pipeline.changed(index=Index.of(corpus.entries, corpus.taxonomy, run.multi_label))
+        pipeline = pipeline.changed(
+            index=Index.of(corpus.entries, corpus.taxonomy, run.multi_label)
+        )
     if corpus.uncodable is not None:
         pipeline = pipeline.changed(uncodable=_uncodable(corpus, corpus.uncodable))
     if not corpus.excerpts:

@@ -1,17 +1,17 @@
 """The name, size and hash of everything that a model is trained on."""
 
-from typing import Any
-from metatd.io.tables.whole import is_path
-from metatd.core.errors import InputError
-from metatd.model.pipeline import Pipeline
 import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
+from metatd.core.errors import InputError
 from metatd.core.files import FilePath
 from metatd.data.documents import Documents, Texts
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.files import STANDARD_STREAM, name_of, reading_errors
+from metatd.io.tables.whole import is_path
+from metatd.model.pipeline import Pipeline
 from metatd.model.recipe import Input
 
 
@@ -38,7 +38,9 @@ class Inputs(list[Input]):
         """Passes the documents on, and notes them once the last has gone by."""
         rows, digest = 0, hashlib.sha256()
         # A ledger's newest entries lie in a second file.
-        on_disk = None if role == "corrections" and Path(f"{path}-wal").exists() else file_hash(path)
+        on_disk = (
+            None if role == "corrections" and Path(f"{path}-wal").exists() else file_hash(path)
+        )
         for batch in batches:
             rows += len(batch)
             if on_disk is None:
@@ -67,7 +69,11 @@ class Inputs(list[Input]):
 
 def refuse_if_trained_on(pipeline: Pipeline, paths: Iterable[FilePath], advice: str) -> None:
     """A model is right about its own training rows, which shows nothing."""
-    own = {given.hash for given in (pipeline.recipe.inputs if pipeline.recipe else ()) if given.role in ("data", "dev", "index")}
+    own = {
+        given.hash
+        for given in (pipeline.recipe.inputs if pipeline.recipe else ())
+        if given.role in ("data", "dev", "index")
+    }
     for path in paths:
         if file_hash(path) in own:
             raise InputError(f"The model was trained on {path}. {advice}")

@@ -18,7 +18,7 @@ from metatd.labelling.labeller import Labeller
 from metatd.training.name_documents import name_documents
 from metatd.training.sample import Sample
 
-# With fewer coded rows, the index's entries are held out too, so that there is enough to learn from.
+# With fewer coded rows, the index's entries are held out too, to have enough to learn from.
 _ENOUGH_ROWS = 500
 # The weights' mean is brought between these, since the SVMs' C was chosen for rows that weigh 1.
 _MEAN_WEIGHT = (1.0, 4.0)
@@ -86,10 +86,14 @@ class Intake:
                 raise InputError("An index needs text, and these documents are numbered features.")
             self.entries = entries = Documents.join(self.labeller.resolve([index]))
             # An entry with two codes is two rows, or it would make this a model of several labels.
-            single = entries.take(np.repeat(np.arange(len(entries)), list(map(len, entries.labels))))
+            single = entries.take(
+                np.repeat(np.arange(len(entries)), list(map(len, entries.labels)))
+            )
             assert isinstance(single.content, Texts)
             labels = [(id,) for own in entries.labels for id in own]
-            for batch in replace(single, content=single.content.in_columns(columns), labels=labels).batches():
+            for batch in replace(
+                single, content=single.content.in_columns(columns), labels=labels
+            ).batches():
                 count += 1
                 yield self._taken(batch, sampled=self.coded_size < _ENOUGH_ROWS)
         self.training_size = len(self.store)
@@ -132,7 +136,9 @@ class Intake:
             self.excerpts += map(excerpt, content.joined())
         if self.labeller.uncodable:
             rows = enumerate(zip(content.joined(), batch.labels, strict=True), first)
-            self.uncodable_texts |= {n: text for n, (text, own) in rows if own == (self.labeller.uncodable,)}
+            self.uncodable_texts |= {
+                n: text for n, (text, own) in rows if own == (self.labeller.uncodable,)
+            }
         return content
 
     def weights(self) -> Floats | None:

@@ -1,9 +1,5 @@
 """meta-plus: the paper's meta-classifier, given every kind of evidence for a candidate."""
 
-from metatd.training.cross_fitting import held_out_rows
-from metatd.data.documents import Texts
-from metatd.tree.candidates import Candidates
-from metatd.core.errors import counted
 import logging
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,18 +8,25 @@ from functools import cache, partial
 import numpy as np
 
 from metatd.core.arrays import Indices, Rows
+from metatd.data.documents import Texts
 from metatd.evidence.gatherer import Gatherer
 from metatd.evidence.interface import Evidence, TrainingData
 from metatd.evidence.kinds import EVIDENCE
 from metatd.model.pipeline import Pipeline
 from metatd.scoring.network import fit_network
 from metatd.training.beam import beam, beam_search, reshaped_trainer
-from metatd.training.cross_fitting import ask_as_new, calibrated, can_calibrate, record_of
+from metatd.training.cross_fitting import (
+    ask_as_new,
+    calibrated,
+    can_calibrate,
+    held_out_rows,
+    record_of,
+)
 from metatd.training.gibberish import gibberish_like
 from metatd.training.label_cuts import cut_for_scores
 from metatd.training.run import TrainingRun, assemble
 from metatd.training.splits import deal
-from metatd.tree.candidates import Query
+from metatd.tree.candidates import Candidates, Query
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +47,9 @@ def _fall_back(run: TrainingRun, reason: str) -> Pipeline:
     return beam(run)
 
 
-def _found_without_fields(find: Callable[[Query], Candidates], seed: int, query: Query) -> Candidates:
+def _found_without_fields(
+    find: Callable[[Query], Candidates], seed: int, query: Query
+) -> Candidates:
     """With some or all of each row's fields left empty."""
     texts, random = query.content, np.random.default_rng(seed)
     assert isinstance(texts, Texts)
@@ -109,7 +114,9 @@ def meta_plus(run: TrainingRun) -> Pipeline:
             blanked_rows.append(rows := fold.new[::_BLANKED_ONE_IN])
             blanked += ask_as_new(run, fold, rows, partial(_found_without_fields, find, seed))
         if corpus.sample is not None:
-            texts = gibberish_like(corpus.sample, 1 + int(_GIBBERISH_SHARE * len(fold.new)), seed + number)
+            texts = gibberish_like(
+                corpus.sample, 1 + int(_GIBBERISH_SHARE * len(fold.new)), seed + number
+            )
             matrix = corpus.featurizer.transform(texts)
             nonsense.append(find(Query(matrix, texts, featurizer=corpus.featurizer)))
         del find  # Or two folds' evidence would be in memory at once.
@@ -126,7 +133,7 @@ def meta_plus(run: TrainingRun) -> Pipeline:
     weights = None
     if corpus.weights is not None:
         weights = np.pad(corpus.weights[held_out], (0, others), "mean")
-    scorer, honest = fit_network(parts, right, groups, weights, not run.multi_label, seed, executor)
+    scorer, honest = fit_network(parts, right, groups, not run.multi_label, seed, executor, weights)
     ranked = honest.section(0, len(held_out)).ranked()
     cut = cut_for_scores(run, ranked.section(0, len(new_rows)), truth.section(0, len(new_rows)))
     record = cache(partial(record_of, run, ranked, cut))

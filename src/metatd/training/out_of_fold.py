@@ -26,10 +26,11 @@ def score_out_of_fold(run: TrainingRun, pipeline: Pipeline, content: Content) ->
     """
     corpus, rows = run.corpus, np.arange(len(content), dtype=np.int32)
     texts = content if isinstance(content, Texts) else None
-    asking = replace(run, corpus=replace(corpus, sample=texts, sample_rows=rows, asks_for_labels=True))
+    asking = replace(
+        run, corpus=replace(corpus, sample=texts, sample_rows=rows, asks_for_labels=True)
+    )
     units, copies = run.splits.units[: corpus.documents], corpus.copies()
-    # Small data is cheap to train on, and loses most by each row that is held out.
-    count = max(_LEAST_FOLDS, 2 * len(run.splits.folds))
+    count = max(_LEAST_FOLDS, len(run.splits.folds))
     folds, method = deal(units, run.options.seed + 2) % count, pipeline.training.method
     gatherer = gatherers_for(run) if method == "meta-plus" else None
     parts: list[Rows] = []
@@ -41,7 +42,9 @@ def score_out_of_fold(run: TrainingRun, pipeline: Pipeline, content: Content) ->
                 copy = pipeline.changed(finder=gatherer(training, lambda: None))
             else:
                 options = replace(run.options, method=method, multi_label=run.multi_label)
-                copy = METHODS.load(method)(TrainingRun(corpus.only(training), options, run.executor))
+                copy = METHODS.load(method)(
+                    TrainingRun(corpus.only(training), options, run.executor)
+                )
                 copy = copy.changed(scorer=pipeline.scorer.changed(scorer=copy.scorer))
 
             def ask(query: Query, copy: Pipeline = copy) -> Rows:

@@ -1,24 +1,22 @@
 """What `train --like` takes from an earlier model."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from metatd.core.errors import quote
-from metatd.training.inputs import file_hash
-from typing import Any
-from metatd.labelling.index_entries import IndexHints, read_index
-from metatd.labelling.labeller import Labeller
-from metatd.training.inputs import Inputs
-from metatd.io.tables.whole import is_path
-from metatd.data.documents import Documents
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
-from metatd.core.errors import InputError, some
+from metatd.core.errors import InputError, quote, some
 from metatd.data.columns import Columns
+from metatd.data.documents import Documents
 from metatd.data.taxonomy import Taxonomy
 from metatd.evidence.neighbours import Neighbours
+from metatd.io.tables.whole import is_path
+from metatd.labelling.index_entries import IndexHints, read_index
+from metatd.labelling.labeller import Labeller
 from metatd.model.pipeline import Pipeline
 from metatd.model.recipe import Input
+from metatd.training.inputs import Inputs, file_hash
 from metatd.training.options import OPTIONS, Options
 
 log = logging.getLogger(__name__)
@@ -89,7 +87,8 @@ class Precedent:
             paths = (folder / given.name for folder in folders)
             if not (path := next((path for path in paths if file_hash(path) == given.hash), None)):
                 raise InputError(
-                    f"That model was trained on {quote(given.name)}, which is not here as it was then. "
+                    f"That model was trained on {quote(given.name)}, which is not here as it was "
+                    "then. "
                     "Name the files to train on."
                 )
             found.append(str(path))

@@ -1,8 +1,5 @@
 """A bounded random sample of a stream of documents, kept as they were written."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
-
 import numpy as np
 
 from metatd.core.arrays import Doubles, Indices

@@ -1,19 +1,19 @@
 """Which documents train and which are held out. Near copies stay together, and so do groups."""
 
 from collections.abc import Sequence
-from metatd.io.cells import column_key
-from metatd.core.arrays import Integers
 from dataclasses import dataclass
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Hashes, Indices, Lists, Offsets
+from metatd.core.arrays import Bools, Indices, Integers, Lists, Offsets
 from metatd.core.caching import cached_property
-from metatd.core.kernels import native
+from metatd.io.cells import column_key
 from metatd.training.corpus import Corpus
 
 HELD_OUT = 20_000
-_FOLDS = 5
+# A model that misses only a tenth of the rows is more like the final one, so its promise is less
+# timid. That takes twice as many trainings, which is little up to so many documents times classes.
+_FOLDS, _FOLDS_IF_CHEAP, _CHEAP = 5, 10, 30_000_000
 _NEW_PER_REPEAT = 4
 _MOST_TUNING_DOCUMENTS = 50_000
 
@@ -36,7 +36,7 @@ class Splits:
         """By row: what it is dealt with. That is its group, or else its cluster of near copies."""
         corpus = self.corpus
         own = corpus.copies().view(np.int64) if corpus.groups is None else corpus.groups
-        return np.concatenate([own, corpus.name_rows + 2**40])
+        return np.concatenate([own, corpus.name_rows + np.int64(2**40)])
 
     @cached_property
     def _held_out(self) -> Bools:
@@ -82,27 +82,31 @@ class Splits:
     @cached_property
     def cluster_sizes(self) -> Offsets:
         """By document."""
-        _, clusters, sizes = np.unique(self.corpus.copies(), return_inverse=True, return_counts=True)
+        _, clusters, sizes = np.unique(
+            self.corpus.copies(), return_inverse=True, return_counts=True
+        )
         return np.asarray(sizes[clusters], np.int64)
 
     @cached_property
     def folds(self) -> list[Fold]:
-        """Fifths of the documents, until there are enough; or the user's development set."""
+        """Fifths or tenths of the documents, until there are enough; or the development set."""
         corpus, new = self.corpus, self.independent_rows
         sampled, copies = corpus.sample_rows, corpus.copies()
         if corpus.development_size or not len(new):
             return [self._fold(new, sampled, new[:0])]
-        # The units are laid end to end in random order, each as long as its distinct texts are many.
+        # The units lie end to end in random order, each a step long per distinct text.
         units = self.units[: corpus.documents]
         places = deal(units, self.seed)
         lengths = np.bincount(places, 1 / self.cluster_sizes)
-        fifth = lengths.sum() / _FOLDS
+        classes = np.count_nonzero(corpus.labels.column_sizes())
+        is_cheap = corpus.documents <= HELD_OUT and corpus.documents * classes <= _CHEAP
+        fold_length = lengths.sum() / (count := _FOLDS_IF_CHEAP if is_cheap else _FOLDS)
         if corpus.groups is None:  # Then a cluster that was not sampled can stay for training.
             lengths *= np.bincount(places[new], minlength=len(lengths))
-        numbers = ((lengths.cumsum() - lengths / 2) // fifth)[places]
+        numbers = ((lengths.cumsum() - lengths / 2) // fold_length)[places]
         # A row may be a repeat in any fold that has no other use for its cluster.
         random = np.random.default_rng([self.seed, 1])
-        turns = numbers if corpus.groups is not None else random.integers(_FOLDS, size=len(units))
+        turns = numbers if corpus.groups is not None else random.integers(count, size=len(units))
         copied = random.permutation(sampled[self.cluster_sizes[sampled] > 1])
         folds: list[Fold] = []
         for number in np.unique(numbers[new]).tolist():
@@ -117,10 +121,13 @@ class Splits:
     def _fold(self, new: Indices, held_out: Integers, repeats: Indices) -> Fold:
         rows, copies, units = self.final_rows, self.corpus.copies(), self.units
         rows = rows[~np.isin(units[rows], units[held_out]) & ~np.isin(copies[rows], copies[new])]
+        # A row that counts several times is its own copy, and so stays.
+        weights = self.corpus.weights
+        leaving = repeats if weights is None else repeats[weights[repeats] < 2]
         # A repeat whose copies are all held out with it goes back to them.
-        others = np.setdiff1d(rows, repeats, assume_unique=True)
-        repeats = repeats[np.isin(copies[repeats], copies[others])]
-        return Fold(new, repeats, np.setdiff1d(rows, repeats, assume_unique=True))
+        copied = copies[np.setdiff1d(rows, leaving, assume_unique=True)]
+        repeats, leaving = (own[np.isin(copies[own], copied)] for own in (repeats, leaving))
+        return Fold(new, repeats, np.setdiff1d(rows, leaving, assume_unique=True))
 
 
 def deal_by_class(clusters: Integers, labels: Lists, seed: int) -> Offsets:

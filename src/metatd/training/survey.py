@@ -1,15 +1,16 @@
 """A survey of training data: what would be trained on, and what is wrong with it."""
 
-import numpy as np
-from metatd.features.copies import Sketches
 import hashlib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from metatd.core.errors import Tally
 from metatd.data.documents import Documents, Texts
+from metatd.features.copies import Sketches
 from metatd.features.featurizer import Scheme
 from metatd.features.schemes import choose_scheme
 from metatd.labelling.labeller import Labeller

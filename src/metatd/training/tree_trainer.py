@@ -40,7 +40,9 @@ class TreeTrainer:
     def jobs(self, rows: Indices, costs: Floats | None = None) -> SvmJobs:
         matrix, seed = self.run.corpus.matrix, self.run.options.seed
         members = self.members(self.run.corpus.with_names(rows))
-        return SvmJobs(matrix, self.tree, members, self.svm, seed, costs, self.run.corpus.row_weights)
+        return SvmJobs(
+            matrix, self.tree, members, self.svm, seed, costs, self.run.corpus.row_weights
+        )
 
     def train(self, rows: Indices, costs: Floats | None = None) -> Classifiers:
         return train_classifiers(self.jobs(rows, costs), self.run.executor)

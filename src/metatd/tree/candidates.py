@@ -1,13 +1,12 @@
 """What a search is asked, and what it finds."""
 
-from metatd.core.arrays import Lists
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Floats, Indices, Reals, Rows
+from metatd.core.arrays import Bools, Floats, Indices, Lists, Reals, Rows
 from metatd.core.caching import cached_property
 from metatd.core.errors import some
 from metatd.core.parts import Part

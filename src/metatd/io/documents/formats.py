@@ -1,6 +1,5 @@
 """Every format of document file, and opening a file in the one that it has."""
 
-from metatd.io.documents.side_columns import with_side_columns
 import logging
 from collections.abc import Iterator, Sequence
 
@@ -9,6 +8,7 @@ from metatd.core.files import FilePath
 from metatd.core.registry import Registry
 from metatd.data.documents import Documents
 from metatd.io.documents.reading import DocumentFile, Format, Reading, Source
+from metatd.io.documents.side_columns import with_side_columns
 
 log = logging.getLogger(__name__)
 

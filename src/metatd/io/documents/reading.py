@@ -31,7 +31,9 @@ class Reading:
     id_remembered: bool = True  # Then a file may lack the column.
     is_class: Callable[[str], bool] | None = None  # Of a label, if there is a taxonomy to ask.
     label_stand_ins: tuple[str, ...] = (URI_COLUMN,)
-    side: tuple[tuple[str, str], ...] = ()  # More columns to keep, each with the flag that names it.
+    side: tuple[
+        tuple[str, str], ...
+    ] = ()  # More columns to keep, each with the flag that names it.
     remembered: tuple[str, ...] = ("field", "weight", "group")  # A file may lack these columns.
     weighs_unlabelled: bool = False
     writes_rows: bool = False  # Whether labelled rows are written out again, with more columns.

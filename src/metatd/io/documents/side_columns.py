@@ -61,7 +61,9 @@ def with_side_columns(opened: DocumentFile, reading: Reading) -> DocumentFile:
                 batch = replace(batch, content=Texts(batch.content.columns, cells))
             if weights is not None:
                 # A row that is skipped, or wholly empty, needs no weight.
-                counts = batch.labels if reading.labelled else map(any, zip(*chunk.columns, strict=True))
+                counts = (
+                    batch.labels if reading.labelled else map(any, zip(*chunk.columns, strict=True))
+                )
                 pairs = zip(chunk.columns[weights], counts, strict=True)
                 given = [weight if needed else 0 for weight, needed in pairs]
                 batch = replace(batch, weights=as_weights(given, table.origin, chunk.rows))

@@ -57,7 +57,9 @@ def read_whole(
         else:
             table = read_delimited(origin, lines, is_header)
     chunks = list(table.chunks)
-    columns = [list(chain(*(c.columns[place] for c in chunks))) for place in range(len(table.header))]
+    columns = [
+        list(chain(*(c.columns[place] for c in chunks))) for place in range(len(table.header))
+    ]
     return WholeTable(table, [row for chunk in chunks for row in chunk.rows], columns)
 
 

@@ -98,7 +98,11 @@ def _type_of(cells: Iterable[str]) -> type:
 
 
 def read_workbook(
-    path: FilePath, sheet: str | None, is_header: HeaderTest, keep_empty: bool = False, flag: str = "--sheet"
+    path: FilePath,
+    sheet: str | None,
+    is_header: HeaderTest,
+    keep_empty: bool = False,
+    flag: str = "--sheet",
 ) -> Table:
     sheets, origin = read_sheets(path, sheet, flag), name_of(path)
     fitting = [

@@ -1,6 +1,5 @@
 """Writing xlsx. Numbers, dates and truth values stay what they are, and text stays text."""
 
-from metatd.io.writers import WORKSHEET_ROWS
 import io
 import math
 from datetime import date, datetime, time, timedelta
@@ -12,7 +11,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from metatd.core.errors import InputError
 from metatd.io.cells import SheetCell
-from metatd.io.writers import Sheet, cell_text, scratch_folder
+from metatd.io.writers import WORKSHEET_ROWS, Sheet, cell_text, scratch_folder
 
 _COLUMNS = 16_384
 _LONGEST_CELL = 32_767
