@@ -25,5 +25,6 @@ def slipped(text, rng, slips=1):
 
 
 def hurried(text, rng):
-    """Only the first few words, and those badly typed."""
-    return slipped(" ".join(text.split()[: rng.randint(2, 4)]), rng, 2)
+    """With about a quarter of the words left out, and two slips."""
+    kept = [word for word in text.split() if rng.random() < 0.75]
+    return slipped(" ".join(kept) or text, rng, 2)

@@ -24,9 +24,6 @@ from metatd.training.splits import HELD_OUT, group_numbers
 
 log = logging.getLogger(__name__)
 
-# The same rows fit the probabilities and choose among the thresholds, and with so few the luckiest
-# threshold passes a plain 95% bound too often. docs/benchmarks.md measures this one.
-_Z = 2.0
 _CANDIDATES = 64
 
 
@@ -86,7 +83,7 @@ def calibrate(
     vectors, terms = pipeline.featurizer.read(rows.content)
     record = track_record(
         *(held_out, None, cut, taxonomy, "independent" if several else "exclusive"),
-        *(vectors, len(vectors.indices) / max(terms, 1), _Z),
+        *(vectors, len(vectors.indices) / max(terms, 1)),
     )
     recipe = recipe and recipe.changed(inputs=(*recipe.inputs, *inputs))
     return pipeline.changed(scorer=scorer, cut=cut, record=record, recipe=recipe)

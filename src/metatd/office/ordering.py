@@ -5,6 +5,7 @@ import numpy as np
 from metatd.core.arrays import Integers, Offsets, Reals
 
 ORDERS = ("teaching", "file", "random")
+_TURN = 1.5  # What it adds to a score to be the last of its answer's rows.
 
 
 def teaching_order(scores: Reals, answers: Integers) -> Offsets:
@@ -17,6 +18,3 @@ def teaching_order(scores: Reals, answers: Integers) -> Offsets:
     turns = np.empty(len(scores))
     turns[by_answer] = np.arange(len(scores)) - answers[by_answer].searchsorted(answers[by_answer])
     return np.argsort(scores + _TURN * turns / np.bincount(answers)[answers], kind="stable")
-
-
-_TURN = 0.5

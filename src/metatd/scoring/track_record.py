@@ -204,7 +204,6 @@ def track_record(
     pooling: Pooling,
     known: Rows,
     known_terms: float,
-    z: float = Z_95,
 ) -> TrackRecord:
     """No two of `new` are near copies. `known` holds their vectors, less the unknown terms."""
     ranked, (labels, outcomes) = new.ranked, new.labels(cut)
@@ -222,7 +221,6 @@ def track_record(
             chains.values, highest.astype(np.int8), right - traded, new.relative_weights(chains)
         ),
         chains.spread(ranked.reduce(ranked.values, FIRST)),
-        z,
         profile=Profile(tuple(looks.mean(axis=1).tolist()), tuple(looks.std(axis=1).tolist())),
     )
     if repeats and np.count_nonzero(repeats.ranked.sizes) >= _LEAST_REPEATS:
@@ -236,5 +234,5 @@ def track_record(
     surer = outcomes.counts * (outcomes.scores >= np.median(np.append(outcomes.scores, 0)))
     misses = surer * (outcomes.hits - surer @ outcomes.hits / max(surer.sum(), 1e-30))
     together = np.sum(np.bincount(labels.spread(groups), misses) ** 2) / max(misses @ misses, 1e-30)
-    widened = float(stdtrit(max(len(distinct) - 1, 1), ndtr(z)))
+    widened = float(stdtrit(max(len(distinct) - 1, 1), ndtr(record.z)))
     return record.changed(groups=len(distinct), inflation=max(1.0, float(together)), z=widened)

@@ -1,5 +1,6 @@
 """The application, and the server that runs it."""
 
+import gc
 import logging
 import socket
 from importlib.metadata import version
@@ -89,5 +90,6 @@ def run(app: Guard, port: int) -> None:
     settings = uvicorn.Config(
         app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2
     )
+    gc.freeze()  # Or each full collection would walk a long queue's millions of objects.
     with blas_within(available_threads()):
         uvicorn.Server(settings).run([listener])
