@@ -111,3 +111,10 @@ def test_a_label_may_be_a_shorter_form_of_the_id():
     match = LabelMatcher(build_taxonomy(entries)).match
     assert [match(label) for label in ("03100000", "aa-1", "01110")] == list(entries)
     assert LabelMatcher(TAXONOMY).match("Fish > n/a") == "B"
+
+
+def test_a_whole_number_with_a_point_is_its_code_unless_codes_have_dots():
+    plain = metatd.train(["a", "b"], ["101.0", "102.0"], {"101": "10", "102": "10"})
+    assert plain.predict(["a"])[0].labels == ["101"]
+    with pytest.raises(metatd.InputError, match="lacks 1 label"):
+        metatd.train(["a", "b"], ["3.0", "3.1"], {"3.1": "3", "3.2": "3"})

@@ -10,7 +10,7 @@ from metatd.core.caching import cached_property
 from metatd.core.errors import Tally, counted, quote, some
 from metatd.data.documents import Documents
 from metatd.data.taxonomy import Taxonomy
-from metatd.io.cells import PATH_SEPARATOR, column_key, is_filler, split_path
+from metatd.io.cells import PATH_SEPARATOR, category_of, column_key, is_filler, split_path
 
 log = logging.getLogger(__name__)
 
@@ -76,6 +76,10 @@ class LabelMatcher:
         codes = zip(self._taxonomy.notation_list, self._taxonomy.ids, strict=True)
         return _index(column_key(notation or short(id)) for notation, id in codes)
 
+    @cached_property
+    def _has_dots(self) -> bool:
+        return any("." in id for id in self._taxonomy.ids)
+
     def match(self, label: str) -> str | None:
         """The id of the one class that fits, or that replaces the deprecated concept that does."""
         taxonomy = self._taxonomy
@@ -132,7 +136,9 @@ class LabelMatcher:
             or self._by_name.get(key)
             or list(coded)
             or self._at_end_of(label)
-            or self._by_other_code.get(key, [])
+            or self._by_other_code.get(key)
+            # A data frame writes 101.0 for 101. Where codes have dots, that could be a class.
+            or ([] if self._has_dots else self._by_id.get(category_of(label), []))
         )
 
     def _at_end_of(self, path: str) -> list[int]:

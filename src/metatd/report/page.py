@@ -79,7 +79,7 @@ class Report:
 
         worst = [
             {
-                "row": str(documents.rows[n]),
+                "row": documents.rows[n],
                 "text": excerpt(texts[n]),
                 "coded_as": named(one.given) or documents.labels[n],
                 "suggested": named(one.suggested),

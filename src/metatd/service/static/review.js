@@ -65,7 +65,7 @@ export class Review {
     const likes = offer.similar.flatMap(({ text, origin }, n) => [n ? "; " : "Like ", element("q", { dir: "auto" }, text), ` (${origin})`]);
     return element("li", {},
       element("button", { type: "button", className: "line", ariaPressed, onclick }, key, title(offer), offer.score !== null && element("span", { className: "aside" }, score(offer.score))),
-      (marks.length > 0 || offer.path.length > 0) && aside(marks.length > 0 && ["Matches", ...marks, offer.path.length > 0 && " in "], crumbs(offer.path.slice(-3))),
+      (marks.length > 0 || offer.path.length > 0) && aside(marks.length > 0 && ["Matches", ...marks, offer.path.length > 0 && " · "], crumbs(offer.path.slice(-3))),
       likes.length > 0 && aside(likes),
       offer.notes.length > 0 && aside(element("bdi", {}, offer.notes.join("; "))),
     );
