@@ -15,7 +15,6 @@ from metatd.cli.flags import (
 )
 from metatd.cli.training_flags import IndexFlags, OptionFlags, TaxonomyFlags, given_options
 from metatd.core.errors import InputError
-from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
 from metatd.io.frames import CodedRows
 from metatd.labelling.rows import against
@@ -49,12 +48,11 @@ def audit(
     threads: Threads = None,
 ) -> None:
     """Score each coded row by how likely it is to be miscoded, and suggest its label."""
-    output.check(sources := [*data, model, like, entries.index, *classes.files])
-    if json and output.path is None:
-        raise InputError("--json prints the summary, so the rows need a file. Name one with -o.")
-    if report:
-        check_output(report, sources)
-    page, given = Report(report) if report else None, given_options(settings)
+    output.check(sources := [*data, model, like, entries.index, *classes.files], json)
+    page, given = (
+        Report(report, [*sources, output.path]) if report else None,
+        given_options(settings),
+    )
     if model and (like or given or classes.files or entries.index):
         raise InputError(
             "With --model nothing is trained, so the taxonomy and the options are its own."

@@ -94,7 +94,11 @@ class TableOutputFlags:
     def path(self) -> str | None:
         return None if self.output == STANDARD_STREAM else self.output
 
-    def check(self, inputs: Iterable[str | None]) -> None:
+    def check(self, inputs: Iterable[str | None], prints_json: bool = False) -> None:
+        if prints_json and self.path is None:
+            raise InputError(
+                "--json prints the summary, so the rows need a file. Name one with -o."
+            )
         table_format(self.path, self.output_format)
         if self.path is not None:
             check_output(self.path, inputs)

@@ -19,8 +19,6 @@ from metatd.cli.training_flags import (
     TaxonomyFlags,
     given_options,
 )
-from metatd.core.errors import InputError
-from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
@@ -58,12 +56,11 @@ def migrate(
     threads: Threads = None,
 ) -> None:
     """Recode rows into a new edition of their code list, by a concordance and by their texts."""
-    output.check(sources := [*data, coded, entries.index, *classes.files, *change.files])
-    if json and output.path is None:
-        raise InputError("--json prints the summary, so the rows need a file. Name one with -o.")
-    if report:
-        check_output(report, sources)
-    page, options = Report(report) if report else None, Options(**given_options(settings))
+    output.check(sources := [*data, coded, entries.index, *classes.files, *change.files], json)
+    page, options = (
+        Report(report, [*sources, output.path]) if report else None,
+        Options(**given_options(settings)),
+    )
     Request(precision=precision)
     reading = documents.reading(Columns())
     labeller = classes.labeller(columns := reading.columns)

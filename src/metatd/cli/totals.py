@@ -14,7 +14,6 @@ from metatd.cli.flags import (
     Threads,
     flag,
 )
-from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
 from metatd.io.documents.formats import rows_in
 from metatd.io.writers import Sheet
@@ -46,9 +45,10 @@ def totals(
 ) -> None:
     """Estimate each class's count or weighted sum, with a 95% interval."""
     output.check(sources := [model, *data, sample, asked.rules])
-    if report:
-        check_output(report, sources)
-    page, pipeline = Report(report) if report else None, file.read(model, embeddings).pipeline
+    page, pipeline = (
+        Report(report, [*sources, output.path]) if report else None,
+        file.read(model, embeddings).pipeline,
+    )
     refuse_if_trained_on(
         pipeline, filter(None, [sample]), "The sample must be rows that it has not seen."
     )

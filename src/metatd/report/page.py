@@ -1,6 +1,6 @@
 """What `--report` writes: one HTML page that needs nothing else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -44,8 +44,8 @@ def _wrong_turns(mistakes: Mistakes) -> list[tuple[str, int]]:
 
 
 class Report:
-    def __init__(self, path: FilePath) -> None:
-        check_output(path)
+    def __init__(self, path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
+        check_output(path, inputs)
         jinja = import_extra("jinja2", "report")
         self._templates = jinja.Environment(
             loader=jinja.PackageLoader(__package__, "."),

@@ -1,5 +1,6 @@
 """Jobs on a Dask cluster."""
 
+import asyncio
 import copy
 import logging
 import os
@@ -16,7 +17,7 @@ from typing import Any, TypeVar
 from metatd.core.errors import InputError, import_extra
 from metatd.core.files import FilePath
 from metatd.core.jobs.checkpoints import Arrays
-from metatd.core.jobs.executor import Executor, Jobs
+from metatd.core.jobs.executor import Executor, Jobs, interruptibly
 
 distributed = import_extra("distributed", "dask")
 log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ def _bytes_of(value: object) -> int:
     return len(rest) + sum(memoryview(array).nbytes for array in arrays)
 
 
-def _check_versions(client: Any) -> None:
+def _check_release(who: str, theirs: dict[str, Any]) -> None:
     """Across releases of Dask or Python, a task is dropped with no word to the client."""
 
     def releases(found: dict[str, Any]) -> str:
@@ -72,17 +73,27 @@ def _check_versions(client: Any) -> None:
         python = ".".join(packages["python"].split(".")[:2])
         return f"distributed {packages['distributed']} on Python {python}"
 
+    if releases(theirs) != (ours := releases(distributed.versions.get_versions())):
+        raise ValueError(f"{who} has {releases(theirs)}, and this machine has {ours}.")
+
+
+async def _scheduler_versions(address: str) -> Any:
+    """Without a client, which may not get as far as asking, and then fails to close."""
+    secured = distributed.Security().get_connection_args("client")
+    async with distributed.rpc(
+        address, timeout=_PATIENCE_SECONDS, connection_args=secured
+    ) as asked:
+        return await asyncio.wait_for(asked.versions(), 2 * _PATIENCE_SECONDS)
+
+
+def _check_versions(client: Any) -> None:
     def ask(question: Any, **details: Any) -> Any:
         return client.sync(question, callback_timeout=2 * _PATIENCE_SECONDS, **details)
 
-    def check(who: str, theirs: dict[str, Any]) -> None:
-        if releases(theirs) != (ours := releases(distributed.versions.get_versions())):
-            raise ValueError(f"{who} has {releases(theirs)}, and this machine has {ours}.")
-
-    check("the scheduler", ask(client.scheduler.versions))
+    _check_release("the scheduler", ask(client.scheduler.versions))
     client.wait_for_workers(1, timeout=2 * _PATIENCE_SECONDS)
     for address, found in ask(client.scheduler.broadcast, msg={"op": "versions"}).items():
-        check(f"the worker at {address}", found)
+        _check_release(f"the worker at {address}", found)
     if set(client.run(version, "metatd", on_error="return").values()) != {version("metatd")}:
         raise ValueError(f"every worker needs metatd {version('metatd')} installed.")
 
@@ -97,6 +108,8 @@ class ClusterExecutor(Executor):
         self.client = scheduler
         try:
             if isinstance(scheduler, str):
+                theirs = interruptibly(lambda: asyncio.run(_scheduler_versions(scheduler)))
+                _check_release("the scheduler", theirs)
                 with warnings.catch_warnings():  # Its table of versions would bury our message.
                     warnings.simplefilter("ignore", distributed.versions.VersionMismatchWarning)
                     client = distributed.Client(
