@@ -189,6 +189,8 @@ def train(
     if like is not None:
         earlier = Precedent.of((like if isinstance(like, Model) else load(like))._pipeline)
         earlier.warn_unless_given(dev=dev, corrections=corrections, concordance=concordance)
+        if concordance is not None:
+            earlier = earlier.for_new_edition(index is not None)
     chosen = earlier.options.overridden(options)
     fields = list(as_labels(field, ""))
     named = {role: x for role, x in (("weight", weight), ("group", group)) if isinstance(x, str)}

@@ -57,6 +57,8 @@ def _with_labels(data: Any, labels: Any) -> Any:
         return data
     if is_path(data):
         raise InputError("A file holds its own labels. Name their column with label=.")
+    if hasattr(data, "assign"):
+        return data.assign(label=listed(labels, "labels"))
     names = column_names(data)
     columns = (
         {name: listed(data[name], "texts") for name in names}
@@ -98,6 +100,7 @@ def audit(
     pipeline = known and (known if isinstance(known, Model) else load(known))._pipeline
     earlier = Precedent.of(pipeline) if pipeline else Precedent()
     chosen, data = earlier.options.overridden(options), _with_labels(data, labels)
+    label = label if labels is None else "label"
     reading = _reading(earlier.columns, text=text, label=label, field=field, group=group)
     columns, classes = (
         reading.columns,
@@ -157,7 +160,11 @@ def totals(
     )
     reading = _reading(pipeline.training.columns, text=text, label=label, weight=weight)
     reading = replace(reading, side=request.side)
-    sample = _with_labels(*sample) if isinstance(sample, tuple) else sample
+    if isinstance(sample, tuple):
+        sample, reading = (
+            _with_labels(*sample),
+            replace(reading, columns=reading.columns.overridden(label=["label"])),
+        )
     refuse_if_trained_on(
         pipeline, [sample] * is_path(sample), "The sample must be rows that it has not seen."
     )

@@ -125,7 +125,7 @@ def test_fifty_rows_by_keyboard_alone(visit, cli, shop, model):
             page.click("#download")
         assert [row["final_label"] for row in read_csv(download.value.path())] == expected
     assert finals(cli) == expected
-    assert finals(cli, "comment")[5::10] == ["doubtful"] * 5
+    assert finals(cli, "decided_comment")[5::10] == ["doubtful"] * 5
 
 
 def test_copies_a_selection_and_undo(visit, cli):

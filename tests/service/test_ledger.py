@@ -66,7 +66,9 @@ def test_every_kind_of_row_reaches_the_finished_file(cli, shop):
         downloaded = ann.client.get("queue/finished").content
     assert "1 are still undecided" in cli("merge", "queue.csv", "--ledger", "l.db").err
     odd = "120", shop.taxonomy.name("120"), "person", "Ann", "Sure?"
-    assert finished(cli, "final_label", "final_name", "final_source", "decided_by", "comment") == [
+    assert finished(
+        cli, "final_label", "final_name", "final_source", "decided_by", "decided_comment"
+    ) == [
         (shop.labels[0], shop.taxonomy.name(shop.labels[0]), "model", "", ""),
         *(odd, ("",) * 5, ("", "", "person", "Ann", ""), ("",) * 5, odd),
     ]
@@ -284,3 +286,57 @@ def test_what_is_no_ledger_is_left_alone(refused):
         assert Path(name).read_bytes() == before
     assert "does not exist" in refused("merge", "test.csv", "--ledger", "none.db")
     assert "not here as it was" in refused("train", "--like", "shop.metatd", "-o", "m")
+
+
+def test_a_second_thought_reaches_the_copies(cli):
+    write_csv("queue.csv", [("id", "text"), *enumerate(["nurse"] * 3)])
+    with team("--id", "id") as (ann, _):
+        row = ann.next()
+        ann.decide([row, row["copies"][0]["rows"][0]], "000")
+        row = ann.get(f"rows/{row['key']}")["current"]
+        ann.decide([row, *row["copies"][0]["rows"]], "111")
+    assert sorted(finished(cli, "final_label")) == [("",), ("111",), ("111",)]
+    write_csv("more.csv", [("text", "label"), ("Nurse", "222")])
+    said = cli(
+        "train", "train.csv", "more.csv", "--corrections", "l.db", "--method", "beam", "-o", "m"
+    ).err
+    assert "Corrected 1 row" in said
+
+
+def test_one_text_under_two_old_codes_is_two_rows_with_their_own_choices(cli):
+    write_csv(
+        "old.csv",
+        [
+            ("text", "label", "suspicion", "suggested_label"),
+            *(("repair", x, 1, "333") for x in ("A1", "B1")),
+        ],
+    )
+    write_csv("table.csv", [("old", "new"), ("A1", "000"), ("B1", "111"), ("B1", "222")])
+    cli(
+        "migrate",
+        "old.csv",
+        "--taxonomy",
+        "taxonomy.csv",
+        "--concordance",
+        "table.csv",
+        "-o",
+        "queue.csv",
+    )
+    with team() as (ann, _):
+        row = ann.next()
+        assert (row["given"][0]["id"], {offer["id"] for offer in row["suggestions"]}) == (
+            "B1",
+            {"111", "222"},
+        )
+        ann.decide([row], "222")
+    assert finished(cli, "final_label", "final_source") == [
+        ("000", "concordance"),
+        ("222", "person"),
+    ]
+
+
+def test_a_queue_with_no_rows(cli):
+    write_csv("queue.csv", [("text", "predicted_label")])
+    with team() as (ann, _):
+        assert (ann.next(), ann.get("rows", text="a")["found"]) == (None, 0)
+    assert finished(cli) == []

@@ -122,3 +122,13 @@ def test_saving_the_file_again_in_a_spreadsheet_loses_nothing():
         assert client.get("review").json()["decided"] == 4
     latest = {row["key"]: row["label"] for row in read_csv("fixes.csv")}
     assert latest == {"007": "001", "8": "120", "9": "222", "10": "300"}
+
+
+def test_a_label_can_be_changed_back_in_the_file():
+    write_csv("queue.csv", [("text",), ("one",), ("two",)])
+    with reviewing() as client:
+        decide(client, 0, "111")
+        decide(client, 0, "222", replaces=["111"])
+    Path("fixes.csv").write_text(Path("fixes.csv").read_text().replace("222", "111"))
+    with reviewing() as client:
+        assert client.get("review/0").json()["current"]["decision"][0]["id"] == "111"

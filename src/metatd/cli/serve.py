@@ -41,6 +41,9 @@ class ReviewFlags:
     reviewers: Annotated[
         str | None, _of_review("FILE", "A table of each reviewer's name and token.")
     ] = None
+    key: Annotated[
+        list[str] | None, _of_review("COLUMN", "It tells rows with one text apart. Repeatable.")
+    ] = None
     order: Annotated[
         str | None, _of_review("NAME", f"{ORDERS[0]} (default), {', '.join(ORDERS[1:])}.")
     ] = None
@@ -81,8 +84,11 @@ def serve(
 
     if (asked.review is None) != (asked.ledger is None and asked.corrections is None):
         raise InputError("--review and --ledger (or --corrections) go together.")
-    if asked.review is None and replace(asked, reviewers=None) != ReviewFlags():
-        raise InputError("--order, --precision and the shares are about a --review.")
+    if (
+        asked.review is None
+        and replace(asked, reviewers=None, key=asked.key or None) != ReviewFlags()
+    ):
+        raise InputError("--key, --order, --precision and the shares are about a --review.")
     access = Access(
         host, token, allow_host or (), read_reviewers(asked.reviewers) if asked.reviewers else {}
     )
@@ -115,13 +121,19 @@ def _open_desk(
     )
     # The ledger's columns come before the model's, so that a new model finds the same rows.
     known = ledger.columns(own) if asked.ledger else own
-    if mirror and asked.ledger and known.field and ledger.note("columns"):
+    if mirror and (asked.key or (asked.ledger and known.field and ledger.note("columns"))):
         raise InputError(
-            f"{ledger.path} tells rows apart by fields, which a corrections file lacks."
+            "A corrections file knows a row by its id and text, with no field or --key."
         )
-    fields = () if mirror else known.field
-    reading = documents.reading(known.changed(field=tuple(dict.fromkeys([*fields, *own.field]))))
-    coded = CodedFile(asked.review, reading, fields)
+    is_fresh = next(ledger.entries(), None) is None
+    fields = () if mirror else tuple(dict.fromkeys([*known.field, *(asked.key or ())]))
+    if asked.key and fields != known.field and not is_fresh:
+        raise InputError(f"The decisions in {ledger.path} were made without that --key.")
+    coded = CodedFile(asked.review, documents.reading(known.changed(field=own.field)), fields)
+    for name in asked.key or ():
+        coded.table.require(name, "--key")
+    if is_fresh and not mirror:
+        coded.with_old_codes_in_key()
     queue = Queue(coded, Answerer(pipeline, Request()), plan, Executor())
     ledger.remember(coded.columns)
     name = f"{Path(model).name} {identity_of(model)}"

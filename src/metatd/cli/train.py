@@ -77,6 +77,8 @@ def train(
     if like is not None:
         earlier = Precedent.of(file.read(like).pipeline)
         earlier.warn_unless_given(dev=dev, corrections=corrections, concordance=change.concordance)
+        if change.concordance:
+            earlier = earlier.for_new_edition(bool(entries.index))
         if not data:
             data = earlier.data_files([Path(), Path(like).parent])
             check_output(output, data)

@@ -74,6 +74,7 @@ class Corrections:
         used, replaced, strangers = set(), 0, Tally()
         corrected_ids = {id for id, _ in self.latest if id}
         field_names = {tuple(row.fields) for row in self.latest.values() if row.fields}
+        by_content = {content: (id, content) for id, content in self.latest if content}
         for batch in batches:
             labels = list(batch.labels)
             for place, row in enumerate(rows_of(batch)):
@@ -83,6 +84,8 @@ class Corrections:
                 for names in field_names:
                     _, whole = key_of("", row.texts, (row.fields.get(name, "") for name in names))
                     keys += [(id, whole), ("", whole)]
+                if batch.ids is None:  # Then no id can tell rows apart.
+                    keys = [by_content.get(content, (id, content)) for _, content in keys]
                 if key := next((key for key in keys if key in self.latest), None):
                     used.add(key)
                     labels[place], replaced = self.latest[key].labels, replaced + 1

@@ -38,10 +38,9 @@ class Answerer:
             if pipeline.record is None:
                 raise InputError(
                     "No precision can be promised, since this model is not calibrated. Train it "
-                    "with "
-                    f"meta-plus or --calibrate, on {LEAST_INDEPENDENT} rows or more that are not "
-                    "near copies of each other, "
-                    "or give it coded rows with metatd calibrate."
+                    f"with meta-plus or --calibrate, on {LEAST_INDEPENDENT} rows or more that are "
+                    "not "
+                    "near copies of each other, or give it coded rows with metatd calibrate."
                 )
             self.promise = pipeline.record.promise(request.precision, request.back_off)
 

@@ -89,6 +89,7 @@ class Finding:
     what: str = ""
     given: tuple[str, ...] = ()
     suggested: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()  # Labels that the taxonomy lacks.
     missing: tuple[str, ...] = ()
     surplus: tuple[str, ...] = ()
     conflicting: tuple[str, ...] = ()  # The labels that the same text has on other rows.
@@ -114,6 +115,7 @@ class Audit:
         added = {
             "suspicion": float,
             "finding": str,
+            "given_label": str,
             "given_name": str,
             "suggested_label": str,
             "suggested_name": str,
@@ -126,6 +128,7 @@ class Audit:
                 *(
                     None if one.suspicion is None else round(one.suspicion, 4),
                     one.what,
+                    join([*one.given, *one.unknown]),
                     names(one.given),
                 ),
                 *(join(one.suggested), names(one.suggested)),
@@ -156,7 +159,7 @@ def audit(rows: CodedRows, labeller: Labeller, columns: Columns, scoring: Scorin
             f"The taxonomy lacks {counted(labeller.unknown.total(), 'label')}: "
             f"{labeller.unknown_examples()}."
         )
-    unknown = [any(label in labeller.unknown for label in own) for own in every.labels]
+    unknown = [tuple(label for label in own if label in labeller.unknown) for own in every.labels]
     # Each row is a document, unless the rows of one text are the labels of one document.
     keys = identities if columns.merge_duplicates else list(range(len(every)))
     members: defaultdict[object, list[int]] = defaultdict(list)
@@ -208,7 +211,8 @@ def audit(rows: CodedRows, labeller: Labeller, columns: Columns, scoring: Scorin
             answers.update((id, best[0]) for id in own if id not in likely)
         for row in own_rows:
             findings[row] = replace(finding)
-    for row in np.flatnonzero(unknown).tolist():
+    for row in np.flatnonzero(list(map(len, unknown))).tolist():
+        findings[row].unknown = unknown[row]
         findings[row].suspicion, findings[row].what = _CERTAIN, "unknown label"
 
     result = Audit(rows, taxonomy, findings, multi_label, columns.label_separator)

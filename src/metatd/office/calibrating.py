@@ -24,6 +24,8 @@ from metatd.training.splits import HELD_OUT, group_numbers
 
 log = logging.getLogger(__name__)
 
+# Among so few rows, the luckiest of all thresholds passes a plain 95% bound one time in seven.
+_Z = 2.0
 _CANDIDATES = 64
 
 
@@ -56,8 +58,7 @@ def calibrate(
     rows, scored = distinct.take(own), Rows.stack(answers.ranked for answers in parts).take(own)
     log.info(
         f"Calibrating on {counted(len(rows), 'row')} of {len(documents):,}: near copies count "
-        "once, "
-        "and what a rule or the index settles does not count."
+        "once, and what a rule or the index settles does not count."
     )
     if len(rows) < LEAST_INDEPENDENT:
         raise InputError(
@@ -83,7 +84,7 @@ def calibrate(
     vectors, terms = pipeline.featurizer.read(rows.content)
     record = track_record(
         *(held_out, None, cut, taxonomy, "independent" if several else "exclusive"),
-        *(vectors, len(vectors.indices) / max(terms, 1)),
+        *(vectors, len(vectors.indices) / max(terms, 1), _Z),
     )
     recipe = recipe and recipe.changed(inputs=(*recipe.inputs, *inputs))
     return pipeline.changed(scorer=scorer, cut=cut, record=record, recipe=recipe)

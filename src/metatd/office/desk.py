@@ -88,8 +88,7 @@ class Desk:
         if self.standing and not known:
             log.warning(
                 f"No decision in {ledger.path} fits a row of this queue. If it is not a new batch "
-                "of "
-                "rows, serve it with the same --text and --id as before."
+                "of rows, serve it with the same --text and --id as before."
             )
 
     def _number_of(self, labels: tuple[str, ...]) -> int:
@@ -172,6 +171,11 @@ class Desk:
 
     def history(self, place: int) -> History:
         return self.standing.get(int(self.queue.keys[place])) or History()
+
+    def is_from(self, place: int, batch: int) -> bool:
+        """Whether the row's standing decision is one of that batch."""
+        final = self.history(place).final
+        return final is not None and final.batch == batch
 
     def hides_others(self, place: int) -> bool:
         """Until a row that is coded twice has both codings, each reviewer sees only their own."""

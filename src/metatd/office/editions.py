@@ -87,7 +87,12 @@ class Migration:
                 id for x in labels if len(ids_of := self.successors.get(x, ())) > 1 for id in ids_of
             ]
             return [
-                *(join(ids), join(names) if any(names) else "", min(scores, default=None)),
+                *(
+                    join(labels),
+                    join(ids),
+                    join(names) if any(names) else "",
+                    min(scores, default=None),
+                ),
                 "auto" if own and all(one.is_sure for one in own) else "review",
                 next(
                     (source for source in ("model", "index", "concordance") if source in sources),
@@ -97,7 +102,9 @@ class Migration:
             ]
 
         names = ("label", "name", "score", "status", "source", "choices")
-        added = {f"predicted_{name}": float if name == "score" else str for name in names}
+        added = {"given_label": str} | {
+            f"predicted_{name}": float if name == "score" else str for name in names
+        }
         return rows.with_columns(added, map(cells, self.documents.labels, self.recoded))
 
     def sure_rows(self) -> Documents:

@@ -50,7 +50,7 @@ _SCHEMA = [
     f"PRAGMA user_version = {FORMAT}",
 ]
 _ENTRY = "number, batch, key, action, labels, names, reviewer, at, comment, undoes"
-_REMEMBERED = ("text", "id", "field", "label", "label_separator")
+_REMEMBERED = ("text", "id", "field", "label_separator", "path_separator")
 
 
 class LedgerError(InputError):
@@ -191,6 +191,13 @@ class Ledger:
             json.loads(fields),
         )
 
+    def keys_in(self, batch: int) -> list[int]:
+        with self._faults():
+            return [
+                key
+                for (key,) in self._db.execute("SELECT key FROM entries WHERE batch = ?", [batch])
+            ]
+
     def _next_number(self) -> int:
         return int(self._one("SELECT coalesce(max(number), 0) + 1 FROM entries"))
 
@@ -220,8 +227,7 @@ class Ledger:
         new = self._next_number()
         self._db.execute(
             "INSERT INTO entries SELECT NULL, :new, key, 'undo', '[]', '[]', reviewer, :at, '', "
-            "number, "
-            "id, texts, fields, model, '[]' FROM entries "
+            "number, id, texts, fields, model, '[]' FROM entries "
             "WHERE batch = :batch AND reviewer = :reviewer AND action != 'undo' ORDER BY number",
             {"new": new, "at": now(), "batch": batch, "reviewer": reviewer},
         )

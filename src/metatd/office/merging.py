@@ -8,8 +8,8 @@ from typing import Any
 from metatd.core.errors import counted
 from metatd.io.tables.table import Chunk
 from metatd.io.writers import Sheet
-from metatd.office.coded_file import EMPTY, CodedFile
-from metatd.office.standing import Standing
+from metatd.office.coded_file import EMPTY, CodedFile, Machine
+from metatd.office.standing import History, Standing
 
 log = logging.getLogger(__name__)
 
@@ -22,65 +22,39 @@ def merged_sheet(coded: CodedFile, standing: Standing) -> Sheet:
     has_comments = any(e.comment and e.reviewer for own in standing.values() for e in own.entries)
     counts, met = Counter[str](), set()
 
-    def finished(
-        key: int,
-        labels: tuple[str, ...],
-        name: str,
-        status: str,
-        source: str,
-        given: tuple[str, ...],
-    ) -> list[Any]:
-        met.add(key)
-        history, cells = standing.get(key), ["", "", "", "", ""]
-        if history and (final := history.final):
+    def finished(row: Machine) -> list[Any]:
+        met.add(row.key)
+        history, cells = standing.get(row.key) or History(), ["", "", "", "", ""]
+        if final := history.final:
             people = [entry.reviewer for entry in history.blind] or [final.reviewer]
             names = join(final.names) if any(final.names) else ""
             outcome, cells = "person", [join(final.labels), names, "person", join(people), final.at]
-        elif history and history.is_disputed:
+        elif history.is_disputed:
             outcome = "disputed"
-        elif key == EMPTY:
+        elif row.key == EMPTY:
             outcome = "empty"
-        elif status == "uncodable" or (labels and status != "review"):
-            outcome, cells[:3] = "machine" if status else "unchecked", [join(labels), name, source]
+        elif row.status == "uncodable" or (row.labels and row.status != "review"):
+            outcome = "machine" if row.status else "unchecked"
+            cells[:3] = join(row.labels), row.name, row.source
         else:
             outcome = "undecided"
-        if given and outcome in ("undecided", "disputed"):  # An audit only doubts a label.
-            cells[:3] = join(given), name, "given"
+        if coded.is_audit and row.given and not final:  # An audit only doubts a label.
+            cells[:3] = join(row.given), row.name, "given"
         counts[outcome] += 1
-        if has_comments:
-            cells.append(
-                "\n".join(
-                    e.comment
-                    for e in (history.entries if history else ())
-                    if e.comment and e.reviewer
-                )
-            )
-        return cells
+        comments = (entry.comment for entry in history.entries if entry.comment and entry.reviewer)
+        return [*cells, "\n".join(comments)] if has_comments else cells
 
     def chunks() -> Iterator[tuple[Chunk, list[list[Any]]]]:
-        for _, chunk, own in coded.batches():
-            yield (
-                chunk,
-                list(
-                    map(
-                        finished,
-                        own.keys,
-                        own.labels,
-                        own.names,
-                        own.statuses,
-                        own.sources,
-                        own.given,
-                    )
-                ),
-            )
+        for _, chunk, rows in coded.batches():
+            yield chunk, list(map(finished, rows))
         undecided = counts["undecided"] + counts["disputed"]
+        kept = counts["machine"] + counts["unchecked"]
         summary = (
             f"Of {counted(counts.total(), 'row')}, people decided {counts['person']:,}, "
-            f"{counts['machine'] + counts['unchecked']:,} stand as they were, and {undecided:,} "
-            "are still undecided"
-        ) + f", {counts['disputed']:,} of them since two reviewers disagree" * bool(
-            counts["disputed"]
+            f"{kept:,} stand as they were, and {undecided:,} are still undecided"
         )
+        if counts["disputed"]:
+            summary += f", {counts['disputed']:,} of them since two reviewers disagree"
         log.log(logging.WARNING if undecided else logging.INFO, f"{summary}.")
         if counts["unchecked"]:
             log.warning(
@@ -90,9 +64,8 @@ def merged_sheet(coded: CodedFile, standing: Standing) -> Sheet:
         if lost := sum(key not in met and bool(own.final) for key, own in standing.items()):
             log.warning(
                 f"No row of {coded.table.origin} fits {counted(lost, 'decision')} of the ledger. "
-                "If "
-                "they are not for another file, a text or an id has changed since."
+                "If they are not for another file, a text or an id has changed since."
             )
 
-    added = dict.fromkeys([*_ADDED, *["comment"] * has_comments], str)
+    added = dict.fromkeys([*_ADDED, *["decided_comment"] * has_comments], str)
     return Sheet.beside(coded.table, added, chunks())

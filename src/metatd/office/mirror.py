@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from metatd.core.errors import InputError, counted, quote, some
+from metatd.core.errors import InputError, Tally, counted, quote, some
 from metatd.core.files import FilePath, check_output, replacing
 from metatd.data.columns import Columns
 from metatd.data.documents import Texts
@@ -115,31 +115,7 @@ class Mirror:
         """Brings the two together, if the file is not as it was last written."""
         if ledger.note(f"mirror {self._path.name}") == self._stamp():
             return
-        given: defaultdict[int, set[frozenset[str]]] = defaultdict(set)  # Ever, even if undone.
-        mangled = defaultdict(set)
-        for entry in ledger.entries():
-            row, labels = ledger.row_of(entry), entry.labels or (self._uncodable or "",)
-            given[entry.key].add(frozenset(labels))
-            mangled[key_of(digits_of(row.id), row.texts)].add(
-                (row.id, frozenset(map(digits_of, labels)))
-            )
-        new, matcher = [], LabelMatcher(self._taxonomy)
-        for row, at in self._rows():
-            key, known = (
-                hash_of(key_of(row.id, row.texts)),
-                mangled[key_of(digits_of(row.id), row.texts)],
-            )
-            ids = tuple(matcher.match(label) or label for label in row.labels)
-            alike = {id for id, labels in known if labels == frozenset(map(digits_of, ids))}
-            # A spreadsheet takes the zeros from 007, whether it is an id or a label.
-            lost_zeros = alike and (
-                row.id not in alike or not all(id in self._taxonomy for id in ids)
-            )
-            if frozenset(ids) not in given[key] and not lost_zeros:
-                ids = () if ids == (self._uncodable,) else ids
-                names = [self._taxonomy.name(id) if id in self._taxonomy else "" for id in ids]
-                new.append(NewEntry(key, row._replace(labels=ids), "decide", names, at=at))
-        if new:
+        if new := self._unknown_decisions(ledger):
             ledger.add(new, "", "", f"From {self._path.name}")
             log.info(
                 f"Took {counted(len(new), 'decision')} from {self._path.name} into the ledger."
@@ -150,3 +126,58 @@ class Mirror:
                 kept += (entry for entry in history.entries if entry.action != "skip")
         lines = (self._line(ledger.row_of(entry), entry.at) for entry in sorted(kept))
         self._write(ledger, [csv_line(self._names).encode() + b"\n", *lines])
+
+    def _unknown_decisions(self, ledger: Ledger) -> list[NewEntry]:
+        """The rows that were added to the file, or changed in it on purpose."""
+        standing, taxonomy, matcher = (
+            Standing.of(ledger),
+            self._taxonomy,
+            LabelMatcher(self._taxonomy),
+        )
+        given: defaultdict[int, dict[int, frozenset[str]]] = defaultdict(dict)  # Even if undone.
+        without_zeros = defaultdict(set)
+        for entry in (entry for entry in ledger.entries() if entry.action not in ("skip", "undo")):
+            row, labels = ledger.row_of(entry), entry.labels or (self._uncodable or "",)
+            given[entry.key][entry.number] = frozenset(labels)
+            without_zeros[key_of(digits_of(row.id), row.texts)].add(
+                (row.id, frozenset(map(digits_of, labels)))
+            )
+        in_file: defaultdict[int, list[NewEntry]] = defaultdict(list)
+        for row, at in self._rows():
+            ids = tuple(matcher.match(label) or label for label in row.labels)
+            known = without_zeros[key_of(digits_of(row.id), row.texts)]
+            alike = {id for id, labels in known if labels == frozenset(map(digits_of, ids))}
+            # A spreadsheet takes the zeros from 007, whether it is an id or a label.
+            if not (alike and (row.id not in alike or not all(id in taxonomy for id in ids))):
+                key, names = (
+                    hash_of(key_of(row.id, row.texts)),
+                    [taxonomy.name(id) if id in taxonomy else "" for id in ids],
+                )
+                in_file[key].append(NewEntry(key, row._replace(labels=ids), "decide", names, at=at))
+        new, unknown = list[NewEntry](), Tally()
+        for key, rows in in_file.items():
+            if not given[key]:
+                new += rows
+                continue
+            last, live = (
+                frozenset(rows[-1].row.labels),
+                [e.number for e in standing[key].entries if e.action != "skip"],
+            )
+            undone = [labels for number, labels in given[key].items() if number not in live]
+            # An old copy of the file has earlier labels too, but fewer rows.
+            goes_back = live and len(rows) >= len(live) and last not in undone
+            if last not in given[key].values() or (goes_back and last != given[key][live[-1]]):
+                new.append(rows[-1])
+        for one in new:
+            for id in (id for id in one.row.labels if id not in taxonomy):
+                unknown.add(f"{matcher.advice(id)} in row {one.row.row}")
+        if unknown.count:
+            log.warning(
+                f"{self._path.name} has labels that the taxonomy lacks: {unknown}. Mend them."
+            )
+        return [
+            one._replace(row=one.row._replace(labels=()), names=())
+            if one.row.labels == (self._uncodable,)
+            else one
+            for one in sorted(new, key=lambda one: one.row.row)
+        ]

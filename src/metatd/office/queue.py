@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from metatd.core.arrays import FIRST, Bools, Doubles, Indices, Lists, Offsets, offsets_of
-from metatd.core.errors import InputError, check_choice, counted, some
+from metatd.core.errors import InputError, Tally, check_choice, counted, some
 from metatd.core.jobs.executor import Executor
 from metatd.core.jobs.progress import progress
 from metatd.core.kernels import native
@@ -16,7 +16,7 @@ from metatd.features.copies import near_copies
 from metatd.io.writers import undefused
 from metatd.labelling.corrections import CodedRow
 from metatd.model.answering import Answerer
-from metatd.office.coded_file import EMPTY, CodedFile
+from metatd.office.coded_file import EMPTY, CodedFile, Machine
 from metatd.office.ordering import ORDERS, teaching_order
 
 log = logging.getLogger(__name__)
@@ -52,30 +52,40 @@ class Queue:
         self, coded: CodedFile, answerer: Answerer, plan: Plan, executor: Executor
     ) -> None:
         self.coded, self.places = coded, dict[int, int]()
-        parts, said = [], list[tuple[Any, ...]]()
+        parts, said, mixed = [], list[Machine](), Tally()
         with progress("Reading the queue") as advance:
-            for batch, _, machine in coded.batches():
+            for batch, _, rows in coded.batches():
                 new = []
-                for row, (key, *own) in enumerate(zip(*machine, strict=True)):
-                    if key == EMPTY:
+                for number, row in enumerate(rows):
+                    if row.key == EMPTY:
                         continue
-                    if (place := self.places.setdefault(key, len(said))) == len(said):
-                        new.append(row)
-                        said.append(tuple(own))
-                    elif own[3] == "review":  # A rule may have held back one of two equal rows.
-                        said[place] = tuple(own)
+                    if (place := self.places.setdefault(row.key, len(said))) == len(said):
+                        new.append(number)
+                        said.append(row)
+                        continue
+                    if row.labels != said[place].labels and not coded.is_audit:
+                        mixed.add(f"row {batch.rows[number]}")
+                    if row.status == "review":
+                        said[place] = row
                 parts.append(
                     batch if len(new) == len(batch) else batch.take(np.array(new, np.int64))
                 )
                 advance(len(batch))
+        if mixed.count:
+            log.warning(
+                "One decision will hold for rows that have one text but different answers: "
+                f"{mixed}. "
+                "Name their ids with --id, or the column that tells them apart with --key."
+            )
         nothing = Documents(Texts(((),) * len(coded.columns.text)), [], coded.table.origin, [])
         self.documents = Documents.join(parts or [nothing])
         assert isinstance(self.documents.content, Texts)
         self.texts, self.keys = self.documents.content, np.array(list(self.places), np.int64)
-        labels, _, scores, statuses, sources, self.given = [
-            [own[n] for own in said] for n in range(6)
-        ]
-        self.scores: Doubles = np.array(scores, float)
+        labels, statuses, sources = (
+            [getattr(row, x) for row in said] for x in ("labels", "status", "source")
+        )
+        self.given, self.choices = [row.given for row in said], [row.choices for row in said]
+        self.scores: Doubles = np.array([row.score for row in said], float)
         if not coded.has_answers and said:
             labels, self.scores = self._predicted(answerer, executor)
         self.answers, self.label_sets = _numbered(labels)

@@ -204,6 +204,7 @@ def track_record(
     pooling: Pooling,
     known: Rows,
     known_terms: float,
+    z: float = Z_95,
 ) -> TrackRecord:
     """No two of `new` are near copies. `known` holds their vectors, less the unknown terms."""
     ranked, (labels, outcomes) = new.ranked, new.labels(cut)
@@ -221,6 +222,7 @@ def track_record(
             chains.values, highest.astype(np.int8), right - traded, new.relative_weights(chains)
         ),
         chains.spread(ranked.reduce(ranked.values, FIRST)),
+        z,
         profile=Profile(tuple(looks.mean(axis=1).tolist()), tuple(looks.std(axis=1).tolist())),
     )
     if repeats and np.count_nonzero(repeats.ranked.sizes) >= _LEAST_REPEATS:

@@ -96,10 +96,13 @@ class Views:
             return Turn(progress=self.progress(reviewer), current=None)
         desk, hidden = self._desk, self._desk.hides_others(place)
         entries = (e for e in desk.history(place).entries if e.reviewer == reviewer or not hidden)
+        given = self._queue.given[place]
         current = OpenRow(
             **dict(self.listed(place, reviewer, whole=True)),
             blind="check" if desk.hides_machine(place) else "double" if hidden else None,
-            given=self.named(self._queue.given[place]),
+            given=self.named(given)
+            if desk.queue.coded.is_audit
+            else [Named(id=id, name="") for id in given],
             suggestions=self._suggester.offers(place),
             copies=self._copies(place, reviewer),
             history=[
@@ -120,7 +123,16 @@ class Views:
         queue, copies = self._queue, self._queue.copies(place)
         if len(copies) == 1:
             return []
-        others = copies[self._desk.open_to(reviewer)[copies] & (copies != place)]
+        desk, others = self._desk, copies[copies != place]
+        final = desk.history(place).final
+        if final and (final.reviewer == reviewer or not desk.hides_others(place)):
+            # A second thought must reach the rows that the first one did.
+            together = [desk.queue.places.get(key) for key in desk.ledger.keys_in(final.batch)]
+            others = np.intersect1d(
+                others, [n for n in together if n is not None and desk.is_from(n, final.batch)]
+            ).astype(np.int32)
+        else:
+            others = others[desk.open_to(reviewer)[others]]
         wordings, own = queue.wordings[others], queue.wordings[place]
         found, room = [], MOST_ROWS - 1
         for wording in list(dict.fromkeys([own, *wordings[:MOST_ROWS].tolist()]))[

@@ -65,9 +65,9 @@ class Copies(BaseModel):
 
 class OpenRow(ListedRow):
     blind: Literal["check", "double"] | None
-    given: list[Named] = Field(description="In an audit, the labels in doubt.")
+    given: list[Named] = Field(description="The labels that an audit doubts, or the old edition's.")
     suggestions: list[Offer]
-    copies: list[Copies] = Field(description="Undecided rows that are like it.")
+    copies: list[Copies] = Field(description="Rows like it: undecided, or decided with it.")
     history: list[Said]
 
 

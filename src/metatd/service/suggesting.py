@@ -26,13 +26,17 @@ class Suggester:
     def offers(self, place: int) -> list[Offer]:
         desk, pipeline, taxonomy = self._desk, self._pipeline, self._pipeline.taxonomy
         texts, blind = desk.queue.texts.section(place, place + 1), desk.hides_machine(place)
+        choices = [id for id in desk.queue.choices[place] if id in taxonomy]
         ranked = {
             number: (score, words) for number, score, words in words_for(self._answerer, texts)
         }
         # The file's own answer comes first: a rule, a concordance or an audit may have given it.
         first = [taxonomy.number(id) for id in desk.queue.suggested(place) if id in taxonomy]
+        others = list(ranked)
+        if choices:  # A concordance rules the rest out.
+            others = sorted(map(taxonomy.number, choices), key=lambda n: -ranked.get(n, (0,))[0])
         chosen: list[int] = []
-        for number in dict.fromkeys([*first, *ranked]):
+        for number in dict.fromkeys([*first, *others]):
             above = taxonomy.distances_up(number)
             related = any(
                 other in above or number in taxonomy.distances_up(other) for other in chosen

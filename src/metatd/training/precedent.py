@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +80,13 @@ class Precedent:
         [entries] = inputs.watch("index", [entries], source if is_path(source) else None)
         return entries
 
+    def for_new_edition(self, has_index: bool) -> "Precedent":
+        if self.index is not None and not has_index:
+            log.warning(
+                "That model's index is of the old edition, and is left out. Give a new --index."
+            )
+        return replace(self, index=None, inputs=tuple(x for x in self.inputs if x.role != "index"))
+
     def data_files(self, folders: Sequence[Path]) -> list[str]:
         """The files that the model was trained on, if they lie unchanged in one of the folders."""
         found = []
@@ -88,8 +95,7 @@ class Precedent:
             if not (path := next((path for path in paths if file_hash(path) == given.hash), None)):
                 raise InputError(
                     f"That model was trained on {quote(given.name)}, which is not here as it was "
-                    "then. "
-                    "Name the files to train on."
+                    "then. Name the files to train on."
                 )
             found.append(str(path))
         return found

@@ -67,8 +67,7 @@ def _read_prefixes(reader: Reader) -> Read | None:
     if odd and len(shapes) > 10 * _FEW:
         draft.warnings.append(
             f"{counted(len(odd), 'code')} unlike all others came out alone at the top: "
-            f"{some(odd)}. "
-            "Mend a slip there, or remove a row that is no class"
+            f"{some(odd)}. Mend a slip there, or remove a row that is no class"
         )
     return draft, kept
 

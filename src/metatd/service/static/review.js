@@ -10,6 +10,7 @@ export class Review {
   #visited = [];
   #chosen = new Map();
   #row = null;
+  #leftOut = new Set();  // Copies stay unticked when their row is shown again.
   disputes = false;
 
   constructor(team, several) {
@@ -41,7 +42,7 @@ export class Review {
       )),
     );
     fill("copies", row.copies.length > 0 && aside("Decided with it (", element("kbd", {}, "N"), " leaves them out):"), row.copies.map((copy) =>
-      element("label", {}, element("input", { type: "checkbox", checked: true }), " ",
+      element("label", {}, element("input", { type: "checkbox", checked: !this.#leftOut.has(`${row.key} ${copy.text}`) }), " ",
         copy.identical ? count(copy.rows.length, "identical row") : [element("bdi", {}, copy.text), copy.rows.length > 1 && ` × ${copy.rows.length}`]),
     ));
     this.#draw();
@@ -96,6 +97,7 @@ export class Review {
     const row = this.#row;
     if (!row || (action === "label" && !this.#chosen.size)) return;
     const ticked = [...byId("copies").querySelectorAll("input")].map((box) => box.checked);
+    row.copies.forEach((copy, n) => this.#leftOut[ticked[n] ? "delete" : "add"](`${row.key} ${copy.text}`));
     const rows = [{ key: row.key, seen: row.seen }, ...row.copies.flatMap((copy, n) => (ticked[n] ? copy.rows : []))];
     const [chosen, comment] = [this.#chosen, byId("comment").value];
     try {
