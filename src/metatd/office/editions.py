@@ -262,7 +262,8 @@ def migrate(
         f"{counted(sum(map(len, asked.values())), 'label')} that were split."
     )
     with quieted(logging.WARNING):
-        batches = [part for batch in known for part in batch.batches()] or None
+        has_classes = len({own for batch in known for own in batch.labels}) > 1
+        batches = [part for batch in known for part in batch.batches()] if has_classes else None
         pipeline = train_on(batches, None, labeller, columns, options, executor, Inputs(), index)
     with progress("Choosing successors", sum(map(len, asked.values()))) as advance:
         for label, places in asked.items():

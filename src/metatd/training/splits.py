@@ -15,6 +15,7 @@ HELD_OUT = 20_000
 # timid. That takes twice as many trainings, which is little up to so many documents times classes.
 _FOLDS, _FOLDS_IF_CHEAP, _CHEAP = 5, 10, 30_000_000
 _NEW_PER_REPEAT = 4
+_LEAST_COPIED = 100
 _MOST_TUNING_DOCUMENTS = 50_000
 
 
@@ -108,6 +109,8 @@ class Splits:
         random = np.random.default_rng([self.seed, 1])
         turns = numbers if corpus.groups is not None else random.integers(count, size=len(units))
         copied = random.permutation(sampled[self.cluster_sizes[sampled] > 1])
+        if len(copied) < _LEAST_COPIED:  # A few odd ones would teach that a copy's label is wrong.
+            copied = copied[:0]
         folds: list[Fold] = []
         for number in np.unique(numbers[new]).tolist():
             own = new[numbers[new] == number]
