@@ -29,15 +29,18 @@ def promise(task):
         rng, truth = random.Random(seed), [labels[n] for n in new]
         noisy = [hurried(texts[n], rng) for n in new]
         renewed = metatd.calibrate(model, noisy[:CALIBRATED_ON], truth[:CALIBRATED_ON])
-        for name, tested in (
-            ("trained", (model, [texts[n] for n in new], truth)),
-            ("calibrated", (renewed, noisy[CALIBRATED_ON:], truth[CALIBRATED_ON:])),
+        for name, precisions, own, rows, wanted in (
+            ("trained", (0.8, 0.9), model, [texts[n] for n in new], truth),
+            ("calibrated", (0.7, 0.8), renewed, noisy[CALIBRATED_ON:], truth[CALIBRATED_ON:]),
         ):
-            for row in metatd.evaluate(*tested, by_precision=True, threads=THREADS)["by_precision"]:
-                if row["precision"] in ((0.8, 0.9) if name == "trained" else (0.7, 0.8)):
-                    runs.setdefault((name, row["precision"]), []).append(row)
+            found = own.predict(rows, top=1, threads=THREADS)
+            scores = np.array([p.suggestions[0].score if p.labels else 0 for p in found])
+            right = np.array([tuple(p.labels) == x for p, x in zip(found, wanted, strict=True)])
+            for asked in precisions:
+                taken = scores >= own._pipeline.record.promise(asked, False).labels.threshold
+                runs.setdefault((name, asked), []).append((right[taken], taken.mean()))
     for (name, asked), rows in runs.items():
-        made = [(r["auto_precision"], r["auto_answers"]) for r in rows if r["auto_answers"]]
+        made = [(float(right.mean()), len(right)) for right, _ in rows if len(right)]
         yield (
             f"{name} {asked}",
             {
@@ -46,7 +49,7 @@ def promise(task):
                 "broken": sum(bool(upper_bound(p * count, count) < asked) for p, count in made),
                 "lowest": min((precision for precision, _ in made), default=None),
                 "mean": float(np.mean([precision for precision, _ in made])) if made else None,
-                "share": float(np.mean([row["auto_share"] for row in rows])),
+                "share": float(np.mean([share for _, share in rows])),
             },
         )
 

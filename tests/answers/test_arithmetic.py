@@ -79,7 +79,7 @@ def test_a_subtree_pools_each_class_once(seed, pooling):
 def test_a_threshold_is_the_lowest_whose_bound_reaches_the_precision(precision):
     taxonomy, ranked, truth = random_case(1, 150)
     record = track_record(HeldOut(ranked, truth), None, Cut(), taxonomy, "exclusive", ranked, 1)
-    promise = record.promise(precision, True)
+    promise = record.changed(z=1.645).promise(precision, True)
     best, scores = ranked.indices[::3], ranked.values[::3]
 
     def lowest_safe(thresholds, outcomes_at):

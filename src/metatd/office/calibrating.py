@@ -24,8 +24,6 @@ from metatd.training.splits import HELD_OUT, group_numbers
 
 log = logging.getLogger(__name__)
 
-# Among so few rows, the luckiest of all thresholds passes a plain 95% bound one time in seven.
-_Z = 2.0
 _CANDIDATES = 64
 
 
@@ -84,7 +82,7 @@ def calibrate(
     vectors, terms = pipeline.featurizer.read(rows.content)
     record = track_record(
         *(held_out, None, cut, taxonomy, "independent" if several else "exclusive"),
-        *(vectors, len(vectors.indices) / max(terms, 1), _Z),
+        *(vectors, len(vectors.indices) / max(terms, 1)),
     )
     recipe = recipe and recipe.changed(inputs=(*recipe.inputs, *inputs))
     return pipeline.changed(scorer=scorer, cut=cut, record=record, recipe=recipe)

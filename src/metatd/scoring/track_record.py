@@ -29,6 +29,8 @@ LOOKS = ("known wording", "length", "best score")
 LEAST_INDEPENDENT = 50
 LEAST_GROUPS = 10
 _LEAST_REPEATS = 30
+# Among few rows, the luckiest of all thresholds passes a plain 95% bound too often.
+_FEW, _Z_FOR_FEW = 10_000, 2.0
 
 
 class SafeScore(NamedTuple):
@@ -204,7 +206,6 @@ def track_record(
     pooling: Pooling,
     known: Rows,
     known_terms: float,
-    z: float = Z_95,
 ) -> TrackRecord:
     """No two of `new` are near copies. `known` holds their vectors, less the unknown terms."""
     ranked, (labels, outcomes) = new.ranked, new.labels(cut)
@@ -222,7 +223,7 @@ def track_record(
             chains.values, highest.astype(np.int8), right - traded, new.relative_weights(chains)
         ),
         chains.spread(ranked.reduce(ranked.values, FIRST)),
-        z,
+        _Z_FOR_FEW if len(ranked) < _FEW else Z_95,
         profile=Profile(tuple(looks.mean(axis=1).tolist()), tuple(looks.std(axis=1).tolist())),
     )
     if repeats and np.count_nonzero(repeats.ranked.sizes) >= _LEAST_REPEATS:
