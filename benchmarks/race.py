@@ -83,9 +83,10 @@ def export(data, corpus):
     """Returns the classes that the columns of y stand for."""
     classes = np.flatnonzero(corpus.labels.column_sizes())
     test = corpus.featurizer.transform(data.test.content)
+    rows = corpus.with_names(np.arange(corpus.documents, dtype=np.int32))
     matrices = {
-        "x": corpus.matrix.to_scipy(),
-        "y": corpus.labels.to_scipy()[:, classes],
+        "x": corpus.matrix.take(rows).to_scipy(),
+        "y": corpus.labels.take(rows).to_scipy()[:, classes],
         "test": test.to_scipy(),
     }
     for name, matrix in matrices.items():

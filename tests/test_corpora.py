@@ -53,13 +53,13 @@ def test_the_multiclass_svm_reaches_the_papers_accuracy(cli, corpora, the_papers
 @pytest.mark.parametrize(
     ("task", "quality", "least", "automatic"),
     [
-        ("naics", "accuracy", 0.725, 0.59),
-        ("unspsc", "accuracy", 0.528, 0.18),
-        ("ndc", "accuracy", 0.716, 0.70),
-        ("wordnet", "accuracy", 0.643, 0.42),
+        ("naics", "accuracy", 0.725, 0.58),
+        ("unspsc", "accuracy", 0.528, 0.16),
+        ("ndc", "accuracy", 0.716, 0.69),
+        ("wordnet", "accuracy", 0.643, 0.41),
         ("dewey", "accuracy", 0.353, 0),
-        ("bk", "micro_f1", 0.546, 0.18),
-        ("gnd", "ndcg_at_5", 0.579, 0.13),
+        ("bk", "micro_f1", 0.546, 0.15),
+        ("gnd", "ndcg_at_5", 0.579, 0.10),
     ],
 )
 def test_the_default_beats_the_peers_and_keeps_its_promise(

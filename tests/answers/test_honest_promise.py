@@ -210,3 +210,12 @@ def test_the_tables_of_evaluate(cli, vague_model, vague_shop):
         assert [float(row[name]) for row in table] == pytest.approx(column)
     assert "By precision:" in cli("evaluate", "m", "test.csv", *asked, "--report", "r.html").out
     assert "A precision of 90.0% was asked for" in Path("r.html").read_text()
+
+
+def test_a_class_whose_rows_are_all_held_out_looks_like_one_that_has_none(shop):
+    rows = as_documents(["one", "two", "three"], ["000", "001", "001"], Columns())
+    corpus = read_corpus(
+        rows.batches(), None, Labeller(shop.taxonomy), Columns(), Options(), Executor(1)
+    )
+    names = corpus.labels.take(corpus.names_for(np.array([1, 2], np.int32))).column_sizes()
+    assert [names[shop.taxonomy.number(id)] for id in ("000", "001", "002")] == [2, 1, 2]

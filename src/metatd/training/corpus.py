@@ -61,6 +61,7 @@ class Corpus:
     entry_rows: range = range(0)
     uncodable: int | None = None  # The class that stands for no code, and by row its texts.
     uncodable_texts: Mapping[int, str] = field(default_factory=dict)
+    stand_ins: int = 0  # The last rows. See `stand_in_documents`.
     asks_for_labels: bool = False  # Whether a query's own labels must be among its candidates.
 
     @cached_property
@@ -73,11 +74,17 @@ class Corpus:
         return np.arange(self.documents, len(self.matrix), dtype=np.int32)
 
     def with_names(self, rows: Indices) -> Indices:
-        return np.concatenate([rows, self.name_rows])
+        return np.concatenate([rows, self.names_for(rows)])
+
+    def names_for(self, rows: Indices) -> Indices:
+        """The name rows to train on beside those documents."""
+        names, stand_ins = np.split(self.name_rows, [len(self.name_rows) - self.stand_ins])
+        sizes = self.labels.take(rows).column_sizes()
+        return np.concatenate([names, stand_ins[sizes[self.labels.take(stand_ins).indices] == 0]])
 
     @cached_property
     def term_documents(self) -> Offsets:
-        return self.matrix.column_sizes()
+        return self.matrix.section(0, len(self.matrix) - self.stand_ins).column_sizes()
 
     def weights_and_groups(self, rows: Indices) -> tuple[Floats | None, Offsets | None]:
         weights = None if self.weights is None else self.weights[rows]
@@ -142,7 +149,13 @@ def read_corpus(
 ) -> Corpus:
     """With no `batches` at all, the taxonomy's names are the only documents."""
     excerpts: list[str] | None = [] if options.keep_examples else None
-    intake = Intake(labeller, Sample(options.seed), excerpts, {name: [] for name in columns.field})
+    intake = Intake(
+        labeller,
+        Sample(options.seed),
+        excerpts,
+        {name: [] for name in columns.field},
+        options.refit,
+    )
     batches = None if batches is None else with_text(batches, columns)
     contents = intake.contents(batches, development, index, options.method in LEARN_FROM_NAMES)
     embeddings: list[Floats] = []
@@ -153,8 +166,7 @@ def read_corpus(
     first = next(contents)
     scheme = choose_scheme(first, options.features, options.language, options.text_weights)
     log.info(f"Features: {scheme.description}.")
-    # Without a final fit the model owes nothing to the development set, not even its IDF.
-    ignored = () if options.refit else intake.development_batches
+    ignored = intake.uncounted_batches
     featurizer, matrix = fit_featurizer(scheme, chain([first], contents), executor, ignored)
     taxonomy, sketches = labeller.taxonomy(), intake.sketches
     labels, documents = intake.store.lists(taxonomy), intake.training_size + intake.development_size
@@ -182,4 +194,5 @@ def read_corpus(
         *(intake.entries, range(intake.coded_size, intake.training_size)),
         taxonomy.number(labeller.uncodable) if labeller.uncodable else None,
         intake.uncodable_texts,
+        intake.stand_ins,
     )

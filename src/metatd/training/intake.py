@@ -15,7 +15,7 @@ from metatd.features.copies import Sketches
 from metatd.features.field_values import FieldValues
 from metatd.io.cells import column_key
 from metatd.labelling.labeller import Labeller
-from metatd.training.name_documents import name_documents
+from metatd.training.name_documents import name_documents, stand_in_documents
 from metatd.training.sample import Sample
 
 # With fewer coded rows, the index's entries are held out too, to have enough to learn from.
@@ -54,11 +54,13 @@ class Intake:
     sample: Sample
     excerpts: list[str] | None
     fields: dict[str, list[FieldValues]]
+    refits: bool
     store: LabelStore = field(default_factory=LabelStore)
     sketches: Sketches = field(default_factory=Sketches)
     entries: Documents | None = None  # Of the index, with their classes.
     uncodable_texts: dict[int, str] = field(default_factory=dict)  # By row.
-    development_batches: set[int] = field(default_factory=set)
+    uncounted_batches: set[int] = field(default_factory=set)  # They add nothing to the vocabulary.
+    stand_ins: int = 0
     coded_size: int = 0
     training_size: int = 0  # With the index.
     development_size: int = 0
@@ -99,14 +101,25 @@ class Intake:
         self.training_size = len(self.store)
         if development is not None:
             self.sample.restart()
-            for number, batch in enumerate(self.labeller.resolve(development), count):
-                self.development_batches.add(number)
+            for batch in self.labeller.resolve(development):
+                if not self.refits:  # Then the model owes nothing to these rows, not even its IDF.
+                    self.uncounted_batches.add(count)
+                count += 1
                 yield self._taken(batch)
             self.development_size = len(self.store) - self.training_size
             if not self.development_size:
                 raise InputError("The development set has no labelled documents.")
         if with_names and columns and (len(self.store) or self.labeller.given):
-            for batch in name_documents(self.labeller.taxonomy(), self.store.numbers).batches():
+            taxonomy, labels_used = self.labeller.taxonomy(), set(self.store.numbers)
+            for batch in name_documents(taxonomy, labels_used).batches():
+                count += 1
+                self.store.add(batch)
+                yield batch.content
+            for number, batch in enumerate(
+                stand_in_documents(taxonomy, labels_used).batches(), count
+            ):
+                self.stand_ins += len(batch)
+                self.uncounted_batches.add(number)
                 self.store.add(batch)
                 yield batch.content
         if not len(self.store):

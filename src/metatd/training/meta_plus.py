@@ -71,7 +71,7 @@ def gatherers_for(run: TrainingRun) -> Callable[[Indices, Callable[[], object]],
         corpus.featurizer.damped(corpus.matrix),
         corpus.labels,
         run.splits.final_rows,
-        corpus.name_rows,
+        corpus.names_for(run.splits.final_rows),
         corpus.sample,
         corpus.encoder,
         corpus.embeddings,
@@ -84,7 +84,7 @@ def gatherers_for(run: TrainingRun) -> Callable[[Indices, Callable[[], object]],
 
     def gatherer(rows: Indices, meanwhile: Callable[[], object]) -> Gatherer:
         """`meanwhile` is serial work, for a thread that the evidence would leave idle."""
-        own = replace(data, documents=rows)
+        own = replace(data, documents=rows, names=corpus.names_for(rows))
         learners = [once.get(kind) or partial(kind.learn, own) for kind in kinds]
         works: list[Callable[[], object]] = [meanwhile, *learners]
         _, *learnt = executor.map(lambda work: work(), works)
