@@ -182,6 +182,7 @@ def test_check_reports_by_row_and_exits_as_train_would(cli):
         "rows_without_a_label": (1, "row 4 of d.csv"),
         "empty_texts": (1, "row 3 of d.csv"),
         "repeated_rows": (1, ""),
+        "near_copies": (0, ""),
         "conflicting_duplicates": (1, "row 2 and row 5 of d.csv"),
         "classes_with_one_or_two_documents": (1, "12"),
         "leaves_without_documents": (1, "13"),

@@ -10,11 +10,12 @@ from metatd.core.caching import cached_property
 from metatd.core.errors import Tally, counted, quote, some
 from metatd.data.documents import Documents
 from metatd.data.taxonomy import Taxonomy
-from metatd.io.cells import PATH_SEPARATOR, category_of, column_key, is_filler, split_path
+from metatd.io.cells import PATH_SEPARATOR, column_key, is_filler, split_path
 
 log = logging.getLogger(__name__)
 
 _NEARBY = 200
+_WITH_POINT = re.compile(r"^(\d+)\.0$")
 _CHECK_DIGIT = re.compile(r"(\d{6,})-\d")
 
 
@@ -138,7 +139,7 @@ class LabelMatcher:
             or self._at_end_of(label)
             or self._by_other_code.get(key)
             # A data frame writes 101.0 for 101. Where codes have dots, that could be a class.
-            or ([] if self._has_dots else self._by_id.get(category_of(label), []))
+            or ([] if self._has_dots else self._by_id.get(_WITH_POINT.sub(r"\1", key), []))
         )
 
     def _at_end_of(self, path: str) -> list[int]:
