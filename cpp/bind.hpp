@@ -6,7 +6,7 @@
 
 #include <memory>
 
-#include "sparse.hpp"
+#include "terms.hpp"
 
 namespace metatd {
 
@@ -29,9 +29,24 @@ nb::object to_numpy(std::vector<T>&& items) {
   return nb::cast(nb::ndarray<nb::numpy, T, nb::ndim<1>>(kept.data(), {kept.size()}, owner));
 }
 
-inline nb::tuple to_numpy(NewRows&& rows) {
-  return nb::make_tuple(to_numpy(std::move(rows.offsets)), to_numpy(std::move(rows.columns)),
-                        to_numpy(std::move(rows.values)));
+// Empties the vectors into a tuple of arrays.
+template <class... Vectors>
+nb::tuple arrays(Vectors&... vectors) {
+  return nb::make_tuple(to_numpy(std::move(vectors))...);
+}
+
+inline nb::tuple to_numpy(NewRows&& rows) { return arrays(rows.offsets, rows.columns, rows.values); }
+
+// Borrows the strings' own storage. A tuple cannot change while the GIL is released.
+inline std::vector<Text> borrow_texts(const nb::tuple& strings) {
+  std::vector<Text> texts;
+  texts.reserve(strings.size());
+  for (nb::handle string : strings) {
+    if (!PyUnicode_Check(string.ptr())) throw nb::type_error("a text must be a string");
+    texts.push_back({PyUnicode_DATA(string.ptr()), PyUnicode_GET_LENGTH(string.ptr()),
+                     static_cast<int>(PyUnicode_KIND(string.ptr()))});
+  }
+  return texts;
 }
 
 template <class Work>
@@ -45,6 +60,7 @@ inline auto borrowed(const char* name) { return nb::arg(name).noconvert(); }
 
 void bind_tree(nb::module_& module);
 void bind_evidence(nb::module_& module);
+void bind_phrases(nb::module_& module);
 void bind_terms(nb::module_& module);
 
 }  // namespace metatd

@@ -2,6 +2,8 @@
 #include "network.hpp"
 #include "reductions.hpp"
 #include "retrieval.hpp"
+#include "vector_search.hpp"
+#include "word_vectors.hpp"
 
 namespace metatd {
 namespace {
@@ -65,15 +67,47 @@ void bind_network(nb::module_& module) {
         without_gil([&] { return run_networks(span(parameters), {span(features), inputs}); }));
   });
   module.def("train_network",
-             [](Array<float> features, int64_t inputs, Array<int64_t> offsets, Array<uint8_t> truth,
+             [](Array<float> features, int64_t inputs, Array<int64_t> offsets, Array<uint8_t> truth, Array<float> guesses,
                 Array<int32_t> documents, bool exclusive, int epochs, int batch, float rate,
                 float decay, uint64_t seed, const StopFlag& stop) {
                const NetworkTraining training{exclusive, epochs, batch, rate, decay, seed};
                return to_numpy(without_gil([&] {
-                 return train_network({span(features), inputs}, span(offsets), span(truth),
+                 return train_network({span(features), inputs}, span(offsets), span(truth), span(guesses),
                                       span(documents), training, stop);
                }));
              });
+}
+
+void bind_vectors(nb::module_& module) {
+  nb::class_<VectorTable>(module, "VectorTable")
+      .def(
+          "__init__",
+          [](VectorTable* self, Array<int8_t> codes, Array<float> scales, int dimensions) {
+            new (self) VectorTable(span(codes), span(scales), dimensions);
+          },
+          borrowed("codes"), borrowed("scales"), nb::arg("dimensions"), nb::keep_alive<1, 2>(),
+          nb::keep_alive<1, 3>())
+      .def("embed",
+           [](const VectorTable& self, const Matrix& rows, Array<int32_t> slots) {
+             return to_numpy(without_gil([&] { return self.embed(rows, span(slots)); }));
+           })
+      .def("dots",
+           [](const VectorTable& self, Array<float> queries, const Pattern& pairs) {
+             return to_numpy(without_gil([&] { return self.dots(span(queries), pairs); }));
+           })
+      .def("nearest", [](const VectorTable& self, Array<float> queries, int k,
+                         Array<float> bonuses, const StopFlag& stop) {
+        return to_numpy(without_gil([&] { return self.nearest(span(queries), k, span(bonuses), stop); }));
+      });
+  nb::class_<VectorTraining>(module, "VectorTraining")
+      .def(nb::init<int, int, int, float, float, float, float, uint64_t>());
+  module.def("learn_vectors", [](const Matrix& texts, const Pattern& labels, Array<int32_t> rows,
+                                 Array<int32_t> slots, const Matrix& classes,
+                                 const VectorTraining& training, const StopFlag& stop) {
+    return to_numpy(without_gil([&] {
+      return learn_vectors(texts, labels, span(rows), span(slots), classes, training, stop);
+    }));
+  });
 }
 
 }  // namespace
@@ -82,6 +116,7 @@ void bind_evidence(nb::module_& module) {
   bind_retrieval(module);
   bind_reductions(module);
   bind_network(module);
+  bind_vectors(module);
 }
 
 }  // namespace metatd

@@ -46,6 +46,7 @@ void bind_module(nb::module_& module) {
 
   bind_tree(module);
   bind_terms(module);
+  bind_phrases(module);
   bind_evidence(module);
 }
 

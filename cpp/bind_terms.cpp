@@ -9,18 +9,6 @@ namespace {
 
 using namespace nb::literals;
 
-// Borrows the strings' own storage. A tuple cannot change while the GIL is released.
-std::vector<Text> borrow_texts(const nb::tuple& strings) {
-  std::vector<Text> texts;
-  texts.reserve(strings.size());
-  for (nb::handle string : strings) {
-    if (!PyUnicode_Check(string.ptr())) throw nb::type_error("a text must be a string");
-    texts.push_back({PyUnicode_DATA(string.ptr()), PyUnicode_GET_LENGTH(string.ptr()),
-                     static_cast<int>(PyUnicode_KIND(string.ptr()))});
-  }
-  return texts;
-}
-
 nb::list to_strings(const std::vector<std::u32string>& spellings) {
   nb::list strings;
   for (const std::u32string& spelling : spellings) {

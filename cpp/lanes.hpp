@@ -40,6 +40,12 @@ inline float largest(Vector a) {
   return result;
 }
 
+inline float total(Vector a) {
+  float result = 0;
+  for (int i = 0; i < kVectorWidth; ++i) result += a[i];
+  return result;
+}
+
 inline int blocks_for(int lanes) { return (lanes + kLanes - 1) / kLanes; }
 
 }  // namespace metatd

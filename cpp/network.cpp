@@ -46,9 +46,7 @@ class Network {
         sum += active * rows_[inputs_ + 1].block[b].part[v];
       }
     }
-    float output = 0;
-    for (int lane = 0; lane < kVectorWidth; ++lane) output += sum[lane];
-    return output;
+    return total(sum);
   }
 
   void backward(const float* input, const Layer& hidden, float error, Network& gradient) const {
@@ -94,8 +92,6 @@ class Adam {
   float mean_bias_ = 1, square_bias_ = 1;
 };
 
-float uniform(Random& random) { return static_cast<float>(random.below(1 << 24)) / (1 << 24); }
-
 // Turns a document's outputs into the derivatives of its loss.
 void to_errors(std::vector<float>& outputs, const uint8_t* truth, bool exclusive) {
   float highest = 0, total = 0, rights = 0;
@@ -136,18 +132,18 @@ std::vector<float> run_networks(Span<float> parameters, const Samples& samples) 
   return outputs;
 }
 
-std::vector<float> train_network(const Samples& samples, Span<int64_t> offsets, Span<uint8_t> truth,
+std::vector<float> train_network(const Samples& samples, Span<int64_t> offsets, Span<uint8_t> truth, Span<float> guesses,
                                  Span<int32_t> documents, const NetworkTraining& training,
                                  const StopFlag& stop) {
   check_offsets(offsets, sample_count(samples));
   check_indices(documents, offsets.size - 1);
-  require(truth.size == sample_count(samples) && training.batch > 0, "each sample needs a truth");
+  require(truth.size == sample_count(samples) && guesses.size == truth.size && training.batch > 0, "each sample needs a truth and a guess");
   Random random(training.seed);
   Network network(samples.inputs), gradient(samples.inputs);
   const float spread = std::sqrt(3.0f / static_cast<float>(samples.inputs));
   for (int64_t p = 0; p < network.size(); ++p)
-    network.floats()[p] = (uniform(random) - 0.5f) * spread;
-  network.floats()[network.size() - kHiddenUnits] = -4;  // Most candidates are wrong.
+    network.floats()[p] = (random.uniform() - 0.5f) * spread;
+  std::fill_n(network.floats() + network.size() - kHiddenUnits, kHiddenUnits, 0.0f);
 
   Adam adam(network.size());
   std::vector<int32_t> order(documents.begin(), documents.end());
@@ -176,12 +172,12 @@ std::vector<float> train_network(const Samples& samples, Span<int64_t> offsets, 
       const auto input = [&](size_t c) { return &samples.features[scored[c] * samples.inputs]; };
       if (hidden.size() < scored.size()) hidden.resize(scored.size());
       errors.resize(scored.size());
-      for (size_t c = 0; c < scored.size(); ++c) errors[c] = network.forward(input(c), hidden[c]);
+      for (size_t c = 0; c < scored.size(); ++c) errors[c] = guesses[scored[c]] + network.forward(input(c), hidden[c]);
       to_errors(errors, rights.data(), training.exclusive);
       for (size_t c = 0; c < scored.size(); ++c) {
         const bool rested = std::exchange(hopeless[scored[c]], !rights[c] && errors[c] < kHopeless);
         const float size = std::abs(errors[c]) * (rested && hopeless[scored[c]] ? kRest : 1);
-        if (size < kSmallError * uniform(random)) continue;
+        if (size < kSmallError * random.uniform()) continue;
         network.backward(input(c), hidden[c], std::copysign(std::max(size, kSmallError), errors[c]),
                          gradient);
       }

@@ -30,6 +30,8 @@ class Random {
     return static_cast<uint32_t>(((mix(state_) >> 32) * bound) >> 32);
   }
 
+  float uniform() { return static_cast<float>(below(1 << 24)) / (1 << 24); }
+
   template <class T>
   void shuffle(T* items, size_t count) {
     for (size_t i = count; i > 1; --i) {

@@ -1,6 +1,7 @@
 // Numbers 64-bit term hashes in the order in which they first appear.
 #pragma once
 
+#include "large_vector.hpp"
 #include "sparse.hpp"
 
 namespace metatd {
@@ -45,7 +46,7 @@ class TermTable {
     }
   }
 
-  std::vector<int32_t> slots_;
+  LargeVector<int32_t> slots_;
   std::vector<uint64_t> hashes_;
   int shift_ = 0;
 };

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from functools import lru_cache, partial
 from typing import Any
 
@@ -124,7 +123,7 @@ class Model:
         side = list(dict(answerer.request.side))
         if len(content := as_content(texts, self._pipeline.training.columns, side)) != 1:
             raise InputError(f"explain takes one document, not {len(content):,}.")
-        return [asdict(explanation) for explanation in explain(answerer, content)]
+        return [explanation.to_dict() for explanation in explain(answerer, content)]
 
     def info(self) -> dict[str, Any]:
         """What `metatd info` shows."""

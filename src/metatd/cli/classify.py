@@ -1,7 +1,7 @@
 """`metatd classify`."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -10,6 +10,7 @@ from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import AnswerFlags, EncoderPlace, Json, ModelArgument, flag
 from metatd.core.errors import InputError, some
 from metatd.data.documents import Texts
+from metatd.evidence.key_phrases import FoundPhrase
 from metatd.io.cells import as_id, column_key
 from metatd.io.files import STANDARD_STREAM, read_lines
 from metatd.model.answering import Answerer
@@ -18,6 +19,8 @@ from metatd.model.explaining import explain as explanations_of
 from metatd.model.predictions import predictions_of
 from metatd.model.request import Request
 from metatd.storage.file import read as read_model
+
+_CONTEXT = 30  # Characters on each side of a phrase.
 
 
 def classify(
@@ -57,7 +60,7 @@ def classify(
     shown = top if json else max(top, int(answers.label_counts[0]))
     [prediction] = predictions_of(answers, answerer, shown)
     if json:
-        reasons = map(asdict, explanations_of(answerer, content)) if explain else None
+        reasons = map(Explanation.to_dict, explanations_of(answerer, content)) if explain else None
         say_json(prediction.to_dict() | ({"explanations": list(reasons)} if reasons else {}))
         return
     [ruling] = answers.rulings or [None]
@@ -78,7 +81,7 @@ def classify(
     ):
         if ruling:
             say(f"\nThe model alone would say {why.id}, for these reasons.")
-        _say_reasons(why)
+        _say_reasons(why, text)
 
 
 def _strongest(shares: Iterable[tuple[str, float]], most: int) -> str:
@@ -87,12 +90,23 @@ def _strongest(shares: Iterable[tuple[str, float]], most: int) -> str:
     return ", ".join(f"{name} {value:+.2f}" for name, value in ordered if abs(value) >= 0.005)
 
 
-def _say_reasons(why: Explanation) -> None:
+def _in_context(found: FoundPhrase, text: str) -> str:
+    start, end = max(found.start - _CONTEXT, 0), found.end + _CONTEXT
+    marked = f"{text[start : found.start]}[{found.text}]{text[found.end : end]}"
+    return "…" * (start > 0) + " ".join(marked.split()) + "…" * (end < len(text))
+
+
+def _say_reasons(why: Explanation, text: str) -> None:
     say("\nPath, and the words that decided each step:")
     for step in why.path:
         say_table([(f"{step.score:.3f}", step.id, step.name)], "  ")
         if words := _strongest(step.words.items(), 5):
             say(f"         {words}")
+    if why.phrases:
+        say("\nKey phrases, each with the share of its texts that have this class:")
+        say_table(
+            ((f"{found.precision:.2f}", _in_context(found, text)) for found in why.phrases), "  "
+        )
     if rival := why.runner_up:
         say("\nRunner-up:")
         say_table([(f"{rival.score:.3f}", rival.id, rival.name)], "  ")

@@ -141,6 +141,17 @@ class Lists(Part):
     def where(self, kept: Bools) -> Self:
         return self.entries_at(offsets_of(kept.view(np.uint8))[self.offsets], kept)
 
+    def as_rows(self, values: "Reals | Integers | None" = None) -> "Rows":
+        """With those values, or else with ones."""
+        own = np.ones(len(self.indices), np.float32) if values is None else values
+        return Rows(self.offsets, self.indices, self.width, own.astype(np.float32, copy=False))
+
+    def by_column(self, numbers: Integers, width: int) -> "Lists":
+        """For each index, the rows that have it, known by their `numbers`."""
+        turned = self.to_scipy().tocsc()
+        rows = numbers[turned.indices].astype(np.int32, copy=False)
+        return Lists(turned.indptr.astype(np.int64), rows, width)
+
     def to_scipy(self) -> "csr_array[Any]":
         return self._as_scipy(np.ones(len(self.indices), np.float32))
 

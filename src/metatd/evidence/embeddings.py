@@ -4,11 +4,13 @@ from typing import Self
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Floats, Indices, Lists, Rows
+from metatd.core.arrays import MAXIMUM, Bools, Floats, Indices, Lists, Rows
+from metatd.core.caching import cached_property
 from metatd.core.errors import ModelFileError
 from metatd.core.parts import ensure
 from metatd.data.documents import Texts
 from metatd.evidence.interface import (
+    Encoded,
     Evidence,
     Findings,
     Signals,
@@ -19,6 +21,7 @@ from metatd.evidence.interface import (
 )
 from metatd.evidence.votes import Votes
 from metatd.features.encoder import Encoder, unit_rows
+from metatd.features.vectors import Vectors
 from metatd.tree.candidates import Query
 
 _MOST_NEIGHBOURS = 100_000  # Each is compared with every document.
@@ -47,12 +50,17 @@ class Embeddings(Evidence):
     documents: Floats
     votes: Votes
     proposals: int = 10
+    wordings: Vectors | None = None  # Each name, synonym and note by itself.
+    class_wordings: Lists | None = None
+    learnt: Vectors | None = None  # By class, if they were learnt with the encoder.
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:
-        encoder, vectors = data.encoder, data.embeddings
-        if encoder is None or vectors is None:
-            return None
+        return cls._of(data, data.encoded, "meaning") if data.encoded else None
+
+    @classmethod
+    def _of(cls, data: TrainingData, encoded: Encoded, by: str) -> Self:
+        vectors = encoded.rows
 
         def by_class(rows: Indices) -> Floats:
             return unit_rows(data.weighed(rows).to_scipy().T @ vectors[rows]).ravel()
@@ -62,13 +70,19 @@ class Embeddings(Evidence):
             rows[:: 1 + len(rows) // _MOST_NEIGHBOURS] if data.options["neighbours"] else rows[:0]
         )
         centroids, names = by_class(np.concatenate([rows, data.names])), by_class(data.names)
+        named = len(data.names)
         return cls(
-            encoder,
+            encoded.encoder,
             vectors.shape[1],
             centroids,
             names,
             vectors[kept].ravel(),
-            Votes.of(data, kept, "meaning", _POWER),
+            Votes.of(data, kept, by, _POWER),
+            wordings=Vectors.of(vectors[data.names]) if named else None,
+            class_wordings=data.labels.take(data.names).by_column(np.arange(named), named)
+            if named
+            else None,
+            learnt=None if encoded.classes is None else Vectors.of(encoded.classes),
         )
 
     def check_fits(self, features: int, classes: int) -> None:
@@ -83,40 +97,77 @@ class Embeddings(Evidence):
         )
         self.votes.check_fits(len(self.votes.labels), classes)
         check_counts(self.proposals)
+        if self.wordings or self.class_wordings:
+            ensure(self.wordings and self.class_wordings, "a name has no embedding")
+            assert self.wordings and self.class_wordings
+            self.class_wordings.check(classes, len(self.wordings))
+            ensure(len(self.class_wordings.indices) == len(self.wordings), "a name has no class")
+        ensure(self.learnt is None or len(self.learnt) == classes, "a class has no learnt vector")
 
     def signal_names(self) -> list[str]:
-        voted = self.votes.signal_names() if len(self.documents) else []
-        return voted + names_with_context("centroid cosine by meaning", "name cosine by meaning")
+        cosines = ["centroid cosine", "name cosine"]
+        cosines += ["nearest name"] * bool(self.wordings) + ["class cosine"] * bool(self.learnt)
+        named = names_with_context(*(f"{cosine} by {self.votes.by}" for cosine in cosines))
+        return self.votes.signal_names() + named if self._has_votes else named
+
+    @property
+    def _has_votes(self) -> bool:
+        return len(self.documents) > 0
+
+    @cached_property
+    def _wording_classes(self) -> Indices:
+        assert self.class_wordings
+        return self.class_wordings.owners()[np.argsort(self.class_wordings.indices)].astype(
+            np.int32
+        )
+
+    def _encoded(self, query: Query) -> Floats:
+        if query.embeddings is not None and not self.learnt:
+            return query.embeddings
+        assert isinstance(query.content, Texts)
+        return self.encoder.encode(query.content.joined())
 
     def examine(self, query: Query) -> Findings:
-        vectors = query.embeddings
-        if vectors is None:
-            assert isinstance(query.content, Texts)
-            vectors = self.encoder.encode(query.content.joined())
+        vectors, count, allowed = self._encoded(query), self.proposals, query.allowed
         if vectors.shape[1] != self.dimensions:
             raise ModelFileError("The model is damaged: its embeddings do not fit its encoder.")
         centroids, names, documents = (
             x.reshape(-1, self.dimensions) for x in (self.centroids, self.names, self.documents)
         )
-        found: list[Lists] = [
-            _nearest(vectors, items, self.proposals, query.allowed) for items in (centroids, names)
-        ]
-        voted = (
-            self.votes.count(_nearest(vectors, documents, self.votes.voters, None))
-            if len(documents)
-            else None
-        )
-        found += voted.proposals if voted else []
+        found: list[Lists] = [_nearest(vectors, x, count, allowed) for x in (centroids, names)]
+        voted = None
+        if self._has_votes:
+            voted = self.votes.count(_nearest(vectors, documents, self.votes.voters, None))
+            found += voted.proposals
+        if self.wordings:
+            classes = self._wording_classes
+            near = self.wordings.nearest(
+                vectors, count, None if allowed is None else allowed[classes]
+            )
+            found.append(Lists(near.offsets, classes[near.indices], len(names)))
+        if self.learnt:
+            found.append(self.learnt.nearest(vectors, count, allowed))
 
         def signals(candidates: Rows) -> Signals:
+            cosines = {}
+            for name, items in (("centroid cosine", centroids), ("name cosine", names)):
+                each = [items[candidates[row]] @ vector for row, vector in enumerate(vectors)]
+                cosines[name] = np.concatenate([np.zeros(0, np.float32), *each])
+            if self.wordings and self.class_wordings:
+                own = self.class_wordings.take(candidates.indices)
+                pairs = Lists(own.offsets[candidates.offsets], own.indices, own.width)
+                cosines["nearest name"] = own.reduce(self.wordings.dots(vectors, pairs), MAXIMUM)
+            if self.learnt:
+                cosines["class cosine"] = self.learnt.dots(vectors, candidates)
             result = voted.signals(candidates) if voted else {}
-            for name, items in (("centroid", centroids), ("name", names)):
-                cosines = [items[candidates[row]] @ vector for row, vector in enumerate(vectors)]
-                result |= with_context(
-                    f"{name} cosine by meaning",
-                    np.concatenate([np.zeros(0, np.float32), *cosines]),
-                    candidates,
-                )
+            for name, values in cosines.items():
+                result |= with_context(f"{name} by {self.votes.by}", values, candidates)
             return result
 
         return Findings(found, signals)
+
+
+class TunedEncoder(Embeddings):
+    @classmethod
+    def learn(cls, data: TrainingData) -> Self | None:
+        return cls._of(data, data.tuned, "tuned meaning") if data.tuned else None

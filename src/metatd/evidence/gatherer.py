@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metatd.core.arrays import FIRST, MAXIMUM, MINIMUM, SUM, Lists
+from metatd.core.arrays import FIRST, MAXIMUM, MINIMUM, SUM, Lists, Rows
 from metatd.core.caching import cached_property
 from metatd.core.errors import quote
 from metatd.core.parts import ensure
@@ -50,6 +50,9 @@ class Gatherer(Finder):
 
     def base(self) -> Classifiers:
         return self.search.classifiers
+
+    def lengthened(self, ranked: Rows, query: Query, count: int) -> Rows:
+        return self.search.lengthened(ranked, query, count)
 
     def find(self, query: Query, most: int | None = None) -> Candidates:
         findings = [evidence.examine(query) for evidence in self.evidence]

@@ -5,13 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from metatd.core.arrays import Bools, Floats, Indices, Lists, Reals, Rows
 from metatd.core.kernels import native
 from metatd.core.parts import Part, ensure
 from metatd.data.documents import Texts
 from metatd.data.taxonomy import Taxonomy
+from metatd.evidence.phrase_learning import PhraseSurvey
 from metatd.features.encoder import Encoder
 from metatd.features.featurizer import Featurizer
 from metatd.features.field_values import FieldValues
@@ -20,6 +19,13 @@ from metatd.tree.candidates import Query
 _LARGEST_COUNT = 100_000
 
 Signals = dict[str, Reals]  # By name, one number per candidate.
+
+
+@dataclass(frozen=True)
+class Encoded:
+    encoder: Encoder
+    rows: Floats  # A unit vector for each.
+    classes: Floats | None = None  # Likewise, if they were learnt with the encoder.
 
 
 @dataclass(frozen=True)
@@ -34,17 +40,17 @@ class TrainingData:
     documents: Indices  # The rows to learn from.
     names: Indices  # The rows that hold the classes' names.
     sample: Texts | None  # Some of the documents as they were written.
-    encoder: Encoder | None
-    embeddings: Floats | None  # Of each row.
+    encoded: Encoded | None  # By the encoder of --embeddings.
     options: Mapping[str, Any]  # Those of training/options.py, by name.
     weights: Floats | None  # Of each row.
     fields: Mapping[str, FieldValues]  # Of each document.
+    phrases: PhraseSurvey | None = None
+    tuned: Encoded | None = None  # By that of --fine-tune, which has seen just these rows.
 
     def weighed(self, rows: Indices) -> Rows:
         """The labels of `rows`, each with its row's weight."""
         labels = self.labels.take(rows)
-        weights = np.ones(len(rows), np.float32) if self.weights is None else self.weights[rows]
-        return Rows(labels.offsets, labels.indices, labels.width, labels.spread(weights))
+        return labels.as_rows(None if self.weights is None else labels.spread(self.weights[rows]))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """How well a class's name, or one of its synonyms, matches the text."""
 
-import re
 from typing import ClassVar, Self
 
 import numpy as np
@@ -22,18 +21,13 @@ from metatd.evidence.interface import (
 from metatd.evidence.postings import nearest, overlaps, postings_of
 from metatd.features.analysers import TextAnalyser
 from metatd.features.featurizer import Featurizer, fit_featurizer
+from metatd.features.name_parts import phrases_of
 from metatd.features.schemes import WORDS, scheme_for_names
 from metatd.tree.candidates import Query
 
 _LONGEST_POSTINGS = 100
 _GROUPS = 3
 _SAMPLE = 4000
-_PHRASE_BREAK = re.compile(r"--|[,;:()\[\]<>/、，；：．（）［］〈〉]| - ")
-
-
-def phrases_of(name: str, synonyms: str) -> list[str]:
-    pieces = [piece.strip() for piece in _PHRASE_BREAK.split(name)]
-    return list(dict.fromkeys(filter(None, [name, *pieces, *synonyms.splitlines()])))
 
 
 class Names(Evidence):
@@ -57,10 +51,12 @@ class Names(Evidence):
             )
         ]
         texts = Texts((tuple(phrase for own in phrases for phrase in own),))
-        if sample is None or not len(texts):
+        analyser = data.featurizer.scheme.analyser
+        if not isinstance(analyser, TextAnalyser) or not len(texts):
             return None
         scheme = scheme_for_names(texts)
         named, _ = fit_featurizer(scheme, [texts], Executor(1))
+        sample = sample or texts
         # Rarity counts among the documents too: a name that is an everyday word says little.
         some = sample.take(np.arange(0, len(sample), 1 + len(sample) // _SAMPLE))
         frequencies = np.append(named.transform(some).column_sizes(), 0)
@@ -71,10 +67,7 @@ class Names(Evidence):
         offsets = offsets_of([len(own) for own in phrases])
         class_phrases = Lists(offsets, np.arange(len(texts), dtype=np.int32), len(texts))
         postings = postings_of(vectors, _LONGEST_POSTINGS)
-        analyser = data.featurizer.scheme.analyser
-        title = (
-            analyser.lead if isinstance(analyser, TextAnalyser) and analyser.columns > 1 else None
-        )
+        title = analyser.lead if analyser.columns > 1 else None
         return cls(featurizer, vectors, postings, class_phrases, masses, title)
 
     def check_fits(self, features: int, classes: int) -> None:

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Indices
+from metatd.core.arrays import Indices, Integers
 from metatd.core.caching import cached_property
 from metatd.core.parts import Part, ensure
 
@@ -35,6 +35,13 @@ class Alphabet(Part):
     def __post_init__(self) -> None:
         whole = len(self.lengths) == len(self.shifts) and self.lengths.sum() == _CODE_POINTS
         ensure(whole and self.lengths.min() > 0, "the alphabet is cut short")
+
+    @classmethod
+    def of(cls, table: Integers) -> "Alphabet":
+        points = np.arange(_CODE_POINTS)
+        shifts = np.where(table > 0, table - points, -_CODE_POINTS).astype(np.int32)
+        starts = np.flatnonzero(np.diff(shifts, prepend=_CODE_POINTS))
+        return cls(np.diff(starts, append=_CODE_POINTS).astype(np.int32), shifts[starts])
 
     @cached_property
     def table(self) -> NDArray[np.uint16]:
@@ -83,6 +90,4 @@ def installed_alphabet() -> Alphabet:
         table[point] = ord(chr(point).lower()[0])
     table[0x3C2] = 0x3C3  # The two small sigmas share one capital.
     table[0xFE00:0xFE10] = 0  # Variation selectors count as marks, and mostly follow emoji.
-    shifts = np.where(table > 0, table - points, -_CODE_POINTS).astype(np.int32)
-    starts = np.flatnonzero(np.diff(shifts, prepend=_CODE_POINTS))
-    return Alphabet(np.diff(starts, append=_CODE_POINTS).astype(np.int32), shifts[starts])
+    return Alphabet.of(table)

@@ -13,8 +13,7 @@ def class_centroids(
     matrix: Rows, labels: Lists, rows: Indices, terms: int, executor: Executor
 ) -> Rows:
     """By class, the sum of its `rows` at unit length, cut to its heaviest terms."""
-    by_class = labels.take(rows).to_scipy().tocsc()
-    members = Lists(by_class.indptr.astype(np.int64), rows[by_class.indices], len(matrix))
+    members = labels.take(rows).by_column(rows, len(matrix))
 
     def add_up(span: tuple[int, int]) -> Rows:
         sums = native.centroids(

@@ -1,23 +1,31 @@
 """A sentence encoder in ONNX, read as sentence-transformers reads it."""
 
+import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metatd.core.arrays import Floats
+from metatd.core.caching import cached_property
 from metatd.core.errors import InputError, import_extra, quote, some
+from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import stop_flag
 from metatd.core.parts import Part, ensure
-from metatd.features.encoder_files import EncoderFiles, locate
+from metatd.features.conversion import converted
+from metatd.features.encoder_files import EncoderFiles, locate, split_revision
 
 log = logging.getLogger(__name__)
 
 _TOKENS_PER_RUN = 1024
+_TEXTS_PER_JOB = 1024
 _MOST_TOKENS = 256
+_TOKEN_LENGTH = 20  # Characters. No more is read of a text than so many for each token.
+MOST_CHARACTERS = _TOKEN_LENGTH * _MOST_TOKENS
 _POOLED = "sentence_embedding"  # An output that has been through every layer.
 # From texts by tokens by dimensions, and each token's place from 1.
 _POOLINGS: dict[str, Callable[[Any, Any], Any]] = {
@@ -30,33 +38,42 @@ _POOLINGS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
+def _tokenizer(description: bytes) -> Any:
+    """Without the padding and truncation that its file may ask for."""
+    tokenizers = import_extra("tokenizers", "embeddings")
+    try:
+        plain = json.loads(description) | {"padding": None, "truncation": None}
+        tokenizer = tokenizers.Tokenizer.from_str(json.dumps(plain))
+        # transformers holds the library below 1.0, which added this step.
+        return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    except Exception as error:  # It raises plain Exceptions.
+        raise InputError(f"Cannot load the encoder's tokenizer.json: {error}") from error
+
+
 class _Runtime:
-    def __init__(self, files: EncoderFiles) -> None:
-        onnx, tokenizers = (
-            import_extra(name, "embeddings") for name in ("onnxruntime", "tokenizers")
-        )
+    def __init__(self, network: Path | bytes, origin: object) -> None:
+        onnx = import_extra("onnxruntime", "embeddings")
         settings = onnx.SessionOptions()
         settings.intra_op_num_threads = 1  # Our own threads each run a batch.
         try:
-            self.session = onnx.InferenceSession(files.network, settings, ["CPUExecutionProvider"])
-            tokenizer = tokenizers.Tokenizer.from_file(files.tokenizer)
-            tokenizer.padding = tokenizer.truncation = None
-            self.tokenizer = tokenizer.compile()
-        except Exception as error:  # Both libraries raise plain Exceptions.
-            raise InputError(f"Cannot load the encoder in {files.folder}: {error}") from error
+            self.session = onnx.InferenceSession(network, settings, ["CPUExecutionProvider"])
+        except Exception as error:  # As above.
+            raise InputError(f"Cannot load the encoder in {origin}: {error}") from error
         self.outputs = [output.name for output in self.session.get_outputs()]
-        self.pooling_in_format_1 = files.pooling_in_format_1()
 
 
 @cache
-def _runtime(source: str, revision: str, digest: str, weights_digest: str) -> _Runtime:
+def _opened(
+    source: str, revision: str, digest: str, weights_digest: str
+) -> tuple[_Runtime, EncoderFiles]:
     files = locate(source, revision)
-    if files.digest() != digest or (weights_digest and files.weights_digest() != weights_digest):
+    same = files.digest() == digest and weights_digest in ("", files.weights_digest())
+    if not (same and files.network):
         raise InputError(
             f"The encoder {quote(source)} is not the one that this model was trained with. "
             "Name that one with --embeddings."
         )
-    return _Runtime(files)
+    return _Runtime(files.network, files.folder), files
 
 
 def unit_rows(vectors: Any) -> Floats:
@@ -78,6 +95,9 @@ class Encoder(Part):
     lower_case: bool = False
     first_position: int | None = None  # None gives every token the position 0.
     output: str = ""  # By default the first.
+    # The ONNX file and tokenizer.json of one that was converted or tuned, and so is nowhere else.
+    network: NDArray[np.uint8] | None = None
+    vocabulary: NDArray[np.uint8] | None = None
 
     def __post_init__(self) -> None:
         ensure(1 < self.most_tokens <= _TOKENS_PER_RUN, "a bad number of tokens")
@@ -85,35 +105,41 @@ class Encoder(Part):
             raise InputError(f"The encoder pools by {some(unknown)}, which metatd does not know.")
 
     @classmethod
-    def find(cls, source: str, prefix: str | None = None) -> "Encoder":
-        """`source` is a folder, or a name on the hub with perhaps `@` and a revision."""
-        is_folder = Path(source).is_dir()
-        source, _, revision = (
-            (str(Path(source).resolve()), "", "") if is_folder else source.partition("@")
-        )
-        files = locate(source, revision, refresh=True)
-        known_by = files.revision, files.digest(), files.weights_digest()
-        runtime, settings = _runtime(source, *known_by), files.settings("sentence_bert_config.json")
-        if (layers := files.further_layers()) and _POOLED not in runtime.outputs:
-            log.warning(
-                f"The ONNX file of {quote(source)} lacks its last layers ({some(layers)}), so its "
-                "vectors are not the publisher's."
-            )
+    def described_by(cls, source: str, files: EncoderFiles, prefix: str | None) -> "Encoder":
+        """Its settings. One that is not published as ONNX still lacks its `network`."""
+        settings = files.settings("sentence_bert_config.json")
         encoder = cls(
             source,
-            known_by[1],
+            files.digest(),
             min(settings.get("max_seq_length") or _MOST_TOKENS, _MOST_TOKENS),
-            known_by[0],
-            known_by[2],
+            files.revision,
+            files.weights_digest(),
             files.pooling(),
             files.prefix(source) if prefix is None else prefix,
             files.pools_prefix(),
             bool(settings.get("do_lower_case")),
             files.first_position(),
-            _POOLED if _POOLED in runtime.outputs else "",
+            vocabulary=None if files.network else np.fromfile(files.tokenizer, np.uint8),
         )
         if encoder.prefix:
             log.info(f"The encoder gets {quote(encoder.prefix)} before each text.")
+        return encoder
+
+    @classmethod
+    def find(cls, source: str, prefix: str | None = None) -> "Encoder":
+        """`source` is a folder, or a name on the hub with perhaps `@` and a revision."""
+        source, revision = split_revision(source)
+        files = locate(source, revision, refresh=True)
+        encoder = cls.described_by(source, files, prefix)
+        if not files.network:
+            encoder = encoder.changed(network=converted(files, encoder.digest))
+        if _POOLED in encoder._runtime.outputs:
+            encoder = encoder.changed(output=_POOLED)
+        elif layers := files.further_layers():
+            log.warning(
+                f"The ONNX file of {quote(source)} lacks its last layers ({some(layers)}), so its "
+                "vectors are not the publisher's."
+            )
         encoder.encode(("",))
         return encoder
 
@@ -122,15 +148,35 @@ class Encoder(Part):
         """What `find` takes to give this very encoder again."""
         return f"{self.source}@{self.revision}" if self.revision else self.source
 
-    def _tokens(self, runtime: _Runtime, text: str) -> list[int]:
+    def _published(self) -> tuple[_Runtime, EncoderFiles]:
+        return _opened(self.source, self.revision, self.digest, self.weights_digest)
+
+    @cached_property
+    def _runtime(self) -> _Runtime:
+        if self.network is None:
+            return self._published()[0]
+        return _Runtime(self.network.tobytes(), "the model")
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        if self.vocabulary is None:
+            return _tokenizer(self._published()[1].tokenizer.read_bytes())
+        return _tokenizer(self.vocabulary.tobytes())
+
+    @cached_property
+    def _modes(self) -> tuple[str, ...]:
+        return self.pooling or self._published()[1].pooling_in_format_1()
+
+    def tokens(self, text: str) -> list[int]:
+        """With the prefix."""
         most = self.most_tokens
-        plain = text[: 20 * most].encode(errors="replace").decode()
-        ids = list(runtime.tokenizer.encode(plain.lower() if self.lower_case else plain).ids) or [0]
+        plain = (self.prefix + text)[: _TOKEN_LENGTH * most].encode(errors="replace").decode()
+        ids = list(self._tokenizer.encode(plain.lower() if self.lower_case else plain).ids) or [0]
         return ids[:-1][: most - 1] + ids[-1:]  # The last one marks the end.
 
-    def _run(self, runtime: _Runtime, tokens: Any) -> Floats:
+    def _run(self, tokens: Any) -> Floats:
         given = {"input_ids": tokens, "attention_mask": np.ones_like(tokens)}
-        places = np.arange(tokens.shape[1])
+        places, runtime = np.arange(tokens.shape[1]), self._runtime
         if self.first_position is not None:
             given["position_ids"] = np.tile(places + self.first_position, (len(tokens), 1))
         names = [wanted.name for wanted in runtime.session.get_inputs()]
@@ -141,21 +187,25 @@ class Encoder(Part):
             raise InputError(f"The encoder {quote(self.source)} does not run: {error}") from error
         if states.ndim == 3:
             unpooled = self.prefix and not self.pools_prefix
-            start = min(len(self._tokens(runtime, self.prefix)), len(places)) - 1 if unpooled else 0
-            modes = self.pooling or runtime.pooling_in_format_1
-            pooled = [_POOLINGS[mode](states[:, start:], places[start:] + 1) for mode in modes]
+            start = min(len(self.tokens("")), len(places)) - 1 if unpooled else 0
+            pooled = [_POOLINGS[m](states[:, start:], places[start:] + 1) for m in self._modes]
             states = np.concatenate(pooled, axis=1)
         return unit_rows(states)
 
-    def encode(self, texts: tuple[str, ...]) -> Floats:
+    def encode(self, texts: Sequence[str]) -> Floats:
         """A unit vector per text. Texts run with others of their own length, and so unpadded."""
-        runtime = _runtime(self.source, self.revision, self.digest, self.weights_digest)
-        tokens = [self._tokens(runtime, self.prefix + text) for text in texts or ("",)]
+        tokens = [self.tokens(text) for text in texts or ("",)]
         lengths = np.array([len(ids) for ids in tokens])
         order, parts = np.argsort(lengths, kind="stable"), []
         for length in np.unique(lengths):
             alike = np.array([tokens[row] for row in order[lengths[order] == length]], np.int64)
             for start in range(0, len(alike), step := _TOKENS_PER_RUN // length):
                 stop_flag.get().check()
-                parts.append(self._run(runtime, alike[start : start + step]))
+                parts.append(self._run(alike[start : start + step]))
         return np.concatenate(parts)[np.argsort(order)][: len(texts)]
+
+    def encode_on(self, executor: Executor, texts: Sequence[str]) -> Floats:
+        """For many texts."""
+        shares = (texts[n : n + _TEXTS_PER_JOB] for n in range(0, len(texts), _TEXTS_PER_JOB))
+        _ = self._runtime  # Or each thread would load its own.
+        return np.concatenate(list(executor.map(self.encode, shares)))

@@ -11,6 +11,9 @@ from typing import Any
 from metatd.core.errors import InputError, import_extra, quote
 
 _NETWORKS = ("onnx/model.onnx", "model.onnx")
+_ONNX = [*_NETWORKS, *(f"{network}?data*" for network in _NETWORKS)]
+# As transformers saves a network, in order of preference. A large one comes in shards.
+_TORCH = (["model*.safetensors", "model.safetensors.index.json"], ["pytorch_model*.bin*"])
 _POOLING = "1_Pooling/config.json"
 _SETTINGS = (
     *(_POOLING, "config.json", "modules.json"),
@@ -40,7 +43,7 @@ def _digest(paths: Iterable[Path]) -> str:
 @dataclass(frozen=True)
 class EncoderFiles:
     folder: Path
-    network: Path
+    network: Path | None  # None where PyTorch's weights stand in for the ONNX file.
     revision: str = ""  # The commit, for one from the hub.
 
     @property
@@ -48,11 +51,13 @@ class EncoderFiles:
         return self.folder / "tokenizer.json"
 
     def digest(self) -> str:
-        return _digest([self.network, self.tokenizer, self.folder / _POOLING])
+        network = [self.network] if self.network else _torch_weights(self.folder)
+        return _digest([*network, self.tokenizer, self.folder / _POOLING])
 
     def weights_digest(self) -> str:
         """Of the files beside a large network that hold its weights."""
-        return _digest(sorted(self.network.parent.glob(f"{self.network.name}?data*")))
+        network = self.network
+        return _digest(sorted(network.parent.glob(f"{network.name}?data*")) if network else [])
 
     def settings(self, name: str) -> Any:
         path = self.folder / name
@@ -95,40 +100,68 @@ class EncoderFiles:
         return [kind for kind in kinds if kind not in ("Transformer", "Pooling", "Normalize")]
 
 
-def _files_in(folder: Path, revision: str = "") -> EncoderFiles | None:
-    found = [folder / name for name in _NETWORKS if (folder / name).is_file()]
-    whole = found and (folder / "tokenizer.json").is_file()
-    return EncoderFiles(folder, found[0], revision) if whole else None
+def _torch_weights(folder: Path) -> list[Path]:
+    found = (sorted(path for name in names for path in folder.glob(name)) for names in _TORCH)
+    return next(filter(None, found), [])
 
 
-def locate(source: str, revision: str = "", refresh: bool = False) -> EncoderFiles:
+def _files_in(folder: Path, revision: str, for_tuning: bool) -> EncoderFiles | None:
+    if not (folder / "tokenizer.json").is_file():
+        return None
+    networks = [folder / name for name in _NETWORKS if (folder / name).is_file()]
+    if networks and not for_tuning:
+        return EncoderFiles(folder, networks[0], revision)
+    return EncoderFiles(folder, None, revision) if _torch_weights(folder) else None
+
+
+def _from_hub(source: str, revision: str, refresh: bool, for_tuning: bool) -> EncoderFiles | None:
+    hub = import_extra("huggingface_hub", "embeddings")
+    try:
+        cached = hub.try_to_load_from_cache(source, "tokenizer.json", revision=revision or None)
+        if isinstance(cached, str) and not refresh:
+            folder = Path(cached).parent
+            if (files := _files_in(folder, folder.name, for_tuning)) and files.network:
+                return files
+        for network in _TORCH if for_tuning else (_ONNX, *_TORCH):
+            wanted = [*network, "tokenizer.json", *_SETTINGS]
+            # With no network, this gives what is cached.
+            folder = Path(
+                hub.snapshot_download(source, revision=revision or None, allow_patterns=wanted)
+            )
+            if files := _files_in(folder, folder.name, for_tuning):
+                return files
+    except Exception as error:  # The hub's client raises errors of several unrelated families.
+        reason = str(error).partition("\n")[0]
+        raise InputError(
+            f"The encoder {quote(source)} is no folder, and cannot be fetched: {reason}"
+        ) from error
+    return None
+
+
+def locate(
+    source: str, revision: str = "", refresh: bool = False, for_tuning: bool = False
+) -> EncoderFiles:
     """In a folder, or else in Hugging Face's cache, or else on its hub.
 
     `refresh` asks the hub first, since another program may have cached only some of the files.
     """
     if Path(source).is_dir():
-        files = _files_in(Path(source))
+        files = _files_in(Path(source), "", for_tuning)
     else:
-        hub = import_extra("huggingface_hub", "embeddings")
-        try:
-            cached = hub.try_to_load_from_cache(source, "tokenizer.json", revision=revision or None)
-            folder = Path(cached).parent if isinstance(cached, str) else None
-            if refresh or not (folder and _files_in(folder)):
-                weights = [f"{network}?data*" for network in _NETWORKS]
-                wanted = [*_NETWORKS, *weights, "tokenizer.json", *_SETTINGS]
-                # With no network, this gives what is cached.
-                fetched = hub.snapshot_download(
-                    source, revision=revision or None, allow_patterns=wanted
-                )
-                folder = Path(fetched)
-            files = _files_in(folder, folder.name) if folder else None
-        except Exception as error:  # The hub's client raises errors of several unrelated families.
-            reason = str(error).partition("\n")[0]
-            raise InputError(
-                f"The encoder {quote(source)} is no folder, and cannot be fetched: {reason}"
-            ) from error
+        files = _from_hub(source, revision, refresh, for_tuning)
     if not files:
-        raise InputError(
-            f"The encoder {quote(source)} needs a tokenizer.json and an onnx/model.onnx."
+        needs = (
+            "a model.safetensors to be tuned; an ONNX file will not do"
+            if for_tuning
+            else "an onnx/model.onnx or a model.safetensors"
         )
+        raise InputError(f"The encoder {quote(source)} needs a tokenizer.json and {needs}.")
     return files
+
+
+def split_revision(source: str) -> tuple[str, str]:
+    """A folder's whole path, or a name on the hub and what follows its `@`."""
+    if Path(source).is_dir():
+        return str(Path(source).resolve()), ""
+    name, _, revision = source.partition("@")
+    return name, revision

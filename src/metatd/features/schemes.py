@@ -46,8 +46,12 @@ def choose_scheme(
         raise InputError(f"There are {counted(len(weights), 'text weight')} for {columns}.")
     if features == "paper":
         return _as_in_the_paper(sample, find_language(language or "english"), weights)
-    short = _mean_length(sample.joined()) < _SHORT
-    return (_for_short if short else _for_long)(sample, find_language(language or "none"), weights)
+    chosen = _for_long if are_long(sample) else _for_short
+    return chosen(sample, find_language(language or "none"), weights)
+
+
+def are_long(sample: Texts) -> bool:
+    return _mean_length(sample.joined()) >= _SHORT
 
 
 def _for_vectors(sample: Rows, features: str) -> Scheme:

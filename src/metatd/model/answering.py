@@ -112,9 +112,7 @@ class Answerer:
 
     def _as_ruled(self, rulings: list[Ruling]) -> Answers:
         labels = Lists.of([ruling.labels for ruling in rulings], len(self.pipeline.taxonomy))
-        ranked = Rows(
-            labels.offsets, labels.indices, labels.width, np.ones(len(labels.indices), np.float32)
-        )
+        ranked = labels.as_rows()
         counts = np.minimum(labels.sizes, min(self.request.max_labels or 2**31, 2**31))
         taken = np.array([ruling.status != "review" for ruling in rulings], bool)
         return Answers(ranked, counts, self._without_ancestors(counts * taken))
@@ -137,6 +135,8 @@ class Answerer:
         if self.promise:
             verdicts = self.promise.judge(ranked, counts, pipeline.taxonomy, pipeline.pooling)
             looks = looks_of(query.matrix, ranked)
+        if (wanted := request.top + bool(pipeline.uncodable)) > ranked.sizes.min(initial=wanted):
+            ranked = pipeline.finder.lengthened(ranked, query, wanted)
         return Answers(ranked, counts, verdicts, query.terms, len(query.matrix.indices), looks)
 
     def watch(self) -> Watch | None:

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from metatd.core.arrays import Indices, Lists, Rows
 from metatd.data.documents import Content, Texts
 from metatd.data.taxonomy import Taxonomy
+from metatd.evidence.key_phrases import FoundPhrase, KeyPhrases
 from metatd.features.featurizer import Featurizer
 from metatd.features.schemes import GRAMS, PAIRS, is_unspaced
 from metatd.model.answering import Answerer
@@ -18,7 +20,7 @@ from metatd.scoring.ancestors import subtree_scores
 from metatd.scoring.scorers import Reason
 from metatd.tree.classifiers import Classifiers
 
-_EXAMPLES = 3
+_EXAMPLES = _PHRASES = 3
 _OPINIONS = ["(the first tree)"]  # What refined experts read beside the text.
 
 
@@ -52,6 +54,10 @@ class Explanation:
     runner_up: Scored | None
     evidence: list[Reason]
     examples: list[Example]
+    phrases: list[FoundPhrase] | None = None  # If the model has key phrases.
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: x for name, x in asdict(self).items() if name != "phrases" or x is not None}
 
 
 def explain(answerer: Answerer, content: Content) -> list[Explanation]:
@@ -74,6 +80,12 @@ def explain(answerer: Answerer, content: Content) -> list[Explanation]:
     def named(place: int) -> tuple[str, str, float]:
         number = scored.indices[place]
         return taxonomy.ids[number], taxonomy.names[number], float(scored.values[place])
+
+    def phrases_for(place: int) -> list[FoundPhrase] | None:
+        for evidence in pipeline.evidence():
+            if isinstance(evidence, KeyPhrases) and isinstance(content, Texts):
+                return evidence.shown(content, scored.indices[place], _PHRASES)
+        return None
 
     def path_to(place: int) -> list[Step]:
         groups = _edges_by_class(classifiers, edges[place])
@@ -98,6 +110,7 @@ def explain(answerer: Answerer, content: Content) -> list[Explanation]:
             next((Scored(*named(other)) for other in order[:2] if other != place), None),
             sorted(pipeline.scorer.reasons(candidates, place), key=lambda r: -r.contribution),
             examples,
+            phrases_for(place),
         )
         for place in order[: request.top]
     ]

@@ -1,6 +1,5 @@
 """The stages that a document goes through, joined up and checked against each other."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from metatd.data.taxonomy import Taxonomy
 from metatd.evidence.embeddings import Embeddings
 from metatd.evidence.gatherer import Gatherer
 from metatd.evidence.interface import Evidence
+from metatd.features.encoder_files import split_revision
 from metatd.features.featurizer import Featurizer
 from metatd.model.examples import Examples
 from metatd.model.recipe import Recipe
@@ -92,7 +92,7 @@ class Pipeline(Part):
         """For an encoder that has moved. Its hash is checked when it is first used."""
         if not any(isinstance(evidence, Embeddings) for evidence in self.evidence()):
             raise InputError("This model was trained without embeddings.")
-        name, _, revision = (source, "", "") if Path(source).is_dir() else source.partition("@")
+        name, revision = split_revision(source)
         moved = [
             e.changed(encoder=e.encoder.changed(source=name, revision=revision))
             if isinstance(e, Embeddings)

@@ -69,7 +69,7 @@ def run_trials(
     corpora: dict[str, tuple[Corpus, dict[Any, Any]]] = {}
     for name, options in variants.items():
         if options.method not in LEARN_FROM_NAMES:
-            options = replace(options, embeddings=None)
+            options = replace(options, embeddings=None, fine_tune=None)
         shaping = [getattr(options, n) for n in OPTIONS if not OPTIONS[n].shares_corpus]
         if (key := repr([options.method in LEARN_FROM_NAMES, *shaping])) not in corpora:
             development = None if split.development is None else split.development.batches()

@@ -1,6 +1,6 @@
 """The meta-classifier of meta-plus: small networks over the candidates' signals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from metatd.core.arrays import Bools, Doubles, Floats, Offsets, Reals, Rows, off
 from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import ensure
+from metatd.scoring.first_guess import FirstGuess
 from metatd.scoring.scorers import Reason, Scorer, probabilities
 from metatd.tree.candidates import Candidates, Finder, check_signals
 
@@ -17,7 +18,7 @@ _LEAST_STEPS = 600
 _BATCH = 32
 _RATE = 0.01
 _MOST_DRAWS = 20
-_DECAY = 300  # Divided by the number of documents.
+_DECAY, _MOST_DECAY = 600, 30  # Divided by the number of documents.
 
 
 class NetworkScorer(Scorer):
@@ -29,6 +30,7 @@ class NetworkScorer(Scorer):
     parameters: Floats
     exclusive: bool
     farthest: float = 8.0  # Standard deviations. The networks have seen nothing that lies beyond.
+    guess: FirstGuess | None = None  # The networks' output is a correction to this.
 
     def __post_init__(self) -> None:
         size = (len(self.signals) + 2) * native.HIDDEN_UNITS
@@ -38,6 +40,9 @@ class NetworkScorer(Scorer):
 
     def check_fits(self, finder: Finder) -> None:
         check_signals(finder.signal_kinds, self.signals)
+        ensure(
+            not self.guess or set(self.guess.signals) <= set(self.signals), "a signal is missing"
+        )
 
     def inputs(self, signals: Mapping[str, Reals]) -> Floats:
         """For one candidate after another, the standardised signals."""
@@ -48,7 +53,8 @@ class NetworkScorer(Scorer):
 
     def outputs(self, candidates: Candidates) -> Floats:
         inputs = self.inputs(candidates.signals)
-        return native.run_networks(self.parameters, inputs, len(self.signals))
+        outputs = native.run_networks(self.parameters, inputs, len(self.signals))
+        return outputs + self.guess.log_odds(candidates) if self.guess else outputs
 
     def score(self, candidates: Candidates) -> Doubles:
         return probabilities(
@@ -65,6 +71,15 @@ class NetworkScorer(Scorer):
         passed[:, 0] = 0
         shares = inputs * (weights * passed[:, None]).sum(axis=2).mean(axis=0)
         baseline = (outgoing[:, 0] + (biases * passed).sum(axis=1)).mean()
+        if guess := self.guess:
+            baseline += guess.log_odds(candidates)[chosen]
+            for name, weight in zip(guess.signals, guess.weights, strict=True):
+                # Only a signal's lead over the other candidates' counts in the guess.
+                values = candidates.signals[name].astype(float)
+                shares[self.signals.index(name)] += (
+                    own := guess.trust * weight * (values[chosen] - values.mean())
+                )
+                baseline -= own
         reasons = [
             Reason(candidates.signal_kinds[name], name, float(signals[name][0]), share)
             for name, share in zip(self.signals, shares.tolist(), strict=True)
@@ -90,6 +105,16 @@ def _scaling(
     return (sums / counts).astype(np.float32), scales.astype(np.float32)
 
 
+def unlearnt_network(
+    signals: Collection[str], exclusive: bool, right_answers: int = 0
+) -> NetworkScorer:
+    """It gives the first guess."""
+    zeros = np.zeros(len(signals), np.float32)
+    parameters = np.zeros((len(signals) + 2) * native.HIDDEN_UNITS, np.float32)
+    guess = FirstGuess.of(signals, right_answers)
+    return NetworkScorer(tuple(signals), zeros, zeros, parameters, exclusive, guess=guess)
+
+
 def fit_network(
     parts: list[Candidates],
     right: Bools,
@@ -106,8 +131,11 @@ def fit_network(
     classes = Rows.stack(part.classes for part in parts)
     names = tuple(parts[0].signal_kinds)
     means, scales = _scaling(parts, names, executor)
-    blank = np.zeros((len(names) + 2) * native.HIDDEN_UNITS, np.float32)
-    scorer = NetworkScorer(names, means, scales, blank, exclusive)
+    scorer = unlearnt_network(names, exclusive, int(right.sum())).changed(
+        means=means, scales=scales
+    )
+    assert scorer.guess
+    guesses = np.concatenate([scorer.guess.log_odds(part) for part in parts])
     inputs = np.empty(len(right) * len(means), np.float32)
     ends = offsets_of([len(part.classes.indices) * len(means) for part in parts])
 
@@ -132,17 +160,18 @@ def fit_network(
             len(means),
             classes.offsets,
             right.view(np.uint8),
+            guesses,
             documents,
             exclusive,
             max(_EPOCHS, _LEAST_STEPS * _BATCH // len(documents)),
             _BATCH,
             _RATE,
-            _DECAY / len(documents),
+            min(_DECAY / len(documents), _MOST_DECAY),
             (seed * _NETWORKS + number) % 2**64,
             stop_flag.get(),
         )
         own = np.repeat(left_out == number, classes.sizes)
-        outputs[own] = native.run_networks(
+        outputs[own] = guesses[own] + native.run_networks(
             parameters, inputs.reshape(len(own), -1)[own].ravel(), len(means)
         )
         return parameters

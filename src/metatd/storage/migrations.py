@@ -39,14 +39,16 @@ _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
         "lower_case": False,
         "first_position": None,
         "output": "",
+        "network": None,
+        "vocabulary": None,
     },
     "gatherer": {"worst_path": -30.0},
     "names": {"proposals": 12},
     "centroids": {"proposals": 10},
-    "embeddings": {"proposals": 10},
+    "embeddings": {"proposals": 10, "wordings": None, "class_wordings": None, "learnt": None},
     "votes": {"voters": 30, "proposals": 10, "weights": None},
     "priors": {"class_signals": _CLASS_SIGNALS},
-    "network scorer": {"farthest": 8.0},
+    "network scorer": {"farthest": 8.0, "guess": None},
     "track record": {"z": 1.645, "negligible": 1e-3}
     | {"groups": None, "inflation": 1.0, "repeats": None, "profile": None},
 }

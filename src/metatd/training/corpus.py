@@ -1,7 +1,7 @@
 """The training documents as a matrix, with their labels as class numbers."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
@@ -17,24 +17,27 @@ from metatd.core.kernels import native
 from metatd.data.columns import Columns
 from metatd.data.documents import BATCH_SIZE, Content, Documents, Texts
 from metatd.data.taxonomy import Taxonomy
+from metatd.evidence.interface import Encoded
+from metatd.evidence.phrase_learning import PhraseSurvey
+from metatd.features.analysers import TextAnalyser
 from metatd.features.copies import fingerprints_of
-from metatd.features.encoder import Encoder
+from metatd.features.encoder import MOST_CHARACTERS, Encoder
 from metatd.features.featurizer import Featurizer, fit_featurizer
 from metatd.features.field_values import FieldValues
 from metatd.features.schemes import choose_scheme
+from metatd.features.word_runs import WordReader, WordStore
 from metatd.labelling.labeller import Labeller
 from metatd.labelling.rows import with_text
 from metatd.training.intake import Intake
 from metatd.training.methods import LEARN_FROM_NAMES
 from metatd.training.options import Options
 from metatd.training.sample import Sample
+from metatd.training.tuning import Tuner
 from metatd.tree.candidates import Query
 
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
-
-_ENCODED_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -54,14 +57,16 @@ class Corpus:
     groups: Offsets | None = None
     fields: Mapping[str, FieldValues] = field(default_factory=dict)
     sample: Texts | None = None
-    encoder: Encoder | None = None
-    embeddings: Floats | None = None
+    encoded: Encoded | None = None
+    tuner: Tuner | None = None
+    texts: Sequence[str] = ()  # Of every row, for the tuner.
     excerpts: list[str] = field(default_factory=list)  # If the model is to keep examples.
     entries: Documents | None = None  # Of the index.
     entry_rows: range = range(0)
     uncodable: int | None = None  # The class that stands for no code, and by row its texts.
     uncodable_texts: Mapping[int, str] = field(default_factory=dict)
     stand_ins: int = 0  # The last rows. See `stand_in_documents`.
+    phrases: PhraseSurvey | None = None
     asks_for_labels: bool = False  # Whether a query's own labels must be among its candidates.
 
     @cached_property
@@ -113,7 +118,7 @@ class Corpus:
             if self.sample and sampled
             else None
         )
-        embeddings = None if self.embeddings is None else self.embeddings[rows]
+        embeddings = None if self.encoded is None else self.encoded.rows[rows]
         wanted = self.labels.take(rows) if self.asks_for_labels else None
         return Query(self.matrix.take(rows), texts, None, embeddings, self.featurizer, 0, wanted)
 
@@ -125,16 +130,11 @@ class Corpus:
         return list(executor.map(lambda part: work(self.query(part)), parts))
 
 
-def _encoding(
-    contents: Iterable[Content], encoder: Encoder, into: list[Floats], executor: Executor
-) -> Iterator[Content]:
+def _noting(contents: Iterable[Content], note: Callable[[Texts], object]) -> Iterator[Content]:
     for content in contents:
         if not isinstance(content, Texts):
             raise InputError("Embeddings need text, and these documents are numbered features.")
-        texts, step = content.joined(), _ENCODED_AT_ONCE
-        into += executor.map(
-            encoder.encode, (texts[n : n + step] for n in range(0, len(texts), step))
-        )
+        note(content)
         yield content
 
 
@@ -158,16 +158,27 @@ def read_corpus(
     )
     batches = None if batches is None else with_text(batches, columns)
     contents = intake.contents(batches, development, index, options.method in LEARN_FROM_NAMES)
-    embeddings: list[Floats] = []
-    encoder = None
+    texts: list[str] = []
+    encoder = tuner = None
     if options.embeddings:
         encoder = Encoder.find(options.embeddings, options.embeddings_prefix)
-        contents = _encoding(contents, encoder, embeddings, executor)
+    if options.fine_tune:
+        tuner = Tuner(
+            options.fine_tune, options.embeddings_prefix, options.fine_tune_epochs, options.seed
+        )
+    if encoder or tuner:
+        contents = _noting(
+            contents, lambda own: texts.extend(text[:MOST_CHARACTERS] for text in own.joined())
+        )
     first = next(contents)
     scheme = choose_scheme(first, options.features, options.language, options.text_weights)
     log.info(f"Features: {scheme.description}.")
-    ignored = intake.uncounted_batches
-    featurizer, matrix = fit_featurizer(scheme, chain([first], contents), executor, ignored)
+    contents, words = chain([first], contents), None
+    if isinstance(first, Texts) and isinstance(scheme.analyser, TextAnalyser):
+        if options.method == "meta-plus" and options.effort != "quick":
+            words = WordStore(WordReader(scheme.analyser.lead))
+            contents = _noting(contents, words.add)
+    featurizer, matrix = fit_featurizer(scheme, contents, executor, intake.uncounted_batches)
     taxonomy, sketches = labeller.taxonomy(), intake.sketches
     labels, documents = intake.store.lists(taxonomy), intake.training_size + intake.development_size
 
@@ -185,14 +196,30 @@ def read_corpus(
             )
         return prints[firsts]
 
+    phrases, entry_rows = None, range(intake.coded_size, intake.training_size)
+    if words:
+        rows, runs = words.joined()
+        coded = (rows < intake.coded_size) | ((rows >= intake.training_size) & (rows < documents))
+        kept = np.flatnonzero(coded)
+        phrases = PhraseSurvey(
+            words.reader,
+            rows[kept],
+            runs.take(kept),
+            taxonomy,
+            intake.entry_texts,
+            entry_rows,
+            labels,
+        )
     sample_rows, sample = intake.sample.chosen()
     return Corpus(
         *(taxonomy, featurizer, matrix, labels, columns, documents, intake.development_size),
         *(sample_rows, copies, intake.weights(), intake.groups()),
         {name: FieldValues.join(parts) for name, parts in intake.fields.items()},
-        *(sample, encoder, np.concatenate(embeddings) if embeddings else None, excerpts or []),
-        *(intake.entries, range(intake.coded_size, intake.training_size)),
+        *(sample, encoder and Encoded(encoder, encoder.encode_on(executor, texts))),
+        *(tuner, texts if tuner else [], excerpts or []),
+        *(intake.entries, entry_rows),
         taxonomy.number(labeller.uncodable) if labeller.uncodable else None,
         intake.uncodable_texts,
         intake.stand_ins,
+        phrases,
     )

@@ -43,15 +43,19 @@ def train_on(
     index: Documents | None = None,
 ) -> Pipeline:
     """`inputs` fills up as the batches are read."""
-    if options.embeddings and options.method != "meta-plus":
+    if (options.embeddings or options.fine_tune) and options.method != "meta-plus":
         raise InputError("Only meta-plus can use embeddings.")
-    if options.embeddings_prefix is not None and not options.embeddings:
+    if options.embeddings_prefix is not None and not (options.embeddings or options.fine_tune):
         log.warning("--embeddings-prefix does not apply without --embeddings, and is ignored.")
+    if options.fine_tune_epochs != Options.fine_tune_epochs and not options.fine_tune:
+        log.warning("--fine-tune-epochs does not apply without --fine-tune, and is ignored.")
     options.warn_of_idle([options.method])
     corpus = read_corpus(batches, development, labeller, columns, options, executor, index)
     recipe = Recipe(
         version("metatd"),
-        vars(options) | {"embeddings": corpus.encoder and corpus.encoder.pinned},
+        vars(options)
+        | {"embeddings": corpus.encoded and corpus.encoded.encoder.pinned}
+        | {"fine_tune": corpus.tuner and corpus.tuner.encoder.pinned},
         "given" if labeller.given else "prefixes" if labeller.by_prefix else "labels",
         labeller.policy,
         tuple(inputs),

@@ -13,12 +13,14 @@ from metatd.data.documents import Content, Documents, Texts, excerpt
 from metatd.data.taxonomy import Taxonomy
 from metatd.features.copies import Sketches
 from metatd.features.field_values import FieldValues
+from metatd.features.schemes import are_long
 from metatd.io.cells import column_key
 from metatd.labelling.labeller import Labeller
 from metatd.training.name_documents import name_documents, stand_in_documents
 from metatd.training.sample import Sample
 
 # With fewer coded rows, the index's entries are held out too, to have enough to learn from.
+# Not beside long texts, though, which they are nothing like.
 _ENOUGH_ROWS = 500
 # The weights' mean is brought between these, since the SVMs' C was chosen for rows that weigh 1.
 _MEAN_WEIGHT = (1.0, 4.0)
@@ -58,6 +60,7 @@ class Intake:
     store: LabelStore = field(default_factory=LabelStore)
     sketches: Sketches = field(default_factory=Sketches)
     entries: Documents | None = None  # Of the index, with their classes.
+    entry_texts: Texts | None = None  # By row.
     uncodable_texts: dict[int, str] = field(default_factory=dict)  # By row.
     uncounted_batches: set[int] = field(default_factory=set)  # They add nothing to the vocabulary.
     stand_ins: int = 0
@@ -75,10 +78,12 @@ class Intake:
         index: Documents | None,
         with_names: bool,
     ) -> Iterator[Content]:
-        count, columns = 0, 1
+        count, columns, long = 0, 1, False
         for batch in self.labeller.resolve(batches or ()):
             count += 1
             columns = len(batch.content.columns) if isinstance(batch.content, Texts) else 0
+            if count == 1 and isinstance(batch.content, Texts):
+                long = are_long(batch.content)
             yield self._taken(batch)
         self.coded_size = len(self.store)
         if batches is not None and not self.coded_size:
@@ -92,12 +97,13 @@ class Intake:
                 np.repeat(np.arange(len(entries)), list(map(len, entries.labels)))
             )
             assert isinstance(single.content, Texts)
+            self.entry_texts = single.content
             labels = [(id,) for own in entries.labels for id in own]
             for batch in replace(
                 single, content=single.content.in_columns(columns), labels=labels
             ).batches():
                 count += 1
-                yield self._taken(batch, sampled=self.coded_size < _ENOUGH_ROWS)
+                yield self._taken(batch, sampled=self.coded_size < _ENOUGH_ROWS and not long)
         self.training_size = len(self.store)
         if development is not None:
             self.sample.restart()
@@ -111,7 +117,7 @@ class Intake:
                 raise InputError("The development set has no labelled documents.")
         if with_names and columns and (len(self.store) or self.labeller.given):
             taxonomy, labels_used = self.labeller.taxonomy(), set(self.store.numbers)
-            for batch in name_documents(taxonomy, labels_used).batches():
+            for batch in name_documents(taxonomy, labels_used, len(self.store)).batches():
                 count += 1
                 self.store.add(batch)
                 yield batch.content

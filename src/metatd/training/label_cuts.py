@@ -18,17 +18,19 @@ def _most_labels(run: TrainingRun) -> int:
     return max(_LEAST_LABEL_ROOM, int(np.quantile(run.corpus.labels.sizes, 0.99)))
 
 
+def untuned_cut(run: TrainingRun) -> Cut:
+    return Cut(_most_labels(run), 0.5) if run.multi_label else Cut()
+
+
 def cut_for_scores(run: TrainingRun, ranked: Rows, truth: Lists) -> Cut:
     return tune_cut(ranked, truth, _most_labels(run)) if run.multi_label else Cut()
 
 
 def cut_for_paths(run: TrainingRun, pilot: Callable[[], Finder]) -> Cut:
     """For a model that ranks by path score. Only several labels need the pilot to be trained."""
-    if not run.multi_label:
-        return Cut()
+    if not (run.multi_label and len(rows := run.splits.development_rows)):
+        return untuned_cut(run)
     most = _most_labels(run)
-    if not len(rows := run.splits.development_rows):
-        return Cut(most, 0.5)
     finder, rows = pilot(), rows[:: 1 + len(rows) // _DOCUMENTS_FOR_A_CUT]
     parts = run.corpus.each_batch(
         rows, lambda query: rank(finder, PathScorer(), query, most), run.executor

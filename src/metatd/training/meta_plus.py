@@ -13,38 +13,26 @@ from metatd.evidence.gatherer import Gatherer
 from metatd.evidence.interface import Evidence, TrainingData
 from metatd.evidence.kinds import EVIDENCE
 from metatd.model.pipeline import Pipeline
-from metatd.scoring.network import fit_network
-from metatd.training.beam import beam, beam_search, reshaped_trainer
+from metatd.scoring.network import fit_network, unlearnt_network
+from metatd.training.beam import beam_search, reshaped_trainer
 from metatd.training.cross_fitting import (
     ask_as_new,
-    calibrated,
     can_calibrate,
     held_out_rows,
     record_of,
 )
 from metatd.training.gibberish import gibberish_like
-from metatd.training.label_cuts import cut_for_scores
+from metatd.training.label_cuts import cut_for_scores, untuned_cut
 from metatd.training.run import TrainingRun, assemble
 from metatd.training.splits import deal
 from metatd.tree.candidates import Candidates, Query
 
 log = logging.getLogger(__name__)
 
-LEAST_TEXTS = 200
+_NO_PROMISE = "No precision can be promised: too few independent rows could be held out."
 _BEAM_CANDIDATES = 20
 _GIBBERISH_SHARE = 0.03
 _BLANKED_ONE_IN = 4
-
-
-def _fall_back(run: TrainingRun, reason: str) -> Pipeline:
-    log.warning(f"Using beam, since {reason}.")
-    run = replace(run, options=replace(run.options, method="beam"))
-    run.options.warn_of_idle(["beam"], ["embeddings"])
-    if can_calibrate(run):
-        return calibrated(run, beam, beam(run))
-    if run.corpus.documents:
-        log.info("No precision can be promised: too few independent rows could be held out.")
-    return beam(run)
 
 
 def _found_without_fields(
@@ -73,11 +61,11 @@ def gatherers_for(run: TrainingRun) -> Callable[[Indices, Callable[[], object]],
         run.splits.final_rows,
         corpus.names_for(run.splits.final_rows),
         corpus.sample,
-        corpus.encoder,
-        corpus.embeddings,
+        corpus.encoded,
         vars(run.options),
         corpus.row_weights,
         corpus.fields,
+        corpus.phrases,
     )
     kinds: list[type[Evidence]] = [EVIDENCE.load(name) for name in EVIDENCE]
     once = {kind: cache(partial(kind.learn, data)) for kind in kinds if not kind.uses_labels}
@@ -85,6 +73,9 @@ def gatherers_for(run: TrainingRun) -> Callable[[Indices, Callable[[], object]],
     def gatherer(rows: Indices, meanwhile: Callable[[], object]) -> Gatherer:
         """`meanwhile` is serial work, for a thread that the evidence would leave idle."""
         own = replace(data, documents=rows, names=corpus.names_for(rows))
+        if corpus.tuner:
+            tuned = corpus.tuner.learn(corpus.texts, corpus.labels, rows, own.names, executor)
+            own = replace(own, tuned=tuned)
         learners = [once.get(kind) or partial(kind.learn, own) for kind in kinds]
         works: list[Callable[[], object]] = [meanwhile, *learners]
         _, *learnt = executor.map(lambda work: work(), works)
@@ -97,16 +88,19 @@ def gatherers_for(run: TrainingRun) -> Callable[[Indices, Callable[[], object]],
 
 def meta_plus(run: TrainingRun) -> Pipeline:
     corpus, executor, seed = run.corpus, run.executor, run.options.seed
-    if (distinct := len(run.splits.independent_rows)) < LEAST_TEXTS:
-        needs = f"meta-plus needs {LEAST_TEXTS} distinct texts to learn from"
-        return _fall_back(run, f"{needs}, and there are {distinct}")
-    if not can_calibrate(run):
-        return _fall_back(run, "no part of the rows can be held out and leave two classes to learn")
+    folds = run.splits.folds
+    known = (corpus.labels.take(corpus.with_names(fold.training)).indices for fold in folds)
     gatherer = gatherers_for(run)
+    if not (len(folds[0].new) and all(len(np.unique(own)) > 1 for own in known)):
+        if corpus.documents:
+            log.info(_NO_PROMISE)
+        finder = gatherer(run.splits.final_rows, lambda: None)
+        scorer = unlearnt_network(finder.signal_kinds, not run.multi_label)
+        return assemble(run, finder, untuned_cut(run), scorer)
     # The networks also learn from repeats, from rows with fields missing, and from nonsense.
     new, repeats, blanked, nonsense = (list[Candidates]() for _ in range(4))
     blanked_rows = []
-    for number, fold in enumerate(run.splits.folds):
+    for number, fold in enumerate(folds):
         find = gatherer(fold.training, lambda: run.corpus.term_documents).find
         new += ask_as_new(run, fold, fold.new, find)
         repeats += ask_as_new(run, fold, fold.repeats, find)
@@ -126,8 +120,7 @@ def meta_plus(run: TrainingRun) -> Pipeline:
     parts = [*new, *repeats, *blanked, *nonsense]
     del new, repeats, blanked, nonsense  # `fit_network` frees each part as it goes.
     candidates = Rows.stack(part.classes for part in parts)
-    if (right := candidates.within(truth)).sum() < LEAST_TEXTS / 4:
-        return _fall_back(run, "too few classes have a second document for meta-plus to learn from")
+    right = candidates.within(truth)
     others = len(candidates) - len(held_out)
     groups = np.append(deal(run.splits.units[held_out], seed + 1), np.arange(others))
     weights = None
@@ -136,5 +129,7 @@ def meta_plus(run: TrainingRun) -> Pipeline:
     scorer, honest = fit_network(parts, right, groups, not run.multi_label, seed, executor, weights)
     ranked = honest.section(0, len(held_out)).ranked()
     cut = cut_for_scores(run, ranked.section(0, len(new_rows)), truth.section(0, len(new_rows)))
-    record = cache(partial(record_of, run, ranked, cut))
+    if not (promises := can_calibrate(run)):
+        log.info(_NO_PROMISE)
+    record = cache(lambda: record_of(run, ranked, cut) if promises else None)
     return assemble(run, gatherer(run.splits.final_rows, record), cut, scorer, record())

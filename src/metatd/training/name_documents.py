@@ -15,17 +15,22 @@ def _in_setting(taxonomy: Taxonomy, id: str) -> str:
     return " ".join([name, *map(taxonomy.name, parents)]) if name and parents else ""
 
 
-def name_documents(taxonomy: Taxonomy, labels: Collection[str]) -> Documents:
+def name_documents(taxonomy: Taxonomy, labels: Collection[str], rows: int) -> Documents:
     """A document for each name, synonym and note of the classes that may be predicted.
 
-    Those are the leaves and the user's labels. Where many of these are inner classes, as in a
-    library's numbers, all the inner classes are.
+    Those are the leaves and the labels of the user's `rows`. So are the inner classes, if many of
+    the labels are such, as in a library's numbers, or if there are no rows to say otherwise.
     """
     inner = sum(bool(taxonomy.child_lists[taxonomy.numbers[label]]) for label in labels)
-    inner_too = inner >= max(_LEAST_INNER, _LEAST_INNER_SHARE * len(labels))
+    inner_too = inner >= max(
+        min(_LEAST_INNER, _LEAST_INNER_SHARE * rows), _LEAST_INNER_SHARE * len(labels)
+    )
     texts, classes = [], []
     for number, id in enumerate(taxonomy.ids):
-        if inner_too or id in labels or not taxonomy.child_lists[number]:
+        children = taxonomy.child_lists[number]
+        # Code lists repeat a name down to their last level, where it is meant to be used.
+        repeated = not rows and taxonomy.names[number] in (taxonomy.names[c] for c in children)
+        if (inner_too and not repeated) or id in labels or not children:
             own = [taxonomy.names[number], *taxonomy.synonyms[number].splitlines()]
             own += [taxonomy.notes[number], "" if id in labels else _in_setting(taxonomy, id)]
             own = [text for text in own if text]

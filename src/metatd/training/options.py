@@ -41,14 +41,29 @@ class Options:
     text_weights: Sequence[float] | None = option(
         None, "A weight for each --text column", "W,W,...", between=(0.001, 1000)
     )
+    effort: str = option(
+        "auto",
+        "Speed against accuracy: quick has no key phrases or word vectors; thorough always has both",
+        choices=("quick", "auto", "thorough"),
+        methods=("meta-plus",),
+    )
     embeddings: str | None = option(
         None,
-        "An ONNX sentence encoder, by Hugging Face name or folder",
+        "A sentence encoder, by Hugging Face name or folder",
         "MODEL",
         methods=("meta-plus",),
     )
     embeddings_prefix: str | None = option(
         None, "What the encoder gets before each text. Default: its own", "TEXT"
+    )
+    fine_tune: str | None = option(
+        None,
+        "A sentence encoder to tune on the data, by Hugging Face name or folder",
+        "MODEL",
+        methods=("meta-plus",),
+    )
+    fine_tune_epochs: int = option(
+        3, "How often the tuning goes over the data. Default: 3", "N", between=(1, 100)
     )
     neighbours: bool = option(
         True, "Keep an index of the documents' terms", methods=("meta-plus",), shares_corpus=True

@@ -8,6 +8,7 @@ import numpy as np
 from metatd.core.arrays import Bools, Indices, Integers, Lists, Offsets
 from metatd.core.caching import cached_property
 from metatd.io.cells import column_key
+from metatd.scoring.track_record import LEAST_INDEPENDENT
 from metatd.training.corpus import Corpus
 
 HELD_OUT = 20_000
@@ -98,9 +99,13 @@ class Splits:
         # The units lie end to end in random order, each a step long per distinct text.
         units = self.units[: corpus.documents]
         places = deal(units, self.seed)
-        lengths = np.bincount(places, 1 / self.cluster_sizes)
+        drawn_on = np.ones(corpus.documents)
+        if not np.isin(corpus.entry_rows, sampled).any():
+            drawn_on[corpus.entry_rows] = 0  # Or a large index would make one fold of most rows.
+        lengths = np.bincount(places, drawn_on / self.cluster_sizes)
         classes = np.count_nonzero(corpus.labels.column_sizes())
-        is_cheap = corpus.documents <= HELD_OUT and corpus.documents * classes <= _CHEAP
+        is_cheap = corpus.documents <= HELD_OUT and len(corpus.matrix) * classes <= _CHEAP
+        is_cheap &= corpus.tuner is None
         fold_length = lengths.sum() / (count := _FOLDS_IF_CHEAP if is_cheap else _FOLDS)
         if corpus.groups is None:  # Then a cluster that was not sampled can stay for training.
             lengths *= np.bincount(places[new], minlength=len(lengths))
@@ -112,9 +117,12 @@ class Splits:
         if len(copied) < _LEAST_COPIED:  # A few odd ones would teach that a copy's label is wrong.
             copied = copied[:0]
         folds: list[Fold] = []
+        enough = (
+            2 * LEAST_INDEPENDENT if corpus.tuner else HELD_OUT
+        )  # Each further fold would be another tuning.
         for number in np.unique(numbers[new]).tolist():
             own = new[numbers[new] == number]
-            if folds and sum(len(fold.new) for fold in folds) + len(folds[0].new) / 2 > HELD_OUT:
+            if folds and sum(len(fold.new) for fold in folds) + len(folds[0].new) / 2 > enough:
                 break
             repeats = copied[(turns[copied] == number) & ~np.isin(copies[copied], copies[own])]
             held_out = own if corpus.groups is None else np.flatnonzero(numbers == number)
@@ -130,7 +138,8 @@ class Splits:
         # A repeat whose copies are all held out with it goes back to them.
         copied = copies[np.setdiff1d(rows, leaving, assume_unique=True)]
         repeats, leaving = (own[np.isin(copies[own], copied)] for own in (repeats, leaving))
-        return Fold(new, repeats, np.setdiff1d(rows, leaving, assume_unique=True))
+        rows, phrases = np.setdiff1d(rows, leaving, assume_unique=True), self.corpus.phrases
+        return Fold(new, repeats, phrases.without_borrowed_entries(rows) if phrases else rows)
 
 
 def deal_by_class(clusters: Integers, labels: Lists, seed: int) -> Offsets:

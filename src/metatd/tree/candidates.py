@@ -71,6 +71,10 @@ class Finder(Part):
         """The signals that its candidates come with, each with the kind of evidence behind it."""
         return {}
 
+    def lengthened(self, ranked: Rows, query: Query, count: int) -> Rows:
+        """With further classes up to `count`, if it can reach more than its candidates."""
+        return ranked
+
     def deciders(self, query: Query) -> tuple[Classifiers, Rows]:
         """The classifiers whose edges make up the candidates' paths, and what they read."""
         return self.base(), query.matrix

@@ -1,8 +1,10 @@
 """R-cut, S-cut and beam search (the paper's Fig. 2), as settings of one walk down the tree."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from metatd.core.arrays import Floats, Lists, Rows
+from metatd.core.arrays import MAXIMUM, MINIMUM, SUM, Floats, Lists, Rows, offsets_of
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import ensure
 from metatd.tree.candidates import Candidates, Finder, Paths, Query
@@ -67,3 +69,39 @@ class TreeSearch(Finder):
         classes = Rows(offsets, tree.classes[leaves], tree.class_count, scores)
         paths = None if most else Paths(Rows.from_kernel(steps, tree.edge_count), ranks, gaps)
         return Candidates(classes, paths)
+
+    def lengthened(self, ranked: Rows, query: Query, count: int) -> Rows:
+        """Up to `count` classes for each document that has any, in the order of a wider search.
+
+        The new ones share half of the last score, so the ranking stays in order and its start as it was.
+        A search that cuts children by rank or threshold reaches only what its method says.
+        """
+        if self.per_parent != EVERY_CHILD or self.thresholds is not None:
+            return ranked
+        known = self.classifiers.tree.leaf_of_class >= 0
+        count = min(
+            count, MOST_KEPT, int(np.sum(known if query.allowed is None else known & query.allowed))
+        )
+        short = np.flatnonzero((ranked.sizes > 0) & (ranked.sizes < count))
+        if not len(short):
+            return ranked
+        head, wide = ranked.take(short), self.changed(width=max(self.width, count))
+        tail = wide.find(
+            replace(query, matrix=query.matrix.take(short), wanted=None), count
+        ).classes
+        tail = tail.where(~tail.within(head))
+        tail = tail.where(tail.places() < tail.spread(count - head.sizes))
+        odds = np.exp(tail.values - tail.spread(tail.reduce(tail.values, MAXIMUM)))
+        # Probabilities that exclude each other must still add up to 1 at the most.
+        room = 1 - head.reduce(head.values, SUM)
+        mass = np.minimum(
+            head.reduce(head.values, MINIMUM), np.where(room < -1e-5, 1, room.clip(0))
+        )
+        scores = odds * tail.spread(mass / 2 / tail.reduce(odds, SUM).clip(1))
+        sizes = ranked.sizes.copy()
+        sizes[short] += tail.sizes
+        ends = ranked.offsets[1:][short].repeat(tail.sizes)
+        classes = np.insert(ranked.indices, ends, tail.indices)
+        return Rows(
+            offsets_of(sizes), classes, ranked.width, np.insert(ranked.values, ends, scores)
+        )

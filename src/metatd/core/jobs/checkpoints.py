@@ -49,14 +49,14 @@ class Checkpoints:
             np.savez(file, np.array(f"{key}-{job}-{len(result)}"), *result)
 
     def finished(self, key: str, job_count: int) -> dict[int, Arrays]:
-        found = {job: r for job in range(job_count) if (r := self._load(key, job)) is not None}
+        found = {job: r for job in range(job_count) if (r := self.load(key, job)) is not None}
         if found:
             log.info(
                 f"Resuming: {len(found):,} of {counted(job_count, 'job')} are in {self._folder}."
             )
         return found
 
-    def _load(self, key: str, job: int) -> Arrays | None:
+    def load(self, key: str, job: int) -> Arrays | None:
         """None for a file that is missing, or that fails the archive's checksums."""
         try:
             with zipfile.ZipFile(self._path(key, job)) as archive:

@@ -41,7 +41,7 @@ class Executor:
         if threads is not None and threads < 1:
             raise InputError(f"threads must be 1 or more, not {threads}.")
         self.threads = threads or available_threads()
-        self._checkpoints = None if checkpoint is None else Checkpoints(checkpoint)
+        self.checkpoints = None if checkpoint is None else Checkpoints(checkpoint)
 
     def close(self) -> None:
         """Lets go of anything that lasts beyond a call."""
@@ -78,7 +78,7 @@ class Executor:
         return self.map(partial(work, shared), items)
 
     def run(self, jobs: Jobs, title: str) -> list[Arrays]:
-        efforts, saved = jobs.efforts(), self._checkpoints
+        efforts, saved = jobs.efforts(), self.checkpoints
         key = saved.key(jobs.inputs()) if saved else ""
         results = saved.finished(key, len(efforts)) if saved else {}
         left = [job for job in range(len(efforts)) if job not in results]

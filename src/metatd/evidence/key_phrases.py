@@ -1,0 +1,94 @@
+"""In a long text, one phrase often decides a code."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from metatd.core.arrays import Rows
+from metatd.core.kernels import native
+from metatd.data.documents import Texts
+from metatd.evidence.interface import Evidence, Findings, Signals, TrainingData, check_counts
+from metatd.evidence.phrase_book import PhraseBook
+from metatd.evidence.postings import nearest
+from metatd.features.word_runs import WordReader
+from metatd.tree.candidates import Query
+
+_LEAST_PROPOSALS, _PROPOSALS_PER_LABEL = 8, 4
+
+
+@dataclass
+class FoundPhrase:
+    """`text` is what stands from `start` to `end` in that text column, counted from 0."""
+
+    text: str
+    column: int
+    start: int
+    end: int
+    source: str
+    precision: float
+
+
+class KeyPhrases(Evidence):
+    reader: WordReader
+    books: tuple[PhraseBook, ...]
+    proposals: int
+
+    @classmethod
+    def learn(cls, data: TrainingData) -> Self | None:
+        if (survey := data.phrases) is None:
+            return None
+        books = [survey.learnt(data.documents)]
+        if any(data.taxonomy.names) or survey.entries:
+            books.append(survey.given(data.documents))
+        per_text = data.labels.sizes[survey.rows].sum() / max(len(survey.rows), 1)
+        proposals = max(_LEAST_PROPOSALS, round(_PROPOSALS_PER_LABEL * per_text))
+        return cls(survey.reader, tuple(books), proposals)
+
+    def check_fits(self, features: int, classes: int) -> None:
+        for book in self.books:
+            book.check_fits(classes)
+        check_counts(self.proposals)
+
+    def signal_names(self) -> list[str]:
+        return [name for book in self.books for name in book.signal_names()]
+
+    def examine(self, query: Query) -> Findings:
+        assert isinstance(query.content, Texts)
+        words = self.reader.read(query.content)
+        ends = np.append(np.flatnonzero(words.indices == native.COLUMN_END), len(words.indices))
+        starts = words.offsets[:-1]
+        titles = (ends[ends.searchsorted(starts)] - starts).astype(np.int32)
+        found = [(book, book.phrases.find(words)) for book in self.books]
+
+        def signals(candidates: Rows) -> Signals:
+            each = (book.signals(own, titles, candidates) for book, own in found)
+            return {name: values for own in each for name, values in own.items()}
+
+        proposals = [
+            nearest(own.forms.as_rows(), book.postings, self.proposals, query.allowed)
+            for book, own in found
+        ]
+        return Findings(proposals, signals)
+
+    def shown(self, text: Texts, number: int, most: int) -> list[FoundPhrase]:
+        """The surest of one text's phrases that point to a class. No two overlap."""
+        words, places = self.reader.read(text), []
+        for book in self.books:
+            found = book.phrases.find(words)
+            links = book.precisions.take(found.forms.indices)
+            links = links.where(links.indices == number)
+            places += [
+                (-round(float(precision), 3), found.firsts[match], found.lasts[match], book.source)
+                for match, precision in zip(links.owners(), links.values, strict=True)
+            ]
+        shown: list[FoundPhrase] = []
+        taken: set[int] = set()
+        for precision, first, last, source in sorted(places):
+            own = set(words.indices[first : last + 1].tolist())
+            if len(shown) < most and not own & taken:
+                taken |= own
+                column, start, end = self.reader.place(text, first, last)
+                written = text.columns[column][0][start:end]
+                shown.append(FoundPhrase(written, column, start, end, source, -precision))
+        return shown

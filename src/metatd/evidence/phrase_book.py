@@ -1,0 +1,75 @@
+"""Phrases that can be found in a text, each with the classes that it points to."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metatd.core.arrays import Floats, Indices, Lists, Rows
+from metatd.core.caching import cached_property
+from metatd.core.kernels import native, stop_flag
+from metatd.core.parts import Part, ensure
+
+_PLACED = ("in all its places", "in the title", "near the start", "outside longer ones")
+
+
+class Matches(NamedTuple):
+    forms: Lists  # By text.
+    firsts: Indices  # The places of each one's first and last word.
+    lasts: Indices
+
+
+class Phrases(Part):
+    """cpp/phrases.hpp describes the fields, and the forms that a phrase can be found in."""
+
+    words: Lists
+    anchors: NDArray[np.uint8]
+    reaches: NDArray[np.uint8]
+
+    @cached_property
+    def finder(self) -> native.PhraseFinder:
+        return native.PhraseFinder(self.words.pattern, self.anchors, self.reaches)
+
+    def find(self, texts: Lists) -> Matches:
+        offsets, forms, firsts, lasts = self.finder.find(texts.pattern, stop_flag.get())
+        return Matches(Lists(offsets, forms, 2 * len(self.words)), firsts, lasts)
+
+
+class PhraseBook(Part):
+    source: str  # "learnt" or "given".
+    phrases: Phrases
+    links: Lists  # By form: classes.
+    # For each link, one strength of each kind, from 0 to 255. The first is the root of the share
+    # of the texts with that form that have the class.
+    strengths: NDArray[np.uint8]
+    kinds: tuple[str, ...]
+
+    def check_fits(self, classes: int) -> None:
+        _ = self.phrases.finder
+        self.links.check(2 * len(self.phrases.words), classes)
+        whole = len(self.strengths) == len(self.links.indices) * len(self.kinds)
+        ensure(whole and self.kinds, "a phrase has no strength")
+
+    @cached_property
+    def precisions(self) -> Rows:
+        roots = self.strengths[:: len(self.kinds)] / np.float32(255)
+        return self.links.as_rows(roots**2)
+
+    @cached_property
+    def postings(self) -> Rows:
+        """Squared, so that one sure phrase outweighs many vague ones."""
+        return self.precisions.with_values(self.precisions.values**2)
+
+    def signal_names(self) -> list[str]:
+        return [f"{self.source} phrase, {kind}" for kind in (*self.kinds, *_PLACED)]
+
+    def signals(self, found: Matches, titles: Indices, candidates: Lists) -> dict[str, Floats]:
+        """`titles` has the number of words in each text's first column."""
+        names, kinds = self.signal_names(), len(self.kinds)
+        values = native.weigh_matches(
+            *(found.forms.pattern, found.firsts, found.lasts, titles),
+            *(self.links.pattern, self.strengths, kinds, candidates.pattern),
+        )
+        layers = np.ascontiguousarray(values.reshape(-1, len(names)).T)
+        layers[kinds] = np.log1p(layers[kinds])
+        return dict(zip(names, layers, strict=True))
