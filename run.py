@@ -14,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / "bin"
+FOR_CHECKS = ("test", "lint", "tune")
 
 
 def call(program: str | Path, *arguments: object, folder: Path | None = ROOT) -> None:
@@ -52,12 +53,12 @@ def demo(arguments: list[str]) -> None:
 
 
 def test(arguments: list[str]) -> None:
-    install(groups=("test", "lint"))
+    install(groups=FOR_CHECKS)
     call("pytest", "-n", "auto", "-rfEs", *arguments)  # Says what each skipped test needs.
 
 
 def lint(arguments: list[str]) -> None:
-    install(groups=("test", "lint"))
+    install(groups=FOR_CHECKS)
     call("ruff", "check", *arguments)
     call("ruff", "format", "--check")
     call("mypy")
@@ -67,7 +68,7 @@ def lint(arguments: list[str]) -> None:
 
 def sanitize(arguments: list[str]) -> None:
     """The kernels' tests, on a build with AddressSanitizer and UBSan. It needs GCC."""
-    install(groups=("test", "lint"))
+    install(groups=FOR_CHECKS)
     target = ROOT / "build" / "sanitized"
     settings = ["-Ccmake.define.METATD_SANITIZE=ON", "-Cbuild-dir=build/sanitize"]
     call("pip", "install", "--quiet", "--no-deps", "--upgrade", "--target", target, *settings, ".")
@@ -87,6 +88,7 @@ def lowest(arguments: list[str]) -> None:
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     extras = project["project"]["optional-dependencies"]
+    del extras["tune"]  # transformers needs newer releases of the others.
     needs = [*project["project"]["dependencies"], *(n for own in extras.values() for n in own)]
     venv.create(folder := ROOT / "build" / "lowest", with_pip=True)
     pinned = [need.replace(">=", "==") for need in needs]
@@ -96,7 +98,7 @@ def lowest(arguments: list[str]) -> None:
 
 
 def benchmark(arguments: list[str]) -> None:
-    install(groups=("benchmark",))
+    install(groups=("benchmark", "tune"))
     call("python", "-m", "benchmarks", *arguments)
 
 

@@ -10,6 +10,7 @@ from benchmarks.confidence import confidence
 from benchmarks.evidence import evidence
 from benchmarks.latency import latency
 from benchmarks.load import load
+from benchmarks.meaning import CODE_LISTS, choices, cold, curve, phrases
 from benchmarks.office import audit, editions, learning, totals, workbench
 from benchmarks.origin import origin
 from benchmarks.papers import papers, studies
@@ -23,6 +24,10 @@ RESULTS = Path(__file__).with_name("results.json")
 PARTS = {
     "race": (race, MEASURES),
     "evidence": (evidence, MEASURES),
+    "choices": (choices, MEASURES),
+    "phrases": (phrases, ("codiesp",)),
+    "cold": (cold, CODE_LISTS),
+    "curve": (curve, ("jobbert",)),
     "confidence": (confidence, MEASURES),
     "promise": (promise, ("naics", "unspsc", "wordnet")),
     "copies": (copies, ("naics",)),

@@ -3,13 +3,13 @@
 from unittest.mock import patch
 
 from benchmarks.race import quality, train
-from benchmarks.tasks import SMALL, THREADS, Data
+from benchmarks.tasks import THREADS, Data
 from metatd.core.jobs.executor import Executor
 from metatd.evidence.kinds import EVIDENCE
 from metatd.model.answering import Answerer, shares_of
 from metatd.model.request import Request
 
-ENCODER = "Xenova/all-MiniLM-L6-v2"
+ON_REQUEST = ("embeddings", "tuned encoder", "fields")
 TITLES = {"names": "name matching"}
 
 
@@ -26,8 +26,6 @@ def evidence(task):
     nameless, blank = Data(task), ("",) * len(data.taxonomy)
     nameless.taxonomy = data.taxonomy.changed(names=blank, synonyms=blank, notes=blank)
     yield "without names", quality_of(nameless, nameless.corpus())
-    for kind in [kind for kind in EVIDENCE if kind != "embeddings"]:
+    for kind in [kind for kind in EVIDENCE if kind not in ON_REQUEST]:
         with patch.object(EVIDENCE.load(kind), "learn", lambda data: None):
             yield f"without {TITLES.get(kind, kind)}", quality_of(data, corpus)
-    if task in SMALL:
-        yield "with embeddings", quality_of(data, data.corpus(embeddings=ENCODER))

@@ -9,6 +9,7 @@ from metatd.report.plots import new_figure, plain_log_axis
 OURS = ("meta-plus", "beam")
 SYSTEMS = (*OURS, "PECOS", "Bonsai", "napkinXC", "HiClass", "LinearSVC")
 TITLES = {"accuracy": "accuracy", "micro_f1": "micro-F1", "ndcg_at_5": "nDCG@5"}
+AUTOMATIC = {"Automatic": ("auto_share", ".0%"), "Their precision": ("auto_precision", ".3f")}
 
 
 def table(header, rows):
@@ -146,6 +147,31 @@ def by_case(measured, title, columns):
     return table(["Task", title, *columns], rows)
 
 
+def choices(measured):
+    columns = {
+        "Quality": ("quality", ".3f"),
+        "Training (s)": ("train_seconds", ",.0f"),
+        "Prediction (µs)": ("predict_microseconds", ",.0f"),
+        "MB": ("megabytes", ",.0f"),
+        "Calibration error": ("calibration_error", ".3f"),
+    }
+    return by_case(measured, "Choice", columns | AUTOMATIC)
+
+
+def phrases(measured):
+    return by_case(measured, "Choice", {"Mean average precision": ("map", ".3f")} | AUTOMATIC)
+
+
+def cold(measured):
+    columns = {"Accuracy": ("accuracy", ".3f"), "Mean reciprocal rank": ("mrr", ".3f")}
+    return by_case(measured, "Choice", columns)
+
+
+def curve(measured):
+    columns = {"Accuracy": "mean", "Lowest": "lowest", "Highest": "highest"}
+    return by_case(measured, "Rows", {title: (key, ".3f") for title, key in columns.items()})
+
+
 def promise(measured):
     columns = {
         "Promises made": ("made", "d"),
@@ -268,6 +294,10 @@ def write_tables(results):
         part.__name__: f"{part(measured['tasks'])}\n\n{caption(measured)}"
         for part in (
             evidence,
+            choices,
+            phrases,
+            cold,
+            curve,
             confidence,
             promise,
             copies,

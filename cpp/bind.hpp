@@ -35,7 +35,9 @@ nb::tuple arrays(Vectors&... vectors) {
   return nb::make_tuple(to_numpy(std::move(vectors))...);
 }
 
-inline nb::tuple to_numpy(NewRows&& rows) { return arrays(rows.offsets, rows.columns, rows.values); }
+inline nb::tuple to_numpy(NewRows&& rows) {
+  return arrays(rows.offsets, rows.columns, rows.values);
+}
 
 // Borrows the strings' own storage. A tuple cannot change while the GIL is released.
 inline std::vector<Text> borrow_texts(const nb::tuple& strings) {

@@ -67,13 +67,13 @@ void bind_network(nb::module_& module) {
         without_gil([&] { return run_networks(span(parameters), {span(features), inputs}); }));
   });
   module.def("train_network",
-             [](Array<float> features, int64_t inputs, Array<int64_t> offsets, Array<uint8_t> truth, Array<float> guesses,
-                Array<int32_t> documents, bool exclusive, int epochs, int batch, float rate,
-                float decay, uint64_t seed, const StopFlag& stop) {
+             [](Array<float> features, int64_t inputs, Array<int64_t> offsets, Array<uint8_t> truth,
+                Array<float> guesses, Array<int32_t> documents, bool exclusive, int epochs,
+                int batch, float rate, float decay, uint64_t seed, const StopFlag& stop) {
                const NetworkTraining training{exclusive, epochs, batch, rate, decay, seed};
                return to_numpy(without_gil([&] {
-                 return train_network({span(features), inputs}, span(offsets), span(truth), span(guesses),
-                                      span(documents), training, stop);
+                 return train_network({span(features), inputs}, span(offsets), span(truth),
+                                      span(guesses), span(documents), training, stop);
                }));
              });
 }
@@ -95,9 +95,10 @@ void bind_vectors(nb::module_& module) {
            [](const VectorTable& self, Array<float> queries, const Pattern& pairs) {
              return to_numpy(without_gil([&] { return self.dots(span(queries), pairs); }));
            })
-      .def("nearest", [](const VectorTable& self, Array<float> queries, int k,
-                         Array<float> bonuses, const StopFlag& stop) {
-        return to_numpy(without_gil([&] { return self.nearest(span(queries), k, span(bonuses), stop); }));
+      .def("nearest", [](const VectorTable& self, Array<float> queries, int k, Array<float> bonuses,
+                         const StopFlag& stop) {
+        return to_numpy(
+            without_gil([&] { return self.nearest(span(queries), k, span(bonuses), stop); }));
       });
   nb::class_<VectorTraining>(module, "VectorTraining")
       .def(nb::init<int, int, int, float, float, float, float, uint64_t>());

@@ -9,11 +9,11 @@ void bind_phrases(nb::module_& module) {
   module.attr("COLUMN_END") = kColumnEnd;
   module.attr("WORD_KEYS") = kWordKeys;
   module.def("read_words", [](const std::vector<nb::tuple>& strings, Array<uint16_t> alphabet,
-                              Array<uint8_t> endings, int shortest_stem, bool with_spans,
-                              const StopFlag& stop) {
+                              Array<uint8_t> endings, int shortest_stem, Array<int32_t> skipped,
+                              bool with_spans, const StopFlag& stop) {
     std::vector<std::vector<Text>> columns;
     for (const nb::tuple& column : strings) columns.push_back(borrow_texts(column));
-    const WordRule rule{span(alphabet), span(endings), shortest_stem};
+    const WordRule rule{span(alphabet), span(endings), shortest_stem, span(skipped)};
     WordRuns runs = without_gil([&] { return read_words(columns, rule, with_spans, stop); });
     return arrays(runs.offsets, runs.keys, runs.spans);
   });
@@ -23,7 +23,8 @@ void bind_phrases(nb::module_& module) {
           "__init__",
           [](PhraseFinder* self, const Pattern& phrases, Array<uint8_t> anchors,
              Array<uint8_t> reaches) {
-            without_gil([&] { return new (self) PhraseFinder(phrases, span(anchors), span(reaches)); });
+            without_gil(
+                [&] { return new (self) PhraseFinder(phrases, span(anchors), span(reaches)); });
           },
           nb::keep_alive<1, 2>())
       .def("find", [](const PhraseFinder& self, const Pattern& texts, const StopFlag& stop) {
@@ -33,23 +34,22 @@ void bind_phrases(nb::module_& module) {
 
   module.def("words_and_pairs", [](const Pattern& texts, const StopFlag& stop) {
     TextPhrases found = without_gil([&] { return words_and_pairs(texts, stop); });
-    return arrays(found.offsets, found.phrases, found.firsts, found.seconds);
+    return arrays(found.offsets, found.phrases, found.repeats, found.firsts, found.seconds);
   });
-  module.def("telling_phrases", [](const Pattern& texts, const Pattern& members,
-                                   Array<int32_t> seen, int keep, const StopFlag& stop) {
-    TellingPhrases found =
-        without_gil([&] { return telling_phrases(texts, members, span(seen), keep, stop); });
-    return arrays(found.offsets, found.phrases, found.hits, found.credits);
+  module.def(
+      "telling_phrases", [](const Pattern& texts, Array<uint8_t> repeats, const Pattern& members,
+                            Array<int32_t> seen, int keep, const StopFlag& stop) {
+        TellingPhrases found = without_gil(
+            [&] { return telling_phrases(texts, span(repeats), members, span(seen), keep, stop); });
+        return arrays(found.offsets, found.phrases, found.hits, found.repeats, found.credits);
+      });
+  module.def("weigh_matches", [](const Pattern& forms, Array<int32_t> firsts, Array<int32_t> lasts,
+                                 Array<int32_t> first_column_sizes, const Pattern& links,
+                                 Array<uint8_t> strengths, int kinds, const Pattern& candidates) {
+    const MatchesOf matches{forms, span(firsts), span(lasts), span(first_column_sizes)};
+    return to_numpy(without_gil(
+        [&] { return weigh_matches(matches, links, span(strengths), kinds, candidates); }));
   });
-  module.def("weigh_matches",
-             [](const Pattern& forms, Array<int32_t> firsts, Array<int32_t> lasts,
-                Array<int32_t> first_column_sizes, const Pattern& links, Array<uint8_t> strengths,
-                int kinds, const Pattern& candidates) {
-               const MatchesOf matches{forms, span(firsts), span(lasts), span(first_column_sizes)};
-               return to_numpy(without_gil([&] {
-                 return weigh_matches(matches, links, span(strengths), kinds, candidates);
-               }));
-             });
 }
 
 }  // namespace metatd

@@ -30,7 +30,11 @@ void read_column(Units units, const WordRule& rule, bool with_spans, WordRuns& r
       ++at;
       continue;
     }
-    runs.keys.push_back(static_cast<int32_t>(1 + ((mix(stem) >> 32) * (kWordKeys - 1) >> 32)));
+    const auto key = static_cast<int32_t>(1 + ((mix(stem) >> 32) * (kWordKeys - 1) >> 32));
+    int32_t is_skipped = 0;
+    for (int32_t other : rule.skipped) is_skipped |= other == key;
+    if (is_skipped) continue;
+    runs.keys.push_back(key);
     if (with_spans) runs.spans.insert(runs.spans.end(), {int32_t(start), int32_t(at)});
   }
 }
@@ -91,7 +95,8 @@ Matches PhraseFinder::find(const Pattern& texts, const StopFlag& stop) const {
     numbers.clear();
     for (int32_t word : text) words_.prefetch(word);
     for (int32_t word : text) numbers.push_back(words_.find(word));
-    for (int32_t number : numbers) __builtin_prefetch(anchored_.data() + starts_[std::max(number, 0)]);
+    for (int32_t number : numbers)
+      __builtin_prefetch(anchored_.data() + starts_[std::max(number, 0)]);
     for (int64_t at = 0; at < text.size; ++at) {
       if (numbers[at] < 0) continue;
       for (int64_t a = starts_[numbers[at]]; a < starts_[numbers[at] + 1]; ++a) {

@@ -12,10 +12,11 @@ constexpr float kLeastPrecision = 0.02f;
 
 TextPhrases words_and_pairs(const Pattern& texts, const StopFlag& stop) {
   struct Count {
-    int32_t texts, last_text;
+    int32_t texts;
+    int64_t last_entry;
   };
   TermTable table(texts.size() / 8);
-  std::vector<Count> counts;
+  LargeVector<Count> counts;
   std::vector<uint64_t> keys;
   std::vector<int32_t> numbers;
   TextPhrases found;
@@ -34,9 +35,14 @@ TextPhrases words_and_pairs(const Pattern& texts, const StopFlag& stop) {
     for (uint64_t key : keys) numbers.push_back(table.add(key));
     counts.resize(table.hashes().size(), {0, -1});
     for (int32_t number : numbers) {
-      if (std::exchange(counts[number].last_text, t) == t) continue;
-      ++counts[number].texts;
+      Count& count = counts[number];
+      if (count.last_entry >= found.offsets.back()) {
+        found.repeats[count.last_entry] = 1;
+        continue;
+      }
+      count = {count.texts + 1, static_cast<int64_t>(found.phrases.size())};
       found.phrases.push_back(number);
+      found.repeats.push_back(0);
     }
     found.offsets.push_back(static_cast<int64_t>(found.phrases.size()));
   }
@@ -50,38 +56,52 @@ TextPhrases words_and_pairs(const Pattern& texts, const StopFlag& stop) {
   }
   int64_t kept = 0, at = 0;
   for (int64_t& end : found.offsets) {
-    for (; at < end; ++at) kept += (found.phrases[kept] = numbers[found.phrases[at]]) >= 0;
+    for (; at < end; ++at) {
+      found.repeats[kept] = found.repeats[at];
+      kept += (found.phrases[kept] = numbers[found.phrases[at]]) >= 0;
+    }
     end = kept;
   }
   found.phrases.resize(kept);
+  found.repeats.resize(kept);
   return found;
 }
 
-TellingPhrases telling_phrases(const Pattern& texts, const Pattern& members, Span<int32_t> seen,
-                               int keep, const StopFlag& stop) {
-  require(members.width() == texts.height() && seen.size == texts.width() && keep > 0,
+TellingPhrases telling_phrases(const Pattern& texts, Span<uint8_t> repeats, const Pattern& members,
+                               Span<int32_t> seen, int keep, const StopFlag& stop) {
+  require(members.width() == texts.height() && seen.size == texts.width() &&
+              repeats.size == texts.size() && keep > 0,
           "the classes or the counts do not fit the texts");
   struct Ranked {
     float score;
-    int32_t phrase, hits, credit;
+    int32_t phrase, hits, repeats, credit;
   };
   TellingPhrases found;
-  std::vector<int32_t> marks(texts.width(), 0), touched;  // First hits, and then ranks from 1.
+  struct Mark {
+    int32_t count, repeats;  // The count is first of hits, and then a rank from 1.
+  };
+  LargeVector<Mark> marks(texts.width(), Mark{0, 0});
+  std::vector<int32_t> touched;
   std::vector<Ranked> ranked;
   for (int32_t c = 0; c < members.height(); ++c) {
     stop.check();
     const Span<int32_t> own = members.columns(c);
     touched.clear(), ranked.clear();
     for (int32_t text : own) {
-      for (int32_t phrase : texts.columns(text)) {
-        if (marks[phrase]++ == 0) touched.push_back(phrase);
+      for (int64_t k = texts.start(text); k < texts.start(text + 1); ++k) {
+        Mark& mark = marks[texts.column_at(k)];
+        if (mark.count++ == 0) touched.push_back(texts.column_at(k));
+        mark.repeats += repeats[k] != 0;
       }
     }
     for (int32_t phrase : touched) {
-      const int32_t hits = std::exchange(marks[phrase], 0);
+      const auto [hits, repeated] = std::exchange(marks[phrase], Mark{0, 0});
       if (hits < std::min<int64_t>(2, own.size)) continue;
       const float precision = hits / (seen[phrase] + 1.0f);
-      if (precision >= kLeastPrecision) ranked.push_back({precision * hits, phrase, hits, 0});
+      // Among a few texts' many rare words, those that the writer comes back to are the subject.
+      const float stress = 1 + 2.0f * repeated / (float(hits) * hits);
+      if (precision >= kLeastPrecision)
+        ranked.push_back({precision * hits * stress, phrase, hits, repeated, 0});
     }
     const size_t count = std::min(ranked.size(), size_t(keep) * kLookedAt);
     std::partial_sort(ranked.begin(), ranked.begin() + count, ranked.end(),
@@ -89,17 +109,19 @@ TellingPhrases telling_phrases(const Pattern& texts, const Pattern& members, Spa
                         return std::tie(a.score, b.phrase) > std::tie(b.score, a.phrase);
                       });
     ranked.resize(count);
-    for (size_t r = 0; r < count; ++r) marks[ranked[r].phrase] = static_cast<int32_t>(r + 1);
+    for (size_t r = 0; r < count; ++r) marks[ranked[r].phrase].count = static_cast<int32_t>(r + 1);
     for (int32_t text : own) {
       uint32_t best = UINT32_MAX;
-      for (int32_t phrase : texts.columns(text)) best = std::min<uint32_t>(best, marks[phrase] - 1);
+      for (int32_t phrase : texts.columns(text))
+        best = std::min<uint32_t>(best, marks[phrase].count - 1);
       if (best < count) ++ranked[best].credit;
     }
     for (size_t r = 0; r < count; ++r) {
-      marks[ranked[r].phrase] = 0;
+      marks[ranked[r].phrase].count = 0;
       if (r >= size_t(keep) && ranked[r].credit == 0) continue;
       found.phrases.push_back(ranked[r].phrase);
       found.hits.push_back(ranked[r].hits);
+      found.repeats.push_back(ranked[r].repeats);
       found.credits.push_back(ranked[r].credit);
     }
     found.offsets.push_back(static_cast<int64_t>(found.phrases.size()));

@@ -132,12 +132,13 @@ std::vector<float> run_networks(Span<float> parameters, const Samples& samples) 
   return outputs;
 }
 
-std::vector<float> train_network(const Samples& samples, Span<int64_t> offsets, Span<uint8_t> truth, Span<float> guesses,
-                                 Span<int32_t> documents, const NetworkTraining& training,
-                                 const StopFlag& stop) {
+std::vector<float> train_network(const Samples& samples, Span<int64_t> offsets, Span<uint8_t> truth,
+                                 Span<float> guesses, Span<int32_t> documents,
+                                 const NetworkTraining& training, const StopFlag& stop) {
   check_offsets(offsets, sample_count(samples));
   check_indices(documents, offsets.size - 1);
-  require(truth.size == sample_count(samples) && guesses.size == truth.size && training.batch > 0, "each sample needs a truth and a guess");
+  require(truth.size == sample_count(samples) && guesses.size == truth.size && training.batch > 0,
+          "each sample needs a truth and a guess");
   Random random(training.seed);
   Network network(samples.inputs), gradient(samples.inputs);
   const float spread = std::sqrt(3.0f / static_cast<float>(samples.inputs));
@@ -172,7 +173,8 @@ std::vector<float> train_network(const Samples& samples, Span<int64_t> offsets, 
       const auto input = [&](size_t c) { return &samples.features[scored[c] * samples.inputs]; };
       if (hidden.size() < scored.size()) hidden.resize(scored.size());
       errors.resize(scored.size());
-      for (size_t c = 0; c < scored.size(); ++c) errors[c] = guesses[scored[c]] + network.forward(input(c), hidden[c]);
+      for (size_t c = 0; c < scored.size(); ++c)
+        errors[c] = guesses[scored[c]] + network.forward(input(c), hidden[c]);
       to_errors(errors, rights.data(), training.exclusive);
       for (size_t c = 0; c < scored.size(); ++c) {
         const bool rested = std::exchange(hopeless[scored[c]], !rights[c] && errors[c] < kHopeless);

@@ -33,8 +33,8 @@ struct NetworkTraining {
 // Minimises the log loss by AdamW, with a rate that falls linearly to 0. `offsets` divides the
 // samples into documents, of which only the listed ones are used. Each sample's `guess` is added
 // to its output, so that the network learns only a correction.
-std::vector<float> train_network(const Samples& samples, Span<int64_t> offsets, Span<uint8_t> truth, Span<float> guesses,
-                                 Span<int32_t> documents, const NetworkTraining& training,
-                                 const StopFlag& stop);
+std::vector<float> train_network(const Samples& samples, Span<int64_t> offsets, Span<uint8_t> truth,
+                                 Span<float> guesses, Span<int32_t> documents,
+                                 const NetworkTraining& training, const StopFlag& stop);
 
 }  // namespace metatd

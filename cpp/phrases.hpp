@@ -14,6 +14,7 @@ struct WordRule {
   Span<uint16_t> alphabet;  // As for count_terms.
   Span<uint8_t> endings;    // By code point below 128: whether a word loses it from its end,
   int shortest_stem;        // down to this length.
+  Span<int32_t> skipped;    // The keys of words that are left out.
 };
 
 struct WordRuns {
@@ -59,6 +60,7 @@ class PhraseFinder {
 struct TextPhrases {
   std::vector<int64_t> offsets{0};
   std::vector<int32_t> phrases;
+  std::vector<uint8_t> repeats;          // Whether the text has it more than once.
   std::vector<int32_t> firsts, seconds;  // By number, the words. A single word has kColumnEnd next.
 };
 TextPhrases words_and_pairs(const Pattern& texts, const StopFlag& stop);
@@ -70,10 +72,11 @@ struct TellingPhrases {
   std::vector<int64_t> offsets{0};
   std::vector<int32_t> phrases;
   std::vector<int32_t> hits;     // The class's texts that have it,
-  std::vector<int32_t> credits;  // and those of them that have no better one.
+  std::vector<int32_t> repeats;  // those of them that have it more than once,
+  std::vector<int32_t> credits;  // and those that have no better one.
 };
-TellingPhrases telling_phrases(const Pattern& texts, const Pattern& members, Span<int32_t> seen,
-                               int keep, const StopFlag& stop);
+TellingPhrases telling_phrases(const Pattern& texts, Span<uint8_t> repeats, const Pattern& members,
+                               Span<int32_t> seen, int keep, const StopFlag& stop);
 
 // What the matches say of each candidate. Row f of `links` lists the classes that form f points
 // to, and each link has `kinds` strengths, from 0 to 255. The result has, for each candidate:

@@ -12,8 +12,9 @@
 namespace metatd {
 namespace {
 
-constexpr int kQueries = 32;  // Go through the table together. Their codes lie [dimension/4][query][4].
-constexpr int kOffset = 64;   // Makes a query's codes unsigned, as the instruction wants them.
+constexpr int kQueries =
+    32;  // Go through the table together. Their codes lie [dimension/4][query][4].
+constexpr int kOffset = 64;  // Makes a query's codes unsigned, as the instruction wants them.
 
 // The products of one vector with each of the first `count` queries, rounded up to eights.
 void multiply(const uint8_t* queries, int count, const int8_t* vector, int dimensions,
@@ -27,13 +28,15 @@ void multiply(const uint8_t* queries, int count, const int8_t* vector, int dimen
       std::memcpy(&four, vector + k, sizeof four);
       for (int e = 0; e < eights(); ++e) {
         const auto* codes = reinterpret_cast<const __m256i*>(queries + k * kQueries) + e;
-        const __m256i pairs = _mm256_maddubs_epi16(_mm256_loadu_si256(codes), _mm256_set1_epi32(four));
+        const __m256i pairs =
+            _mm256_maddubs_epi16(_mm256_loadu_si256(codes), _mm256_set1_epi32(four));
         sums[e] = _mm256_add_epi32(sums[e], _mm256_madd_epi16(pairs, ones));
       }
     }
     std::memcpy(products, sums, sizeof sums);
   };
-  count <= 8 ? run(std::integral_constant<int, 1>()) : run(std::integral_constant<int, kQueries / 8>());
+  count <= 8 ? run(std::integral_constant<int, 1>())
+             : run(std::integral_constant<int, kQueries / 8>());
 #else
   std::fill_n(products, kQueries, 0);
   for (int k = 0; k < dimensions; k += 4) {
@@ -90,7 +93,8 @@ std::vector<float> VectorTable::dots(Span<float> queries, const Pattern& pairs) 
     for (int32_t number : pairs.columns(q)) {
       float sums[16] = {}, sum = 0;
       for (int d = 0; d < dimensions_; d += 16) {
-        for (int lane = 0; lane < 16; ++lane) sums[lane] += query[d + lane] * vector(number)[d + lane];
+        for (int lane = 0; lane < 16; ++lane)
+          sums[lane] += query[d + lane] * vector(number)[d + lane];
       }
       for (float part : sums) sum += part;
       result.push_back(sum * scales_[number]);
@@ -108,7 +112,8 @@ NewRows VectorTable::nearest(Span<float> queries, int k, Span<float> bonuses,
   std::vector<Highest> best(kQueries, Highest(k));
   for (int64_t first = 0; first < queries.size / dimensions_; first += kQueries) {
     stop.check();
-    const int count = static_cast<int>(std::min<int64_t>(kQueries, queries.size / dimensions_ - first));
+    const int count =
+        static_cast<int>(std::min<int64_t>(kQueries, queries.size / dimensions_ - first));
     float steps[kQueries] = {}, floors[kQueries];
     std::fill_n(floors, kQueries, INFINITY);
     for (int q = 0; q < count; ++q) {

@@ -142,8 +142,8 @@ class Learner {
     }
     for (int32_t label = 0; label < labels_.width(); ++label) {
       // How often it is expected among a batch's classes, as a draw or as a label.
-      const float expected = lots(label) / urn_.size() * training_.rivals +
-                             sizes[label] / rows.size * kBatch + 1e-9f;
+      const float expected =
+          lots(label) / urn_.size() * training_.rivals + sizes[label] / rows.size * kBatch + 1e-9f;
       chances_.push_back(-std::expm1(-expected));
       shifts_.push_back(training_.prior * std::log(sizes[label] + 1e-3f) -
                         std::log(chances_.back()));
@@ -292,7 +292,8 @@ std::vector<float> learn_vectors(const Matrix& texts, const Pattern& labels, Spa
   require(training.dimensions > 0 && training.dimensions % kLanes == 0 && training.rivals >= 0,
           "a bad size of vectors");
   check_indices(rows, texts.height());
-  for (int32_t slot : slots) require(slot >= -1 && slot < classes.width(), "a slot is out of range");
+  for (int32_t slot : slots)
+    require(slot >= -1 && slot < classes.width(), "a slot is out of range");
   for (int32_t row : rows) require(!labels.columns(row).empty(), "a row has no label");
   return Learner(texts, labels, slots, classes, training).run(rows, stop);
 }

@@ -10,7 +10,6 @@ from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import AnswerFlags, EncoderPlace, Json, ModelArgument, flag
 from metatd.core.errors import InputError, some
 from metatd.data.documents import Texts
-from metatd.evidence.key_phrases import FoundPhrase
 from metatd.io.cells import as_id, column_key
 from metatd.io.files import STANDARD_STREAM, read_lines
 from metatd.model.answering import Answerer
@@ -19,8 +18,6 @@ from metatd.model.explaining import explain as explanations_of
 from metatd.model.predictions import predictions_of
 from metatd.model.request import Request
 from metatd.storage.file import read as read_model
-
-_CONTEXT = 30  # Characters on each side of a phrase.
 
 
 def classify(
@@ -81,7 +78,7 @@ def classify(
     ):
         if ruling:
             say(f"\nThe model alone would say {why.id}, for these reasons.")
-        _say_reasons(why, text)
+        _say_reasons(why)
 
 
 def _strongest(shares: Iterable[tuple[str, float]], most: int) -> str:
@@ -90,13 +87,7 @@ def _strongest(shares: Iterable[tuple[str, float]], most: int) -> str:
     return ", ".join(f"{name} {value:+.2f}" for name, value in ordered if abs(value) >= 0.005)
 
 
-def _in_context(found: FoundPhrase, text: str) -> str:
-    start, end = max(found.start - _CONTEXT, 0), found.end + _CONTEXT
-    marked = f"{text[start : found.start]}[{found.text}]{text[found.end : end]}"
-    return "…" * (start > 0) + " ".join(marked.split()) + "…" * (end < len(text))
-
-
-def _say_reasons(why: Explanation, text: str) -> None:
+def _say_reasons(why: Explanation) -> None:
     say("\nPath, and the words that decided each step:")
     for step in why.path:
         say_table([(f"{step.score:.3f}", step.id, step.name)], "  ")
@@ -104,9 +95,8 @@ def _say_reasons(why: Explanation, text: str) -> None:
             say(f"         {words}")
     if why.phrases:
         say("\nKey phrases, each with the share of its texts that have this class:")
-        say_table(
-            ((f"{found.precision:.2f}", _in_context(found, text)) for found in why.phrases), "  "
-        )
+        marked = ((p.precision, f"{p.before}[{p.text}]{p.after}") for p in why.phrases)
+        say_table(((f"{share:.2f}", " ".join(text.split())) for share, text in marked), "  ")
     if rival := why.runner_up:
         say("\nRunner-up:")
         say_table([(f"{rival.score:.3f}", rival.id, rival.name)], "  ")

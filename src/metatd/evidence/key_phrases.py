@@ -14,7 +14,8 @@ from metatd.evidence.postings import nearest
 from metatd.features.word_runs import WordReader
 from metatd.tree.candidates import Query
 
-_LEAST_PROPOSALS, _PROPOSALS_PER_LABEL = 8, 4
+_PROPOSALS = (8, 200)
+_CONTEXT = 30  # Characters.
 
 
 @dataclass
@@ -25,8 +26,10 @@ class FoundPhrase:
     column: int
     start: int
     end: int
+    before: str  # A little of what stands on each side.
+    after: str
     source: str
-    precision: float
+    precision: float  # The share of the training texts with this phrase that have the class.
 
 
 class KeyPhrases(Evidence):
@@ -42,7 +45,8 @@ class KeyPhrases(Evidence):
         if any(data.taxonomy.names) or survey.entries:
             books.append(survey.given(data.documents))
         per_text = data.labels.sizes[survey.rows].sum() / max(len(survey.rows), 1)
-        proposals = max(_LEAST_PROPOSALS, round(_PROPOSALS_PER_LABEL * per_text))
+        # A text with many codes has most of them by a rare phrase, which ranks low.
+        proposals = int(np.clip(1.5 * per_text**2, *_PROPOSALS))
         return cls(survey.reader, tuple(books), proposals)
 
     def check_fits(self, features: int, classes: int) -> None:
@@ -89,6 +93,9 @@ class KeyPhrases(Evidence):
             if len(shown) < most and not own & taken:
                 taken |= own
                 column, start, end = self.reader.place(text, first, last)
-                written = text.columns[column][0][start:end]
-                shown.append(FoundPhrase(written, column, start, end, source, -precision))
+                written, opens = text.columns[column][0], max(start - _CONTEXT, 0)
+                before = "…" * (opens > 0) + written[opens:start]
+                after = written[end : end + _CONTEXT] + "…" * (end + _CONTEXT < len(written))
+                place = written[start:end], column, start, end, before, after
+                shown.append(FoundPhrase(*place, source, -precision))
         return shown

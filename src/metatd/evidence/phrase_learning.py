@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metatd.core.arrays import (
     MAXIMUM,
@@ -25,10 +26,11 @@ from metatd.evidence.phrase_book import PhraseBook, Phrases
 from metatd.features.name_parts import phrases_of
 from metatd.features.word_runs import WordReader
 
-_PER_CLASS = 6
+_IN_ALL, _PER_CLASS = 100_000, (6, 30)  # Learnt phrases.
 _LONGEST = 12  # Words. A longer name is not found whole in a text.
 _SLACK = 4  # Other words that may stand among those of a given phrase.
 _DOUBT = 1.5  # Imagined texts that have the phrase and not the class.
+_LUCK = 2  # A learnt phrase was picked from many, so its first few hits count for less.
 _TRUST = 0.5  # Imagined texts that have a given phrase and its class.
 _NO_ROW = -1
 
@@ -69,22 +71,22 @@ class PhraseSurvey:
     labels: Lists  # Of every row.
 
     @cached_property
-    def _found(self) -> tuple[Lists, Indices, Indices]:
-        offsets, phrases, firsts, seconds = native.words_and_pairs(
+    def _found(self) -> tuple[Lists, NDArray[np.uint8], Indices, Indices]:
+        offsets, phrases, repeats, firsts, seconds = native.words_and_pairs(
             self.words.pattern, stop_flag.get()
         )
-        return Lists(offsets, phrases, len(firsts)), firsts, seconds
+        return Lists(offsets, phrases, len(firsts)), repeats, firsts, seconds
 
     @cached_property
     def _word_counts(self) -> tuple[native.TermTable, Integers]:
-        found, firsts, seconds = self._found
+        found, _, firsts, seconds = self._found
         table, single = native.TermTable(), seconds == native.COLUMN_END
         table.add(firsts[single].astype(np.uint64))
         return table, np.append(found.column_sizes()[single], 0)
 
     def _anchored(self, words: Lists, reaches: Integers) -> Phrases:
         table, counts = self._word_counts
-        own = counts[table.find(words.indices.astype(np.uint64))]
+        own = counts[table.find(words.indices.astype(np.uint64))].astype(np.float32)
         rarest = own == words.spread(words.reduce(own, MINIMUM))
         anchors = words.reduce(words.places() * rarest, MAXIMUM)
         return Phrases(words, anchors.astype(np.uint8), reaches.astype(np.uint8))
@@ -95,12 +97,14 @@ class PhraseSurvey:
         return places, self.labels.take(self.rows[places]).by_column(places, len(self.rows))
 
     def learnt(self, documents: Indices) -> PhraseBook:
-        found, firsts, seconds = self._found
+        found, repeated, firsts, seconds = self._found
         places, members = self._members(documents)
         others = found.take(np.delete(np.arange(len(found)), places))
         seen = (found.column_sizes() - others.column_sizes()).astype(np.int32)
-        offsets, chosen, hits, credits = native.telling_phrases(
-            found.pattern, members.pattern, seen, _PER_CLASS, stop_flag.get()
+        fewest, most = _PER_CLASS
+        keep = min(max(_IN_ALL // max(np.count_nonzero(members.sizes), 1), fewest), most)
+        offsets, chosen, hits, repeats, credits = native.telling_phrases(
+            found.pattern, repeated, members.pattern, seen, int(keep), stop_flag.get()
         )
         classes = Lists(offsets, chosen, found.width)
         used, numbers = np.unique(chosen, return_inverse=True)
@@ -114,10 +118,11 @@ class PhraseSurvey:
         best_for_phrase = np.zeros(len(used))
         np.maximum.at(best_for_phrase, numbers, fit)
         strengths = {
-            "precision": np.sqrt(precision),
+            "precision": np.sqrt(precision * hits / (hits + _LUCK)),
             "precision and recall": np.sqrt(fit),
             "precision where it is the class's best": np.sqrt(credits / texts),
             "texts where it is the class's best": np.log1p(credits) / 8,
+            "precision where it is repeated": np.sqrt(repeats / texts),
             "against the class's best": fit / classes.spread(classes.reduce(fit, MAXIMUM)),
             "against other classes": np.sqrt(precision * fit / best_for_phrase[numbers]),
         }
@@ -145,7 +150,7 @@ class PhraseSurvey:
         chosen, owners, is_whole, rows = np.array(usable, np.int64).reshape(-1, 4).T
         keys = owners * len(numbers) + chosen
         links = Lists.from_keys(keys, len(taxonomy), len(numbers))
-        forms = (2 * links.indices[:, None] + np.arange(2, dtype=np.int32)).ravel()
+        forms = (2 * links.indices[:, None] + np.arange(2)).ravel().astype(np.int32)
         found = phrases.find(self.words).forms
         return _Given(
             phrases,
@@ -166,7 +171,7 @@ class PhraseSurvey:
         """The index's rows that stand in one of the documents, and have one of its classes."""
         given = self._given
         hits = self._hits(self._members(documents)[1]).reshape(-1, 2).sum(axis=1)
-        return given.rows[(hits[given.places] > 0) & (given.rows != _NO_ROW)]
+        return np.compress((hits[given.places] > 0) & (given.rows != _NO_ROW), given.rows)
 
     @cached_property
     def _index_is_of_the_rows(self) -> bool:

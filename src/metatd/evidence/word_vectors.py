@@ -20,12 +20,12 @@ from metatd.features.encoder import unit_rows
 from metatd.features.vectors import Vectors
 from metatd.tree.candidates import Query
 
-_DIMENSIONS = 128
+_MEMBERS, _DIMENSIONS = 2, 64  # Two small sets side by side do better than one large one.
 _EPOCHS, _RIVALS, _RATE, _DROPOUT, _SCALE, _PRIOR = 3, 512, 0.45, 0.2, 14.0, 0.6
-_LEAST_USES, _MOST_TERMS = 4, 100_000
+_LEAST_USES, _MOST_TERMS = 3, 150_000
 _MOST_ROWS = 300_000
 _NAME_WEIGHT = 3.0
-_ANCESTORS = 3
+_ANCESTORS = 6
 # The vectors start from nothing. With less text than this, in terms, they learn too little to pay.
 _LEAST_ENTRIES = 2_000_000
 
@@ -65,13 +65,17 @@ class WordVectors(Evidence):
             sparse.hstack([shares @ named @ names.to_scipy()[:, kept], lineage])
         )
 
-        training = native.VectorTraining(
-            _DIMENSIONS, _EPOCHS, _RIVALS, _RATE, _DROPOUT, _SCALE, _PRIOR, data.options["seed"]
-        )
-        table = native.learn_vectors(
-            *(data.damped.matrix, data.labels.pattern, rows, slots),
-            *(parts.matrix, training, stop_flag.get()),
-        ).reshape(-1, _DIMENSIONS)
+        def member(number: int) -> Floats:
+            seed = (data.options["seed"] * _MEMBERS + number) % 2**64
+            training = native.VectorTraining(
+                _DIMENSIONS, _EPOCHS, _RIVALS, _RATE, _DROPOUT, _SCALE, _PRIOR, seed
+            )
+            return native.learn_vectors(
+                *(data.damped.matrix, data.labels.pattern, rows, slots),
+                *(parts.matrix, training, stop_flag.get()),
+            ).reshape(-1, _DIMENSIONS)
+
+        table = np.hstack([member(number) for number in range(_MEMBERS)])
         classes = unit_rows(parts.to_scipy() @ table) * data.known[:, None]
         sizes = data.labels.take(rows).column_sizes()
         bonuses = np.log1p(sizes, dtype=np.float32) * np.float32(_PRIOR / _SCALE)

@@ -2,6 +2,7 @@
 
 import unicodedata
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -14,8 +15,10 @@ from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import Part, ensure
 from metatd.data.documents import Texts
 from metatd.features.alphabet import Alphabet, installed_alphabet
+from metatd.features.schemes import is_unspaced
 
 _LATIN_WITH_ACCENTS = range(0xC0, 0x250)
+_SAMPLE, _COMMON, _LEAST_COMMON, _SHORT = 1000, 0.004, 30, 3
 _MOST_WORDS = 30_000_000
 
 
@@ -32,16 +35,29 @@ def _normal(text: str) -> str:
 
 
 class WordReader(Part):
-    """A word loses its case, its accents and its ending, so that a phrase matches when inflected."""
+    """A word loses its case, accents and ending, so that a phrase matches when inflected."""
 
     lead: int = 0  # The column that is read first: the title, if there is one.
     alphabet: Alphabet = field(default_factory=_without_accents)
     # Plurals, genders and cases are made of these in most languages of Europe. No list is needed.
     endings: str = "aeinorsy"
-    shortest_stem: int = 4
+    shortest_stem: int = 5
+    # The keys of the words that are left out, so that a phrase reaches across them.
+    skipped: Indices = field(default_factory=lambda: np.zeros(0, np.int32))
 
     def __post_init__(self) -> None:
         ensure(self.lead >= 0 and 0 < self.shortest_stem < 1000, "a bad rule for words")
+
+    @classmethod
+    def for_texts(cls, sample: Texts, lead: int) -> "WordReader":
+        """It skips the short words that make up much of the sample, such as "of" and "the"."""
+        texts = sample.joined()[:_SAMPLE]
+        counts = Counter(" ".join(installed_alphabet().plain(texts)).split())
+        least = max(_COMMON * counts.total(), _LEAST_COMMON)
+        common = [w for w, n in counts.items() if n > least and len(w) <= _SHORT and w.isalpha()]
+        reader = cls(lead)
+        keys = reader.read(Texts((tuple(w for w in common if not is_unspaced(w)),))).indices
+        return reader.changed(skipped=np.unique(keys))
 
     @cached_property
     def _endings(self) -> NDArray[np.uint8]:
@@ -52,7 +68,7 @@ class WordReader(Part):
 
     def _read(self, texts: Texts, with_spans: bool) -> tuple[Offsets, Indices, Indices]:
         columns = [tuple(map(_normal, texts.columns[column])) for column in self._order(texts)]
-        rule = self.alphabet.table, self._endings, self.shortest_stem
+        rule = self.alphabet.table, self._endings, self.shortest_stem, self.skipped
         return native.read_words(columns, *rule, with_spans, stop_flag.get())
 
     def read(self, texts: Texts) -> Lists:

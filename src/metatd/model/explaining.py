@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,10 @@ from metatd.features.featurizer import Featurizer
 from metatd.features.schemes import GRAMS, PAIRS, is_unspaced
 from metatd.model.answering import Answerer
 from metatd.model.examples import Example
+from metatd.model.pipeline import Pipeline
 from metatd.scoring.ancestors import subtree_scores
 from metatd.scoring.scorers import Reason
+from metatd.tree.candidates import Candidates, Query
 from metatd.tree.classifiers import Classifiers
 
 _EXAMPLES = _PHRASES = 3
@@ -60,19 +62,36 @@ class Explanation:
         return {name: x for name, x in asdict(self).items() if name != "phrases" or x is not None}
 
 
+class _Examined(NamedTuple):
+    candidates: Candidates
+    scored: Rows
+    edges: Rows  # Of each candidate's path.
+    classifiers: Classifiers
+    vector: Rows  # What they read.
+    words: dict[int, list[str]]  # By feature.
+
+
+def _examined(pipeline: Pipeline, query: Query) -> _Examined | None:
+    """None for a document that gets no answer."""
+    if not pipeline.readable(query)[0]:
+        return None
+    candidates = pipeline.finder.find(query)
+    assert candidates.paths is not None and query.content is not None
+    scored = candidates.classes.with_values(pipeline.scorer.score(candidates))
+    words = _words_by_feature(pipeline.featurizer, query.content)
+    edges = candidates.paths.edges
+    return _Examined(candidates, scored, edges, *pipeline.finder.deciders(query), words)
+
+
 def explain(answerer: Answerer, content: Content) -> list[Explanation]:
     """For one document, an explanation of each suggestion."""
     pipeline, request = answerer.pipeline, answerer.request
     cell = content.beside(request.within_column or "")[0] if isinstance(content, Texts) else ""
     taxonomy, query = pipeline.taxonomy, pipeline.query(content, answerer.scope(cell))
-    if not pipeline.readable(query)[0]:
+    if not (found := _examined(pipeline, query)):
         return []
-    candidates = pipeline.finder.find(query)
-    assert candidates.paths is not None
-    scored = candidates.classes.with_values(pipeline.scorer.score(candidates))
-    order, edges = scored.descending_order().tolist(), candidates.paths.edges
-    classifiers, vector = pipeline.finder.deciders(query)
-    words = _words_by_feature(pipeline.featurizer, content)
+    candidates, scored, edges, classifiers, vector, words = found
+    order = scored.descending_order().tolist()
     examples = (
         pipeline.examples.like(query.damped, _EXAMPLES, taxonomy) if pipeline.examples else []
     )
@@ -121,19 +140,9 @@ def words_for(
 ) -> list[tuple[int, float, Callable[[], dict[str, float]]]]:
     """One document's classes, best first, each with its score and a way to the words behind it."""
     pipeline = answerer.pipeline
-    query = pipeline.query(content, answerer.allowed)
-    if not pipeline.readable(query)[0]:
+    if not (found := _examined(pipeline, pipeline.query(content, answerer.allowed))):
         return []
-    candidates = pipeline.finder.find(query)
-    assert candidates.paths is not None
-    scored, edges = (
-        candidates.classes.with_values(pipeline.scorer.score(candidates)),
-        candidates.paths.edges,
-    )
-    (classifiers, vector), words = (
-        pipeline.finder.deciders(query),
-        _words_by_feature(pipeline.featurizer, content),
-    )
+    _, scored, edges, classifiers, vector, words = found
     return [
         (
             int(scored.indices[place]),

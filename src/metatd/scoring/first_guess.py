@@ -14,29 +14,21 @@ _ALWAYS = {
     "path score": 0.1,
     "rank by path score": -0.25,
     "class size": 1.0,
-    "learnt phrase, precision": 2.0,
-    "given phrase, precision": 3.0,
+    "given phrase, precision": 1.3,
 }
 _BY_WORDS = {
-    "whole name cosine": 2.3,
-    "name cosine": 1.0,
-    "name found": 1.3,
-    "text found in the class": 4.5,
+    "whole name cosine": 2.7,
+    "name cosine": 0.5,
+    "name found": 1.1,
+    "text found in the class": 5.0,
 }
 _WITH_ENCODER = {
     "whole name cosine": 0.7,
-    "name cosine": 0.7,
-    "text found in the class": 1.5,
-    "centroid cosine by meaning": 3.7,
-    "name cosine by meaning": 3.7,
-    "nearest name by meaning": 4.0,
-}
-_WITH_TUNED_ENCODER = {
-    "whole name cosine": 0.7,
-    "name cosine": 0.7,
-    "text found in the class": 1.5,
-    "class cosine by tuned meaning": 8.0,
-    "nearest name by tuned meaning": 4.0,
+    "name cosine": 0.2,
+    "text found in the class": 1.4,
+    "centroid cosine by {}": 3.7,
+    "name cosine by {}": 3.7,
+    "nearest name by {}": 4.0,
 }
 # Most lists are coded on their last level, so an inner class must fit clearly better. Once there
 # are rows, it is a candidate only if they show otherwise.
@@ -56,10 +48,12 @@ class FirstGuess(Part):
 
     @classmethod
     def of(cls, signals: Collection[str], right_answers: int) -> "FirstGuess":
-        cases = (_WITH_TUNED_ENCODER, "tuned meaning"), (_WITH_ENCODER, "meaning")
-        found = (weights for weights, by in cases if f"centroid cosine by {by}" in signals)
+        by_text = _BY_WORDS
+        for by in ("meaning", "tuned meaning"):
+            if f"centroid cosine by {by}" in signals:
+                by_text = {name.format(by): weight for name, weight in _WITH_ENCODER.items()}
+        weights = _ALWAYS | by_text | ({} if right_answers else _WITHOUT_ROWS)
         trust = max(1 - right_answers / _ENOUGH_LABELS, 0)
-        weights = _ALWAYS | next(found, _BY_WORDS) | ({} if right_answers else _WITHOUT_ROWS)
         own = {name: weight for name, weight in weights.items() if name in signals and trust}
         return cls(tuple(own), tuple(own.values()), trust)
 
@@ -72,4 +66,4 @@ class FirstGuess(Part):
             sums += weight * candidates.signals[name]
         sums -= classes.spread(classes.reduce(sums, MAXIMUM))
         sums -= classes.spread(np.log(classes.reduce(np.exp(sums), SUM).clip(1)))
-        return self.trust * (sums + self.lead) + (1 - self.trust) * self.untrusted
+        return np.asarray(self.trust * (sums + self.lead) + (1 - self.trust) * self.untrusted)

@@ -18,7 +18,7 @@ _LEAST_STEPS = 600
 _BATCH = 32
 _RATE = 0.01
 _MOST_DRAWS = 20
-_DECAY, _MOST_DECAY = 600, 30  # Divided by the number of documents.
+_DECAY, _MOST_DECAY = 600, 30  # Divided by the number of labels.
 
 
 class NetworkScorer(Scorer):
@@ -151,6 +151,8 @@ def fit_network(
         shares = np.minimum(weights / weights.mean(), _MOST_DRAWS)
         draws[:] = np.diff(np.cumsum(shares, dtype=float).round(), prepend=0)
 
+    labels_each = max(float(right.sum()) / len(groups), 1)
+
     def train(number: int) -> Floats:
         documents = np.arange(len(groups), dtype=np.int32).repeat(draws * (left_out != number))
         if not len(documents):  # One group has them all.
@@ -166,7 +168,7 @@ def fit_network(
             max(_EPOCHS, _LEAST_STEPS * _BATCH // len(documents)),
             _BATCH,
             _RATE,
-            min(_DECAY / len(documents), _MOST_DECAY),
+            min(_DECAY / len(documents) / labels_each, _MOST_DECAY),
             (seed * _NETWORKS + number) % 2**64,
             stop_flag.get(),
         )

@@ -65,7 +65,7 @@ def answer_routes(model: StoredModel, catalogue: Catalogue, rules: Rules | None)
         texts = _as_texts([body.text], answerer := answerer_for(body))
         [answered], warnings = answer(texts, answerer)
         if body.explain:
-            answered["explanations"] = explain(answerer, texts)
+            answered["explanations"] = [each.to_dict() for each in explain(answerer, texts)]
         return answered | {"warnings": warnings} if warnings else answered
 
     @routes.post("/predict", response_model=BatchAnswers, response_model_exclude_unset=True)

@@ -174,10 +174,10 @@ def read_corpus(
     scheme = choose_scheme(first, options.features, options.language, options.text_weights)
     log.info(f"Features: {scheme.description}.")
     contents, words = chain([first], contents), None
-    if isinstance(first, Texts) and isinstance(scheme.analyser, TextAnalyser):
-        if options.method == "meta-plus" and options.effort != "quick":
-            words = WordStore(WordReader(scheme.analyser.lead))
-            contents = _noting(contents, words.add)
+    with_phrases = options.method == "meta-plus" and options.effort != "quick"
+    if with_phrases and isinstance(first, Texts) and isinstance(scheme.analyser, TextAnalyser):
+        words = WordStore(WordReader.for_texts(first, scheme.analyser.lead))
+        contents = _noting(contents, words.add)
     featurizer, matrix = fit_featurizer(scheme, contents, executor, intake.uncounted_batches)
     taxonomy, sketches = labeller.taxonomy(), intake.sketches
     labels, documents = intake.store.lists(taxonomy), intake.training_size + intake.development_size
@@ -215,7 +215,8 @@ def read_corpus(
         *(taxonomy, featurizer, matrix, labels, columns, documents, intake.development_size),
         *(sample_rows, copies, intake.weights(), intake.groups()),
         {name: FieldValues.join(parts) for name, parts in intake.fields.items()},
-        *(sample, encoder and Encoded(encoder, encoder.encode_on(executor, texts))),
+        sample,
+        Encoded(encoder, encoder.encode_on(executor, texts)) if encoder else None,
         *(tuner, texts if tuner else [], excerpts or []),
         *(intake.entries, entry_rows),
         taxonomy.number(labeller.uncodable) if labeller.uncodable else None,

@@ -43,7 +43,7 @@ class Options:
     )
     effort: str = option(
         "auto",
-        "Speed against accuracy: quick has no key phrases or word vectors; thorough always has both",
+        "quick: no key phrases or word vectors. auto: vectors on much text. thorough: both",
         choices=("quick", "auto", "thorough"),
         methods=("meta-plus",),
     )

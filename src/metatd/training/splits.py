@@ -104,8 +104,11 @@ class Splits:
             drawn_on[corpus.entry_rows] = 0  # Or a large index would make one fold of most rows.
         lengths = np.bincount(places, drawn_on / self.cluster_sizes)
         classes = np.count_nonzero(corpus.labels.column_sizes())
-        is_cheap = corpus.documents <= HELD_OUT and len(corpus.matrix) * classes <= _CHEAP
-        is_cheap &= corpus.tuner is None
+        is_cheap = (
+            corpus.documents <= HELD_OUT
+            and len(corpus.matrix) * classes <= _CHEAP
+            and not corpus.tuner
+        )
         fold_length = lengths.sum() / (count := _FOLDS_IF_CHEAP if is_cheap else _FOLDS)
         if corpus.groups is None:  # Then a cluster that was not sampled can stay for training.
             lengths *= np.bincount(places[new], minlength=len(lengths))

@@ -73,7 +73,7 @@ class TreeSearch(Finder):
     def lengthened(self, ranked: Rows, query: Query, count: int) -> Rows:
         """Up to `count` classes for each document that has any, in the order of a wider search.
 
-        The new ones share half of the last score, so the ranking stays in order and its start as it was.
+        The new ones share half of the last score, so that the ranking's start stays as it was.
         A search that cuts children by rank or threshold reaches only what its method says.
         """
         if self.per_parent != EVERY_CHILD or self.thresholds is not None:

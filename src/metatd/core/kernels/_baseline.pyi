@@ -23,6 +23,8 @@ HIDDEN_UNITS: int
 GROUP_SHIFT: int
 BLANK: int
 DIGIT: int
+COLUMN_END: int
+WORD_KEYS: int
 
 def cpu_has_avx2() -> bool: ...
 
@@ -173,6 +175,7 @@ def train_network(
     inputs: int,
     offsets: _Offsets,
     truth: _Bytes,
+    guesses: _Floats,
     documents: _Indices,
     exclusive: bool,
     epochs: int,
@@ -198,4 +201,70 @@ def rows_with(offsets: _Offsets, text: _Bytes, wanted: _Bytes, open: _Bytes, /) 
 def tally_votes(near: Matrix, labels: Pattern, power: int, /) -> _Rows: ...
 def read_votes(
     near: Matrix, labels: Pattern, power: int, families: _Indices, candidates: Pattern, /
+) -> _Floats: ...
+
+class VectorTraining:
+    def __init__(
+        self,
+        dimensions: int,
+        epochs: int,
+        rivals: int,
+        rate: float,
+        dropout: float,
+        scale: float,
+        prior: float,
+        seed: int,
+        /,
+    ) -> None: ...
+
+def learn_vectors(
+    texts: Matrix,
+    labels: Pattern,
+    rows: _Indices,
+    slots: _Indices,
+    classes: Matrix,
+    training: VectorTraining,
+    stop: StopFlag,
+    /,
+) -> _Floats: ...
+
+class VectorTable:
+    def __init__(self, codes: NDArray[np.int8], scales: _Floats, dimensions: int) -> None: ...
+    def embed(self, rows: Matrix, slots: _Indices, /) -> _Floats: ...
+    def dots(self, queries: _Floats, pairs: Pattern, /) -> _Floats: ...
+    def nearest(self, queries: _Floats, k: int, bonuses: _Floats, stop: StopFlag, /) -> _Rows: ...
+
+def read_words(
+    columns: Sequence[tuple[str, ...]],
+    alphabet: NDArray[np.uint16],
+    endings: _Bytes,
+    shortest_stem: int,
+    skipped: _Indices,
+    with_spans: bool,
+    stop: StopFlag,
+    /,
+) -> tuple[_Offsets, _Indices, _Indices]: ...
+
+class PhraseFinder:
+    def __init__(self, phrases: Pattern, anchors: _Bytes, reaches: _Bytes, /) -> None: ...
+    def find(
+        self, texts: Pattern, stop: StopFlag, /
+    ) -> tuple[_Offsets, _Indices, _Indices, _Indices]: ...
+
+def words_and_pairs(
+    texts: Pattern, stop: StopFlag, /
+) -> tuple[_Offsets, _Indices, _Bytes, _Indices, _Indices]: ...
+def telling_phrases(
+    texts: Pattern, repeats: _Bytes, members: Pattern, seen: _Indices, keep: int, stop: StopFlag, /
+) -> tuple[_Offsets, _Indices, _Indices, _Indices, _Indices]: ...
+def weigh_matches(
+    forms: Pattern,
+    firsts: _Indices,
+    lasts: _Indices,
+    first_column_sizes: _Indices,
+    links: Pattern,
+    strengths: _Bytes,
+    kinds: int,
+    candidates: Pattern,
+    /,
 ) -> _Floats: ...

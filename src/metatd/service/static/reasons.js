@@ -53,9 +53,12 @@ function showReasons(why) {
   if (!why) return;
   const part = (heading, rows) => rows.length > 0 && element("div", {}, element("h3", {}, heading), rows);
   const example = ({ text, labels }) => line(element("bdi", { className: "grow" }, text), element("code", {}, labels.join(", ")));
+  const phrase = ({ before, text, after, precision }) =>
+    line(element("bdi", { className: "grow" }, before, element("mark", {}, text), after), score(precision));
   byId("reasons").replaceChildren(element("div", {},
     element("h2", {}, title(why), score(why.score)),
     part("The words that decided each step", why.path.flatMap((step) => [line(title(step), score(step.score)), words(step.words)])),
+    part("Key phrases, with the share of their texts that have this class", (why.phrases ?? []).map(phrase)),
     part("Evidence, in log-odds", evidence(why.evidence)),
     part("Runner-up", why.runner_up ? [line(title(why.runner_up), score(why.runner_up.score))] : []),
     part("Similar training texts", why.examples.map(example)),
