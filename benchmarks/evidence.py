@@ -9,23 +9,26 @@ from metatd.evidence.kinds import EVIDENCE
 from metatd.model.answering import Answerer, shares_of
 from metatd.model.request import Request
 
-ON_REQUEST = ("embeddings", "tuned encoder", "fields")
+KINDS = ("names", "centroids", "neighbours", "priors")
 TITLES = {"names": "name matching"}
 
 
 def quality_of(data, corpus):
-    answerer, executor = Answerer(train(corpus, "meta-plus"), Request()), Executor(THREADS)
+    answerer, executor = (
+        Answerer(train(corpus, "meta-plus", effort="quick"), Request()),
+        Executor(THREADS),
+    )
     return quality(data, executor.map(answerer.answer, shares_of(data.test.content, executor)))
 
 
 def evidence(task):
     data = Data(task)
-    corpus = data.corpus()
+    corpus = data.corpus(effort="quick")
     yield "meta-plus", quality_of(data, corpus)
     # Names are also training documents and a prior, so they are taken out of the taxonomy itself.
     nameless, blank = Data(task), ("",) * len(data.taxonomy)
     nameless.taxonomy = data.taxonomy.changed(names=blank, synonyms=blank, notes=blank)
-    yield "without names", quality_of(nameless, nameless.corpus())
-    for kind in [kind for kind in EVIDENCE if kind not in ON_REQUEST]:
+    yield "without names", quality_of(nameless, nameless.corpus(effort="quick"))
+    for kind in KINDS:
         with patch.object(EVIDENCE.load(kind), "learn", lambda data: None):
             yield f"without {TITLES.get(kind, kind)}", quality_of(data, corpus)

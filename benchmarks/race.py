@@ -56,12 +56,12 @@ def quality(data, answers):
     return evaluation.measures()[MEASURES[data.name]]
 
 
-def train(corpus, method, threads=THREADS):
-    return fit(TrainingRun(corpus, Options(method), Executor(threads)))
+def train(corpus, method, threads=THREADS, effort=Options.effort):
+    return fit(TrainingRun(corpus, Options(method, effort=effort), Executor(threads)))
 
 
 def run_ours(data, corpus, method):
-    pipeline, train_seconds = fastest(lambda: train(corpus, method), TRAINING_RUNS)
+    pipeline, train_seconds = fastest(lambda: train(corpus, method, effort="quick"), TRAINING_RUNS)
     answerer, executor = Answerer(pipeline, Request()), Executor(THREADS)
     queries = [pipeline.query(part) for part in shares_of(data.test.content, executor)]
 
@@ -118,7 +118,7 @@ def run_peer(data, classes, peer):
 def race(task):
     """Yields each system's name with its results."""
     data = Data(task)
-    corpus = data.corpus()
+    corpus = data.corpus(effort="quick")
     classes = export(data, corpus)
     everyone = ["beam", "meta-plus", *PEERS, *(SMALL_PEERS if task in SMALL else ())]
     for name in os.environ.get("METATD_SYSTEMS", ",".join(everyone)).split(","):

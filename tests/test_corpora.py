@@ -56,10 +56,10 @@ def test_the_multiclass_svm_reaches_the_papers_accuracy(cli, corpora, the_papers
         ("naics", "accuracy", 0.725, 0.58),
         ("unspsc", "accuracy", 0.528, 0.16),
         ("ndc", "accuracy", 0.716, 0.69),
-        ("wordnet", "accuracy", 0.643, 0.41),
-        ("dewey", "accuracy", 0.353, 0),
-        ("bk", "micro_f1", 0.546, 0.15),
-        ("gnd", "ndcg_at_5", 0.579, 0.10),
+        ("wordnet", "accuracy", 0.660, 0.41),
+        ("dewey", "accuracy", 0.362, 0),
+        ("bk", "micro_f1", 0.555, 0.15),
+        ("gnd", "ndcg_at_5", 0.603, 0.10),
     ],
 )
 def test_the_default_beats_the_peers_and_keeps_its_promise(

@@ -27,7 +27,7 @@ def accuracy(model, shop):
 
 def test_it_is_the_default(model):
     assert model.info()["method"] == "meta-plus"
-    assert model.info()["evidence"] == ["names", "centroids", "neighbours", "priors"]
+    assert model.info()["evidence"] == ["key phrases", "names", "centroids", "neighbours", "priors"]
 
 
 def test_no_held_out_text_is_known_to_the_evidence_that_scores_it(shop, monkeypatch):
@@ -89,19 +89,13 @@ def test_a_taxonomy_alone_gives_a_model(cli, refused):
     write_csv(
         "codes.csv", [("id", "parent", "name"), *rows, ("21", "2", "Saws"), ("29", "2", "Other")]
     )
-    assert "Using beam" in cli("train", "--taxonomy", "codes.csv", "-o", "m").err
+    cli("train", "--taxonomy", "codes.csv", "-o", "m")
     answers = metatd.load("m").predict(["a green apple", "other tools", "other fruit"])
     assert [answer.labels for answer in answers] == [["11"], ["29"], ["19"]]
     assert "no documents" in refused("train", "-o", "m")
     assert "no documents" in refused(
         "train", "--taxonomy", "codes.csv", "--method", "rcut", "-o", "m"
     )
-
-
-def test_too_little_data_falls_back_to_beam_and_says_so(shop, caplog):
-    model = metatd.train(shop.texts[:100], shop.labels[:100], shop.taxonomy)
-    assert model.info()["method"] == "beam"
-    assert "Using beam, since meta-plus needs 200" in caplog.text
 
 
 def test_the_neighbour_index_can_be_left_out(shop):

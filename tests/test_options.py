@@ -17,6 +17,7 @@ from metatd.papers.trials import parse_variant
 from metatd.training.methods import METHODS
 from metatd.training.options import OPTIONS, Options
 
+ENCODERS = {"embeddings", "fine_tune"}  # Other methods refuse these.
 OTHER_VALUES = {
     "r": 3,
     "beam_width": 1,
@@ -26,6 +27,7 @@ OTHER_VALUES = {
     "meta_classifier": "maximum-entropy",
     "scaling": "standard",
     "neighbours": False,
+    "effort": "quick",
 }
 
 
@@ -82,7 +84,7 @@ def test_an_option_is_warned_of_exactly_where_it_changes_nothing(method, tmp_pat
         return learnt(tmp_path / "m")
 
     plain = trained()
-    assert set(OTHER_VALUES) == {name for name, o in OPTIONS.items() if o.methods} - {"embeddings"}
+    assert set(OTHER_VALUES) == {name for name, o in OPTIONS.items() if o.methods} - ENCODERS
     for name, value in OTHER_VALUES.items():
         same = trained(**{name: value}) == plain
         warned = f"{name.replace('_', '-')} does not apply to {method}" in caplog.text

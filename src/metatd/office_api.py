@@ -26,7 +26,7 @@ from metatd.labelling.concordances import ConcordanceHints
 from metatd.labelling.index_entries import IndexHints
 from metatd.labelling.labeller import Labeller
 from metatd.labelling.rows import merged
-from metatd.model.request import Request
+from metatd.model.request import Request, check_precision
 from metatd.office import auditing, editions
 from metatd.office.coded_file import CodedFile
 from metatd.office.ledger import Ledger
@@ -203,7 +203,7 @@ def migrate(
         Options().overridden(options),
         _with_labels(data, labels),
     )
-    Request(precision=precision)
+    check_precision(precision)
     hints = ConcordanceHints(concordance_old, concordance_new)
     between = editions.editions_of(
         None if taxonomy is None else read_taxonomy(taxonomy), concordance, old_taxonomy, hints

@@ -24,7 +24,7 @@ from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.io.frames import CodedRows
 from metatd.labelling.rows import documents_in
-from metatd.model.request import Request
+from metatd.model.request import check_precision
 from metatd.office import editions
 from metatd.report.page import Report
 from metatd.training.inputs import Inputs
@@ -61,7 +61,7 @@ def migrate(
         Report(report, [*sources, output.path]) if report else None,
         Options(**given_options(settings)),
     )
-    Request(precision=precision)
+    check_precision(precision)
     reading = documents.reading(Columns())
     labeller = classes.labeller(columns := reading.columns)
     between = change.editions(labeller.given) or editions.editions_of(labeller.given, None, None)

@@ -17,7 +17,7 @@ from metatd.cli.flags import (
     Threads,
     flag,
 )
-from metatd.core.errors import InputError, check_choice
+from metatd.core.errors import InputError
 from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
 from metatd.core.jobs.executor import Executor
@@ -27,7 +27,7 @@ from metatd.io.documents.formats import open_documents
 from metatd.io.documents.reading import DocumentFile, Reading
 from metatd.io.files import STANDARD_STREAM, files_in
 from metatd.io.tables.table import Chunk
-from metatd.io.writers import WORKSHEET_ROWS
+from metatd.io.writers import WORKSHEET_ROWS, table_format
 from metatd.io.writers import output as open_output
 from metatd.model.answering import Answerer
 from metatd.model.predictions import Prediction, predictions_of, verdict_fields
@@ -65,7 +65,7 @@ def predict(
 ) -> None:
     """Label each document of a file."""
     output = None if output == STANDARD_STREAM else output
-    format = _output_format(output, output_format)
+    format = table_format(output, output_format, OUTPUT_FORMATS)
     if output is not None:
         check_output(
             output,
@@ -98,14 +98,6 @@ def predict(
             verdict_fields(pipeline, request),
         )
         results.write(file, format)
-
-
-def _output_format(output: str | None, asked: str | None) -> str:
-    format = asked or (Path(output).suffix[1:].lower() if output else "") or "csv"
-    check_choice("The output format", format, OUTPUT_FORMATS)
-    if output is None and format in ("parquet", "xlsx"):
-        raise InputError(f"{format} output needs a file. Name one with -o.")
-    return format
 
 
 def _open_for_worksheet(path: str, reading: Reading) -> DocumentFile:

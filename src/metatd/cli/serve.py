@@ -14,7 +14,7 @@ from metatd.core.jobs.executor import Executor
 from metatd.data.documents import Texts
 from metatd.model.answering import Answerer
 from metatd.model.pipeline import Pipeline
-from metatd.model.request import Request
+from metatd.model.request import Request, check_precision
 from metatd.office.coded_file import CodedFile
 from metatd.office.desk import Desk
 from metatd.office.ledger import Ledger
@@ -95,7 +95,8 @@ def serve(
     loaded = read_model(model, embeddings)
     # A model that cannot read text fails here, not on a request.
     Answerer(loaded.pipeline, Request()).answer(Texts((("a first text",),)))
-    rules, promised = overruling.read(loaded.pipeline), Request(precision=asked.precision).precision
+    check_precision(promised := asked.precision)
+    rules = overruling.read(loaded.pipeline)
     with ExitStack() as stack:
         desk = _open_desk(model, loaded.pipeline, asked, documents, stack) if asked.review else None
         run(make_app(loaded, access, desk, rules, promised), port)

@@ -1,5 +1,6 @@
 """Vectors for terms and classes, learnt from the task's own rows. They know its synonyms."""
 
+import math
 from typing import Self
 
 import numpy as np
@@ -27,7 +28,7 @@ _MOST_ROWS = 300_000
 _NAME_WEIGHT = 3.0
 _ANCESTORS = 6
 # The vectors start from nothing. With less text than this, in terms, they learn too little to pay.
-_LEAST_ENTRIES = 2_000_000
+_LEAST_ENTRIES = {"quick": math.inf, "auto": 2_000_000, "thorough": 1}
 
 
 class WordVectors(Evidence):
@@ -41,12 +42,11 @@ class WordVectors(Evidence):
     def learn(cls, data: TrainingData) -> Self | None:
         from scipy import sparse
 
-        pays, effort = len(data.damped.indices) >= _LEAST_ENTRIES, data.options["effort"]
-        if effort == "quick" or (effort == "auto" and not pays):
+        # Of all the documents, so that every fold decides alike. The names come after them.
+        entries = data.damped.offsets[data.names.min(initial=len(data.damped))]
+        if entries < _LEAST_ENTRIES[data.options["effort"]]:
             return None
         rows = data.documents[:: 1 + len(data.documents) // _MOST_ROWS]
-        if not len(rows):
-            return None
         names = data.damped.take(data.names)
         uses = data.damped.take(rows).column_sizes() + names.column_sizes()
         kept = np.argsort(-uses, kind="stable")[:_MOST_TERMS]

@@ -129,10 +129,12 @@ def write_json_lines(file: IO[bytes], sheet: Sheet) -> None:
     write_lines(file, (json_line(dict(zip(header, row, strict=True))) for row in rows))
 
 
-def table_format(path: FilePath | None, asked: str | None = None) -> str:
+def table_format(
+    path: FilePath | None, asked: str | None = None, formats: Iterable[str] = ()
+) -> str:
     """By the file's suffix, unless one is asked for. Standard output gets CSV."""
     format = asked or (Path(path).suffix[1:].lower() if path else "") or "csv"
-    check_choice("The output format", format, tuple(TABLE_WRITERS))
+    check_choice("The output format", format, tuple(formats or TABLE_WRITERS))
     if path is None and format in ("parquet", "xlsx"):
         raise InputError(f"{format} output needs a file. Name one with -o.")
     return format

@@ -135,7 +135,8 @@ class Answerer:
         if self.promise:
             verdicts = self.promise.judge(ranked, counts, pipeline.taxonomy, pipeline.pooling)
             looks = looks_of(query.matrix, ranked)
-        if (wanted := request.top + bool(pipeline.uncodable)) > ranked.sizes.min(initial=wanted):
+        wanted = request.top + bool(pipeline.uncodable)
+        if request.lengthens and wanted > ranked.sizes.min(initial=wanted):
             ranked = pipeline.finder.lengthened(ranked, query, wanted)
         return Answers(ranked, counts, verdicts, query.terms, len(query.matrix.indices), looks)
 

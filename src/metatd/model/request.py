@@ -27,6 +27,7 @@ class Request:
     exclude: Any = ()
     within_column: str | None = None
     rules: Rules | None = None
+    lengthens: bool = True  # Whether classes beyond the scored candidates fill `top`.
 
     def __post_init__(self) -> None:
         for name in ("within", "exclude"):
@@ -36,12 +37,8 @@ class Request:
         object.__setattr__(self, "top", min(self.top, _ALL))
         if self.max_labels is not None and self.max_labels < 1:
             raise InputError(f"max_labels must be 1 or more, not {self.max_labels}.")
-        precision: object = self.precision
-        if precision is not None and not (
-            isinstance(precision, Real) and 0 < float(precision) <= 1
-        ):
-            raise InputError(f"precision must be a share up to 1, such as 0.9, not {precision}.")
-        if self.back_off and precision is None:
+        check_precision(self.precision)
+        if self.back_off and self.precision is None:
             raise InputError("Backing off needs a precision to reach, such as --precision 0.9.")
 
     @property
@@ -62,6 +59,11 @@ class Request:
         if not allowed.any():
             raise InputError("within and exclude leave no class that the model can predict.")
         return allowed
+
+
+def check_precision(precision: object) -> None:
+    if precision is not None and not (isinstance(precision, Real) and 0 < float(precision) <= 1):
+        raise InputError(f"precision must be a share up to 1, such as 0.9, not {precision}.")
 
 
 def subtrees(tops: tuple[str, ...], taxonomy: Taxonomy) -> Bools:

@@ -49,7 +49,8 @@ def calibrate(
     firsts = shuffled[np.unique(near_copies(documents)[shuffled], return_index=True)[1]]
     distinct = documents.take(np.sort(shuffled[np.isin(shuffled, firsts)][: 5 * HELD_OUT]))
 
-    answerer = Answerer(pipeline, replace(asked, top=_CANDIDATES, precision=None, back_off=False))
+    plain = replace(asked, top=_CANDIDATES, precision=None, back_off=False, lengthens=False)
+    answerer = Answerer(pipeline, plain)
     shares = ((share, None) for share in shares_of(distinct.content, executor))
     parts: list[Answers] = [answers for _, answers in answerer.answer_each(shares, executor)]
     own = np.flatnonzero(np.concatenate([answers.unruled() for answers in parts]))

@@ -279,7 +279,9 @@ def migrate(
 def _choose(pipeline: Pipeline, texts: Texts, successors: list[str], sure: float) -> list[Recoded]:
     taxonomy, chosen = pipeline.taxonomy, []
     try:
-        answerer = Answerer(pipeline, Request(top=len(taxonomy), within=successors))
+        answerer = Answerer(
+            pipeline, Request(top=len(taxonomy), within=successors, lengthens=False)
+        )
     except InputError:  # None of them has a name or a row.
         return [Recoded(None)] * len(texts)
     # A successor may be a broad class, which stands for all below it.

@@ -88,7 +88,7 @@ def totals(
         )
     if coded is None and pipeline.record is None:
         raise InputError("This model is not calibrated, so its totals need a --sample.")
-    answerer = Answerer(pipeline, replace(asked, top=_CANDIDATES))
+    answerer = Answerer(pipeline, replace(asked, top=_CANDIDATES, lengthens=False))
     people, unfound = None, Counter[object]()
     if coded is not None:
         people = Documents.join(

@@ -42,6 +42,7 @@ _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
         "network": None,
         "vocabulary": None,
     },
+    "tree search": {"widens": False},
     "gatherer": {"worst_path": -30.0},
     "names": {"proposals": 12},
     "centroids": {"proposals": 10},

@@ -15,6 +15,7 @@ from metatd.evidence.kinds import EVIDENCE
 from metatd.model.pipeline import Pipeline
 from metatd.scoring.network import fit_network, unlearnt_network
 from metatd.training.beam import beam_search, reshaped_trainer
+from metatd.training.corpus import Corpus
 from metatd.training.cross_fitting import (
     ask_as_new,
     can_calibrate,
@@ -24,7 +25,7 @@ from metatd.training.cross_fitting import (
 from metatd.training.gibberish import gibberish_like
 from metatd.training.label_cuts import cut_for_scores, untuned_cut
 from metatd.training.run import TrainingRun, assemble
-from metatd.training.splits import deal
+from metatd.training.splits import Fold, deal
 from metatd.tree.candidates import Candidates, Query
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,11 @@ _NO_PROMISE = "No precision can be promised: too few independent rows could be h
 _BEAM_CANDIDATES = 20
 _GIBBERISH_SHARE = 0.03
 _BLANKED_ONE_IN = 4
+
+
+def _can_teach(corpus: Corpus, fold: Fold) -> bool:
+    classes = corpus.labels.take(corpus.with_names(fold.training)).indices
+    return bool(len(fold.new) and len(fold.training) and classes.min() < classes.max())
 
 
 def _found_without_fields(
@@ -88,10 +94,8 @@ def gatherers_for(run: TrainingRun) -> Callable[[Indices, Callable[[], object]],
 
 def meta_plus(run: TrainingRun) -> Pipeline:
     corpus, executor, seed = run.corpus, run.executor, run.options.seed
-    folds = run.splits.folds
-    known = (corpus.labels.take(corpus.with_names(fold.training)).indices for fold in folds)
-    gatherer = gatherers_for(run)
-    if not (len(folds[0].new) and all(len(np.unique(own)) > 1 for own in known)):
+    gatherer, folds = gatherers_for(run), run.splits.folds
+    if not all(_can_teach(corpus, fold) for fold in folds):
         if corpus.documents:
             log.info(_NO_PROMISE)
         finder = gatherer(run.splits.final_rows, lambda: None)

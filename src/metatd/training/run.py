@@ -17,6 +17,8 @@ from metatd.training.shared_work import SharedWork
 from metatd.training.splits import Splits
 from metatd.tree.candidates import Finder
 
+_FEW_ROWS = 10
+
 
 @dataclass
 class TrainingRun:
@@ -28,7 +30,9 @@ class TrainingRun:
     def __post_init__(self) -> None:
         self.splits = Splits(self.corpus, self.options.seed, self.options.refit)
         labels = self.corpus.labels
-        given = labels.section(0, self.corpus.documents or len(labels)).indices
+        # The first few rows beside a code list may well share a class. Many would be a mistake.
+        few = self.corpus.documents < _FEW_ROWS
+        given = labels.section(0, len(labels) if few else self.corpus.documents).indices
         if given.min() == given.max() or len(self.classes) == 1:
             only = quote(self.corpus.taxonomy.ids[given[0]])
             raise InputError(

@@ -26,6 +26,7 @@ class TreeSearch(Finder):
     keep: int = 64
     thresholds: Floats | None = None
     chained: bool = False
+    widens: bool = True  # For a long ranking. Format 1 gave only what its beam reached.
 
     def __post_init__(self) -> None:
         ensure(self.path_score in native.PathScore.__members__, "an unknown path score")
@@ -76,7 +77,7 @@ class TreeSearch(Finder):
         The new ones share half of the last score, so that the ranking's start stays as it was.
         A search that cuts children by rank or threshold reaches only what its method says.
         """
-        if self.per_parent != EVERY_CHILD or self.thresholds is not None:
+        if not self.widens or self.per_parent != EVERY_CHILD or self.thresholds is not None:
             return ranked
         known = self.classifiers.tree.leaf_of_class >= 0
         count = min(

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from support.by_hand import rows_of
+
+from metatd.core.arrays import Lists
+from metatd.core.kernels import native, stop_flag
+from metatd.features.encoder import unit_rows
+from metatd.features.vectors import Vectors
+
+
+def widened(vectors):
+    return vectors.codes.reshape(len(vectors), -1) * vectors.scales[:, None].astype(float)
+
+
+@pytest.mark.parametrize("dimensions", [6, 48])
+def test_sums_and_products_match_numpy(dimensions):
+    rng = np.random.default_rng(0)
+    given = (rng.normal(size=(50, dimensions)) * rng.uniform(0.01, 9, (50, 1))).astype(np.float32)
+    vectors = Vectors.of(given)
+    stored = widened(vectors)[:, :dimensions]
+    assert np.all(np.abs(stored - given) <= np.abs(given).max(axis=1, keepdims=True) / 253)
+
+    queries = rng.normal(size=(3, dimensions)).astype(np.float32)
+    pairs = Lists.of([[4, 0], [], [49]], 50)
+    expected = (queries @ stored.T)[[0, 0, 2], [4, 0, 49]]
+    assert vectors.dots(queries, pairs) == pytest.approx(expected, rel=1e-4)
+
+    slots = np.array([7, -1, 2, 50], np.int32)
+    sums = vectors.embed(rows_of([[2, 5, -1, 3], [0, 1, 0, 0]]), slots)[:, :dimensions]
+    assert sums[0] == pytest.approx(unit_rows([2 * stored[7] - stored[2]])[0], abs=1e-5)
+    assert not sums[1].any()
+
+
+@pytest.mark.parametrize("count", [1, 9, 70])
+def test_the_nearest_are_those_of_the_rounded_queries_in_any_batch(count):
+    rng = np.random.default_rng(count)
+    given = unit_rows(rng.normal(size=(300, 32)))
+    given[5] = 0
+    vectors, allowed = Vectors.of(given), rng.random(300) < 0.7
+    queries, bonuses = unit_rows(rng.normal(size=(count, 32))), rng.random(300, np.float32) / 9
+    steps = np.abs(queries).max(axis=1, keepdims=True) / 63
+    scores = (queries / steps).round() * steps @ widened(vectors).T + bonuses
+    scores[:, ~allowed | (np.arange(300) == 5)] = -np.inf
+    found = vectors.nearest(queries, 4, allowed, bonuses)
+    assert found.tolists() == np.argsort(-scores)[:, :4].tolist()
+    assert found.values == pytest.approx(-np.sort(-scores)[:, :4].ravel(), abs=1e-5)
+    assert len(vectors.nearest(queries, 999, allowed)[0]) == np.isfinite(scores[0]).sum()
+
+
+def learn(texts, labels, classes, seed=0, rivals=16):
+    training = native.VectorTraining(32, 30, rivals, 0.4, 0.1, 14, 0, seed)
+    rows, slots = np.arange(len(texts), dtype=np.int32), np.arange(texts.width, dtype=np.int32)
+    table = native.learn_vectors(
+        texts.matrix, labels.pattern, rows, slots, classes.matrix, training, stop_flag.get()
+    )
+    return table.reshape(-1, 32)
+
+
+def test_a_word_comes_to_point_at_the_class_that_it_goes_with():
+    # Words 3c to 3c + 2 are synonyms for class c, and each text has one among three of noise.
+    rng, count = np.random.default_rng(0), 40
+    labels = rng.integers(count, size=1500)
+    dense = np.zeros((1500, 4 * count))
+    dense[np.arange(1500), 3 * labels + rng.integers(3, size=1500)] = 1
+    dense[np.arange(1500)[:, None], rng.integers(3 * count, 4 * count, (1500, 3))] = 1
+    given = (
+        rows_of(dense),
+        Lists.of(labels[:, None], count),
+        rows_of(np.eye(count, 5 * count, 4 * count)),
+    )
+    table = learn(*given)
+    cosines = unit_rows(table[: 3 * count]) @ unit_rows(table[4 * count :]).T
+    assert cosines.argmax(axis=1).tolist() == np.arange(count).repeat(3).tolist()
+    assert np.array_equal(table, learn(*given))
+    assert not np.array_equal(table, learn(*given, seed=1))
+
+
+def test_the_softmax_of_the_cosines_reaches_the_known_shares_though_it_is_sampled():
+    # One word, whose texts have three classes in the shares 6 : 3 : 1.
+    labels = Lists.of([[0]] * 600 + [[1]] * 300 + [[2]] * 100, 3)
+    table = unit_rows(learn(rows_of(np.ones((1000, 1))), labels, rows_of(np.eye(3, 4, 1))))
+    odds = np.exp(14 * table[1:] @ table[0])
+    assert odds / odds.sum() == pytest.approx([0.6, 0.3, 0.1], abs=0.03)
+
+
+def test_what_does_not_fit_is_refused():
+    texts, classes = rows_of(np.ones((2, 3))), rows_of(np.ones((1, 2)))
+    with pytest.raises(ValueError, match="slot is out of range"):
+        learn(texts, Lists.of([[0], [0]], 1), classes)
+    with pytest.raises(ValueError, match="no label"):
+        learn(texts, Lists.of([[0], []], 1), rows_of(np.ones((1, 3))))
+    with pytest.raises(ValueError, match="cut short"):
+        Vectors(np.zeros(17, np.int8), np.ones(1, np.float32), 16)
