@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
+from support.by_hand import tokenizer_of
 from support.shop import ENCODER
 
 import metatd
@@ -39,19 +40,7 @@ def write_encoder(folder, external=False, **settings):
         save_as_external_data=external,
         location="model.onnx_data",
     )
-    settings["tokenizer"] = {
-        "version": "1.0",
-        "added_tokens": [],
-        "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 1], "sep": ["[SEP]", 2]},
-        "model": {
-            "type": "WordPiece",
-            "unk_token": "[UNK]",
-            "continuing_subword_prefix": "##",
-            "max_input_chars_per_word": 100,
-            "vocab": {word: number for number, word in enumerate(WORDS)},
-        },
-    }
+    settings["tokenizer"] = tokenizer_of(WORDS)
     for name, content in settings.items():
         path = folder / ("1_Pooling/config.json" if name == "pooling" else f"{name}.json")
         path.parent.mkdir(exist_ok=True)

@@ -8,6 +8,7 @@ import sys
 
 import numpy as np
 import pytest
+from support.by_hand import tokenizer_of
 from support.models import learnt
 from support.shop import ENCODER, make_shop
 
@@ -38,20 +39,7 @@ def published(tmp_path, monkeypatch):
         vocab_size=len(WORDS), num_hidden_layers=1, num_attention_heads=2, **sizes
     )
     transformers.BertModel(config).save_pretrained(folder := tmp_path / "published")
-    tokenizer = {
-        "version": "1.0",
-        "added_tokens": [],
-        "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 2], "sep": ["[SEP]", 3]},
-        "model": {
-            "type": "WordPiece",
-            "unk_token": "[UNK]",
-            "continuing_subword_prefix": "##",
-            "max_input_chars_per_word": 100,
-            "vocab": {word: number for number, word in enumerate(WORDS)},
-        },
-    }
-    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer_of(WORDS)))
     return folder
 
 

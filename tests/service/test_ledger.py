@@ -265,6 +265,16 @@ def test_suggestions_are_distinct_and_one_inner_label_opens_no_other(cli, shop):
     assert (found["id"], found["entry"]) == ("120", "goat farm")
 
 
+def test_a_suggestion_for_a_long_text_shows_its_phrase_whole(cli, shop):
+    name = shop.taxonomy.name("120").title()
+    write_csv("new.csv", [("text",), (f"{'and so on, ' * 30}{name}.",)])
+    cli("predict", "shop.metatd", "new.csv", "--precision", "1", "-o", "queue.csv")
+    with team() as (ann, _):
+        [offer] = [own for own in ann.next()["suggestions"] if own["id"] == "120"]
+    assert offer["words"][0] == name
+    assert not set(name.lower().split()) & set(offer["words"])
+
+
 def test_a_corrections_file_is_imported(cli):
     write_csv("queue.csv", [("text",), ("one",), ("two",)])
     write_csv(

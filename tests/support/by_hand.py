@@ -71,3 +71,23 @@ def child_lists(draw, shared=False, most=40):
         for parent in draw(st.sets(parents, min_size=1, max_size=2 if shared else 1)):
             children[parent].append(node)
     return children
+
+
+def tokenizer_of(words):
+    """What a tokenizer.json holds, for whole words as BERT reads them."""
+    marks = {
+        name: [f"[{name.upper()}]", words.index(f"[{name.upper()}]")] for name in ("cls", "sep")
+    }
+    return {
+        "version": "1.0",
+        "added_tokens": [],
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "post_processor": {"type": "BertProcessing", **marks},
+        "model": {
+            "type": "WordPiece",
+            "unk_token": "[UNK]",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+            "vocab": {word: number for number, word in enumerate(words)},
+        },
+    }

@@ -7,6 +7,7 @@ import numpy as np
 from metatd.core.arrays import MAXIMUM, Bools, Floats, Indices, Lists, Rows
 from metatd.core.caching import cached_property
 from metatd.core.errors import ModelFileError
+from metatd.core.kernels import native
 from metatd.core.parts import ensure
 from metatd.data.documents import Texts
 from metatd.evidence.interface import (
@@ -97,11 +98,17 @@ class Embeddings(Evidence):
         )
         self.votes.check_fits(len(self.votes.labels), classes)
         check_counts(self.proposals)
-        if self.wordings or self.class_wordings:
-            ensure(self.wordings and self.class_wordings, "a name has no embedding")
-            assert self.wordings and self.class_wordings
-            self.class_wordings.check(classes, len(self.wordings))
-            ensure(len(self.class_wordings.indices) == len(self.wordings), "a name has no class")
+        count = len(self.wordings or ())
+        ensure(
+            count == len(self.class_wordings.indices if self.class_wordings else ()),
+            "a name has no embedding",
+        )
+        if self.class_wordings:
+            self.class_wordings.check(classes, count)
+        for own in filter(None, (self.wordings, self.learnt)):
+            ensure(
+                0 <= own.dimensions - self.dimensions < native.LANES, "the vectors differ in size"
+            )
         ensure(self.learnt is None or len(self.learnt) == classes, "a class has no learnt vector")
 
     def signal_names(self) -> list[str]:

@@ -15,6 +15,7 @@ from metatd.features.word_runs import WordReader
 from metatd.tree.candidates import Query
 
 _PROPOSALS = (8, 200)
+_PER_WORD = 0.25  # A reader would rather see a whole phrase than its surest word.
 _CONTEXT = 30  # Characters.
 
 
@@ -82,13 +83,14 @@ class KeyPhrases(Evidence):
             found = book.phrases.find(words)
             links = book.precisions.take(found.forms.indices)
             links = links.where(links.indices == number)
-            places += [
-                (-round(float(precision), 3), found.firsts[match], found.lasts[match], book.source)
-                for match, precision in zip(links.owners(), links.values, strict=True)
-            ]
+            for match, precision in zip(links.owners(), links.values.tolist(), strict=True):
+                length = book.phrases.words.sizes[found.forms.indices[match] // 2]
+                merit = precision * (1 + _PER_WORD * length)
+                place = found.firsts[match], found.lasts[match]
+                places.append((-merit, *place, book.source, round(precision, 3)))
         shown: list[FoundPhrase] = []
         taken: set[int] = set()
-        for precision, first, last, source in sorted(places):
+        for _, first, last, source, precision in sorted(places):
             own = set(words.indices[first : last + 1].tolist())
             if len(shown) < most and not own & taken:
                 taken |= own
@@ -96,6 +98,6 @@ class KeyPhrases(Evidence):
                 written, opens = text.columns[column][0], max(start - _CONTEXT, 0)
                 before = "…" * (opens > 0) + written[opens:start]
                 after = written[end : end + _CONTEXT] + "…" * (end + _CONTEXT < len(written))
-                place = written[start:end], column, start, end, before, after
-                shown.append(FoundPhrase(*place, source, -precision))
+                where = written[start:end], column, start, end, before, after
+                shown.append(FoundPhrase(*where, source, precision))
         return shown

@@ -101,8 +101,7 @@ class PhraseSurvey:
         places, members = self._members(documents)
         others = found.take(np.delete(np.arange(len(found)), places))
         seen = (found.column_sizes() - others.column_sizes()).astype(np.int32)
-        fewest, most = _PER_CLASS
-        keep = min(max(_IN_ALL // max(np.count_nonzero(members.sizes), 1), fewest), most)
+        keep = np.clip(_IN_ALL // np.maximum(np.count_nonzero(members.sizes), 1), *_PER_CLASS)
         offsets, chosen, hits, repeats, credits = native.telling_phrases(
             found.pattern, repeated, members.pattern, seen, int(keep), stop_flag.get()
         )

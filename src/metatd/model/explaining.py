@@ -100,12 +100,6 @@ def explain(answerer: Answerer, content: Content) -> list[Explanation]:
         number = scored.indices[place]
         return taxonomy.ids[number], taxonomy.names[number], float(scored.values[place])
 
-    def phrases_for(place: int) -> list[FoundPhrase] | None:
-        for evidence in pipeline.evidence():
-            if isinstance(evidence, KeyPhrases) and isinstance(content, Texts):
-                return evidence.shown(content, scored.indices[place], _PHRASES)
-        return None
-
     def path_to(place: int) -> list[Step]:
         groups = _edges_by_class(classifiers, edges[place])
         nodes = Lists.of([_path_through(list(groups), taxonomy)], len(taxonomy))
@@ -129,10 +123,18 @@ def explain(answerer: Answerer, content: Content) -> list[Explanation]:
             next((Scored(*named(other)) for other in order[:2] if other != place), None),
             sorted(pipeline.scorer.reasons(candidates, place), key=lambda r: -r.contribution),
             examples,
-            phrases_for(place),
+            phrases_for(pipeline, content, scored.indices[place]),
         )
         for place in order[: request.top]
     ]
+
+
+def phrases_for(pipeline: Pipeline, content: Content, number: int) -> list[FoundPhrase] | None:
+    """Those of one document that point to a class. None if the model has no key phrases."""
+    for evidence in pipeline.evidence():
+        if isinstance(evidence, KeyPhrases) and isinstance(content, Texts):
+            return evidence.shown(content, number, _PHRASES)
+    return None
 
 
 def words_for(

@@ -5,8 +5,9 @@ from itertools import islice
 
 from metatd.data.documents import excerpt
 from metatd.features.alphabet import words_in
+from metatd.features.schemes import are_long
 from metatd.model.answering import Answerer
-from metatd.model.explaining import words_for
+from metatd.model.explaining import phrases_for, words_for
 from metatd.model.request import Request
 from metatd.office.desk import Desk, State
 from metatd.service.catalogue import Catalogue
@@ -44,6 +45,7 @@ class Suggester:
             wanted = number in first or (len(chosen) < _OFFERS and not related)
             if wanted and taxonomy.ids[number] != pipeline.uncodable_id:
                 chosen.append(number)
+        is_long = are_long(texts)
         own_words = set(words_in(texts.joined()[0]))
         examples = (
             pipeline.examples.like(pipeline.query(texts).damped, 30, taxonomy)
@@ -59,6 +61,11 @@ class Suggester:
                 for word, weight in weights.items()
                 if weight > least and word != "(the first tree)"
             ]
+            # In a long text, a phrase is easier to find again than its words are.
+            for found in reversed(
+                (strong and is_long and phrases_for(pipeline, texts, number)) or []
+            ):
+                strong = [found.text, *(w for w in strong if w not in words_in(found.text))]
             trained = [
                 Similar(text=e.text, origin="training")
                 for e in examples

@@ -38,6 +38,8 @@ def score_out_of_fold(run: TrainingRun, pipeline: Pipeline, content: Content) ->
         for number in np.unique(folds[rows]).tolist():
             own, others = rows[folds[rows] == number], np.flatnonzero(folds != number)
             training = others[~np.isin(copies[others], copies[own])].astype(np.int32)
+            if corpus.phrases:
+                training = corpus.phrases.without_borrowed_entries(training)
             if gatherer:
                 copy = pipeline.changed(finder=gatherer(training, lambda: None))
             else:

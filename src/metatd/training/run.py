@@ -17,8 +17,6 @@ from metatd.training.shared_work import SharedWork
 from metatd.training.splits import Splits
 from metatd.tree.candidates import Finder
 
-_FEW_ROWS = 10
-
 
 @dataclass
 class TrainingRun:
@@ -30,9 +28,9 @@ class TrainingRun:
     def __post_init__(self) -> None:
         self.splits = Splits(self.corpus, self.options.seed, self.options.refit)
         labels = self.corpus.labels
-        # The first few rows beside a code list may well share a class. Many would be a mistake.
-        few = self.corpus.documents < _FEW_ROWS
-        given = labels.section(0, len(labels) if few else self.corpus.documents).indices
+        # One row beside a code list is a start. Several with one class are likely a mistake.
+        rows = self.corpus.documents if self.corpus.documents > 1 else len(labels)
+        given = labels.section(0, rows).indices
         if given.min() == given.max() or len(self.classes) == 1:
             only = quote(self.corpus.taxonomy.ids[given[0]])
             raise InputError(
