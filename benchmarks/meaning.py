@@ -100,8 +100,6 @@ def phrases(task):
 def cold(task):
     folder, encoder = CODE_LISTS[task]
     ways = {"words alone": {}, "`--embeddings`": {"embeddings": encoder}}
-    # A tuning takes so long that a stopped benchmark should not lose it.
-    ways["`--fine-tune`"] = {"fine_tune": encoder, "checkpoint": WORK / "checkpoints"}
     for way, options in ways.items():
         model = metatd.train(
             taxonomy=corpus_file(folder, "taxonomy.csv"), threads=THREADS, **options
