@@ -16,13 +16,15 @@ from benchmarks.origin import origin
 from benchmarks.papers import papers, studies
 from benchmarks.promise import copies, promise
 from benchmarks.race import race
-from benchmarks.scale import SHAPES, scale
+from benchmarks.scale import CLASS_COUNTS, SHAPES, classes, scale
+from benchmarks.speed import speed
 from benchmarks.tables import write_tables
 from benchmarks.tasks import LARGE, MEASURES, WORK
 
 RESULTS = Path(__file__).with_name("results.json")
 PARTS = {
     "race": (race, MEASURES),
+    "speed": (speed, MEASURES),
     "evidence": (evidence, MEASURES),
     "choices": (choices, MEASURES),
     "phrases": (phrases, ("codiesp",)),
@@ -39,6 +41,7 @@ PARTS = {
     "latency": (latency, LARGE),
     "load": (load, ("naics", "dewey")),
     "scale": (scale, SHAPES),
+    "classes": (classes, CLASS_COUNTS),
     "papers": (papers, studies()),
     "tables": (None, ()),
 }
@@ -54,7 +57,9 @@ def main(arguments):
         part, _, chosen = argument.partition(":")
         run, tasks = PARTS[part]
         for task in chosen.split(",") if chosen else tasks:
-            print(part, task, measured := dict(run(task)), file=sys.stderr)
+            measured = dict(run(task))
+            if part not in ("race", "speed"):  # These report as they go.
+                print(part, task, measured, file=sys.stderr)
             if measured and "METATD_SYSTEMS" not in os.environ:
                 # A table never mixes machines or commits: its older rows go.
                 if not here.items() <= results.get(part, {}).items():

@@ -16,7 +16,12 @@ from timing import PREDICTION_RUNS, TRAINING_RUNS, fastest
 
 NAME, FOLDER, THREADS = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
 STORE = FOLDER / "model"
-X, Y, TEST = (sparse.csr_matrix(sparse.load_npz(FOLDER / f"{n}.npz")) for n in ("x", "y", "test"))
+X, Y, TEST = (
+    sparse.csr_matrix(sparse.load_npz(FOLDER / f"{name}.npz")).sorted_indices()
+    if name == "y" or not NAME.endswith("from_text")
+    else None
+    for name in ("x", "y", "test")
+)
 TOP = 10 if Y.getnnz(axis=1).max() > 1 else 5
 timings = {}
 
@@ -37,19 +42,44 @@ def pairs_of(row):
     return list(zip(row.indices.tolist(), row.data.tolist(), strict=True))
 
 
-def pecos():
+def pecos(features=lambda: X, test_features=lambda: TEST):
     from pecos.xmc import Indexer, LabelEmbeddingFactory
     from pecos.xmc.xlinear.model import XLinearModel
 
     def train():
-        centroids = LabelEmbeddingFactory.create(Y, X, method="pifa", threads=THREADS)
+        x = features()
+        centroids = LabelEmbeddingFactory.create(Y, x, method="pifa", threads=THREADS)
         tree = Indexer.gen(centroids, indexer_type="hierarchicalkmeans", threads=THREADS)
-        return XLinearModel.train(X, Y, C=tree, threads=THREADS)
+        return XLinearModel.train(x, Y, C=tree, threads=THREADS)
 
     timed("train", train).save(str(STORE))
     for layout in ("BINARY_SEARCH_CHUNKED", "HASH_CHUNKED"):
         model = XLinearModel.load(str(STORE), is_predict_only=True, weight_matrix_type=layout)
-        found = timed("predict", lambda m=model: m.predict(TEST, only_topk=TOP, threads=THREADS))
+        found = timed(
+            "predict", lambda m=model: m.predict(test_features(), only_topk=TOP, threads=THREADS)
+        )
+    return found
+
+
+def pecos_from_text():
+    from pecos.utils.featurization.text.vectorizers import Tfidf
+
+    task, fitted = json.loads((FOLDER / "task.json").read_text()), []
+
+    def plain(columns):
+        """Its vectoriser takes one column, and leaves letter case alone."""
+        return [" ".join(cells).lower() for cells in zip(*columns, strict=True)]
+
+    def features():
+        texts = plain(task["train"].values()) + plain([task["names"]])
+        settings = [{**own, "threads": THREADS} for own in task["terms"]]
+        fitted[:] = [Tfidf.train(texts, {"base_vect_configs": settings, "threads": THREADS})]
+        return fitted[0].predict(texts, threads=THREADS)
+
+    found = pecos(
+        features, lambda: fitted[0].predict(plain(task["test"].values()), threads=THREADS)
+    )
+    fitted[0].save(str(STORE / "vectoriser"))
     return found
 
 
@@ -122,9 +152,10 @@ def hiclass():
 
 if __name__ == "__main__":
     shutil.rmtree(STORE, ignore_errors=True)
-    for matrix in (X, Y, TEST):
-        matrix.sort_indices()
-    peers = {peer.__name__: peer for peer in (pecos, bonsai, napkinxc, linearsvc, hiclass)}
+    peers = {
+        peer.__name__: peer
+        for peer in (pecos, pecos_from_text, bonsai, napkinxc, linearsvc, hiclass)
+    }
     sparse.save_npz(FOLDER / "scores.npz", sparse.csr_matrix(peers[NAME]()), compressed=False)
     timings["bytes"] = sum(path.stat().st_size for path in STORE.rglob("*") if path.is_file())
     (FOLDER / "timings.json").write_text(json.dumps(timings))

@@ -100,17 +100,22 @@ def run_peer(data, classes, peer):
     command = [peers_python(), Path(__file__).with_name("peer.py"), peer, WORK, str(THREADS)]
     with (WORK / f"{peer}.log").open("w") as log:
         subprocess.run(command, check=True, stdout=log, stderr=log)
-    timings, truth = json.loads((WORK / "timings.json").read_text()), truth_of(data)
+    truth = truth_of(data)
     found = Rows.from_scipy(sparse.load_npz(WORK / "scores.npz"))
     ranked = found.changed(
         indices=classes[found.indices].astype(np.int32), width=truth.width
     ).ranked()
     # A peer's threshold is the best one in hindsight, and costs it no time.
     cut = tune_cut(ranked, truth, 10) if truth.sizes.max() > 1 else Cut()
+    answers = [Answers(ranked, cut.counts(ranked))]
+    return {"quality": quality(data, answers), **timings_of_peer(len(data.test))}
+
+
+def timings_of_peer(documents):
+    timings = json.loads((WORK / "timings.json").read_text())
     return {
-        "quality": quality(data, [Answers(ranked, cut.counts(ranked))]),
         "train_seconds": timings["train"],
-        "predict_microseconds": timings["predict"] / len(data.test) * 1e6,
+        "predict_microseconds": timings["predict"] / documents * 1e6,
         "megabytes": timings["bytes"] / 1e6,
     }
 

@@ -18,6 +18,15 @@ def _zipf(rng, size, shape):
     return np.minimum(np.exp(rng.random(shape) * np.log(size + 1)).astype(np.int64) - 1, size - 1)
 
 
+def _words(rng, count):
+    letters = rng.integers(ord("a"), ord("z") + 1, (count, 7), np.uint8)
+    return pl.Series(letters.view("S7").ravel().astype(str))
+
+
+def _texts(words, tokens):
+    return words.gather(tokens.ravel()).reshape(tokens.shape).arr.join(" ")
+
+
 def write_corpus(folder, documents=DOCUMENTS, classes=CLASSES, seed=0):
     rng = np.random.default_rng(seed)
     folder.mkdir(parents=True, exist_ok=True)
@@ -31,8 +40,7 @@ def write_corpus(folder, documents=DOCUMENTS, classes=CLASSES, seed=0):
     }
     pl.DataFrame(sorted(edges), ["id", "parent"], orient="row").write_csv(folder / "taxonomy.csv")
 
-    letters = rng.integers(ord("a"), ord("z") + 1, (TERMS, 7), np.uint8)
-    words = pl.Series(letters.view("S7").ravel().astype(str))
+    words = _words(rng, TERMS)
     topics = rng.integers(1000, TERMS, (sum(sizes), _TOPIC_SIZE))
     by_rank = rng.permutation(classes)
     with (folder / "train.csv").open("wb") as file:
@@ -49,7 +57,30 @@ def write_corpus(folder, documents=DOCUMENTS, classes=CLASSES, seed=0):
                 nodes[rng.integers(0, LEVELS, shape), about], _zipf(rng, _TOPIC_SIZE, shape)
             ]
             tokens = np.hstack([_zipf(rng, TERMS, (count, _COMMON_TOKENS)), topical])
-            texts = words.gather(tokens.ravel()).reshape(tokens.shape).arr.join(" ")
+            texts = _texts(words, tokens)
             rows = zip(nodes[-1][labels].tolist(), label_counts.tolist(), strict=True)
             given = ["|".join(map(str, dict.fromkeys(row[:n]))) for row, n in rows]
             pl.DataFrame({"text": texts, "label": given}).write_csv(file, include_header=start == 0)
+
+
+def flat_task(classes, tests=5000, seed=0):
+    """As many short documents as classes, with no hierarchy. Each has its own class, and one more.
+
+    Returns the texts and their labels, for training and then for testing.
+    """
+    rng = np.random.default_rng(seed)
+    count, terms = classes + tests, 20_000 + classes
+    own = np.append(np.arange(classes), rng.integers(classes, size=tests))
+    labels = np.column_stack([own, (own // 100 * 100 + _zipf(rng, 100, count)) % classes])
+    topics = rng.integers(1000, terms, (classes // 100 + 1, _TOPIC_SIZE))
+    names = rng.integers(1000, terms, (classes, 3))
+    tokens = np.hstack(
+        [
+            _zipf(rng, terms, (count, 8)),
+            topics[own[:, None] // 100, _zipf(rng, _TOPIC_SIZE, (count, 4))],
+            names[labels[:, [0, 0, 1]], rng.integers(3, size=(count, 3))],
+        ]
+    )
+    texts = _texts(_words(rng, terms), tokens).to_list()
+    lists = [sorted(set(row)) for row in labels.tolist()]
+    return texts[:classes], lists[:classes], texts[classes:], lists[classes:]

@@ -60,11 +60,20 @@ class Descent {
   Lanes idle_{};  // A huge gradient holds the duals of unused lanes at zero.
 };
 
-void prefetch(const Row& row) {
-  for (int64_t k = 0; k < std::min<int64_t>(row.size, 128); k += 16) {
-    __builtin_prefetch(row.columns + k);
-    __builtin_prefetch(row.values + k);
+// The dot product of a row with every lane. Meanwhile it fetches the weights of the row `ahead`,
+// for which the solver would otherwise spend most of its time waiting.
+Lanes dot(const Row& row, const Row& ahead, const Lanes* weights) {
+  Lanes sums[4] = {};  // Four chains hide the latency of each multiply-add.
+  int64_t k = 0;
+  for (; k + 4 <= row.size; k += 4) {
+    for (int j = 0; j < 4; ++j) sums[j].add_scaled(weights[row.columns[k + j]], row.values[k + j]);
   }
+  for (; k < row.size; ++k) sums[0].add_scaled(weights[row.columns[k]], row.values[k]);
+  for (k = 0; k < ahead.size; ++k) __builtin_prefetch(&weights[ahead.columns[k]]);
+  for (int v = 0; v < kVectors; ++v) {
+    sums[0].part[v] = (sums[0].part[v] + sums[1].part[v]) + (sums[2].part[v] + sums[3].part[v]);
+  }
+  return sums[0];
 }
 
 }  // namespace
@@ -83,6 +92,7 @@ Solution Solver::fit_binary(const Pattern& members, Span<int32_t> children, int 
   weights_.assign(problem_.feature_count(), Lanes{});
   duals_.assign(count, Lanes{});
   Lanes* const weights = weights_.data();
+  const bool outgrows_cache = weights_.size() * sizeof(Lanes) > 1 << 19;
   Lanes intercepts{};
   std::vector<int32_t> order(count);
   std::iota(order.begin(), order.end(), 0);
@@ -99,19 +109,22 @@ Solution Solver::fit_binary(const Pattern& members, Span<int32_t> children, int 
     int32_t kept = 0;
     for (int32_t at = 0; at < active; ++at) {
       if (at % 4096 == 0) stop.check();
-      if (at + 4 < active) {
-        __builtin_prefetch(&problem_.row(order[at + 4]));
-        __builtin_prefetch(&duals_[order[at + 2]]);
-        prefetch(problem_.row(order[at + 2]));
+      if (at + 6 < active) {
+        __builtin_prefetch(&problem_.row(order[at + 6]));
+        __builtin_prefetch(&duals_[order[at + 3]]);
+        prefetch(problem_.row(order[at + 3]));
       }
       const int32_t i = order[at];
       const Row row = problem_.row(i);
-      Lanes scores = dot(row, weights);
+      Lanes scores = dot(
+          row, outgrows_cache && at + 1 < active ? problem_.row(order[at + 1]) : Row{}, weights);
       scores.add_scaled(intercepts, settings.bias);
       const float squared_norm = problem_.squared_norm(i) + settings.bias * settings.bias;
       const Step step =
           descent.step(scores, positives[i], squared_norm, problem_.weight(i), duals_[i]);
-      if (step.slack <= shrink_beyond) std::swap(order[kept++], order[at]);
+      const bool rests = !positives[i] && settings.rest_below > 0 &&
+                         !at_least(reinterpret_cast<const float*>(&duals_[i]), settings.rest_below);
+      if (step.slack <= shrink_beyond && !rests) std::swap(order[kept++], order[at]);
       if (step.violation <= 0) continue;
       worst = std::max(worst, step.violation);
       const Lanes change = step.change;

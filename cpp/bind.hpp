@@ -51,6 +51,12 @@ inline std::vector<Text> borrow_texts(const nb::tuple& strings) {
   return texts;
 }
 
+inline std::vector<std::vector<Text>> borrow_columns(const std::vector<nb::tuple>& strings) {
+  std::vector<std::vector<Text>> columns;
+  for (const nb::tuple& column : strings) columns.push_back(borrow_texts(column));
+  return columns;
+}
+
 template <class Work>
 auto without_gil(Work work) {
   nb::gil_scoped_release released;
@@ -62,6 +68,7 @@ inline auto borrowed(const char* name) { return nb::arg(name).noconvert(); }
 
 void bind_tree(nb::module_& module);
 void bind_evidence(nb::module_& module);
+void bind_findings(nb::module_& module);
 void bind_phrases(nb::module_& module);
 void bind_terms(nb::module_& module);
 

@@ -1,5 +1,4 @@
 #include "bind.hpp"
-#include "network.hpp"
 #include "reductions.hpp"
 #include "retrieval.hpp"
 #include "vector_search.hpp"
@@ -9,9 +8,26 @@ namespace metatd {
 namespace {
 
 void bind_retrieval(nb::module_& module) {
-  module.def("top_k", [](const Matrix& queries, const Matrix& postings, int k, Array<uint8_t> open,
-                         const StopFlag& stop) {
-    return to_numpy(without_gil([&] { return top_k(queries, postings, k, span(open), stop); }));
+  nb::class_<PackedRows>(module, "PackedRows")
+      .def(
+          "__init__",
+          [](PackedRows* self, Array<int64_t> offsets, Array<int32_t> entries, int64_t width,
+             float step, Array<float> exact) {
+            without_gil([&] {
+              return new (self) PackedRows(span(offsets), span(entries), width, step, span(exact));
+            });
+          },
+          borrowed("offsets"), borrowed("entries"), nb::arg("width"), nb::arg("step"),
+          borrowed("exact"), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(),
+          nb::keep_alive<1, 6>());
+  module.def("pack_rows", [](const Matrix& matrix) {
+    auto packed = without_gil([&] { return pack_rows(matrix); });
+    return nb::make_tuple(to_numpy(std::move(packed.first)), packed.second);
+  });
+  module.def("top_k", [](const Matrix& queries, const PackedRows& postings, int count, float slight,
+                         Array<uint8_t> open, const StopFlag& stop) {
+    const Lookup lookup{postings, count, slight, span(open)};
+    return to_numpy(without_gil([&] { return top_k(queries, lookup, stop); }));
   });
   module.def("postings", [](const Matrix& matrix, Array<int32_t> rows, int64_t longest,
                             const StopFlag& stop) {
@@ -24,11 +40,6 @@ void bind_retrieval(nb::module_& module) {
              [](const Matrix& matrix, const Pattern& groups, int64_t keep, const StopFlag& stop) {
                return to_numpy(without_gil([&] { return centroids(matrix, groups, keep, stop); }));
              });
-  module.def("overlaps", [](const Matrix& queries, const Pattern& pairs, const Matrix& items,
-                            Array<uint8_t> feature_groups, int groups, const StopFlag& stop) {
-    return to_numpy(without_gil(
-        [&] { return overlaps(queries, pairs, items, span(feature_groups), groups, stop); }));
-  });
 }
 
 void bind_reductions(nb::module_& module) {
@@ -50,32 +61,13 @@ void bind_reductions(nb::module_& module) {
     return to_numpy(without_gil(
         [&] { return rows_with(span(offsets), span(text), span(wanted), span(open)); }));
   });
-  module.def("tally_votes", [](const Matrix& near, const Pattern& labels, int power) {
-    return to_numpy(without_gil([&] { return tally_votes({near, labels, power}); }));
+  module.def("descending_order", [](Array<int64_t> offsets, Array<float> values) {
+    return to_numpy(without_gil([&] { return descending_order(span(offsets), span(values)); }));
   });
-  module.def("read_votes", [](const Matrix& near, const Pattern& labels, int power,
-                              Array<int32_t> families, const Pattern& candidates) {
+  module.def("probabilities", [](Array<int64_t> offsets, Array<float> outputs, bool exclusive) {
     return to_numpy(
-        without_gil([&] { return read_votes({near, labels, power}, span(families), candidates); }));
+        without_gil([&] { return probabilities(span(offsets), span(outputs), exclusive); }));
   });
-}
-
-void bind_network(nb::module_& module) {
-  module.attr("HIDDEN_UNITS") = kHiddenUnits;
-  module.def("run_networks", [](Array<float> parameters, Array<float> features, int64_t inputs) {
-    return to_numpy(
-        without_gil([&] { return run_networks(span(parameters), {span(features), inputs}); }));
-  });
-  module.def("train_network",
-             [](Array<float> features, int64_t inputs, Array<int64_t> offsets, Array<uint8_t> truth,
-                Array<float> guesses, Array<int32_t> documents, bool exclusive, int epochs,
-                int batch, float rate, float decay, uint64_t seed, const StopFlag& stop) {
-               const NetworkTraining training{exclusive, epochs, batch, rate, decay, seed};
-               return to_numpy(without_gil([&] {
-                 return train_network({span(features), inputs}, span(offsets), span(truth),
-                                      span(guesses), span(documents), training, stop);
-               }));
-             });
 }
 
 void bind_vectors(nb::module_& module) {
@@ -87,10 +79,6 @@ void bind_vectors(nb::module_& module) {
           },
           borrowed("codes"), borrowed("scales"), nb::arg("dimensions"), nb::keep_alive<1, 2>(),
           nb::keep_alive<1, 3>())
-      .def("embed",
-           [](const VectorTable& self, const Matrix& rows, Array<int32_t> slots) {
-             return to_numpy(without_gil([&] { return self.embed(rows, span(slots)); }));
-           })
       .def("dots",
            [](const VectorTable& self, Array<float> queries, const Pattern& pairs) {
              return to_numpy(without_gil([&] { return self.dots(span(queries), pairs); }));
@@ -100,15 +88,29 @@ void bind_vectors(nb::module_& module) {
         return to_numpy(
             without_gil([&] { return self.nearest(span(queries), k, span(bonuses), stop); }));
       });
+  nb::class_<TermVectors>(module, "TermVectors")
+      .def(
+          "__init__",
+          [](TermVectors* self, Array<int8_t> codes, Array<float> scales, int dimensions,
+             Array<int32_t> slots) {
+            new (self) TermVectors(span(codes), span(scales), dimensions, span(slots));
+          },
+          borrowed("codes"), borrowed("scales"), nb::arg("dimensions"), borrowed("slots"),
+          nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 5>())
+      .def("embed", [](const TermVectors& self, const Matrix& rows) {
+        return to_numpy(without_gil([&] { return self.embed(rows); }));
+      });
   nb::class_<VectorTraining>(module, "VectorTraining")
       .def(nb::init<int, int, int, float, float, float, float, uint64_t>());
-  module.def("learn_vectors", [](const Matrix& texts, const Pattern& labels, Array<int32_t> rows,
-                                 Array<int32_t> slots, const Matrix& classes,
-                                 const VectorTraining& training, const StopFlag& stop) {
-    return to_numpy(without_gil([&] {
-      return learn_vectors(texts, labels, span(rows), span(slots), classes, training, stop);
-    }));
-  });
+  module.def("learn_vectors",
+             [](const Matrix& texts, const Pattern& labels, Array<int32_t> rows,
+                Array<int32_t> slots, const Matrix& classes, const VectorTraining& training,
+                Array<float> start, const StopFlag& stop) {
+               return to_numpy(without_gil([&] {
+                 return learn_vectors(texts, labels, span(rows), span(slots), classes, training,
+                                      span(start), stop);
+               }));
+             });
 }
 
 }  // namespace
@@ -116,7 +118,6 @@ void bind_vectors(nb::module_& module) {
 void bind_evidence(nb::module_& module) {
   bind_retrieval(module);
   bind_reductions(module);
-  bind_network(module);
   bind_vectors(module);
 }
 

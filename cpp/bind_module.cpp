@@ -48,6 +48,7 @@ void bind_module(nb::module_& module) {
   bind_terms(module);
   bind_phrases(module);
   bind_evidence(module);
+  bind_findings(module);
 }
 
 }  // namespace

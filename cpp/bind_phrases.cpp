@@ -11,8 +11,7 @@ void bind_phrases(nb::module_& module) {
   module.def("read_words", [](const std::vector<nb::tuple>& strings, Array<uint16_t> alphabet,
                               Array<uint8_t> endings, int shortest_stem, Array<int32_t> skipped,
                               bool with_spans, const StopFlag& stop) {
-    std::vector<std::vector<Text>> columns;
-    for (const nb::tuple& column : strings) columns.push_back(borrow_texts(column));
+    const auto columns = borrow_columns(strings);
     const WordRule rule{span(alphabet), span(endings), shortest_stem, span(skipped)};
     WordRuns runs = without_gil([&] { return read_words(columns, rule, with_spans, stop); });
     return arrays(runs.offsets, runs.keys, runs.spans);
@@ -43,13 +42,6 @@ void bind_phrases(nb::module_& module) {
             [&] { return telling_phrases(texts, span(repeats), members, span(seen), keep, stop); });
         return arrays(found.offsets, found.phrases, found.hits, found.repeats, found.credits);
       });
-  module.def("weigh_matches", [](const Pattern& forms, Array<int32_t> firsts, Array<int32_t> lasts,
-                                 Array<int32_t> first_column_sizes, const Pattern& links,
-                                 Array<uint8_t> strengths, int kinds, const Pattern& candidates) {
-    const MatchesOf matches{forms, span(firsts), span(lasts), span(first_column_sizes)};
-    return to_numpy(without_gil(
-        [&] { return weigh_matches(matches, links, span(strengths), kinds, candidates); }));
-  });
 }
 
 }  // namespace metatd

@@ -60,13 +60,23 @@ void bind_counting(nb::module_& module) {
   module.def(
       "count_terms", [](const std::vector<nb::tuple>& strings, const std::vector<TermRule>& rules,
                         Array<uint16_t> alphabet, bool spell, const StopFlag& stop) {
-        std::vector<std::vector<Text>> columns;
-        for (const nb::tuple& column : strings) columns.push_back(borrow_texts(column));
+        const auto columns = borrow_columns(strings);
         TermCounts counts =
             without_gil([&] { return count_terms(columns, rules, span(alphabet), spell, stop); });
         return nb::make_tuple(to_numpy(std::move(counts.rows)), to_numpy(std::move(counts.hashes)),
                               to_strings(counts.spellings));
       });
+
+  module.def("read_terms", [](const std::vector<nb::tuple>& strings,
+                              const std::vector<TermRule>& rules, Array<uint16_t> alphabet,
+                              const TermTable& terms, Array<float> factors,
+                              Array<float> group_weights, bool sublinear, const StopFlag& stop) {
+    const auto columns = borrow_columns(strings);
+    const Vocabulary vocabulary{terms, span(factors), span(group_weights), sublinear};
+    auto read =
+        without_gil([&] { return read_terms(columns, rules, span(alphabet), vocabulary, stop); });
+    return nb::make_tuple(to_numpy(std::move(read.first)), read.second);
+  });
 
   module.def("hash_words", [](const nb::tuple& words, int group) {
     std::vector<uint64_t> hashes;

@@ -86,7 +86,6 @@ void list_grams(std::u32string_view word, const TermRule& rule, std::vector<Occu
 }
 
 void list_terms(const Words& words, const TermRule& rule, std::vector<Occurrence>& found) {
-  found.clear();
   if (rule.kind == TermKind::ends) {
     if (const int64_t last = words.count() - 1; last >= 0) {
       found.push_back({seal(words.state(0) + 101, rule.group), unpadded(words.padded(0, 0))});
@@ -129,11 +128,35 @@ class RowSums {
   std::vector<int64_t> places_;
 };
 
-}  // namespace
+// Numbers one document's terms as they first appear.
+class Distinct {
+ public:
+  void restart(size_t most) {
+    size_t size = 64;
+    while (size < 4 * most) size *= 2;
+    slots_.assign(size, -1);
+    hashes_.resize(most + 1);
+    count_ = 0;
+  }
 
-TermCounts count_terms(const std::vector<std::vector<Text>>& columns,
-                       const std::vector<TermRule>& rules, Span<uint16_t> alphabet, bool spell,
-                       const StopFlag& stop) {
+  int32_t add(uint64_t hash) {
+    const size_t last = slots_.size() - 1;
+    size_t at = hash & last;
+    while (slots_[at] >= 0 && hashes_[slots_[at]] != hash) at = (at + 1) & last;
+    if (slots_[at] < 0) hashes_[slots_[at] = count_++] = hash;
+    return slots_[at];
+  }
+
+  Span<uint64_t> hashes() const { return {hashes_.data(), count_}; }
+
+ private:
+  std::vector<int32_t> slots_;
+  std::vector<uint64_t> hashes_;
+  int32_t count_ = 0;
+};
+
+void check_reading(const std::vector<std::vector<Text>>& columns,
+                   const std::vector<TermRule>& rules, Span<uint16_t> alphabet) {
   require(alphabet.size == kTabledCodePoints && !columns.empty(), "nothing to read text with");
   for (const auto& column : columns) require(column.size() == columns[0].size(), "ragged columns");
   for (const TermRule& rule : rules) {
@@ -141,6 +164,61 @@ TermCounts count_terms(const std::vector<std::vector<Text>>& columns,
                 rule.group >= 0 && rule.group < kGroups && rule.longest >= 0,
             "a term rule is out of range");
   }
+}
+
+}  // namespace
+
+std::pair<NewRows, int64_t> read_terms(const std::vector<std::vector<Text>>& columns,
+                                       const std::vector<TermRule>& rules, Span<uint16_t> alphabet,
+                                       const Vocabulary& vocabulary, const StopFlag& stop) {
+  check_reading(columns, rules, alphabet);
+  const TermTable& table = vocabulary.terms;
+  const auto unknown = static_cast<int32_t>(table.hashes().size());
+  require(vocabulary.factors.size == unknown + 1 && vocabulary.group_weights.size == kGroups,
+          "each term needs one factor");
+  NewRows rows;
+  int64_t all_terms = 0;
+  std::vector<Words> words(columns.size());
+  std::vector<Occurrence> found;
+  std::vector<size_t> ends(rules.size());
+  std::vector<CountedTerm> terms;
+  Distinct distinct;
+  for (size_t document = 0; document < columns[0].size(); ++document) {
+    stop.check();
+    for (size_t c = 0; c < columns.size(); ++c) words[c].read(columns[c][document], alphabet.data);
+    found.clear();
+    for (size_t r = 0; r < rules.size(); ++r) {
+      list_terms(words[rules[r].column], rules[r], found);
+      ends[r] = found.size();
+    }
+    distinct.restart(found.size());
+    terms.assign(found.size(), CountedTerm{});
+    for (size_t r = 0, k = 0; r < rules.size(); ++r) {
+      for (; k < ends[r]; ++k) {
+        table.prefetch(found[k].hash);
+        terms[distinct.add(found[k].hash)].count += rules[r].weight;
+      }
+    }
+    const Span<uint64_t> hashes = distinct.hashes();
+    terms.resize(hashes.size);
+    all_terms += hashes.size;
+    for (uint64_t hash : hashes)
+      __builtin_prefetch(&vocabulary.factors[table.prefetch_entry(hash)]);
+    for (int64_t k = 0; k < hashes.size; ++k) {
+      CountedTerm& term = terms[k];
+      term.feature = table.find(hashes[k]);
+      term.factor = vocabulary.factors[term.feature < 0 ? unknown : term.feature];
+      term.group = static_cast<uint8_t>(hashes[k] >> kGroupShift);
+    }
+    weigh_row(terms, vocabulary.group_weights, vocabulary.sublinear, rows);
+  }
+  return {std::move(rows), all_terms};
+}
+
+TermCounts count_terms(const std::vector<std::vector<Text>>& columns,
+                       const std::vector<TermRule>& rules, Span<uint16_t> alphabet, bool spell,
+                       const StopFlag& stop) {
+  check_reading(columns, rules, alphabet);
   TermCounts counts;
   TermTable table(columns[0].size() * 8);
   RowSums sums(counts.rows);
@@ -150,6 +228,7 @@ TermCounts count_terms(const std::vector<std::vector<Text>>& columns,
     stop.check();
     for (size_t c = 0; c < columns.size(); ++c) words[c].read(columns[c][document], alphabet.data);
     for (const TermRule& rule : rules) {
+      found.clear();
       list_terms(words[rule.column], rule, found);
       for (const Occurrence& term : found) table.prefetch(term.hash);
       for (const Occurrence& term : found) {

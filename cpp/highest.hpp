@@ -18,6 +18,29 @@ inline bool higher(const Scored& a, const Scored& b) {
 
 inline bool earlier(const Scored& a, const Scored& b) { return a.index < b.index; }
 
+// Leaves the k highest, best first. None may be NaN. A few are put in order by counting, since
+// the branches of a sort would be unpredictable.
+inline void keep_highest(std::vector<Scored>& items, size_t k) {
+  constexpr int kFew = 64;
+  k = std::min(k, items.size());
+  if (items.size() > kFew) {
+    std::nth_element(items.begin(), items.begin() + (k - 1), items.end(), higher);
+    items.resize(k);
+  }
+  if (items.size() > kFew) return std::sort(items.begin(), items.end(), higher);
+  const int count = static_cast<int>(items.size()), padded = (count + 7) / 8 * 8;
+  float values[kFew] = {};
+  int32_t indices[kFew] = {}, ranks[kFew] = {};
+  for (int i = 0; i < count; ++i) values[i] = items[i].value, indices[i] = items[i].index;
+  for (const auto [value, index] : items) {
+    for (int i = 0; i < padded; ++i) {
+      ranks[i] += (value > values[i]) | ((value == values[i]) & (index < indices[i]));
+    }
+  }
+  for (int i = 0; i < count; ++i) items[ranks[i]] = {values[i], indices[i]};
+  items.resize(k);
+}
+
 // The k highest of a stream. Most are turned away by one comparison.
 class Highest {
  public:

@@ -3,6 +3,12 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
 
 namespace metatd {
 
@@ -34,10 +40,61 @@ inline Vector larger(Vector a, Vector b) { return a > b ? a : b; }
 inline Vector smaller(Vector a, Vector b) { return a < b ? a : b; }
 inline Vector magnitude(Vector a) { return larger(a, -a); }
 
-inline float largest(Vector a) {
-  float result = a[0];
-  for (int i = 1; i < kVectorWidth; ++i) result = std::max(result, a[i]);
+inline Vector load(const float* values) {
+  Vector result;
+  std::memcpy(&result, values, sizeof result);
   return result;
+}
+
+inline void store(float* place, Vector values) { std::memcpy(place, &values, sizeof values); }
+
+// From the upper halves of floats.
+inline Vector widen(const uint16_t* halves) {
+#ifdef __AVX2__
+  const __m128i narrow = _mm_loadu_si128(reinterpret_cast<const __m128i*>(halves));
+  return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(narrow), 16));
+#else
+  uint32_t bits[kVectorWidth];
+  for (int i = 0; i < kVectorWidth; ++i) bits[i] = static_cast<uint32_t>(halves[i]) << 16;
+  Vector result;
+  std::memcpy(&result, bits, sizeof result);
+  return result;
+#endif
+}
+
+inline Vector widen(const int8_t* codes) {
+#ifdef __AVX2__
+  const __m128i narrow = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(codes));
+  return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(narrow));
+#else
+  return Vector{float(codes[0]), float(codes[1]), float(codes[2]), float(codes[3])};
+#endif
+}
+
+// One bit for each of kLanes values: whether it reaches the floor.
+inline uint32_t at_least(const float* values, float floor) {
+  uint32_t bits = 0;
+  for (int first = 0; first < kLanes; first += kVectorWidth) {
+    const auto reached = load(values + first) >= floor;
+#if defined(__AVX2__)
+    bits |= _mm256_movemask_ps(reinterpret_cast<__m256>(reached)) << first;
+#elif defined(__SSE2__)
+    bits |= _mm_movemask_ps(reinterpret_cast<__m128>(reached)) << first;
+#else
+    for (int i = 0; i < kVectorWidth; ++i) bits |= reached[i] & 1 << (first + i);
+#endif
+  }
+  return bits;
+}
+
+inline float largest(Vector a) {
+#ifdef __AVX2__
+  __m128 half = _mm_max_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1));
+  half = _mm_max_ps(half, _mm_movehl_ps(half, half));
+  return std::max(half[0], half[1]);
+#else
+  return std::max(std::max(a[0], a[1]), std::max(a[2], a[3]));
+#endif
 }
 
 inline float total(Vector a) {

@@ -11,61 +11,94 @@ constexpr float kSmallError = 0.02f;
 // Most candidates are hopeless. One whose last error was below this is scored only every few
 // epochs.
 constexpr float kHopeless = 0.002f;
-constexpr int kRest = 4;
+constexpr int kRest = 6;
 
-struct Layer {
-  Lanes block[kHiddenBlocks];
+void add_scaled(Layer& to, const Layer& from, float factor) {
+  for (int b = 0; b < kHiddenBlocks; ++b) to.block[b].add_scaled(from.block[b], factor);
+}
 
-  float* floats() { return reinterpret_cast<float*>(block); }
-  void add_scaled(const Layer& other, float factor) {
-    for (int b = 0; b < kHiddenBlocks; ++b) block[b].add_scaled(other.block[b], factor);
-  }
-};
+// So many samples share each load of a weight, and their sums just fit the registers.
+constexpr int kTogether = kVectorWidth == 8 ? 3 : 1;
 
-class Network {
- public:
-  explicit Network(int64_t inputs) : inputs_(inputs), rows_(inputs + 2, Layer{}) {}
-
-  int64_t size() const { return (inputs_ + 2) * kHiddenUnits; }
-  float* floats() { return rows_[0].floats(); }
-
-  float forward(const float* input, Layer& hidden) const {
-    Layer even = rows_[inputs_], odd{};  // Two chains hide the latency of each multiply-add.
-    int64_t i = 0;
-    for (; i + 2 <= inputs_; i += 2) {
-      even.add_scaled(rows_[i], input[i]);
-      odd.add_scaled(rows_[i + 1], input[i + 1]);
+// Adds one network's outputs for `count` samples. `hidden` and `outputs` need room for kTogether
+// more.
+template <class Input>
+void forward(const Layer* rows, int64_t inputs, Input input, int64_t count, Layer* hidden,
+             float* outputs) {
+  constexpr int kParts = kHiddenUnits / kVectorWidth;
+  const auto part = [](auto& layer, int v) -> auto& {
+    return layer.block[v / kVectors].part[v % kVectors];
+  };
+  for (int64_t first = 0; first < count; first += kTogether) {
+    const float* own[kTogether];
+    Vector sums[kTogether][kParts];
+    for (int t = 0; t < kTogether; ++t) {
+      own[t] = input(std::min(first + t, count - 1));
+      for (int v = 0; v < kParts; ++v) sums[t][v] = part(rows[inputs], v);
     }
-    if (i < inputs_) even.add_scaled(rows_[i], input[i]);
-    Vector sum{};
-    for (int b = 0; b < kHiddenBlocks; ++b) {
-      for (int v = 0; v < kVectors; ++v) {
-        Vector active = larger(even.block[b].part[v] + odd.block[b].part[v], Vector{});
-        if (b == 0 && v == 0) active[0] = 1;
-        hidden.block[b].part[v] = active;
-        sum += active * rows_[inputs_ + 1].block[b].part[v];
+    for (int64_t i = 0; i < inputs; ++i) {
+      for (int v = 0; v < kParts; ++v) {
+        for (int t = 0; t < kTogether; ++t) sums[t][v] += part(rows[i], v) * own[t][i];
       }
     }
-    return total(sum);
+    for (int t = 0; t < kTogether; ++t) {
+      Vector sum{};
+      for (int v = 0; v < kParts; ++v) {
+        Vector active = larger(sums[t][v], Vector{});
+        if (v == 0) active[0] = 1;
+        part(hidden[first + t], v) = active;
+        sum += active * part(rows[inputs + 1], v);
+      }
+      outputs[first + t] += total(sum);
+    }
   }
+}
 
-  void backward(const float* input, const Layer& hidden, float error, Network& gradient) const {
-    Layer delta;
+std::vector<Layer> layers_of(Span<float> parameters, int64_t inputs) {
+  require(!parameters.empty() && parameters.size % ((inputs + 2) * kHiddenUnits) == 0,
+          "a network has other inputs");
+  std::vector<Layer> rows(parameters.size / kHiddenUnits);
+  std::memcpy(rows.data(), parameters.data, parameters.size * sizeof(float));
+  return rows;
+}
+
+// What one step's samples have passed back. Adding them up input by input writes each once.
+class Gradient {
+ public:
+  explicit Gradient(int64_t inputs) : inputs_(inputs), rows_(inputs + 2, Layer{}) {}
+
+  void add(const Layer& outgoing, const float* input, const Layer& hidden, float error) {
+    Layer& delta = deltas_.emplace_back();
     for (int b = 0; b < kHiddenBlocks; ++b) {
       for (int v = 0; v < kVectors; ++v) {
-        const Vector passed = rows_[inputs_ + 1].block[b].part[v] * error;
+        const Vector passed = outgoing.block[b].part[v] * error;
         delta.block[b].part[v] = hidden.block[b].part[v] > 0 ? passed : Vector{};
       }
     }
     delta.block[0].set(0, 0);
-    for (int64_t i = 0; i < inputs_; ++i) gradient.rows_[i].add_scaled(delta, input[i]);
-    gradient.rows_[inputs_].add_scaled(delta, 1);
-    gradient.rows_[inputs_ + 1].add_scaled(hidden, error);
+    samples_.push_back(input);
+    add_scaled(rows_[inputs_], delta, 1);
+    add_scaled(rows_[inputs_ + 1], hidden, error);
+  }
+
+  float* finish() {
+    for (int64_t first = 0; first < inputs_; first += kTogether) {
+      int64_t own[kTogether];
+      for (int t = 0; t < kTogether; ++t) own[t] = std::min(first + t, inputs_ - 1);
+      Layer sums[kTogether] = {};
+      for (size_t s = 0; s < samples_.size(); ++s) {
+        for (int t = 0; t < kTogether; ++t) add_scaled(sums[t], deltas_[s], samples_[s][own[t]]);
+      }
+      for (int t = 0; t < kTogether; ++t) rows_[own[t]] = sums[t];
+    }
+    samples_.clear(), deltas_.clear();
+    return reinterpret_cast<float*>(rows_.data());
   }
 
  private:
   int64_t inputs_;
-  std::vector<Layer> rows_;
+  std::vector<Layer> rows_, deltas_;
+  std::vector<const float*> samples_;
 };
 
 class Adam {
@@ -109,44 +142,127 @@ void to_errors(std::vector<float>& outputs, const uint8_t* truth, bool exclusive
   }
 }
 
-int64_t sample_count(const Samples& samples) {
-  require(samples.inputs > 0 && samples.features.size % samples.inputs == 0, "ragged samples");
-  return samples.features.size / samples.inputs;
-}
-
 }  // namespace
 
-std::vector<float> run_networks(Span<float> parameters, const Samples& samples) {
-  std::vector<float> outputs(sample_count(samples), 0);
-  Network network(samples.inputs);
-  require(!parameters.empty() && parameters.size % network.size() == 0,
-          "a network has other inputs");
-  const float share = static_cast<float>(network.size()) / static_cast<float>(parameters.size);
-  Layer hidden;
-  for (int64_t start = 0; start < parameters.size; start += network.size()) {
-    std::memcpy(network.floats(), &parameters[start], network.size() * sizeof(float));
-    for (size_t s = 0; s < outputs.size(); ++s) {
-      outputs[s] += share * network.forward(&samples.features[s * samples.inputs], hidden);
+Samples::Samples(const std::vector<Span<float>>& tables, int64_t inputs, Span<int64_t> offsets)
+    : inputs(inputs), offsets(offsets) {
+  require(inputs > 0 && !offsets.empty() && offsets.size <= INT32_MAX, "there are no samples");
+  int64_t rows = 0;
+  for (const Span<float>& table : tables) rows += table.size / inputs;
+  check_offsets(offsets, rows);
+  Span<float> left;
+  auto next = tables.begin();
+  for (int64_t document = 0; document + 1 < offsets.size; ++document) {
+    const int64_t size = (offsets[document + 1] - offsets[document]) * inputs;
+    while (left.empty() && next != tables.end()) left = *next++;
+    require(size <= left.size, "a document's samples lie in two tables");
+    starts_.push_back(left.data);
+    left = {left.data + size, left.size - size};
+  }
+}
+
+Networks::Networks(Span<float> parameters, Span<float> means, Span<float> scales, float farthest)
+    : rows_(layers_of(parameters, means.size)),
+      means_(means.begin(), means.end()),
+      scales_(scales.begin(), scales.end()),
+      farthest_(farthest) {
+  require(!means.empty() && scales.size == means.size && farthest > 0, "a signal has no scale");
+}
+
+void Networks::standardise(float* rows, int64_t size) const {
+  const auto inputs = static_cast<int64_t>(means_.size());
+  require(size % inputs == 0, "ragged samples");
+  const float farthest = farthest_;
+  for (float* __restrict row = rows; row < rows + size; row += inputs) {
+    for (int64_t i = 0; i < inputs; ++i) {
+      row[i] = std::min(farthest, std::max(-farthest, (row[i] - means_[i]) * scales_[i]));
     }
+  }
+}
+
+std::vector<float> Networks::outputs(const std::vector<Findings*>& findings,
+                                     const Pattern& candidates, Span<int32_t> columns,
+                                     const StopFlag& stop) const {
+  const SignalReader reader(findings, candidates);
+  const auto inputs = static_cast<int64_t>(means_.size());
+  require(reader.signals() == inputs && columns.size == inputs, "a network has other inputs");
+  check_indices(columns, inputs);
+  bool in_order = true;
+  for (int64_t i = 0; i < inputs; ++i) in_order &= columns[i] == i;
+  const float share = static_cast<float>(inputs + 2) / static_cast<float>(rows_.size());
+  std::vector<float> result(candidates.size()), rows, row(inputs), sums;
+  std::vector<Layer> hidden;
+  for (int32_t document = 0; document < candidates.height(); ++document) {
+    stop.check();
+    const int64_t count = candidates.columns(document).size;
+    if (static_cast<int64_t>(hidden.size()) < count + kTogether) {
+      hidden.resize(count + kTogether);
+      rows.resize(hidden.size() * inputs);
+    }
+    reader.read(document, rows.data());
+    for (int64_t c = 0; c < count && !in_order; ++c) {
+      for (int64_t i = 0; i < inputs; ++i) row[i] = rows[c * inputs + columns[i]];
+      std::copy(row.begin(), row.end(), &rows[c * inputs]);
+    }
+    standardise(rows.data(), count * inputs);
+    sums.assign(count + kTogether, 0.0f);
+    const auto input = [&](int64_t c) { return &rows[c * inputs]; };
+    for (size_t first = 0; first < rows_.size(); first += inputs + 2) {
+      forward(&rows_[first], inputs, input, count, hidden.data(), sums.data());
+    }
+    for (int64_t c = 0; c < count; ++c) result[candidates.start(document) + c] = share * sums[c];
+  }
+  return result;
+}
+
+std::vector<double> moments(Span<float> rows, int64_t inputs) {
+  require(inputs > 0 && rows.size % inputs == 0, "ragged samples");
+  std::vector<double> sums(2 * inputs, 0);
+  for (const float* row = rows.begin(); row < rows.end(); row += inputs) {
+    for (int64_t i = 0; i < inputs; ++i) {
+      sums[i] += row[i];
+      sums[inputs + i] += double{row[i]} * row[i];
+    }
+  }
+  return sums;
+}
+
+std::vector<float> run_network(Span<float> parameters, const Samples& samples,
+                               Span<int32_t> documents) {
+  const Span<int64_t> offsets = samples.offsets;
+  check_indices(documents, samples.documents());
+  const std::vector<Layer> rows = layers_of(parameters, samples.inputs);
+  std::vector<float> outputs;
+  std::vector<Layer> hidden;
+  for (int32_t document : documents) {
+    const int64_t first = offsets[document], count = offsets[document + 1] - first;
+    const size_t done = outputs.size();
+    hidden.resize(std::max<size_t>(hidden.size(), count + kTogether));
+    outputs.resize(done + count + kTogether);
+    const auto input = [&](int64_t c) { return samples.row(document, first + c); };
+    forward(rows.data(), samples.inputs, input, count, hidden.data(), &outputs[done]);
+    outputs.resize(done + count);
   }
   return outputs;
 }
 
-std::vector<float> train_network(const Samples& samples, Span<int64_t> offsets, Span<uint8_t> truth,
-                                 Span<float> guesses, Span<int32_t> documents,
-                                 const NetworkTraining& training, const StopFlag& stop) {
-  check_offsets(offsets, sample_count(samples));
-  check_indices(documents, offsets.size - 1);
-  require(truth.size == sample_count(samples) && guesses.size == truth.size && training.batch > 0,
+std::vector<float> train_network(const Samples& samples, Span<uint8_t> truth, Span<float> guesses,
+                                 Span<int32_t> documents, const NetworkTraining& training,
+                                 const StopFlag& stop) {
+  const Span<int64_t> offsets = samples.offsets;
+  check_indices(documents, samples.documents());
+  require(truth.size == samples.size() && guesses.size == truth.size && training.batch > 0,
           "each sample needs a truth and a guess");
   Random random(training.seed);
-  Network network(samples.inputs), gradient(samples.inputs);
+  std::vector<Layer> rows(samples.inputs + 2, Layer{});
+  float* const parameters = reinterpret_cast<float*>(rows.data());
+  const int64_t size = (samples.inputs + 2) * kHiddenUnits;
   const float spread = std::sqrt(3.0f / static_cast<float>(samples.inputs));
-  for (int64_t p = 0; p < network.size(); ++p)
-    network.floats()[p] = (random.uniform() - 0.5f) * spread;
-  std::fill_n(network.floats() + network.size() - kHiddenUnits, kHiddenUnits, 0.0f);
+  for (int64_t p = 0; p < size - kHiddenUnits; ++p)
+    parameters[p] = (random.uniform() - 0.5f) * spread;
 
-  Adam adam(network.size());
+  Gradient gradient(samples.inputs);
+  Adam adam(size);
   std::vector<int32_t> order(documents.begin(), documents.end());
   std::vector<Layer> hidden;
   std::vector<float> errors;
@@ -161,36 +277,40 @@ std::vector<float> train_network(const Samples& samples, Span<int64_t> offsets, 
       for (int64_t s = offsets[next]; s < offsets[next + 1]; ++s) {
         if (hopeless[s] && (s + epoch) % kRest) continue;
         for (int64_t i = 0; i < samples.inputs; i += 16) {
-          __builtin_prefetch(&samples.features[s * samples.inputs + i]);
+          __builtin_prefetch(samples.row(next, s) + i);
         }
       }
-      scored.clear(), rights.clear();
+      scored.resize(offsets[document + 1] - offsets[document]);
+      rights.resize(scored.size());
+      size_t count = 0;
       for (int64_t s = offsets[document]; s < offsets[document + 1]; ++s) {
-        if (hopeless[s] && (s + epoch) % kRest) continue;
-        scored.push_back(s);
-        rights.push_back(truth[s]);
+        scored[count] = s;
+        rights[count] = truth[s];
+        count += !hopeless[s] | ((s + epoch) % kRest == 0);
       }
-      const auto input = [&](size_t c) { return &samples.features[scored[c] * samples.inputs]; };
-      if (hidden.size() < scored.size()) hidden.resize(scored.size());
+      scored.resize(count);
+      const auto input = [&](size_t c) { return samples.row(document, scored[c]); };
+      if (hidden.size() < scored.size() + kTogether) hidden.resize(scored.size() + kTogether);
+      errors.resize(scored.size() + kTogether);
+      for (size_t c = 0; c < scored.size(); ++c) errors[c] = guesses[scored[c]];
+      forward(rows.data(), samples.inputs, input, scored.size(), hidden.data(), errors.data());
       errors.resize(scored.size());
-      for (size_t c = 0; c < scored.size(); ++c)
-        errors[c] = guesses[scored[c]] + network.forward(input(c), hidden[c]);
       to_errors(errors, rights.data(), training.exclusive);
       for (size_t c = 0; c < scored.size(); ++c) {
         const bool rested = std::exchange(hopeless[scored[c]], !rights[c] && errors[c] < kHopeless);
-        const float size = std::abs(errors[c]) * (rested && hopeless[scored[c]] ? kRest : 1);
-        if (size < kSmallError * random.uniform()) continue;
-        network.backward(input(c), hidden[c], std::copysign(std::max(size, kSmallError), errors[c]),
-                         gradient);
+        const float error = std::abs(errors[c]) * (rested && hopeless[scored[c]] ? kRest : 1);
+        if (error < kSmallError * random.uniform()) continue;
+        gradient.add(rows.back(), input(c), hidden[c],
+                     std::copysign(std::max(error, kSmallError), errors[c]));
       }
       if (++done % training.batch == 0) {
         stop.check();
         const auto rate = static_cast<float>(training.rate * (1 - done / total));
-        adam.step(network.floats(), gradient.floats(), rate, training.decay);
+        adam.step(parameters, gradient.finish(), rate, training.decay);
       }
     }
   }
-  return {network.floats(), network.floats() + network.size()};
+  return {parameters, parameters + size};
 }
 
 }  // namespace metatd

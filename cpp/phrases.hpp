@@ -41,6 +41,7 @@ class PhraseFinder {
   // that one, in any order.
   PhraseFinder(const Pattern& phrases, Span<uint8_t> anchors, Span<uint8_t> reaches);
 
+  int32_t forms() const { return 2 * phrases_.height(); }
   Matches find(const Pattern& texts, const StopFlag& stop) const;
 
  private:
@@ -77,18 +78,5 @@ struct TellingPhrases {
 };
 TellingPhrases telling_phrases(const Pattern& texts, Span<uint8_t> repeats, const Pattern& members,
                                Span<int32_t> seen, int keep, const StopFlag& stop);
-
-// What the matches say of each candidate. Row f of `links` lists the classes that form f points
-// to, and each link has `kinds` strengths, from 0 to 255. The result has, for each candidate:
-// the highest strength of each kind; and the first kind's again, as a sum of squares over the
-// matches, in the first column, weighed by how early it stands, and outside any longer match.
-inline constexpr int kPlacedStrengths = 4;
-struct MatchesOf {
-  const Pattern& forms;
-  Span<int32_t> firsts, lasts;
-  Span<int32_t> first_column_sizes;
-};
-std::vector<float> weigh_matches(const MatchesOf& matches, const Pattern& links,
-                                 Span<uint8_t> strengths, int kinds, const Pattern& candidates);
 
 }  // namespace metatd

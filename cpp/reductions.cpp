@@ -1,6 +1,9 @@
 #include "reductions.hpp"
 
+#include <cmath>
 #include <numeric>
+
+#include "highest.hpp"
 
 namespace metatd {
 namespace {
@@ -11,38 +14,6 @@ float reduce_one(const float* first, const float* last, Reduction how) {
   if (how == Reduction::first) return *first;
   return *(how == Reduction::maximum ? std::max_element(first, last)
                                      : std::min_element(first, last));
-}
-
-struct Tally {
-  std::vector<int32_t> classes;
-  std::vector<float> votes, nearest;
-  float total;
-
-  void count(const Ballot& ballot, int32_t document) {
-    classes.clear();
-    votes.clear();
-    nearest.clear();
-    total = 0;
-    const Row near = ballot.near.row(document);
-    for (int64_t n = 0; n < near.size; ++n) {
-      float weight = 1;
-      for (int p = 0; p < ballot.power; ++p) weight *= near.values[n] / near.values[0];
-      total += weight;
-      for (int32_t label : ballot.labels.columns(near.columns[n])) {
-        const size_t at = std::find(classes.begin(), classes.end(), label) - classes.begin();
-        if (at == classes.size()) {
-          classes.push_back(label);
-          votes.push_back(0);
-          nearest.push_back(near.values[n]);
-        }
-        votes[at] += weight;
-      }
-    }
-  }
-};
-
-void check_ballot(const Ballot& ballot) {
-  require(ballot.near.width() == ballot.labels.height(), "a neighbour has no labels");
 }
 
 }  // namespace
@@ -72,50 +43,35 @@ std::vector<float> against_best(Span<int64_t> offsets, Span<float> values) {
   return shares;
 }
 
-NewRows tally_votes(const Ballot& ballot) {
-  check_ballot(ballot);
-  NewRows rows;
-  Tally tally;
-  for (int32_t document = 0; document < ballot.near.height(); ++document) {
-    tally.count(ballot, document);
-    for (size_t t = 0; t < tally.classes.size(); ++t) rows.add(tally.classes[t], tally.votes[t]);
-    rows.end_row();
+std::vector<int64_t> descending_order(Span<int64_t> offsets, Span<float> values) {
+  check_offsets(offsets, values.size);
+  std::vector<int64_t> order;
+  order.reserve(values.size);
+  std::vector<Scored> row;
+  for (int64_t r = 0; r + 1 < offsets.size; ++r) {
+    require(offsets[r + 1] - offsets[r] <= INT32_MAX, "a row is too long");
+    row.clear();
+    for (int64_t k = offsets[r]; k < offsets[r + 1]; ++k) {
+      row.push_back({std::isnan(values[k]) ? -INFINITY : values[k], int32_t(k - offsets[r])});
+    }
+    keep_highest(row, row.size());
+    for (const Scored& entry : row) order.push_back(offsets[r] + entry.index);
   }
-  return rows;
+  return order;
 }
 
-std::vector<float> read_votes(const Ballot& ballot, Span<int32_t> families,
-                              const Pattern& candidates) {
-  check_ballot(ballot);
-  require(candidates.height() == ballot.near.height() && candidates.width() == families.size &&
-              ballot.labels.width() == families.size,
-          "the candidates do not fit the votes");
-  const int64_t size = candidates.size();
-  std::vector<float> result(5 * size, 0.0f);
-  std::vector<int32_t> voted_families;
-  Tally tally;
-  for (int32_t document = 0; document < candidates.height(); ++document) {
-    tally.count(ballot, document);
-    voted_families.clear();
-    for (int32_t label : tally.classes) voted_families.push_back(families[label]);
-    float* out = result.data() + candidates.start(document);
-    for (int32_t candidate : candidates.columns(document)) {
-      const int32_t family = families[candidate];
-      for (size_t t = 0; t < tally.classes.size(); ++t) {
-        if (tally.classes[t] == candidate) {
-          out[0] = tally.votes[t];
-          out[size] = tally.votes[t] / tally.total;
-          out[4 * size] = tally.nearest[t];
-        } else if (voted_families[t] == candidate) {
-          out[3 * size] += tally.votes[t] / tally.total;
-        } else if (voted_families[t] == family && tally.classes[t] != family) {
-          out[2 * size] += tally.votes[t] / tally.total;
-        }
-      }
-      ++out;
+std::vector<double> probabilities(Span<int64_t> offsets, Span<float> outputs, bool exclusive) {
+  check_offsets(offsets, outputs.size);
+  std::vector<double> odds(outputs.size);
+  for (int64_t r = 0; r + 1 < offsets.size; ++r) {
+    double all = 0;
+    for (int64_t k = offsets[r]; k < offsets[r + 1]; ++k) {
+      all += odds[k] = std::exp(double{outputs[k] > -80 ? std::min(outputs[k], 80.0f) : -80});
     }
+    for (int64_t k = offsets[r]; k < offsets[r + 1]; ++k)
+      odds[k] /= 1 + (exclusive ? all : odds[k]);
   }
-  return result;
+  return odds;
 }
 
 std::vector<uint8_t> rows_with(Span<int64_t> offsets, Span<uint8_t> text, Span<uint8_t> wanted,

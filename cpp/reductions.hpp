@@ -18,18 +18,10 @@ std::vector<float> against_best(Span<int64_t> offsets, Span<float> values);
 std::vector<uint8_t> rows_with(Span<int64_t> offsets, Span<uint8_t> text, Span<uint8_t> wanted,
                                Span<uint8_t> open);
 
-struct Ballot {
-  const Matrix& near;     // By document: its neighbours with their similarities, best first.
-  const Pattern& labels;  // By neighbour.
-  int power;              // A vote weighs (similarity / the best similarity) ^ power.
-};
+// The entries' positions with each row's largest value first. Ties keep their order.
+std::vector<int64_t> descending_order(Span<int64_t> offsets, Span<float> values);
 
-// By document, the votes for each class that has any.
-NewRows tally_votes(const Ballot& ballot);
-
-// Five layers with a value per candidate: its votes, the shares of all votes that go to it, to
-// its siblings and to its children, and the similarity of its nearest voter.
-std::vector<float> read_votes(const Ballot& ballot, Span<int32_t> families,
-                              const Pattern& candidates);
+// From log-odds. If `exclusive`, a row's entries compete with each other and with "none of them".
+std::vector<double> probabilities(Span<int64_t> offsets, Span<float> outputs, bool exclusive);
 
 }  // namespace metatd

@@ -1,114 +1,89 @@
 #include "retrieval.hpp"
 
 #include <cmath>
-#include <cstdlib>
-#include <memory>
-#include <new>
+#include <numeric>
 
-#include "highest.hpp"
+#include "sums.hpp"
 
 namespace metatd {
 namespace {
 
-constexpr float kLeastPositive = 1e-30f;
+constexpr int kStride = 8;  // A search looks at the weight of one posting in so many.
 
-// A dense sum of sparse rows, which costs only as much as the entries that it touches.
-class Accumulator {
- public:
-  explicit Accumulator(int32_t width)
-      : sums_(static_cast<float*>(std::calloc(size_t(width) + 1, sizeof(float))), std::free) {
-    if (!sums_) throw std::bad_alloc();
+// The heaviest first, and the rest in falling bands of weight. A sort would take far longer.
+void order_roughly(Scored* entries, int32_t count, std::vector<Scored>& spare) {
+  constexpr int kBands = 32;
+  int32_t top = 0;
+  for (int32_t k = 1; k < count; ++k) {
+    top = std::abs(entries[k].value) > std::abs(entries[top].value) ? k : top;
   }
-
-  void add(const Row& row, float factor) {
-    if (touched_.size() < count_ + row.size) touched_.resize(2 * (count_ + row.size));
-    float* const sums = sums_.get();
-    int32_t* next = touched_.data() + count_;
-    for (int64_t k = 0; k < row.size; ++k) {
-      const float before = sums[*next = row.columns[k]];
-      sums[row.columns[k]] = before + factor * row.values[k];
-      next += before == 0;
-    }
-    count_ = next - touched_.data();
-  }
-
-  // Calls visit(value, column) for each sum, and starts again from zero.
-  template <class Visit>
-  void drain(Visit visit) {
-    for (size_t t = 0; t < count_; ++t)
-      visit(std::exchange(sums_.get()[touched_[t]], 0.0f), touched_[t]);
-    count_ = 0;
-  }
-
- private:
-  std::unique_ptr<float, void (*)(void*)> sums_;
-  std::vector<int32_t> touched_;
-  size_t count_ = 0;
-};
-
-// Where each feature stands in one row. It fits the first-level cache, as a full table would not.
-class RowIndex {
- public:
-  void assign(const Row& row) {
-    row_ = row;
-    size_t size = 2048;
-    while (size < 16 * static_cast<size_t>(row.size)) size *= 2;
-    slots_.assign(size, -1);
-    for (int32_t k = 0; k < row.size; ++k) slots_[probe(row.columns[k])] = k;
-  }
-
-  bool may_have(int32_t feature) const { return slots_[home(feature)] >= 0; }
-  int32_t find(int32_t feature) const { return slots_[probe(feature)]; }
-
- private:
-  size_t home(int32_t feature) const {
-    return (static_cast<uint64_t>(feature) * 0x9e3779b97f4a7c15ULL >> 32) & (slots_.size() - 1);
-  }
-
-  size_t probe(int32_t feature) const {
-    size_t at = home(feature);
-    while (slots_[at] >= 0 && row_.columns[slots_[at]] != feature)
-      at = (at + 1) & (slots_.size() - 1);
-    return at;
-  }
-
-  Row row_{};
-  std::vector<int32_t> slots_;
-};
-
-void prefetch_start(const Row& row) {
-  __builtin_prefetch(row.columns);
-  __builtin_prefetch(row.values);
+  if (top > 0) std::swap(entries[0], entries[top]);
+  if (count <= kStride) return;
+  const auto band = [heaviest = std::abs(entries[0].value)](const Scored& entry) {
+    const float share = std::abs(entry.value) / heaviest;
+    return share < 1 ? static_cast<int>((1 - share) * (kBands - 1)) : 0;
+  };
+  int32_t places[kBands] = {};
+  spare.assign(entries, entries + count);
+  for (const Scored& entry : spare) ++places[band(entry)];
+  std::exclusive_scan(places, places + kBands, places, 0);
+  for (const Scored& entry : spare) entries[places[band(entry)]++] = entry;
 }
 
 }  // namespace
 
-NewRows top_k(const Matrix& queries, const Matrix& postings, int k, Span<uint8_t> open,
-              const StopFlag& stop) {
-  require(queries.width() == postings.height() && k > 0, "the index has other features");
-  require(open.empty() || open.size == postings.width(), "each item needs one flag");
+NewRows top_k(const Matrix& queries, const Lookup& lookup, const StopFlag& stop) {
+  const PackedRows& postings = lookup.postings;
+  require(queries.width() == postings.height() && lookup.count > 0, "the index has other features");
+  require(lookup.open.empty() || lookup.open.size == postings.width(), "each item needs one flag");
+  struct List {
+    const int32_t *first, *end;
+    float factor;
+  };
   NewRows found;
-  Accumulator sums(postings.width());
-  Highest best(k);
-  std::vector<Row> lists;
-  for (int32_t q = 0; q < queries.height(); ++q) {
-    stop.check();
-    const Row query = queries.row(q);
-    lists.clear();
-    for (int64_t t = 0; t < query.size; ++t) lists.push_back(postings.row(query.columns[t]));
-    for (int64_t t = 0; t < query.size; ++t) {
-      if (t + 2 < query.size) prefetch_start(lists[t + 2]);
-      sums.add(lists[t], query.values[t]);
+  Sums sums(postings.width());
+  std::vector<List> lists;
+  postings.with_values([&](auto value_of) {
+    for (int32_t q = 0; q < queries.height(); ++q) {
+      stop.check();
+      const Row query = queries.row(q);
+      lists.resize(query.size);
+      size_t count = 0;
+      for (int64_t t = 0; t < query.size; ++t) {
+        const Span<int32_t> entries = postings.entries(query.columns[t]);
+        __builtin_prefetch(entries.data);
+        lists[count] = {entries.begin(), entries.end(), query.values[t]};
+        count += !entries.empty();
+      }
+      lists.resize(count);
+      float least = 0;
+      for (const List& list : lists) {
+        least = std::max(least, lookup.slight * std::abs(list.factor * value_of(list.first)));
+      }
+      int64_t entries = 0;
+      count = 0;
+      for (const List& list : lists) {
+        const bool counts = std::abs(list.factor * value_of(list.first)) >= least;
+        entries += counts * (list.end - list.first);
+        lists[count] = list;
+        count += counts;
+      }
+      const auto fill = [&, mask = postings.mask(), least, value_of](auto add) {
+        for (size_t t = 0; t < count; ++t) {
+          const List &ahead = lists[std::min(t + 3, count - 1)], list = lists[t];
+          for (int64_t k = 16; k < 80; k += 16) {
+            __builtin_prefetch(ahead.first + std::min(k, ahead.end - ahead.first));
+          }
+          for (const int32_t* entry = list.first; entry < list.end;) {
+            if (std::abs(list.factor * value_of(entry)) < least) break;
+            const int32_t* const end = entry + std::min<int64_t>(kStride, list.end - entry);
+            for (; entry < end; ++entry) add(*entry & mask, list.factor * value_of(entry));
+          }
+        }
+      };
+      sums.best(entries, fill, lookup.count, lookup.open, found);
     }
-    best.restart(kLeastPositive);
-    sums.drain([&](float sum, int32_t item) {
-      if (open.empty() || open[item]) best.offer(sum, item);
-    });
-    std::vector<Scored>& items = best.result();
-    std::sort(items.begin(), items.end(), higher);
-    for (const Scored& item : items) found.add(item.index, item.value);
-    found.end_row();
-  }
+  });
   return found;
 }
 
@@ -150,14 +125,43 @@ NewRows postings(const Matrix& matrix, Span<int32_t> rows, int64_t longest, cons
     }
   }
   NewRows result;
+  std::vector<Scored> spare;
+  result.offsets.reserve(lists.size() + 1);
+  result.columns.reserve(total);
+  result.values.reserve(total);
   for (List& list : lists) {
     Scored* const first = entries.data() + list.start;
     if (list.size > longest) cut_back(list);
-    if (list.floor > 0) std::sort(first, first + list.size, earlier);
+    order_roughly(first, list.size, spare);
     for (int32_t k = 0; k < list.size; ++k) result.add(first[k].index, first[k].value);
     result.end_row();
   }
   return result;
+}
+
+std::pair<std::vector<int32_t>, float> pack_rows(const Matrix& matrix) {
+  const int64_t unit = int64_t{PackedRows::mask_for(matrix.width())} + 1;
+  const auto most_units = static_cast<float>(std::min<int64_t>(INT32_MAX / unit, 1 << 20));
+  require(most_units >= 1, "a matrix is too wide to be packed");
+  float largest = 1e-9f;
+  for (int32_t r = 0; r < matrix.height(); ++r) {
+    const Row row = matrix.row(r);
+    for (int64_t k = 0; k < row.size; ++k) {
+      require(std::abs(row.values[k]) < 1e9f, "a value is out of range");
+      largest = std::max(largest, std::abs(row.values[k]));
+    }
+  }
+  const float scale = most_units / largest;
+  std::vector<int32_t> entries(matrix.size());
+  for (int32_t r = 0; r < matrix.height(); ++r) {
+    const Row row = matrix.row(r);
+    for (int64_t k = 0; k < row.size; ++k) {
+      const auto units =
+          static_cast<int64_t>(row.values[k] * scale + std::copysign(0.5f, row.values[k]));
+      entries[matrix.start(r) + k] = static_cast<int32_t>(units * unit + row.columns[k]);
+    }
+  }
+  return {std::move(entries), 1 / (scale * unit)};
 }
 
 NewRows largest_entries(const Matrix& matrix, int64_t k) {
@@ -181,18 +185,26 @@ NewRows largest_entries(const Matrix& matrix, int64_t k) {
 NewRows centroids(const Matrix& matrix, const Pattern& groups, int64_t keep, const StopFlag& stop) {
   require(groups.width() == matrix.height() && keep > 0, "the groups list other rows");
   NewRows result;
-  Accumulator sums(matrix.width());
+  Sums sums(matrix.width());
   Highest best(keep);
   for (int32_t g = 0; g < groups.height(); ++g) {
     stop.check();
-    for (int32_t member : groups.columns(g)) sums.add(matrix.row(member), 1.0f);
+    int64_t entries = 0;
+    for (int32_t member : groups.columns(g)) entries += matrix.columns(member).size;
+    const int64_t count = sums.collect(entries, [&](auto add) {
+      for (int32_t member : groups.columns(g)) {
+        const Row row = matrix.row(member);
+        for (int64_t k = 0; k < row.size; ++k) add(row.columns[k], row.values[k]);
+      }
+    });
     double squares = 0;
     best.restart(kLeastPositive);
     // The sign travels in the index, so that entries are ranked by size alone.
-    sums.drain([&](float sum, int32_t feature) {
+    for (int64_t k = 0; k < count; ++k) {
+      const float sum = sums.values()[k];
       squares += double{sum} * sum;
-      best.offer(std::abs(sum), sum < 0 ? ~feature : feature);
-    });
+      best.offer(std::abs(sum), sum < 0 ? ~sums.items()[k] : sums.items()[k]);
+    }
     const auto scale = static_cast<float>(1 / std::sqrt(squares));
     for (const auto& [size, index] : best.result()) {
       result.add(index < 0 ? ~index : index, (index < 0 ? -size : size) * scale);
@@ -202,55 +214,57 @@ NewRows centroids(const Matrix& matrix, const Pattern& groups, int64_t keep, con
   return result;
 }
 
-std::vector<float> overlaps(const Matrix& queries, const Pattern& pairs, const Matrix& items,
-                            Span<uint8_t> feature_groups, int groups, const StopFlag& stop) {
-  require(pairs.height() == queries.height() && pairs.width() == items.height() &&
-              queries.width() == items.width() && feature_groups.size == items.width() &&
-              groups > 0,
-          "the queries, pairs and items do not fit each other");
-  std::vector<float> result;
-  result.reserve(pairs.size() * groups * 4);
-  std::vector<Overlap> sums(groups);
-  std::vector<float> largest(groups);
-  std::vector<int32_t> query_groups, likely;
-  RowIndex index;
-  for (int32_t q = 0; q < queries.height(); ++q) {
-    stop.check();
-    const Row query = queries.row(q);
-    index.assign(query);
-    query_groups.resize(query.size);
-    for (int64_t k = 0; k < query.size; ++k) {
-      query_groups[k] = std::min<int>(feature_groups[query.columns[k]], groups - 1);
-    }
-    for (int32_t number : pairs.columns(q)) prefetch_start(items.row(number));
-    for (int32_t number : pairs.columns(q)) {
-      const Row item = items.row(number);
-      if (static_cast<int64_t>(likely.size()) < item.size) likely.resize(item.size);
-      int32_t count = 0;
-      for (int32_t k = 0; k < item.size; ++k) {
-        likely[count] = k;
-        count += index.may_have(item.columns[k]);
-      }
-      std::fill(sums.begin(), sums.end(), Overlap{});
-      std::fill(largest.begin(), largest.end(), 0.0f);
-      for (int32_t c = 0; c < count; ++c) {
-        const int32_t place = index.find(item.columns[likely[c]]);
-        if (place < 0) continue;
-        const int group = query_groups[place];
-        const float ours = query.values[place], theirs = item.values[likely[c]];
-        Overlap& sum = sums[group];
-        sum.dot += ours * theirs;
-        sum.item_mass += theirs * theirs;
-        sum.query_mass += ours * ours;
-        sum.place = ours * theirs > largest[group] ? static_cast<float>(place + 1) : sum.place;
-        largest[group] = std::max(largest[group], ours * theirs);
-      }
-      for (const Overlap& sum : sums) {
-        result.insert(result.end(), {sum.dot, sum.item_mass, sum.query_mass, sum.place});
-      }
-    }
+Overlaps::Overlaps(const PackedRows& items, Span<uint8_t> feature_groups, int groups)
+    : items_(items), feature_groups_(feature_groups) {
+  require(feature_groups.size == items.width() && groups > 0 && groups < 256,
+          "each feature needs a group");
+  sums_.resize(groups + 1);
+}
+
+void Overlaps::start(const Row& query) {
+  query_ = query;
+  places_.assign({query.columns, query.size});
+  groups_.resize(query.size);
+  const auto last = static_cast<uint8_t>(sums_.size() - 2);
+  for (int64_t k = 0; k < query.size; ++k) {
+    groups_[k] = std::min(feature_groups_[query.columns[k]], last);
   }
-  return result;
+}
+
+void Overlaps::prefetch(int32_t item) const {
+  const Span<int32_t> entries = items_.entries(item);
+  for (int64_t k = 0; k < std::min<int64_t>(entries.size, 64); k += 16) {
+    __builtin_prefetch(entries.data + k);
+  }
+}
+
+const std::vector<Overlap>& Overlaps::with(int32_t item) {
+  const Span<int32_t> entries = items_.entries(item);
+  const int32_t mask = items_.mask();
+  if (static_cast<int64_t>(likely_.size()) < entries.size) likely_.resize(entries.size);
+  const int64_t count = places_.sift(entries, mask, likely_.data());
+  std::fill(sums_.begin(), sums_.end(), Overlap{});
+  items_.with_values([&](auto value_of) {
+    for (int64_t c = 0; c < count; ++c) {
+      const int32_t place = places_.find(entries[likely_[c]] & mask);
+      if (place < 0) continue;
+      const float ours = query_.values[place], theirs = value_of(&entries[likely_[c]]);
+      Overlap& sum = sums_[groups_[place]];
+      sum.dot += ours * theirs;
+      sum.item_mass += theirs * theirs;
+      sum.query_mass += ours * ours;
+      const float is_larger = ours * theirs > sum.largest;
+      sum.place += is_larger * (static_cast<float>(place + 1) - sum.place);
+      sum.largest = std::max(sum.largest, ours * theirs);
+    }
+  });
+  Overlap& all = sums_.back();
+  for (size_t group = 0; group + 1 < sums_.size(); ++group) {
+    all.dot += sums_[group].dot;
+    all.item_mass += sums_[group].item_mass;
+    all.query_mass += sums_[group].query_mass;
+  }
+  return sums_;
 }
 
 }  // namespace metatd

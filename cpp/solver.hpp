@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lanes.hpp"
+#include "large_vector.hpp"
 #include "local_problem.hpp"
 
 namespace metatd {
@@ -14,6 +15,9 @@ struct SolverSettings {
   int max_passes;
   float prune;  // Smaller weights are dropped from the result.
   uint64_t seed;
+  // For a rough fit: a document under none of a block's children is left alone from the next pass
+  // on, if all its duals are below this. Most are, among many siblings.
+  float rest_below;
 };
 
 struct Solution {
@@ -40,41 +44,17 @@ class Solver {
   Solution fit_multiclass(const Pattern& members, Span<int32_t> children,
                           const SolverSettings& settings, const StopFlag& stop);
 
-  // Puts each row into one of `clusters` groups of at most `capacity` similar rows.
-  std::vector<int32_t> cluster(int clusters, int32_t capacity, int rounds, uint64_t seed,
-                               const StopFlag& stop);
-
  private:
   LocalProblem problem_;
-  std::vector<Lanes> weights_, duals_;
+  LargeVector<Lanes> weights_, duals_;
 };
-
-// The dot product of a row with every lane of weights that lie `stride` blocks apart.
-inline Lanes dot(const Row& row, const Lanes* weights, int64_t stride = 1) {
-  Lanes sums[4] = {};  // Four chains hide the latency of each multiply-add.
-  int64_t k = 0;
-  for (; k + 4 <= row.size; k += 4) {
-    for (int j = 0; j < 4; ++j) {
-      sums[j].add_scaled(weights[row.columns[k + j] * stride], row.values[k + j]);
-    }
-  }
-  for (; k < row.size; ++k) sums[0].add_scaled(weights[row.columns[k] * stride], row.values[k]);
-  for (int v = 0; v < kVectors; ++v) {
-    sums[0].part[v] = (sums[0].part[v] + sums[1].part[v]) + (sums[2].part[v] + sums[3].part[v]);
-  }
-  return sums[0];
-}
 
 // Appends the first `lanes` weights of a block that survive pruning.
 inline void keep_weights(const Lanes& block, int lanes, int32_t feature, int first_slot,
                          float prune, std::vector<uint64_t>& kept) {
-  Vector top = magnitude(block.part[0]);
-  for (int v = 1; v < kVectors; ++v) top = larger(top, magnitude(block.part[v]));
-  if (!(largest(top) > prune)) return;
-  uint32_t survivors = 0;
-  for (int lane = 0; lane < kLanes; ++lane) {
-    survivors |= static_cast<uint32_t>(std::max(block[lane], -block[lane]) > prune) << lane;
-  }
+  Lanes sizes;
+  for (int v = 0; v < kVectors; ++v) sizes.part[v] = -magnitude(block.part[v]);
+  uint32_t survivors = ~at_least(reinterpret_cast<const float*>(&sizes), -prune);
   for (survivors &= (1u << lanes) - 1; survivors; survivors &= survivors - 1) {
     const int lane = __builtin_ctz(survivors);
     kept.push_back(pack_weight(feature, first_slot + lane, block[lane]));

@@ -38,6 +38,13 @@ struct Row {
   int64_t size;
 };
 
+inline void prefetch(const Row& row) {
+  for (int64_t k = 0; k < std::min<int64_t>(row.size, 128); k += 16) {
+    __builtin_prefetch(row.columns + k);
+    __builtin_prefetch(row.values + k);
+  }
+}
+
 // Lists of indices, checked once so that kernels can trust them.
 class Pattern {
  public:
@@ -89,6 +96,11 @@ struct NewRows {
     values.push_back(value);
   }
   void end_row() { offsets.push_back(static_cast<int64_t>(columns.size())); }
+
+  Row row(int32_t index) const {
+    const int64_t start = offsets[index];
+    return {columns.data() + start, values.data() + start, offsets[index + 1] - start};
+  }
 };
 
 }  // namespace metatd

@@ -14,6 +14,13 @@ class TermTable {
 
   void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[home(hash)]); }
 
+  // A second step, once that has arrived. Returns a number that may be the term's.
+  int32_t prefetch_entry(uint64_t hash) const {
+    const int32_t number = std::max(slots_[home(hash)], 0);
+    __builtin_prefetch(hashes_.data() + number);
+    return number;
+  }
+
   // The term's number, or -1.
   int32_t find(uint64_t hash) const { return slots_[probe(hash)]; }
 

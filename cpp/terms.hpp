@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "sparse.hpp"
+#include "term_table.hpp"
 
 namespace metatd {
 
@@ -72,6 +72,26 @@ struct Weighting {
 };
 
 NewRows weigh(const Matrix& counts, const Weighting& weighting);
+
+struct CountedTerm {
+  int32_t feature;
+  float count, factor;
+  uint8_t group;
+};
+void weigh_row(const std::vector<CountedTerm>& terms, Span<float> group_weights, bool sublinear,
+               NewRows& rows);
+
+struct Vocabulary {
+  const TermTable& terms;
+  Span<float> factors;  // By feature, and a last one for unknown terms.
+  Span<float> group_weights;
+  bool sublinear;
+};
+
+// What `count_terms` and `weigh` give, in one step; and the number of terms, known or not.
+std::pair<NewRows, int64_t> read_terms(const std::vector<std::vector<Text>>& columns,
+                                       const std::vector<TermRule>& rules, Span<uint16_t> alphabet,
+                                       const Vocabulary& vocabulary, const StopFlag& stop);
 
 // The values that `weigh` would give to the square roots of the counts, with each group's length
 // unchanged. `factors` and `groups` are by column.

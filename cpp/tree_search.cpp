@@ -3,12 +3,15 @@
 #include "tree_search.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <tuple>
+
+#include "lanes.hpp"
 
 namespace metatd {
 namespace {
 
-constexpr int64_t kScoreBuffer = 1 << 22;  // Floats; bounds memory under very wide parents.
+constexpr int64_t kScoreBuffer = 1 << 20;  // Floats; bounds memory under very wide parents.
 constexpr float kScoreLimit = 1e6f;        // Keeps path scores finite, and so sortable.
 constexpr float kClosed = -2 * kScoreLimit;
 
@@ -30,10 +33,11 @@ class Shortlist {
   float floor() const { return floor_; }
   const std::vector<Step>& steps() const { return steps_; }
 
-  void offer(const Step& step, size_t capacity) {
+  void offer(const Step& step, size_t capacity, bool may_repeat) {
     if (steps_.size() == capacity && !better(step, steps_.back())) return;
-    auto slot = std::find_if(steps_.begin(), steps_.end(),
-                             [&](const Step& other) { return other.node == step.node; });
+    if (steps_.empty()) steps_.reserve(std::min<size_t>(capacity, 32));
+    const auto same = [&](const Step& other) { return other.node == step.node; };
+    auto slot = may_repeat ? std::find_if(steps_.begin(), steps_.end(), same) : steps_.end();
     if (slot != steps_.end()) {
       if (!better(step, *slot)) return;
     } else {
@@ -57,6 +61,7 @@ class Shortlist {
 
 struct Walk {
   Shortlist inner, leaves;
+  float best = -INFINITY;  // The path score of any leaf so far, or of a node on this level.
   std::vector<int32_t> wanted_edges;  // Ascending.
   std::vector<Step> wanted_inner, wanted_leaves;
 };
@@ -65,10 +70,38 @@ struct Visit {
   int32_t node, walk, step;
 };
 
-// The scores of one parent's children for one document.
+// The scores of one parent's children for one document, to be taken best first.
 class Siblings {
  public:
-  Siblings(const float* scores, int count) : scores_(scores), count_(count) {}
+  // It limits the scores in place, and gives a child that is not `open` the lowest.
+  void assign(float* scores, Span<int32_t> children, Span<uint8_t> open) {
+    scores_ = scores;
+    count_ = static_cast<int>(children.size);
+    for (int c = 0; c < count_; ++c) {
+      scores[c] = scores[c] > -kScoreLimit ? std::min(scores[c], kScoreLimit) : -kScoreLimit;
+    }
+    for (int c = 0; c < count_ && !open.empty(); ++c) {
+      if (!open[children[c]]) scores[c] = kClosed;
+    }
+    const int blocks = blocks_for(count_);
+    top_blocks_ = blocks_for(blocks);
+    if (static_cast<int>(left_.size()) < blocks * kLanes) {
+      left_.resize(blocks * kLanes);
+      tops_.resize(top_blocks_ * kLanes);
+    }
+    std::fill_n(&left_[(blocks - 1) * kLanes], kLanes, kClosed);
+    std::copy_n(scores, count_, left_.begin());
+    std::fill_n(&tops_[(top_blocks_ - 1) * kLanes], kLanes, kClosed);
+    for (int block = 0; block < blocks; ++block) tops_[block] = highest(&left_[block * kLanes], 1);
+    first_ = take(best_ = highest(tops_.data(), top_blocks_));
+    second_ = highest(tops_.data(), top_blocks_);
+  }
+
+  // The child of that rank, or -1 if no more are open. Ranks must be asked for in turn.
+  int ranked(int rank) {
+    const float score = rank == 0 ? best_ : highest(tops_.data(), top_blocks_);
+    return score == kClosed ? -1 : rank == 0 ? first_ : take(score);
+  }
 
   int rank(int child) const {
     int ahead = 0;
@@ -77,20 +110,32 @@ class Siblings {
     return ahead;
   }
 
-  float gap(int child) {
-    if (best_ < 0) {
-      best_ = static_cast<int>(std::max_element(scores_, scores_ + count_) - scores_);
-      for (int c = 0; c < count_; ++c)
-        second_ = c == best_ ? second_ : std::max(second_, scores_[c]);
-    }
-    const float rival = child == best_ ? second_ : scores_[best_];
+  float gap(int child) const {
+    const float rival = child == first_ ? second_ : best_;
     return rival == kClosed ? 0.0f : scores_[child] - rival;
   }
 
  private:
-  const float* scores_;
-  int count_, best_ = -1;
-  float second_ = kClosed;
+  static float highest(const float* values, int blocks) {
+    Vector top = load(values);
+    for (int v = 1; v < blocks * kVectors; ++v) top = larger(top, load(values + v * kVectorWidth));
+    return largest(top);
+  }
+
+  int take(float score) {
+    int block = 0;
+    while (!at_least(&tops_[block], score)) block += kLanes;
+    block += __builtin_ctz(at_least(&tops_[block], score));
+    const int child = block * kLanes + __builtin_ctz(at_least(&left_[block * kLanes], score));
+    left_[child] = kClosed;
+    tops_[block] = highest(&left_[block * kLanes], 1);
+    return child;
+  }
+
+  const float* scores_ = nullptr;
+  int count_ = 0, top_blocks_ = 0, first_ = 0;
+  float best_ = 0, second_ = 0;
+  std::vector<float> left_, tops_;  // Those not yet taken, and the highest of each block of them.
 };
 
 class Search {
@@ -126,6 +171,8 @@ class Search {
 
   void mark_wanted(Walk& walk, Span<int32_t> leaves) const {
     std::vector<int32_t>& edges = walk.wanted_edges;
+    edges.reserve(4 * leaves.size);
+    walk.wanted_leaves.reserve(leaves.size);
     for (int32_t node : leaves) {
       for (; classifiers_.home(node) >= 0; node = classifiers_.home(node)) {
         edges.push_back(classifiers_.home_edge(node));
@@ -138,6 +185,8 @@ class Search {
   // Scores a run of visits to one node, and returns where the run ends.
   size_t expand_node(size_t first) {
     const int32_t node = visits_[first].node;
+    if (first + 2 < visits_.size())
+      classifiers_.prefetch(visits_[first + 1].node, visits_[first + 2].node);
     const int64_t children = tree_.columns(node).size;
     const size_t most = std::min<size_t>(visits_.size(), first + 1 + kScoreBuffer / children);
     visitors_.clear();
@@ -167,46 +216,36 @@ class Search {
     return score >= settings_.thresholds[edge];
   }
 
-  float least_score_in_reach(const float* scores, int count) {
-    if (settings_.per_parent >= count) return -kScoreLimit;
-    sorted_.assign(scores, scores + count);
-    const auto last = sorted_.end() - settings_.per_parent;
-    std::nth_element(sorted_.begin(), last, sorted_.end());
-    return std::max(*last, -kScoreLimit);
+  // Path scores only fall, so a node below the last leaf kept cannot lead to a better one.
+  float floor_for_inner(const Walk& walk) const {
+    return std::max({walk.inner.floor(), walk.leaves.floor(), walk.best - settings_.margin});
   }
 
   void choose(const Visit& visit, float* scores) {
     const Span<int32_t> children = tree_.columns(visit.node);
     const int count = static_cast<int>(children.size);
     const auto first_edge = static_cast<int32_t>(tree_.start(visit.node));
-    for (int c = 0; c < count; ++c) {
-      scores[c] = scores[c] > -kScoreLimit ? std::min(scores[c], kScoreLimit) : -kScoreLimit;
-    }
-    for (int c = 0; c < count && !settings_.open.empty(); ++c) {
-      if (!settings_.open[children[c]]) scores[c] = kClosed;
-    }
-
+    siblings_.assign(scores, children, settings_.open);
     Walk& walk = walks_[visit.walk];
     const Step& from = trail_[visit.step];
-    Siblings siblings(scores, count);
-    const bool ranked = settings_.with_paths || settings_.per_parent < count;
-    const auto step_to = [&](int c, float path_score) {
-      return Step{path_score,  scores[c],      settings_.with_paths ? siblings.gap(c) : 0.0f,
-                  children[c], first_edge + c, ranked ? siblings.rank(c) : 0,
-                  visit.step};
+    const auto step_to = [&](int c, float path_score, int rank) {
+      return Step{path_score,     scores[c], siblings_.gap(c), children[c],
+                  first_edge + c, rank,      visit.step};
     };
 
-    const float least = least_score_in_reach(scores, count);
-    for (int c = 0; c < count; ++c) {
-      if (scores[c] < least) continue;
+    int leaves_left = classifiers_.leaves_among_children(visit.node);
+    for (int rank = 0; rank < std::min(count, settings_.per_parent); ++rank) {
+      const int c = siblings_.ranked(rank);
+      if (c < 0) break;
       const float path_score = extend(from.path_score, scores[c]);
-      if (path_score < walk.leaves.floor()) continue;
-      const bool leaf = is_leaf(children[c]);
-      Shortlist& list = leaf ? walk.leaves : walk.inner;
-      if (path_score < list.floor() || !passes(from, first_edge + c, scores[c])) continue;
-      const Step step = step_to(c, path_score);
-      if (step.rank < settings_.per_parent)
-        list.offer(step, leaf ? settings_.keep : settings_.width);
+      if (path_score < (leaves_left ? walk.leaves.floor() : floor_for_inner(walk))) break;
+      const bool leaf = leaves_left && is_leaf(children[c]);
+      leaves_left -= leaf;
+      if (!passes(from, first_edge + c, scores[c])) continue;
+      walk.best = std::max(walk.best, path_score);
+      (leaf ? walk.leaves : walk.inner)
+          .offer(step_to(c, path_score, rank), leaf ? settings_.keep : settings_.width,
+                 classifiers_.shares_nodes());
     }
 
     const std::vector<int32_t>& wanted = walk.wanted_edges;
@@ -215,12 +254,12 @@ class Search {
       const int c = *edge - first_edge;
       if (scores[c] == kClosed) continue;
       (is_leaf(children[c]) ? walk.wanted_leaves : walk.wanted_inner)
-          .push_back(step_to(c, extend(from.path_score, scores[c])));
+          .push_back(step_to(c, extend(from.path_score, scores[c]), siblings_.rank(c)));
     }
   }
 
   static void keep_best_per_node(std::vector<Step>& steps) {
-    std::stable_sort(steps.begin(), steps.end(), [](const Step& a, const Step& b) {
+    std::sort(steps.begin(), steps.end(), [](const Step& a, const Step& b) {
       return a.node != b.node ? a.node < b.node : better(a, b);
     });
     const auto same_node = [](const Step& a, const Step& b) { return a.node == b.node; };
@@ -234,8 +273,7 @@ class Search {
       std::vector<Step>& next = walk.wanted_inner;
       const bool may_repeat = !next.empty();
       for (const Step& step : walk.inner.steps()) {
-        // Path scores only fall, so a node below the last leaf kept cannot lead to a better one.
-        if (step.path_score >= walk.leaves.floor()) next.push_back(step);
+        if (step.path_score >= floor_for_inner(walk)) next.push_back(step);
       }
       if (may_repeat) keep_best_per_node(next);
       for (const Step& step : next) {
@@ -244,11 +282,23 @@ class Search {
       }
       next.clear();
       walk.inner.clear();
+      walk.best = walk.leaves.steps().empty() ? -INFINITY : walk.leaves.steps()[0].path_score;
     }
     require(trail_.size() < INT32_MAX, "the search is too wide for one batch");
-    std::sort(visits_.begin(), visits_.end(), [](const Visit& a, const Visit& b) {
-      return std::tie(a.node, a.walk) < std::tie(b.node, b.walk);
-    });
+    sort_visits();
+  }
+
+  void sort_visits() {
+    if (static_cast<int64_t>(visits_.size()) * 16 < tree_.height()) {
+      std::sort(visits_.begin(), visits_.end(), [](const Visit& a, const Visit& b) {
+        return std::tie(a.node, a.walk) < std::tie(b.node, b.walk);
+      });
+      return;
+    }
+    std::vector<int32_t> places(tree_.height(), 0);
+    for (const Visit& visit : visits_) ++places[visit.node];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0);
+    for (const Visit& visit : std::vector(visits_)) visits_[places[visit.node]++] = visit;
   }
 
   void write_path(const Step& last, SearchResult& result) {
@@ -293,7 +343,8 @@ class Search {
   std::vector<Step> trail_;  // Every inner step that was expanded.
   std::vector<Visit> visits_;
   std::vector<int32_t> visitors_;
-  std::vector<float> scores_, sorted_;
+  Siblings siblings_;
+  std::vector<float> scores_;
   std::vector<const Step*> path_;
 };
 
@@ -304,8 +355,9 @@ SearchResult search(const Classifiers& classifiers, const Matrix& matrix, Span<i
   const Pattern& tree = classifiers.tree();
   require(matrix.width() == classifiers.feature_count(), "the matrix has other features");
   check_indices(documents, matrix.height());
-  require(settings.per_parent > 0 && settings.width > 0 && settings.keep > 0,
-          "a search must keep something");
+  require(
+      settings.per_parent > 0 && settings.width > 0 && settings.keep > 0 && settings.margin >= 0,
+      "a search must keep something");
   require(settings.thresholds.empty() || settings.thresholds.size == tree.size(),
           "each edge needs one threshold");
   require(settings.open.empty() || settings.open.size == tree.height(), "each node needs one flag");

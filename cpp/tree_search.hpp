@@ -17,6 +17,9 @@ struct SearchSettings {
   int per_parent;  // The r of R-cut.
   int width;       // Inner nodes kept per level.
   int keep;        // Leaves kept in all.
+  // An inner node is dropped if its path score lies further than this below the best so far. So a
+  // clear case is settled by one or two nodes, and only a doubtful one needs the whole width.
+  float margin;
   // Optional, by edge: the least score that passes. When `chained`, the least log of the product
   // of the edge's probability and that of the edge before it.
   Span<float> thresholds;

@@ -3,11 +3,8 @@
 #include <cmath>
 #include <cstring>
 
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
-
 #include "highest.hpp"
+#include "lanes.hpp"
 
 namespace metatd {
 namespace {
@@ -58,29 +55,15 @@ VectorTable::VectorTable(Span<int8_t> codes, Span<float> scales, int dimensions)
           "a vector is cut short");
 }
 
-std::vector<float> VectorTable::embed(const Matrix& rows, Span<int32_t> slots) const {
-  require(slots.size == rows.width(), "each feature needs a slot");
-  std::vector<float> sums(int64_t{rows.height()} * dimensions_, 0);
-  std::vector<std::pair<int32_t, float>> used;
-  for (int32_t r = 0; r < rows.height(); ++r) {
-    const Row row = rows.row(r);
-    used.clear();
-    for (int64_t k = 0; k < row.size; ++k) {
-      const int32_t slot = slots[row.columns[k]];
-      if (slot < 0 || slot >= scales_.size) continue;
-      for (int d = 0; d < dimensions_; d += 64) __builtin_prefetch(vector(slot) + d);
-      used.emplace_back(slot, row.values[k] * scales_[slot]);
+float VectorTable::dot(const float* query, int32_t number) const {
+  Vector sums[kVectors] = {};
+  for (int d = 0; d < dimensions_; d += kLanes) {
+    for (int v = 0; v < kVectors; ++v) {
+      sums[v] += load(query + d + v * kVectorWidth) * widen(vector(number) + d + v * kVectorWidth);
     }
-    float* __restrict const sum = &sums[int64_t{r} * dimensions_];
-    for (const auto& [slot, factor] : used) {
-      const int8_t* __restrict const codes = vector(slot);
-      for (int d = 0; d < dimensions_; ++d) sum[d] += factor * codes[d];
-    }
-    float square = 1e-24f;
-    for (int d = 0; d < dimensions_; ++d) square += sum[d] * sum[d];
-    for (int d = 0; d < dimensions_; ++d) sum[d] /= std::sqrt(square);
   }
-  return sums;
+  for (int v = 1; v < kVectors; ++v) sums[0] += sums[v];
+  return total(sums[0]) * scales_[number];
 }
 
 std::vector<float> VectorTable::dots(Span<float> queries, const Pattern& pairs) const {
@@ -90,15 +73,7 @@ std::vector<float> VectorTable::dots(Span<float> queries, const Pattern& pairs) 
   result.reserve(pairs.size());
   for (int32_t q = 0; q < pairs.height(); ++q) {
     const float* const query = &queries[int64_t{q} * dimensions_];
-    for (int32_t number : pairs.columns(q)) {
-      float sums[16] = {}, sum = 0;
-      for (int d = 0; d < dimensions_; d += 16) {
-        for (int lane = 0; lane < 16; ++lane)
-          sums[lane] += query[d + lane] * vector(number)[d + lane];
-      }
-      for (float part : sums) sum += part;
-      result.push_back(sum * scales_[number]);
-    }
+    for (int32_t number : pairs.columns(q)) result.push_back(dot(query, number));
   }
   return result;
 }
@@ -152,6 +127,78 @@ NewRows VectorTable::nearest(Span<float> queries, int k, Span<float> bonuses,
     }
   }
   return found;
+}
+
+NewRows VectorTable::nearest_in(Span<float> queries, const NewRows& groups, const Pattern& members,
+                                int k, Span<float> bonuses) const {
+  require(members.width() == size() && bonuses.size == size(), "the groups have other vectors");
+  NewRows found;
+  std::vector<int32_t> numbers;
+  Highest best(k);
+  for (int32_t q = 0; q < queries.size / dimensions_; ++q) {
+    const Row own = groups.row(q);
+    numbers.clear();
+    for (int64_t g = 0; g < own.size; ++g) {
+      require(own.columns[g] < members.height(), "a group has no members");
+      const Span<int32_t> some = members.columns(own.columns[g]);
+      numbers.insert(numbers.end(), some.begin(), some.end());
+    }
+    best.restart(-1e30f);
+    for (size_t n = 0; n < numbers.size(); ++n) {
+      const int8_t* const ahead = vector(numbers[std::min(n + 12, numbers.size() - 1)]);
+      for (int d = 0; d < dimensions_; d += 64) __builtin_prefetch(ahead + d);
+      best.offer(dot(&queries[int64_t{q} * dimensions_], numbers[n]) + bonuses[numbers[n]],
+                 numbers[n]);
+    }
+    std::vector<Scored>& items = best.result();
+    keep_highest(items, k);
+    for (const Scored& item : items) found.add(item.index, item.value);
+    found.end_row();
+  }
+  return found;
+}
+
+TermVectors::TermVectors(Span<int8_t> codes, Span<float> scales, int dimensions,
+                         Span<int32_t> slots)
+    : codes_(codes), scales_(scales), dimensions_(dimensions), slots_(slots) {
+  require(dimensions > 0 && dimensions % 16 == 0 && dimensions <= 1 << 16 &&
+              codes.size == scales.size * (dimensions / 2),
+          "a vector is cut short");
+}
+
+std::vector<float> TermVectors::embed(const Matrix& rows) const {
+  require(slots_.size == rows.width(), "each feature needs a slot");
+  const int half = dimensions_ / 2;
+  std::vector<float> sums(int64_t{rows.height()} * dimensions_, 0);
+  std::vector<std::pair<int32_t, float>> used;
+  for (int32_t r = 0; r < rows.height(); ++r) {
+    const Row row = rows.row(r);
+    used.resize(row.size + 1);
+    size_t count = 0;
+    for (int64_t k = 0; k < row.size; ++k) {
+      const int32_t slot = slots_[row.columns[k]];
+      used[count] = {slot, row.values[k]};
+      count += (slot >= 0) & (slot < scales_.size);
+    }
+    used.resize(count);
+    for (auto& [slot, factor] : used) {
+      __builtin_prefetch(&codes_[int64_t{slot} * half]);
+      factor *= scales_[slot];
+    }
+    float* __restrict const sum = &sums[int64_t{r} * dimensions_];
+    for (const auto& [slot, factor] : used) {
+      const int8_t* __restrict const codes = &codes_[int64_t{slot} * half];
+      for (int d = 0; d < half; ++d) {
+        const int32_t both = codes[d];
+        sum[d] += factor * static_cast<float>(((both & 15) ^ 8) - 8);
+        sum[half + d] += factor * static_cast<float>(both >> 4);
+      }
+    }
+    float square = 1e-24f;
+    for (int d = 0; d < dimensions_; ++d) square += sum[d] * sum[d];
+    for (int d = 0; d < dimensions_; ++d) sum[d] /= std::sqrt(square);
+  }
+  return sums;
 }
 
 }  // namespace metatd

@@ -4,6 +4,38 @@
 
 namespace metatd {
 
+void weigh_row(const std::vector<CountedTerm>& terms, Span<float> group_weights, bool sublinear,
+               NewRows& rows) {
+  const auto weight_of = [&](const CountedTerm& term) {
+    const float damped = sublinear && term.count > 1 ? 1 + std::log(term.count) : term.count;
+    return double{damped} * term.factor;
+  };
+  double squares[kGroups] = {}, scales[kGroups], total = 0;
+  for (const CountedTerm& term : terms) {
+    const double weight = weight_of(term);
+    squares[term.group % kGroups] += weight * weight;
+  }
+  for (int g = 0; g < kGroups; ++g) {
+    if (squares[g] > 0) total += group_weights[g] * group_weights[g];
+  }
+  for (int g = 0; g < kGroups; ++g) {
+    const double length = squares[g] * total;
+    scales[g] = length > 0 ? group_weights[g] / std::sqrt(length) : 0;
+  }
+  size_t end = rows.columns.size();
+  rows.columns.resize(end + terms.size());
+  rows.values.resize(end + terms.size());
+  for (const CountedTerm& term : terms) {
+    const auto value = static_cast<float>(weight_of(term) * scales[term.group % kGroups]);
+    rows.columns[end] = term.feature;
+    rows.values[end] = value;
+    end += (term.feature >= 0) & (value != 0);
+  }
+  rows.columns.resize(end);
+  rows.values.resize(end);
+  rows.end_row();
+}
+
 NewRows weigh(const Matrix& counts, const Weighting& weighting) {
   require(weighting.features.size == counts.width() && weighting.factors.size == counts.width() &&
               weighting.groups.size == counts.width() && weighting.group_weights.size == kGroups,
@@ -11,30 +43,16 @@ NewRows weigh(const Matrix& counts, const Weighting& weighting) {
   NewRows rows;
   rows.columns.reserve(counts.size());
   rows.values.reserve(counts.size());
-  std::vector<double> weights;
+  std::vector<CountedTerm> terms;
   for (int32_t i = 0; i < counts.height(); ++i) {
     const Row row = counts.row(i);
-    double squares[kGroups] = {}, scales[kGroups], total = 0;
-    weights.resize(row.size);
-    for (int64_t k = 0; k < row.size; ++k) {
-      const float count = row.values[k];
-      const float damped = weighting.sublinear && count > 1 ? 1 + std::log(count) : count;
-      weights[k] = double{damped} * weighting.factors[row.columns[k]];
-      squares[weighting.groups[row.columns[k]] % kGroups] += weights[k] * weights[k];
-    }
-    for (int g = 0; g < kGroups; ++g) {
-      if (squares[g] > 0) total += weighting.group_weights[g] * weighting.group_weights[g];
-    }
-    for (int g = 0; g < kGroups; ++g) {
-      const double length = squares[g] * total;
-      scales[g] = length > 0 ? weighting.group_weights[g] / std::sqrt(length) : 0;
-    }
+    terms.resize(row.size);
     for (int64_t k = 0; k < row.size; ++k) {
       const int32_t term = row.columns[k];
-      const auto value = static_cast<float>(weights[k] * scales[weighting.groups[term] % kGroups]);
-      if (weighting.features[term] >= 0 && value != 0) rows.add(weighting.features[term], value);
+      terms[k] = {weighting.features[term], row.values[k], weighting.factors[term],
+                  weighting.groups[term]};
     }
-    rows.end_row();
+    weigh_row(terms, weighting.group_weights, weighting.sublinear, rows);
   }
   return rows;
 }

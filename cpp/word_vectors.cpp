@@ -18,7 +18,6 @@ constexpr float kFirstLength = 0.1f;    // Of the random vectors that it starts 
 constexpr float kFirstSquares = 0.01f;  // Damps each vector's first steps.
 
 float* floats(Lanes* blocks) { return reinterpret_cast<float*>(blocks); }
-const float* floats(const Lanes* blocks) { return reinterpret_cast<const float*>(blocks); }
 
 // Rows of whole blocks.
 class Dense {
@@ -27,10 +26,6 @@ class Dense {
   int blocks() const { return blocks_; }
   Lanes* operator[](int64_t row) { return &cells_[row * blocks_]; }
   const Lanes* operator[](int64_t row) const { return &cells_[row * blocks_]; }
-
-  std::vector<float> flat() const {
-    return {floats(cells_.data()), floats(cells_.data()) + cells_.size() * kLanes};
-  }
 
  private:
   LargeVector<Lanes> cells_;
@@ -109,12 +104,17 @@ class Learner {
         squares_(classes.width(), kFirstSquares),
         places_(labels.width(), -1) {}
 
-  std::vector<float> run(Span<int32_t> rows, const StopFlag& stop) {
+  std::vector<float> run(Span<int32_t> rows, Span<float> start, const StopFlag& stop) {
     table_.reset(classes_.width(), blocks_);
     const float spread = kFirstLength * std::sqrt(12.0f / training_.dimensions);
-    for (int32_t slot = 0; slot < classes_.width(); ++slot) {
-      for (int k = 0; k < training_.dimensions; ++k)
-        floats(table_[slot])[k] = (random_.uniform() - 0.5f) * spread;
+    float* const cells = floats(table_[0]);
+    const int64_t size = int64_t{classes_.width()} * training_.dimensions;
+    if (start.empty()) {
+      for (int64_t k = 0; k < size; ++k) cells[k] = (random_.uniform() - 0.5f) * spread;
+    } else {
+      require(start.size == size + classes_.width(), "the earlier vectors are of other terms");
+      std::copy_n(start.data, size, cells);
+      std::copy_n(start.data + size, squares_.size(), squares_.begin());
     }
     fill_urn(rows);
     std::vector<int32_t> order(rows.begin(), rows.end());
@@ -127,7 +127,11 @@ class Learner {
              training_.rate * (1 - done));
       }
     }
-    return table_.flat();
+    std::vector<float> state;
+    state.reserve(size + squares_.size());
+    state.insert(state.end(), cells, cells + size);
+    state.insert(state.end(), squares_.begin(), squares_.end());
+    return state;
   }
 
  private:
@@ -172,13 +176,17 @@ class Learner {
 
   void choose_terms(Span<int32_t> rows) {
     batch_.clear();
-    for (int32_t number : rows) {
-      const Row row = texts_.row(number);
+    for (int64_t i = 0; i < rows.size; ++i) {
+      if (i + 2 < rows.size) metatd::prefetch(texts_.row(rows[i + 2]));
+      const Row row = texts_.row(rows[i]);
+      size_t end = batch_.uses.size();
+      batch_.uses.resize(end + row.size);
       for (int64_t k = 0; k < row.size; ++k) {
         const int32_t slot = slots_[row.columns[k]];
-        if (slot >= 0 && random_.uniform() >= training_.dropout)
-          batch_.uses.push_back({slot, row.values[k]});
+        batch_.uses[end] = {slot, row.values[k]};
+        end += (slot >= 0) & (random_.uniform() >= training_.dropout);
       }
+      batch_.uses.resize(end);
       batch_.end_bag();
     }
   }
@@ -195,7 +203,7 @@ class Learner {
     bags.slopes.reset(height, blocks_);
     for (int i = 0; i < bags.size(); ++i) {
       for (size_t u = bags.ends[i]; u < bags.ends[i + 1]; ++u) {
-        prefetch(bags, u + 8);
+        prefetch(bags, u + 16);
         add_scaled(bags.units[i], table_[bags.uses[u].slot], bags.uses[u].value, blocks_);
       }
       bags.shrinkage.push_back(normalise(bags.units[i], blocks_));
@@ -209,7 +217,7 @@ class Learner {
       add_scaled(slope, bags.units[i], -inner(slope, bags.units[i], blocks_), blocks_);
       const float square = inner(slope, slope, blocks_);
       for (size_t u = bags.ends[i]; u < bags.ends[i + 1]; ++u) {
-        prefetch(bags, u + 8);
+        prefetch(bags, u + 16);
         const float factor = bags.uses[u].value * bags.shrinkage[i];
         const float squares = squares_[bags.uses[u].slot] += square * factor * factor;
         add_scaled(table_[bags.uses[u].slot], slope, -rate * factor / std::sqrt(squares), blocks_);
@@ -285,17 +293,19 @@ class Learner {
 
 std::vector<float> learn_vectors(const Matrix& texts, const Pattern& labels, Span<int32_t> rows,
                                  Span<int32_t> slots, const Matrix& classes,
-                                 const VectorTraining& training, const StopFlag& stop) {
+                                 const VectorTraining& training, Span<float> start,
+                                 const StopFlag& stop) {
   require(labels.height() == texts.height() && labels.width() == classes.height() &&
               slots.size == texts.width(),
           "the labels, the classes or the slots do not fit the texts");
-  require(training.dimensions > 0 && training.dimensions % kLanes == 0 && training.rivals >= 0,
+  require(classes.width() > 0 && training.dimensions > 0 && training.dimensions % kLanes == 0 &&
+              training.rivals >= 0,
           "a bad size of vectors");
   check_indices(rows, texts.height());
   for (int32_t slot : slots)
     require(slot >= -1 && slot < classes.width(), "a slot is out of range");
   for (int32_t row : rows) require(!labels.columns(row).empty(), "a row has no label");
-  return Learner(texts, labels, slots, classes, training).run(rows, stop);
+  return Learner(texts, labels, slots, classes, training).run(rows, start, stop);
 }
 
 }  // namespace metatd

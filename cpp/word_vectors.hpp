@@ -19,9 +19,11 @@ struct VectorTraining {
 // Returns a vector for each column of `classes`, one after another. A class is the weighted sum of
 // those that its row lists, and a text of those that `slots` gives its features, where that is
 // not -1. It minimises the log loss of a sampled softmax over scale * cos(text, class), on the
-// listed `rows`.
+// listed `rows`. After the vectors comes a number for each, with which a later call can `start`
+// where this one ended.
 std::vector<float> learn_vectors(const Matrix& texts, const Pattern& labels, Span<int32_t> rows,
                                  Span<int32_t> slots, const Matrix& classes,
-                                 const VectorTraining& training, const StopFlag& stop);
+                                 const VectorTraining& training, Span<float> start,
+                                 const StopFlag& stop);
 
 }  // namespace metatd

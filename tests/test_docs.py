@@ -14,7 +14,7 @@ from support.serving import serving
 from support.shop import write_csv
 
 import metatd
-from metatd.cli import app
+from metatd.cli import application
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -91,7 +91,7 @@ def run_commands(code, cli):
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_every_flag_that_is_named_exists(page):
-    commands = typer.main.get_command(app).commands.values()
+    commands = typer.main.get_command(application()).commands.values()
     flags = {f for c in commands for p in c.params for f in (*p.opts, *p.secondary_opts)}
     lines = (line for line in page.read_text().splitlines() if not line.startswith("curl"))
     named = re.findall(r"(?<![\w!-])--[a-z][a-z-]*", "\n".join(lines))

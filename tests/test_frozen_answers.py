@@ -5,40 +5,42 @@ import dataclasses
 import numpy as np
 import pytest
 import Stemmer
+from support.by_hand import signals_of
 
 import metatd
 from metatd.evidence.interface import Findings
-from metatd.evidence.kinds import EVIDENCE
 from metatd.evidence.priors import Priors
 from metatd.features import analysers, languages
 from metatd.storage.kinds import KINDS
 
 
-def with_signals_changed(monkeypatch, kind, change):
-    examine = kind.examine
-
-    def changed(evidence, query):
-        found = examine(evidence, query)
-        return Findings(found.proposals, lambda candidates: change(found.signals(candidates)))
-
-    monkeypatch.setattr(kind, "examine", changed)
-
-
-def test_the_order_of_signals_and_of_evidence_changes_nothing(vague_model, vague_shop, monkeypatch):
+def test_the_order_of_evidence_changes_nothing(vague_model, vague_shop):
     texts = vague_shop.test_texts[:50]
     before = vague_model.predict(texts), vague_model.explain(texts[0])
-    for name in EVIDENCE:
-        with_signals_changed(monkeypatch, EVIDENCE.load(name), lambda s: dict(reversed(s.items())))
     pipeline = vague_model._pipeline
     finder = pipeline.finder.changed(evidence=pipeline.evidence()[::-1])
     model = metatd.Model(pipeline.changed(finder=finder))
     assert (model.predict(texts), model.explain(texts[0])) == before
 
 
-def test_a_signal_that_was_not_declared_is_an_error(model, shop, monkeypatch):
-    with_signals_changed(monkeypatch, Priors, lambda s: s | {"luck": s["text length"]})
+def test_signals_from_numpy_go_by_their_names(model, shop, monkeypatch):
+    texts, examine = shop.test_texts[:9], Priors.examine
+
+    def in_numpy(priors, query, **more):
+        def signals(candidates):
+            table = signals_of(
+                *examine(priors, query).kernels, candidates.tolists(), candidates.width
+            )
+            return dict(reversed(list(zip(priors.signal_names(), table.T, strict=True)))) | more
+
+        return Findings(signals=signals)
+
+    before = model.predict(texts)
+    monkeypatch.setattr(Priors, "examine", in_numpy)
+    assert model.predict(texts) == before
+    monkeypatch.setattr(Priors, "examine", lambda priors, query: in_numpy(priors, query, luck=0))
     with pytest.raises(ValueError, match="not the declared ones: 'luck'"):
-        model.predict(shop.test_texts[:1])
+        model.predict(texts)
 
 
 def test_two_kinds_cannot_share_a_signals_name(model):

@@ -90,8 +90,8 @@ def test_an_index_made_from_the_rows_does_not_inflate_the_promise():
 
 
 def test_a_large_index_leaves_the_folds_their_size(shop, monkeypatch):
-    runs, gatherers = [], meta_plus.gatherers_for
-    monkeypatch.setattr(meta_plus, "gatherers_for", lambda run: runs.append(run) or gatherers(run))
+    runs, gatherers = [], meta_plus.Gatherers
+    monkeypatch.setattr(meta_plus, "Gatherers", lambda run: runs.append(run) or gatherers(run))
     rng = random.Random(0)
     index = {word(rng): rng.choice(shop.labels) for _ in range(3000)}
     metatd.train(shop.texts[:600], shop.labels[:600], shop.taxonomy, index=index, effort="quick")

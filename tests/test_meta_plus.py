@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.by_hand import rows_of
+from support.by_hand import rows_of, signals_of
 from support.shop import ENCODER, make_shop, write_csv
 
 import metatd
@@ -30,7 +30,9 @@ def test_it_is_the_default(model):
     assert model.info()["evidence"] == ["key phrases", "names", "centroids", "neighbours", "priors"]
 
 
-def test_no_held_out_text_is_known_to_the_evidence_that_scores_it(shop, monkeypatch):
+@pytest.mark.parametrize("side_by_side", [True, False])
+def test_no_held_out_text_is_known_to_the_evidence_that_scores_it(shop, monkeypatch, side_by_side):
+    monkeypatch.setattr("metatd.training.meta_plus._SMALL", 10**9 * side_by_side)
     trained, asked = [], []
     train, query = TreeTrainer.train, Corpus.query
     monkeypatch.setattr(
@@ -47,22 +49,22 @@ def test_no_held_out_text_is_known_to_the_evidence_that_scores_it(shop, monkeypa
         return found
 
     monkeypatch.setattr(Gatherer, "find", spy)
-    metatd.train(shop.texts * 2, shop.labels * 2, shop.taxonomy)
+    metatd.train(shop.texts * 2, shop.labels * 2, shop.taxonomy, threads=1)
     assert all(not set(rows) & set(seen) for rows, seen in asked)
     # Each text is asked once as new. Some are asked again, to teach what a repeat looks like.
     new = [rows for rows, seen in asked if not set(rows % 900) & set(seen % 900)]
     assert sorted(np.concatenate(new) % 900) == list(range(900))
     assert sum(similarity > 0.95 for similarity in nearest) == len(asked) - len(new) > 0
-    assert len(trained[-1]) == 1800
+    assert len(trained[0 if side_by_side else -1]) == 1800
 
 
 def test_votes_on_paper():
     # Documents 0 and 2 are of class 1, and document 1 of class 2. Both classes lie under class 0.
     votes = Votes(Lists.of([[1], [2], [1]], 4), np.array([0, 0, 0, 3], np.int32), by="x", power=2)
     findings = votes.count(rows_of([[0.8, 0.4, 0.2]]))
-    signals = findings.signals(rows_of([[1, 1, 1, 1]]))
+    signals = dict(zip(votes.signal_names(), signals_of(findings, [range(4)], 4).T, strict=True))
     own, total = np.array([0, 1 + 1 / 16, 1 / 4, 0]), 1 + 1 / 4 + 1 / 16
-    assert findings.proposals[0].tolists() == [[1, 2]]
+    assert findings.proposals()[1].tolist() == [1, 2]
     assert signals["share of votes by x"] ** 2 == pytest.approx(own / total)
     assert signals["share of votes for children by x"] == pytest.approx([1, 0, 0, 0])
     assert signals["share of votes for siblings by x"][1:] ** 2 == pytest.approx(

@@ -188,3 +188,15 @@ def test_loading_and_predicting_import_no_heavy_library(model, tmp_path):
         "print({'sklearn', 'scipy', 'polars'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, tmp_path / "m"]) == b"set()\n"
+
+
+def test_classify_imports_nothing_of_training_or_the_office(model, tmp_path):
+    model.save(tmp_path / "m")
+    program = (
+        "import atexit, sys, metatd.cli; atexit.register(lambda: print(*sys.modules));"
+        "metatd.cli.main(['classify', sys.argv[1], 'a text'])"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "m"], text=True)
+    packages = {name.split(".")[1] for name in printed.split() if name.startswith("metatd.")}
+    assert "evidence" in packages
+    assert not packages & {"api", "training", "office", "report", "service", "papers"}

@@ -160,8 +160,8 @@ def test_outputs_are_whole_or_absent(refused, monkeypatch):
     Path("late.csv").write_text("text,id\n" + "a,1\n" * 9000 + "b,2,3\n")
     assert "row 9002" in refused("predict", "shop.metatd", "late.csv", "-o", "out.csv")
     assert Path("out.csv").read_text() == "old"
-    monkeypatch.setattr(metatd.cli.predict.__globals__["Answerer"], "answer", None)
-    monkeypatch.setitem(metatd.cli.predict.__globals__, "WORKSHEET_ROWS", 100)
+    monkeypatch.setattr("metatd.cli.predict.Answerer.answer", None)
+    monkeypatch.setattr("metatd.cli.predict.WORKSHEET_ROWS", 100)
     assert "rows that a worksheet holds" in refused(
         "predict", "shop.metatd", "test.csv", "-o", "out.xlsx"
     )

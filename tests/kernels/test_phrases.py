@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.by_hand import signals_of
 
 from metatd.core.arrays import Lists
 from metatd.core.kernels import native, stop_flag
@@ -116,9 +117,16 @@ def test_signals_on_paper():
     links = Lists.of([[0], [], [1], []], 3)
     strengths = np.array([102, 204], np.uint8)
     book = PhraseBook("given", phrases_of([[1], [1, 2]], [0, 1], [0, 0]), links, strengths, ("x",))
-    found = book.phrases.find(Lists.of([[7, 7, 0, 7, 7, 7, 7, 7, 1, 2, 1, 2], [1, 7]], 9))
-    signals = book.signals(found, np.array([2, 2], np.int32), Lists.of([[2, 1, 0], [0]], 3))
-    assert {name.partition(", ")[2]: own.tolist() for name, own in signals.items()} == {
+    words = Lists.of([[7, 7, 0, 7, 7, 7, 7, 7, 1, 2, 1, 2], [1, 7]], 9)
+    found = native.phrase_findings(
+        *(words.pattern, book.phrases.finder, links.pattern, strengths, 1),
+        *(5, np.zeros(0, np.uint8), stop_flag.get()),
+    )
+    offsets, classes, scores = found.proposals()
+    assert (offsets.tolist(), classes.tolist()) == ([0, 2, 3], [1, 0, 0])
+    assert scores == pytest.approx([2 * 0.8**4, 2 * 0.4**4, 0.4**4])
+    signals = zip(book.signal_names(), signals_of(found, [[2, 1, 0], [0]], 3).T, strict=True)
+    assert {name.partition(", ")[2]: own.tolist() for name, own in signals} == {
         "x": pytest.approx([0, 0.8, 0.4, 0.4]),
         "in all its places": pytest.approx(np.log1p([0, 2 * 0.64, 2 * 0.16, 0.16])),
         "in the title": pytest.approx([0, 0, 0, 0.4]),

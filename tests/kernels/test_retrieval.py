@@ -11,11 +11,11 @@ from support.by_hand import rows_of
 from metatd.core.arrays import Lists, Rows
 from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
-from metatd.evidence.postings import nearest, overlaps, postings_of
+from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.features.centroids import class_centroids
 from metatd.features.featurizer import fit_featurizer
 from metatd.features.schemes import choose_scheme
-from metatd.scoring.network import fit_network
+from metatd.scoring.network import NetworkScorer, fit_network
 from metatd.tree.candidates import Candidates
 from metatd.tree.cluster import learn_levels
 from metatd.tree.outline import ROOT, one_level
@@ -29,23 +29,62 @@ def sparse(rng, height, width=30):
     )
 
 
+def unpacked(packed):
+    mask = 2 ** (packed.width - 1).bit_length() - 1
+    values = (packed.entries & ~mask) * packed.step
+    return Rows(packed.offsets, packed.entries & mask, packed.width, values).to_scipy().toarray()
+
+
 def heaviest(dense, count):
     """Zeroes all but the `count` largest magnitudes of each row."""
     ranks = np.argsort(np.argsort(-np.abs(dense), axis=1), axis=1)
     return np.where(ranks < count, dense, 0)
 
 
-@given(seeds, st.integers(1, 40), st.integers(1, 8))
-def test_the_nearest_items_over_cut_postings(seed, longest, count):
+@given(
+    seeds,
+    st.integers(1, 400),
+    st.sampled_from([1, 8, 70]),
+    st.sampled_from([90, 900]),
+    st.booleans(),
+)
+def test_the_nearest_items_over_cut_postings(seed, longest, count, height, all_allowed):
     rng = np.random.default_rng(seed)
-    queries, items, allowed = sparse(rng, 5), sparse(rng, 90), rng.random(90) < 0.7
+    queries, items = sparse(rng, 5), sparse(rng, height)
+    allowed = None if all_allowed else rng.random(height) < 0.7
     postings = postings_of(rows_of(items), longest)
-    np.testing.assert_array_equal(postings.to_scipy().toarray(), heaviest(items.T, longest))
-    dots = queries @ heaviest(items.T, longest) * allowed
+    np.testing.assert_allclose(unpacked(postings), heaviest(items.T, longest), atol=1e-5)
+    dots = queries @ unpacked(postings) * (True if all_allowed else allowed)
     expected = [[item for item in np.argsort(-row)[:count] if row[item] > 0] for row in dots]
     found = nearest(rows_of(queries), postings, count, allowed)
-    assert found.tolists() == expected
+    assert found.sizes.tolist() == list(map(len, expected))
+    best = np.concatenate([row[own] for row, own in zip(dots, expected, strict=True)])
+    assert found.values == pytest.approx(best, abs=1e-5)
     assert found.values == pytest.approx(dots[found.owners(), found.indices], abs=1e-5)
+
+
+def test_only_slight_products_are_left_out():
+    weights = np.random.default_rng(0).permutation(np.linspace(0.001, 1, 200))
+    postings = postings_of(rows_of(np.column_stack([weights, np.full(200, 0.1)])), 200)
+    found = nearest(rows_of([[1, 1]]), postings, 200, None, slight=0.5)
+    assert found.values == pytest.approx(weights[found.indices], abs=1e-5)
+    assert (
+        set(np.flatnonzero(weights > 0.55))
+        <= set(found.indices)
+        <= set(np.flatnonzero(weights > 0.4))
+    )
+
+
+@pytest.mark.parametrize(
+    ("width", "error"), [(1, 1e-6), (2**16, 2e-5), (2**24, 4e-3), (2**24 + 1, 0)]
+)
+def test_a_wider_table_has_fewer_bits_for_its_values(width, error):
+    values = np.array([1, -1, 0.3, -0.001], np.float32)
+    indices = np.array([0, width - 1, width // 2, width - 1], np.int32)
+    packed = PackedRows.of(Rows(np.arange(5), indices, width, values))
+    found = nearest(rows_of(np.diag([1, -1, 1, 0])), packed, 1, None)
+    assert found.indices.tolist() == indices[:3].tolist()
+    assert found.values == pytest.approx([1, 1, 0.3], abs=error + 1e-7)
 
 
 @given(seeds, st.integers(1, 30))
@@ -56,27 +95,6 @@ def test_centroids_are_unit_sums_cut_to_their_heaviest_terms(seed, terms):
     found = class_centroids(rows_of(dense), rows_of(labels), rows, terms, Executor())
     expected = heaviest(normalize(labels[rows].T @ dense[rows]), terms)
     np.testing.assert_allclose(found.to_scipy().toarray(), expected, atol=1e-5)
-
-
-@given(seeds)
-def test_overlaps_by_group(seed):
-    rng = np.random.default_rng(seed)
-    queries, items, groups = (
-        sparse(rng, 4),
-        sparse(rng, 9),
-        rng.integers(3, size=30, dtype=np.uint8),
-    )
-    pairs = Lists.of([rng.choice(9, 3).tolist() for _ in queries], 9)
-    found = overlaps(rows_of(queries), pairs, rows_of(items), groups, 3)
-    ours, theirs = queries[pairs.owners()], items[pairs.indices]
-    for group in range(3):
-        shared = (ours != 0) & (theirs != 0) & (groups == group)
-        products = ours * theirs * shared
-        places = np.cumsum(ours != 0, axis=1)[np.arange(12), products.argmax(axis=1)]
-        assert found.dots[group] == pytest.approx(products.sum(axis=1), abs=1e-5)
-        assert found.item_masses[group] == pytest.approx((theirs**2 * shared).sum(axis=1), abs=1e-5)
-        assert found.query_masses[group] == pytest.approx((ours**2 * shared).sum(axis=1), abs=1e-5)
-        assert found.places[group].tolist() == (places * (products.max(axis=1) > 0)).tolist()
 
 
 def test_damping_takes_the_square_root_of_each_count():
@@ -102,12 +120,18 @@ def test_the_networks_output_is_two_matrix_products():
     rng = np.random.default_rng(0)
     parameters = rng.normal(size=(3, 5 + 2, native.HIDDEN_UNITS)).astype(np.float32)
     inputs = rng.normal(size=(20, 5)).astype(np.float32)
-    hidden = np.maximum(inputs @ parameters[:, :5] + parameters[:, 5:6], 0)
+    means, scales, columns = rng.normal(size=5), rng.random(5) * 3, [3, 0, 1, 4, 2]
+    standard = ((inputs[:, columns] - means) * scales).clip(-2, 2)
+    hidden = np.maximum(standard @ parameters[:, :5] + parameters[:, 5:6], 0)
     hidden[:, :, 0] = 1
     expected = (hidden * parameters[:, 6:]).sum(axis=2).mean(axis=0)
-    assert native.run_networks(parameters.ravel(), inputs.ravel(), 5) == pytest.approx(
-        expected, abs=1e-4
-    )
+    classes = Lists.of([range(7), [], range(13)], 13).as_rows()
+    found = Candidates.of_table(classes, inputs.ravel(), dict.fromkeys("01234", "x"))
+    own = (x.astype(np.float32).ravel() for x in (means, scales, parameters))
+    scorer = NetworkScorer(tuple(map(str, columns)), *own, exclusive=True, farthest=2)
+    assert scorer.outputs(found) == pytest.approx(expected, abs=1e-4)
+    odds = np.exp(expected[:7].astype(float))
+    assert scorer.score(found)[:7] == pytest.approx(odds / (1 + odds.sum()), abs=1e-4)
 
 
 @pytest.mark.parametrize("exclusive", [True, False])
@@ -121,10 +145,13 @@ def test_training_finds_known_probabilities_that_no_linear_model_could(exclusive
         truth.cumsum(axis=1) if exclusive else truth,
     )
     right = (upper - truth <= draw) & (draw < upper)
-    signals = {"a": a.ravel(), "b": b.ravel()}
-    found = Candidates(rows_of(np.ones((20_000, 4))), None, signals, dict.fromkeys(signals, "x"))
-    scorer, honest = fit_network(
-        [found], right.ravel(), np.arange(20_000), exclusive, 0, Executor()
+    table, classes = np.stack([a, b], axis=2), rows_of(np.ones((20_000, 4)))
+    found, *parts = (
+        Candidates.of_table(
+            classes.section(*rows), table[slice(*rows)].flatten(), {"a": "x", "b": "x"}
+        )
+        for rows in ((0, 20_000), (0, 7000), (7000, 20_000))
     )
+    scorer, honest = fit_network(parts, right.ravel(), np.arange(20_000), exclusive, 0, Executor())
     assert np.abs(scorer.score(found) - truth.ravel()).mean() < 0.015
     assert np.abs(honest.values - truth.ravel()).mean() < 0.02

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from support.by_hand import rows_of
+from support.by_hand import rows_of, signals_of
 
 from metatd.core.arrays import Lists
 from metatd.core.kernels import native, stop_flag
 from metatd.features.encoder import unit_rows
-from metatd.features.vectors import Vectors
+from metatd.features.vectors import TermVectors, Vectors
 
 
 def widened(vectors):
@@ -25,10 +25,41 @@ def test_sums_and_products_match_numpy(dimensions):
     expected = (queries @ stored.T)[[0, 0, 2], [4, 0, 49]]
     assert vectors.dots(queries, pairs) == pytest.approx(expected, rel=1e-4)
 
-    slots = np.array([7, -1, 2, 50], np.int32)
-    sums = vectors.embed(rows_of([[2, 5, -1, 3], [0, 1, 0, 0]]), slots)[:, :dimensions]
+
+def test_a_sum_of_four_bit_vectors_matches_numpy_and_stays_near_the_true_one():
+    rng = np.random.default_rng(0)
+    given = (rng.normal(size=(50, 32)) * rng.uniform(0.01, 9, (50, 1))).astype(np.float32)
+    terms = TermVectors.of(np.hsplit(given, 2), np.array([7, -1, 2, 50], np.int32))
+    steps = 0.35 * np.sqrt((given**2).mean(axis=1, keepdims=True))
+    stored = (given / steps).round().clip(-8, 7) * steps
+    sums = terms.kernel.embed(rows_of([[2, 5, -1, 3], [0, 1, 0, 0]]).matrix).reshape(2, 32)
     assert sums[0] == pytest.approx(unit_rows([2 * stored[7] - stored[2]])[0], abs=1e-5)
+    assert sums[0] @ unit_rows([2 * given[7] - given[2]])[0] > 0.99
     assert not sums[1].any()
+
+
+@pytest.mark.parametrize("probes", [1, 3])
+def test_proposals_are_the_best_of_the_nearest_groups(probes):
+    rng = np.random.default_rng(0)
+    terms = TermVectors.of(
+        list(rng.normal(size=(2, 9, 16)).astype(np.float32)), np.arange(9, dtype=np.int32)
+    )
+    classes, centres = (Vectors.of(unit_rows(rng.normal(size=(n, 32)))) for n in (60, 6))
+    members, bonuses = Lists.of(np.arange(60).reshape(6, 10), 60), rng.random(60, np.float32) / 9
+    texts, none = rows_of(np.eye(9)), np.zeros(6, np.float32)
+    found = native.vector_findings(
+        *(texts.matrix, terms.kernel, classes.kernel, bonuses, 4),
+        *(centres.kernel, none, members.pattern, probes, stop_flag.get()),
+    )
+    queries = terms.kernel.embed(texts.matrix).reshape(9, 32)
+    cosines = queries @ widened(classes).T
+    probed = centres.nearest(queries, probes, None).to_scipy().toarray() != 0
+    expected = np.argsort(-np.where(probed.repeat(10, axis=1), cosines + bonuses, -9))[:, :4]
+    assert found.proposals()[1].tolist() == expected.ravel().tolist()
+    own = np.take_along_axis(cosines, expected, 1)
+    signals = signals_of(found, expected.tolist(), 60)
+    assert signals[:, 0] == pytest.approx(own.ravel(), abs=1e-5)
+    assert signals[:, 1] == pytest.approx((own / own.max(axis=1, keepdims=True)).ravel(), abs=1e-4)
 
 
 @pytest.mark.parametrize("count", [1, 9, 70])
@@ -47,13 +78,13 @@ def test_the_nearest_are_those_of_the_rounded_queries_in_any_batch(count):
     assert len(vectors.nearest(queries, 999, allowed)[0]) == np.isfinite(scores[0]).sum()
 
 
-def learn(texts, labels, classes, seed=0, rivals=16):
-    training = native.VectorTraining(32, 30, rivals, 0.4, 0.1, 14, 0, seed)
+def learn(texts, labels, classes, seed=0, epochs=30, start=()):
+    """The vectors, and all that a later call can start from."""
+    training = native.VectorTraining(32, epochs, 16, 0.4, 0.1, 14, 0, seed)
     rows, slots = np.arange(len(texts), dtype=np.int32), np.arange(texts.width, dtype=np.int32)
-    table = native.learn_vectors(
-        texts.matrix, labels.pattern, rows, slots, classes.matrix, training, stop_flag.get()
-    )
-    return table.reshape(-1, 32)
+    given = texts.matrix, labels.pattern, rows, slots, classes.matrix, training
+    state = native.learn_vectors(*given, np.array(start, np.float32), stop_flag.get())
+    return state[: -classes.width].reshape(-1, 32), state
 
 
 def test_a_word_comes_to_point_at_the_class_that_it_goes_with():
@@ -68,17 +99,18 @@ def test_a_word_comes_to_point_at_the_class_that_it_goes_with():
         Lists.of(labels[:, None], count),
         rows_of(np.eye(count, 5 * count, 4 * count)),
     )
-    table = learn(*given)
+    table, state = learn(*given)
     cosines = unit_rows(table[: 3 * count]) @ unit_rows(table[4 * count :]).T
     assert cosines.argmax(axis=1).tolist() == np.arange(count).repeat(3).tolist()
-    assert np.array_equal(table, learn(*given))
-    assert not np.array_equal(table, learn(*given, seed=1))
+    assert np.array_equal(table, learn(*given)[0])
+    assert not np.array_equal(table, learn(*given, seed=1)[0])
+    assert np.array_equal(table, learn(*given, seed=1, epochs=0, start=state)[0])
 
 
 def test_the_softmax_of_the_cosines_reaches_the_known_shares_though_it_is_sampled():
     # One word, whose texts have three classes in the shares 6 : 3 : 1.
     labels = Lists.of([[0]] * 600 + [[1]] * 300 + [[2]] * 100, 3)
-    table = unit_rows(learn(rows_of(np.ones((1000, 1))), labels, rows_of(np.eye(3, 4, 1))))
+    table = unit_rows(learn(rows_of(np.ones((1000, 1))), labels, rows_of(np.eye(3, 4, 1)))[0])
     odds = np.exp(14 * table[1:] @ table[0])
     assert odds / odds.sum() == pytest.approx([0.6, 0.3, 0.1], abs=0.03)
 

@@ -1,14 +1,15 @@
 """Trees and classifiers written out in full, for tests whose answers are known beforehand."""
 
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from metatd.core.arrays import Lists, Rows, offsets_of
+from metatd.core.kernels import native, stop_flag
 from metatd.tree.candidates import Query
-from metatd.tree.classifiers import Classifiers
+from metatd.tree.classifiers import Classifiers, joined_panels, pack_panels, panel_widths
 from metatd.tree.tree import Tree
 
 
@@ -22,6 +23,12 @@ def rows_of(dense):
     return Rows.from_scipy(csr_array(np.asarray(dense, np.float32)))
 
 
+def signals_of(findings, candidates, classes):
+    """A row for each candidate."""
+    table = native.tabulate([findings], Lists.of(candidates, classes).pattern, stop_flag.get())
+    return table.reshape(-1, findings.signals)
+
+
 def classifiers_of(tree, weights, intercepts):
     """`weights` is edges by features, with values that survive rounding to 16 bits."""
     weights = np.asarray(weights, np.float32)
@@ -32,11 +39,10 @@ def classifiers_of(tree, weights, intercepts):
             features, slots = np.nonzero(panel)
             keys.append((features << 8 | slots).astype(np.uint32))
             halves.append((panel[features, slots].view(np.uint32) >> 16).astype(np.uint16))
+    singles = offsets_of([len(own) for own in keys]), np.concatenate(keys), np.concatenate(halves)
     return Classifiers(
         tree,
-        offsets_of([len(panel) for panel in keys]),
-        np.concatenate(keys),
-        np.concatenate(halves),
+        *joined_panels([pack_panels(panel_widths(tree.children.sizes), *singles)]),
         np.ones(len(weights), np.float32),
         np.asarray(intercepts, np.float32),
         weights.shape[1],
@@ -54,10 +60,13 @@ ANY_DOCUMENT = Query(rows_of([[1.0]]))
 def dense_weights(classifiers):
     weights = np.zeros((classifiers.tree.edge_count, classifiers.feature_count), np.float32)
     offsets = classifiers.tree.children.offsets
-    firsts = [e for a, b in pairwise(offsets) for e in range(a, b, 256)]
-    edges = np.repeat(firsts, np.diff(classifiers.panel_offsets)) + (classifiers.keys & 255)
-    values = (classifiers.weights.astype(np.uint32) << 16).view(np.float32)
-    weights[edges, classifiers.keys >> 8] = values
+    spans = [(e, min(e + 256, b)) for a, b in pairwise(offsets) for e in range(a, b, 256)]
+    values = iter((classifiers.weights.astype(np.uint32) << 16).view(np.float32))
+    slots = iter(classifiers.slots.tolist())
+    for (first, end), (start, stop) in zip(spans, pairwise(classifiers.panel_offsets), strict=True):
+        for key in classifiers.keys[start:stop].tolist():
+            for slot in list(islice(slots, key & 255)) or range(end - first):
+                weights[first + slot, key >> 8] = next(values)
     return weights
 
 

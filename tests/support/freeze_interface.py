@@ -16,7 +16,7 @@ import httpx
 import typer
 
 import metatd
-from metatd.cli import app
+from metatd.cli import application
 from metatd.estimator import HierarchicalClassifier
 from support.freeze import STORED
 from support.serving import serving
@@ -38,7 +38,7 @@ def flags():
             for flag in (*one.opts, *one.secondary_opts)
             if flag.startswith("-")
         }
-        for name, command in typer.main.get_command(app).commands.items()
+        for name, command in typer.main.get_command(application()).commands.items()
     }
 
 

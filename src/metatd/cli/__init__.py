@@ -6,49 +6,30 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import metatd
-from metatd.cli.audit import audit
-from metatd.cli.calibrate import calibrate
-from metatd.cli.check import check
-from metatd.cli.classify import classify
-from metatd.cli.compare import compare
 from metatd.cli.console import Messages
-from metatd.cli.demo import demo
-from metatd.cli.evaluate import evaluate
 from metatd.cli.flags import with_flag_groups
-from metatd.cli.info import info
-from metatd.cli.merge import merge
-from metatd.cli.migrate import migrate
-from metatd.cli.predict import predict
-from metatd.cli.serve import serve
-from metatd.cli.totals import totals
-from metatd.cli.train import train
 from metatd.io.writers import NO_ROOM, give_up_output
 
 USER_ERROR, OUR_FAULT = 2, 1
+COMMANDS = (
+    *("train", "predict", "classify", "evaluate", "calibrate", "check", "audit", "serve"),
+    *("merge", "totals", "migrate", "compare", "info", "demo"),
+)
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (
-    train,
-    predict,
-    classify,
-    evaluate,
-    calibrate,
-    check,
-    audit,
-    serve,
-    merge,
-    totals,
-    migrate,
-    compare,
-    info,
-    demo,
-):
-    app.command()(with_flag_groups(command))
+
+def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
+    """Each command is the function of its name, in the module of its name."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_common)
+    for name in commands:
+        app.command()(with_flag_groups(getattr(import_module(f"metatd.cli.{name}"), name)))
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -57,7 +38,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _common(
     version: Annotated[
         bool,
@@ -89,7 +69,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     try:
         with _unwinding_on_termination():
-            app(arguments, prog_name="metatd")
+            # Only the command that is asked for is imported.
+            first = (sys.argv[1:] if arguments is None else arguments)[:1]
+            named = [name for name in first if name in COMMANDS]
+            application(named or COMMANDS)(arguments, prog_name="metatd")
     except metatd.MetatdError as error:
         log.error(error)
         sys.exit(USER_ERROR)

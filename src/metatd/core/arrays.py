@@ -208,9 +208,7 @@ class Rows(Lists):
 
     def descending_order(self) -> Offsets:
         """The entries' positions with each row's largest value first. Ties keep their order."""
-        bits = self.values.view(np.int32).astype(np.int64)
-        rank_in_row = np.where(bits < 0, bits & 0x7FFFFFFF, -bits)
-        return np.argsort((self.owners() << 33) + rank_in_row, kind="stable")
+        return native.descending_order(self.offsets, self.values)
 
     def ranked(self) -> "Rows":
         return self.entries_at(self.offsets, self.descending_order())

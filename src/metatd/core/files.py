@@ -1,7 +1,6 @@
 """Writing a file whole or not at all."""
 
 import os
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,7 +32,7 @@ def replacing(target: FilePath) -> Iterator[IO[bytes]]:
                 yield stream
             return
         path = Path(target).resolve()
-        draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
+        draft = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.part")
         try:
             with draft.open("xb") as file:
                 if path.exists():

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from metatd.core.arrays import Integers, Rows
+from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
 
 BATCH_SIZE = 4096
@@ -18,6 +20,7 @@ _LONGEST_EXCERPT = 300
 MAX_TEXT = 10_000_000  # Characters.
 
 Item = TypeVar("Item")
+_normal = partial(unicodedata.normalize, "NFKC")
 
 
 def in_batches(
@@ -65,6 +68,16 @@ class Texts:
     def beside(self, name: str) -> tuple[str, ...]:
         """A column of `side`. One that is not there is empty."""
         return self.side.get(name) or ("",) * len(self)
+
+    @cached_property
+    def normal(self) -> tuple[tuple[str, ...], ...]:
+        """The columns in Unicode's NFKC form, worked out once for all that read them."""
+        return tuple([tuple(map(_normal, column)) for column in self.columns])
+
+    def column(self, number: int) -> "Texts":
+        alone = Texts((self.columns[number],))
+        vars(alone)["normal"] = (self.normal[number],)
+        return alone
 
     def section(self, start: int, stop: int) -> "Texts":
         side = {name: cells[start:stop] for name, cells in self.side.items()}

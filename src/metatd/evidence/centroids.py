@@ -5,29 +5,27 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Rows
 from metatd.core.jobs.executor import Executor
+from metatd.core.kernels import native
 from metatd.core.parts import ensure
 from metatd.evidence.interface import (
     Evidence,
     Findings,
-    Signals,
     TrainingData,
     check_counts,
     names_with_context,
-    with_context,
 )
-from metatd.evidence.postings import nearest, overlaps, postings_of
+from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.features.centroids import class_centroids
 from metatd.tree.candidates import Query
 
-_TERMS = 300
+_TERMS = 200
 _LONGEST_POSTINGS = 100
 
 
 class Centroids(Evidence):
-    centroids: Rows
-    postings: Rows
+    centroids: PackedRows
+    postings: PackedRows | None  # Other evidence finds these classes too, unless rows are few.
     groups: NDArray[np.uint8]  # Of each feature.
     group_count: int
     proposals: int = 10
@@ -41,15 +39,16 @@ class Centroids(Evidence):
         centroids = class_centroids(vectors, data.labels, rows, _TERMS, Executor(1))
         groups = data.featurizer.groups
         return cls(
-            centroids,
-            postings_of(centroids, _LONGEST_POSTINGS),
+            PackedRows.of(centroids),
+            None if data.is_sparing else postings_of(centroids, _LONGEST_POSTINGS),
             groups,
             int(groups.max(initial=0)) + 1,
         )
 
     def check_fits(self, features: int, classes: int) -> None:
         self.centroids.check(classes, features)
-        self.postings.check(features, classes)
+        if self.postings is not None:
+            self.postings.check(features, classes)
         ensure(len(self.groups) == features and 0 < self.group_count <= 16, "bad groups of terms")
         check_counts(self.proposals)
 
@@ -58,19 +57,11 @@ class Centroids(Evidence):
         return names_with_context("centroid cosine", "text found in the class") + by_group
 
     def examine(self, query: Query) -> Findings:
-        def signals(candidates: Rows) -> Signals:
-            found = overlaps(
-                query.damped, candidates, self.centroids, self.groups, self.group_count
-            )
-            return {
-                **with_context("centroid cosine", found.totals[0], candidates),
-                **with_context("text found in the class", found.totals[2], candidates),
-                **{
-                    f"centroid cosine in term group {g}": found.dots[g]
-                    for g in range(self.group_count)
-                },
-            }
-
+        found = native.centroid_findings(
+            query.damped.matrix, self.centroids.kernel, self.groups, self.group_count
+        )
+        if self.postings is None:
+            return Findings([found])
         return Findings(
-            [nearest(query.damped, self.postings, self.proposals, query.allowed)], signals
+            [found], [nearest(query.damped, self.postings, self.proposals, query.allowed)]
         )

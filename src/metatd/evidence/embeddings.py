@@ -141,17 +141,16 @@ class Embeddings(Evidence):
         centroids, names, documents = (
             x.reshape(-1, self.dimensions) for x in (self.centroids, self.names, self.documents)
         )
-        found: list[Lists] = [_nearest(vectors, x, count, allowed) for x in (centroids, names)]
-        voted = None
+        found = [_nearest(vectors, x, count, allowed) for x in (centroids, names)]
+        voted = []
         if self._has_votes:
-            voted = self.votes.count(_nearest(vectors, documents, self.votes.voters, None))
-            found += voted.proposals
+            voted.append(self.votes.count(_nearest(vectors, documents, self.votes.voters, None)))
         if self.wordings:
             classes = self._wording_classes
             near = self.wordings.nearest(
                 vectors, count, None if allowed is None else allowed[classes]
             )
-            found.append(Lists(near.offsets, classes[near.indices], len(names)))
+            found.append(Rows(near.offsets, classes[near.indices], len(names), near.values))
         if self.learnt:
             found.append(self.learnt.nearest(vectors, count, allowed))
 
@@ -166,12 +165,12 @@ class Embeddings(Evidence):
                 cosines["nearest name"] = own.reduce(self.wordings.dots(vectors, pairs), MAXIMUM)
             if self.learnt:
                 cosines["class cosine"] = self.learnt.dots(vectors, candidates)
-            result = voted.signals(candidates) if voted else {}
+            result: Signals = {}
             for name, values in cosines.items():
                 result |= with_context(f"{name} by {self.votes.by}", values, candidates)
             return result
 
-        return Findings(found, signals)
+        return Findings(voted, found, signals)
 
 
 class TunedEncoder(Embeddings):

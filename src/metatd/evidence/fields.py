@@ -11,7 +11,7 @@ from metatd.core.kernels import native
 from metatd.core.parts import Part, ensure
 from metatd.data.documents import Texts
 from metatd.evidence.interface import Evidence, Findings, Signals, TrainingData, check_counts
-from metatd.evidence.postings import nearest, postings_of
+from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.features.centroids import class_centroids
 from metatd.features.field_values import MISSING, FieldValues
 from metatd.tree.candidates import Query
@@ -66,7 +66,7 @@ class FieldCounts(Part):
 class Fields(Evidence):
     tables: tuple[FieldCounts, ...]
     lineages: Lists  # By class: the root, and the way down to it by first parents.
-    postings: Rows  # Of the classes' centroids.
+    postings: PackedRows  # Of the classes' centroids.
     smoothing: float = 2.0  # A class starts with so many rows' worth of its parent's mix of values.
     shortlist: int = 100  # Of the classes most like the text, of which those that fit are proposed.
     proposals: int = 5
@@ -171,4 +171,4 @@ class Fields(Evidence):
                 }
             return found
 
-        return Findings([Rows.from_kernel(best, near.width)], signals)
+        return Findings((), [Rows.from_kernel(best, near.width).ranked()], signals)

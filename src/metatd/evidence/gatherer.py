@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from metatd.core.arrays import FIRST, MAXIMUM, MINIMUM, SUM, Lists, Rows
+from metatd.core.arrays import Lists, Rows
 from metatd.core.caching import cached_property
 from metatd.core.errors import quote
+from metatd.core.kernels import native
 from metatd.core.parts import ensure
-from metatd.evidence.interface import Evidence, Signals
+from metatd.evidence.interface import Evidence
 from metatd.evidence.kinds import EVIDENCE
 from metatd.tree.candidates import Candidates, Finder, Query, check_signals
 from metatd.tree.classifiers import Classifiers
 from metatd.tree.search import TreeSearch
 
+ALL_PROPOSED = 2**31 - 1
 PATH_SIGNALS = (
     "path score",
     "path score above the class",
@@ -33,10 +35,15 @@ class Gatherer(Finder):
     search: TreeSearch
     evidence: tuple[Evidence, ...]
     worst_path: float = -30.0  # The floor under the logarithm of a path's score.
+    # Of the classes that the evidence proposes, only the likeliest are described and scored.
+    # cpp/findings.hpp says what their merit is.
+    most_proposed: int = ALL_PROPOSED
+    least_merit: float = 0.0
 
     def __post_init__(self) -> None:
         for evidence in self.evidence:
             evidence.check_fits(self.base().feature_count, self.base().tree.class_count)
+        ensure(0 < self.most_proposed <= ALL_PROPOSED, "a search constant is wrong")
         _ = self.signal_kinds
 
     @cached_property
@@ -56,42 +63,26 @@ class Gatherer(Finder):
 
     def find(self, query: Query, most: int | None = None) -> Candidates:
         findings = [evidence.examine(query) for evidence in self.evidence]
-        keys = [proposed.keys() for found in findings for proposed in found.proposals]
-        keys += [] if query.wanted is None else [query.wanted.keys()]
-        tree = self.search.classifiers.tree
-        wanted = Lists.from_keys(
-            np.concatenate([np.zeros(0, np.int64), *keys]), len(query.matrix), tree.class_count
+        size = len(query.matrix), self.search.classifiers.tree.class_count
+        shortlist = native.shortlist(
+            [kernel for found in findings for kernel in found.kernels],
+            [rows.matrix for found in findings for rows in found.proposals],
+            *(*size, self.most_proposed, self.least_merit),
         )
-        candidates = self.search.find(query, wanted=wanted)
-        signals = path_signals(candidates, self.worst_path)
-        for found in findings:
-            signals |= found.signals(candidates.classes)
-        check_signals(signals, self.signal_kinds)
-        return Candidates(candidates.classes, candidates.paths, signals, self.signal_kinds)
-
-
-def path_signals(candidates: Candidates, worst: float) -> Signals:
-    classes, paths = candidates.classes, candidates.paths
-    assert paths is not None
-    steps, last = paths.edges, paths.edges.offsets[1:] - 1
-    scores, places = np.maximum(classes.values, worst), classes.places()
-    best = classes.spread(classes.reduce(scores, FIRST))
-    runner_up = classes.spread(classes.reduce(np.where(places > 0, scores, worst), MAXIMUM))
-    leaf, shares = steps.values[last], np.exp(scores - best)
-    lengths = steps.sizes.astype(np.float32)
-    return {
-        "path score": scores,
-        "path score above the class": scores + np.maximum(0, 1 - leaf) ** 3,
-        "lead over the best other path": scores - np.where(places > 0, best, runner_up),
-        "share of the paths' scores": shares / classes.spread(classes.reduce(shares, SUM)),
-        "best path score": best,
-        "rank by path score": np.log1p(places, dtype=np.float32),
-        "mean score on the path": steps.reduce(steps.values, SUM) / lengths,
-        "lowest score on the path": steps.reduce(steps.values, MINIMUM),
-        "mean rank on the path": steps.reduce(np.log1p(paths.ranks, dtype=np.float32), SUM)
-        / lengths,
-        "score among its siblings": leaf,
-        "lead over its siblings": paths.gaps[last],
-        "smallest lead on the path": steps.reduce(paths.gaps, MINIMUM),
-        "path length": lengths,
-    }
+        wanted = Lists(shortlist[0], shortlist[1], size[1])
+        if query.wanted is not None:
+            wanted = Lists.from_keys(np.append(wanted.keys(), query.wanted.keys()), *size)
+        reached = self.search.find(query, wanted=wanted)
+        classes, paths = reached.classes, reached.paths
+        assert paths is not None
+        steps = paths.edges.matrix, paths.ranks, paths.gaps
+        kernels = [native.path_findings(classes.matrix, *steps, float(self.worst_path))]
+        for evidence, found in zip(self.evidence, findings, strict=True):
+            kernels += found.kernels
+            if found.signals:
+                signals = found.signals(classes)
+                names = evidence.signal_names()[sum(each.signals for each in found.kernels) :]
+                check_signals(signals, names)
+                table = np.array([signals[name] for name in names], np.float32).T.ravel()
+                kernels.append(native.given_findings(classes.pattern, table, len(names)))
+        return Candidates(classes, paths, kernels, self.signal_kinds)

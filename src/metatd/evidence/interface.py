@@ -2,10 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Self
 
 from metatd.core.arrays import Bools, Floats, Indices, Lists, Reals, Rows
+from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
 from metatd.core.parts import Part, ensure
 from metatd.data.documents import Texts
@@ -46,6 +47,11 @@ class TrainingData:
     fields: Mapping[str, FieldValues]  # Of each document.
     phrases: PhraseSurvey | None = None
     tuned: Encoded | None = None  # By that of --fine-tune, which has seen just these rows.
+    is_sparing: bool = False  # Whether to leave out the searches that add least for their time.
+    executor: Executor = field(default_factory=lambda: Executor(1))
+    # By kind, what its last fit left for the final one to go on from. A fold must start afresh.
+    carried: dict[str, Any] = field(default_factory=dict)
+    is_final: bool = False
 
     def weighed(self, rows: Indices) -> Rows:
         """The labels of `rows`, each with its row's weight."""
@@ -53,10 +59,12 @@ class TrainingData:
         return labels.as_rows(None if self.weights is None else labels.spread(self.weights[rows]))
 
 
-@dataclass(frozen=True)
-class Findings:
-    proposals: Sequence[Lists]  # By document, classes that should be among its candidates.
-    signals: Callable[[Rows], Signals]  # Describes the candidates, once they are all known.
+class Findings(NamedTuple):
+    """The kernels give the first of a kind's signals, and `signals` any others, by name."""
+
+    kernels: Sequence[native.Findings] = ()  # These have proposals of their own.
+    proposals: Sequence[Rows] = ()  # By document, classes worth a look, best first.
+    signals: Callable[[Rows], Signals] | None = None  # Called once the candidates are known.
 
 
 class Evidence(Part):
@@ -64,6 +72,7 @@ class Evidence(Part):
 
     # Evidence that owes nothing to the labels is learnt once, and serves every fold.
     uses_labels: ClassVar[bool] = True
+    uses_threads: ClassVar[bool] = False  # Those of `data.executor`. The others share them.
 
     @classmethod
     @abstractmethod

@@ -5,12 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from metatd.core.arrays import Rows
-from metatd.core.kernels import native
+from metatd.core.kernels import native, stop_flag
 from metatd.data.documents import Texts
-from metatd.evidence.interface import Evidence, Findings, Signals, TrainingData, check_counts
+from metatd.evidence.interface import Evidence, Findings, TrainingData, check_counts
 from metatd.evidence.phrase_book import PhraseBook
-from metatd.evidence.postings import nearest
+from metatd.evidence.postings import flags_of
 from metatd.features.word_runs import WordReader
 from metatd.tree.candidates import Query
 
@@ -43,7 +42,7 @@ class KeyPhrases(Evidence):
         if (survey := data.phrases) is None:
             return None
         books = [survey.learnt(data.documents)]
-        if any(data.taxonomy.names) or survey.entries:
+        if survey.has_given:
             books.append(survey.given(data.documents))
         per_text = data.labels.sizes[survey.rows].sum() / max(len(survey.rows), 1)
         # A text with many codes has most of them by a rare phrase, which ranks low.
@@ -61,27 +60,24 @@ class KeyPhrases(Evidence):
     def examine(self, query: Query) -> Findings:
         assert isinstance(query.content, Texts)
         words = self.reader.read(query.content)
-        ends = np.append(np.flatnonzero(words.indices == native.COLUMN_END), len(words.indices))
-        starts = words.offsets[:-1]
-        titles = (ends[ends.searchsorted(starts)] - starts).astype(np.int32)
-        found = [(book, book.phrases.find(words)) for book in self.books]
-
-        def signals(candidates: Rows) -> Signals:
-            each = (book.signals(own, titles, candidates) for book, own in found)
-            return {name: values for own in each for name, values in own.items()}
-
-        proposals = [
-            nearest(own.forms.as_rows(), book.postings, self.proposals, query.allowed)
-            for book, own in found
-        ]
-        return Findings(proposals, signals)
+        search = self.proposals, flags_of(query.allowed), stop_flag.get()
+        return Findings(
+            [
+                native.phrase_findings(
+                    *(words.pattern, book.phrases.finder, book.links.pattern),
+                    *(book.strengths, len(book.kinds)),
+                    *search,
+                )
+                for book in self.books
+            ]
+        )
 
     def shown(self, text: Texts, number: int, most: int) -> list[FoundPhrase]:
         """The surest of one text's phrases that point to a class. No two overlap."""
         words, places = self.reader.read(text), []
         for book in self.books:
             found = book.phrases.find(words)
-            links = book.precisions.take(found.forms.indices)
+            links = book.precisions(found.forms.indices)
             links = links.where(links.indices == number)
             for match, precision in zip(links.owners(), links.values.tolist(), strict=True):
                 length = book.phrases.words.sizes[found.forms.indices[match] // 2]

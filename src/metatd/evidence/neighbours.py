@@ -4,24 +4,28 @@ from typing import Self
 
 from metatd.core.arrays import Indices, Rows
 from metatd.evidence.interface import Evidence, Findings, TrainingData
-from metatd.evidence.postings import nearest, postings_of
+from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.evidence.votes import Votes
 from metatd.tree.candidates import Query
 
 _LONGEST_POSTINGS = 200
 _POWER = 3
+_SLIGHT = 0.08
 
 
 class Neighbours(Evidence):
-    postings: Rows
+    postings: PackedRows
     votes: Votes
+    slight: float = 0.0  # See `nearest`.
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:
         if not data.options["neighbours"]:
             return None
         postings = document_postings(data.damped, data.documents)
-        return cls(postings, Votes.of(data, data.documents, "terms", _POWER))
+        return cls(
+            postings, Votes.of(data, data.documents, "terms", _POWER), _SLIGHT * data.is_sparing
+        )
 
     def check_fits(self, features: int, classes: int) -> None:
         self.postings.check(features, self.postings.width)
@@ -31,8 +35,9 @@ class Neighbours(Evidence):
         return self.votes.signal_names()
 
     def examine(self, query: Query) -> Findings:
-        return self.votes.count(nearest(query.damped, self.postings, self.votes.voters, None))
+        near = nearest(query.damped, self.postings, self.votes.voters, None, self.slight)
+        return Findings([self.votes.count(near)])
 
 
-def document_postings(damped: Rows, documents: Indices) -> Rows:
+def document_postings(damped: Rows, documents: Indices) -> PackedRows:
     return postings_of(damped, _LONGEST_POSTINGS, documents)

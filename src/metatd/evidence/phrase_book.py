@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Floats, Indices, Lists, Rows
+from metatd.core.arrays import Indices, Lists, Rows, ranges
 from metatd.core.caching import cached_property
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import Part, ensure
@@ -50,26 +50,10 @@ class PhraseBook(Part):
         whole = len(self.strengths) == len(self.links.indices) * len(self.kinds)
         ensure(whole and self.kinds, "a phrase has no strength")
 
-    @cached_property
-    def precisions(self) -> Rows:
-        roots = self.strengths[:: len(self.kinds)] / np.float32(255)
-        return self.links.as_rows(roots**2)
-
-    @cached_property
-    def postings(self) -> Rows:
-        """Squared, so that one sure phrase outweighs many vague ones."""
-        return self.precisions.with_values(self.precisions.values**2)
+    def precisions(self, forms: Indices) -> Rows:
+        """For each form, its classes, with the share of its texts that has each."""
+        places = ranges(self.links.offsets[forms], (own := self.links.take(forms)).sizes)
+        return own.as_rows((self.strengths[places * len(self.kinds)] / np.float32(255)) ** 2)
 
     def signal_names(self) -> list[str]:
         return [f"{self.source} phrase, {kind}" for kind in (*self.kinds, *_PLACED)]
-
-    def signals(self, found: Matches, titles: Indices, candidates: Lists) -> dict[str, Floats]:
-        """`titles` has the number of words in each text's first column."""
-        names, kinds = self.signal_names(), len(self.kinds)
-        values = native.weigh_matches(
-            *(found.forms.pattern, found.firsts, found.lasts, titles),
-            *(self.links.pattern, self.strengths, kinds, candidates.pattern),
-        )
-        layers = np.ascontiguousarray(values.reshape(-1, len(names)).T)
-        layers[kinds] = np.log1p(layers[kinds])
-        return dict(zip(names, layers, strict=True))

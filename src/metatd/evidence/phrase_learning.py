@@ -84,6 +84,14 @@ class PhraseSurvey:
         table.add(firsts[single].astype(np.uint64))
         return table, np.append(found.column_sizes()[single], 0)
 
+    def prepare(self) -> None:
+        """Does now what the first fold would."""
+        _ = self._given if self.has_given else self._word_counts
+
+    @property
+    def has_given(self) -> bool:
+        return any(self.taxonomy.names) or bool(self.entries)
+
     def _anchored(self, words: Lists, reaches: Integers) -> Phrases:
         table, counts = self._word_counts
         own = counts[table.find(words.indices.astype(np.uint64))].astype(np.float32)

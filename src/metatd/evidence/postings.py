@@ -1,45 +1,62 @@
-"""Sparse vectors that can be searched, and compared with a document."""
+"""Sparse vectors in the form that a model stores, and the search among them."""
 
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Bools, Floats, Indices, Lists, Rows
+from metatd.core.arrays import Bools, Floats, Indices, Offsets, Rows
+from metatd.core.caching import cached_property
 from metatd.core.kernels import native, stop_flag
+from metatd.core.parts import Part, ensure
 
 _ALL_OPEN = np.zeros(0, np.uint8)
+_WIDEST_PACKED = 2**24  # Beyond this, an entry would have under 8 bits left for its value.
 
 
-class Overlaps(NamedTuple):
-    """Each is groups by pairs. cpp/retrieval.hpp describes them."""
+class PackedRows(Part):
+    """cpp/packed_rows.hpp describes the fields."""
 
-    dots: Floats
-    item_masses: Floats
-    query_masses: Floats
-    places: Floats
-    totals: Floats  # The four above, each summed over the groups.
+    offsets: Offsets
+    entries: Indices
+    width: int
+    step: float
+    exact: Floats
+
+    @classmethod
+    def of(cls, rows: Rows) -> Self:
+        if rows.width > _WIDEST_PACKED:
+            return cls(rows.offsets, rows.indices, rows.width, 0.0, rows.values)
+        entries, step = native.pack_rows(rows.matrix)
+        return cls(rows.offsets, entries, rows.width, step, np.zeros(0, np.float32))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def kernel(self) -> native.PackedRows:
+        return native.PackedRows(self.offsets, self.entries, self.width, self.step, self.exact)
+
+    def check(self, height: int, width: int) -> None:
+        ensure((len(self), self.width) == (height, width), "two of its parts do not fit each other")
+        ensure(0 <= self.step < 1e-3, "a number is out of range")
+        _ = self.kernel
 
 
-def postings_of(items: Rows, longest: int, rows: Indices | None = None) -> Rows:
+def postings_of(items: Rows, longest: int, rows: Indices | None = None) -> PackedRows:
     """By feature, the items that weigh it most. The cut bounds the cost of a common term."""
     rows = np.arange(len(items), dtype=np.int32) if rows is None else rows
-    return Rows.from_kernel(
-        native.postings(items.matrix, rows, longest, stop_flag.get()), len(rows)
-    )
+    found = native.postings(items.matrix, rows, longest, stop_flag.get())
+    return PackedRows.of(Rows.from_kernel(found, len(rows)))
 
 
-def nearest(queries: Rows, postings: Rows, count: int, allowed: Bools | None) -> Rows:
-    open_items = _ALL_OPEN if allowed is None else allowed.view(np.uint8)
-    found = native.top_k(queries.matrix, postings.matrix, count, open_items, stop_flag.get())
-    return Rows.from_kernel(found, postings.width)
+def flags_of(allowed: Bools | None) -> NDArray[np.uint8]:
+    return _ALL_OPEN if allowed is None else allowed.view(np.uint8)
 
 
-def overlaps(
-    queries: Rows, pairs: Lists, items: Rows, groups: NDArray[np.uint8], count: int
-) -> Overlaps:
-    flat = native.overlaps(
-        queries.matrix, pairs.pattern, items.matrix, groups, count, stop_flag.get()
-    )
-    layers = np.ascontiguousarray(flat.reshape(-1, count, 4).T)
-    return Overlaps(layers[0], layers[1], layers[2], layers[3], np.add.reduce(layers, axis=1))
+def nearest(
+    queries: Rows, postings: PackedRows, count: int, allowed: Bools | None, slight: float = 0.0
+) -> Rows:
+    """Products below the `slight` share of a query's largest are left out."""
+    lookup = postings.kernel, count, slight, flags_of(allowed)
+    return Rows.from_kernel(native.top_k(queries.matrix, *lookup, stop_flag.get()), postings.width)

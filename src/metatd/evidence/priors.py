@@ -4,9 +4,10 @@ from typing import Self
 
 import numpy as np
 
-from metatd.core.arrays import SUM, Floats, Rows
+from metatd.core.arrays import Floats
+from metatd.core.kernels import native
 from metatd.core.parts import ensure
-from metatd.evidence.interface import Evidence, Findings, Signals, TrainingData
+from metatd.evidence.interface import Evidence, Findings, TrainingData
 from metatd.tree.candidates import Query
 
 
@@ -40,15 +41,5 @@ class Priors(Evidence):
         return [*self.class_signals, "text length", "share of the text that is known"]
 
     def examine(self, query: Query) -> Findings:
-        def signals(candidates: Rows) -> Signals:
-            matrix = query.matrix
-            own = self.by_class.reshape(-1, len(self.class_signals))[candidates.indices]
-            return {
-                **dict(zip(self.class_signals, own.T, strict=True)),
-                "text length": candidates.spread(np.log1p(matrix.sizes)),
-                "share of the text that is known": candidates.spread(
-                    matrix.reduce(matrix.values**2, SUM)
-                ),
-            }
-
-        return Findings([], signals)
+        classes = len(self.by_class) // len(self.class_signals)
+        return Findings([native.prior_findings(query.matrix.matrix, self.by_class, classes)])

@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from metatd.core.arrays import FIRST, Floats, Indices, Lists, Rows
+from metatd.core.arrays import Floats, Indices, Lists, Rows
 from metatd.core.kernels import native
 from metatd.core.parts import Part, ensure
 from metatd.evidence.interface import (
-    Findings,
-    Signals,
     TrainingData,
     check_counts,
     names_with_context,
-    with_context,
 )
 
 
@@ -49,27 +46,12 @@ class Votes(Part):
             f"nearest document by {self.by}",
         ]
 
-    def count(self, near: Rows) -> Findings:
+    def count(self, near: Rows) -> native.Findings:
         """`near` holds positive similarities, best first."""
-        voters, by = near, self.by
+        voters = near
         if self.weights is not None:
             voters = near.with_values(
                 near.values * self.weights[near.indices] ** (1 / self.power)
             ).ranked()
-        ballot = voters.matrix, self.labels.pattern, self.power
-
-        def signals(candidates: Rows) -> Signals:
-            read = native.read_votes(*ballot, self.families, candidates.pattern).reshape(5, -1)
-            own, siblings, children = np.sqrt(read[1:4])
-            return {
-                f"votes of neighbours by {by}": np.log1p(read[0]),
-                f"share of votes by {by}": own,
-                f"share of votes for siblings by {by}": siblings,
-                f"share of votes for children by {by}": children,
-                **with_context(f"class's nearest document by {by}", read[4], candidates),
-                f"nearest document by {by}": candidates.spread(near.reduce(near.values, FIRST)),
-            }
-
-        tally = Rows.from_kernel(native.tally_votes(*ballot), self.labels.width)
-        proposals = native.largest_entries(tally.matrix, self.proposals)
-        return Findings([Rows.from_kernel(proposals, tally.width)], signals)
+        ballot = self.labels.pattern, self.families, self.power, self.proposals
+        return native.vote_findings(near.matrix, voters.matrix, *ballot)

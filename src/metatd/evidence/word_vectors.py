@@ -1,42 +1,47 @@
 """Vectors for terms and classes, learnt from the task's own rows. They know its synonyms."""
 
 import math
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from metatd.core.arrays import Floats, Indices, Rows
+from metatd.core.arrays import MAXIMUM, Bools, Floats, Lists, Offsets, Rows
+from metatd.core.caching import cached_property
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import ensure
 from metatd.evidence.interface import (
     Evidence,
     Findings,
-    Signals,
     TrainingData,
     check_counts,
     names_with_context,
-    with_context,
 )
 from metatd.features.encoder import unit_rows
-from metatd.features.vectors import Vectors
+from metatd.features.vectors import TermVectors, Vectors
 from metatd.tree.candidates import Query
 
 _MEMBERS, _DIMENSIONS = 2, 64  # Two small sets side by side do better than one large one.
-_EPOCHS, _RIVALS, _RATE, _DROPOUT, _SCALE, _PRIOR = 3, 512, 0.45, 0.2, 14.0, 0.6
+_EPOCHS, _RIVALS, _RATE, _DROPOUT, _SCALE, _PRIOR = 3, 384, 0.45, 0.2, 14.0, 0.6
 _LEAST_USES, _MOST_TERMS = 3, 150_000
 _MOST_ROWS = 300_000
 _NAME_WEIGHT = 3.0
 _ANCESTORS = 6
+_GROUPS, _ROUNDS, _PROBES = 2, 3, 10  # The groups number twice the root of the classes.
+_CENTRE = 0.5  # The share of its best bonus that a group gets.
 # The vectors start from nothing. With less text than this, in terms, they learn too little to pay.
 _LEAST_ENTRIES = {"quick": math.inf, "auto": 2_000_000, "thorough": 1}
 
 
 class WordVectors(Evidence):
-    slots: Indices  # By feature: its place in `terms`, or -1.
-    terms: Vectors
+    terms: TermVectors
     classes: Vectors
     bonuses: Floats  # By class: what its size adds to a cosine, in the search for proposals.
+    centres: Vectors  # Of groups of similar classes. The search looks into only so many:
+    probes: int
+    members: Lists
     proposals: int = 10
+
+    uses_threads: ClassVar[bool] = True
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:
@@ -47,10 +52,16 @@ class WordVectors(Evidence):
         if entries < _LEAST_ENTRIES[data.options["effort"]]:
             return None
         rows = data.documents[:: 1 + len(data.documents) // _MOST_ROWS]
-        names = data.damped.take(data.names)
-        uses = data.damped.take(rows).column_sizes() + names.column_sizes()
-        kept = np.argsort(-uses, kind="stable")[:_MOST_TERMS]
-        kept = kept[uses[kept] >= _LEAST_USES]
+        names, sizes = data.damped.take(data.names), data.labels.take(rows).column_sizes()
+        starts, epochs = [np.zeros(0, np.float32)] * _MEMBERS, _EPOCHS
+        if data.is_final and (earlier := data.carried.pop(cls.__name__, None)):
+            kept, seen, starts = earlier
+            fresh = np.setdiff1d(data.documents, seen)[:: 1 + len(data.documents) // _MOST_ROWS]
+            rows, epochs = np.concatenate([rows, fresh, fresh]), 1
+        else:
+            uses = data.damped.column_sizes()  # Which terms are common says nothing of the labels.
+            kept = np.argsort(-uses, kind="stable")[:_MOST_TERMS]
+            kept = kept[uses[kept] >= _LEAST_USES]
         slots = np.full(data.damped.width, -1, np.int32)
         slots[kept] = np.arange(len(kept))
 
@@ -68,34 +79,64 @@ class WordVectors(Evidence):
         def member(number: int) -> Floats:
             seed = (data.options["seed"] * _MEMBERS + number) % 2**64
             training = native.VectorTraining(
-                _DIMENSIONS, _EPOCHS, _RIVALS, _RATE, _DROPOUT, _SCALE, _PRIOR, seed
+                _DIMENSIONS, epochs, _RIVALS, _RATE, _DROPOUT, _SCALE, _PRIOR, seed
             )
             return native.learn_vectors(
                 *(data.damped.matrix, data.labels.pattern, rows, slots),
-                *(parts.matrix, training, stop_flag.get()),
-            ).reshape(-1, _DIMENSIONS)
+                *(parts.matrix, training, starts[number], stop_flag.get()),
+            )
 
-        table = np.hstack([member(number) for number in range(_MEMBERS)])
-        classes = unit_rows(parts.to_scipy() @ table) * data.known[:, None]
-        sizes = data.labels.take(rows).column_sizes()
+        states = list(data.executor.map(member, range(_MEMBERS)))
+        if not data.is_final and data.options["effort"] != "thorough":
+            data.carried[cls.__name__] = kept, data.documents, states
+        tables = [own[: -parts.width].reshape(-1, _DIMENSIONS) for own in states]
+        sums = np.hstack(list(data.executor.map(parts.to_scipy().dot, tables)))
+        classes = unit_rows(sums) * data.known[:, None]
         bonuses = np.log1p(sizes, dtype=np.float32) * np.float32(_PRIOR / _SCALE)
-        return cls(slots, Vectors.of(table[: len(kept)]), Vectors.of(classes), bonuses)
+        centres, members = _groups(classes, np.flatnonzero(data.known), data.is_sparing)
+        terms = TermVectors.of([table[: len(kept)] for table in tables], slots)
+        return cls(terms, Vectors.of(classes), bonuses, centres, _PROBES, members)
 
     def check_fits(self, features: int, classes: int) -> None:
-        ensure(len(self.slots) == features, "a term has no place among the vectors")
+        ensure(len(self.terms.slots) == features, "a term has no place among the vectors")
         ensure(len(self.classes) == len(self.bonuses) == classes, "a class has no vector")
-        ensure(self.terms.dimensions == self.classes.dimensions, "the vectors differ in size")
-        check_counts(self.proposals)
+        sizes = {own.dimensions for own in (self.terms, self.classes, self.centres)}
+        ensure(len(sizes) == 1, "the vectors differ in size")
+        self.members.check(len(self.centres), classes)
+        check_counts(self.proposals, self.probes)
 
     def signal_names(self) -> list[str]:
         return names_with_context("cosine by word vectors")
 
+    def _bonuses_within(self, allowed: Bools) -> tuple[Floats, Floats]:
+        """Of the classes, and of their groups. One of minus infinity is never found."""
+        own = np.where(allowed & (self.classes.scales > 0), self.bonuses, -np.inf)
+        best = self.members.reduce(own[self.members.indices], MAXIMUM)
+        return own, best * np.float32(_CENTRE)
+
+    @cached_property
+    def _bonuses(self) -> tuple[Floats, Floats]:
+        return self._bonuses_within(np.ones(len(self.classes), bool))
+
     def examine(self, query: Query) -> Findings:
-        vectors = self.terms.embed(query.damped, self.slots)
+        allowed = query.allowed
+        own, of_groups = self._bonuses if allowed is None else self._bonuses_within(allowed)
+        found = native.vector_findings(
+            *(query.damped.matrix, self.terms.kernel, self.classes.kernel, own, self.proposals),
+            *(self.centres.kernel, of_groups, self.members.pattern, self.probes, stop_flag.get()),
+        )
+        return Findings([found])
 
-        def signals(candidates: Rows) -> Signals:
-            cosines = self.classes.dots(vectors, candidates)
-            return with_context("cosine by word vectors", cosines, candidates)
 
-        near = self.classes.nearest(vectors, self.proposals, query.allowed, self.bonuses)
-        return Findings([near], signals)
+def _groups(vectors: Floats, known: Offsets, is_sparing: bool) -> tuple[Vectors, Lists]:
+    """By k-means. Unless `is_sparing`, all the classes are one group."""
+    count = math.ceil(_GROUPS * len(known) ** 0.5) if is_sparing else 1
+    own = vectors[known]
+    centres = own[:: math.ceil(len(own) / count)]
+    for _ in range(_ROUNDS):
+        nearest = Vectors.of(centres).nearest(own, 1, None)
+        members = nearest.by_column(np.arange(len(own)), len(own))
+        members = members.take(np.flatnonzero(members.sizes))
+        centres = unit_rows(members.to_scipy() @ own)
+    classes = known[members.indices].astype(np.int32)
+    return Vectors.of(centres), Lists(members.offsets, classes, len(vectors))

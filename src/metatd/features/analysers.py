@@ -1,6 +1,5 @@
 """From a batch of documents to counts of its terms. A term is known by a 64-bit hash."""
 
-import unicodedata
 from abc import abstractmethod
 from dataclasses import field
 from typing import NamedTuple, Self
@@ -52,7 +51,7 @@ class ColumnAnalyser(Analyser):
 
     width: int | None = None  # Of the training matrix. Format 1 stored none.
 
-    def count(self, content: Content, spell: bool = False) -> TermCounts:
+    def checked(self, content: Content) -> Rows:
         if isinstance(content, Texts):
             raise InputError("This model was trained on numbered features, and cannot read text.")
         if self.width is not None and content.width not in (self.width, ANY_WIDTH):
@@ -60,7 +59,10 @@ class ColumnAnalyser(Analyser):
                 f"The matrix has {counted(content.width, 'column')}, and the model was trained on "
                 f"{self.width:,}. Make both with the same vectorizer."
             )
-        table = native.TermTable()
+        return content
+
+    def count(self, content: Content, spell: bool = False) -> TermCounts:
+        content, table = self.checked(content), native.TermTable()
         terms = table.add(content.indices.astype(np.uint64))
         hashes = table.hashes()
         spellings = [f"feature {column}" for column in hashes.tolist()] if spell else []
@@ -113,28 +115,42 @@ class TextAnalyser(Analyser):
     def _kernel_rules(self) -> list[native.TermRule]:
         return [rule.for_kernel() for rule in self.rules]
 
-    def _normal(self, texts: tuple[str, ...]) -> tuple[str, ...]:
-        normal = tuple([unicodedata.normalize("NFKC", text) for text in texts])
-        return mark_signs(normal) if self.signs else normal
+    def _marked(self, texts: tuple[str, ...]) -> tuple[str, ...]:
+        return mark_signs(texts) if self.signs else texts
 
     def words(self, content: Content) -> list[str]:
-        return words_in(*self._normal(content.joined()[:1])) if isinstance(content, Texts) else []
+        if not isinstance(content, Texts):
+            return []
+        return words_in(*self._marked(Texts(content.section(0, 1).normal).joined()))
 
-    def count(self, content: Content, spell: bool = False) -> TermCounts:
+    def reading(
+        self, content: Content
+    ) -> tuple[list[tuple[str, ...]], list[native.TermRule], NDArray[np.uint16]]:
+        """The columns, rules and alphabet that a kernel reads terms with."""
         if not isinstance(content, Texts):
             raise InputError("This model was trained on text, and cannot read numbered features.")
-        stems = self.language is not None and self.language.stems
-        columns = content.in_columns(self.columns, self.lead).columns
-        normal = [self._normal(column) for column in columns]
+        if len(columns := content.normal) != self.columns:
+            columns = Texts(columns).in_columns(self.columns, self.lead).columns
+        marked = [self._marked(column) for column in columns]
         if self.language:
-            normal = [self.language.segment(column) for column in normal]
+            marked = [self.language.segment(column) for column in marked]
         alphabet = self.alphabet or installed_alphabet()
-        table = alphabet.table_with_signs if self.signs else alphabet.table
+        return (
+            marked,
+            self._kernel_rules,
+            alphabet.table_with_signs if self.signs else alphabet.table,
+        )
+
+    @property
+    def stems(self) -> bool:
+        return self.language is not None and self.language.stems
+
+    def count(self, content: Content, spell: bool = False) -> TermCounts:
         arrays, hashes, spellings = native.count_terms(
-            normal, self._kernel_rules, table, spell or stems, stop_flag.get()
+            *self.reading(content), spell or self.stems, stop_flag.get()
         )
         terms = TermCounts(Rows.from_kernel(arrays, len(hashes)), hashes, spellings)
-        return self._stem(terms, self.language) if self.language and stems else terms
+        return self._stem(terms, self.language) if self.language and self.stems else terms
 
     def remembering(self, stems: list[Stems]) -> Self:
         if not (self.language and stems):

@@ -9,10 +9,10 @@ from metatd.core.arrays import Floats, Hashes, Indices, Offsets, Rows
 from metatd.core.caching import cached_property
 from metatd.core.jobs.executor import Executor
 from metatd.core.jobs.progress import progress
-from metatd.core.kernels import native
+from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import Part, ensure
 from metatd.data.documents import Content
-from metatd.features.analysers import Analyser
+from metatd.features.analysers import Analyser, ColumnAnalyser, TextAnalyser
 from metatd.features.languages import Stems
 
 
@@ -83,8 +83,28 @@ class Featurizer(Part):
 
     def read(self, content: Content) -> tuple[Rows, int]:
         """The vectors, and how many entries they would have if every term were known."""
-        counts, hashes, *_ = self.scheme.analyser.count(content)
+        analyser, weighing = self.scheme.analyser, (self._group_weights, self.scheme.sublinear)
+        if isinstance(analyser, TextAnalyser) and not analyser.stems:
+            arrays, terms = native.read_terms(
+                *analyser.reading(content), self._table, self.factors, *weighing, stop_flag.get()
+            )
+            return Rows.from_kernel(arrays, self.width), terms
+        if isinstance(analyser, ColumnAnalyser) and (by_column := self._by_column):
+            given = analyser.checked(content)
+            if given.width == analyser.width:
+                arrays = native.weigh(given.matrix, *by_column, *weighing)
+                return Rows.from_kernel(arrays, self.width), len(given.indices)
+        counts, hashes, *_ = analyser.count(content)
         return self.weigh(counts, hashes, self.find(hashes)), len(counts.indices)
+
+    @cached_property
+    def _by_column(self) -> tuple[Indices, Floats, NDArray[np.uint8]] | None:
+        """The features, factors and groups of a matrix's columns, unless most are not in use."""
+        assert isinstance(self.scheme.analyser, ColumnAnalyser)
+        if not 0 < (width := self.scheme.analyser.width or 0) <= 4 * self.width:
+            return None
+        features = self.find(np.arange(width, dtype=np.uint64))
+        return features, self.factors[features], np.zeros(width, np.uint8)
 
     def weigh(self, counts: Rows, hashes: Hashes, features: Indices) -> Rows:
         arrays = native.weigh(

@@ -1,5 +1,6 @@
-"""Dense vectors, stored in 8 bits."""
+"""Dense vectors, stored in 8 bits or in 4."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,8 @@ from metatd.core.arrays import Bools, Floats, Indices, Lists, Rows
 from metatd.core.caching import cached_property
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import Part
+
+_STEP = 0.35  # Of a 4-bit number, in standard deviations. It rounds a normal one best.
 
 
 def _in_blocks(vectors: Floats) -> Floats:
@@ -25,7 +28,7 @@ class Vectors(Part):
     dimensions: int
 
     def __post_init__(self) -> None:
-        _ = self._kernel
+        _ = self.kernel
 
     @classmethod
     def of(cls, vectors: Floats) -> Self:
@@ -38,14 +41,11 @@ class Vectors(Part):
         return len(self.scales)
 
     @cached_property
-    def _kernel(self) -> native.VectorTable:
+    def kernel(self) -> native.VectorTable:
         return native.VectorTable(self.codes, self.scales, self.dimensions)
 
-    def embed(self, rows: Rows, slots: Indices) -> Floats:
-        return self._kernel.embed(rows.matrix, slots).reshape(-1, self.dimensions)
-
     def dots(self, queries: Floats, pairs: Lists) -> Floats:
-        return self._kernel.dots(_in_blocks(queries).ravel(), pairs.pattern)
+        return self.kernel.dots(_in_blocks(queries).ravel(), pairs.pattern)
 
     def nearest(
         self, queries: Floats, count: int, allowed: Bools | None, bonuses: Floats | None = None
@@ -53,5 +53,33 @@ class Vectors(Part):
         """A vector of zeros stands for none, and is never found."""
         open_ones = self.scales > 0 if allowed is None else allowed & (self.scales > 0)
         bonuses = np.where(open_ones, np.float32(0) if bonuses is None else bonuses, -np.inf)
-        found = self._kernel.nearest(_in_blocks(queries).ravel(), count, bonuses, stop_flag.get())
+        found = self.kernel.nearest(_in_blocks(queries).ravel(), count, bonuses, stop_flag.get())
         return Rows.from_kernel(found, len(self))
+
+
+class TermVectors(Part):
+    """cpp/vector_search.hpp describes the fields."""
+
+    codes: NDArray[np.int8]
+    scales: Floats
+    dimensions: int
+    slots: Indices  # By feature: the number of its vector, or -1.
+
+    def __post_init__(self) -> None:
+        _ = self.kernel
+
+    @classmethod
+    def of(cls, halves: Sequence[Floats], slots: Indices) -> Self:
+        """From the first and the second half of each vector."""
+        dimensions = 2 * halves[0].shape[1]
+        squares = np.sum([np.einsum("ij,ij->i", half, half) for half in halves], axis=0)
+        scales = np.sqrt(squares / dimensions) * np.float32(_STEP) + np.float32(1e-20)
+        low, high = (
+            np.rint(own := half / scales[:, None], out=own).clip(-8, 7, out=own).astype(np.int8)
+            for half in halves
+        )
+        return cls((low & 15 | high << 4).ravel(), scales, dimensions, slots)
+
+    @cached_property
+    def kernel(self) -> native.TermVectors:
+        return native.TermVectors(self.codes, self.scales, self.dimensions, self.slots)

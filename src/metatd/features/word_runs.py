@@ -30,10 +30,6 @@ def _without_accents() -> Alphabet:
     return Alphabet.of(table)
 
 
-def _normal(text: str) -> str:
-    return unicodedata.normalize("NFKC", text)
-
-
 class WordReader(Part):
     """A word loses its case, accents and ending, so that a phrase matches when inflected."""
 
@@ -67,7 +63,7 @@ class WordReader(Part):
         return sorted(range(len(texts.columns)), key=lambda column: column != self.lead)
 
     def _read(self, texts: Texts, with_spans: bool) -> tuple[Offsets, Indices, Indices]:
-        columns = [tuple(map(_normal, texts.columns[column])) for column in self._order(texts)]
+        columns = [texts.normal[column] for column in self._order(texts)]
         rule = self.alphabet.table, self._endings, self.shortest_stem, self.skipped
         return native.read_words(columns, *rule, with_spans, stop_flag.get())
 
@@ -87,7 +83,7 @@ class WordReader(Part):
         places = range(len(written) + 1)
 
         def normal_length(place: int) -> int:
-            return len(_normal(written[:place]))
+            return len(unicodedata.normalize("NFKC", written[:place]))
 
         start = bisect_right(places, spans[2 * first], key=normal_length) - 1
         end = bisect_left(places, spans[2 * last + 1] + 1, key=normal_length) - 1
@@ -106,7 +102,9 @@ class WordStore:
     def add(self, texts: Texts) -> None:
         rows = np.arange(self._count, self._count + len(texts), dtype=np.int32)
         kept = np.flatnonzero(rows % self._stride == 0)
-        self._parts.append((rows[kept], self.reader.read(texts.take(kept))))
+        self._parts.append(
+            (rows[kept], self.reader.read(texts if self._stride == 1 else texts.take(kept)))
+        )
         self._count += len(texts)
         if sum(len(words.indices) for _, words in self._parts) > _MOST_WORDS:
             self._stride *= 2

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -37,6 +38,8 @@ def unnamed_columns(data: Any, content: Content) -> int:
 
 
 def listed(data: Any, what: str) -> list[Any]:
+    if type(data) is list:
+        return data
     if not is_list(data):
         raise InputError(f"The {what} must be a list or a column, not {type(data).__name__}.")
     if getattr(data, "ndim", 1) > 1 and hasattr(data, "columns"):
@@ -62,7 +65,10 @@ def _check_cells(cells: Sequence[Any], what: str) -> None:
         spelt = kind.__str__ is not object.__str__ or isinstance(cell, _NUMBERS)
         return spelt or is_list(cell) or not as_text(cell)
 
-    for row, cell in enumerate(() if set(map(type, cells)) <= _PLAIN else cells, 1):
+    kinds = set(map(type, cells))
+    if kinds <= {list, tuple}:
+        kinds = set(map(type, chain.from_iterable(cells)))
+    for row, cell in enumerate(() if kinds <= _PLAIN else cells, 1):
         if not fits(cell):
             raise InputError(
                 f"The data, row {row}: expected a {what}, and found the {type(cell).__name__} "
@@ -116,6 +122,8 @@ def _main_content(data: Any, columns: Columns | None) -> Content:
 
 def _text_columns(table: Any, names: list[Any], columns: Columns) -> list[Any]:
     """By name where the model and the table both have names, and otherwise by position."""
+    if all(own in names for own in columns.text):
+        return list(columns.text)
     exact, loose = ({key(name): name for name in names} for key in (str, column_key))
     found = {own: exact.get(own, loose.get(column_key(own))) for own in columns.text}
     if not (missing := [own for own, name in found.items() if name is None]):
@@ -141,6 +149,8 @@ def _is_numeric(column: Sequence[Any]) -> bool:
 def _from_columns(columns: list[list[Any]]) -> Content:
     if len({len(column) for column in columns}) != 1:
         raise InputError("The data needs columns, all of the same length.")
+    if columns[0] and type(columns[0][0]) is str:
+        return _as_texts(columns)
     if all(map(_is_numeric, columns)):
         return _as_rows(np.array(columns, float).T)
     texts = _as_texts(columns)
@@ -157,9 +167,13 @@ def _from_columns(columns: list[list[Any]]) -> Content:
 
 
 def _as_texts(columns: list[list[Any]]) -> Texts:
-    for column in columns:
-        _check_cells(column, "text")
-    texts = Texts(tuple(tuple(map(as_text, column)) for column in columns))
+    def texts_in(cells: list[Any]) -> tuple[str, ...]:
+        if set(map(type, cells)) <= {str}:
+            return tuple(cells)
+        _check_cells(cells, "text")
+        return tuple(map(as_text, cells))
+
+    texts = Texts(tuple(map(texts_in, columns)))
     texts.check_lengths("The data", range(1, len(texts) + 1))
     return texts
 
@@ -198,6 +212,18 @@ def _label_cells(labels: Any) -> list[Any]:
     return list(rows)
 
 
+def _labels_of(cells: list[Any], separator: str) -> list[tuple[str, ...]]:
+    """Each distinct string or whole number is read only once."""
+    kinds = set(map(type, cells))
+    if kinds <= {str, int}:
+        read = {cell: as_labels(cell, separator) for cell in set(cells)}
+        return [read[cell] for cell in cells]
+    if kinds <= {list, tuple} and set(map(type, chain.from_iterable(cells))) <= {str, int}:
+        id_of = {item: as_id(item) for item in set(chain.from_iterable(cells))}.__getitem__
+        return [tuple(dict.fromkeys(filter(None, map(id_of, cell)))) for cell in cells]
+    return [as_labels(cell, separator) for cell in cells]
+
+
 def as_documents(
     texts: Any,
     labels: Any,
@@ -227,7 +253,7 @@ def as_documents(
     groups = for_each_row(group, columns.group, "group")
     return Documents(
         content,
-        [as_labels(cell, columns.label_separator) for cell in cells],
+        _labels_of(cells, columns.label_separator),
         "the data",
         rows,
         weights=None if weights is None else as_weights(weights, "The data", rows),

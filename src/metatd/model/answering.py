@@ -128,15 +128,17 @@ class Answerer:
         pipeline, request, cut = self.pipeline, self.request, self.pipeline.cut
         most = max(request.top, cut.most) + bool(pipeline.uncodable)  # That class is never shown.
         ranked = rank(pipeline.finder, pipeline.scorer, query, most)
-        if 0 in query.matrix.sizes:
+        if np.count_nonzero(query.matrix.sizes) < len(ranked):
             ranked = ranked.where(np.repeat(pipeline.readable(query), ranked.sizes))
-        counts = np.minimum(cut.counts(ranked), min(request.max_labels or 2**31, 2**31))
+        counts = cut.counts(ranked)
+        if request.max_labels:
+            counts = np.minimum(counts, min(request.max_labels, 2**31))
         verdicts = looks = None
         if self.promise:
             verdicts = self.promise.judge(ranked, counts, pipeline.taxonomy, pipeline.pooling)
             looks = looks_of(query.matrix, ranked)
         wanted = request.top + bool(pipeline.uncodable)
-        if request.lengthens and wanted > ranked.sizes.min(initial=wanted):
+        if request.lengthens and np.count_nonzero(ranked.sizes < wanted):
             ranked = pipeline.finder.lengthened(ranked, query, wanted)
         return Answers(ranked, counts, verdicts, query.terms, len(query.matrix.indices), looks)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from metatd.core.arrays import Lists, Offsets, Rows, offsets_of
 from metatd.core.parts import Part, ensure
 from metatd.data.taxonomy import Taxonomy
-from metatd.evidence.postings import nearest
+from metatd.evidence.postings import PackedRows, nearest
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ class Examples(Part):
     offsets: Offsets
     utf8: NDArray[np.uint8]
     labels: Lists
-    postings: Rows
+    postings: PackedRows
 
     @classmethod
-    def of(cls, texts: Sequence[str], labels: Lists, postings: Rows) -> "Examples":
+    def of(cls, texts: Sequence[str], labels: Lists, postings: PackedRows) -> "Examples":
         encoded = [text.encode(errors="replace") for text in texts]
         offsets = offsets_of([len(text) for text in encoded])
         return cls(offsets, np.frombuffer(b"".join(encoded), np.uint8), labels, postings)

@@ -1,6 +1,7 @@
 """Answers in the user's own ids."""
 
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,11 +91,13 @@ def _as_ranked(answers: Answers, pipeline: Pipeline, top: int) -> list[Predictio
     top = min(top, len(taxonomy))
     if len(ranked) > 1:
         ranked = ranked.where(ranked.places() < np.repeat(np.maximum(counts, top), ranked.sizes))
-    classes = ranked.indices.tolist()
+    # One text has no need of that, but its further classes would cost more than all else here.
+    end = None if len(ranked) != 1 else max(int(counts[0]), top)
+    classes = ranked.indices[:end].tolist()
     ids = [taxonomy.ids[number] for number in classes]
     names = [taxonomy.names[number] for number in classes]
-    scores = ranked.values.astype(float).round(6).tolist()
-    suggestions = list(map(Suggestion._make, zip(ids, names, scores, strict=True)))
+    scores = ranked.values[:end].astype(float).round(6).tolist()
+    suggestions = list(map(tuple.__new__, repeat(Suggestion), zip(ids, names, scores, strict=True)))
     offsets = ranked.offsets.tolist()
     predictions = [
         Prediction(ids[start : start + count], suggestions[start : min(end, start + top)])

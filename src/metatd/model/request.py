@@ -31,7 +31,8 @@ class Request:
 
     def __post_init__(self) -> None:
         for name in ("within", "exclude"):
-            object.__setattr__(self, name, as_labels(getattr(self, name), ""))
+            if type(given := getattr(self, name)) is not tuple or given:
+                object.__setattr__(self, name, as_labels(given, ""))
         if self.top < 0:
             raise InputError(f"top must be 0 or more, not {self.top}.")
         object.__setattr__(self, "top", min(self.top, _ALL))

@@ -59,9 +59,9 @@ class FirstGuess(Part):
 
     def log_odds(self, candidates: Candidates) -> Floats:
         classes = candidates.classes
-        sums = np.zeros(len(classes.indices), np.float32)
         if not self.trust:
-            return sums + self.untrusted
+            return np.full(len(classes.indices), self.untrusted, np.float32)
+        sums = np.zeros(len(classes.indices), np.float32)
         for name, weight in zip(self.signals, self.weights, strict=True):
             sums += weight * candidates.signals[name]
         sums -= classes.spread(classes.reduce(sums, MAXIMUM))

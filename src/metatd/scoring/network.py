@@ -1,10 +1,11 @@
 """The meta-classifier of meta-plus: small networks over the candidates' signals."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Doubles, Floats, Offsets, Reals, Rows, offsets_of
+from metatd.core.arrays import Bools, Doubles, Floats, Indices, Offsets, Rows
+from metatd.core.caching import cached_property
 from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import ensure
@@ -13,7 +14,7 @@ from metatd.scoring.scorers import Reason, Scorer, probabilities
 from metatd.tree.candidates import Candidates, Finder, check_signals
 
 _NETWORKS = 4
-_EPOCHS = 12
+_EPOCHS = 10
 _LEAST_STEPS = 600
 _BATCH = 32
 _RATE = 0.01
@@ -44,17 +45,24 @@ class NetworkScorer(Scorer):
             not self.guess or set(self.guess.signals) <= set(self.signals), "a signal is missing"
         )
 
-    def inputs(self, signals: Mapping[str, Reals]) -> Floats:
-        """For one candidate after another, the standardised signals."""
-        by_signal = np.array([signals[name] for name in self.signals], np.float32)
-        by_signal -= self.means[:, None]
-        by_signal *= self.scales[:, None]
-        return by_signal.clip(-self.farthest, self.farthest, out=by_signal).T.ravel()
+    @cached_property
+    def kernel(self) -> native.Networks:
+        return native.Networks(self.parameters, self.means, self.scales, self.farthest)
+
+    @cached_property
+    def _in_order(self) -> Indices:
+        return np.arange(len(self.signals), dtype=np.int32)
 
     def outputs(self, candidates: Candidates) -> Floats:
-        inputs = self.inputs(candidates.signals)
-        outputs = native.run_networks(self.parameters, inputs, len(self.signals))
-        return outputs + self.guess.log_odds(candidates) if self.guess else outputs
+        columns, guess = self._in_order, self.guess
+        if (given := tuple(candidates.signal_kinds)) != self.signals:
+            columns = np.array([given.index(name) for name in self.signals], np.int32)
+        if guess and guess.trust:
+            candidates = candidates.tabulated()  # Since both read the signals.
+        outputs = self.kernel.outputs(
+            candidates.findings, candidates.classes.pattern, columns, stop_flag.get()
+        )
+        return outputs + guess.log_odds(candidates) if guess else outputs
 
     def score(self, candidates: Candidates) -> Doubles:
         return probabilities(
@@ -63,8 +71,9 @@ class NetworkScorer(Scorer):
 
     def reasons(self, candidates: Candidates, chosen: int) -> list[Reason]:
         """Given the units that one candidate switches on, a network is linear in its signals."""
-        signals = {name: values[chosen : chosen + 1] for name, values in candidates.signals.items()}
-        inputs = self.inputs(signals).astype(float)
+        signals = {name: candidates.signals[name][chosen] for name in self.signals}
+        self.kernel.standardise(standard := np.array(list(signals.values()), np.float32))
+        inputs = standard.astype(float)
         networks = self.parameters.reshape(-1, len(inputs) + 2, native.HIDDEN_UNITS)
         weights, biases, outgoing = networks[:, :-2], networks[:, -2], networks[:, -1]
         passed = outgoing * (inputs @ weights + biases > 0)
@@ -81,7 +90,7 @@ class NetworkScorer(Scorer):
                 )
                 baseline -= own
         reasons = [
-            Reason(candidates.signal_kinds[name], name, float(signals[name][0]), share)
+            Reason(candidates.signal_kinds[name], name, float(signals[name]), share)
             for name, share in zip(self.signals, shares.tolist(), strict=True)
         ]
         reasons.append(Reason("baseline", "baseline", None, float(baseline)))
@@ -91,14 +100,10 @@ class NetworkScorer(Scorer):
         return reasons
 
 
-def _scaling(
-    parts: list[Candidates], names: Sequence[str], executor: Executor
-) -> tuple[Floats, Floats]:
-    def moments(part: Candidates) -> Doubles:
-        precise = (part.signals[name].astype(float) for name in names)
-        return np.array([(len(values), values.sum(), (values**2).sum()) for values in precise])
-
-    counts, sums, squares = np.sum(list(executor.map(moments, parts)), axis=0).T
+def _scaling(parts: list[Candidates], inputs: int, executor: Executor) -> tuple[Floats, Floats]:
+    moments = executor.map(lambda part: native.moments(part.table, inputs), parts)
+    sums, squares = np.sum(list(moments), axis=0).reshape(2, inputs)
+    counts = sum(len(part.classes.indices) for part in parts)
     deviations = np.sqrt(np.maximum(squares / counts - (sums / counts) ** 2, 0))
     # A signal that never varied in training is shut off, since its weights were never trained.
     scales = np.where(deviations > 1e-4, 1 / np.maximum(deviations, 1e-4), 0)
@@ -126,24 +131,20 @@ def fit_network(
 ) -> tuple[NetworkScorer, Rows]:
     """Each network leaves out some `groups` of documents, and so can score those honestly.
 
-    It empties `parts`, whose signals take much memory.
+    It uses up `parts`, whose signals take too much memory to be copied.
     """
     classes = Rows.stack(part.classes for part in parts)
     names = tuple(parts[0].signal_kinds)
-    means, scales = _scaling(parts, names, executor)
+    means, scales = _scaling(parts, len(names), executor)
     scorer = unlearnt_network(names, exclusive, int(right.sum())).changed(
         means=means, scales=scales
     )
     assert scorer.guess
     guesses = np.concatenate([scorer.guess.log_odds(part) for part in parts])
-    inputs = np.empty(len(right) * len(means), np.float32)
-    ends = offsets_of([len(part.classes.indices) * len(means) for part in parts])
-
-    def fill(numbered: tuple[int, Candidates]) -> None:
-        number, part = numbered
-        inputs[ends[number] : ends[number + 1]] = scorer.inputs(part.signals)
-
-    list(executor.map(fill, enumerate(parts.pop(0) for _ in range(len(parts)))))
+    tables = [part.table for part in parts]
+    parts.clear()
+    list(executor.map(scorer.kernel.standardise, tables))
+    samples = native.Samples(tables, len(names), classes.offsets)
     left_out = groups % _NETWORKS
     outputs = np.zeros(len(right), np.float32)
     draws = np.ones(len(groups), np.int64)
@@ -158,9 +159,7 @@ def fit_network(
         if not len(documents):  # One group has them all.
             documents = np.arange(len(groups), dtype=np.int32)
         parameters = native.train_network(
-            inputs,
-            len(means),
-            classes.offsets,
+            samples,
             right.view(np.uint8),
             guesses,
             documents,
@@ -172,10 +171,9 @@ def fit_network(
             (seed * _NETWORKS + number) % 2**64,
             stop_flag.get(),
         )
-        own = np.repeat(left_out == number, classes.sizes)
-        outputs[own] = guesses[own] + native.run_networks(
-            parameters, inputs.reshape(len(own), -1)[own].ravel(), len(means)
-        )
+        unseen = np.flatnonzero(left_out == number).astype(np.int32)
+        own = classes.spread(left_out == number)
+        outputs[own] = guesses[own] + native.run_network(parameters, samples, unseen)
         return parameters
 
     parameters = np.concatenate(list(executor.map(train, range(_NETWORKS))))

@@ -6,7 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from metatd.core.arrays import Doubles, Reals, Rows, sigmoid
+from metatd.core.arrays import Doubles, Reals, Rows
+from metatd.core.kernels import native
 from metatd.core.parts import Part
 from metatd.tree.candidates import Candidates, Finder, Query
 
@@ -46,11 +47,7 @@ class PathScorer(Scorer):
 
 def probabilities(outputs: Rows, exclusive: bool) -> Doubles:
     """If `exclusive`, a document's candidates compete with each other and with "none of them"."""
-    values = np.fmin(np.fmax(outputs.values, -80), 80)
-    if not exclusive:
-        return sigmoid(values)
-    owners, odds = outputs.owners(), np.exp(values, dtype=float)
-    return np.asarray(odds / (1 + np.bincount(owners, odds, len(outputs)))[owners], float)
+    return native.probabilities(outputs.offsets, outputs.values, exclusive)
 
 
 def log_odds(score: float) -> float:

@@ -72,10 +72,10 @@ def parse(buffer: bytes | mmap.mmap, origin: str) -> StoredModel:
                 f"format {FORMAT}. Upgrade metatd to open it."
             )
         ensure(start % ALIGNMENT == 0 and type(format) is int, "its header is wrong")
-        content = header["content"]
+        content, data = header["content"], np.frombuffer(buffer, np.uint8, offset=start)
         for older in range(format, FORMAT):
-            content = MIGRATIONS[older](content)
-        pipeline = restore(content, Pipeline, np.frombuffer(buffer, np.uint8, offset=start))
+            content = MIGRATIONS[older](content, data)
+        pipeline = restore(content, Pipeline, data)
         return StoredModel(pipeline, format)
     except (
         ValueError,

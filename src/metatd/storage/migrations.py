@@ -6,6 +6,13 @@ The values here are those that the release had in its code. They never follow to
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from metatd.storage.parts import restore, restore_array
+from metatd.tree.classifiers import joined_panels, pack_panels, panel_widths
+from metatd.tree.tree import Tree
+
 Node = dict[str, Any]  # A part: {"kind": ..., "fields": {...}}.
 
 _CLASS_SIGNALS = [
@@ -42,9 +49,10 @@ _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
         "network": None,
         "vocabulary": None,
     },
-    "tree search": {"widens": False},
-    "gatherer": {"worst_path": -30.0},
-    "names": {"proposals": 12},
+    "tree search": {"widens": False, "margin": None},
+    "gatherer": {"worst_path": -30.0, "most_proposed": 2**31 - 1, "least_merit": 0.0},
+    "neighbours": {"slight": 0.0},
+    "names": {"proposals": 12, "slight": 0.0},
     "centroids": {"proposals": 10},
     "embeddings": {"proposals": 10, "wordings": None, "class_wordings": None, "learnt": None},
     "votes": {"voters": 30, "proposals": 10, "weights": None},
@@ -52,6 +60,12 @@ _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
     "network scorer": {"farthest": 8.0, "guess": None},
     "track record": {"z": 1.645, "negligible": 1e-3}
     | {"groups": None, "inflation": 1.0, "repeats": None, "profile": None},
+}
+_PACKED = {
+    "names": ("phrases", "postings"),
+    "centroids": ("centroids", "postings"),
+    "neighbours": ("postings",),
+    "examples": ("postings",),
 }
 _VOTING = {"neighbours": {"by": "terms", "power": 3}, "embeddings": {"by": "meaning", "power": 12}}
 _PATH_SIGNALS = [
@@ -105,7 +119,16 @@ def _signals_in_format_1(evidence: Node) -> list[str]:
     return votes + cosines if fields["documents"]["size"] else cosines
 
 
-def _from_format_1(pipeline: Node) -> Node:
+def _pack_classifiers(fields: dict[str, Any], data: NDArray[np.uint8]) -> None:
+    """Each weight had a key of its own."""
+    widths = panel_widths(restore(fields["tree"], Tree, data).children.sizes)
+    types = {"panel_offsets": np.int64, "keys": np.uint32, "weights": np.uint16}
+    singles = (restore_array(fields[name], np.dtype(type), data) for name, type in types.items())
+    panels = joined_panels([pack_panels(widths, *singles)])
+    fields.update(zip((*types, "slots"), panels, strict=True))
+
+
+def _from_format_1(pipeline: Node, data: NDArray[np.uint8]) -> Node:
     signals = list(_PATH_SIGNALS)
     for evidence in pipeline["fields"]["finder"]["fields"].get("evidence", ()):
         signals += _signals_in_format_1(evidence)
@@ -113,8 +136,14 @@ def _from_format_1(pipeline: Node) -> Node:
     for part in list(_parts(pipeline)):
         kind, fields = part["kind"], part["fields"]
         fields |= _NEW_IN_FORMAT_2.get(kind, {})
+        for name in _PACKED.get(kind, ()):
+            rows = fields[name]["fields"]
+            own = {"entries": rows.pop("indices"), "step": 0.0, "exact": rows.pop("values")}
+            fields[name] = {"kind": "packed rows", "fields": rows | own}
         if kind in _VOTING:
             fields["votes"]["fields"] |= _VOTING[kind]
+        elif kind == "classifiers":
+            _pack_classifiers(fields, data)
         elif kind == "column names":  # Texts that came without a name were given this one.
             fields["unnamed"] = analyser.get("columns", 0) if fields["text"] == ["text"] else 0
         elif kind == "network scorer":
@@ -124,4 +153,4 @@ def _from_format_1(pipeline: Node) -> Node:
     return pipeline
 
 
-MIGRATIONS: dict[int, Callable[[Node], Node]] = {1: _from_format_1}
+MIGRATIONS: dict[int, Callable[[Node, NDArray[np.uint8]], Node]] = {1: _from_format_1}

@@ -54,9 +54,9 @@ def restore(value: Any, hint: Any, data: NDArray[np.uint8]) -> Any:
     if origin in (Union, types.UnionType):
         return None if value is None else restore(value, arguments[0], data)
     if origin is NDArray:  # From NumPy 2.5 on, this alias no longer expands.
-        return _restore_array(value, np.dtype(arguments[0]), data)
+        return restore_array(value, np.dtype(arguments[0]), data)
     if origin is np.ndarray:
-        return _restore_array(value, np.dtype(get_args(arguments[1])[0]), data)
+        return restore_array(value, np.dtype(get_args(arguments[1])[0]), data)
     if origin is dict:
         ensure(isinstance(value, dict), "a table is missing")
         return value
@@ -77,7 +77,9 @@ def restore(value: Any, hint: Any, data: NDArray[np.uint8]) -> Any:
     return value
 
 
-def _restore_array(place: Any, dtype: np.dtype[Any], data: NDArray[np.uint8]) -> NDArray[Any]:
+def restore_array(place: Any, dtype: np.dtype[Any], data: NDArray[np.uint8]) -> NDArray[Any]:
+    if isinstance(place, np.ndarray):  # A migration has made it.
+        return place
     start, size = place["at"], place["size"]
     ensure(place["type"] == dtype.str, "an array has the wrong type")
     ensure(start >= 0 and size >= 0 and start % ALIGNMENT == 0, "an array is misplaced")

@@ -7,7 +7,13 @@ from metatd.features.centroids import class_centroids
 from metatd.model.pipeline import Pipeline
 from metatd.training.label_cuts import cut_for_paths
 from metatd.training.run import TrainingRun, assemble
-from metatd.training.tree_trainer import HARDEST_PRUNING, TreeTrainer, outline_for, trainer_for
+from metatd.training.tree_trainer import (
+    HARDEST_PRUNING,
+    LARGE,
+    TreeTrainer,
+    outline_for,
+    trainer_for,
+)
 from metatd.tree.classifiers import Classifiers
 from metatd.tree.cluster import learn_levels
 from metatd.tree.fitting import SvmSettings
@@ -16,29 +22,35 @@ from metatd.tree.outline import Outline, without_chains
 from metatd.tree.search import TreeSearch
 
 _WIDTH = 10
+_MARGIN = 4.0
 _THIN = 15
+_MANY_SIBLINGS, _REST = 100, 0.04
 _CLUSTER_TERMS = 100
 # A small constant feature matters: a large one ties all documents together, and descent crawls.
 _FOR_LARGE = SvmSettings(bias=0.1, max_passes=3, prune=0.1)
-_FOR_SMALL = SvmSettings(bias=0.3, cost=1.5, max_passes=8, prune=0.04)
-_SMALL = 1_500_000  # Entries in the matrix. Below this, a closer fit costs next to nothing.
+_FOR_SMALL = SvmSettings(bias=0.3, cost=1.5, max_passes=4, prune=0.04)
 
 
-def reshaped_trainer(
-    run: TrainingRun, rows: Indices, large: SvmSettings = _FOR_LARGE
-) -> TreeTrainer:
-    """Thin levels flattened, and missing ones learnt from `rows`."""
-    outline = run.shared.get(
+def given_outline(run: TrainingRun) -> Outline:
+    """With thin levels flattened."""
+    return run.shared.get(
         ("reshaped", run.options.flatten, *(run.options.keep_levels or ())),
         lambda: outline_for(run, lambda given: flatten(without_chains(given), _THIN)),
     )
+
+
+def reshaped_trainer(
+    run: TrainingRun, rows: Indices, large: SvmSettings | None = None
+) -> TreeTrainer:
+    """Thin levels flattened, and missing ones learnt from `rows`."""
+    outline = given_outline(run)
     if not run.options.keep_levels and run.options.flatten is None:
         given = outline
         outline = learn_levels(
             given, lambda keys: _vectors(run, rows, given, keys), run.options.seed, run.executor
         )
-    small = len(run.corpus.matrix.indices) < _SMALL
-    return trainer_for(run, outline, _FOR_SMALL if small else large)
+    small = len(run.corpus.matrix.indices) < LARGE
+    return trainer_for(run, outline, _FOR_SMALL if small else large or _FOR_LARGE)
 
 
 def _vectors(run: TrainingRun, rows: Indices, outline: Outline, keys: list[int]) -> Rows:
@@ -63,13 +75,20 @@ def _vectors(run: TrainingRun, rows: Indices, outline: Outline, keys: list[int])
 def beam_search(
     run: TrainingRun, classifiers: Classifiers, keep: int = TreeSearch.keep
 ) -> TreeSearch:
-    return TreeSearch(classifiers, "hinge", width=run.options.beam_width or _WIDTH, keep=keep)
+    return TreeSearch(
+        classifiers, "hinge", width=run.options.beam_width or _WIDTH, keep=keep, margin=_MARGIN
+    )
 
 
 def beam(run: TrainingRun) -> Pipeline:
     trainer = reshaped_trainer(
         run, run.splits.final_rows, replace(_FOR_LARGE, prune=HARDEST_PRUNING)
     )
+    if (
+        trainer.svm.max_passes == _FOR_LARGE.max_passes
+        and trainer.tree.children.sizes[trainer.tree.parents].mean() > _MANY_SIBLINGS
+    ):
+        trainer = replace(trainer, svm=replace(trainer.svm, rest_below=_REST))
     # The pilot only places a threshold, for which a rougher fit will do.
     passes = trainer.svm.max_passes * 2 // 3
     rough = replace(trainer, svm=replace(trainer.svm, max_passes=passes))

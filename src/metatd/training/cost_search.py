@@ -24,9 +24,15 @@ def search_costs(
     """
     floors = np.minimum(_FLOOR / np.maximum(documents, 1), max(GRID))
     best, most_right = np.full(len(documents), UNSEARCHED, np.float32), np.full(len(documents), -1)
-    for cost in GRID:
-        costs = np.maximum(floors, cost).astype(np.float32)
-        for node, right in develop(costs).each_parent(_count_right, executor):
+    grid = [np.maximum(floors, cost).astype(np.float32) for cost in GRID]
+
+    def tried(costs: Floats) -> list[tuple[int, int]]:
+        return list(develop(costs).each_parent(_count_right, executor))
+
+    # One wide parent is often most of a fit, and would keep just one thread busy.
+    results = executor.map(tried, grid) if executor.is_local else map(tried, grid)
+    for costs, counts in zip(grid, results, strict=True):
+        for node, right in counts:
             if right > most_right[node]:
                 best[node], most_right[node] = costs[node], right
     return best

@@ -10,7 +10,7 @@ from metatd.data.documents import Content, Texts
 from metatd.model.pipeline import Pipeline
 from metatd.scoring.scorers import rank
 from metatd.training.cross_fitting import ask_as_new
-from metatd.training.meta_plus import gatherers_for
+from metatd.training.gatherers import Gatherers
 from metatd.training.methods import METHODS
 from metatd.training.run import TrainingRun
 from metatd.training.splits import Fold, deal
@@ -32,7 +32,7 @@ def score_out_of_fold(run: TrainingRun, pipeline: Pipeline, content: Content) ->
     units, copies = run.splits.units[: corpus.documents], corpus.copies()
     count = max(_LEAST_FOLDS, len(run.splits.folds))
     folds, method = deal(units, run.options.seed + 2) % count, pipeline.training.method
-    gatherer = gatherers_for(run) if method == "meta-plus" else None
+    gatherers = Gatherers(run) if method == "meta-plus" else None
     parts: list[Rows] = []
     with progress("Scoring each row out of fold", len(rows)) as advance:
         for number in np.unique(folds[rows]).tolist():
@@ -40,8 +40,8 @@ def score_out_of_fold(run: TrainingRun, pipeline: Pipeline, content: Content) ->
             training = others[~np.isin(copies[others], copies[own])].astype(np.int32)
             if corpus.phrases:
                 training = corpus.phrases.without_borrowed_entries(training)
-            if gatherer:
-                copy = pipeline.changed(finder=gatherer(training, lambda: None))
+            if gatherers:
+                copy = pipeline.changed(finder=gatherers.train(training))
             else:
                 options = replace(run.options, method=method, multi_label=run.multi_label)
                 copy = METHODS.load(method)(

@@ -26,7 +26,9 @@ class TrainingRun:
     shared: SharedWork = field(default_factory=SharedWork)
 
     def __post_init__(self) -> None:
-        self.splits = Splits(self.corpus, self.options.seed, self.options.refit)
+        self.splits = Splits(
+            self.corpus, self.options.seed, self.options.refit, self.options.effort
+        )
         labels = self.corpus.labels
         # One row beside a code list is a start. Several with one class are likely a mistake.
         rows = self.corpus.documents if self.corpus.documents > 1 else len(labels)

@@ -12,9 +12,10 @@ from metatd.scoring.track_record import LEAST_INDEPENDENT
 from metatd.training.corpus import Corpus
 
 HELD_OUT = 20_000
+_ENOUGH = {"quick": 15_000, "auto": 15_000, "thorough": HELD_OUT}
 # A model that misses only a tenth of the rows is more like the final one, so its promise is less
 # timid. That takes twice as many trainings, which is little up to so many documents times classes.
-_FOLDS, _FOLDS_IF_CHEAP, _CHEAP = 5, 10, 30_000_000
+_FOLDS, _FOLDS_IF_CHEAP, _CHEAP = 5, 10, {"quick": 0, "auto": 8_000_000, "thorough": 100_000_000}
 _NEW_PER_REPEAT = 4
 _LEAST_COPIED = 100
 _MOST_TUNING_DOCUMENTS = 50_000
@@ -32,6 +33,7 @@ class Splits:
     corpus: Corpus
     seed: int
     refit: bool
+    effort: str = "auto"
 
     @cached_property
     def units(self) -> Integers:
@@ -106,7 +108,7 @@ class Splits:
         classes = np.count_nonzero(corpus.labels.column_sizes())
         is_cheap = (
             corpus.documents <= HELD_OUT
-            and len(corpus.matrix) * classes <= _CHEAP
+            and len(corpus.matrix) * classes <= _CHEAP[self.effort]
             and not corpus.tuner
         )
         fold_length = lengths.sum() / (count := _FOLDS_IF_CHEAP if is_cheap else _FOLDS)
@@ -120,9 +122,8 @@ class Splits:
         if len(copied) < _LEAST_COPIED:  # A few odd ones would teach that a copy's label is wrong.
             copied = copied[:0]
         folds: list[Fold] = []
-        enough = (
-            2 * LEAST_INDEPENDENT if corpus.tuner else HELD_OUT
-        )  # Each further fold would be another tuning.
+        # With a tuner, each further fold would be another tuning.
+        enough = 2 * LEAST_INDEPENDENT if corpus.tuner else _ENOUGH[self.effort]
         for number in np.unique(numbers[new]).tolist():
             own = new[numbers[new] == number]
             if folds and sum(len(fold.new) for fold in folds) + len(folds[0].new) / 2 > enough:

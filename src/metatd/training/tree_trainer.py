@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 HARDEST_PRUNING = 0.16  # Against 0.1 it halves a model, for under half a point of accuracy.
 # Weights multiply with the data, and would outgrow it. So the least weight kept grows too.
 _PRUNING_PER_ENTRY = 0.02 / 15_000_000
+LARGE = 1_500_000  # Entries in the matrix. Below this, a closer fit costs next to nothing.
+_PASSES_TO_COMPARE = 5  # Enough to tell one C from another.
 
 
 @dataclass
@@ -52,11 +54,13 @@ class TreeTrainer:
         return Development(classifiers, self.run.corpus.matrix, members)
 
     def pilot_costs(self) -> Floats | None:
-        rows = self.run.splits.pilot_rows
-
         def search() -> Floats:
+            rows, trial = self.run.splits.pilot_rows, self
+            if len(self.run.corpus.matrix.indices) > LARGE:
+                passes = min(self.svm.max_passes, _PASSES_TO_COMPARE)
+                trial = replace(self, svm=replace(self.svm, max_passes=passes))
             return search_costs(
-                lambda costs: self.development(self.train(rows, costs)),
+                lambda costs: self.development(trial.train(rows, costs)),
                 self.members(rows).sizes,
                 self.run.executor,
             )

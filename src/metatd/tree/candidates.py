@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Floats, Indices, Lists, Reals, Rows
+from metatd.core.arrays import Bools, Floats, Indices, Lists, Rows
 from metatd.core.caching import cached_property
 from metatd.core.errors import some
+from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import Part
 from metatd.data.documents import Content
 from metatd.features.featurizer import Featurizer
@@ -43,8 +44,32 @@ class Paths:
 class Candidates:
     classes: Rows  # By document, best first, with the logarithm of the path's score.
     paths: Paths | None = None
-    signals: dict[str, Reals] = field(default_factory=dict)  # By name, one per candidate.
-    signal_kinds: Mapping[str, str] = field(default_factory=dict)  # The evidence behind each.
+    findings: Sequence[native.Findings] = ()  # They give the signals, when those are needed.
+    # In that order, each signal's name with the kind of evidence behind it.
+    signal_kinds: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def table(self) -> Floats:
+        """For one candidate after another, its signals."""
+        return native.tabulate(self.findings, self.classes.pattern, stop_flag.get())
+
+    @cached_property
+    def signals(self) -> dict[str, Floats]:
+        """By name, one number per candidate."""
+        columns = self.table.reshape(len(self.classes.indices), len(self.signal_kinds)).T
+        return dict(zip(self.signal_kinds, columns, strict=True))
+
+    @classmethod
+    def of_table(cls, classes: Rows, table: Floats, kinds: Mapping[str, str]) -> "Candidates":
+        """These hold on to no evidence."""
+        found = cls(
+            classes, None, [native.given_findings(classes.pattern, table, len(kinds))], kinds
+        )
+        vars(found)["table"] = table
+        return found
+
+    def tabulated(self) -> "Candidates":
+        return self.of_table(self.classes, self.table, self.signal_kinds)
 
     @classmethod
     def stack(cls, parts: Sequence["Candidates"]) -> "Candidates":

@@ -1,13 +1,13 @@
 """The trained base classifiers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Floats, Indices, Offsets, Reals, Rows
+from metatd.core.arrays import Floats, Indices, Integers, Lists, Offsets, Reals, Rows, offsets_of
 from metatd.core.caching import cached_property
-from metatd.core.kernels import native
+from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import Part
 from metatd.tree.tree import Tree
 
@@ -15,14 +15,14 @@ from metatd.tree.tree import Tree
 class Classifiers(Part):
     """An edge's score is `scale * (weights . document) + intercept`.
 
-    Each parent's children are cut into panels of 256, and a panel's weights are sorted by a key
-    of feature and child. A weight is the upper half of a 32-bit float.
+    Each parent's children are cut into panels of 256. cpp/classifiers.hpp describes the fields.
     """
 
     tree: Tree
     panel_offsets: Offsets
     keys: NDArray[np.uint32]
     weights: NDArray[np.uint16]
+    slots: NDArray[np.uint8]
     scales: Floats
     intercepts: Floats
     feature_count: int
@@ -37,6 +37,7 @@ class Classifiers(Part):
             self.panel_offsets,
             self.keys,
             self.weights,
+            self.slots,
             self.scales,
             self.intercepts,
             self.feature_count,
@@ -47,21 +48,47 @@ class Classifiers(Part):
         children, width = self.tree.children, native.PANEL_WIDTH
         parent = int(children.offsets.searchsorted(edge, "right")) - 1
         panel, slot = divmod(edge - int(children.offsets[parent]), width)
-        panel += int(((children.sizes[:parent] + width - 1) // width).sum())
-        start, end = self.panel_offsets[panel : panel + 2]
-        wanted = (features.astype(np.int64) * width + slot).astype(np.uint32)
-        places = start + self.keys[start:end].searchsorted(wanted)
-        found = places < end
-        found[found] = self.keys[places[found]] == wanted[found]
-        bits = np.zeros(len(features), np.uint32)
-        bits[found] = self.weights[places[found]].astype(np.uint32) << 16
-        return np.asarray(bits.view(np.float32) * self.scales[edge], np.float32)
+        count = len(features)
+        units = Lists(np.arange(count + 1), features, self.feature_count).as_rows()
+        dots = native.PanelScorer(self.kernel).score(
+            units.matrix, np.arange(count, dtype=np.int32), parent, panel, False
+        )
+        return np.asarray(dots.reshape(count, -1)[:, slot] * self.scales[edge]) if count else dots
 
     def rescaled(self, slopes: Reals, shifts: Reals) -> "Classifiers":
         """Classifiers that give `slope * score + shift` on each edge."""
         scales = (self.scales * slopes).astype(np.float32)
         intercepts = (self.intercepts * slopes + shifts).astype(np.float32)
         return self.changed(scales=scales, intercepts=intercepts)
+
+
+Panels = tuple[Offsets, NDArray[np.uint32], NDArray[np.uint16], NDArray[np.uint8]]
+
+
+def panel_widths(children: Integers) -> Indices:
+    """From each node's number of children."""
+    counts = -(-children // native.PANEL_WIDTH)
+    places = np.arange(counts.sum()) - offsets_of(counts)[:-1].repeat(counts)
+    left = children.repeat(counts) - places * native.PANEL_WIDTH
+    return np.asarray(np.minimum(left, native.PANEL_WIDTH), np.int32)
+
+
+def pack_panels(
+    widths: Indices, offsets: Offsets, keys: NDArray[np.uint32], weights: NDArray[np.uint16]
+) -> Panels:
+    """From single weights, each with a key of its feature and its child's slot."""
+    return native.pack_panels(widths, offsets, keys, weights, stop_flag.get())
+
+
+def joined_panels(parts: Sequence[Panels]) -> Panels:
+    """The four fields of `Classifiers`."""
+    offsets, keys, weights, slots = zip(*parts, strict=True)
+    return (
+        offsets_of(np.concatenate([np.diff(own) for own in offsets])),
+        np.concatenate(keys),
+        np.concatenate([*weights, np.zeros(native.PANEL_PADDING, np.uint16)]),
+        np.concatenate([*slots, np.zeros(native.PANEL_PADDING, np.uint8)]),
+    )
 
 
 class NodeScorer:
@@ -77,5 +104,5 @@ class NodeScorer:
         end = int(self._offsets[node + 1])
         for panel, first in enumerate(range(self._offsets[node], end, native.PANEL_WIDTH)):
             last = min(first + native.PANEL_WIDTH, end)
-            scores = self._kernel.score(self._matrix.matrix, documents, node, panel)
+            scores = self._kernel.score(self._matrix.matrix, documents, node, panel, True)
             yield slice(first, last), scores.reshape(len(documents), last - first)

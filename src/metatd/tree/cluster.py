@@ -2,19 +2,33 @@
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
-from metatd.core.arrays import Rows
+from metatd.core.arrays import Indices, Rows
 from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native, stop_flag
 from metatd.tree.outline import Outline
 
 _WIDEST = 512
 _LEAF_GROUP = 48
-_BRANCHES = 128
-_ROUNDS = 5
+_BRANCHES = 240
+_ROUNDS = 4
 _SLACK = 1.5
+
+
+def _cluster(
+    vectors: Rows, rows: Indices, count: int, capacity: int, seed: int, executor: Executor
+) -> Indices:
+    [clustering] = executor.call(
+        lambda: native.Clustering(vectors.matrix, rows, count, capacity, seed)
+    )
+    spans = list(pairwise(np.linspace(0, len(rows), 4 * executor.threads + 1, dtype=int).tolist()))
+    for _ in range(_ROUNDS):
+        list(executor.map(lambda span: clustering.compare(*span, stop_flag.get()), spans))
+        executor.call(lambda: clustering.reassign(stop_flag.get()))
+    return clustering.choices()
 
 
 def learn_levels(
@@ -31,15 +45,14 @@ def learn_levels(
     def split(key: int) -> list[list[int]]:
         rows = np.searchsorted(keys, sorted(children[key])).astype(np.int32)
         count = min(_BRANCHES, math.ceil(len(rows) / _LEAF_GROUP))
-        solver = native.Solver()
-        solver.select(vectors.matrix, rows, rows)
         capacity = math.ceil(_SLACK * len(rows) / count)
-        choices = solver.cluster(count, capacity, _ROUNDS, (seed + key) % 2**64, stop_flag.get())
+        choices = _cluster(vectors, rows, count, capacity, (seed + key) % 2**64, executor)
         return [keys[rows[choices == cluster]].tolist() for cluster in np.unique(choices)]
 
     while wide:
         parents, wide = wide, []
-        for parent, clusters in zip(parents, list(executor.map(split, parents)), strict=True):
+        splits = list(executor.map(split, parents)) if parents[1:] else [split(*parents)]
+        for parent, clusters in zip(parents, splits, strict=True):
             children[parent] = list(range(next_key, next_key := next_key + len(clusters)))
             children.update(zip(children[parent], clusters, strict=True))
             wide += [key for key in children[parent] if len(children[key]) > _WIDEST]

@@ -11,7 +11,7 @@ from metatd.core.arrays import Floats, Lists, Offsets, Rows, offsets_of
 from metatd.core.caching import cached_property
 from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native, stop_flag
-from metatd.tree.classifiers import Classifiers
+from metatd.tree.classifiers import Classifiers, Panels, joined_panels, pack_panels, panel_widths
 from metatd.tree.tree import Tree
 
 # The work is cut the same way for any number of threads, so that a checkpoint fits any machine.
@@ -29,11 +29,13 @@ class SvmSettings:
     tolerance: float = 0.1
     max_passes: int = 30
     prune: float = 0.02
+    rest_below: float = 0.0
 
     def for_kernel(self, cost: float, seed: int) -> native.SolverSettings:
         squared = self.loss == "squared-hinge"
         return native.SolverSettings(
-            cost, squared, self.bias, self.tolerance, self.max_passes, self.prune, seed % 2**64
+            *(cost, squared, self.bias, self.tolerance, self.max_passes, self.prune),
+            *(seed % 2**64, self.rest_below),
         )
 
 
@@ -46,7 +48,7 @@ class Block(NamedTuple):
 
 
 class Solved(NamedTuple):
-    """Sorted runs of weights. The runs that share a panel's first edge make up that panel."""
+    """Lots of single weights. Those that share a panel's first edge make up that panel."""
 
     first_edges: Offsets
     sizes: Offsets
@@ -103,7 +105,7 @@ class SvmJobs:
 
     def run(self, job: int) -> Solved:
         solver, selected = native.Solver(), -1
-        runs: dict[int, list[NDArray[np.uint64]]] = {}
+        lots: list[tuple[int, NDArray[np.uint64]]] = []
         intercepts = []
         for block in self._plan[0][job]:
             if block.node != selected:
@@ -114,22 +116,14 @@ class SvmJobs:
             panel = block.first - block.first % native.PANEL_WIDTH
             first_edge = int(self.tree.children.offsets[block.node]) + panel
             for index in range(len(offsets) - 1):
-                run = packed[offsets[index] : offsets[index + 1]]
-                runs.setdefault(first_edge + index * native.PANEL_WIDTH, []).append(run)
+                lot = packed[offsets[index] : offsets[index + 1]]
+                lots.append((first_edge + index * native.PANEL_WIDTH, lot))
             intercepts.append(block_intercepts)
-        panels = [
-            r[0] if len(r) == 1 else np.sort(np.concatenate(r), kind="stable")
-            for r in runs.values()
-        ]
-        sizes = np.array([len(panel) for panel in panels], np.int64)
+        first_edges, sizes = np.array([(edge, len(lot)) for edge, lot in lots], np.int64).T
         # Each entry is a key above a 32-bit weight, which is rounded to its upper half.
-        packed = np.concatenate(panels)
-        keys = (packed >> np.uint64(32)).astype(np.uint32)
-        rounded = (packed.astype(np.uint32) + np.uint32(0x8000)) >> np.uint32(16)
-        weights = rounded.astype(np.uint16)
-        return Solved(
-            np.array(list(runs), np.int64), sizes, keys, weights, np.concatenate(intercepts)
-        )
+        bits, keys = np.concatenate([lot for _, lot in lots]).view(np.uint32).reshape(-1, 2).T
+        weights = ((bits + np.uint32(0x8000)) >> np.uint32(16)).astype(np.uint16)
+        return Solved(first_edges, sizes, keys.copy(), weights, np.concatenate(intercepts))
 
     def _solve(
         self, solver: native.Solver, block: Block
@@ -146,19 +140,27 @@ class SvmJobs:
 
 def train_classifiers(jobs: SvmJobs, executor: Executor) -> Classifiers:
     solved = executor.run(jobs, "Training classifiers")
-    first_edges, sizes, keys, weights, intercepts = map(np.concatenate, zip(*solved, strict=True))
-    del solved
-    _, first_runs, run_counts = np.unique(first_edges, return_index=True, return_counts=True)
-    panel_offsets = np.append(offsets_of(sizes)[first_runs], len(keys))
+    intercepts = np.concatenate([Solved(*each).intercepts for each in solved])
+    tree, widths = jobs.tree, panel_widths(jobs.tree.children.sizes)
+    panel_edges = offsets_of(widths)
 
-    def merge_runs(panel: int) -> None:
-        span = slice(panel_offsets[panel], panel_offsets[panel + 1])
-        packed = keys[span].astype(np.uint64) << np.uint64(16) | weights[span]
-        packed.sort(kind="stable")
-        keys[span], weights[span] = packed >> np.uint64(16), packed.astype(np.uint16)
+    def whole_panels() -> Iterator[list[Solved]]:
+        """A wide parent's panel may be the work of several jobs."""
+        group: list[Solved] = []
+        while solved:
+            each = Solved(*solved.pop(0))
+            if group and each.first_edges[0] != group[-1].first_edges[-1]:
+                yield group
+                group = []
+            group.append(each)
+        yield group
 
-    list(executor.map(merge_runs, np.flatnonzero(run_counts > 1).tolist()))
+    def packed(group: list[Solved]) -> Panels:
+        first_edges, sizes, keys, weights, _ = map(np.concatenate, zip(*group, strict=True))
+        edges, firsts = np.unique(first_edges, return_index=True)
+        offsets = np.append(offsets_of(sizes)[firsts], len(keys))
+        return pack_panels(widths[panel_edges.searchsorted(edges)], offsets, keys, weights)
+
+    panels = joined_panels(list(executor.map(packed, whole_panels())))
     scales = np.ones(len(intercepts), np.float32)
-    return Classifiers(
-        jobs.tree, panel_offsets, keys, weights, scales, intercepts, jobs.matrix.width
-    )
+    return Classifiers(tree, *panels, scales, intercepts, jobs.matrix.width)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from metatd.core.arrays import MAXIMUM, MINIMUM, SUM, Floats, Lists, Rows, offsets_of
+from metatd.core.caching import cached_property
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import ensure
 from metatd.tree.candidates import Candidates, Finder, Paths, Query
@@ -27,13 +28,19 @@ class TreeSearch(Finder):
     thresholds: Floats | None = None
     chained: bool = False
     widens: bool = True  # For a long ranking. Format 1 gave only what its beam reached.
+    margin: float | None = None
 
     def __post_init__(self) -> None:
         ensure(self.path_score in native.PathScore.__members__, "an unknown path score")
         ensure(0 < self.per_parent <= EVERY_CHILD, "a bad number of children per parent")
         ensure(0 < self.width <= MOST_KEPT and 0 < self.keep <= MOST_KEPT, "a bad search width")
+        ensure(self.margin is None or self.margin >= 0, "a bad search margin")
         edges = self.classifiers.tree.edge_count
         ensure(self.thresholds is None or len(self.thresholds) == edges, "missing thresholds")
+
+    @cached_property
+    def _path_score(self) -> native.PathScore:
+        return native.PathScore[self.path_score]
 
     def base(self) -> Classifiers:
         return self.classifiers
@@ -56,10 +63,11 @@ class TreeSearch(Finder):
             self.classifiers.kernel,
             query.matrix.matrix,
             np.arange(len(query.matrix), dtype=np.int32),
-            native.PathScore[self.path_score],
+            self._path_score,
             self.per_parent,
             self.width,
             min(most or self.keep, MOST_KEPT),
+            np.inf if self.margin is None else self.margin,
             _NO_THRESHOLDS if self.thresholds is None else self.thresholds,
             self.chained,
             open_nodes,
@@ -86,7 +94,7 @@ class TreeSearch(Finder):
         short = np.flatnonzero((ranked.sizes > 0) & (ranked.sizes < count))
         if not len(short):
             return ranked
-        head, wide = ranked.take(short), self.changed(width=max(self.width, count))
+        head, wide = ranked.take(short), self.changed(width=max(self.width, count), margin=None)
         tail = wide.find(
             replace(query, matrix=query.matrix.take(short), wanted=None), count
         ).classes

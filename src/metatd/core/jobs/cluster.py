@@ -101,6 +101,8 @@ def _check_versions(client: Any) -> None:
 class ClusterExecutor(Executor):
     """Sends training jobs and batches to the cluster. Everything else runs on local threads."""
 
+    is_local = False
+
     def __init__(self, scheduler: Any, threads: int | None, checkpoint: FilePath | None) -> None:
         super().__init__(threads, checkpoint)
         self._held: dict[int, tuple[str, object]] = {}

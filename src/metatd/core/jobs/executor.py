@@ -24,6 +24,11 @@ Shared = TypeVar("Shared")
 _WORKER = "metatd-worker"
 
 
+def _in_a_worker() -> bool:
+    """A pool inside a pool would not hear of Ctrl-C."""
+    return threading.current_thread().name.startswith(_WORKER)
+
+
 class Jobs(Protocol):
     """Numbered jobs over shared data. A job's result depends on its number and nothing else."""
 
@@ -37,6 +42,8 @@ class Jobs(Protocol):
 
 
 class Executor:
+    is_local = True
+
     def __init__(self, threads: int | None = None, checkpoint: FilePath | None = None) -> None:
         if threads is not None and threads < 1:
             raise InputError(f"threads must be 1 or more, not {threads}.")
@@ -59,8 +66,8 @@ class Executor:
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in order. It reads only a few items ahead, so a stream stays a stream."""
-        if threading.current_thread().name.startswith(_WORKER):
-            yield from map(work, items)  # A pool inside a pool would not hear of Ctrl-C.
+        if _in_a_worker():
+            yield from map(work, items)
             return
         with self._pool() as pool:
             pending: deque[Future[Result]] = deque()
@@ -70,6 +77,10 @@ class Executor:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
+
+    def call(self, *works: Callable[[], Result]) -> list[Result]:
+        """Side by side. Even one alone leaves the main thread free to hear Ctrl-C."""
+        return list(self.map(lambda work: work(), works))
 
     def map_with(
         self, work: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
@@ -92,6 +103,9 @@ class Executor:
 
     def finish(self, jobs: Jobs, order: Sequence[int]) -> Iterator[tuple[int, Arrays]]:
         """Each job with its result, as they end."""
+        if _in_a_worker():
+            yield from ((job, jobs.run(job)) for job in order)
+            return
         with self._pool() as pool:
             futures = {pool.submit(jobs.run, job): job for job in order}
             for future in as_completed(futures):

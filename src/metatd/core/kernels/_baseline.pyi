@@ -17,6 +17,7 @@ _Solution: TypeAlias = tuple[NDArray[np.uint64], _Offsets, _Floats, bool]
 
 LANES: int
 PANEL_WIDTH: int
+PANEL_PADDING: int
 MAX_FEATURES: int
 GROUPS: int
 HIDDEN_UNITS: int
@@ -48,6 +49,7 @@ class SolverSettings:
         max_passes: int,
         prune: float,
         seed: int,
+        rest_below: float = 0.0,
     ) -> None: ...
 
 class Solver:
@@ -62,12 +64,26 @@ class Solver:
         stop: StopFlag,
         /,
     ) -> _Solution: ...
-    def cluster(
-        self, clusters: int, capacity: int, rounds: int, seed: int, stop: StopFlag, /
-    ) -> _Indices: ...
     def fit_multiclass(
         self, members: Pattern, children: _Indices, settings: SolverSettings, stop: StopFlag, /
     ) -> _Solution: ...
+
+class Clustering:
+    def __init__(
+        self, matrix: Matrix, rows: _Indices, clusters: int, capacity: int, seed: int, /
+    ) -> None: ...
+    def compare(self, first: int, end: int, stop: StopFlag, /) -> None: ...
+    def reassign(self, stop: StopFlag, /) -> None: ...
+    def choices(self) -> _Indices: ...
+
+def pack_panels(
+    widths: _Indices,
+    offsets: _Offsets,
+    keys: NDArray[np.uint32],
+    weights: NDArray[np.uint16],
+    stop: StopFlag,
+    /,
+) -> tuple[_Offsets, NDArray[np.uint32], NDArray[np.uint16], _Bytes]: ...
 
 class Classifiers:
     def __init__(
@@ -76,6 +92,7 @@ class Classifiers:
         panel_offsets: _Offsets,
         keys: NDArray[np.uint32],
         weights: NDArray[np.uint16],
+        slots: _Bytes,
         scales: _Floats,
         intercepts: _Floats,
         feature_count: int,
@@ -83,7 +100,9 @@ class Classifiers:
 
 class PanelScorer:
     def __init__(self, classifiers: Classifiers, /) -> None: ...
-    def score(self, matrix: Matrix, documents: _Indices, node: int, panel: int, /) -> _Floats: ...
+    def score(
+        self, matrix: Matrix, documents: _Indices, node: int, panel: int, finished: bool, /
+    ) -> _Floats: ...
 
 class PathScore(enum.Enum):
     hinge = 0
@@ -98,6 +117,7 @@ def search(
     per_parent: int,
     width: int,
     keep: int,
+    margin: float,
     thresholds: _Floats,
     chained: bool,
     open: _Bytes,
@@ -139,6 +159,17 @@ def count_terms(
     stop: StopFlag,
     /,
 ) -> tuple[_Rows, _Hashes, list[str]]: ...
+def read_terms(
+    columns: Sequence[tuple[str, ...]],
+    rules: Sequence[TermRule],
+    alphabet: NDArray[np.uint16],
+    terms: TermTable,
+    factors: _Floats,
+    group_weights: _Floats,
+    sublinear: bool,
+    stop: StopFlag,
+    /,
+) -> tuple[_Rows, int]: ...
 def hash_words(words: tuple[str, ...], group: int, /) -> _Hashes: ...
 def merge_columns(matrix: Matrix, targets: _Indices, /) -> _Rows: ...
 def weigh(
@@ -157,23 +188,32 @@ def sketch_texts(
 def near_copies(
     offsets: _Offsets, sketches: _Bytes, labels: _Hashes, fingerprints: _Hashes, stop: StopFlag, /
 ) -> _Indices: ...
-def top_k(queries: Matrix, postings: Matrix, k: int, open: _Bytes, stop: StopFlag, /) -> _Rows: ...
-def largest_entries(matrix: Matrix, k: int, /) -> _Rows: ...
-def centroids(matrix: Matrix, groups: Pattern, keep: int, stop: StopFlag, /) -> _Rows: ...
-def overlaps(
+
+class PackedRows:
+    def __init__(
+        self, offsets: _Offsets, entries: _Indices, width: int, step: float, exact: _Floats
+    ) -> None: ...
+
+def pack_rows(matrix: Matrix, /) -> tuple[_Indices, float]: ...
+def top_k(
     queries: Matrix,
-    pairs: Pattern,
-    items: Matrix,
-    feature_groups: _Bytes,
-    groups: int,
+    postings: PackedRows,
+    count: int,
+    slight: float,
+    open: _Bytes,
     stop: StopFlag,
     /,
-) -> _Floats: ...
-def run_networks(parameters: _Floats, features: _Floats, inputs: int, /) -> _Floats: ...
+) -> _Rows: ...
+def largest_entries(matrix: Matrix, k: int, /) -> _Rows: ...
+def centroids(matrix: Matrix, groups: Pattern, keep: int, stop: StopFlag, /) -> _Rows: ...
+def moments(features: _Floats, inputs: int, /) -> NDArray[np.float64]: ...
+
+class Samples:
+    def __init__(self, tables: Sequence[_Floats], inputs: int, offsets: _Offsets, /) -> None: ...
+
+def run_network(parameters: _Floats, samples: Samples, documents: _Indices, /) -> _Floats: ...
 def train_network(
-    features: _Floats,
-    inputs: int,
-    offsets: _Offsets,
+    samples: Samples,
     truth: _Bytes,
     guesses: _Floats,
     documents: _Indices,
@@ -198,10 +238,10 @@ class Reduction(enum.Enum):
 def reduce_rows(offsets: _Offsets, values: _Floats, layers: int, how: Reduction, /) -> _Floats: ...
 def against_best(offsets: _Offsets, values: _Floats, /) -> _Floats: ...
 def rows_with(offsets: _Offsets, text: _Bytes, wanted: _Bytes, open: _Bytes, /) -> _Bytes: ...
-def tally_votes(near: Matrix, labels: Pattern, power: int, /) -> _Rows: ...
-def read_votes(
-    near: Matrix, labels: Pattern, power: int, families: _Indices, candidates: Pattern, /
-) -> _Floats: ...
+def descending_order(offsets: _Offsets, values: _Floats, /) -> _Offsets: ...
+def probabilities(
+    offsets: _Offsets, outputs: _Floats, exclusive: bool, /
+) -> NDArray[np.float64]: ...
 
 class VectorTraining:
     def __init__(
@@ -224,15 +264,21 @@ def learn_vectors(
     slots: _Indices,
     classes: Matrix,
     training: VectorTraining,
+    start: _Floats,
     stop: StopFlag,
     /,
 ) -> _Floats: ...
 
 class VectorTable:
     def __init__(self, codes: NDArray[np.int8], scales: _Floats, dimensions: int) -> None: ...
-    def embed(self, rows: Matrix, slots: _Indices, /) -> _Floats: ...
     def dots(self, queries: _Floats, pairs: Pattern, /) -> _Floats: ...
     def nearest(self, queries: _Floats, k: int, bonuses: _Floats, stop: StopFlag, /) -> _Rows: ...
+
+class TermVectors:
+    def __init__(
+        self, codes: NDArray[np.int8], scales: _Floats, dimensions: int, slots: _Indices
+    ) -> None: ...
+    def embed(self, rows: Matrix, /) -> _Floats: ...
 
 def read_words(
     columns: Sequence[tuple[str, ...]],
@@ -257,14 +303,71 @@ def words_and_pairs(
 def telling_phrases(
     texts: Pattern, repeats: _Bytes, members: Pattern, seen: _Indices, keep: int, stop: StopFlag, /
 ) -> tuple[_Offsets, _Indices, _Indices, _Indices, _Indices]: ...
-def weigh_matches(
-    forms: Pattern,
-    firsts: _Indices,
-    lasts: _Indices,
-    first_column_sizes: _Indices,
+
+class Findings:
+    @property
+    def signals(self) -> int: ...
+    def proposals(self) -> _Rows: ...
+
+def path_findings(
+    classes: Matrix, paths: Matrix, ranks: _Indices, gaps: _Floats, worst: float, /
+) -> Findings: ...
+def name_findings(
+    texts: Matrix, phrases: PackedRows, class_phrases: Pattern, masses: _Floats, groups: _Bytes, /
+) -> Findings: ...
+def centroid_findings(
+    texts: Matrix, centroids: PackedRows, feature_groups: _Bytes, groups: int, /
+) -> Findings: ...
+def vote_findings(
+    near: Matrix, voters: Matrix, labels: Pattern, families: _Indices, power: int, proposals: int, /
+) -> Findings: ...
+def prior_findings(texts: Matrix, by_class: _Floats, classes: int, /) -> Findings: ...
+def phrase_findings(
+    words: Pattern,
+    finder: PhraseFinder,
     links: Pattern,
     strengths: _Bytes,
     kinds: int,
-    candidates: Pattern,
+    proposals: int,
+    open: _Bytes,
+    stop: StopFlag,
     /,
-) -> _Floats: ...
+) -> Findings: ...
+def vector_findings(
+    texts: Matrix,
+    terms: TermVectors,
+    classes: VectorTable,
+    bonuses: _Floats,
+    proposals: int,
+    centres: VectorTable,
+    centre_bonuses: _Floats,
+    members: Pattern,
+    probes: int,
+    stop: StopFlag,
+    /,
+) -> Findings: ...
+def given_findings(candidates: Pattern, table: _Floats, signals: int, /) -> Findings: ...
+def shortlist(
+    findings: Sequence[Findings],
+    others: Sequence[Matrix],
+    documents: int,
+    classes: int,
+    most: int,
+    least: float,
+    /,
+) -> _Rows: ...
+def tabulate(findings: Sequence[Findings], candidates: Pattern, stop: StopFlag, /) -> _Floats: ...
+
+class Networks:
+    def __init__(
+        self, parameters: _Floats, means: _Floats, scales: _Floats, farthest: float, /
+    ) -> None: ...
+    def outputs(
+        self,
+        findings: Sequence[Findings],
+        candidates: Pattern,
+        columns: _Indices,
+        stop: StopFlag,
+        /,
+    ) -> _Floats: ...
+    def standardise(self, rows: _Floats) -> None: ...
