@@ -14,7 +14,8 @@ from benchmarks.tasks import THREADS, WORK, Data
 from benchmarks.timing import TRAINING_RUNS, fastest
 from metatd.core.jobs.executor import Executor
 from metatd.features.analysers import TermRule, TextAnalyser
-from metatd.features.featurizer import Scheme, fit_featurizer
+from metatd.features.featurizer import Scheme
+from metatd.features.fitting import fit_featurizer
 
 METATD = [sys.executable, "-m", "metatd"]
 SHORT_TEXT = "Einführung in die statistische Signalverarbeitung"

@@ -12,8 +12,6 @@
 namespace metatd {
 namespace {
 
-constexpr int kCompleteEvery = 6;
-
 float& lane_of(Lanes* blocks, int index) { return reinterpret_cast<float*>(blocks)[index]; }
 
 // The level at which the parts of `heights` above it add up to `volume`. Overwrites `heights`.
@@ -108,24 +106,16 @@ Solution Solver::fit_multiclass(const Pattern& members, Span<int32_t> children,
   DocumentStep step(classes);
   Random random(settings.seed);
   Solution solution;
-  size_t active = order.size();
   for (int pass = 0; pass < settings.max_passes && !solution.converged; ++pass) {
-    random.shuffle(order.data(), active);
-    // Most passes leave out the documents that were close to their optimum in the one before.
-    const bool complete = active == order.size();
+    random.shuffle(order.data(), order.size());
     float worst = 0;
-    size_t kept = 0;
-    for (size_t at = 0; at < active; ++at) {
+    for (int32_t i : order) {
       stop.check();
-      const int32_t i = order[at];
-      const float spread = step.run(problem_.row(i), problem_.squared_norm(i), truths[i],
-                                    settings.cost * problem_.weight(i), weights_.data(),
-                                    &duals_[i * blocks]);
-      worst = std::max(worst, spread);
-      if (spread > settings.tolerance / 2) std::swap(order[kept++], order[at]);
+      worst = std::max(worst, step.run(problem_.row(i), problem_.squared_norm(i), truths[i],
+                                       settings.cost * problem_.weight(i), weights_.data(),
+                                       &duals_[i * blocks]));
     }
-    solution.converged = complete && worst <= settings.tolerance;
-    active = worst <= settings.tolerance || pass % kCompleteEvery == 0 ? order.size() : kept;
+    solution.converged = worst <= settings.tolerance;
   }
 
   for (int panel = 0; panel < classes; panel += kPanelWidth) {

@@ -90,7 +90,7 @@ NewRows top_k(const Matrix& queries, const Lookup& lookup, const StopFlag& stop)
 NewRows postings(const Matrix& matrix, Span<int32_t> rows, int64_t longest, const StopFlag& stop) {
   check_indices(rows, matrix.height());
   require(longest > 0, "nothing would be kept");
-  // Each feature gets room for twice what it keeps, and is cut back whenever that is full.
+  // Each feature gets room for half as much again as it keeps, and is cut back whenever that is full.
   struct List {
     int64_t start;
     int32_t size, room;
@@ -100,7 +100,7 @@ NewRows postings(const Matrix& matrix, Span<int32_t> rows, int64_t longest, cons
   for (int32_t r : rows) {
     if (r % 4096 == 0) stop.check();
     for (int32_t feature : matrix.columns(r))
-      lists[feature].room += lists[feature].room < 2 * longest;
+      lists[feature].room += lists[feature].room <= longest + longest / 2;
   }
   int64_t total = 0;
   for (List& list : lists) list.start = std::exchange(total, total + list.room);

@@ -15,7 +15,8 @@ from metatd.core.arrays import Rows
 from metatd.core.jobs.executor import Executor
 from metatd.data.documents import Texts
 from metatd.features.analysers import TermRule, TextAnalyser
-from metatd.features.featurizer import Scheme, fit_featurizer
+from metatd.features.featurizer import Scheme
+from metatd.features.fitting import fit_featurizer
 from metatd.features.languages import find_language, language_names
 from metatd.features.schemes import choose_scheme
 

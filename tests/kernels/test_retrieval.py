@@ -13,7 +13,7 @@ from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
 from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.features.centroids import class_centroids
-from metatd.features.featurizer import fit_featurizer
+from metatd.features.fitting import fit_featurizer
 from metatd.features.schemes import choose_scheme
 from metatd.scoring.network import NetworkScorer, fit_network
 from metatd.tree.candidates import Candidates

@@ -19,7 +19,8 @@ from metatd.evidence.interface import (
 )
 from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.features.analysers import TextAnalyser
-from metatd.features.featurizer import Featurizer, fit_featurizer
+from metatd.features.featurizer import Featurizer
+from metatd.features.fitting import fit_featurizer
 from metatd.features.name_parts import phrases_of
 from metatd.features.schemes import are_long, scheme_for_names
 from metatd.tree.candidates import Query

@@ -1,11 +1,12 @@
 """Vectors for terms and classes, learnt from the task's own rows. They know its synonyms."""
 
 import math
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
 
-from metatd.core.arrays import MAXIMUM, Bools, Floats, Lists, Offsets, Rows
+from metatd.core.arrays import MAXIMUM, Bools, Floats, Lists, Rows
 from metatd.core.caching import cached_property
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import ensure
@@ -26,7 +27,7 @@ _LEAST_USES, _MOST_TERMS = 3, 150_000
 _MOST_ROWS = 300_000
 _NAME_WEIGHT = 3.0
 _ANCESTORS = 6
-_GROUPS, _ROUNDS, _PROBES = 2, 3, 10  # The groups number twice the root of the classes.
+_GROUPS, _PROBES = 2, 10  # The groups number twice the root of the classes.
 _CENTRE = 0.5  # The share of its best bonus that a group gets.
 # The vectors start from nothing. With less text than this, in terms, they learn too little to pay.
 _LEAST_ENTRIES = {"quick": math.inf, "auto": 2_000_000, "thorough": 1}
@@ -93,7 +94,7 @@ class WordVectors(Evidence):
         sums = np.hstack(list(data.executor.map(parts.to_scipy().dot, tables)))
         classes = unit_rows(sums) * data.known[:, None]
         bonuses = np.log1p(sizes, dtype=np.float32) * np.float32(_PRIOR / _SCALE)
-        centres, members = _groups(classes, np.flatnonzero(data.known), data.is_sparing)
+        centres, members = _groups(classes, data)
         terms = TermVectors.of([table[: len(kept)] for table in tables], slots)
         return cls(terms, Vectors.of(classes), bonuses, centres, _PROBES, members)
 
@@ -128,15 +129,19 @@ class WordVectors(Evidence):
         return Findings([found])
 
 
-def _groups(vectors: Floats, known: Offsets, is_sparing: bool) -> tuple[Vectors, Lists]:
-    """By k-means. Unless `is_sparing`, all the classes are one group."""
-    count = math.ceil(_GROUPS * len(known) ** 0.5) if is_sparing else 1
-    own = vectors[known]
-    centres = own[:: math.ceil(len(own) / count)]
-    for _ in range(_ROUNDS):
-        nearest = Vectors.of(centres).nearest(own, 1, None)
-        members = nearest.by_column(np.arange(len(own)), len(own))
+def _groups(vectors: Floats, data: TrainingData) -> tuple[Vectors, Lists]:
+    """By k-means, whose first rounds see only a sample. A thorough search has just one group."""
+    known = np.flatnonzero(data.known)
+    count = math.ceil(_GROUPS * len(known) ** 0.5) if data.is_sparing else 1
+    centres, sample = (
+        vectors[known[:: math.ceil(len(known) / count)]],
+        known[:: 1 + len(known) // 50_000],
+    )
+    for classes in (sample, sample, known):
+        search = partial(Vectors.of(centres).nearest, count=1, allowed=None)
+        parts = np.array_split(classes, 2 + len(classes) // 10_000)
+        nearest = Rows.stack(data.executor.map(search, (vectors[own] for own in parts)))
+        members = nearest.by_column(classes, len(vectors))
         members = members.take(np.flatnonzero(members.sizes))
-        centres = unit_rows(members.to_scipy() @ own)
-    classes = known[members.indices].astype(np.int32)
-    return Vectors.of(centres), Lists(members.offsets, classes, len(vectors))
+        centres = unit_rows(members.to_scipy() @ vectors)
+    return Vectors.of(centres), members

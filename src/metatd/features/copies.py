@@ -48,9 +48,9 @@ class Sketches:
 
     def clusters(self, labels: Hashes, fingerprints: Hashes) -> Indices:
         """By row, the first row of its cluster. `labels` is equal for rows with equal labels."""
-        self._bytes[:] = [np.concatenate(self._bytes)]
-        offsets = offsets_of(np.concatenate(self._sizes))
-        return native.near_copies(offsets, self._bytes[0], labels, fingerprints, stop_flag.get())
+        sketches, offsets = np.concatenate(self._bytes), offsets_of(np.concatenate(self._sizes))
+        self._bytes.clear()  # It is asked only once.
+        return native.near_copies(offsets, sketches, labels, fingerprints, stop_flag.get())
 
 
 def near_copies(documents: Documents) -> Indices:

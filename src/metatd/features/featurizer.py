@@ -1,19 +1,14 @@
-"""TF-IDF over a fixed vocabulary, and the one pass over the training text that makes it."""
-
-from collections.abc import Container, Iterable, Iterator
+"""TF-IDF over a fixed vocabulary."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metatd.core.arrays import Floats, Hashes, Indices, Offsets, Rows
 from metatd.core.caching import cached_property
-from metatd.core.jobs.executor import Executor
-from metatd.core.jobs.progress import progress
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import Part, ensure
 from metatd.data.documents import Content
 from metatd.features.analysers import Analyser, ColumnAnalyser, TextAnalyser
-from metatd.features.languages import Stems
 
 
 class Scheme(Part):
@@ -116,66 +111,3 @@ class Featurizer(Part):
             self.scheme.sublinear,
         )
         return Rows.from_kernel(arrays, self.width)
-
-
-def fit_featurizer(
-    scheme: Scheme, batches: Iterable[Content], executor: Executor, ignored: Container[int] = ()
-) -> tuple[Featurizer, Rows]:
-    """Reads each batch once, and keeps only its counts.
-
-    The batches with `ignored` numbers become rows too, but add nothing to the vocabulary.
-    """
-    counted, hashes, frequencies, stems = _count_all(scheme.analyser, batches, executor, ignored)
-    documents = sum(len(counts) for n, (counts, _) in enumerate(counted) if n not in ignored)
-    # A weight's key has room for only so many features; the rarest terms give way.
-    kept = frequencies > 0
-    if len(hashes) > native.MAX_FEATURES:
-        kept[np.argsort(-frequencies, kind="stable")[native.MAX_FEATURES :]] = False
-    features = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
-    factors = scheme.factors(np.append(frequencies[kept], 1), documents)
-    factors[-1] *= scheme.weigh_unknown
-    scheme = scheme.changed(analyser=scheme.analyser.remembering(stems))
-    featurizer = Featurizer(scheme, hashes[kept], factors)
-
-    def weigh(batch: tuple[Rows, Indices]) -> Rows:
-        counts, terms = batch
-        return featurizer.weigh(counts, hashes[terms], features[terms])
-
-    most_entries = sum(len(counts.indices) for counts, _ in counted)
-    released = (counted.pop(0) for _ in range(len(counted)))
-    return featurizer, _join(executor.map(weigh, released), most_entries, featurizer.width)
-
-
-def _count_all(
-    analyser: Analyser, batches: Iterable[Content], executor: Executor, ignored: Container[int]
-) -> tuple[list[tuple[Rows, Indices]], Hashes, Offsets, list[Stems]]:
-    def count(content: Content) -> tuple[Rows, Hashes, Offsets, Stems | None]:
-        counts, hashes, _, stems = analyser.count(content)
-        return counts, hashes, counts.column_sizes(), stems
-
-    table = native.TermTable()
-    counted: list[tuple[Rows, Indices]] = []
-    frequencies, stems = np.zeros(0, np.int64), []
-    with progress("Reading documents") as advance:
-        for counts, hashes, batch_frequencies, batch_stems in executor.map(count, batches):
-            terms = table.add(hashes)
-            if (needed := terms.max(initial=-1) + 1) > len(frequencies):
-                frequencies = np.append(frequencies, np.zeros(needed, np.int64))
-            if len(counted) not in ignored:
-                frequencies[terms] += batch_frequencies
-                stems += [batch_stems] if batch_stems else []
-            counted.append((counts, terms))
-            advance(len(counts))
-    hashes = table.hashes()
-    return counted, hashes, frequencies[: len(hashes)], stems
-
-
-def _join(blocks: Iterator[Rows], most_entries: int, width: int) -> Rows:
-    """Stacks blocks as they come, so that the matrix is never in memory twice."""
-    indices, values = np.empty(most_entries, np.int32), np.empty(most_entries, np.float32)
-    offsets, end = [np.zeros(1, np.int64)], 0
-    for block in blocks:
-        start, end = end, end + len(block.indices)
-        indices[start:end], values[start:end] = block.indices, block.values
-        offsets.append(block.offsets[1:] + start)
-    return Rows(np.concatenate(offsets), indices[:end], width, values[:end])

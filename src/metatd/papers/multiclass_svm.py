@@ -1,16 +1,19 @@
 """Improved hierarchical SVMs: a flattened tree, and one multiclass SVM per parent."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from metatd.core.errors import InputError
 from metatd.model.pipeline import Pipeline
 from metatd.papers.top_down import leaves_reached, rcut_search
 from metatd.training.run import TrainingRun
-from metatd.training.tree_trainer import outline_for, trainer_for
+from metatd.training.tree_trainer import LARGE, outline_for, trainer_for
 from metatd.tree.fitting import SvmSettings
 from metatd.tree.flatten import flatten
 
 _DESCENDANTS = 100
+_PASSES_IF_LARGE = 8
 _MOST_NUMBERS = 2**31  # That one parent's solver holds at once: 8 GB.
 
 
@@ -22,6 +25,8 @@ def multiclass_svm(run: TrainingRun) -> Pipeline:
         )
     outline = outline_for(run, lambda given: flatten(given, _DESCENDANTS))
     svm = SvmSettings("multiclass", bias=0.0, prune=0.01)
+    if len(run.corpus.matrix.indices) > LARGE:
+        svm = replace(svm, max_passes=_PASSES_IF_LARGE)
     trainer = trainer_for(run, outline, svm, search_cost=True)
 
     matrix, children = run.corpus.matrix, trainer.tree.children.sizes

@@ -40,7 +40,7 @@ def given_outline(run: TrainingRun) -> Outline:
 
 
 def reshaped_trainer(
-    run: TrainingRun, rows: Indices, large: SvmSettings | None = None
+    run: TrainingRun, rows: Indices, large: SvmSettings = _FOR_LARGE
 ) -> TreeTrainer:
     """Thin levels flattened, and missing ones learnt from `rows`."""
     outline = given_outline(run)
@@ -50,7 +50,7 @@ def reshaped_trainer(
             given, lambda keys: _vectors(run, rows, given, keys), run.options.seed, run.executor
         )
     small = len(run.corpus.matrix.indices) < LARGE
-    return trainer_for(run, outline, _FOR_SMALL if small else large or _FOR_LARGE)
+    return trainer_for(run, outline, _FOR_SMALL if small else large)
 
 
 def _vectors(run: TrainingRun, rows: Indices, outline: Outline, keys: list[int]) -> Rows:
@@ -84,10 +84,8 @@ def beam(run: TrainingRun) -> Pipeline:
     trainer = reshaped_trainer(
         run, run.splits.final_rows, replace(_FOR_LARGE, prune=HARDEST_PRUNING)
     )
-    if (
-        trainer.svm.max_passes == _FOR_LARGE.max_passes
-        and trainer.tree.children.sizes[trainer.tree.parents].mean() > _MANY_SIBLINGS
-    ):
+    siblings = trainer.tree.edge_count / len(trainer.tree.parents)
+    if siblings > _MANY_SIBLINGS and len(run.corpus.matrix.indices) >= LARGE:
         trainer = replace(trainer, svm=replace(trainer.svm, rest_below=_REST))
     # The pilot only places a threshold, for which a rougher fit will do.
     passes = trainer.svm.max_passes * 2 // 3

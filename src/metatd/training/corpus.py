@@ -22,8 +22,9 @@ from metatd.evidence.phrase_learning import PhraseSurvey
 from metatd.features.analysers import TextAnalyser
 from metatd.features.copies import fingerprints_of
 from metatd.features.encoder import MOST_CHARACTERS, Encoder
-from metatd.features.featurizer import Featurizer, fit_featurizer
+from metatd.features.featurizer import Featurizer
 from metatd.features.field_values import FieldValues
+from metatd.features.fitting import fit_featurizer
 from metatd.features.schemes import choose_scheme
 from metatd.features.word_runs import WordReader, WordStore
 from metatd.labelling.labeller import Labeller

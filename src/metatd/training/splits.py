@@ -15,7 +15,11 @@ HELD_OUT = 20_000
 _ENOUGH = {"quick": 15_000, "auto": 15_000, "thorough": HELD_OUT}
 # A model that misses only a tenth of the rows is more like the final one, so its promise is less
 # timid. That takes twice as many trainings, which is little up to so many documents times classes.
-_FOLDS, _FOLDS_IF_CHEAP, _CHEAP = 5, 10, {"quick": 0, "auto": 8_000_000, "thorough": 100_000_000}
+_FOLDS, _FOLDS_IF_CHEAP, _CHEAP = (
+    5,
+    10,
+    {"quick": 8_000_000, "auto": 8_000_000, "thorough": 100_000_000},
+)
 _NEW_PER_REPEAT = 4
 _LEAST_COPIED = 100
 _MOST_TUNING_DOCUMENTS = 50_000
