@@ -143,9 +143,9 @@ void bind_findings(nb::module_& module) {
   bind_network(module);
   module.def("shortlist", [](const std::vector<Findings*>& findings,
                              const std::vector<const Matrix*>& others, int32_t documents,
-                             int32_t classes, int most, float least) {
+                             int32_t classes, int most) {
     return to_numpy(
-        without_gil([&] { return shortlist(findings, others, documents, classes, most, least); }));
+        without_gil([&] { return shortlist(findings, others, documents, classes, most); }));
   });
   module.def("tabulate", [](const std::vector<Findings*>& findings, const Pattern& candidates,
                             const StopFlag& stop) {

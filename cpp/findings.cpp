@@ -179,7 +179,7 @@ Found given_findings(const Pattern& candidates, Span<float> table, int signals) 
 }
 
 NewRows shortlist(const std::vector<Findings*>& findings, const std::vector<const Matrix*>& others,
-                  int32_t documents, int32_t classes, int most, float least) {
+                  int32_t documents, int32_t classes, int most) {
   require(most > 0, "nothing would be kept");
   for (const Findings* one : findings) {
     require(one && one->documents == documents && one->classes == classes, "other findings");
@@ -209,9 +209,7 @@ NewRows shortlist(const std::vector<Findings*>& findings, const std::vector<cons
       }
     }
     keep_highest(merits, most);
-    for (const Scored& one : merits) {
-      if (one.value >= least) chosen.add(one.index, one.value);
-    }
+    for (const Scored& one : merits) chosen.add(one.index, one.value);
     chosen.end_row();
   }
   return chosen;

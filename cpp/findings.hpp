@@ -93,10 +93,10 @@ Found vector_findings(const Matrix& texts, const TermVectors& terms, const Vecto
 // Signals that were worked out elsewhere, for just these candidates.
 Found given_findings(const Pattern& candidates, Span<float> table, int signals);
 
-// By document, the `most` proposed classes that have most merit, if they have the `least`. Each
+// By document, the `most` proposed classes that have most merit. Each
 // list adds (score / its best score) ^ 2 / (2 + rank) to a class's merit.
 NewRows shortlist(const std::vector<Findings*>& findings, const std::vector<const Matrix*>& others,
-                  int32_t documents, int32_t classes, int most, float least);
+                  int32_t documents, int32_t classes, int most);
 
 // All the findings' signals side by side, for one document after another.
 class SignalReader {

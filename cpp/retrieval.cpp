@@ -90,7 +90,8 @@ NewRows top_k(const Matrix& queries, const Lookup& lookup, const StopFlag& stop)
 NewRows postings(const Matrix& matrix, Span<int32_t> rows, int64_t longest, const StopFlag& stop) {
   check_indices(rows, matrix.height());
   require(longest > 0, "nothing would be kept");
-  // Each feature gets room for half as much again as it keeps, and is cut back whenever that is full.
+  // Each feature gets room for half as much again as it keeps, and is cut back whenever that is
+  // full.
   struct List {
     int64_t start;
     int32_t size, room;

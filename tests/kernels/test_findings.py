@@ -104,11 +104,10 @@ def test_paths_on_paper():
 def test_the_shortlist_on_paper():
     one, other = rows_of([[0, 8, 4, 0, 1]]).ranked(), rows_of([[0, 0, 3, 2, 0]]).ranked()
     given = [], [one.matrix, other.matrix], 1, 5
-    _, classes, merits = native.shortlist(*given, 9, 0)
+    _, classes, merits = native.shortlist(*given, 9)
     assert classes.tolist() == [2, 1, 3, 4]
     assert merits == pytest.approx([1 / 4 / 3 + 1 / 2, 1 / 2, 4 / 9 / 3, 1 / 64 / 4])
-    assert native.shortlist(*given, 2, 0)[1].tolist() == [2, 1]
-    assert native.shortlist(*given, 9, 0.01)[1].tolist() == [2, 1, 3]
+    assert native.shortlist(*given, 2)[1].tolist() == [2, 1]
 
 
 def test_findings_of_other_documents_or_classes_are_refused():

@@ -38,7 +38,6 @@ class Gatherer(Finder):
     # Of the classes that the evidence proposes, only the likeliest are described and scored.
     # cpp/findings.hpp says what their merit is.
     most_proposed: int = ALL_PROPOSED
-    least_merit: float = 0.0
 
     def __post_init__(self) -> None:
         for evidence in self.evidence:
@@ -67,7 +66,7 @@ class Gatherer(Finder):
         shortlist = native.shortlist(
             [kernel for found in findings for kernel in found.kernels],
             [rows.matrix for found in findings for rows in found.proposals],
-            *(*size, self.most_proposed, self.least_merit),
+            *(*size, self.most_proposed),
         )
         wanted = Lists(shortlist[0], shortlist[1], size[1])
         if query.wanted is not None:

@@ -26,7 +26,7 @@ from metatd.features.schemes import are_long, scheme_for_names
 from metatd.tree.candidates import Query
 
 _LONGEST_POSTINGS = 100
-_SLIGHT = 0.15
+_SLIGHT = 0.05
 _SAMPLE = 4000
 
 

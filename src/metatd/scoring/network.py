@@ -14,7 +14,7 @@ from metatd.scoring.scorers import Reason, Scorer, probabilities
 from metatd.tree.candidates import Candidates, Finder, check_signals
 
 _NETWORKS = 4
-_EPOCHS = 10
+_EPOCHS = 12
 _LEAST_STEPS = 600
 _BATCH = 32
 _RATE = 0.01

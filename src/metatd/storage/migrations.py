@@ -50,7 +50,7 @@ _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
         "vocabulary": None,
     },
     "tree search": {"widens": False, "margin": None},
-    "gatherer": {"worst_path": -30.0, "most_proposed": 2**31 - 1, "least_merit": 0.0},
+    "gatherer": {"worst_path": -30.0, "most_proposed": 2**31 - 1},
     "neighbours": {"slight": 0.0},
     "names": {"proposals": 12, "slight": 0.0},
     "centroids": {"proposals": 10},

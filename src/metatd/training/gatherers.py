@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from metatd.core.arrays import Indices
-from metatd.core.caching import cached_property
 from metatd.evidence.gatherer import Gatherer
 from metatd.evidence.interface import Evidence, TrainingData
 from metatd.evidence.kinds import EVIDENCE
@@ -18,8 +17,9 @@ from metatd.training.run import TrainingRun
 
 _BEAM_CANDIDATES = 20
 _FEW_ROWS = 2000
-# Of a sparing search, with one label a text. With more labels it widens.
-_WIDTH, _KEEP, _MARGIN, _MOST_PROPOSED, _LEAST_MERIT = 3, 10, 2.0, 32, 0.01
+_MARGIN = 2.0
+# Of a sparing search: a number for any text, and one more for each label that a text tends to have.
+_WIDTH, _KEEP, _PROPOSED = (0, 3), (8, 2), (8, 24)
 
 Work = Callable[[], Any]
 
@@ -80,17 +80,7 @@ class Gatherers:
         search = beam_search(run, trainer.train(rows, trainer.final_costs()), _BEAM_CANDIDATES)
         if not own.is_sparing:
             return Gatherer(search.changed(margin=None), evidence)
-        labels = self._labels_per_text
-        width = run.options.beam_width or _WIDTH * labels
-        search = search.changed(width=width, keep=_KEEP + 2 * (labels - 1), margin=_MARGIN)
-        return Gatherer(
-            search,
-            evidence,
-            most_proposed=_MOST_PROPOSED * labels,
-            least_merit=_LEAST_MERIT * (labels < 4),
-        )
-
-    @cached_property
-    def _labels_per_text(self) -> int:
-        corpus = self.run.corpus
-        return math.ceil(float(corpus.labels.sizes[: corpus.documents].mean()) - 0.2)
+        labels = math.ceil(float(corpus.labels.sizes[: corpus.documents].mean()) - 0.2)
+        width, keep, most = (base + more * labels for base, more in (_WIDTH, _KEEP, _PROPOSED))
+        search = search.changed(width=run.options.beam_width or width, keep=keep, margin=_MARGIN)
+        return Gatherer(search, evidence, most_proposed=most)

@@ -25,6 +25,7 @@ from metatd.training.gibberish import gibberish_like
 from metatd.training.label_cuts import cut_for_scores, untuned_cut
 from metatd.training.run import TrainingRun, assemble
 from metatd.training.splits import Fold, deal
+from metatd.training.tree_trainer import LARGE
 from metatd.tree.candidates import Candidates, Query
 
 log = logging.getLogger(__name__)
@@ -32,8 +33,6 @@ log = logging.getLogger(__name__)
 _NO_PROMISE = "No precision can be promised: too few independent rows could be held out."
 _GIBBERISH_SHARE = 0.03
 _BLANKED_ONE_IN = 4
-# Entries in the matrix. Below this, a fit is too short to share out, and folds go side by side.
-_SMALL = 2_000_000
 
 
 class _Scored(NamedTuple):
@@ -71,7 +70,8 @@ def _found_without_fields(
 def meta_plus(run: TrainingRun) -> Pipeline:
     corpus, executor, seed = run.corpus, run.executor, run.options.seed
     gatherers, alone = Gatherers(run), corpus.tuner or corpus.encoded or not executor.is_local
-    if side_by_side := len(corpus.matrix.indices) < _SMALL and not alone:
+    # A small fit is too short to share out among threads.
+    if side_by_side := len(corpus.matrix.indices) < LARGE and not alone:
         executor.call(lambda: run.splits.folds, *gatherers.shared_work())
     folds, final_rows = run.splits.folds, run.splits.final_rows
     if not all(_can_teach(corpus, fold) for fold in folds):

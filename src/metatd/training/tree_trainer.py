@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 HARDEST_PRUNING = 0.16  # Against 0.1 it halves a model, for under half a point of accuracy.
 # Weights multiply with the data, and would outgrow it. So the least weight kept grows too.
 _PRUNING_PER_ENTRY = 0.02 / 15_000_000
-LARGE = 1_500_000  # Entries in the matrix. Below this, a closer fit costs next to nothing.
+LARGE = 2_000_000  # Entries in the matrix. Below this, a closer fit costs next to nothing.
 _PASSES_TO_COMPARE = 3  # Enough to tell one C from another.
 
 

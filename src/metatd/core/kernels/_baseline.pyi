@@ -353,7 +353,6 @@ def shortlist(
     documents: int,
     classes: int,
     most: int,
-    least: float,
     /,
 ) -> _Rows: ...
 def tabulate(findings: Sequence[Findings], candidates: Pattern, stop: StopFlag, /) -> _Floats: ...
