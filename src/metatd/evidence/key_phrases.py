@@ -61,16 +61,11 @@ class KeyPhrases(Evidence):
         assert isinstance(query.content, Texts)
         words = self.reader.read(query.content)
         search = self.proposals, flags_of(query.allowed), stop_flag.get()
-        return Findings(
-            [
-                native.phrase_findings(
-                    *(words.pattern, book.phrases.finder, book.links.pattern),
-                    *(book.strengths, len(book.kinds)),
-                    *search,
-                )
-                for book in self.books
-            ]
-        )
+        found = []
+        for book in self.books:
+            own = book.phrases.finder, book.links.pattern, book.strengths, len(book.kinds)
+            found.append(native.phrase_findings(words.pattern, *own, *search))
+        return Findings(found)
 
     def shown(self, text: Texts, number: int, most: int) -> list[FoundPhrase]:
         """The surest of one text's phrases that point to a class. No two overlap."""

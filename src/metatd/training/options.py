@@ -43,7 +43,7 @@ class Options:
     )
     effort: str = option(
         "auto",
-        "quick: no key phrases or word vectors. auto: vectors on much text. thorough: both",
+        "quick: no key phrases or word vectors. thorough: both, and every search in full",
         choices=("quick", "auto", "thorough"),
         methods=("meta-plus",),
     )
