@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 from benchmarks.confidence import confidence
@@ -19,12 +20,14 @@ from benchmarks.race import race
 from benchmarks.scale import CLASS_COUNTS, SHAPES, classes, scale
 from benchmarks.speed import speed
 from benchmarks.tables import write_tables
-from benchmarks.tasks import LARGE, MEASURES, WORK
+from benchmarks.tasks import MEASURES, WORK
+from benchmarks.traffic import traffic
 
 RESULTS = Path(__file__).with_name("results.json")
 PARTS = {
     "race": (race, MEASURES),
     "speed": (speed, MEASURES),
+    "traffic": (traffic, ("wordnet", "dewey", "gnd")),
     "evidence": (evidence, MEASURES),
     "choices": (choices, MEASURES),
     "phrases": (phrases, ("codiesp",)),
@@ -38,9 +41,10 @@ PARTS = {
     "editions": (editions, ("naics",)),
     "learning": (learning, ("naics", "unspsc")),
     "workbench": (workbench, ("naics",)),
-    "latency": (latency, LARGE),
+    "latency": (latency, ("dewey",)),
     "load": (load, ("naics", "dewey")),
-    "scale": (scale, SHAPES),
+    "scale": (scale, ("full",)),
+    "paper_scale": (partial(scale, method="metatd"), SHAPES),
     "classes": (classes, CLASS_COUNTS),
     "papers": (papers, studies()),
     "tables": (None, ()),

@@ -1,4 +1,4 @@
-"""The smaller timings: features, threads, one text, one process, and Ctrl-C."""
+"""The smaller timings: features, threads, one process, and Ctrl-C."""
 
 import signal
 import statistics
@@ -34,12 +34,11 @@ def features(data):
     return {"features_seconds": our_seconds, "tfidfvectorizer_seconds": their_seconds}
 
 
-def one_text(path):
-    model = metatd.load(path)
-    times = [fastest(lambda: model.predict([SHORT_TEXT]), 1)[1] for _ in range(500)]
+def one_process(path):
     command = [*METATD, "classify", path, SHORT_TEXT]
-    whole = [fastest(lambda: subprocess.check_output(command), 1)[1] for _ in range(5)]
-    return statistics.median(times) * 1e3, statistics.median(whole)
+    return statistics.median(
+        fastest(lambda: subprocess.check_output(command), 1)[1] for _ in range(5)
+    )
 
 
 def interruption(data, after):
@@ -73,6 +72,6 @@ def latency(task):
         pipeline, two = fastest(lambda m=method: train(corpus, m), TRAINING_RUNS)
         metatd.Model(pipeline).save(path := WORK / f"{task}-{method}.metatd")
         results[f"{method} speed-up"] = one / two
-        results[f"{method} milliseconds"], results[f"{method} process"] = one_text(path)
+        results[f"{method} process"] = one_process(path)
     results["interruption_seconds"] = max(interruption(data, after) for after in (1.5, 3, 5))
     return results.items()

@@ -39,16 +39,15 @@ def cost_of(*arguments):
     return {"seconds": time.perf_counter() - start, "gigabytes": gigabytes}
 
 
-def scale(shape):
+def scale(shape, method="meta-plus"):
     folder = WORK / shape
     # In another process, since a child's peak memory starts from its parent's.
     with ProcessPoolExecutor(1) as pool:
         pool.submit(write_corpus, folder, *SHAPES[shape]).result()
     data, model = folder / "train.csv", folder / "model.metatd"
-    for method in ("meta-plus", "metatd"):
-        flags = ["--taxonomy", folder / "taxonomy.csv", "--method", method, "-o", model]
-        yield method, cost_of("train", data, *flags)
-    if SHAPES[shape][1] == CLASSES:
+    flags = ["--taxonomy", folder / "taxonomy.csv", "--method", method, "-o", model]
+    yield method, cost_of("train", data, *flags)
+    if method == "metatd" and SHAPES[shape][1] == CLASSES:
         yield (
             "predict",
             cost_of("predict", model, data, "--output-format", "submission", "-o", os.devnull),

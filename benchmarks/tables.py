@@ -9,6 +9,12 @@ from metatd.report.plots import new_figure, plain_log_axis
 OURS = ("meta-plus", "beam")
 SYSTEMS = (*OURS, "PECOS", "Bonsai", "napkinXC", "HiClass", "LinearSVC")
 TITLES = {"accuracy": "accuracy", "micro_f1": "micro-F1", "ndcg_at_5": "nDCG@5"}
+COSTS = {
+    "train_seconds": "training",
+    "predict_microseconds": "prediction",
+    "single_microseconds": "one text",
+    "megabytes": "size",
+}
 AUTOMATIC = {"Automatic": ("auto_share", ".0%"), "Their precision": ("auto_precision", ".3f")}
 
 
@@ -38,39 +44,22 @@ def label(task, field):
     return f"{task}, {TITLES[MEASURES[task]]}" if field == "quality" else task
 
 
-def ratios(race):
-    """Every task against every peer that runs on all of them. Losses are bold."""
-    tasks = [task for task in MEASURES if task in race]
-    fields = {
-        "training": "train_seconds",
-        "prediction": "predict_microseconds",
-        "size": "megabytes",
-    }
-
-    def cell(own, field, ours, peer):
-        ratio = own[peer][field] / own[ours][field]
-        return f"**{ratio:.2f}**" if ratio < 1 else f"{ratio:.1f}"
-
-    rows = [
-        [f"`{ours}`", peer, title, *(cell(race[task], field, ours, peer) for task in tasks)]
-        for ours in OURS
-        for peer in ("PECOS", "Bonsai", "napkinXC")
-        for title, field in fields.items()
-    ]
-    return table(["Method", "Against", "In", *tasks], rows)
+def ratio(own, field, ours, other):
+    """Losses are bold."""
+    times = own[other][field] / own[ours][field]
+    return f"**{times:.2f}**" if times < 1 else f"{times:.1f}"
 
 
-def headline(race):
-    def row(task):
-        own = race[task]
-        best = max((s for s in own if s not in OURS), key=lambda s: own[s]["quality"])
-        cells = (
-            f"{own[s]['quality']:.3f} in {own[s]['train_seconds']:,.1f} s" for s in (*OURS, best)
-        )
-        return [label(task, "quality"), *cells, best]
+def headline(measured):
+    def cells(own):
+        for system in ("meta-plus from text", "PECOS from text"):
+            quality, training, predicting = (
+                own[system][field] for field in ("quality", *COSTS)[:3]
+            )
+            yield from (f"{quality:.3f}", f"{training:,.1f} s", f"{predicting:,.0f} µs")
 
-    header = ["Task", "`meta-plus`", "`beam`", "Most accurate peer", ""]
-    return table(header, [row(task) for task in MEASURES if task in race])
+    header = ["Task", "metatd", "Training", "A text", "PECOS", "Training", "A text"]
+    return table(header, [[label(task, "quality"), *cells(own)] for task, own in measured.items()])
 
 
 def evidence(measured):
@@ -96,7 +85,6 @@ def latency(measured):
     for method in OURS:
         for title, field in [
             ("training, two threads against one", "speed-up"),
-            ("one short text from Python (ms)", "milliseconds"),
             ("`metatd classify`, whole process (s)", "process"),
         ]:
             lines[f"`{method}`: {title}"] = lambda r, key=f"{method} {field}": f"{r[key]:.2f}"
@@ -255,14 +243,70 @@ def scale(measured):
             f"{own[name]['seconds']:,.0f} s, {own[name]['gigabytes']:.1f} GB" if name in own else ""
         )
 
-    names = ("metatd", "meta-plus", "predict")
+    names = {"metatd": "Train `metatd`", "meta-plus": "Train `meta-plus`"}
+    names["predict"] = "Predict it with `metatd`"
+    names = {name: title for name, title in names.items() if name in next(iter(measured.values()))}
     rows = [
         [shape.replace("-", " "), *(cell(own, n) for n in names)] for shape, own in measured.items()
     ]
-    return table(
-        ["Synthetic corpus", "Train `metatd`", "Train `meta-plus`", "Predict it with `metatd`"],
-        rows,
-    )
+    return table(["Synthetic corpus", *names.values()], rows)
+
+
+def speed(measured):
+    columns = {
+        "Quality": ("quality", ".3f"),
+        "Training (s)": ("train_seconds", ",.1f"),
+        "Prediction (µs)": ("predict_microseconds", ",.0f"),
+        "One text (µs)": ("single_microseconds", ",.0f"),
+        "MB": ("megabytes", ",.0f"),
+    }
+    return by_case(measured, "System", columns)
+
+
+def speed_ratios(measured):
+    timed = ("train_seconds", "predict_microseconds")
+    pairs = [
+        ("meta-plus", "PECOS", (*timed, "megabytes")),
+        ("meta-plus from text", "PECOS from text", (*timed, "megabytes")),
+        ("beam", "PECOS", (*timed, "megabytes")),
+        (
+            "meta-plus from text",
+            "version 1 from text",
+            (*timed, "single_microseconds", "megabytes"),
+        ),
+    ]
+    rows = [
+        [
+            ours,
+            other.removesuffix(" from text"),
+            COSTS[field],
+            *(ratio(own, field, ours, other) for own in measured.values()),
+        ]
+        for ours, other, fields in pairs
+        for field in fields
+    ]
+    return table(["Method", "Against", "In", *measured], rows)
+
+
+def traffic(measured):
+    columns = {
+        "Fetched (kB)": ("kilobytes", ",.0f"),
+        "In order (µs)": ("in_order", ".1f"),
+        "At random (µs)": ("at_random", ".0f"),
+        "Measured (µs)": ("measured", ".0f"),
+    }
+    return by_task(measured, columns)
+
+
+def classes(measured):
+    columns = {
+        "Training (s)": ("train_seconds", ",.1f"),
+        "Peak memory (GB)": ("gigabytes", ".1f"),
+        "Prediction (µs)": ("predict_microseconds", ",.0f"),
+        "File (MB)": ("megabytes", ",.0f"),
+    }
+    by_count = {f"{int(count):,} classes": own for count, own in measured.items()}
+    return by_case(by_count, "System", columns)
 
 
 def plot(race):
@@ -293,6 +337,9 @@ def write_tables(results):
     tables = {
         part.__name__: f"{part(measured['tasks'])}\n\n{caption(measured)}"
         for part in (
+            speed,
+            traffic,
+            classes,
             evidence,
             choices,
             phrases,
@@ -312,6 +359,8 @@ def write_tables(results):
         )
         if (measured := results.get(part.__name__))
     }
+    if measured := results.get("paper_scale"):
+        tables["paper_scale"] = f"{scale(measured['tasks'])}\n\n{caption(measured)}"
     if "race" in results:
         race = results["race"]["tasks"]
         tables |= {
@@ -320,8 +369,9 @@ def write_tables(results):
             "training": by_system(race, "train_seconds", ",.1f"),
             "prediction": by_system(race, "predict_microseconds", ",.0f"),
             "size": by_system(race, "megabytes", ",.0f"),
-            "ratios": ratios(race),
         }
-        fill("README.md", {"headline": headline(race)})
         plot(race)
+    if "speed" in results:
+        tables["ratios"] = speed_ratios(results["speed"]["tasks"])
+        fill("README.md", {"headline": headline(results["speed"]["tasks"])})
     fill("docs/benchmarks.md", tables)

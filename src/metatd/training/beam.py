@@ -28,7 +28,8 @@ _MANY_SIBLINGS, _REST = 100, 0.04
 _CLUSTER_TERMS = 100
 # A small constant feature matters: a large one ties all documents together, and descent crawls.
 _FOR_LARGE = SvmSettings(bias=0.1, max_passes=3, prune=0.1)
-_FOR_SMALL = SvmSettings(bias=0.3, cost=1.5, max_passes=4, prune=0.04)
+_FOR_SMALL = SvmSettings(bias=0.3, cost=1.5, max_passes=8, prune=0.04)
+_MANY_ROWS = 5000  # From here on half those passes do as well, unless weights make rows pull apart.
 
 
 def given_outline(run: TrainingRun) -> Outline:
@@ -49,8 +50,12 @@ def reshaped_trainer(
         outline = learn_levels(
             given, lambda keys: _vectors(run, rows, given, keys), run.options.seed, run.executor
         )
-    small = len(run.corpus.matrix.indices) < LARGE
-    return trainer_for(run, outline, _FOR_SMALL if small else large)
+    corpus, svm = run.corpus, _FOR_SMALL
+    if len(corpus.matrix.indices) >= LARGE:
+        svm = large
+    elif corpus.documents >= _MANY_ROWS and corpus.weights is None:
+        svm = replace(svm, max_passes=svm.max_passes // 2)
+    return trainer_for(run, outline, svm)
 
 
 def _vectors(run: TrainingRun, rows: Indices, outline: Outline, keys: list[int]) -> Rows:
