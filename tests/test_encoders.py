@@ -92,6 +92,13 @@ def test_positions_length_and_case_follow_the_settings(tmp_path):
     assert_points_along(Encoder.find(folder), "RED apple saw", states("red apple", 2).sum(0))
 
 
+def test_a_text_in_capitals_is_read_in_lower_case_unless_it_may_be_an_acronym(tmp_path):
+    encoder = Encoder.find(write_encoder(tmp_path))
+    assert encoder.tokens("RED APPLE") == encoder.tokens("red apple") != encoder.tokens("RED apple")
+    assert encoder.tokens("SAW") != encoder.tokens("saw")
+    assert encoder.changed(calms_from=0).tokens("RED APPLE") != encoder.tokens("red apple")
+
+
 def test_a_prefix_is_the_declared_one_or_e5s_or_the_users(tmp_path):
     declared = {"prompts": {"a": "saw "}, "default_prompt_name": "a"}
     folder = write_encoder(tmp_path / "a", config_sentence_transformers=declared)

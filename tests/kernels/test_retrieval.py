@@ -104,6 +104,14 @@ def test_damping_takes_the_square_root_of_each_count():
     np.testing.assert_allclose(featurizer.damped(matrix).to_scipy().toarray(), expected, atol=1e-6)
 
 
+def test_a_term_that_is_taken_for_unknown_weighs_as_a_new_one_does():
+    counts = rows_of([[2, 1, 0, 0], [1, 3, 1, 0], [0, 1, 1, 0]])
+    featurizer, matrix = fit_featurizer(choose_scheme(counts, "auto", None), [counts], Executor())
+    as_new = featurizer.transform(rows_of([[2, 0, 0, 1], [1, 0, 1, 3], [0, 0, 1, 1]]))
+    found = featurizer.knowing_only(matrix, np.array([True, False, True]))
+    np.testing.assert_allclose(found.to_scipy().toarray(), as_new.to_scipy().toarray(), atol=1e-6)
+
+
 def test_learnt_levels_keep_every_class_and_group_the_similar_ones():
     rng = np.random.default_rng(0)
     topics = np.arange(576) % 12

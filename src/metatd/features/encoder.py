@@ -98,6 +98,9 @@ class Encoder(Part):
     # The ONNX file and tokenizer.json of one that was converted or tuned, and so is nowhere else.
     network: NDArray[np.uint8] | None = None
     vocabulary: NDArray[np.uint8] | None = None
+    # An encoder that heeds case can make little of a text in capitals. So one of this length or
+    # more, which is no mere acronym, goes to it in lower case. 0 means never.
+    calms_from: int = 6
 
     def __post_init__(self) -> None:
         ensure(1 < self.most_tokens <= _TOKENS_PER_RUN, "a bad number of tokens")
@@ -170,6 +173,8 @@ class Encoder(Part):
     def tokens(self, text: str) -> list[int]:
         """With the prefix."""
         most = self.most_tokens
+        if len(text) >= self.calms_from > 0 and text.isupper():
+            text = text.lower()
         plain = (self.prefix + text)[: _TOKEN_LENGTH * most].encode(errors="replace").decode()
         ids = list(self._tokenizer.encode(plain.lower() if self.lower_case else plain).ids) or [0]
         return ids[:-1][: most - 1] + ids[-1:]  # The last one marks the end.

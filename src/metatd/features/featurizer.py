@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Floats, Hashes, Indices, Offsets, Rows
+from metatd.core.arrays import Bools, Floats, Hashes, Indices, Offsets, Rows
 from metatd.core.caching import cached_property
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import Part, ensure
@@ -68,6 +68,21 @@ class Featurizer(Part):
         if self.scheme.idf == "none":
             return vectors
         return vectors.with_values(native.damp(vectors.matrix, self.factors[:-1], self.groups))
+
+    def knowing_only(self, vectors: Rows, known: Bools) -> Rows:
+        """As if the other features' terms were unknown, and so as rare as any can be."""
+        kept = known[vectors.indices]
+        if not self.scheme.weigh_unknown:
+            return vectors.where(kept)
+        lost, left = vectors.where(~kept), vectors.where(kept)
+
+        rarer = lost.values * self.factors[-1] / self.factors[lost.indices]
+        # Each group of a row's terms keeps its length, of which the unknown now take more.
+        gone, staying = (x.owners() * native.GROUPS + self.groups[x.indices] for x in (lost, left))
+        size = len(vectors) * native.GROUPS
+        rest = np.bincount(staying, left.values**2, size) + 1e-20
+        before, after = (rest + np.bincount(gone, own**2, size) for own in (lost.values, rarer))
+        return left.with_values(left.values * np.sqrt(before / after)[staying])
 
     def find(self, hashes: Hashes) -> Indices:
         """Each term's feature number, or -1."""

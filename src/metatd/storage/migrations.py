@@ -48,6 +48,7 @@ _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
         "output": "",
         "network": None,
         "vocabulary": None,
+        "calms_from": 0,
     },
     "tree search": {"widens": False, "margin": None},
     "gatherer": {"worst_path": -30.0, "most_proposed": 2**31 - 1},

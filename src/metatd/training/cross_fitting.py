@@ -32,7 +32,7 @@ def ask_as_new(
     known = corpus.term_documents > corpus.matrix.take(unseen).column_sizes()
 
     def ask(query: Query) -> Result:
-        return work(replace(query, matrix=query.matrix.where(known[query.matrix.indices])))
+        return work(replace(query, matrix=corpus.featurizer.knowing_only(query.matrix, known)))
 
     return corpus.each_batch(rows, ask, run.executor)
 
