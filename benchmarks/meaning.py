@@ -86,14 +86,17 @@ def phrases(task):
         "the default": {},
         "with phrases.csv as `--index`": {"index": corpus_file(task, "phrases.csv")},
     }
-    test = coded(task, "test.csv")
+    train, test = coded(task, "train.csv"), coded(task, "test.csv")
+    seen = {id for ids in train[1] for id in ids}
+    of_seen = [[id for id in ids if id in seen] for ids in test[1]]
     for way, options in ways.items():
-        model = metatd.train(*coded(task, "train.csv"), threads=THREADS, **options)
+        model = metatd.train(*train, threads=THREADS, **options)
         measures = metatd.evaluate(model, *test, precision=0.9, threads=THREADS)
         yield (
             way,
             {name: measures[name] for name in ("auto_share", "auto_precision")}
-            | ranking(model, *test),
+            | ranking(model, *test)
+            | {"map_of_seen": ranking(model, test[0], of_seen)["map"]},
         )
 
 

@@ -13,6 +13,7 @@ from scipy import sparse
 from timing import PREDICTION_RUNS, TRAINING_RUNS, fastest
 
 import metatd
+from metatd import train as train_model  # Imported before the clock starts, as the peers are.
 
 HOW, FOLDER, THREADS = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
 SINGLE_TEXTS = 500
@@ -26,7 +27,7 @@ if __name__ == "__main__":
         labels = task["row_labels"]
     taxonomy = task["taxonomy"] and metatd.read_taxonomy(task["taxonomy"])
     model, training = fastest(
-        lambda: metatd.train(train, labels, taxonomy, method=method, threads=THREADS), TRAINING_RUNS
+        lambda: train_model(train, labels, taxonomy, method=method, threads=THREADS), TRAINING_RUNS
     )
     model.save(path := FOLDER / "timed.metatd")
     model, count = metatd.load(path), len(task["test_labels"])
@@ -40,6 +41,9 @@ if __name__ == "__main__":
     if from_text:
         rows = range(0, count, count // SINGLE_TEXTS)
         singles = [{name: cells[row : row + 1] for name, cells in test.items()} for row in rows]
-        times = [fastest(lambda one=one: model.predict(one), 1)[1] for one in singles]
-        result["single_microseconds"] = statistics.median(times) * 1e6
+        passes = (
+            [fastest(lambda one=one: model.predict(one), 1)[1] for one in singles]
+            for _ in range(PREDICTION_RUNS)
+        )
+        result["single_microseconds"] = min(map(statistics.median, passes)) * 1e6
     print(json.dumps(result))

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import venv
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.origin import ROOT
 from benchmarks.race import export, run_peer
@@ -14,6 +15,7 @@ from metatd.features.schemes import GRAMS, PAIRS
 from metatd.training.name_documents import name_documents
 
 VERSION_1 = "0da1862"
+BRIEF = ("naics", "unspsc", "ndc")  # One training of a few seconds would mostly time the noise.
 
 
 def version_1_python():
@@ -72,7 +74,9 @@ def speed(task):
         "PECOS from text": lambda: run_peer(data, classes, "pecos_from_text"),
         "version 1 from text": lambda: run_public(version_1_python(), "meta-plus from text"),
     }
+    runs = {"METATD_TRAINING_RUNS": "3" if task in BRIEF else "1"}
     for name in os.environ.get("METATD_SYSTEMS", ",".join(systems)).split(","):
-        result = systems[name]()
+        with patch.dict(os.environ, runs):
+            result = systems[name]()
         print(task, name, *(f"{k} {v:.4g}" for k, v in result.items()), file=sys.stderr)
         yield name, result

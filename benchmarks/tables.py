@@ -147,7 +147,11 @@ def choices(measured):
 
 
 def phrases(measured):
-    return by_case(measured, "Choice", {"Mean average precision": ("map", ".3f")} | AUTOMATIC)
+    columns = {
+        "Mean average precision": ("map", ".3f"),
+        "Of codes seen in training": ("map_of_seen", ".3f"),
+    }
+    return by_case(measured, "Choice", columns | AUTOMATIC)
 
 
 def cold(measured):

@@ -1,9 +1,10 @@
 """How every system is timed. The peers' environment imports this too."""
 
+import os
 import time
 
 # Each timing is the best of so many runs, for metatd and for every peer.
-TRAINING_RUNS, PREDICTION_RUNS = 1, 3
+TRAINING_RUNS, PREDICTION_RUNS = int(os.environ.get("METATD_TRAINING_RUNS", 1)), 3
 
 
 def fastest(work, runs):
