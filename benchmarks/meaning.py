@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 import metatd
-from benchmarks.tasks import LARGE, MEASURES, SMALL, THREADS, WORK, Data
+from benchmarks.tasks import MEASURES, SMALL, THREADS, WORK, Data
 from benchmarks.timing import fastest
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -48,10 +48,7 @@ def ranking(model, texts, labels):
 def choices(task):
     """Through the public functions, from the texts."""
     data = Data(task)
-    names = ("title", "abstract") if task in LARGE else ("text",)
-    train, test = (
-        dict(zip(names, x.content.columns, strict=True)) for x in (data.training, data.test)
-    )
+    train, test = data.texts()
     ways = {"`--effort quick`": {"effort": "quick"}, "the default": {}}
     if task in (*SMALL, "ndc"):  # On the others it is the default.
         ways["`--effort thorough`"] = {"effort": "thorough"}

@@ -42,10 +42,7 @@ def export_texts(data, corpus):
     if any(rule.group == PAIRS for rule in rules):
         [grams] = [(rule.shortest, rule.longest) for rule in rules if rule.group == GRAMS]
         terms = [{"ngram_range": (1, 2)}, {"analyzer": "char_wb", "ngram_range": grams}]
-    train, test = (
-        dict(zip(data.columns.text, part.content.columns, strict=True))
-        for part in (data.training, data.test)
-    )
+    train, test = data.texts()
     task = {
         "train": train,
         "labels": labels,

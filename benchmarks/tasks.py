@@ -59,6 +59,11 @@ class Data:
     def test(self):
         return self._read(self.files[1])
 
+    def texts(self):
+        """The training and the test texts, as dicts of columns for the public functions."""
+        parts = self.training, self.test
+        return [dict(zip(self.columns.text, part.content.columns, strict=True)) for part in parts]
+
     @cached_property
     def taxonomy(self):
         return metatd.read_taxonomy(self.files[2])

@@ -70,10 +70,7 @@ def seconds_per_line(size):
 
 def traffic(task):
     data = Data(task)
-    train, test = (
-        dict(zip(data.columns.text, part.content.columns, strict=True))
-        for part in (data.training, data.test)
-    )
+    train, test = data.texts()
     model = metatd.train(train, data.training.labels, data.taxonomy, threads=THREADS)
     _, seconds = fastest(lambda: model.predict(test, threads=THREADS), PREDICTION_RUNS)
     pipeline, counts = model._pipeline, []
