@@ -11,7 +11,7 @@ void bind_retrieval(nb::module_& module) {
   nb::class_<PackedRows>(module, "PackedRows")
       .def(
           "__init__",
-          [](PackedRows* self, Array<int64_t> offsets, Array<int32_t> entries, int64_t width,
+          [](PackedRows* self, Array<uint32_t> offsets, Array<int32_t> entries, int64_t width,
              float step, Array<float> exact) {
             without_gil([&] {
               return new (self) PackedRows(span(offsets), span(entries), width, step, span(exact));
@@ -30,8 +30,9 @@ void bind_retrieval(nb::module_& module) {
     return to_numpy(without_gil([&] { return top_k(queries, lookup, stop); }));
   });
   module.def("postings", [](const Matrix& matrix, Array<int32_t> rows, int64_t longest,
-                            const StopFlag& stop) {
-    return to_numpy(without_gil([&] { return postings(matrix, span(rows), longest, stop); }));
+                            float slight, const StopFlag& stop) {
+    return to_numpy(
+        without_gil([&] { return postings(matrix, span(rows), longest, slight, stop); }));
   });
   module.def("largest_entries", [](const Matrix& matrix, int64_t k) {
     return to_numpy(without_gil([&] { return largest_entries(matrix, k); }));

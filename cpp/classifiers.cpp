@@ -7,7 +7,7 @@
 namespace metatd {
 namespace {
 
-constexpr uint32_t kMarkEvery = 8;
+constexpr uint32_t kMarkEvery = 8, kFenceEvery = 16;
 // A run with a weight for one sibling in so many is filled up with zeros, to be added as vectors.
 constexpr int kFullFrom = 3;
 
@@ -117,13 +117,14 @@ Classifiers::Classifiers(const Pattern& tree, Span<int64_t> panel_offsets, Span<
     }
     for (int64_t first = 0; first < children.size; first += kPanelWidth) {
       const auto width = static_cast<int>(std::min<int64_t>(kPanelWidth, children.size - first));
-      panels_.push_back({{}, nullptr, nullptr, nullptr, tree.start(node) + first, width});
+      panels_.push_back({{}, nullptr, nullptr, nullptr, nullptr, tree.start(node) + first, width});
     }
     first_panel_.push_back(static_cast<int32_t>(panels_.size()));
   }
   require(first_panel_.back() + 1 == panel_offsets.size, "the panels do not fit the tree");
 
-  marks_.reserve(keys.size / kMarkEvery + panels_.size());  // The panels point into it.
+  marks_.reserve(keys.size / kMarkEvery + panels_.size());  // The panels point into both.
+  fences_.reserve(keys.size / kFenceEvery);
   int64_t weights_used = 0, slots_used = 0;
   for (size_t p = 0; p < panels_.size(); ++p) {
     Panel& panel = panels_[p];
@@ -131,12 +132,14 @@ Classifiers::Classifiers(const Pattern& tree, Span<int64_t> panel_offsets, Span<
     panel.weights = weights.data + weights_used;
     panel.slots = slots.data + slots_used;
     panel.marks = marks_.data() + marks_.size();
+    panel.fences = fences_.data() + fences_.size();
     require(panel.keys.size < kMaxFeatures, "a panel is too large");
     Cursor cursor{0, 0};
     int64_t last_feature = -1;
     bool ascending = true;
     for (uint32_t run = 0; run < panel.keys.size; ++run) {
       if (run % kMarkEvery == 0) marks_.push_back(cursor);
+      if ((run + 1) % kFenceEvery == 0) fences_.push_back(panel.keys[run]);
       step_over(panel.keys[run], panel.width, cursor);
       ascending &= last_feature < panel.keys[run] >> kSlotBits;
       last_feature = panel.keys[run] >> kSlotBits;
@@ -181,25 +184,36 @@ int64_t PanelScorer::find_in_table(const Row& row) {
   return next - hits_.data();
 }
 
-// Bisects for all of a row's features in step, so that their cache misses overlap.
+// Bisects for all of a row's features in step, so that their cache misses overlap. The fences
+// come first, and leave each feature about one cache line of keys to read.
 int64_t PanelScorer::find_by_bisection(const Panel& panel, const Row& row) {
   if (panel.keys.empty()) return 0;
   const auto key_of = [&](int64_t k) { return static_cast<uint32_t>(row.columns[k]) << kSlotBits; };
-  for (int64_t k = 0; k < row.size; ++k) hits_[k].run = 0;
-  // It would read most of a small panel's keys anyway, and wait for them step by step.
-  for (int64_t k = 0; k < panel.keys.size && panel.keys.size < 32 * row.size; k += 16) {
-    __builtin_prefetch(&panel.keys[k]);
-  }
-  for (auto length = static_cast<uint32_t>(panel.keys.size); length > 1; length -= length / 2) {
-    const uint32_t half = length / 2;
-    for (int64_t k = 0; k < row.size; ++k) {
-      hits_[k].run += half * (panel.keys[hits_[k].run + half - 1] < key_of(k));
+  Hit* __restrict const hits = hits_.data();
+  const auto narrow = [&](const uint32_t* keys, uint32_t length) {
+    for (; length > 1; length -= length / 2) {
+      const uint32_t half = length / 2;
+      for (int64_t k = 0; k < row.size; ++k) {
+        hits[k].run += half * (keys[hits[k].run + half - 1] < key_of(k));
+      }
     }
+  };
+  const auto runs = static_cast<uint32_t>(panel.keys.size), block = std::min(runs, kFenceEvery);
+  for (uint32_t k = 0; k < runs / kFenceEvery && runs < 256 * row.size; k += 16) {
+    __builtin_prefetch(panel.fences + k);
   }
+  for (int64_t k = 0; k < row.size; ++k) hits[k].run = 0;
+  narrow(panel.fences, (runs + kFenceEvery - 1) / kFenceEvery);
+  for (int64_t k = 0; k < row.size; ++k) {
+    hits[k].run = std::min(hits[k].run * kFenceEvery, runs - block);
+    __builtin_prefetch(&panel.keys[hits[k].run]);
+    __builtin_prefetch(&panel.keys[hits[k].run + block - 1]);
+  }
+  narrow(panel.keys.data, block);
   int64_t found = 0;
   for (int64_t k = 0; k < row.size; ++k) {
-    const uint32_t run = hits_[k].run;
-    hits_[found] = {run, row.values[k]};
+    const uint32_t run = hits[k].run;
+    hits[found] = {run, row.values[k]};
     found += (panel.keys[run] ^ key_of(k)) < kPanelWidth;
   }
   return found;

@@ -32,7 +32,8 @@ struct Panel {
   Span<uint32_t> keys;
   const uint16_t* weights;
   const uint8_t* slots;
-  const Cursor* marks;  // Of every eighth run.
+  const Cursor* marks;     // Of every eighth run.
+  const uint32_t* fences;  // The last key of every sixteen.
   int64_t first_edge;
   int width;
 };
@@ -51,8 +52,7 @@ class Classifiers {
   // What the `next` parent will read first, and where to find that for the one `after`.
   void prefetch(int32_t next, int32_t after) const {
     const Panel& first = panel(next, 0);
-    __builtin_prefetch(first.keys.data + first.keys.size / 2);
-    __builtin_prefetch(first.marks);
+    __builtin_prefetch(first.fences);
     __builtin_prefetch(&scales_[first.first_edge]);
     __builtin_prefetch(&intercepts_[first.first_edge]);
     __builtin_prefetch(tree_.columns(next).data);
@@ -72,6 +72,7 @@ class Classifiers {
   int64_t feature_count_;
   std::vector<Panel> panels_;
   std::vector<Cursor> marks_;
+  std::vector<uint32_t> fences_;
   std::vector<int32_t> first_panel_, home_edges_, homes_, leaf_children_;
   bool shares_nodes_ = false;
 };

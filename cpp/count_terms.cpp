@@ -180,6 +180,7 @@ std::pair<NewRows, int64_t> read_terms(const std::vector<std::vector<Text>>& col
   int64_t all_terms = 0;
   std::vector<Words> words(columns.size());
   std::vector<Occurrence> found;
+  found.reserve(8 * kOneText);
   std::vector<size_t> ends(rules.size());
   std::vector<CountedTerm> terms;
   Distinct distinct;

@@ -47,6 +47,7 @@ WordRuns read_words(const std::vector<std::vector<Text>>& columns, const WordRul
           "nothing to read text with");
   for (const auto& column : columns) require(column.size() == columns[0].size(), "ragged columns");
   WordRuns runs;
+  runs.keys.reserve(kOneText);
   for (size_t document = 0; document < columns[0].size(); ++document) {
     stop.check();
     for (size_t c = 0; c < columns.size(); ++c) {
@@ -83,6 +84,7 @@ PhraseFinder::PhraseFinder(const Pattern& phrases, Span<uint8_t> anchors, Span<u
 
 Matches PhraseFinder::find(const Pattern& texts, const StopFlag& stop) const {
   Matches found;
+  for (auto* own : {&found.forms, &found.firsts, &found.lasts}) own->reserve(kOneText);
   const auto add = [&](int32_t form, int64_t first, int64_t last) {
     found.forms.push_back(form);
     found.firsts.push_back(static_cast<int32_t>(first));
@@ -92,9 +94,10 @@ Matches PhraseFinder::find(const Pattern& texts, const StopFlag& stop) const {
   for (int32_t t = 0; t < texts.height(); ++t) {
     stop.check();
     const Span<int32_t> text = texts.columns(t);
-    numbers.clear();
+    numbers.resize(text.size);
     for (int32_t word : text) words_.prefetch(word);
-    for (int32_t word : text) numbers.push_back(words_.find(word));
+    for (int32_t word : text) words_.prefetch_entry(word);
+    for (int64_t at = 0; at < text.size; ++at) numbers[at] = words_.find(text[at]);
     for (int32_t number : numbers)
       __builtin_prefetch(anchored_.data() + starts_[std::max(number, 0)]);
     for (int64_t at = 0; at < text.size; ++at) {

@@ -191,6 +191,7 @@ NewRows shortlist(const std::vector<Findings*>& findings, const std::vector<cons
   Places places;
   std::vector<Row> lists;
   std::vector<Scored> merits;
+  merits.reserve(kOneText);
   for (int32_t document = 0; document < documents; ++document) {
     lists.clear(), merits.clear();
     for (const Findings* one : findings) {

@@ -232,6 +232,16 @@ class Comparer {
     }
   }
 
+  // How many of one's needed letters the other has too few of. Each takes a slip.
+  static int surplus(const std::vector<Letter>& one, const std::vector<Letter>& other) {
+    int16_t counts[32] = {};
+    for (const Letter& own : one) counts[own.letter & 31] += own.price;
+    for (const Letter& own : other) --counts[own.letter & 31];
+    int sum = 0;
+    for (int16_t count : counts) sum += std::max<int16_t>(count, 0);
+    return sum;
+  }
+
   size_t rest() const { return std::max(needed(left_), needed(right_)); }
 
   // By the edit distance of the unpaired words. They are joined up, since a slip may be a space.
@@ -246,6 +256,7 @@ class Comparer {
     if (std::max(lacking(must[0], all[1]), lacking(must[1], all[0])) > slips) return false;
     const int most = static_cast<int>(slips);
     join(left_, x_), join(right_, y_);
+    if (std::max(surplus(x_, y_), surplus(y_, x_)) > most) return false;
     for (std::vector<int>& row : table_) row.assign(y_.size() + 1, 0);
     for (size_t j = 0; j < y_.size(); ++j) table_[0][j + 1] = table_[0][j] + y_[j].price;
     for (size_t i = 0; i < x_.size(); ++i) {

@@ -266,29 +266,45 @@ std::vector<float> train_network(const Samples& samples, Span<uint8_t> truth, Sp
   std::vector<int32_t> order(documents.begin(), documents.end());
   std::vector<Layer> hidden;
   std::vector<float> errors;
-  std::vector<int64_t> scored;
+  std::vector<int64_t> scored, waiting;
   std::vector<uint8_t> hopeless(truth.size, 0), rights;
   const double total = double(training.epochs) * order.size();
   int64_t done = 0;
-  for (int epoch = 0; epoch < training.epochs; ++epoch) {
+  for (int epoch = 0; epoch < training.epochs && !order.empty(); ++epoch) {
     random.shuffle(order.data(), order.size());
-    for (size_t at = 0; at < order.size(); ++at) {
-      const int32_t document = order[at], next = order[(at + 1) % order.size()];
-      for (int64_t s = offsets[next]; s < offsets[next + 1]; ++s) {
-        if (hopeless[s] && (s + epoch) % kRest) continue;
-        for (int64_t i = 0; i < samples.inputs; i += 16) {
-          __builtin_prefetch(samples.row(next, s) + i);
-        }
+    const auto ahead = [&](size_t at) { return order[std::min(at, order.size() - 1)]; };
+    // The samples lie all over memory, so each step fetches what the next few will read.
+    const auto prepare = [&](size_t at) {
+      samples.prefetch(ahead(at + 4));
+      const int64_t later = offsets[ahead(at + 2)], last = offsets[ahead(at + 2) + 1];
+      for (int64_t s = later; s < last; s += 16) __builtin_prefetch(&guesses[s]);
+      for (int64_t s : {later, last}) {
+        __builtin_prefetch(truth.data + s);
+        __builtin_prefetch(hopeless.data() + s);
       }
-      scored.resize(offsets[document + 1] - offsets[document]);
-      rights.resize(scored.size());
+      const int32_t next = ahead(at);
+      waiting.resize(offsets[next + 1] - offsets[next]);
       size_t count = 0;
-      for (int64_t s = offsets[document]; s < offsets[document + 1]; ++s) {
-        scored[count] = s;
-        rights[count] = truth[s];
-        count += !hopeless[s] | ((s + epoch) % kRest == 0);
+      int turn = static_cast<int>((offsets[next] + epoch) % kRest);
+      for (int64_t s = offsets[next]; s < offsets[next + 1]; ++s) {
+        waiting[count] = s;
+        count += !hopeless[s] | (turn == 0);
+        turn = turn + 1 == kRest ? 0 : turn + 1;
       }
-      scored.resize(count);
+      waiting.resize(count);
+      for (int64_t s : waiting) {
+        const float* const row = samples.row(next, s);
+        for (int64_t i = 0; i < samples.inputs; i += 16) __builtin_prefetch(row + i);
+        __builtin_prefetch(row + samples.inputs - 1);
+      }
+    };
+    prepare(0);
+    for (size_t at = 0; at < order.size(); ++at) {
+      const int32_t document = order[at];
+      scored.swap(waiting);
+      prepare(at + 1);
+      rights.resize(scored.size());
+      for (size_t c = 0; c < scored.size(); ++c) rights[c] = truth[scored[c]];
       const auto input = [&](size_t c) { return samples.row(document, scored[c]); };
       if (hidden.size() < scored.size() + kTogether) hidden.resize(scored.size() + kTogether);
       errors.resize(scored.size() + kTogether);

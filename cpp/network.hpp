@@ -21,6 +21,10 @@ class Samples {
   const float* row(int32_t document, int64_t sample) const {
     return starts_[document] + (sample - offsets[document]) * inputs;
   }
+  void prefetch(int32_t document) const {
+    __builtin_prefetch(&starts_[document]);
+    __builtin_prefetch(&offsets[document]);
+  }
   int32_t documents() const { return static_cast<int32_t>(starts_.size()); }
   int64_t size() const { return offsets[offsets.size - 1]; }
 

@@ -11,7 +11,7 @@ namespace metatd {
 // units of `step`. With a step of 0 an entry is only the column, and `exact` has the values.
 class PackedRows {
  public:
-  PackedRows(Span<int64_t> offsets, Span<int32_t> entries, int64_t width, float step,
+  PackedRows(Span<uint32_t> offsets, Span<int32_t> entries, int64_t width, float step,
              Span<float> exact)
       : offsets_(offsets), entries_(entries), exact_(exact), step_(step) {
     require(width >= 0 && width <= INT32_MAX && offsets.size <= INT32_MAX, "a matrix is too large");
@@ -52,7 +52,7 @@ class PackedRows {
   }
 
  private:
-  Span<int64_t> offsets_;
+  Span<uint32_t> offsets_;
   Span<int32_t> entries_;
   Span<float> exact_;
   float step_;

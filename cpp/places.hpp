@@ -13,6 +13,7 @@ class Places {
     for (uint32_t at : used_) slots_[at] = -1;
     used_.clear();
     numbers_.clear();
+    used_.reserve(most), numbers_.reserve(most);
     size_t size = std::max<size_t>(slots_.size(), 1024);
     while (size < std::min<size_t>(16 * most, 2 * most + 8192)) size *= 2;
     slots_.resize(size, -1);

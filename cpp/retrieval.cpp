@@ -87,7 +87,8 @@ NewRows top_k(const Matrix& queries, const Lookup& lookup, const StopFlag& stop)
   return found;
 }
 
-NewRows postings(const Matrix& matrix, Span<int32_t> rows, int64_t longest, const StopFlag& stop) {
+NewRows postings(const Matrix& matrix, Span<int32_t> rows, int64_t longest, float slight,
+                 const StopFlag& stop) {
   check_indices(rows, matrix.height());
   require(longest > 0, "nothing would be kept");
   // Each feature gets room for half as much again as it keeps, and is cut back whenever that is
@@ -118,9 +119,12 @@ NewRows postings(const Matrix& matrix, Span<int32_t> rows, int64_t longest, cons
   for (int32_t place = 0; place < rows.size; ++place) {
     if (place % 4096 == 0) stop.check();
     const Row row = matrix.row(rows[place]);
+    float least = 0;
+    for (int64_t k = 0; k < row.size; ++k)
+      least = std::max(least, slight * std::abs(row.values[k]));
     for (int64_t k = 0; k < row.size; ++k) {
       List& list = lists[row.columns[k]];
-      if (!(std::abs(row.values[k]) > list.floor)) continue;
+      if (!(std::abs(row.values[k]) > std::max(list.floor, least))) continue;
       if (list.size == list.room) cut_back(list);
       entries[list.start + list.size++] = {row.values[k], place};
     }

@@ -19,7 +19,9 @@ struct Lookup {
 NewRows top_k(const Matrix& queries, const Lookup& lookup, const StopFlag& stop);
 
 // By feature, the places in `rows` of the `longest` rows that weigh it most, roughly in order.
-NewRows postings(const Matrix& matrix, Span<int32_t> rows, int64_t longest, const StopFlag& stop);
+// A row leaves out its entries below the `slight` share of its largest.
+NewRows postings(const Matrix& matrix, Span<int32_t> rows, int64_t longest, float slight,
+                 const StopFlag& stop);
 
 // The entries of PackedRows, and their step.
 std::pair<std::vector<int32_t>, float> pack_rows(const Matrix& matrix);

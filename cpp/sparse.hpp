@@ -20,7 +20,8 @@ struct Span {
   bool empty() const { return size == 0; }
 };
 
-inline void check_offsets(Span<int64_t> offsets, int64_t total) {
+template <class Offset>
+void check_offsets(Span<Offset> offsets, int64_t total) {
   require(!offsets.empty() && offsets[0] == 0 && offsets[offsets.size - 1] == total &&
               std::is_sorted(offsets.begin(), offsets.end()),
           "offsets do not divide their array");
@@ -85,11 +86,16 @@ class Matrix : public Pattern {
   Span<float> values_;
 };
 
+// Room for so many items spares a call on one text most of its allocations.
+inline constexpr size_t kOneText = 240;
+
 // Rows under construction, handed to NumPy without a copy.
 struct NewRows {
   std::vector<int64_t> offsets{0};
   std::vector<int32_t> columns;
   std::vector<float> values;
+
+  NewRows() { columns.reserve(kOneText), values.reserve(kOneText); }
 
   void add(int32_t column, float value) {
     columns.push_back(column);

@@ -19,6 +19,7 @@ class Sums {
       : width_(padded(width)),
         sums_(static_cast<float*>(std::calloc(width_ + 1, sizeof(float))), std::free) {
     if (!sums_) throw std::bad_alloc();
+    picked_.reserve(kOneText);
   }
 
   // `fill` gets a function of an item and a value, to call at most `entries` times. Afterwards

@@ -95,6 +95,7 @@ class VoteFindings : public Findings {
                 ballot.voters.height() == documents && ballot.proposals > 0,
             "the neighbours, labels and families do not fit each other");
     std::vector<Scored> best;
+    best.reserve(kOneText), tallies_.reserve(kOneText);
     for (int32_t document = 0; document < documents; ++document) {
       count(ballot.voters.row(document));
       best.clear();

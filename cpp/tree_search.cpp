@@ -149,7 +149,9 @@ class Search {
         settings_(settings),
         scorer_(classifiers),
         walks_(documents.size),
-        trail_{Step{0, INFINITY, 0, 0, -1, 0, -1}} {}
+        trail_{Step{0, INFINITY, 0, 0, -1, 0, -1}} {
+    trail_.reserve(kOneText), visits_.reserve(kOneText);
+  }
 
   SearchResult run(const StopFlag& stop) {
     for (int32_t w = 0; w < documents_.size; ++w) {
@@ -316,6 +318,7 @@ class Search {
 
   SearchResult collect() {
     SearchResult result;
+    result.ranks.reserve(kOneText), result.gaps.reserve(kOneText);
     std::vector<Step> found;
     for (const Walk& walk : walks_) {
       found = walk.leaves.steps();

@@ -32,7 +32,7 @@ def test_it_is_the_default(model):
 
 @pytest.mark.parametrize("side_by_side", [True, False])
 def test_no_held_out_text_is_known_to_the_evidence_that_scores_it(shop, monkeypatch, side_by_side):
-    monkeypatch.setattr("metatd.training.meta_plus.LARGE", 10**9 * side_by_side)
+    monkeypatch.setattr("metatd.training.corpus._LARGE", 10**9 * side_by_side)
     trained, asked = [], []
     train, query = TreeTrainer.train, Corpus.query
     monkeypatch.setattr(

@@ -83,7 +83,7 @@ class Model:
             within_column: A column of `texts` that names such a class for each row.
             rules: A file or table of `pattern` and `label`, or what `read_rules` made of one.
         """
-        scope = within, exclude, within_column, rules if rules is None else self.read_rules(rules)
+        scope = within, exclude, within_column, self.read_rules(rules)
         answerer = self._answerer(request := Request(top, max_labels, precision, back_off, *scope))
         content = as_content(texts, self._pipeline.training.columns, list(dict(request.side)))
         if len(content) < _WORTH_THREADS:

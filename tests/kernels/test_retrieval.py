@@ -63,6 +63,12 @@ def test_the_nearest_items_over_cut_postings(seed, longest, count, height, all_a
     assert found.values == pytest.approx(dots[found.owners(), found.indices], abs=1e-5)
 
 
+def test_an_item_leaves_its_slight_terms_out_of_the_postings():
+    items = rows_of([[1, 0.3, -0.1], [0.02, -0.1, 0.01]])
+    kept = unpacked(postings_of(items, 10, slight=0.15)).T
+    np.testing.assert_allclose(kept, [[1, 0.3, 0], [0.02, -0.1, 0]], atol=1e-5)
+
+
 def test_only_slight_products_are_left_out():
     weights = np.random.default_rng(0).permutation(np.linspace(0.001, 1, 200))
     postings = postings_of(rows_of(np.column_stack([weights, np.full(200, 0.1)])), 200)
@@ -160,6 +166,8 @@ def test_training_finds_known_probabilities_that_no_linear_model_could(exclusive
         )
         for rows in ((0, 20_000), (0, 7000), (7000, 20_000))
     )
-    scorer, honest = fit_network(parts, right.ravel(), np.arange(20_000), exclusive, 0, Executor())
+    scorer, honest = fit_network(
+        parts, right.ravel(), np.arange(20_000), exclusive, 12, 0, Executor()
+    )
     assert np.abs(scorer.score(found) - truth.ravel()).mean() < 0.015
     assert np.abs(honest.values - truth.ravel()).mean() < 0.02

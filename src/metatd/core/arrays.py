@@ -24,6 +24,8 @@ Offsets = NDArray[np.int64]
 Integers = NDArray[np.integer[Any]]
 Reals = NDArray[np.floating[Any]]
 
+_NO_FLAGS = np.zeros(0, np.uint8)
+
 SUM, MAXIMUM, MINIMUM, FIRST = (
     native.Reduction.sum,
     native.Reduction.maximum,
@@ -43,6 +45,11 @@ def ranges(starts: Integers, sizes: Integers) -> Offsets:
     offsets = offsets_of(sizes)
     shifts: Offsets = (starts - offsets[:-1]).repeat(sizes)
     return np.arange(offsets[-1]) + shifts
+
+
+def flags_of(allowed: Bools | None) -> NDArray[np.uint8]:
+    """For a kernel, which takes no flags at all to allow everything."""
+    return _NO_FLAGS if allowed is None else allowed.view(np.uint8)
 
 
 def sigmoid(scores: Reals) -> Doubles:
@@ -87,6 +94,10 @@ class Lists(Part):
     @cached_property
     def sizes(self) -> Offsets:
         return self.offsets[1:] - self.offsets[:-1]
+
+    def shortest(self) -> int:
+        """The size of the shortest row. One row, the commonest case, needs no array."""
+        return len(self.indices) if len(self.offsets) <= 2 else int(self.sizes.min())
 
     def owners(self) -> Offsets:
         """The row of each entry."""

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
+from metatd.core.arrays import flags_of
 from metatd.core.kernels import native, stop_flag
 from metatd.data.documents import Texts
 from metatd.evidence.interface import Evidence, Findings, TrainingData, check_counts
 from metatd.evidence.phrase_book import PhraseBook
-from metatd.evidence.postings import flags_of
 from metatd.features.word_runs import WordReader
 from metatd.tree.candidates import Query
 

@@ -10,7 +10,7 @@ from metatd.tree.candidates import Query
 
 _LONGEST_POSTINGS = 200
 _POWER = 3
-_SLIGHT = 0.08
+_SLIGHT, _SLIGHT_TERM = 0.08, 0.25
 
 
 class Neighbours(Evidence):
@@ -22,7 +22,7 @@ class Neighbours(Evidence):
     def learn(cls, data: TrainingData) -> Self | None:
         if not data.options["neighbours"]:
             return None
-        postings = document_postings(data.damped, data.documents)
+        postings = document_postings(data.damped, data.documents, _SLIGHT_TERM * data.is_sparing)
         return cls(
             postings, Votes.of(data, data.documents, "terms", _POWER), _SLIGHT * data.is_sparing
         )
@@ -39,5 +39,5 @@ class Neighbours(Evidence):
         return Findings([self.votes.count(near)])
 
 
-def document_postings(damped: Rows, documents: Indices) -> PackedRows:
-    return postings_of(damped, _LONGEST_POSTINGS, documents)
+def document_postings(damped: Rows, documents: Indices, slight: float = 0.0) -> PackedRows:
+    return postings_of(damped, _LONGEST_POSTINGS, documents, slight)

@@ -5,19 +5,18 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Bools, Floats, Indices, Offsets, Rows
+from metatd.core.arrays import Bools, Floats, Indices, Rows, flags_of
 from metatd.core.caching import cached_property
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import Part, ensure
 
-_ALL_OPEN = np.zeros(0, np.uint8)
 _WIDEST_PACKED = 2**24  # Beyond this, an entry would have under 8 bits left for its value.
 
 
 class PackedRows(Part):
     """cpp/packed_rows.hpp describes the fields."""
 
-    offsets: Offsets
+    offsets: NDArray[np.uint32]
     entries: Indices
     width: int
     step: float
@@ -25,10 +24,11 @@ class PackedRows(Part):
 
     @classmethod
     def of(cls, rows: Rows) -> Self:
+        offsets = rows.offsets.astype(np.uint32)
         if rows.width > _WIDEST_PACKED:
-            return cls(rows.offsets, rows.indices, rows.width, 0.0, rows.values)
+            return cls(offsets, rows.indices, rows.width, 0.0, rows.values)
         entries, step = native.pack_rows(rows.matrix)
-        return cls(rows.offsets, entries, rows.width, step, np.zeros(0, np.float32))
+        return cls(offsets, entries, rows.width, step, np.zeros(0, np.float32))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -43,15 +43,16 @@ class PackedRows(Part):
         _ = self.kernel
 
 
-def postings_of(items: Rows, longest: int, rows: Indices | None = None) -> PackedRows:
-    """By feature, the items that weigh it most. The cut bounds the cost of a common term."""
+def postings_of(
+    items: Rows, longest: int, rows: Indices | None = None, slight: float = 0.0
+) -> PackedRows:
+    """By feature, the items that weigh it most. The cut bounds the cost of a common term.
+
+    An item leaves out its terms below the `slight` share of its heaviest.
+    """
     rows = np.arange(len(items), dtype=np.int32) if rows is None else rows
-    found = native.postings(items.matrix, rows, longest, stop_flag.get())
+    found = native.postings(items.matrix, rows, longest, slight, stop_flag.get())
     return PackedRows.of(Rows.from_kernel(found, len(rows)))
-
-
-def flags_of(allowed: Bools | None) -> NDArray[np.uint8]:
-    return _ALL_OPEN if allowed is None else allowed.view(np.uint8)
 
 
 def nearest(

@@ -130,14 +130,14 @@ class WordVectors(Evidence):
 
 
 def _groups(vectors: Floats, data: TrainingData) -> tuple[Vectors, Lists]:
-    """By k-means, whose first rounds see only a sample. A thorough search has just one group."""
+    """By k-means, whose first rounds see only a sample. Unless sparing, there is one group."""
     known = np.flatnonzero(data.known)
     count = math.ceil(_GROUPS * len(known) ** 0.5) if data.is_sparing else 1
     centres, sample = (
         vectors[known[:: math.ceil(len(known) / count)]],
         known[:: 1 + len(known) // 50_000],
     )
-    for classes in (sample, sample, known):
+    for classes in (sample, sample, known) if count > 1 else (known,):
         search = partial(Vectors.of(centres).nearest, count=1, allowed=None)
         parts = np.array_split(classes, 2 + len(classes) // 10_000)
         nearest = Rows.stack(data.executor.map(search, (vectors[own] for own in parts)))

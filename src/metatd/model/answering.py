@@ -128,7 +128,7 @@ class Answerer:
         pipeline, request, cut = self.pipeline, self.request, self.pipeline.cut
         most = max(request.top, cut.most) + bool(pipeline.uncodable)  # That class is never shown.
         ranked = rank(pipeline.finder, pipeline.scorer, query, most)
-        if np.count_nonzero(query.matrix.sizes) < len(ranked):
+        if query.matrix.shortest() == 0:
             ranked = ranked.where(np.repeat(pipeline.readable(query), ranked.sizes))
         counts = cut.counts(ranked)
         if request.max_labels:
@@ -138,7 +138,7 @@ class Answerer:
             verdicts = self.promise.judge(ranked, counts, pipeline.taxonomy, pipeline.pooling)
             looks = looks_of(query.matrix, ranked)
         wanted = request.top + bool(pipeline.uncodable)
-        if request.lengthens and np.count_nonzero(ranked.sizes < wanted):
+        if request.lengthens and ranked.shortest() < wanted:
             ranked = pipeline.finder.lengthened(ranked, query, wanted)
         return Answers(ranked, counts, verdicts, query.terms, len(query.matrix.indices), looks)
 

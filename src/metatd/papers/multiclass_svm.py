@@ -8,7 +8,7 @@ from metatd.core.errors import InputError
 from metatd.model.pipeline import Pipeline
 from metatd.papers.top_down import leaves_reached, rcut_search
 from metatd.training.run import TrainingRun
-from metatd.training.tree_trainer import LARGE, outline_for, trainer_for
+from metatd.training.tree_trainer import outline_for, trainer_for
 from metatd.tree.fitting import SvmSettings
 from metatd.tree.flatten import flatten
 
@@ -25,7 +25,7 @@ def multiclass_svm(run: TrainingRun) -> Pipeline:
         )
     outline = outline_for(run, lambda given: flatten(given, _DESCENDANTS))
     svm = SvmSettings("multiclass", bias=0.0, prune=0.01)
-    if len(run.corpus.matrix.indices) > LARGE:
+    if run.corpus.is_large:
         svm = replace(svm, max_passes=_PASSES_IF_LARGE)
     trainer = trainer_for(run, outline, svm, search_cost=True)
 

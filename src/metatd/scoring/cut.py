@@ -19,6 +19,9 @@ class Cut(Part):
     def counts(self, ranked: Rows) -> Offsets:
         if self.most == 1:
             return np.minimum(ranked.sizes, 1)
+        if len(ranked) == 1:  # The same, in a third of the calls.
+            passes = int(np.count_nonzero(ranked.values >= np.float32(self.threshold)))
+            return np.array([min(max(passes, 1), self.most, len(ranked.values))], np.int64)
         passing = ranked.reduce(ranked.values >= np.float32(self.threshold), SUM).astype(np.int64)
         return np.minimum(np.minimum(np.maximum(passing, 1), self.most), ranked.sizes)
 

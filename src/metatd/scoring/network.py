@@ -14,7 +14,6 @@ from metatd.scoring.scorers import Reason, Scorer, probabilities
 from metatd.tree.candidates import Candidates, Finder, check_signals
 
 _NETWORKS = 4
-_EPOCHS = 12
 _LEAST_STEPS = 600
 _BATCH = 32
 _RATE = 0.01
@@ -125,6 +124,7 @@ def fit_network(
     right: Bools,
     groups: Offsets,
     exclusive: bool,
+    epochs: int,
     seed: int,
     executor: Executor,
     weights: Floats | None = None,
@@ -164,7 +164,7 @@ def fit_network(
             guesses,
             documents,
             exclusive,
-            max(_EPOCHS, _LEAST_STEPS * _BATCH // len(documents)),
+            max(epochs, _LEAST_STEPS * _BATCH // len(documents)),
             _BATCH,
             _RATE,
             min(_DECAY / len(documents) / labels_each, _MOST_DECAY),

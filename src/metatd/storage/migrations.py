@@ -140,6 +140,9 @@ def _from_format_1(pipeline: Node, data: NDArray[np.uint8]) -> Node:
         for name in _PACKED.get(kind, ()):
             rows = fields[name]["fields"]
             own = {"entries": rows.pop("indices"), "step": 0.0, "exact": rows.pop("values")}
+            rows["offsets"] = restore_array(rows["offsets"], np.dtype(np.int64), data).astype(
+                np.uint32
+            )
             fields[name] = {"kind": "packed rows", "fields": rows | own}
         if kind in _VOTING:
             fields["votes"]["fields"] |= _VOTING[kind]

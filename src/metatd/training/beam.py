@@ -9,7 +9,6 @@ from metatd.training.label_cuts import cut_for_paths
 from metatd.training.run import TrainingRun, assemble
 from metatd.training.tree_trainer import (
     HARDEST_PRUNING,
-    LARGE,
     TreeTrainer,
     outline_for,
     trainer_for,
@@ -51,7 +50,7 @@ def reshaped_trainer(
             given, lambda keys: _vectors(run, rows, given, keys), run.options.seed, run.executor
         )
     corpus, svm = run.corpus, _FOR_SMALL
-    if len(corpus.matrix.indices) >= LARGE:
+    if corpus.is_large:
         svm = large
     elif corpus.documents >= _MANY_ROWS and corpus.weights is None:
         svm = replace(svm, max_passes=svm.max_passes // 2)
@@ -90,7 +89,7 @@ def beam(run: TrainingRun) -> Pipeline:
         run, run.splits.final_rows, replace(_FOR_LARGE, prune=HARDEST_PRUNING)
     )
     siblings = trainer.tree.edge_count / len(trainer.tree.parents)
-    if siblings > _MANY_SIBLINGS and len(run.corpus.matrix.indices) >= LARGE:
+    if siblings > _MANY_SIBLINGS and run.corpus.is_large:
         trainer = replace(trainer, svm=replace(trainer.svm, rest_below=_REST))
     # The pilot only places a threshold, for which a rougher fit will do.
     passes = trainer.svm.max_passes * 2 // 3

@@ -40,6 +40,8 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
+_LARGE = 2_000_000  # Entries in the matrix.
+
 
 @dataclass(frozen=True)
 class Corpus:
@@ -74,6 +76,11 @@ class Corpus:
     def row_weights(self) -> Floats | None:
         names = np.ones(len(self.name_rows), np.float32)
         return None if self.weights is None else np.concatenate([self.weights, names])
+
+    @property
+    def is_large(self) -> bool:
+        """Otherwise a closer fit costs next to nothing, and is too short to share among threads."""
+        return len(self.matrix.indices) >= _LARGE
 
     @property
     def name_rows(self) -> Indices:

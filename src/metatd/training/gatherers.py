@@ -28,7 +28,7 @@ class Gatherers:
     def __init__(self, run: TrainingRun) -> None:
         self.run, corpus = run, run.corpus
         # Few rows need every candidate, and beside an encoder the time saved would not show.
-        wants_all = run.options.effort == "thorough" or corpus.encoded or corpus.tuner
+        self.wants_all = bool(run.options.effort == "thorough" or corpus.encoded or corpus.tuner)
         self._data = TrainingData(
             corpus.taxonomy,
             np.isin(np.arange(len(corpus.taxonomy)), run.classes),
@@ -43,7 +43,7 @@ class Gatherers:
             corpus.row_weights,
             corpus.fields,
             corpus.phrases,
-            is_sparing=not wants_all and corpus.documents >= _FEW_ROWS,
+            is_sparing=not self.wants_all and corpus.documents >= _FEW_ROWS,
             executor=run.executor,
         )
         self._kinds: list[type[Evidence]] = [EVIDENCE.load(name) for name in EVIDENCE]

@@ -25,7 +25,6 @@ from metatd.training.gibberish import gibberish_like
 from metatd.training.label_cuts import cut_for_scores, untuned_cut
 from metatd.training.run import TrainingRun, assemble
 from metatd.training.splits import Fold, deal
-from metatd.training.tree_trainer import LARGE
 from metatd.tree.candidates import Candidates, Query
 
 log = logging.getLogger(__name__)
@@ -33,6 +32,8 @@ log = logging.getLogger(__name__)
 _NO_PROMISE = "No precision can be promised: too few independent rows could be held out."
 _GIBBERISH_SHARE = 0.03
 _BLANKED_ONE_IN = 4
+# The networks' epochs grow with the matrix. Beside a small one they would be most of the training.
+_ENTRIES_PER_EPOCH, _LEAST_EPOCHS, _MOST_EPOCHS = 100_000, 8, 20
 
 
 class _Scored(NamedTuple):
@@ -70,8 +71,7 @@ def _found_without_fields(
 def meta_plus(run: TrainingRun) -> Pipeline:
     corpus, executor, seed = run.corpus, run.executor, run.options.seed
     gatherers, alone = Gatherers(run), corpus.tuner or corpus.encoded or not executor.is_local
-    # A small fit is too short to share out among threads.
-    if side_by_side := len(corpus.matrix.indices) < LARGE and not alone:
+    if side_by_side := not (corpus.is_large or alone):
         executor.call(lambda: run.splits.folds, *gatherers.shared_work())
     folds, final_rows = run.splits.folds, run.splits.final_rows
     if not all(_can_teach(corpus, fold) for fold in folds):
@@ -97,11 +97,10 @@ def meta_plus(run: TrainingRun) -> Pipeline:
         return _Scored(new, repeats, blanked, nonsense)
 
     works: list[Work] = [partial(score, number) for number in range(len(folds))]
-    if side_by_side:
-        works.insert(0, partial(gatherers.train, final_rows))
-        final, *scored = executor.call(*works)
+    if side_by_side and len(works) % executor.threads:  # The final fit takes the idle thread.
+        *scored, final = executor.call(*works, partial(gatherers.train, final_rows))
     else:
-        final, scored = None, [work() for work in works]
+        final, scored = None, executor.call(*works) if side_by_side else [work() for work in works]
     new_rows, repeated_rows = held_out_rows(run)
     blanked_rows = [fold.new[::_BLANKED_ONE_IN] for fold in folds if corpus.fields]
     held_out = np.concatenate([new_rows, repeated_rows, *blanked_rows])
@@ -115,7 +114,11 @@ def meta_plus(run: TrainingRun) -> Pipeline:
     weights = None
     if corpus.weights is not None:
         weights = np.pad(corpus.weights[held_out], (0, gibberish), "mean")
-    scorer, honest = fit_network(parts, right, groups, not run.multi_label, seed, executor, weights)
+    epochs = min(max(len(corpus.matrix.indices) // _ENTRIES_PER_EPOCH, _LEAST_EPOCHS), _MOST_EPOCHS)
+    epochs = _MOST_EPOCHS if gatherers.wants_all else epochs
+    scorer, honest = fit_network(
+        parts, right, groups, not run.multi_label, epochs, seed, executor, weights
+    )
     ranked = honest.section(0, len(held_out)).ranked()
     cut = cut_for_scores(run, ranked.section(0, len(new_rows)), truth.section(0, len(new_rows)))
     if not (promises := can_calibrate(run)):

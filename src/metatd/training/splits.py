@@ -12,14 +12,10 @@ from metatd.scoring.track_record import LEAST_INDEPENDENT
 from metatd.training.corpus import Corpus
 
 HELD_OUT = 20_000
-_ENOUGH = {"quick": 15_000, "auto": 15_000, "thorough": HELD_OUT}
+_ENOUGH = 15_000  # Held-out rows, unless the effort is thorough.
 # A model that misses only a tenth of the rows is more like the final one, so its promise is less
 # timid. That takes twice as many trainings, which is little up to so many documents times classes.
-_FOLDS, _FOLDS_IF_CHEAP, _CHEAP = (
-    5,
-    10,
-    {"quick": 8_000_000, "auto": 8_000_000, "thorough": 100_000_000},
-)
+_FOLDS, _FOLDS_IF_CHEAP, _CHEAP, _CHEAP_IF_THOROUGH = 5, 10, 8_000_000, 100_000_000
 _NEW_PER_REPEAT = 4
 _LEAST_COPIED = 100
 _MOST_TUNING_DOCUMENTS = 50_000
@@ -110,9 +106,10 @@ class Splits:
             drawn_on[corpus.entry_rows] = 0  # Or a large index would make one fold of most rows.
         lengths = np.bincount(places, drawn_on / self.cluster_sizes)
         classes = np.count_nonzero(corpus.labels.column_sizes())
+        thorough = self.effort == "thorough"
         is_cheap = (
             corpus.documents <= HELD_OUT
-            and len(corpus.matrix) * classes <= _CHEAP[self.effort]
+            and len(corpus.matrix) * classes <= (_CHEAP_IF_THOROUGH if thorough else _CHEAP)
             and not corpus.tuner
         )
         fold_length = lengths.sum() / (count := _FOLDS_IF_CHEAP if is_cheap else _FOLDS)
@@ -127,7 +124,7 @@ class Splits:
             copied = copied[:0]
         folds: list[Fold] = []
         # With a tuner, each further fold would be another tuning.
-        enough = 2 * LEAST_INDEPENDENT if corpus.tuner else _ENOUGH[self.effort]
+        enough = 2 * LEAST_INDEPENDENT if corpus.tuner else HELD_OUT if thorough else _ENOUGH
         for number in np.unique(numbers[new]).tolist():
             own = new[numbers[new] == number]
             if folds and sum(len(fold.new) for fold in folds) + len(folds[0].new) / 2 > enough:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from metatd.core.arrays import MAXIMUM, MINIMUM, SUM, Floats, Lists, Rows, offsets_of
+from metatd.core.arrays import MAXIMUM, MINIMUM, SUM, Floats, Lists, Rows, flags_of, offsets_of
 from metatd.core.caching import cached_property
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import ensure
@@ -14,7 +14,6 @@ from metatd.tree.classifiers import Classifiers
 EVERY_CHILD = 2**31 - 1
 MOST_KEPT = 100_000
 _NO_THRESHOLDS = np.zeros(0, np.float32)
-_ALL_OPEN = np.zeros(0, np.uint8)
 
 
 class TreeSearch(Finder):
@@ -55,10 +54,10 @@ class TreeSearch(Finder):
             wanted = Lists(
                 wanted.offsets, np.maximum(tree.leaf_of_class[wanted.indices], 0), len(tree)
             )
-        open_nodes = _ALL_OPEN
+        open_nodes = None
         if query.allowed is not None:
-            open_nodes = np.zeros(len(tree), np.uint8)
-            open_nodes[tree.ancestry.take(np.flatnonzero(query.allowed)).indices] = 1
+            open_nodes = np.zeros(len(tree), bool)
+            open_nodes[tree.ancestry.take(np.flatnonzero(query.allowed)).indices] = True
         (offsets, leaves, scores), steps, ranks, gaps = native.search(
             self.classifiers.kernel,
             query.matrix.matrix,
@@ -70,7 +69,7 @@ class TreeSearch(Finder):
             np.inf if self.margin is None else self.margin,
             _NO_THRESHOLDS if self.thresholds is None else self.thresholds,
             self.chained,
-            open_nodes,
+            flags_of(open_nodes),
             None if wanted is None else wanted.pattern,
             most is None,
             stop_flag.get(),

@@ -191,7 +191,12 @@ def near_copies(
 
 class PackedRows:
     def __init__(
-        self, offsets: _Offsets, entries: _Indices, width: int, step: float, exact: _Floats
+        self,
+        offsets: NDArray[np.uint32],
+        entries: _Indices,
+        width: int,
+        step: float,
+        exact: _Floats,
     ) -> None: ...
 
 def pack_rows(matrix: Matrix, /) -> tuple[_Indices, float]: ...
@@ -226,7 +231,9 @@ def train_network(
     stop: StopFlag,
     /,
 ) -> _Floats: ...
-def postings(matrix: Matrix, rows: _Indices, longest: int, stop: StopFlag, /) -> _Rows: ...
+def postings(
+    matrix: Matrix, rows: _Indices, longest: int, slight: float, stop: StopFlag, /
+) -> _Rows: ...
 def damp(vectors: Matrix, factors: _Floats, groups: _Bytes, /) -> _Floats: ...
 
 class Reduction(enum.Enum):
