@@ -17,7 +17,7 @@ from timing import PREDICTION_RUNS, TRAINING_RUNS, fastest
 NAME, FOLDER, THREADS = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
 STORE = FOLDER / "model"
 X, Y, TEST = (
-    sparse.csr_matrix(sparse.load_npz(FOLDER / f"{name}.npz")).sorted_indices()
+    sparse.csr_matrix(sparse.load_npz(FOLDER / f"{name}.npz"))
     if name == "y" or not NAME.endswith("from_text")
     else None
     for name in ("x", "y", "test")

@@ -90,7 +90,7 @@ def export(data, corpus):
         "test": test.to_scipy(),
     }
     for name, matrix in matrices.items():
-        sparse.save_npz(WORK / f"{name}.npz", matrix, compressed=False)
+        sparse.save_npz(WORK / f"{name}.npz", matrix.sorted_indices(), compressed=False)
     paths = [[str(n) for n in reversed(data.taxonomy.distances_up(c))] for c in classes.tolist()]
     (WORK / "paths.json").write_text(json.dumps(paths))
     return classes

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 from scipy.sparse import csr_array
 from support.freeze import STORED
 
 import metatd
+from metatd.io.python_data import as_content
 
 TEXTS, LABELS = ["red apple", "steel hammer", "wool shirt"], ["fruit", "tools", "clothes"]
 MATRIX = np.eye(3, 5)
@@ -114,3 +116,11 @@ def test_each_column_of_zeros_and_ones_is_a_class():
 )
 def test_a_column_of_short_floats_keeps_its_spelling(column):
     assert answers(metatd.train(TEXTS, column([1.1, 1.2, 3.0])), TEXTS) == ["1.1", "1.2", "3"]
+
+
+def test_an_untidy_matrix_is_read_whole_and_left_as_it_was():
+    given = [np.array([2, 0, 1, 3], np.float32), np.array([2, 1, 0, 2]), np.array([0, 4])]
+    matrix = sparse.csr_array(tuple(own.copy() for own in given), shape=(1, 3))
+    rows = as_content(matrix)
+    assert (rows.indices.tolist(), rows.values.tolist()) == ([0, 2], [1, 5])
+    assert [matrix.data.tolist(), matrix.indices.tolist()] == [own.tolist() for own in given[:2]]

@@ -49,7 +49,7 @@ class Sketches:
     def clusters(self, labels: Hashes, fingerprints: Hashes) -> Indices:
         """By row, the first row of its cluster. `labels` is equal for rows with equal labels."""
         sketches, offsets = np.concatenate(self._bytes), offsets_of(np.concatenate(self._sizes))
-        self._bytes.clear()  # It is asked only once.
+        self._bytes[:] = [sketches]  # So that they are not held twice.
         return native.near_copies(offsets, sketches, labels, fingerprints, stop_flag.get())
 
 

@@ -186,9 +186,11 @@ def _as_rows(data: Any) -> Rows:
     if data.dtype.kind == "c":
         raise InputError("The matrix holds complex numbers.")
     with np.errstate(over="ignore"):
-        matrix = csr_array(data.astype(np.float32))
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
+        matrix = csr_array(data.astype(np.float32, copy=False))
+    if not (matrix.has_canonical_format and matrix.data.all()):
+        matrix = matrix.copy()  # The caller's stays as it is.
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
     if not np.isfinite(matrix.data).all():
         raise InputError("The matrix holds NaN, infinity, or a value too large for 32 bits.")
     return Rows.from_scipy(matrix)

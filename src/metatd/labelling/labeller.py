@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from metatd.core.errors import InputError, Tally, check_choice, counted, quote, some
 from metatd.data.documents import Documents
@@ -85,10 +85,17 @@ class Labeller:
     def relabel(self, batch: Documents) -> list[tuple[str, ...]]:
         """Each document's classes. It notes the labels that have none."""
         classes, resolved = self._classes, []
+        as_written = True
+        for label in dict.fromkeys(chain.from_iterable(batch.labels)):
+            if label not in classes:
+                classes[label] = self._class_of(label)
+            as_written = as_written and classes[label] == label and label not in self._blank_labels
+        if as_written:
+            return [
+                own if len(set(own)) == len(own) else (*dict.fromkeys(own),) for own in batch.labels
+            ]
         for row, labels in zip(batch.rows, batch.labels, strict=True):
             for label in labels:
-                if label not in classes:
-                    classes[label] = self._class_of(label)
                 if label in self._blank_labels:
                     self.blanks.add(f"{quote(label)} in row {row} of {batch.origin}")
                 elif classes[label] is None:
