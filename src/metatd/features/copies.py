@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Hashes, Indices, Lists, Offsets, Rows, offsets_of
+from metatd.core.arrays import Hashes, Indices, Lists, Rows, offsets_of
 from metatd.core.kernels import native, stop_flag
 from metatd.data.documents import Content, Documents, Texts
 from metatd.features.alphabet import installed_alphabet
@@ -37,20 +37,24 @@ def fingerprints_of(matrix: Rows) -> Hashes:
 class Sketches:
     """The little of each text that is needed to compare it, kept as the texts stream past."""
 
-    _sizes: list[Offsets] = field(default_factory=lambda: [np.zeros(0, np.int64)])
-    _bytes: list[NDArray[np.uint8]] = field(default_factory=lambda: [np.zeros(0, np.uint8)])
+    # Each grows in place. Pieces would have to be joined, and their memory would not come back.
+    _sizes: bytearray = field(default_factory=bytearray)
+    _bytes: bytearray = field(default_factory=bytearray)
 
     def add(self, content: Content) -> None:
         texts = content.joined() if isinstance(content, Texts) else ("",) * len(content)
         sizes, sketches = native.sketch_texts(texts, _alphabet(), stop_flag.get())
-        self._sizes.append(sizes)
-        self._bytes.append(sketches)
+        self._sizes += sizes.data
+        self._bytes += sketches.data
 
     def clusters(self, labels: Hashes, fingerprints: Hashes) -> Indices:
         """By row, the first row of its cluster. `labels` is equal for rows with equal labels."""
-        sketches, offsets = np.concatenate(self._bytes), offsets_of(np.concatenate(self._sizes))
-        self._bytes[:] = [sketches]  # So that they are not held twice.
+        offsets = offsets_of(np.frombuffer(self._sizes, np.int64))
+        sketches = np.frombuffer(self._bytes, np.uint8)
         return native.near_copies(offsets, sketches, labels, fingerprints, stop_flag.get())
+
+    def clear(self) -> None:
+        self._sizes, self._bytes = bytearray(), bytearray()
 
 
 def near_copies(documents: Documents) -> Indices:

@@ -196,6 +196,7 @@ def read_corpus(
         firsts = sketches.clusters(
             native.fingerprints(labels.section(0, documents).pattern), prints
         )
+        sketches.clear()
         if repeats := np.count_nonzero(firsts != np.arange(documents)):
             log.info(
                 f"{counted(int(repeats), 'row')} of {documents:,} repeat or nearly repeat an "
