@@ -19,7 +19,6 @@ Result = TypeVar("Result")
 HARDEST_PRUNING = 0.16  # Against 0.1 it halves a model, for under half a point of accuracy.
 # Weights multiply with the data, and would outgrow it. So the least weight kept grows too.
 _PRUNING_PER_ENTRY = 0.02 / 15_000_000
-_PASSES_TO_COMPARE = 3  # Enough to tell one C from another.
 
 
 @dataclass
@@ -54,12 +53,9 @@ class TreeTrainer:
 
     def pilot_costs(self) -> Floats | None:
         def search() -> Floats:
-            rows, trial = self.run.splits.pilot_rows, self
-            if self.run.corpus.is_large:
-                passes = min(self.svm.max_passes, _PASSES_TO_COMPARE)
-                trial = replace(self, svm=replace(self.svm, max_passes=passes))
+            rows = self.run.splits.pilot_rows
             return search_costs(
-                lambda costs: self.development(trial.train(rows, costs)),
+                lambda costs: self.development(self.train(rows, costs)),
                 self.members(rows).sizes,
                 self.run.executor,
             )
