@@ -193,9 +193,8 @@ def read_corpus(
     @cache
     def copies() -> Hashes:
         prints = fingerprints_of(matrix.section(0, documents))
-        firsts = sketches.clusters(
-            native.fingerprints(labels.section(0, documents).pattern), prints
-        )
+        by_label = native.fingerprints(labels.section(0, documents).pattern)
+        [firsts] = executor.call(lambda: sketches.clusters(by_label, prints))
         sketches.clear()
         if repeats := np.count_nonzero(firsts != np.arange(documents)):
             log.info(
