@@ -7,6 +7,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from benchmarks.annif import annif
 from benchmarks.confidence import confidence
 from benchmarks.evidence import evidence
 from benchmarks.latency import latency
@@ -42,7 +43,8 @@ PARTS = {
     "learning": (learning, ("naics", "unspsc")),
     "workbench": (workbench, ("naics",)),
     "latency": (latency, ("dewey",)),
-    "load": (load, ("naics", "dewey")),
+    "load": (load, ("naics",)),
+    "annif": (annif, ("naics",)),
     "scale": (scale, ("full",)),
     "paper_scale": (partial(scale, method="metatd"), SHAPES),
     "classes": (classes, CLASS_COUNTS),

@@ -1,57 +1,68 @@
-"""`metatd serve` under many clients on loopback, each sending one text after another."""
+"""`metatd serve` under many clients, beside version 1's, and while its model is replaced."""
 
-import http.client
-import itertools
 import json
-import re
+import os
+import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from functools import partial
 
-import numpy as np
+import httpx
 
-import metatd
 from benchmarks.latency import METATD
-from benchmarks.race import train
+from benchmarks.speed import version_1_python
 from benchmarks.tasks import WORK, Data
+from benchmarks.wrk import SECONDS, megabytes, server, wrk
+from metatd.storage.file import identity_of
 
-CLIENTS, SECONDS, WARM_UP = 32, 30, 5
-
-
-def megabytes(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) * 1024 / 1e6
+REPLACEMENTS, LONG_RUN = 10, 200_000
 
 
-def client(address, bodies, end):
-    """Each request's seconds and status. A broken connection ends the benchmark."""
-    connection, outcomes = http.client.HTTPConnection(address, timeout=SECONDS), []
-    while (start := time.perf_counter()) < end:
-        connection.request("POST", "/classify", next(bodies), {"Content-Type": "application/json"})
-        with connection.getresponse() as response:
-            response.read()
-        outcomes.append((time.perf_counter() - start, response.status))
-    return outcomes
+def replace_often(address, path, models):
+    """The longest that a new file took to be served."""
+    waits = []
+    for turn in range(REPLACEMENTS):
+        id = identity_of(draft := shutil.copyfile(models[(turn + 1) % 2], WORK / "draft"))
+        draft.replace(path)
+        start = time.perf_counter()
+        while httpx.get(f"{address}/models", trust_env=False).json()[0]["id"] != id:
+            time.sleep(0.1)
+        waits.append(time.perf_counter() - start)
+    return max(waits)
 
 
 def load(task):
-    data, path = Data(task), WORK / "served.metatd"
-    metatd.Model(train(data.corpus(), "meta-plus")).save(path)
-    bodies = [json.dumps({"text": text}).encode() for text in data.test.content.joined()]
-    command = [*METATD, "serve", path, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as service:
-        try:
-            address = re.search(r"http://([^/]+)", service.stderr.readline())[1]
-            end, turns = time.perf_counter() + SECONDS, itertools.cycle(bodies)
-            with ThreadPoolExecutor(CLIENTS) as pool:
-                clients = [pool.submit(client, address, turns, end) for _ in range(CLIENTS)]
-                time.sleep(WARM_UP)
-                yield "early_megabytes", megabytes(service)
-            yield "late_megabytes", megabytes(service)
-        finally:
-            service.kill()
-    seconds, statuses = np.concatenate([own.result() for own in clients]).T
-    yield "requests_per_second", len(seconds) / SECONDS
-    yield "p99_milliseconds", float(np.quantile(seconds, 0.99)) * 1e3
-    yield "errors", int((statuses != 200).sum())
+    data, served = Data(task), WORK / "served.metatd"
+    bodies = [json.dumps({"text": text}) for text in data.test.content.joined()]
+    run = partial(wrk, bodies=bodies, media_type="application/json")
+
+    def trained(program, name, *flags, **settings):
+        columns = [f"--text={own}" for own in data.columns.text] + [
+            f"--label={data.columns.label[0]}"
+        ]
+        given = [data.files[0], *columns, "--taxonomy", data.files[2], *flags, "-o", WORK / name]
+        subprocess.run([*program, "train", *given], check=True, capture_output=True, **settings)
+        return WORK / name
+
+    old = [version_1_python(), "-m", "metatd"]
+    apart = {"env": {name: x for name, x in os.environ.items() if name != "PYTHONPATH"}}
+    command = [*old, "serve", trained(old, "old.metatd", **apart), "--port"]
+    with server(command, "/health", **apart) as (process, address):
+        yield "version 1", run(f"{address}/classify") | {"megabytes": megabytes(process)}
+
+    models = [trained(METATD, f"{seed}.metatd", f"--seed={seed}") for seed in (0, 1)]
+    for workers, title in ((1, "one worker"), (2, "two workers")):
+        shutil.copyfile(models[0], served)
+        command = [*METATD, "serve", served, f"--workers={workers}", "--port"]
+        with server(command, "/ready") as (process, address), ThreadPoolExecutor() as pool:
+            url = f"{address}/classify"
+            yield title, (first := run(url)) | {"megabytes": megabytes(process)}
+            if workers > 1:
+                continue
+            replacing = pool.submit(replace_often, address, served, models)
+            result = run(url) | {"megabytes": megabytes(process)}
+            assert replacing.done(), f"Ten replacements took over {SECONDS} seconds."
+            yield "one, with ten new models", result | {"reload_seconds": replacing.result()}
+            seconds = int(1.15 * LONG_RUN / first["requests_per_second"])
+            yield "one, running on", run(url, seconds=seconds) | {"megabytes": megabytes(process)}

@@ -22,7 +22,7 @@ def version_1_python():
     folder = Path(os.environ.get("METATD_VERSION_1", WORK / "version-1"))
     if not (folder / "bin" / "metatd").exists():
         venv.create(folder, with_pip=True)
-        source = f"git+{ROOT.as_uri()}@{VERSION_1}"
+        source = f"metatd[serve] @ git+{ROOT.as_uri()}@{VERSION_1}"
         subprocess.run([folder / "bin" / "pip", "install", "--quiet", source], check=True)
     return folder / "bin" / "python"
 

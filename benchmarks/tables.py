@@ -15,6 +15,11 @@ COSTS = {
     "single_microseconds": "one text",
     "megabytes": "size",
 }
+SERVING = {
+    "Requests a second": ("requests_per_second", ",.0f"),
+    "p99 (ms)": ("p99_milliseconds", ",.0f"),
+    "Errors": ("errors", ","),
+}
 AUTOMATIC = {"Automatic": ("auto_share", ".0%"), "Their precision": ("auto_precision", ".3f")}
 
 
@@ -229,16 +234,13 @@ def workbench(measured):
 
 
 def load(measured):
-    return by_task(
-        measured,
-        {
-            "Requests a second": ("requests_per_second", ",.0f"),
-            "p99 (ms)": ("p99_milliseconds", ".0f"),
-            "Errors": ("errors", ","),
-            "MB after 5 s": ("early_megabytes", ",.0f"),
-            "MB after 30 s": ("late_megabytes", ",.0f"),
-        },
-    )
+    columns = {"Requests": ("requests", ","), **SERVING, "MB after": ("megabytes", ",.0f")}
+    return by_case(measured, "Service", columns | {"Longest reload (s)": ("reload_seconds", ".1f")})
+
+
+def annif(measured):
+    columns = {"Quality": ("quality", ".3f"), "Training (s)": ("train_seconds", ",.0f")}
+    return by_case(measured, "System", columns | SERVING)
 
 
 def scale(measured):
@@ -359,6 +361,7 @@ def write_tables(results):
             workbench,
             latency,
             load,
+            annif,
             scale,
         )
         if (measured := results.get(part.__name__))

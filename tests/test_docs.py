@@ -82,7 +82,7 @@ def run_commands(code, cli):
                 case ["curl", *arguments, url]:
                     url = url.replace("http://127.0.0.1:8000/", address)
                     command = ["curl", "--noproxy", "*", *arguments, url]
-                    assert b'"labels":' in subprocess.check_output(command)
+                    assert b'"score":' in subprocess.check_output(command)
                 case [*_, "python3", "run.py", command]:  # These would start the tests anew.
                     assert f"def {command}(" in (ROOT / "run.py").read_text()
                 case _:

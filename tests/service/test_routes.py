@@ -5,19 +5,16 @@ import httpx
 import pytest
 from support.serving import serving
 
-from metatd.service.guard import MAX_BODY, Access
-
-
-@pytest.fixture(scope="module")
-def model_file(vague_model, tmp_path_factory):
-    vague_model.save(path := tmp_path_factory.mktemp("service") / "m")
-    return path
+from metatd.service.access import Access
+from metatd.service.limits import MAX_BODY
 
 
 @pytest.fixture(scope="module")
 def client(model_file):
     with (
-        serving(model_file, "--allow-host", "codes.example") as address,
+        serving(
+            model_file, "--allow-host", "codes.example", "--allow-host", "desk.example:8443"
+        ) as address,
         httpx.Client(base_url=address, trust_env=False) as client,
     ):
         yield client
@@ -28,9 +25,8 @@ def test_it_listens_on_loopback_and_describes_itself(client, vague_model):
     assert client.get("health").json() == {"status": "ok", "review": False}
     assert client.get("info").json() == vague_model.info()
     routes = client.get("openapi.json").json()["paths"]
-    assert set(routes) == {
-        f"/{r}" for r in ["classify", "predict", "info", "health", "taxonomy", "taxonomy/{id}"]
-    }
+    assert {"/classify", "/predict", "/info", "/taxonomy/{id}"} <= set(routes)
+    assert not any(route.startswith(("/queue", "/review")) for route in routes)
 
 
 def test_its_answers_are_the_librarys(client, vague_model, vague_shop):
@@ -42,6 +38,20 @@ def test_its_answers_are_the_librarys(client, vague_model, vague_shop):
     explained = client.post("classify", json={"text": texts[0], "explain": True}).json()
     assert explained["explanations"] == vague_model.explain(texts[0], top=5)
     assert client.post("predict", json={"texts": []}).json()["predictions"] == []
+
+
+def test_nulls_are_defaults_and_unknown_fields_are_named(client, vague_shop):
+    text = vague_shop.test_texts[0]
+    plain = client.post("classify", json={"text": text}).json()
+    nulls = dict.fromkeys(["top", "within", "precision", "back_off", "explain", "note"])
+    assert client.post("classify", json={"text": text, **nulls}).json() == plain
+    extra = client.post("classify", json={"text": {"text": text, "tags": [1]}, "precison": 0.9})
+    assert extra.json() == plain | {
+        "warnings": ["Ignored what is not known here: 'precison', 'tags'."]
+    }
+    for texts in ([None, text], [None, {"text": text}]):
+        found = client.post("predict", json={"texts": texts}).json()["predictions"]
+        assert found == [{"labels": [], "suggestions": []}, plain]
 
 
 def test_classes_are_looked_up_and_searched_for(client, vague_shop):
@@ -65,6 +75,9 @@ def test_classes_are_looked_up_and_searched_for(client, vague_shop):
         b'{"txet": "a"}',
         b'{"text": {"title": "a"}}',
         b'{"text": "\\ud800"}',
+        b'{"text": {"text": ["a"]}}',
+        b'{"text": {"text": NaN}}',
+        b'{"text": "a", "\\ud800": 1, "top": -1}',
         b'{"text": "a", "top": -1}',
         b'{"text": "a", "precision": NaN}',
         b'{"text": "a", "back_off": true}',
@@ -96,6 +109,13 @@ def test_an_oversized_request_is_refused_before_it_is_sent(client):
     [
         ({"host": "localhost:1", "origin": "http://localhost:1"}, 200),
         ({"host": "codes.example"}, 200),
+        # A proxy may pass the host on whole, without its port, or not at all.
+        ({"host": "desk.example:8443", "origin": "https://desk.example:8443"}, 200),
+        ({"host": "desk.example", "origin": "https://desk.example:8443"}, 200),
+        ({"origin": "https://desk.example:8443"}, 200),
+        ({"origin": "https://codes.example"}, 200),
+        ({"origin": "https://codes.example:8443"}, 403),
+        ({"origin": "https://desk.example"}, 403),
         ({"host": "other.example"}, 400),
         ({"host": "localhost.other.example"}, 400),
         ({"origin": "http://other.example"}, 403),

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import httpx
 import pandas as pd
 
 import metatd
@@ -13,8 +14,8 @@ MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
 
 @contextmanager
-def serving(*arguments, port=0):
-    """Yields the address. The service is killed at the end, with no chance to tidy up."""
+def started(*arguments, port=0):
+    """Yields the process and its address. It is killed at the end, with no chance to tidy up."""
     command = [sys.executable, "-m", "metatd", "serve", *map(str, [*arguments, "--port", port])]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
@@ -24,9 +25,19 @@ def serving(*arguments, port=0):
                 if address := re.search(r"http://\S+", line):
                     break
             assert address, said
-            yield address[0]
+            yield process, address[0]
         finally:
             process.kill()
+
+
+@contextmanager
+def serving(*arguments, port=0):
+    with started(*arguments, port=port) as (_, address):
+        yield address
+
+
+def client_of(address, **settings):
+    return httpx.Client(base_url=address, trust_env=False, timeout=60, **settings)
 
 
 def model_with_markup():

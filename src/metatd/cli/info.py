@@ -3,6 +3,7 @@
 from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import Json, ModelArgument
 from metatd.model.describing import describe
+from metatd.storage.file import identity_of
 from metatd.storage.file import read as read_model
 
 
@@ -13,7 +14,7 @@ def info(model: ModelArgument, json: Json = False) -> None:
         say_json(facts)
         return
     recipe = facts.pop("recipe")
-    say_table(facts.items())
+    say_table([("id", identity_of(model)), *facts.items()])
     if recipe is None:
         say("\nIt was trained by version 1, which stored no recipe.")
         return

@@ -45,11 +45,16 @@ def warn_of_blanks(blanks: Tally) -> None:
 
 
 class LabelMatcher:
-    def __init__(self, taxonomy: Taxonomy, path_separator: str | None = None) -> None:
-        self._taxonomy = taxonomy
+    def __init__(
+        self, taxonomy: Taxonomy, path_separator: str | None = None, remembers: bool = True
+    ) -> None:
+        """One that `remembers` each label is quicker on a file, but grows without end."""
+        self._taxonomy, self._remembers = taxonomy, remembers
         self._separator = path_separator or PATH_SEPARATOR
         self._found: dict[str, str | None] = {}
-        self._deprecated = taxonomy.deprecated and LabelMatcher(taxonomy.deprecated, path_separator)
+        self._deprecated = taxonomy.deprecated and LabelMatcher(
+            taxonomy.deprecated, path_separator, remembers
+        )
         self.deprecated: dict[
             str, str
         ] = {}  # The labels met that mean such a concept, with its id.
@@ -86,13 +91,16 @@ class LabelMatcher:
         taxonomy = self._taxonomy
         if label in taxonomy.numbers:
             return label
-        if label not in self._found:
-            fitting = [] if label in taxonomy.successors else self._fitting(label)
-            ids = [taxonomy.ids[number] for number in fitting]
-            if not ids and self._deprecated and (gone := self._deprecated.match(label)):
-                self.deprecated[label], ids = gone, taxonomy.successors[gone]
-            self._found[label] = ids[0] if len(ids) == 1 else None
-        return self._found[label]
+        if label in self._found:
+            return self._found[label]
+        fitting = [] if label in taxonomy.successors else self._fitting(label)
+        ids = [taxonomy.ids[number] for number in fitting]
+        if not ids and self._deprecated and (gone := self._deprecated.match(label)):
+            self.deprecated[label], ids = gone, taxonomy.successors[gone]
+        found = ids[0] if len(ids) == 1 else None
+        if self._remembers:
+            self._found[label] = found
+        return found
 
     def is_blank(self, label: str) -> bool:
         """`NA` is a code in some lists, and in all others it stands for no label."""

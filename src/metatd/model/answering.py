@@ -136,6 +136,7 @@ class Answerer:
         verdicts = looks = None
         if self.promise:
             verdicts = self.promise.judge(ranked, counts, pipeline.taxonomy, pipeline.pooling)
+        if self.promise or request.with_looks:
             looks = looks_of(query.matrix, ranked)
         wanted = request.top + bool(pipeline.uncodable)
         if request.lengthens and ranked.shortest() < wanted:

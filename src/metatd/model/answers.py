@@ -18,7 +18,7 @@ class Answers:
     # The next three are of the documents that the model answered.
     terms: int = 0
     known_terms: int = 0
-    looks: Doubles | None = None  # Under a promised precision. See `looks_of`.
+    looks: Doubles | None = None  # Under a promised precision, or if asked. See `looks_of`.
     rulings: Sequence[Ruling | None] | None = None  # By document, where any could have applied.
 
     @classmethod

@@ -28,6 +28,7 @@ class Request:
     within_column: str | None = None
     rules: Rules | None = None
     lengthens: bool = True  # Whether classes beyond the scored candidates fill `top`.
+    with_looks: bool = False  # Whether to note what drift is told by, even with no precision.
 
     def __post_init__(self) -> None:
         for name in ("within", "exclude"):

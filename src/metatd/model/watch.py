@@ -2,21 +2,16 @@
 
 import logging
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-import numpy as np
-
-from metatd.core.arrays import Doubles
 from metatd.core.errors import counted
 from metatd.metrics.bounds import upper_bound
 from metatd.model.answers import Answers
-from metatd.scoring.track_record import LEAST_GROUPS, LOOKS, Promise, TrackRecord
+from metatd.model.drift import FAR_LOWER, LEAST_DOCUMENTS, Drift
+from metatd.scoring.track_record import LEAST_GROUPS, Promise, TrackRecord
 
 log = logging.getLogger(__name__)
 
-_FAR_LOWER = 0.75
-_LEAST_DOCUMENTS = 20
-_FAR = 0.3  # Standard deviations of one document, beyond what chance could bring.
 _UNLIKE = "These documents look unlike the training data, so the precision may not hold"
 
 
@@ -26,24 +21,19 @@ class Watch:
     promise: Promise
     precision: float
     multi_label: bool
-    documents: int = 0
     labels: int = 0
     accepted: int = 0
-    terms: int = 0
-    known_terms: int = 0
-    looks: Doubles = field(default_factory=lambda: np.zeros(len(LOOKS)))  # Summed.
+
+    def __post_init__(self) -> None:
+        self._drift = Drift(self.record)
 
     def add(self, answers: Answers) -> None:
         """The promise is about the model's own answers."""
         assert answers.verdicts is not None
         own = answers.unruled()
-        self.documents += int(own.sum())
         self.labels += int(answers.label_counts[own].sum())
         self.accepted += int(answers.verdicts.accepted[own].sum())
-        self.terms += answers.terms
-        self.known_terms += answers.known_terms
-        if answers.looks is not None:
-            self.looks += answers.looks.sum(axis=1)
+        self._drift.add(answers)
 
     @property
     def _unit(self) -> str:
@@ -92,34 +82,14 @@ class Watch:
             )
 
     def doubts(self) -> list[str]:
-        if self.documents < _LEAST_DOCUMENTS:
+        if self._drift.documents < LEAST_DOCUMENTS:
             return []
-        signs, usual = [], self.record.known_terms
-        if self.known_terms < _FAR_LOWER * usual * self.terms:
-            unknown = 1 - self.known_terms / self.terms
-            signs.append(f"{unknown:.0%} of their terms are unknown, against {1 - usual:.0%}")
-        if upper_bound(self.accepted, self.labels) < _FAR_LOWER * self.promise.share:
+        signs = self._drift.signs()
+        if upper_bound(self.accepted, self.labels) < FAR_LOWER * self.promise.share:
             signs.append(
                 f"{self.accepted / self.labels:.0%} of the {self._unit} are automatic, "
                 f"against {self.promise.share:.0%}"
             )
-        if profile := self.record.profile:
-            now, then = self.looks / self.documents, np.array(profile.means)
-            chance = 2.5 * math.sqrt(1 / self.documents + 1 / self.record.documents)
-            wording, length, score = (
-                (now - then) / np.maximum(profile.deviations, 0.05) / (_FAR + chance)
-            )
-            if wording < -1:
-                signs.append(
-                    f"the model knows {now[0]:.0%} of a text's wording, against {then[0]:.0%}"
-                )
-            if abs(length) > 1:
-                signs.append(
-                    f"a text has {np.expm1(now[1]):.0f} known terms, against "
-                    f"{np.expm1(then[1]):.0f}"
-                )
-            if score < -1:
-                signs.append(f"the best score is {now[2]:.2f} on average, against {then[2]:.2f}")
         remedy = "Have a few hundred of them coded, and renew the promise with metatd calibrate."
         return [f"{_UNLIKE}: {'; '.join(signs)}. {remedy}"] if signs else []
 

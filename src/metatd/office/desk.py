@@ -53,7 +53,7 @@ class Desk:
     ) -> None:
         """`model` names the pipeline in the ledger."""
         self.queue, self.ledger, self.pipeline = queue, ledger, pipeline
-        self._mirror, self._model, self._lock = mirror, model, threading.RLock()
+        self.mirror, self._model, self._lock = mirror, model, threading.RLock()
         self.standing, self.pace, self.agreement, self.checks = (
             Standing(),
             Pace(),
@@ -108,15 +108,15 @@ class Desk:
     @contextmanager
     def _writing(self, durable: bool = True) -> Iterator[None]:
         with self._lock:
-            if self._mirror and durable:
+            if self.mirror and durable:
                 with self.ledger.writing():
-                    self._mirror.renew(self.ledger)
+                    self.mirror.renew(self.ledger)
             with self.ledger.writing(durable):
                 self._catch_up()
                 yield
-            if self._mirror and durable:
+            if self.mirror and durable:
                 with self.ledger.writing():
-                    self._mirror.renew(self.ledger)
+                    self.mirror.renew(self.ledger)
             self._catch_up()
 
     def _catch_up(self) -> None:
@@ -269,10 +269,10 @@ class Desk:
             if not entries:
                 return None, left
             batch = self.ledger.add(entries, reviewer, self._model, comment)
-            if self._mirror and appendable:
-                self._mirror.extend(self.ledger, (entry.row for entry in entries), now())
-            elif self._mirror:
-                self._mirror.outdate(self.ledger)
+            if self.mirror and appendable:
+                self.mirror.extend(self.ledger, (entry.row for entry in entries), now())
+            elif self.mirror:
+                self.mirror.outdate(self.ledger)
         return batch, left
 
     def skip(self, keys: Sequence[int], reviewer: str, comment: str) -> int:
@@ -284,8 +284,8 @@ class Desk:
         with self._writing():
             if not (keys := self.ledger.undo(batch, reviewer)):
                 raise ConflictError("That is not a decision of yours.")
-            if self._mirror:
-                self._mirror.outdate(self.ledger)
+            if self.mirror:
+                self.mirror.outdate(self.ledger)
         return keys
 
     def find(self, state: str, class_id: str, source: str, words: str) -> Offsets:

@@ -1,9 +1,10 @@
 """The routes that answer texts and look up classes."""
 
-from functools import lru_cache, partial
+import asyncio
 from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from pydantic import TypeAdapter
 
 from metatd.core.errors import InputError, quote, some
 from metatd.data.documents import Texts
@@ -11,87 +12,112 @@ from metatd.io.cells import as_id, as_text
 from metatd.model.answering import Answerer
 from metatd.model.describing import describe
 from metatd.model.explaining import explain
-from metatd.model.predictions import predictions_of
-from metatd.model.request import Request
-from metatd.scoring.rules import Rules
-from metatd.service.catalogue import Catalogue
+from metatd.service.context import Context, as_json
+from metatd.service.refusals import ERRORS
 from metatd.service.schemas import (
     Batch,
     BatchAnswers,
+    Cell,
     Described,
     ExplainedAnswer,
     Found,
     OneText,
+    ServedModel,
     Settings,
 )
-from metatd.storage.file import StoredModel
+from metatd.service.served import Served
+
+ModelName = Annotated[str | None, Query(description="Default: the first.")]
+_CELLS: TypeAdapter[list[dict[str, Any]]] = TypeAdapter(list[dict[str, Cell]])
 
 
-def _as_texts(given: list[Any], answerer: Answerer) -> Texts:
-    if not given or isinstance(given[0], str):
+def _as_texts(given: list[Any], answerer: Answerer) -> tuple[Texts, set[str]]:
+    """With the columns that nothing reads."""
+    if not any(isinstance(each, dict) for each in given):
         if column := answerer.request.within_column:
             raise InputError(f"Send each text as an object, with {quote(column)} beside it.")
-        return Texts((tuple(given),))
+        return Texts((tuple(text or "" for text in given),)), set()
     columns = answerer.pipeline.training.columns
-    side = [*columns.field, *dict(answerer.request.side)]
-    if unknown := {name for cells in given for name in cells} - {*columns.text, *side}:
-        raise InputError(
-            f"There is no column {quote(min(unknown))}, only {some([*columns.text, *side], 30)}."
-        )
-    return Texts(
-        tuple(tuple(as_text(cells.get(name)) for cells in given) for name in columns.text),
-        {name: tuple(as_id(cells.get(name)) for cells in given) for name in side},
+    side, sent = [*columns.field, *dict(answerer.request.side)], {n for x in given for n in x or ()}
+    known = dict.fromkeys([*columns.text, *side])
+    if (unknown := sent - known.keys()) and sent.isdisjoint(columns.text):
+        raise InputError(f"There is no column {quote(min(unknown))}, only {some(known, 30)}.")
+    rows = _CELLS.validate_python([{name: (x or {}).get(name) for name in known} for x in given])
+    texts = tuple(tuple(as_text(row[name]) for row in rows) for name in columns.text)
+    return Texts(texts, {name: tuple(as_id(row[name]) for row in rows) for name in side}), unknown
+
+
+def _asked(served: Served, body: Settings, given: list[Any]) -> tuple[Answerer, Texts, list[str]]:
+    answerer = served.answerer(
+        top=body.top,
+        max_labels=body.max_labels,
+        precision=body.precision,
+        back_off=body.back_off,
+        within=tuple(body.within),
+        exclude=tuple(body.exclude),
+        within_column=body.within_column,
     )
+    texts, unread = _as_texts(given, answerer)
+    # A misspelt setting would otherwise change the answer in silence.
+    ignored = sorted([*(body.model_extra or ()), *unread])
+    return answerer, texts, [f"Ignored what is not known here: {some(ignored)}."] if ignored else []
 
 
-def answer_routes(model: StoredModel, catalogue: Catalogue, rules: Rules | None) -> APIRouter:
-    routes, pipeline = APIRouter(), model.pipeline
-    answerers = lru_cache(maxsize=16)(partial(Answerer, pipeline))
+def answer_routes(context: Context) -> APIRouter:
+    routes = APIRouter(responses=ERRORS)
 
-    def answerer_for(body: Settings) -> Answerer:
-        asked = {name: getattr(body, name) for name in Settings.model_fields}
-        return answerers(Request(**asked, rules=rules))
-
-    def answer(texts: Texts, answerer: Answerer) -> tuple[list[dict[str, Any]], list[str]]:
-        answers, warnings = answerer.answer(texts), []
-        if watch := answerer.watch():
-            watch.add(answers)
-            warnings = watch.shortfalls() + watch.doubts()
-        return [p.to_dict() for p in predictions_of(answers, answerer)], warnings
-
-    @routes.post("/classify", response_model=ExplainedAnswer, response_model_exclude_unset=True)
-    def classify(body: OneText) -> dict[str, Any]:
+    @routes.post("/classify", response_model=ExplainedAnswer)
+    async def classify(request: Request, body: OneText, model: ModelName = None) -> Response:
         """Answers one text."""
-        texts = _as_texts([body.text], answerer := answerer_for(body))
-        [answered], warnings = answer(texts, answerer)
+        answerer, texts, ignored = _asked(
+            served := context.served(request, model), body, [body.text]
+        )
+        [prediction], warnings = await context.gathering.answer(served, answerer, texts)
+        answer = prediction.to_dict()
         if body.explain:
-            answered["explanations"] = [each.to_dict() for each in explain(answerer, texts)]
-        return answered | {"warnings": warnings} if warnings else answered
+            explanations = await asyncio.to_thread(explain, answerer, texts)
+            answer["explanations"] = [each.to_dict() for each in explanations]
+        return as_json(answer | {"warnings": warnings + ignored} if warnings or ignored else answer)
 
-    @routes.post("/predict", response_model=BatchAnswers, response_model_exclude_unset=True)
-    def predict(body: Batch) -> dict[str, Any]:
+    @routes.post("/predict", response_model=BatchAnswers)
+    async def predict(request: Request, body: Batch, model: ModelName = None) -> Response:
         """Answers a batch of texts, in order."""
-        found, warnings = answer(_as_texts(body.texts, answerer := answerer_for(body)), answerer)
-        return {"predictions": found, "warnings": warnings}
+        answerer, texts, ignored = _asked(
+            served := context.served(request, model), body, body.texts
+        )
+        found, warnings = await context.gathering.answer(served, answerer, texts)
+        return as_json(
+            {"predictions": [p.to_dict() for p in found], "warnings": warnings + ignored}
+        )
+
+    @routes.get("/models")
+    async def models() -> list[ServedModel]:
+        """The models that are served now."""
+        return [
+            ServedModel(name=one.name, id=one.id, modified=one.modified, rules=one.rules_id)
+            for one in context.shelf
+        ]
 
     @routes.get("/info")
-    def info() -> dict[str, Any]:
+    def info(request: Request, model: ModelName = None) -> dict[str, Any]:
         """What `metatd info` shows."""
-        return describe(*model)
+        return describe(*context.served(request, model).model)
 
     @routes.get("/taxonomy", response_model=list[Found], response_model_exclude_none=True)
     def search(
+        request: Request,
         q: Annotated[str, Query(max_length=200)] = "",
         limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+        model: ModelName = None,
     ) -> Any:
         """The classes whose id, name, synonyms or index entries match `q`; or the top ones."""
-        return catalogue.search(q, limit)
+        return context.served(request, model).catalogue.search(q, limit)
 
     @routes.get("/taxonomy/{id:path}")
-    def look_up(id: str) -> Described:
+    def look_up(request: Request, id: str, model: ModelName = None) -> Described:
         """One class."""
-        if id not in pipeline.taxonomy:
+        if id not in (taxonomy := (served := context.served(request, model)).pipeline.taxonomy):
             raise HTTPException(404, f"The taxonomy has no class {quote(id)}.")
-        return catalogue.describe(pipeline.taxonomy.number(id))
+        return served.catalogue.describe(taxonomy.number(id))
 
     return routes

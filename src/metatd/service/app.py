@@ -1,44 +1,45 @@
-"""The application, and the server that runs it."""
+"""The application: the routes of all the APIs, the page, and what an operator asks for."""
 
-import gc
-import logging
-import socket
 from importlib.metadata import version
 from importlib.resources import files
 
-import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import PlainTextResponse
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
 
-from metatd.core.errors import InputError
-from metatd.core.jobs.cores import available_threads, blas_within
-from metatd.io.terminal import printable
+from metatd.core.errors import InputError, quote
 from metatd.office.desk import ConflictError, Desk
 from metatd.office.ledger import LedgerError
-from metatd.scoring.rules import Rules
+from metatd.service.access import PAGE_FILES, Access
+from metatd.service.annif_routes import annif_routes
 from metatd.service.answer_routes import answer_routes
-from metatd.service.catalogue import Catalogue
-from metatd.service.guard import PAGE_FILES, Access, Guard
+from metatd.service.context import Context
+from metatd.service.guard import Guard
+from metatd.service.limits import Limits
+from metatd.service.monitoring import Monitor
 from metatd.service.queue_routes import Views, queue_routes
+from metatd.service.reconcile_routes import reconcile_routes
+from metatd.service.refusals import ERRORS, Error, RefusalError, in_words, is_under, refusal
 from metatd.service.review_routes import review_routes
-from metatd.service.schemas import Health
-from metatd.storage.file import StoredModel
-
-log = logging.getLogger(__name__)
+from metatd.service.schemas import Health, Ready
 
 _MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 
 
-async def _unusable(request: Request, error: Exception) -> Response:
-    detail = str(error)
-    if isinstance(error, RequestValidationError):  # FastAPI's own answer would echo the input.
-        problems = error.errors()[:3]
-        detail = "; ".join(f"{'.'.join(map(str, p['loc']))[:80]}: {p['msg']}" for p in problems)
+async def _refuse(request: Request, error: Exception) -> Response:
+    path = request.scope["path"]
+    if isinstance(error, RefusalError):
+        return refusal(path, *error.args)
+    if isinstance(error, HTTPException):
+        return refusal(path, error.status_code, error.detail, dict(error.headers or {}))
+    if isinstance(error, RequestValidationError | ValidationError):
+        return refusal(path, 422, in_words(error.errors()))
     status = (
         409 if isinstance(error, ConflictError) else 500 if isinstance(error, LedgerError) else 422
     )
-    return JSONResponse({"detail": printable(detail)}, status)
+    return refusal(path, status, str(error))
 
 
 def _add_file(app: FastAPI, route: str, name: str) -> None:
@@ -50,46 +51,41 @@ def _add_file(app: FastAPI, route: str, name: str) -> None:
 
 
 def make_app(
-    model: StoredModel,
-    access: Access,
-    desk: Desk | None = None,
-    rules: Rules | None = None,
-    promised: float | None = None,
+    context: Context, access: Access, limits: Limits, monitor: Monitor, desk: Desk | None
 ) -> Guard:
+    servers = [{"url": access.url.rstrip("/")}] if access.url else None
     # FastAPI's documentation pages would fetch their scripts from outside.
-    app = FastAPI(title="metatd", version=version("metatd"), docs_url=None, redoc_url=None)
-    app.include_router(answer_routes(model, catalogue := Catalogue(model.pipeline), rules))
+    app = FastAPI(
+        title="metatd", version=version("metatd"), docs_url=None, redoc_url=None, servers=servers
+    )
+    for routes in (answer_routes, annif_routes, reconcile_routes):
+        app.include_router(routes(context))
     if desk is not None:
-        views = Views(desk, catalogue, promised)
+        views = Views(desk, context.shelf.get().catalogue, context.precision)
         app.include_router(queue_routes(desk, views))
         app.include_router(review_routes(desk, views))
     for route, name in PAGE_FILES.items():
         _add_file(app, route, name)
-    for kind in (InputError, RequestValidationError):
-        app.add_exception_handler(kind, _unusable)
+    for kind in (InputError, RefusalError, HTTPException, RequestValidationError, ValidationError):
+        app.add_exception_handler(kind, _refuse)
 
-    @app.get("/health")
+    @app.get("/health", responses=ERRORS)
     async def health() -> Health:
         """Whether the service is up."""
         return Health(review=desk is not None)
 
-    return Guard(app, access)
+    @app.get("/ready", responses=ERRORS | {503: {"model": Error}})
+    async def ready() -> Ready:
+        """Whether it can do all its work. It needs no token."""
+        if not all(feedback.ledger.path.exists() for feedback in context.feedback.values()):
+            raise RefusalError(503, "A ledger has been moved or deleted.")
+        return Ready()
 
+    @app.get("/metrics", response_class=PlainTextResponse, responses=ERRORS)
+    def metrics() -> bytes:
+        """In Prometheus's text format."""
+        return monitor.metrics()
 
-def run(app: Guard, port: int) -> None:
-    host = app.access.host
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=2048)
-    except (OSError, OverflowError) as error:
-        raise InputError(f"Cannot listen on {host}, port {port}: {error}.") from error
-    # Connections inherit this. Without it, each answer's body would wait 40 ms behind its header.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    shown = f"[{host}]" if ":" in host else host
-    log.info(f"Serving on http://{shown}:{listener.getsockname()[1]}/ until Ctrl-C.")
-    settings = uvicorn.Config(
-        app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2
-    )
-    gc.freeze()  # Or each full collection would walk a long queue's millions of objects.
-    with blas_within(available_threads()):
-        uvicorn.Server(settings).run([listener])
+    if access.prefix and any(is_under(path, access.prefix) for path in app.openapi()["paths"]):
+        raise InputError(f"--url ends in {quote(access.prefix)}, which is a route. Choose another.")
+    return Guard(app, access, limits, monitor)

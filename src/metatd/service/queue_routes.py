@@ -21,8 +21,8 @@ from metatd.office.desk import Choice, Desk, State
 from metatd.office.ledger import Ledger
 from metatd.office.merging import merged_sheet
 from metatd.office.standing import Standing
+from metatd.service.access import reviewer_of
 from metatd.service.catalogue import Catalogue
-from metatd.service.guard import reviewer_of
 from metatd.service.queue_schemas import (
     MOST_ROWS,
     Asking,
@@ -39,6 +39,7 @@ from metatd.service.queue_schemas import (
     Undoing,
     Undone,
 )
+from metatd.service.refusals import ERRORS, Error
 from metatd.service.schemas import Named
 from metatd.service.suggesting import Suggester
 
@@ -151,7 +152,7 @@ class Views:
 
 
 def queue_routes(desk: Desk, views: Views) -> APIRouter:
-    routes, queue = APIRouter(prefix="/queue"), desk.queue
+    routes, queue = APIRouter(prefix="/queue", responses=ERRORS), desk.queue
     matcher = LabelMatcher(desk.pipeline.taxonomy)
 
     def named_reviewer(request: Request, given: str) -> str:
@@ -208,7 +209,9 @@ def queue_routes(desk: Desk, views: Views) -> APIRouter:
 
     @routes.post(
         "/decisions",
-        responses={409: {"description": "The first row is no longer as it was shown."}},
+        responses={
+            409: {"model": Error, "description": "The first row is no longer as it was shown."}
+        },
     )
     def decide(request: Request, body: Deciding) -> Decided:
         """Decides or skips rows. It is on disk before this answers."""

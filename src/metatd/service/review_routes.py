@@ -10,8 +10,9 @@ from metatd.model.answering import Answerer
 from metatd.model.explaining import explain
 from metatd.model.request import Request as Asked
 from metatd.office.desk import Choice, ConflictError, Desk, State
-from metatd.service.guard import reviewer_of
+from metatd.service.access import reviewer_of
 from metatd.service.queue_routes import Views
+from metatd.service.refusals import ERRORS, Error
 from metatd.service.schemas import Decision, ReviewRow, ReviewState
 
 _SUGGESTIONS = 6
@@ -19,7 +20,7 @@ _SUGGESTIONS = 6
 
 def review_routes(desk: Desk, views: Views) -> APIRouter:
     routes, queue, pipeline, ledger = (
-        APIRouter(prefix="/review"),
+        APIRouter(prefix="/review", responses=ERRORS),
         desk.queue,
         desk.pipeline,
         desk.ledger,
@@ -78,7 +79,9 @@ def review_routes(desk: Desk, views: Views) -> APIRouter:
         with desk.current():
             return state(number)
 
-    @routes.post("/{number}", responses={409: {"description": ConflictError.__doc__}})
+    @routes.post(
+        "/{number}", responses={409: {"model": Error, "description": ConflictError.__doc__}}
+    )
     def decide(request: Request, number: int, decision: Decision) -> ReviewState:
         """Gives a row its labels. They are on disk before this answers."""
         key, labels = (

@@ -1,8 +1,9 @@
 """The bodies of requests and responses, as OpenAPI describes them."""
 
-from typing import Annotated, Literal
+from datetime import datetime
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from metatd.model.explaining import Explanation, Scored
 
@@ -10,12 +11,29 @@ MAX_BATCH = 1000
 MAX_CHARACTERS = 100_000
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
-Cells = dict[str, Text | float | None]
+Cells = dict[str, Any]  # Those that are read must be a `Cell`.
+Cell = Text | Annotated[float, Field(allow_inf_nan=False)] | None
 Ids = Annotated[list[str], Field(max_length=1000)]
 
 
+def _allow_nulls(schema: dict[str, Any]) -> None:
+    for name, own in schema["properties"].items():
+        if name not in schema.get("required", ()) and {"type": "null"} not in own.get("anyOf", ()):
+            schema["properties"][name] = {"anyOf": [own, {"type": "null"}]}
+
+
 class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    """A null stands for the default, and an unknown field is passed over."""
+
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False, json_schema_extra=_allow_nulls)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and None in given.values()):
+            return given
+        needed = [name for name, field in cls.model_fields.items() if field.is_required()]
+        return {name: x for name, x in given.items() if x is not None or name in needed}
 
 
 class Settings(Body):
@@ -29,12 +47,12 @@ class Settings(Body):
 
 
 class OneText(Settings):
-    text: Text | Cells = Field(description="A text, or its columns by name.")
+    text: Text | Cells | None = Field(description="A text, or its columns by name.")
     explain: bool = False
 
 
 class Batch(Settings):
-    texts: Annotated[list[Text] | list[Cells], Field(max_length=MAX_BATCH)]
+    texts: Annotated[list[Text | None] | list[Cells | None], Field(max_length=MAX_BATCH)]
 
 
 class Answer(BaseModel):
@@ -59,6 +77,17 @@ class BatchAnswers(BaseModel):
 class Health(BaseModel):
     status: Literal["ok"] = "ok"
     review: bool = Field(description="Whether there is a queue to review.")
+
+
+class Ready(BaseModel):
+    status: Literal["ready"] = "ready"
+
+
+class ServedModel(BaseModel):
+    name: str
+    id: str = Field(description="A hash of its file, as `metatd info` shows it.")
+    modified: datetime
+    rules: str | None = Field(description="A hash of its rules' file.")
 
 
 class Named(BaseModel):

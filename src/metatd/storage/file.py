@@ -7,7 +7,7 @@ import os
 import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import xxhash
@@ -96,13 +96,17 @@ def parse(buffer: bytes | mmap.mmap, origin: str) -> StoredModel:
 
 def read(path: FilePath, embeddings: FilePath | None = None) -> StoredModel:
     """Opens a model by memory map. `embeddings` says where its encoder is, if that has moved."""
-    origin = os.fspath(path)
     try:
         with Path(path).open("rb") as file:
-            empty = os.fstat(file.fileno()).st_size == 0
-            buffer = file.read() if empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            return read_open(file, os.fspath(path), embeddings)
     except OSError as error:
-        raise ModelFileError(f"Cannot read {origin}: {error.strerror}.") from error
+        raise ModelFileError(f"Cannot read {os.fspath(path)}: {error.strerror}.") from error
+
+
+def read_open(file: IO[bytes], origin: str, embeddings: FilePath | None = None) -> StoredModel:
+    """The model outlives the file's closing."""
+    empty = os.fstat(file.fileno()).st_size == 0
+    buffer = file.read() if empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     pipeline, format = parse(buffer, origin)
     if embeddings is not None:
         pipeline = pipeline.with_encoder_at(os.fspath(embeddings))
@@ -110,6 +114,6 @@ def read(path: FilePath, embeddings: FilePath | None = None) -> StoredModel:
 
 
 def identity_of(path: FilePath) -> str:
-    """A short hash that tells one model file from another."""
+    """A short hash that tells one file from another."""
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()

@@ -1,7 +1,7 @@
 // Start-up, the keys that work everywhere, and the classify view.
 import { Classes } from "./classes.js";
 import { List } from "./list.js";
-import { aside, ask, byId, element, fill, newestOnly, tell } from "./parts.js";
+import { aside, ask, byId, element, fill, modelName, newestOnly, tell } from "./parts.js";
 import { showTree } from "./reasons.js";
 import { Review } from "./review.js";
 import { Team } from "./team.js";
@@ -72,13 +72,16 @@ function showOnly(form) {
 
 async function start() {
   try {
-    const [info, health] = await Promise.all([ask("info"), ask("health")]);
+    const [info, health, models] = await Promise.all([ask("info"), ask("health"), ask("models")]);
+    const current = modelName ?? models[0].name;
+    fill("model", models.map(({ name }) => element("option", { value: name, selected: name === current }, name)));
+    byId("model").hidden = models.length < 2;
     const scores = info.calibrated ? "scores are probabilities" : "scores only rank";
     byId("about").textContent = `${info.classes.toLocaleString("en")} classes, ${info.method}, ${scores}`;
     byId("text").name = info.text_columns[0];
     fill("fields", (info.fields ?? []).map((name) => element("label", {}, `${name} `, element("input", { name, size: 10 }))));
     tell("");
-    if (health.review) {
+    if (health.review && current === models[0].name) {
       const { reviewer } = await ask(`queue?${new URLSearchParams({ reviewer: localStorage.reviewer ?? "" })}`);
       if (!reviewer) return showOnly("introduction");
       team = new Team(reviewer);
@@ -112,6 +115,7 @@ byId("introduction").onsubmit = (event) => {
   localStorage.reviewer = byId("name").value;
   start();
 };
+byId("model").onchange = ({ target }) => (location.search = new URLSearchParams({ model: target.value }));
 byId("rename").onclick = () => {
   localStorage.removeItem("reviewer");
   sessionStorage.removeItem("token");

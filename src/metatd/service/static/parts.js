@@ -10,7 +10,10 @@ export function element(tag, properties, ...children) {
 
 export const tell = (message) => (byId("notice").textContent = message);
 
+export const modelName = new URLSearchParams(location.search).get("model");
+
 export async function ask(route, body, as = "json") {
+  if (modelName) route += `${route.includes("?") ? "&" : "?"}model=${encodeURIComponent(modelName)}`;
   const headers = { "Content-Type": "application/json" };
   if (sessionStorage.token) headers.Authorization = `Bearer ${sessionStorage.token}`;
   const request = body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers };

@@ -1,0 +1,99 @@
+"""One model as the service holds it. A request keeps to the one that it began with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import lru_cache, partial
+from typing import Any
+from urllib.parse import quote
+
+from metatd.core.caching import cached_property
+from metatd.data.documents import Texts
+from metatd.features.analysers import TextAnalyser
+from metatd.io.cells import as_id, as_text, column_key
+from metatd.labelling.matcher import LabelMatcher
+from metatd.model.answering import Answerer
+from metatd.model.drift import Drift
+from metatd.model.pipeline import Pipeline
+from metatd.model.request import Request
+from metatd.scoring.rules import Rules
+from metatd.service.catalogue import Catalogue
+from metatd.storage.file import StoredModel
+
+
+@dataclass(eq=False)
+class Served:
+    name: str
+    file_name: str
+    model: StoredModel
+    id: str  # A hash of the file, as is the next.
+    modified: datetime
+    rules: Rules | None = None
+    rules_id: str | None = None
+    drift: Drift | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.drift = Drift(self.pipeline.record) if self.pipeline.record else None
+        self._answerers = lru_cache(maxsize=32)(partial(Answerer, self.pipeline))
+        # A model that cannot read text fails here, not on a request.
+        self.answerer().answer(Texts((("a first text",),)))
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self.model.pipeline
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.pipeline)
+
+    @cached_property
+    def matcher(self) -> LabelMatcher:
+        return LabelMatcher(self.pipeline.taxonomy, remembers=False)
+
+    @cached_property
+    def trace(self) -> str:
+        """What tells a client which files gave its answer."""
+        return f"{quote(self.name)}; id={self.id}" + f"; rules={self.rules_id}" * bool(
+            self.rules_id
+        )
+
+    @property
+    def urn(self) -> str:
+        """What stands before an id, for a client that needs a URI where the code list has none."""
+        return f"urn:metatd:{quote(self.name)}:"
+
+    @property
+    def in_ledger(self) -> str:
+        return f"{self.file_name} {self.id}"
+
+    def answerer(self, **asked: Any) -> Answerer:
+        return self._answerers(Request(**asked, rules=self.rules, with_looks=bool(self.drift)))
+
+    @cached_property
+    def side_columns(self) -> list[str]:
+        """What the model and its rules read beside the text."""
+        columns = self.pipeline.training.columns
+        return list(dict.fromkeys([*columns.field, *(self.rules.columns if self.rules else ())]))
+
+    def texts_of(self, documents: Sequence[tuple[str, Mapping[str, Any]]]) -> Texts:
+        """From clients that send one main text, with other cells by name.
+
+        The main text takes the first text column that no cell fills. A title comes before others.
+        """
+        names, analyser = (
+            self.pipeline.training.columns.text,
+            self.pipeline.featurizer.scheme.analyser,
+        )
+        lead = min(analyser.lead, len(names) - 1) if isinstance(analyser, TextAnalyser) else 0
+        rows, beside = [], []
+        for text, given in documents:
+            cells = {column_key(name): cell for name, cell in given.items()}
+            row = [as_text(cells.get(column_key(name))) for name in names]
+            place = next((n for n in (lead, *range(len(row))) if not row[n]), -1)
+            row[place] = f"{row[place]} {text}" if row[place] else text
+            rows.append(row)
+            cells |= {column_key(name): cell for name, cell in zip(names, row, strict=True)}
+            beside.append([as_id(cells.get(column_key(name))) for name in self.side_columns])
+        columns = tuple(tuple(row[n] for row in rows) for n in range(len(names)))
+        side = {name: tuple(own[n] for own in beside) for n, name in enumerate(self.side_columns)}
+        return Texts(columns, side)
