@@ -3,43 +3,33 @@
 from importlib.metadata import version
 from importlib.resources import files
 
-from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi import FastAPI, Response
 from fastapi.responses import PlainTextResponse
-from pydantic import ValidationError
-from starlette.exceptions import HTTPException
 
 from metatd.core.errors import InputError, quote
-from metatd.office.desk import ConflictError, Desk
-from metatd.office.ledger import LedgerError
+from metatd.office.desk import Desk
 from metatd.service.access import PAGE_FILES, Access
 from metatd.service.annif_routes import annif_routes
 from metatd.service.answer_routes import answer_routes
 from metatd.service.context import Context
+from metatd.service.express import Express
 from metatd.service.guard import Guard
 from metatd.service.limits import Limits
 from metatd.service.monitoring import Monitor
 from metatd.service.queue_routes import Views, queue_routes
 from metatd.service.reconcile_routes import reconcile_routes
-from metatd.service.refusals import ERRORS, Error, RefusalError, in_words, is_under, refusal
+from metatd.service.refusals import (
+    ERRORS,
+    REFUSED,
+    Error,
+    RefusalError,
+    is_under,
+    refuse,
+)
 from metatd.service.review_routes import review_routes
 from metatd.service.schemas import Health, Ready
 
 _MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
-
-
-async def _refuse(request: Request, error: Exception) -> Response:
-    path = request.scope["path"]
-    if isinstance(error, RefusalError):
-        return refusal(path, *error.args)
-    if isinstance(error, HTTPException):
-        return refusal(path, error.status_code, error.detail, dict(error.headers or {}))
-    if isinstance(error, RequestValidationError | ValidationError):
-        return refusal(path, 422, in_words(error.errors()))
-    status = (
-        409 if isinstance(error, ConflictError) else 500 if isinstance(error, LedgerError) else 422
-    )
-    return refusal(path, status, str(error))
 
 
 def _add_file(app: FastAPI, route: str, name: str) -> None:
@@ -58,16 +48,17 @@ def make_app(
     app = FastAPI(
         title="metatd", version=version("metatd"), docs_url=None, redoc_url=None, servers=servers
     )
-    for routes in (answer_routes, annif_routes, reconcile_routes):
-        app.include_router(routes(context))
+    routers = [routes(context) for routes in (answer_routes, annif_routes, reconcile_routes)]
+    for router in routers:
+        app.include_router(router)
     if desk is not None:
         views = Views(desk, context.shelf.get().catalogue, context.precision)
         app.include_router(queue_routes(desk, views))
         app.include_router(review_routes(desk, views))
     for route, name in PAGE_FILES.items():
         _add_file(app, route, name)
-    for kind in (InputError, RefusalError, HTTPException, RequestValidationError, ValidationError):
-        app.add_exception_handler(kind, _refuse)
+    for kind in REFUSED:
+        app.add_exception_handler(kind, refuse)
 
     @app.get("/health", responses=ERRORS)
     async def health() -> Health:
@@ -88,4 +79,5 @@ def make_app(
 
     if access.prefix and any(is_under(path, access.prefix) for path in app.openapi()["paths"]):
         raise InputError(f"--url ends in {quote(access.prefix)}, which is a route. Choose another.")
-    return Guard(app, access, limits, monitor)
+    express = Express(app, [route for router in routers for route in router.routes])
+    return Guard(express, access, limits, monitor)

@@ -3,10 +3,16 @@
 from http import HTTPStatus
 from typing import Any
 
-from pydantic import BaseModel
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
+from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
+from metatd.core.errors import InputError
 from metatd.io.terminal import printable
+from metatd.office.desk import ConflictError
+from metatd.office.ledger import LedgerError
 
 ANNIF, RECONCILE = "/v1", "/reconcile"
 _PROBLEM = "application/problem+json"
@@ -56,6 +62,20 @@ def refusal(path: str, status: int, detail: str, headers: dict[str, str] | None 
     return JSONResponse(problem.model_dump(), status, headers, _PROBLEM)
 
 
-def in_words(problems: Any) -> str:
-    """From pydantic's errors, whose own text would echo the input."""
-    return "; ".join(f"{'.'.join(map(str, p['loc']))[:80]}: {p['msg']}" for p in problems[:3])
+REFUSED = (InputError, RefusalError, HTTPException, RequestValidationError, ValidationError)
+
+
+async def refuse(request: Request, error: Exception) -> Response:
+    path = request.scope["path"]
+    if isinstance(error, RefusalError):
+        return refusal(path, *error.args)
+    if isinstance(error, HTTPException):
+        return refusal(path, error.status_code, error.detail, dict(error.headers or {}))
+    if isinstance(error, RequestValidationError | ValidationError):
+        problems = error.errors()[:3]  # Their own text would echo the input.
+        lines = (f"{'.'.join(map(str, p['loc']))[:80]}: {p['msg']}" for p in problems)
+        return refusal(path, 422, "; ".join(lines))
+    status = (
+        409 if isinstance(error, ConflictError) else 500 if isinstance(error, LedgerError) else 422
+    )
+    return refusal(path, status, str(error))

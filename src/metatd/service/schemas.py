@@ -41,8 +41,8 @@ class Settings(Body):
     max_labels: Annotated[int, Field(ge=1)] | None = None
     precision: Annotated[float, Field(gt=0, le=1)] | None = None
     back_off: bool = False
-    within: Ids = []
-    exclude: Ids = []
+    within: Ids = Field(default_factory=list)
+    exclude: Ids = Field(default_factory=list)
     within_column: str | None = Field(None, description="Names each text's own top class.")
 
 
