@@ -19,17 +19,25 @@ from metatd.metrics.evaluation import Evaluation
 
 URI = "http://example.org/"
 HELD_OUT = 2000  # For the ensemble, whose sources must not have seen its documents.
-BONSAI = {"backend": "omikuji", "cluster_balanced": False, "cluster_k": 100, "max_depth": 3}
+BONSAI = {
+    "backend": "omikuji",
+    "cluster_balanced": False,
+    "cluster_k": 100,
+    "max_depth": 3,
+    "ngram": 2,
+}
 PROJECTS = {
     "bonsai": BONSAI,
     "source": BONSAI,
     "tfidf": {"backend": "tfidf"},
     "mllm": {"backend": "mllm"},
+    "mean": {"backend": "ensemble", "sources": "source:4,tfidf:1,mllm:1"},
     "ensemble": {"backend": "nn_ensemble", "sources": "source:4,tfidf:1,mllm:1"},
 }
-# By system: its project, and what is trained for it on which file.
+# By system: what is trained for it, on which file. It answers from the last project.
 RECIPES = {
     "Annif, Omikuji": {"bonsai": "all"},
+    "Annif, ensemble": {"source": "all", "tfidf": "all", "mllm": "few", "mean": None},
     "Annif, neural ensemble": {
         "source": "most",
         "tfidf": "most",
@@ -113,6 +121,7 @@ def annif(task):
         training = sum(
             seconds(programs / "annif", "train", f"-j{THREADS}", project, f"{file}.tsv", **apart)
             for project, file in steps.items()
+            if file
         )
         command = [programs / "uvicorn", "annif:create_app", "--factory", "--no-access-log"]
         command += ["--host=127.0.0.1", f"--workers={THREADS}", "--port"]

@@ -7,6 +7,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from statistics import fmean
 
 import httpx
 
@@ -57,12 +58,21 @@ def load(task):
         command = [*METATD, "serve", served, f"--workers={workers}", "--port"]
         with server(command, "/ready") as (process, address), ThreadPoolExecutor() as pool:
             url = f"{address}/classify"
-            yield title, (first := run(url)) | {"megabytes": megabytes(process)}
+            yield title, run(url) | {"megabytes": megabytes(process)}
             if workers > 1:
                 continue
             replacing = pool.submit(replace_often, address, served, models)
             result = run(url) | {"megabytes": megabytes(process)}
             assert replacing.done(), f"Ten replacements took over {SECONDS} seconds."
             yield "one, with ten new models", result | {"reload_seconds": replacing.result()}
-            seconds = int(1.15 * LONG_RUN / first["requests_per_second"])
-            yield "one, running on", run(url, seconds=seconds) | {"megabytes": megabytes(process)}
+            runs = []
+            while sum(own["requests"] for own in runs) < LONG_RUN:
+                runs.append(run(url))
+            ways = {
+                "requests": sum,
+                "requests_per_second": fmean,
+                "p99_milliseconds": max,
+                "errors": sum,
+            }
+            result = {name: way([own[name] for own in runs]) for name, way in ways.items()}
+            yield "one, running on", result | {"megabytes": megabytes(process)}
