@@ -1,11 +1,12 @@
 """Runs the demo, the tests, the linters or the benchmark in an environment of their own, in .venv.
 
 python3 run.py demo | test [PYTEST ARGUMENTS] | lint | sanitize | lowest
-               | benchmark [PART[:TASK,...]]...
+               | windows | arm [PYTEST ARGUMENTS] | benchmark [PART[:TASK,...]]...
 """
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -13,7 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
-PROGRAMS = ENVIRONMENT / "bin"
+PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 FOR_CHECKS = ("test", "lint", "tune")
 
 
@@ -37,7 +38,7 @@ def install(extras: list[str] | None = None, groups: tuple[str, ...] = ()) -> No
     record = ENVIRONMENT / "installed.txt"
     if record.exists() and wanted <= set(record.read_text().splitlines()):
         return
-    if not (PROGRAMS / "pip").exists():
+    if not shutil.which("pip", path=PROGRAMS):
         venv.create(ENVIRONMENT, with_pip=True)
     print("Building metatd into .venv, which takes a minute or two.", file=sys.stderr)
     call(
@@ -47,13 +48,15 @@ def install(extras: list[str] | None = None, groups: tuple[str, ...] = ()) -> No
 
 
 def demo(arguments: list[str]) -> None:
-    install(["demo"])
+    install(["demo", "serve"])
     call("metatd", "demo", *arguments, folder=None)
-    print(f"\nTo type these commands yourself: source {PROGRAMS / 'activate'}")
+    source = "source " * (os.name != "nt")
+    print(f"\nTo type these commands yourself, first run: {source}{PROGRAMS / 'activate'}")
 
 
 def test(arguments: list[str]) -> None:
     install(groups=FOR_CHECKS)
+    os.environ["PYTHONUTF8"] = "1"  # For the tests' own files, on Windows.
     call("pytest", "-n", "auto", "-rfEs", *arguments)  # Says what each skipped test needs.
 
 
@@ -97,6 +100,18 @@ def lowest(arguments: list[str]) -> None:
     call(python, "-m", "pytest", "-n", "auto", "-rfEs", *arguments)
 
 
+def windows(arguments: list[str]) -> None:
+    """Cross-builds with MinGW, and tests under Wine. It needs Debian and micromamba."""
+    install(["ja"], groups=("foreign",))
+    call("python", "-m", "foreign", "windows", *arguments, folder=ROOT / "tests")
+
+
+def arm(arguments: list[str]) -> None:
+    """Cross-builds for 64-bit Arm, and tests under QEMU. It needs Debian and micromamba."""
+    install(["ja"], groups=("foreign",))
+    call("python", "-m", "foreign", "arm", *arguments, folder=ROOT / "tests")
+
+
 def benchmark(arguments: list[str]) -> None:
     install(groups=("benchmark", "tune"))
     call("python", "-m", "benchmarks", *arguments)
@@ -105,7 +120,9 @@ def benchmark(arguments: list[str]) -> None:
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("metatd needs Python 3.11 or later.")
-    commands = {one.__name__: one for one in (demo, test, lint, sanitize, lowest, benchmark)}
+    commands = {
+        one.__name__: one for one in (demo, test, lint, sanitize, lowest, windows, arm, benchmark)
+    }
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](sys.argv[2:])

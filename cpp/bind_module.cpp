@@ -3,13 +3,23 @@
 #include "lanes.hpp"
 #include "local_problem.hpp"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 namespace metatd {
 namespace {
 
+// __builtin_cpu_supports needs a library that clang-cl does not link.
 bool cpu_has_avx2() {
 #ifdef __x86_64__
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-         __builtin_cpu_supports("bmi2");
+  unsigned a, b, c, d;
+  constexpr unsigned kBasic = bit_FMA | bit_POPCNT | bit_OSXSAVE | bit_AVX;
+  constexpr unsigned kExtended = bit_AVX2 | bit_BMI | bit_BMI2;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || (c & kBasic) != kBasic) return false;
+  if (!__get_cpuid_count(7, 0, &a, &b, &c, &d) || (b & kExtended) != kExtended) return false;
+  __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+  return (a & 6) == 6;  // The system saves the wide registers too.
 #else
   return false;
 #endif
@@ -17,6 +27,7 @@ bool cpu_has_avx2() {
 
 void bind_module(nb::module_& module) {
   nb::set_leak_warnings(false);  // A model that a daemon thread still holds at exit is no leak.
+  module.attr("VECTOR_PATH") = kVectorPath;
   module.attr("LANES") = kLanes;
   module.attr("PANEL_WIDTH") = kPanelWidth;
   module.attr("MAX_FEATURES") = kMaxFeatures;

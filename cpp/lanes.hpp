@@ -8,11 +8,23 @@
 
 #ifdef __SSE2__
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 namespace metatd {
 
 inline constexpr int kLanes = 16;
+
+#if defined(__AVX2__)
+inline constexpr const char* kVectorPath = "avx2";
+#elif defined(__SSE2__)
+inline constexpr const char* kVectorPath = "sse2";
+#elif defined(__aarch64__)
+inline constexpr const char* kVectorPath = "neon";
+#else
+inline constexpr const char* kVectorPath = "generic";
+#endif
 
 // Compilers turn comparisons on over-wide vectors into scalar code, so use the native width.
 #ifdef __AVX2__
@@ -53,6 +65,8 @@ inline Vector widen(const uint16_t* halves) {
 #ifdef __AVX2__
   const __m128i narrow = _mm_loadu_si128(reinterpret_cast<const __m128i*>(halves));
   return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(narrow), 16));
+#elif defined(__aarch64__)
+  return vreinterpretq_f32_u32(vshll_n_u16(vld1_u16(halves), 16));
 #else
   uint32_t bits[kVectorWidth];
   for (int i = 0; i < kVectorWidth; ++i) bits[i] = static_cast<uint32_t>(halves[i]) << 16;
@@ -80,6 +94,8 @@ inline uint32_t at_least(const float* values, float floor) {
     bits |= _mm256_movemask_ps(reinterpret_cast<__m256>(reached)) << first;
 #elif defined(__SSE2__)
     bits |= _mm_movemask_ps(reinterpret_cast<__m128>(reached)) << first;
+#elif defined(__aarch64__)
+    bits |= vaddvq_u32(reinterpret_cast<uint32x4_t>(reached) & uint32x4_t{1, 2, 4, 8}) << first;
 #else
     for (int i = 0; i < kVectorWidth; ++i) bits |= reached[i] & 1 << (first + i);
 #endif

@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -11,6 +10,7 @@ import polars as pl
 import pytest
 from support.models import learnt
 from support.shop import make_shop, read_csv, write_csv
+from support.systems import needs_posix
 
 import metatd
 
@@ -142,11 +142,12 @@ def test_bad_model_files_and_outputs(refused):
     assert "Choose from" in refused("predict", "shop.metatd", "test.csv", "-o", "out.pdf")
 
 
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@needs_posix
+@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_long_training_shows_progress_and_can_be_stopped(stop, status):
     make_shop(documents=30_000, branching=(6000,), noise=40).write(Path())
     before = Path("shop.metatd").read_bytes()
-    terminal, other_end = pty.openpty()
+    terminal, other_end = os.openpty()
     command = [
         *METATD,
         "train",
@@ -167,16 +168,19 @@ def test_long_training_shows_progress_and_can_be_stopped(stop, status):
         shown = b""
         while b"Training classifiers" not in shown:
             shown += os.read(terminal, 4096)
-        process.send_signal(stop)
+        process.send_signal(signal.Signals[stop])
         assert process.wait() == status
     os.close(terminal)
     assert Path("shop.metatd").read_bytes() == before
 
 
-def test_the_demo_trains_evaluates_and_classifies(cli):
+def test_the_demo_goes_from_training_to_the_finished_file(cli):
     shown = cli("demo", "icd").out
-    assert "$ metatd train icd/train.csv --taxonomy icd/taxonomy.csv -o icd/icd.metatd" in shown
-    assert "J03" in shown
+    assert "$ metatd classify icd.metatd copd" in shown and "Source: index" in shown
+    finished = pl.read_excel("icd/finished.xlsx", engine="openpyxl")
+    assert finished.row(0, named=True)["final_label"] == "I10"
+    sources = finished["final_source"].to_list()
+    assert (sources.count("index"), sources.count("person")) == (3, 3)
     test, training = read_csv("icd/test.csv"), read_csv("icd/train.csv")
     names = {row["name"] for row in read_csv("icd/taxonomy.csv")}
     assert {row["text"] for row in test} & {row["text"] for row in training} <= names

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from support.systems import needs_posix
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from metatd.core.jobs import cores
@@ -43,9 +44,11 @@ def test_threads_follow_the_quota(tmp_path, monkeypatch, membership, files, thre
         assert blas_threads() == {8}
 
 
+@needs_posix
 @pytest.mark.usefixtures("shop_files")
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-def test_termination_leaves_no_draft_and_the_old_output(number):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_termination_leaves_no_draft_and_the_old_output(name):
+    number = signal.Signals[name]
     Path("out.csv").write_text("old")
     before = set(os.listdir())  # noqa: PTH208
     command = [sys.executable, "-m", "metatd", "predict", "shop.metatd", "-", "-o", "out.csv"]

@@ -36,13 +36,13 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        system: [ubuntu-latest, ubuntu-24.04-arm, macos-latest]
+        system: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"
-      - run: pip install "cibuildwheel>=3,<4"
+      - run: pip install "cibuildwheel>=3.2"
       - run: cibuildwheel --output-dir wheelhouse
       - uses: actions/upload-artifact@v4
         with:

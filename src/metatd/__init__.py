@@ -21,11 +21,15 @@ __all__ = [
     "Taxonomy",
     "audit",
     "calibrate",
+    "check",
+    "compare",
+    "demo",
     "evaluate",
     "load",
     "merge",
     "migrate",
     "read_taxonomy",
+    "serve",
     "totals",
     "train",
 ]
@@ -36,7 +40,10 @@ _PLACES = {
     "data.taxonomy": ("Taxonomy",),
     "io.taxonomies.reading": ("read_taxonomy",),
     "model.predictions": ("Prediction", "Suggestion"),
-    "office_api": ("audit", "merge", "migrate", "totals"),
+    "demo_api": ("demo",),
+    "compare_api": ("compare",),
+    "service.launch": ("serve",),
+    "office_api": ("audit", "check", "merge", "migrate", "totals"),
 }
 
 
@@ -48,10 +55,13 @@ def _found_in(module: str, name: str) -> Any:
 
 if TYPE_CHECKING:
     from metatd.api import Model, calibrate, evaluate, load, train
+    from metatd.compare_api import compare
     from metatd.data.taxonomy import Taxonomy
+    from metatd.demo_api import demo
     from metatd.io.taxonomies.reading import read_taxonomy
     from metatd.model.predictions import Prediction, Suggestion
-    from metatd.office_api import audit, merge, migrate, totals
+    from metatd.office_api import audit, check, merge, migrate, totals
+    from metatd.service.launch import serve
 else:
 
     def __getattr__(name):

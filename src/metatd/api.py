@@ -9,6 +9,7 @@ from metatd.core.errors import InputError
 from metatd.core.files import FilePath
 from metatd.core.jobs.choice import executor_for
 from metatd.data.columns import Columns
+from metatd.data.documents import Content
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import as_labels, column_key
 from metatd.io.python_data import as_content, as_documents, column_names, unnamed_columns
@@ -38,6 +39,16 @@ from metatd.training.options import takes_options
 from metatd.training.precedent import Precedent
 
 _WORTH_THREADS = 64
+
+
+def _one(text: Any, answerer: Answerer, caller: str) -> Content:
+    if isinstance(text, Mapping):
+        text = {name: [cell] for name, cell in text.items()}
+    texts = text if hasattr(text, "shape") or isinstance(text, dict) else [text]
+    side = list(dict(answerer.request.side))
+    if len(content := as_content(texts, answerer.pipeline.training.columns, side)) != 1:
+        raise InputError(f"{caller} takes one document, not {len(content):,}.")
+    return content
 
 
 class Model:
@@ -93,6 +104,24 @@ class Model:
             parts = answerer.answer_each(shares, executor)
             return [p for _, answers in parts for p in predictions_of(answers, answerer)]
 
+    def classify(
+        self,
+        text: Any,
+        *,
+        top: int = 5,
+        max_labels: int | None = None,
+        precision: float | None = None,
+        back_off: bool = False,
+        within: str | Iterable[str] = (),
+        exclude: str | Iterable[str] = (),
+        within_column: str | None = None,
+        rules: Any = None,
+    ) -> Prediction:
+        """As `predict`, for one text: a string, a dict of its columns, or a matrix of one row."""
+        scope = within, exclude, within_column, self.read_rules(rules)
+        answerer = self._answerer(Request(top, max_labels, precision, back_off, *scope))
+        return predictions_of(answerer.answer_now(_one(text, answerer, "classify")), answerer)[0]
+
     def read_rules(self, rules: Any) -> Any:
         """Reads and checks rules once, for many calls of this model's `predict`."""
         if not isinstance(rules, Rules):
@@ -117,12 +146,7 @@ class Model:
         answerer = self._answerer(
             Request(top, within=within, exclude=exclude, within_column=within_column)
         )
-        if isinstance(text, Mapping):
-            text = {name: [cell] for name, cell in text.items()}
-        texts = text if hasattr(text, "shape") or isinstance(text, dict) else [text]
-        side = list(dict(answerer.request.side))
-        if len(content := as_content(texts, self._pipeline.training.columns, side)) != 1:
-            raise InputError(f"explain takes one document, not {len(content):,}.")
+        content = _one(text, answerer, "explain")
         return [explanation.to_dict() for explanation in explain(answerer, content)]
 
     def info(self) -> dict[str, Any]:
@@ -135,7 +159,7 @@ class Model:
 
 
 def load(path: FilePath, *, embeddings: FilePath | None = None) -> Model:
-    """Opens a model by memory map. `embeddings` says where its encoder is, if that has moved."""
+    """Opens a model file. `embeddings` says where its encoder is, if that has moved."""
     return Model(*file.read(path, embeddings))
 
 

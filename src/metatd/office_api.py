@@ -1,10 +1,9 @@
-"""The Python twins of audit, merge, totals and migrate. Each gives a data frame.
+"""The Python twins of check, audit, merge, totals and migrate.
 
 Rows are a data frame, a dict of columns, a file's path, or a list of texts beside their `labels`.
-The answer is a pandas frame where the rows were one, and otherwise a Polars one.
+A frame that is returned is a pandas one where the rows were, and otherwise a Polars one.
 """
 
-from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -15,19 +14,24 @@ from metatd.core.files import FilePath
 from metatd.core.jobs.choice import executor_for
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
-from metatd.io.cells import as_labels
-from metatd.io.documents.reading import Reading
-from metatd.io.frames import CodedRows, as_frame, open_rows
-from metatd.io.python_data import column_names, listed
+from metatd.io.frames import (
+    CodedRows,
+    Names,
+    as_frame,
+    batches_of,
+    reading_of,
+    with_labels,
+)
 from metatd.io.tables.whole import is_path
-from metatd.io.taxonomies.reading import read_taxonomy
+from metatd.io.taxonomies.draft import Hints
+from metatd.io.taxonomies.reading import read_sources, read_taxonomy
 from metatd.io.writers import Sheet
 from metatd.labelling.concordances import ConcordanceHints
 from metatd.labelling.index_entries import IndexHints
 from metatd.labelling.labeller import Labeller
 from metatd.labelling.rows import merged
 from metatd.model.request import Request, check_precision
-from metatd.office import auditing, editions
+from metatd.office import auditing, checking, editions
 from metatd.office.coded_file import CodedFile
 from metatd.office.ledger import Ledger
 from metatd.office.merging import merged_sheet
@@ -38,38 +42,36 @@ from metatd.training.inputs import Inputs, refuse_if_trained_on
 from metatd.training.options import Options, takes_options
 from metatd.training.precedent import Precedent
 
-Names = str | Iterable[str]
 
-
-def _reading(remembered: Columns, **given: Any) -> Reading:
-    lists = {name: list(as_labels(given.pop(name, ()), "")) for name in ("text", "label", "field")}
-    return Reading(
-        remembered.overridden(**lists, **given),
-        text_remembered=not lists["text"],
-        labels_remembered=not lists["label"],
-        id_remembered=not given.get("id"),
-        remembered=tuple(role for role in Reading.remembered if not (given | lists).get(role)),
+def check(
+    data: Any = None,
+    labels: Any = None,
+    taxonomy: Any = None,
+    *,
+    text: Names = (),
+    label: Names = (),
+    field: Names = (),
+    merge_duplicates: bool = False,
+    unknown_labels: str = "stop",
+    uncodable: str | None = None,
+    concordance: Any = None,
+    old_taxonomy: Any = None,
+) -> dict[str, Any]:
+    """What `metatd check --json` prints. Unknown labels are counted, and raise no error."""
+    known, drafts = (None, []) if taxonomy is None else read_sources([taxonomy], Hints(), False)
+    between = None
+    if concordance is not None or old_taxonomy is not None:
+        between = editions.editions_of(known, concordance, old_taxonomy, needs_concordance=False)
+    label = label if labels is None else "label"
+    reading = reading_of(
+        Columns(merge_duplicates=merge_duplicates), text=text, label=label, field=field
     )
-
-
-def _with_labels(data: Any, labels: Any) -> Any:
-    if labels is None:
-        return data
-    if is_path(data):
-        raise InputError("A file holds its own labels. Name their column with label=.")
-    if hasattr(data, "assign"):
-        return data.assign(label=listed(labels, "labels"))
-    names = column_names(data)
-    columns = (
-        {name: listed(data[name], "texts") for name in names}
-        if names
-        else {"text": listed(data, "texts")}
-    )
-    return columns | {"label": listed(labels, "labels")}
-
-
-def _documents(source: Any, reading: Reading) -> Iterable[Documents]:
-    return (batch for batch, _ in open_rows(source, reading).batches)
+    batches = None
+    if data is not None:
+        batches = merged(batches_of(with_labels(data, labels), reading), reading.columns)
+    labeller = Labeller(known, unknown_labels).with_uncodable(uncodable)
+    code_list, facts = checking.check(labeller, drafts, between, batches, reading.columns)
+    return code_list | facts
 
 
 @takes_options
@@ -99,9 +101,9 @@ def audit(
     page, known = report and Report(report), like if model is None else model
     pipeline = known and (known if isinstance(known, Model) else load(known))._pipeline
     earlier = Precedent.of(pipeline) if pipeline else Precedent()
-    chosen, data = earlier.options.overridden(options), _with_labels(data, labels)
+    chosen, data = earlier.options.overridden(options), with_labels(data, labels)
     label = label if labels is None else "label"
-    reading = _reading(earlier.columns, text=text, label=label, field=field, group=group)
+    reading = reading_of(earlier.columns, text=text, label=label, field=field, group=group)
     columns, classes = (
         reading.columns,
         earlier.taxonomy if taxonomy is None else read_taxonomy(taxonomy),
@@ -130,7 +132,7 @@ def merge(coded: Any, ledger: FilePath, *, text: Names = (), id: str | None = No
     """What predict, audit or migrate wrote, with the label that stands for each row."""
     with closing(Ledger(ledger)) as opened:
         columns, standing = opened.columns(Columns()), Standing.of(opened)
-    rows = CodedFile(coded, _reading(columns, text=text, id=id), columns.field)
+    rows = CodedFile(coded, reading_of(columns, text=text, id=id), columns.field)
     return as_frame(merged_sheet(rows, standing), coded)
 
 
@@ -158,18 +160,18 @@ def totals(
     request = Request(
         within=within, exclude=exclude, within_column=within_column, rules=model.read_rules(rules)
     )
-    reading = _reading(pipeline.training.columns, text=text, label=label, weight=weight)
+    reading = reading_of(pipeline.training.columns, text=text, label=label, weight=weight)
     reading = replace(reading, side=request.side)
     if isinstance(sample, tuple):
         sample, reading = (
-            _with_labels(*sample),
+            with_labels(*sample),
             replace(reading, columns=reading.columns.overridden(label=["label"])),
         )
     refuse_if_trained_on(
         pipeline, [sample] * is_path(sample), "The sample must be rows that it has not seen."
     )
-    rows = _documents(data, replace(reading, labelled=False, weighs_unlabelled=True))
-    coded = None if sample is None else merged(iter(_documents(sample, reading)), reading.columns)
+    rows = batches_of(data, replace(reading, labelled=False, weighs_unlabelled=True))
+    coded = None if sample is None else merged(batches_of(sample, reading), reading.columns)
     with executor_for(threads) as executor:
         result = totals_of(pipeline, rows, coded, depth, request, executor)
     if page:
@@ -201,17 +203,17 @@ def migrate(
     page, chosen, data = (
         report and Report(report),
         Options().overridden(options),
-        _with_labels(data, labels),
+        with_labels(data, labels),
     )
     check_precision(precision)
     hints = ConcordanceHints(concordance_old, concordance_new)
     between = editions.editions_of(
         None if taxonomy is None else read_taxonomy(taxonomy), concordance, old_taxonomy, hints
     )
-    reading = _reading(Columns(), text=text, label=label, field=field)
+    reading = reading_of(Columns(), text=text, label=label, field=field)
     columns, labeller = reading.columns, Labeller(between.taxonomy).with_uncodable(chosen.uncodable)
     entries = Precedent().index_from(index, IndexHints(), columns, labeller, Inputs())
-    done = None if coded is None else Documents.join(labeller.resolve(_documents(coded, reading)))
+    done = None if coded is None else Documents.join(labeller.resolve(batches_of(coded, reading)))
     rows = CodedRows.read(data, reading)
     with executor_for(threads) as executor:
         result = editions.migrate(

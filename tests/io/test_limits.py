@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ import polars as pl
 import pytest
 from support.reading import documents
 from support.shop import write_csv
+from support.systems import needs_posix
 
 import metatd
 from metatd.data.columns import Columns
@@ -46,9 +46,12 @@ def test_a_full_standard_output(command):
         assert "No space left" in failure(command, "shop.metatd", "test.csv", stdout=full)
 
 
+@needs_posix
 @pytest.mark.usefixtures("shop_files")
 @pytest.mark.parametrize("output", ["out.parquet", "out.xlsx"])
 def test_no_room_for_temporary_files(output):
+    import resource
+
     Path("scratch").mkdir()
     message = failure(
         *("predict", "shop.metatd", "train.csv", "-o", output),

@@ -18,6 +18,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from support.serving import client_of, serving, started
 from support.shop import write_csv
+from support.systems import needs_posix
 
 import metatd
 from metatd.data.documents import Texts
@@ -235,6 +236,7 @@ def test_a_client_may_burst_and_then_keeps_to_the_rate(monkeypatch):
     assert passed == [*range(17), *range(18, 80, 2)]
 
 
+@needs_posix
 def test_it_is_not_ready_without_its_ledger(model_file, tmp_path):
     with serving(model_file, "--ledger", tmp_path / "l.db", "--token", "secret") as address:
         assert client_of(address).get("ready").json() == {"status": "ready"}
@@ -242,6 +244,7 @@ def test_it_is_not_ready_without_its_ledger(model_file, tmp_path):
         assert client_of(address).get("ready").status_code == 503
 
 
+@needs_posix
 def test_a_stop_lets_a_request_finish_and_leaves_nothing(model_file, tmp_path, monkeypatch):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))

@@ -1,34 +1,44 @@
 """The `metatd` command."""
 
+import io
 import logging
-import signal
+import os
 import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import metatd
+from metatd.cli.commands import COMMANDS
 from metatd.cli.console import Messages
 from metatd.cli.flags import with_flag_groups
+from metatd.core.signals import on_termination
 from metatd.io.writers import NO_ROOM, give_up_output
 
 USER_ERROR, OUR_FAULT = 2, 1
-COMMANDS = (
-    *("train", "predict", "classify", "evaluate", "calibrate", "check", "audit", "serve"),
-    *("merge", "totals", "migrate", "compare", "info", "demo"),
-)
 
 
-def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
-    """Each command is the function of its name, in the module of its name."""
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+def application(asked: str = "") -> typer.Typer:
+    """Each command is the function of its name, in the module of its name.
+
+    If one is `asked` for, no other is imported.
+    """
+    alone = any(asked in group for group in COMMANDS.values())
+    app = typer.Typer(
+        no_args_is_help=True, add_completion=not alone, pretty_exceptions_enable=False
+    )
     app.callback()(_common)
-    for name in commands:
-        app.command()(with_flag_groups(getattr(import_module(f"metatd.cli.{name}"), name)))
+    for title, group in COMMANDS.items():
+        for name, example in group.items():
+            if name == asked or not alone:
+                command = getattr(import_module(f"metatd.cli.{name}"), name)
+                app.command(
+                    short_help=f"\b\n{command.__doc__}\n$ metatd {example}",  # \b keeps the lines.
+                    epilog=f"$ metatd {example}",
+                    rich_help_panel=title,
+                )(with_flag_groups(command))
     return app
 
 
@@ -47,32 +57,22 @@ def _common(
     """File text into large taxonomies. Start with: metatd demo"""
 
 
-@contextmanager
-def _unwinding_on_termination() -> Iterator[None]:
-    """By default these signals end Python on the spot, which would leave a draft on disk."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    in_main = threading.current_thread() is threading.main_thread()
-    numbers = [n for n in numbers if in_main and signal.getsignal(n) == signal.SIG_DFL]
-    for number in numbers:
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
-
-
 def main(arguments: Sequence[str] | None = None) -> None:
+    if os.name == "nt" and "PYTHONIOENCODING" not in os.environ:
+        # A pipe or a file would get a code page that lacks most letters.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     log, messages = logging.getLogger("metatd"), Messages()
     level = log.level
     log.addHandler(messages)
     log.setLevel(logging.INFO)
     try:
-        with _unwinding_on_termination():
-            # Only the command that is asked for is imported.
-            first = (sys.argv[1:] if arguments is None else arguments)[:1]
-            named = [name for name in first if name in COMMANDS]
-            application(named or COMMANDS)(arguments, prog_name="metatd")
+        # By default such a signal ends Python on the spot, which would leave a draft on disk.
+        with on_termination(lambda number: sys.exit(128 + number)):
+            words = sys.argv[1:] if arguments is None else arguments
+            # Typer would take a text's * and ~ for file names.
+            application(*words[:1])(arguments, prog_name="metatd", windows_expand_args=False)
     except metatd.MetatdError as error:
         log.error(error)
         sys.exit(USER_ERROR)

@@ -7,6 +7,7 @@ from metatd.cli.console import say_json, say_summary
 from metatd.cli.flags import (
     DataArguments,
     Json,
+    Like,
     ReportFile,
     TableOutputFlags,
     Threads,
@@ -33,12 +34,7 @@ def audit(
         str | None,
         flag("--model", metavar="MODEL", help="Judge by this model, which has not seen the rows."),
     ] = None,
-    like: Annotated[
-        str | None,
-        flag(
-            metavar="MODEL", help="Take this model's options, columns and taxonomy, unless given."
-        ),
-    ] = None,
+    like: Like = None,
     json: Json = False,
     report: ReportFile = None,
     documents: TrainingRowFlags,
@@ -53,11 +49,12 @@ def audit(
         Report(report, [*sources, output.path]) if report else None,
         given_options(settings),
     )
+    encoder = given.pop("embeddings", None) if model else None
     if model and (like or given or classes.files or entries.index):
         raise InputError(
             "With --model nothing is trained, so the taxonomy and the options are its own."
         )
-    pipeline = file.read(model or like or "").pipeline if model or like else None
+    pipeline = file.read(model or like or "", encoder).pipeline if model or like else None
     earlier = Precedent.of(pipeline) if pipeline else Precedent()
     if pipeline and model:
         refuse_if_trained_on(

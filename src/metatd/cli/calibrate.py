@@ -1,16 +1,15 @@
 """`metatd calibrate`."""
 
 import logging
-from typing import Annotated
 
 from metatd.cli.flags import (
     DataArguments,
     EncoderPlace,
     LabelledFlags,
     ModelArgument,
+    ModelOutput,
     SearchFlags,
     Threads,
-    flag,
 )
 from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
@@ -28,7 +27,7 @@ def calibrate(
     *,
     model: ModelArgument,
     data: DataArguments,
-    output: Annotated[str, flag("--output", "-o", metavar="MODEL", help="The file to write.")],
+    output: ModelOutput,
     asked: SearchFlags,
     documents: LabelledFlags,
     threads: Threads = None,

@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import glob
 import inspect
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
@@ -24,11 +26,34 @@ from metatd.scoring.rules import Rules
 Number = TypeVar("Number", int, float)
 
 
-def flag(*names: str, help: str, metavar: str | None = None, panel: str | None = None) -> Any:
-    # A switch has no metavar, and Typer would show it as taking a <bool>.
+def flag(
+    *names: str,
+    help: str,
+    metavar: str | None = None,
+    panel: str | None = None,
+    choices: Iterable[str] = (),
+) -> Any:
+    """`choices` are for the shell to complete."""
     return typer.Option(
-        *names, help=help, metavar=metavar or "", rich_help_panel=panel, show_default=False
+        *names,
+        help=help,
+        metavar=metavar or "",  # A switch has none, and Typer would show it as taking a <bool>.
+        rich_help_panel=panel,
+        show_default=False,
+        autocompletion=(lambda: list(choices)) if choices else None,
     )
+
+
+def files_argument(metavar: str, help: str) -> Any:
+    def expand(paths: list[str] | None) -> list[str]:
+        """Windows's shells leave wildcards to the program."""
+        found = []
+        for path in paths or ():
+            pattern = glob.escape(path).replace("[*]", "*").replace("[?]", "?")
+            found += sorted(glob.glob(pattern)) or [path]  # noqa: PTH207
+        return found
+
+    return typer.Argument(metavar=metavar, help=help, callback=expand if os.name == "nt" else None)
 
 
 def numbers(listed: str | None, flag: str, kind: Callable[[str], Number]) -> list[Number]:
@@ -64,7 +89,7 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
 LARGE_RUNS = "Large runs"
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A file from `metatd train`.")]
 DataArguments = Annotated[
-    list[str], typer.Argument(metavar="DATA...", help="Document files; - is standard input.")
+    list[str], files_argument("DATA...", "Document files; - is standard input.")
 ]
 Threads = Annotated[int | None, flag(metavar="N", help="Default: one per core.")]
 EncoderPlace = Annotated[
@@ -75,6 +100,11 @@ Scheduler = Annotated[
 ]
 ReportFile = Annotated[
     str | None, flag("--report", metavar="FILE", help="Write an HTML report too.")
+]
+ModelOutput = Annotated[str, flag("--output", "-o", metavar="MODEL", help="The file to write.")]
+Like = Annotated[
+    str | None,
+    flag(metavar="MODEL", help="Take this model's options, columns and taxonomy, unless given."),
 ]
 Json = Annotated[bool, flag("--json", help="Print JSON.")]
 
@@ -87,7 +117,11 @@ class TableOutputFlags:
     ] = None
     output_format: Annotated[
         str | None,
-        flag(metavar="NAME", help=f"{', '.join(TABLE_WRITERS)}. Default: the file's, or csv."),
+        flag(
+            metavar="NAME",
+            help=f"{', '.join(TABLE_WRITERS)}. Default: the file's, or csv.",
+            choices=TABLE_WRITERS,
+        ),
     ] = None
 
     @property
@@ -186,11 +220,7 @@ class AnswerFlags(SearchFlags):
         return dataclasses.replace(super().request(pipeline, top), **asked)  # type: ignore[arg-type]
 
 
-_DOCUMENTS = "Document files"
-
-
-def _of_documents(*names: str, help: str, metavar: str | None = None) -> Any:
-    return flag(*names, help=help, metavar=metavar, panel=_DOCUMENTS)
+_of_documents = functools.partial(flag, panel="Document files")
 
 
 @dataclass(frozen=True)
@@ -207,7 +237,9 @@ class DocumentFlags:
     encoding: Annotated[str | None, _of_documents(metavar="NAME", help="Default: UTF-8.")] = None
     format: Annotated[
         str | None,
-        _of_documents(metavar="NAME", help=f"{', '.join(FORMATS)}. Default: recognised."),
+        _of_documents(
+            metavar="NAME", help=f"{', '.join(FORMATS)}. Default: recognised.", choices=FORMATS
+        ),
     ] = None
     label_separator: Annotated[
         str | None, _of_documents(metavar="TEXT", help="Between labels in one cell. Default: |")

@@ -43,7 +43,7 @@ def migrate(
         float,
         flag(
             metavar="SHARE",
-            help="The least probability of a successor that needs no review. Default: 0.9.",
+            help="Mark a split code's rows auto where they are this likely. Default: 0.9.",
         ),
     ] = editions.SURE,
     json: Json = False,

@@ -52,7 +52,11 @@ def predict(
     ] = None,
     output_format: Annotated[
         str | None,
-        flag(metavar="NAME", help=f"{', '.join(OUTPUT_FORMATS)}. Default: the file's, or csv."),
+        flag(
+            metavar="NAME",
+            help=f"{', '.join(OUTPUT_FORMATS)}. Default: the file's, or csv.",
+            choices=OUTPUT_FORMATS,
+        ),
     ] = None,
     top: Annotated[
         int | None, flag(metavar="K", help="Suggestions per document. Default: 5 in JSON, else 0.")

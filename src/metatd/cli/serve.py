@@ -1,35 +1,22 @@
 """`metatd serve`."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import typer
 
-from metatd.cli.flags import DocumentFlags, EncoderPlace, RuleFlags, flag
-from metatd.core.errors import InputError, import_extra, quote, some
-from metatd.core.files import check_output
-from metatd.core.jobs.executor import Executor
-from metatd.model.answering import Answerer
-from metatd.model.pipeline import Pipeline
-from metatd.model.request import Request, check_precision
-from metatd.office.coded_file import CodedFile
-from metatd.office.desk import Desk
-from metatd.office.feedback import Feedback
-from metatd.office.ledger import Ledger
-from metatd.office.mirror import Mirror, ledger_beside
+from metatd.cli.flags import DocumentFlags, EncoderPlace, RuleFlags, files_argument, flag
+from metatd.core.errors import InputError, WorkerError, quote
 from metatd.office.ordering import ORDERS
-from metatd.office.queue import Plan, Queue
+from metatd.service import launch
 
 log = logging.getLogger(__name__)
 
 
-def _of_review(metavar: str, help: str) -> Any:
-    return flag(metavar=metavar, help=help, panel="Review")
+def _of_review(metavar: str, help: str, choices: Iterable[str] = ()) -> Any:
+    return flag(metavar=metavar, help=help, panel="Review", choices=choices)
 
 
 @dataclass(frozen=True)
@@ -48,7 +35,7 @@ class ReviewFlags:
         list[str] | None, _of_review("COLUMN", "It tells rows with one text apart. Repeatable.")
     ] = None
     order: Annotated[
-        str | None, _of_review("NAME", f"{ORDERS[0]} (default), {', '.join(ORDERS[1:])}.")
+        str | None, _of_review("NAME", f"{ORDERS[0]} (default), {', '.join(ORDERS[1:])}.", ORDERS)
     ] = None
     double_share: Annotated[
         float | None, _of_review("SHARE", "Of the rows, to be coded twice.")
@@ -100,9 +87,7 @@ class RunningFlags:
 
 def serve(
     *,
-    models: Annotated[
-        list[str], typer.Argument(metavar="MODEL...", help="Files from `metatd train`.")
-    ],
+    models: Annotated[list[str], files_argument("MODEL...", "Files from `metatd train`.")],
     rules_for: Annotated[
         list[str] | None, flag(metavar="NAME=FILE", help="As --rules, for any of the models.")
     ] = None,
@@ -116,152 +101,20 @@ def serve(
     embeddings: EncoderPlace = None,
 ) -> None:
     """Serve models as a web page and as APIs, and a queue of rows to review."""
-    import_extra("uvicorn", "serve")
-    from metatd.service.server import WorkerError, run
-
-    if asked.review is not None and asked.ledger is None and asked.corrections is None:
-        raise InputError("--review and --ledger (or --corrections) go together.")
-    alone = {"reviewers": None, "ledger": None, "precision": None, "key": asked.key or None}
-    if asked.review is None and replace(asked, **alone) != ReviewFlags():  # type: ignore[arg-type]
-        raise InputError("--corrections, --key, --order and the shares are about a --review.")
-    if running.log_texts and not running.access_log:
-        raise InputError("--log-texts needs an --access-log.")
-    check_precision(asked.precision)
-    names = [Path(model).stem for model in models]
-    files = _Files(
-        models,
-        embeddings,
-        _by_model("--rules", overruling.rules, rules_for, names),
-        _by_model("--ledger", asked.ledger, ledger_for, names),
-    )
-    asked = replace(asked, ledger=files.ledgers.get(names[0]))
-    opener = partial(_application, files, running, asked, overruling, documents)
+    rules, ledgers = _pairs("--rules-for", rules_for), _pairs("--ledger-for", ledger_for)
+    given = vars(running) | vars(asked) | vars(overruling) | vars(documents)
+    settings = {name: value for name, value in given.items() if value is not None}
     try:
-        run(opener, running.host, running.port, running.workers)
+        launch.serve(models, rules_for=rules, ledger_for=ledgers, embeddings=embeddings, **settings)
     except WorkerError as error:
         log.error(error)
         raise typer.Exit(1) from error
 
 
-class _Files(NamedTuple):
-    models: list[str]
-    embeddings: str | None
-    rules: dict[str, str]  # By model, as is the next.
-    ledgers: dict[str, str]
-
-
-def _by_model(
-    flag: str, first: str | None, pairs: list[str] | None, names: list[str]
-) -> dict[str, str]:
-    files = {} if first is None else {names[0]: first}
+def _pairs(flag: str, pairs: list[str] | None) -> dict[str, str]:
+    files: dict[str, str] = {}
     for name, _, path in (pair.partition("=") for pair in pairs or ()):
-        if name not in names or not path or name in files:
-            raise InputError(
-                f"{flag}-for takes NAME=FILE, once for each of {some(names)}, not {quote(name)}."
-            )
+        if not path or name in files:
+            raise InputError(f"{flag} takes NAME=FILE, once for each model, not {quote(name)}.")
         files[name] = path
     return files
-
-
-@contextmanager
-def _application(
-    files: _Files,
-    running: RunningFlags,
-    asked: ReviewFlags,
-    overruling: RuleFlags,
-    documents: DocumentFlags,
-    shared: Path | None,
-) -> Iterator[Any]:
-    """Each worker opens its own."""
-    for package in ("fastapi", "prometheus_client"):
-        import_extra(package, "serve")
-    from metatd.service.access import Access, read_reviewers
-    from metatd.service.app import make_app
-    from metatd.service.context import Context
-    from metatd.service.gathering import Gathering
-    from metatd.service.limits import MAX_BODY, Limits
-    from metatd.service.monitoring import Monitor
-    from metatd.service.shelf import Shelf, Source
-
-    reviewers = read_reviewers(asked.reviewers) if asked.reviewers else {}
-    names = running.allow_host or ()
-    access = Access(running.host, running.token, names, reviewers, running.url, running.open_apis)
-    limits = Limits(MAX_BODY if running.max_bytes is None else running.max_bytes, running.max_rate)
-    inputs = [
-        *files.models,
-        *files.rules.values(),
-        asked.review,
-        asked.reviewers,
-        asked.corrections,
-    ]
-    if running.access_log not in (None, "-"):
-        check_output(str(running.access_log), [*inputs, *files.ledgers.values()])
-    if len({Path(path).resolve() for path in files.ledgers.values()}) < len(files.ledgers):
-        raise InputError("Each model needs a ledger of its own.")
-    reading = overruling.rules_encoding, overruling.rules_sheet
-    sources = [
-        Source(path, None if n else files.embeddings, files.rules.get(Path(path).stem), *reading)
-        for n, path in enumerate(files.models)
-    ]
-    shelf = Shelf(sources, shared)
-    with ExitStack() as stack:
-        monitor = Monitor(running.access_log, running.log_texts, shared)
-        stack.callback(monitor.close)
-        first, desk, feedback = shelf.get(), None, {}
-        if asked.review:
-            desk = _open_desk(
-                files.models[0], first.in_ledger, first.pipeline, asked, documents, stack
-            )
-            own = stack.enter_context(closing(Ledger(desk.ledger.path)))
-            feedback[first.name] = Feedback(own, desk.mirror)
-        for name in files.ledgers.keys() - feedback.keys():
-            check_output(path := files.ledgers[name], inputs)
-            feedback[name] = Feedback(stack.enter_context(closing(Ledger(path, create=True))))
-        del first  # Or its memory would outlast its replacement.
-        context = Context(shelf, Gathering(monitor), feedback, asked.precision, running.url)
-        app = make_app(context, access, limits, monitor, desk)
-        with shelf.watched(monitor.note_reload):
-            yield app
-
-
-def _open_desk(
-    model: str,
-    name: str,
-    pipeline: Pipeline,
-    asked: ReviewFlags,
-    documents: DocumentFlags,
-    stack: ExitStack,
-) -> Desk:
-    own, mirror = pipeline.training.columns, None
-    # With the CSV alone, as in version 1, nothing is mixed in unless it is asked for.
-    checks = asked.check_share if asked.ledger else asked.check_share or 0
-    plan = Plan(
-        asked.order or (ORDERS[0] if asked.ledger else "file"), asked.double_share or 0, checks
-    )
-    for path, other in ((asked.ledger, asked.corrections), (asked.corrections, None)):
-        if path:
-            check_output(path, [model, asked.review, other])
-    if asked.corrections:
-        columns = own.overridden(id=documents.id, label_separator=documents.label_separator)
-        mirror = Mirror(asked.corrections, columns, pipeline.taxonomy, pipeline.uncodable_id)
-    ledger = stack.enter_context(
-        closing(Ledger(asked.ledger or ledger_beside(asked.corrections or ""), create=True))
-    )
-    # The ledger's columns come before the model's, so that a new model finds the same rows.
-    known = ledger.columns(own) if asked.ledger else own
-    if mirror and (asked.key or (asked.ledger and known.field and ledger.note("columns"))):
-        raise InputError(
-            "A corrections file knows a row by its id and text, with no field or --key."
-        )
-    is_fresh = next(ledger.entries(), None) is None
-    fields = () if mirror else tuple(dict.fromkeys([*known.field, *(asked.key or ())]))
-    if asked.key and fields != known.field and not is_fresh:
-        raise InputError(f"The decisions in {ledger.path} were made without that --key.")
-    coded = CodedFile(asked.review, documents.reading(known.changed(field=own.field)), fields)
-    for name in asked.key or ():
-        coded.table.require(name, "--key")
-    if is_fresh and not mirror:
-        coded.with_old_codes_in_key()
-    queue = Queue(coded, Answerer(pipeline, Request()), plan, Executor())
-    ledger.remember(coded.columns)
-    return Desk(queue, ledger, mirror, pipeline, name)

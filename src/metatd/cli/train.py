@@ -6,9 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from metatd.cli.flags import LARGE_RUNS, Scheduler, Threads, TrainingRowFlags, flag
+from metatd.cli.flags import (
+    LARGE_RUNS,
+    Like,
+    ModelOutput,
+    Scheduler,
+    Threads,
+    TrainingRowFlags,
+    files_argument,
+    flag,
+)
 from metatd.cli.training_flags import (
     Development,
     EditionFlags,
@@ -39,22 +46,17 @@ def train(
     *,
     data: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[DATA]...",
-            help="Document files; - is standard input. With none, --like's, or else the names.",
+        files_argument(
+            "[DATA]...",
+            "Document files; - is standard input. With none, --like's, or else the names.",
         ),
     ] = None,
-    output: Annotated[str, flag("--output", "-o", metavar="MODEL", help="The file to write.")],
+    output: ModelOutput,
     documents: TrainingRowFlags,
     classes: TaxonomyFlags,
     entries: IndexFlags,
     change: EditionFlags,
-    like: Annotated[
-        str | None,
-        flag(
-            metavar="MODEL", help="Take this model's options, columns and taxonomy, unless given."
-        ),
-    ] = None,
+    like: Like = None,
     corrections: Annotated[
         list[str] | None, flag(metavar="FILE", help="A ledger or CSV file of decisions.")
     ] = None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, make_dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from metatd.cli.flags import flag
@@ -9,7 +10,7 @@ from metatd.core.errors import InputError
 from metatd.data.columns import Columns
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.taxonomies.draft import LAYOUTS, Draft, Hints
-from metatd.io.taxonomies.reading import read_sources, read_taxonomy
+from metatd.io.taxonomies.reading import read_sources
 from metatd.labelling.concordances import ConcordanceHints
 from metatd.labelling.index_entries import IndexHints
 from metatd.labelling.labeller import Labeller
@@ -18,11 +19,10 @@ from metatd.training.declaring import Option
 from metatd.training.options import OPTIONS
 from metatd.training.precedent import Precedent
 
-_TAXONOMY, _METHOD = "Taxonomy file", "Method"
-
-
-def _of_taxonomy(*names: str, help: str, metavar: str | None = None) -> Any:
-    return flag(*names, help=help, metavar=metavar, panel=_TAXONOMY)
+_METHOD = "Method"
+_of_taxonomy = partial(flag, panel="Taxonomy file")
+_of_index = partial(flag, panel="Coding index")
+_of_editions = partial(flag, panel="A new edition")
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,16 @@ class TaxonomyFlags:
     unknown_labels: Annotated[
         str | None,
         _of_taxonomy(
-            metavar="NAME", help="For labels that it lacks: stop (default), skip, prefix."
+            metavar="NAME",
+            help="For labels that it lacks: stop (default), skip, prefix.",
+            choices=("stop", "skip", "prefix"),
         ),
     ] = None
     taxonomy_layout: Annotated[
-        str | None, _of_taxonomy(metavar="NAME", help=f"{', '.join(LAYOUTS)}. Default: recognised.")
+        str | None,
+        _of_taxonomy(
+            metavar="NAME", help=f"{', '.join(LAYOUTS)}. Default: recognised.", choices=LAYOUTS
+        ),
     ] = None
     taxonomy_id: Annotated[str | None, _of_taxonomy(metavar="COLUMN", help="The ids.")] = None
     taxonomy_parent: Annotated[str | None, _of_taxonomy(metavar="COLUMN", help="The parents.")] = (
@@ -93,10 +98,6 @@ class TaxonomyFlags:
         return Labeller(taxonomy, policy, separator), drafts
 
 
-def _of_index(*, help: str, metavar: str) -> Any:
-    return flag(help=help, metavar=metavar, panel="Coding index")
-
-
 @dataclass(frozen=True)
 class IndexFlags:
     index: Annotated[
@@ -115,10 +116,6 @@ class IndexFlags:
         if self.index is None and hints != IndexHints():
             raise InputError("The flags that describe an index need an --index file.")
         return hints
-
-
-def _of_editions(*, help: str, metavar: str) -> Any:
-    return flag(help=help, metavar=metavar, panel="A new edition")
 
 
 @dataclass(frozen=True)
@@ -152,15 +149,14 @@ class EditionFlags:
     ) -> Editions | None:
         if self == EditionFlags():
             return None
-        if taxonomy and self.old_taxonomy and not self.concordance and not needs_concordance:
-            return Editions(taxonomy, None, ConcordanceHints(), read_taxonomy(self.old_taxonomy))
         hints = (
             self.concordance_old,
             self.concordance_new,
             self.concordance_sheet,
             self.concordance_encoding,
         )
-        return editions_of(taxonomy, self.concordance, self.old_taxonomy, ConcordanceHints(*hints))
+        tables = self.concordance, self.old_taxonomy, ConcordanceHints(*hints)
+        return editions_of(taxonomy, *tables, needs_concordance)
 
 
 def _option_flag(declared: Option) -> Any:
@@ -174,7 +170,8 @@ def _option_flag(declared: Option) -> Any:
     metavar = None if declared.kind is bool else declared.metavar
     kind = str if declared.is_list else declared.kind
     panel = None if declared.name == "method" else _METHOD
-    return Annotated[kind | None, flag(*names, help=f"{help}.", metavar=metavar, panel=panel)]
+    made = flag(*names, help=f"{help}.", metavar=metavar, panel=panel, choices=declared.choices)
+    return Annotated[kind | None, made]
 
 
 def _option_flags(names: Iterable[str]) -> Any:

@@ -25,6 +25,10 @@ class MissingExtraError(MetatdError, ImportError):
     """A feature whose optional packages are not installed."""
 
 
+class WorkerError(MetatdError):
+    """One of a service's workers has ended, and so the whole service does."""
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)

@@ -1,6 +1,7 @@
 """Writing a file whole or not at all."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,10 @@ from typing import IO
 from metatd.core.errors import InputError
 
 FilePath = str | os.PathLike[str]
+
+_ON_WINDOWS = os.name == "nt"  # Where a file cannot be replaced while any program has it open.
+_IN_USE = "it is open in another program, or read-only"
+_PATIENCE = 2  # Seconds, for a virus scanner or a service that is reading it.
 
 
 def check_output(target: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
@@ -21,6 +26,25 @@ def check_output(target: FilePath, inputs: Iterable[FilePath | None] = ()) -> No
     sources = (Path(source) for source in inputs if source is not None)
     if path.exists() and any(source.exists() and source.samefile(path) for source in sources):
         raise InputError(f"{path} is an input of this command. Choose another name for the output.")
+    if _ON_WINDOWS and path.is_file():
+        try:
+            path.open("r+b").close()
+        except PermissionError as error:
+            raise InputError(f"Cannot write {path}: {_IN_USE}.") from error
+
+
+def _move(draft: Path, path: Path) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            draft.replace(path)
+            return
+        except PermissionError as error:
+            if not _ON_WINDOWS:
+                raise
+            if time.monotonic() > deadline:
+                raise PermissionError(error.errno, _IN_USE) from error
+            time.sleep(0.05)
 
 
 @contextmanager
@@ -35,12 +59,12 @@ def replacing(target: FilePath) -> Iterator[IO[bytes]]:
         draft = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.part")
         try:
             with draft.open("xb") as file:
-                if path.exists():
+                if path.exists() and not _ON_WINDOWS:
                     draft.chmod(path.stat().st_mode)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
+            _move(draft, path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:

@@ -1,14 +1,15 @@
 """Rows from a file or a data frame, and a data frame of them with more columns."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
 from metatd.core.errors import InputError
+from metatd.data.columns import Columns
 from metatd.data.documents import Documents
-from metatd.io.cells import column_key
+from metatd.io.cells import as_labels, column_key
 from metatd.io.documents.formats import open_documents
 from metatd.io.documents.reading import DocumentFile, Reading
 from metatd.io.documents.side_columns import with_side_columns
@@ -20,6 +21,8 @@ from metatd.io.writers import Sheet
 
 log = logging.getLogger(__name__)
 
+Names = str | Iterable[str]
+
 
 def open_rows(source: Any, reading: Reading) -> DocumentFile:
     if is_path(source):
@@ -27,6 +30,38 @@ def open_rows(source: Any, reading: Reading) -> DocumentFile:
     columns = {name: source[name] for name in column_names(source) or ()}
     table = python_table(columns or {"text": listed(source, "texts")}, "the data", ())
     return with_side_columns(from_table(table, reading), reading)
+
+
+def reading_of(remembered: Columns, **given: Any) -> Reading:
+    """From a public function's keywords."""
+    lists = {name: list(as_labels(given.pop(name, ()), "")) for name in ("text", "label", "field")}
+    return Reading(
+        remembered.overridden(**lists, **given),
+        text_remembered=not lists["text"],
+        labels_remembered=not lists["label"],
+        id_remembered=not given.get("id"),
+        remembered=tuple(role for role in Reading.remembered if not (given | lists).get(role)),
+    )
+
+
+def with_labels(data: Any, labels: Any) -> Any:
+    if labels is None:
+        return data
+    if is_path(data):
+        raise InputError("A file holds its own labels. Name their column with label=.")
+    if hasattr(data, "assign"):
+        return data.assign(label=listed(labels, "labels"))
+    names = column_names(data)
+    columns = (
+        {name: listed(data[name], "texts") for name in names}
+        if names
+        else {"text": listed(data, "texts")}
+    )
+    return columns | {"label": listed(labels, "labels")}
+
+
+def batches_of(source: Any, reading: Reading) -> Iterator[Documents]:
+    return (batch for batch, _ in open_rows(source, reading).batches)
 
 
 @dataclass(frozen=True)

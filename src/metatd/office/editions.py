@@ -57,8 +57,10 @@ def editions_of(
     concordance: Any,
     old_taxonomy: Any,
     hints: ConcordanceHints | None = None,
+    needs_concordance: bool = True,
 ) -> Editions:
-    if taxonomy is None or concordance is None:
+    """Where no concordance is needed, the old taxonomy alone will do."""
+    if taxonomy is None or (concordance is None and (needs_concordance or old_taxonomy is None)):
         raise InputError("A change of edition needs a --concordance, and the new --taxonomy.")
     old = None if old_taxonomy is None else read_taxonomy(old_taxonomy)
     return Editions(taxonomy, concordance, hints or ConcordanceHints(), old)

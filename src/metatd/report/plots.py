@@ -1,12 +1,14 @@
 """Plots of a comparison, after Figs. 6 and 7 of the meta-top-down paper."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import cycle
-from typing import IO, Any
+from pathlib import Path
+from typing import Any
 
-from metatd.core.errors import import_extra
+from metatd.core.errors import check_choice, import_extra
+from metatd.core.files import FilePath, check_output, replacing
 
-PLOT_FORMATS = ("png", "svg", "pdf")
+_FORMATS = ("png", "svg", "pdf")
 _TITLES = {
     "accuracy": "Accuracy",
     "micro_f1": "Micro-F1",
@@ -29,9 +31,14 @@ def plain_log_axis(axis: Any) -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def plot_comparison(
-    rows: Sequence[dict[str, Any]], measure: str, file: IO[bytes], format: str
-) -> None:
+def check_plot(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
+    """A wrong name or a missing extra should not show only after hours of training."""
+    check_choice(f"The type of {path}", Path(path).suffix[1:].lower(), _FORMATS)
+    check_output(path, inputs)
+    new_figure(1, 1)
+
+
+def plot_comparison(rows: Sequence[dict[str, Any]], measure: str, path: FilePath) -> None:
     methods = list(dict.fromkeys(row["method"] for row in rows))
     growing = len(rows) > len(methods)
     panels = (
@@ -50,4 +57,5 @@ def plot_comparison(
             plain_log_axis(axes.yaxis)
         axes.grid(alpha=0.3)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
-    figure.savefig(file, format=format, dpi=100)
+    with replacing(path) as file:
+        figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=100)

@@ -18,8 +18,9 @@ from typing import Any
 
 import uvicorn
 
-from metatd.core.errors import InputError
+from metatd.core.errors import InputError, WorkerError
 from metatd.core.jobs.cores import available_threads, blas_within
+from metatd.core.signals import on_termination
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +29,6 @@ _METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # Its library reads this when it i
 
 # From the folder that several workers share, to one's application. It must survive pickling.
 Opener = Callable[[Path | None], AbstractContextManager[Any]]
-
-
-class WorkerError(RuntimeError):
-    """One of several workers has ended, and so the whole service does."""
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -53,6 +50,7 @@ def _serve(app: Any, listener: socket.socket, workers: int, others: list[Any]) -
         access_log=False,
         lifespan="off",
         ws="none",
+        workers=workers,  # On Windows, a shared socket needs another event loop.
         timeout_graceful_shutdown=_LAST_SECONDS,
     )
     server = uvicorn.Server(settings)
@@ -62,14 +60,10 @@ def _serve(app: Any, listener: socket.socket, workers: int, others: list[Any]) -
 
     if others:
         threading.Thread(target=lambda: stop(wait(others)), daemon=True).start()
-    # uvicorn passes the signal on when it is done, which would look like a failure.
-    before = signal.signal(signal.SIGTERM, stop)
     gc.freeze()  # Or each full collection would walk a long queue's millions of objects.
-    try:
-        with blas_within(max(available_threads() // workers, 1)):
-            server.run([listener])
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    # uvicorn passes the signal on when it is done, which would look like a failure.
+    with on_termination(stop), blas_within(max(available_threads() // workers, 1)):
+        server.run([listener])
 
 
 def _work(

@@ -95,7 +95,7 @@ def parse(buffer: bytes | mmap.mmap, origin: str) -> StoredModel:
 
 
 def read(path: FilePath, embeddings: FilePath | None = None) -> StoredModel:
-    """Opens a model by memory map. `embeddings` says where its encoder is, if that has moved."""
+    """`embeddings` says where the model's encoder is, if that has moved."""
     try:
         with Path(path).open("rb") as file:
             return read_open(file, os.fspath(path), embeddings)
@@ -105,8 +105,9 @@ def read(path: FilePath, embeddings: FilePath | None = None) -> StoredModel:
 
 def read_open(file: IO[bytes], origin: str, embeddings: FilePath | None = None) -> StoredModel:
     """The model outlives the file's closing."""
-    empty = os.fstat(file.fileno()).st_size == 0
-    buffer = file.read() if empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    # Windows lets nobody replace or delete a file while it is mapped.
+    mapped = os.name != "nt" and os.fstat(file.fileno()).st_size > 0
+    buffer = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else file.read()
     pipeline, format = parse(buffer, origin)
     if embeddings is not None:
         pipeline = pipeline.with_encoder_at(os.fspath(embeddings))

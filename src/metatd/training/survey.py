@@ -18,7 +18,7 @@ from metatd.training.splits import HELD_OUT
 
 FEW = 3
 # Peak bytes of meta-plus, fitted to the benchmark's runs.
-_BASE_BYTES, _BYTES_PER_ENTRY, _BYTES_PER_CLASS, _BYTES_PER_HELD_OUT = 250e6, 26, 9000, 30_000
+_BASE_BYTES, _BYTES_PER_ENTRY, _BYTES_PER_CLASS, _BYTES_PER_HELD_OUT = 250e6, 19, 9000, 30_000
 
 
 @dataclass

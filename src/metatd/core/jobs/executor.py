@@ -1,11 +1,13 @@
 """Threads for the kernels, which release the GIL. The main thread only waits, so Ctrl-C lands."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any, Protocol, TypeVar
 
 from numpy.typing import NDArray
@@ -22,11 +24,24 @@ Result = TypeVar("Result")
 Shared = TypeVar("Shared")
 
 _WORKER = "metatd-worker"
+_WAKE_SECONDS = 0.1 if os.name == "nt" else None  # Windows hears no Ctrl-C during a wait.
 
 
 def _in_a_worker() -> bool:
     """A pool inside a pool would not hear of Ctrl-C."""
     return threading.current_thread().name.startswith(_WORKER)
+
+
+def _next_in(queue: SimpleQueue[Item]) -> Item:
+    while True:
+        with suppress(Empty):
+            return queue.get(timeout=_WAKE_SECONDS)
+
+
+def _result_of(future: Future[Result]) -> Result:
+    while not wait([future], _WAKE_SECONDS).done:
+        pass
+    return future.result()
 
 
 class Jobs(Protocol):
@@ -74,9 +89,9 @@ class Executor:
             for item in items:
                 pending.append(pool.submit(work, item))
                 if len(pending) > 2 * self.threads:
-                    yield pending.popleft().result()
+                    yield _result_of(pending.popleft())
             while pending:
-                yield pending.popleft().result()
+                yield _result_of(pending.popleft())
 
     def call(self, *works: Callable[[], Result]) -> list[Result]:
         """Side by side. Even one alone leaves the main thread free to hear Ctrl-C."""
@@ -108,7 +123,10 @@ class Executor:
             return
         with self._pool() as pool:
             futures = {pool.submit(jobs.run, job): job for job in order}
-            for future in as_completed(futures):
+            ended = SimpleQueue[Future[Arrays]]()
+            for future in futures:
+                future.add_done_callback(ended.put)
+            for future in (_next_in(ended) for _ in futures):
                 yield futures[future], future.result()
 
 
@@ -123,4 +141,4 @@ def interruptibly(work: Callable[[], Result]) -> Result:
             future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    return future.result()
+    return _result_of(future)

@@ -15,6 +15,7 @@ _Offsets: TypeAlias = NDArray[np.int64]
 _Rows: TypeAlias = tuple[_Offsets, _Indices, _Floats]
 _Solution: TypeAlias = tuple[NDArray[np.uint64], _Offsets, _Floats, bool]
 
+VECTOR_PATH: str
 LANES: int
 PANEL_WIDTH: int
 PANEL_PADDING: int
