@@ -100,16 +100,20 @@ def lowest(arguments: list[str]) -> None:
     call(python, "-m", "pytest", "-n", "auto", "-rfEs", *arguments)
 
 
+def foreign(system: str, arguments: list[str]) -> None:
+    install(["ja"], groups=("foreign",))
+    os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"  # For CMake and Ninja.
+    call("python", "-m", "foreign", system, *arguments, folder=ROOT / "tests")
+
+
 def windows(arguments: list[str]) -> None:
     """Cross-builds with MinGW, and tests under Wine. It needs Debian and micromamba."""
-    install(["ja"], groups=("foreign",))
-    call("python", "-m", "foreign", "windows", *arguments, folder=ROOT / "tests")
+    foreign("windows", arguments)
 
 
 def arm(arguments: list[str]) -> None:
     """Cross-builds for 64-bit Arm, and tests under QEMU. It needs Debian and micromamba."""
-    install(["ja"], groups=("foreign",))
-    call("python", "-m", "foreign", "arm", *arguments, folder=ROOT / "tests")
+    foreign("arm", arguments)
 
 
 def benchmark(arguments: list[str]) -> None:

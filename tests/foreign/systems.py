@@ -17,12 +17,14 @@ VERSION = f"{MAJOR}.{MINOR}"
 
 
 def call(*command, **settings):
-    # Wine's background processes would keep a pipe on standard input open.
-    status = subprocess.run(
-        list(map(str, command)), stdin=subprocess.DEVNULL, **settings
-    ).returncode
-    if status:
-        sys.exit(status)
+    """Through a pipe, since a Python under Wine cannot start with a file as its output."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(list(map(str, command)), **streams, **settings) as process:
+        while piece := process.stdout.read1():
+            sys.stdout.buffer.write(piece)
+            sys.stdout.flush()
+    if process.returncode:
+        sys.exit(process.returncode)
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,7 @@ class System:
             *("--target", self.prefix / self.libraries, f"-Cbuild-dir={self.folder / 'kernels'}"),
             *(f"-Ccmake.define.{name}={value}" for name, value in settings.items()),
             f"-Ccmake.define.NB_SUFFIX={self.suffix}",
+            "--no-build-isolation",  # So that a second run compiles only what has changed.
             env=os.environ | {"SETUPTOOLS_EXT_SUFFIX": self.suffix},
         )
 
