@@ -61,7 +61,7 @@ def train(corpus, method, threads=THREADS, effort=Options.effort):
 
 
 def run_ours(data, corpus, method):
-    pipeline, train_seconds = fastest(lambda: train(corpus, method, effort="quick"), TRAINING_RUNS)
+    pipeline, train_seconds = fastest(lambda: train(corpus, method), TRAINING_RUNS)
     answerer, executor = Answerer(pipeline, Request()), Executor(THREADS)
     queries = [pipeline.query(part) for part in shares_of(data.test.content, executor)]
 
@@ -123,7 +123,7 @@ def timings_of_peer(documents):
 def race(task):
     """Yields each system's name with its results."""
     data = Data(task)
-    corpus = data.corpus(effort="quick")
+    corpus = data.corpus()
     classes = export(data, corpus)
     everyone = ["beam", "meta-plus", *PEERS, *(SMALL_PEERS if task in SMALL else ())]
     for name in os.environ.get("METATD_SYSTEMS", ",".join(everyone)).split(","):

@@ -36,12 +36,12 @@ def fill(page, tables):
     path.write_text(text)
 
 
-def by_system(race, field, form):
+def by_system(race, field, form, systems=SYSTEMS):
     def row(task):
-        return [format(race[task][s][field], form) if s in race[task] else "" for s in SYSTEMS]
+        return [format(race[task][s][field], form) if s in race[task] else "" for s in systems]
 
     return table(
-        ["Task", *SYSTEMS], [[label(task, field), *row(task)] for task in MEASURES if task in race]
+        ["Task", *systems], [[label(task, field), *row(task)] for task in MEASURES if task in race]
     )
 
 
@@ -57,14 +57,12 @@ def ratio(own, field, ours, other):
 
 def headline(measured):
     def cells(own):
-        for system in ("meta-plus from text", "PECOS from text"):
-            quality, training, predicting = (
-                own[system][field] for field in ("quality", *COSTS)[:3]
-            )
-            yield from (f"{quality:.3f}", f"{training:,.1f} s", f"{predicting:,.0f} µs")
+        for field, form in ("train_seconds", "{:,.1f} s"), ("predict_microseconds", "{:,.0f} µs"):
+            for system in "meta-plus from text", "PECOS from text":
+                yield form.format(own[system][field])
 
-    header = ["Task", "metatd", "Training", "A text", "PECOS", "Training", "A text"]
-    return table(header, [[label(task, "quality"), *cells(own)] for task, own in measured.items()])
+    header = ["Task", "metatd trains in", "PECOS", "metatd codes a text in", "PECOS"]
+    return table(header, [[task, *cells(own)] for task, own in measured.items()])
 
 
 def evidence(measured):
@@ -378,6 +376,8 @@ def write_tables(results):
             "size": by_system(race, "megabytes", ",.0f"),
         }
         plot(race)
+        peers = by_system(race, "quality", ".3f", [s for s in SYSTEMS if s != "beam"])
+        fill("README.md", {"peers": peers.replace("meta-plus", "metatd")})
     if "speed" in results:
         tables["ratios"] = speed_ratios(results["speed"]["tasks"])
         fill("README.md", {"headline": headline(results["speed"]["tasks"])})

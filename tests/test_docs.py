@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
+import polars as pl
 import pytest
 import typer
 from support.serving import serving
@@ -19,10 +20,9 @@ from metatd.cli import application
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-# The papers' commands need the corpora and minutes; the benchmark runs them.
-RUNNABLE = [
-    page for page in PAGES if BLOCK.search(page.read_text()) and page.stem not in ("papers", "year")
-]
+# The benchmark runs the papers' commands, which take minutes. The others need published files.
+APART = ("papers", "coding-office", "library", "shop")
+RUNNABLE = [page for page in PAGES if BLOCK.search(page.read_text()) and page.stem not in APART]
 
 
 def name_of(page):
@@ -49,18 +49,26 @@ def test_the_examples_run_in_order(page, cli, shop):
             run_commands(code, cli)
 
 
-def test_the_year_on_the_published_files(cli, corpora, published):
+def follow(path, cli, files):
+    """With the given files, and those that the page shows."""
+    page = (ROOT / "docs" / f"{path}.md").read_text()
+    for name, source in files.items():
+        shutil.copyfile(source, name)
+    for name, content in re.findall(r"^```csv (\S+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+        Path(name).write_text(content)
+    run_commands("".join(code for _, code in BLOCK.findall(page)), cli)
+
+
+def test_the_coding_offices_path(cli, corpora, published):
     editions = corpora / "editions"
-    for name, source in {
+    files = {
         "codes-2017.xlsx": published / "2-6 digit_2017_Codes.xlsx",
         "rows-2017.xlsx": published / "2017_NAICS_Index_File.xlsx",
         "codes-2022.xlsx": editions / "2-6 digit_2022_Codes.xlsx",
         "returns.xlsx": editions / "2022_NAICS_Index_File.xlsx",
         "concordance.csv": editions / "2017_to_2022_NAICS.csv",
-    }.items():
-        shutil.copyfile(source, name)
-    for _, code in BLOCK.findall((ROOT / "docs/year.md").read_text()):
-        run_commands(code, cli)
+    }
+    follow("coding-office", cli, files)
     finished, recoded = (
         pd.read_excel(f"{name}.xlsx", dtype=str, engine="calamine")
         for name in ("finished", "recoded")
@@ -69,6 +77,24 @@ def test_the_year_on_the_published_files(cli, corpora, published):
     assert finished["final_label"].notna().equals(finished["predicted_status"] == "auto")
     assert set(recoded["predicted_label"][recoded["NAICS17"] == "441310"]) == {"441330"}
     assert metatd.load("2022.metatd").predict(["Auto supply stores"])[0].labels == ["441330"]
+
+
+def test_the_librarys_path(cli, corpora, published):
+    for name, source, rows in ("records", "train", 4000), ("recent", "test", 300):
+        records = pl.read_parquet(corpora / "tib" / f"{source}.parquet").sample(rows, seed=0)
+        records.write_parquet(f"{name}.parquet")
+    follow("library", cli, {"bk-concepts.ndjson": published / "bk-concepts.ndjson"})
+    [why] = metatd.load("bk.metatd").explain("Wärmelehre für Ingenieure")
+    assert (why["id"], why["examples"][0]["labels"]) == ("50.38", ["50.38"])
+    assert len(pl.read_excel("suggested.xlsx", engine="openpyxl")) == 300
+
+
+def test_the_shops_path(cli, published):
+    files = {"products.xlsx": "Tools Used.xlsx", "unspsc.xlsx": "UNSPSC Reference.xlsx"}
+    follow("shop", cli, {name: published / source for name, source in files.items()})
+    finished = pd.read_excel("finished.xlsx", dtype=str, engine="calamine").set_index("sku")
+    assert list(finished.loc["A-103", ["final_label", "final_source"]]) == ["27112108", "rule"]
+    assert metatd.load("first.metatd").classify("hammer drill").labels[0].startswith("2711")
 
 
 def run_commands(code, cli):
@@ -82,7 +108,8 @@ def run_commands(code, cli):
                 case ["curl", *arguments, url]:
                     url = url.replace("http://127.0.0.1:8000/", address)
                     command = ["curl", "--noproxy", "*", *arguments, url]
-                    assert b'"score":' in subprocess.check_output(command)
+                    answer = subprocess.check_output(command)
+                    assert b'"score":' in answer or url.endswith("/learn")
                 case [*_, "python3", "run.py", command]:  # These would start the tests anew.
                     assert f"def {command}(" in (ROOT / "run.py").read_text()
                 case _:

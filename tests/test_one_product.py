@@ -54,7 +54,7 @@ def test_a_flag_takes_the_same_in_every_command():
     forms = defaultdict(set)
     for command in PARSED.values():
         for one in command.params:
-            forms[one.opts[0]].add((one.type.name, one.metavar, one.multiple))
+            forms[one.opts[0]].add((one.metavar, one.multiple, getattr(one, "is_flag", False)))
     differing = {flag for flag, own in forms.items() if flag.startswith("-") and len(own) > 1}
     # A model or a table; a column, or with one text its cell; several to read, or one to keep.
     assert differing == {"--output", "--field", "--corrections"}

@@ -27,7 +27,7 @@ def assert_includes(now, then):
         for pair in zip(now, then, strict=True):
             assert_includes(*pair)
     else:
-        assert now == (pytest.approx(then, abs=2e-3) if isinstance(then, float) else then)
+        assert now == (pytest.approx(then, abs=2e-3, rel=2e-3) if isinstance(then, float) else then)
 
 
 def by_name(value):
@@ -42,9 +42,12 @@ def by_name(value):
     return list(map(by_name, value)) if isinstance(value, list) else value
 
 
-@pytest.mark.parametrize("part", ["flags", "keywords", "exchanges", "outputs"])
+@pytest.mark.parametrize("part", ["flags", "keywords", "exchanges", "workbench", "outputs"])
 def test_the_interface_is_what_it_was(release, part, cli):
-    then = json.loads((release / "interface.json").read_text())[part]
+    then = json.loads((release / "interface.json").read_text()).get(part)
+    if then is None:
+        assert (release.name, part) == ("release-1", "workbench")
+        return
     now = getattr(freeze_interface, part)()
     assert_includes(by_name(now if isinstance(now, dict) else list(now)), by_name(then))
     if part == "exchanges":

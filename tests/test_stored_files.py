@@ -8,7 +8,8 @@ from pathlib import Path
 import httpx
 import pytest
 from scipy.sparse import csr_array
-from support.serving import serving
+from support.freeze_interface import MODEL, write_queue
+from support.serving import client_of, serving
 from support.shop import write_csv
 
 import metatd
@@ -60,7 +61,7 @@ def test_a_stored_model_can_be_saved_in_the_present_format(tmp_path):
 def test_every_kind_of_part_that_a_release_stored_is_still_read():
     stored = b"".join(path.read_bytes() for path in MODELS)
     kinds = {kind.decode() for kind in re.findall(rb'"kind":"([^"]+)"', stored)}
-    assert len(kinds) >= 31
+    assert len(kinds) >= 54
     assert all(KINDS.name_of(KINDS.load(kind)) == kind for kind in kinds)
 
 
@@ -87,3 +88,24 @@ def test_stored_corrections_train_and_resume(cli):
     ]
     with serving("m", "--review", "data.csv", "--corrections", "fixes.csv") as address:
         assert httpx.get(f"{address}review", trust_env=False).json()["current"]["id"] == "8"
+
+
+@pytest.mark.parametrize("ledger", sorted(STORED.glob("*/ledger.db")), ids=lambda p: p.parent.name)
+def test_a_stored_ledger_merges_trains_and_resumes(ledger, cli):
+    """It holds what `freeze_interface.workbench` decided, undid, skipped and taught."""
+    shutil.copy(ledger, "ledger.db")
+    texts = write_queue()
+    finished = metatd.merge("queue.csv", "ledger.db")
+    assert finished["final_label", "decided_by"].fill_null("").rows() == [
+        *(("124", "one"), ("", "one"), ("001", "two")),
+        *[("", "")] * 3,
+    ]
+    assert finished["decided_comment"][0] == "=Größe, surely"
+    corrected = ["--id", "key", "--corrections", "ledger.db", "--uncodable", "none"]
+    cli("train", "queue.csv", *corrected, "--method", "rcut", "--cost", "100", "-o", "m")
+    found = metatd.load("m").predict([*texts[:4], "goat cheese"])
+    assert [one.labels for one in found] == [["124"], [], ["001"], ["000"], ["444"]]
+    review = ["--review", "queue.csv", "--id", "key", "--ledger", "ledger.db", "--order", "file"]
+    with serving(MODEL, *review) as address:
+        turn = client_of(address).post("queue/next", json={"reviewer": "one"}).json()
+    assert turn["current"]["id"] == "d"

@@ -1,6 +1,5 @@
 """--fine-tune and the conversion to ONNX, on a tiny network with random weights."""
 
-import json
 import logging
 import shutil
 import subprocess
@@ -8,9 +7,9 @@ import sys
 
 import numpy as np
 import pytest
-from support.by_hand import tokenizer_of
 from support.models import learnt
 from support.shop import ENCODER, make_shop
+from support.tiny_encoder import words_of, write_tiny_encoder
 
 import metatd
 from metatd.core.jobs.checkpoints import Checkpoints
@@ -23,7 +22,7 @@ torch = pytest.importorskip("torch", reason="the tune extra is missing")
 transformers = pytest.importorskip("transformers", reason="the tune extra is missing")
 
 SHOP = make_shop(documents=600, branching=(2, 3))
-WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *sorted({w for t in SHOP.texts for w in t.split()})]
+WORDS = words_of(SHOP.texts)
 
 
 @pytest.fixture
@@ -33,14 +32,7 @@ def published(tmp_path, monkeypatch):
 
     monkeypatch.setattr(huggingface_hub, "cached_assets_path", lambda *names: tmp_path)
     monkeypatch.setattr(tuning, "_RATE", 5e-3)  # It has everything to learn.
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 128, "max_position_embeddings": 256}
-    config = transformers.BertConfig(
-        vocab_size=len(WORDS), num_hidden_layers=1, num_attention_heads=2, **sizes
-    )
-    transformers.BertModel(config).save_pretrained(folder := tmp_path / "published")
-    (folder / "tokenizer.json").write_text(json.dumps(tokenizer_of(WORDS)))
-    return folder
+    return write_tiny_encoder(tmp_path / "published", WORDS)
 
 
 def tuned(published, rows=600, **options):

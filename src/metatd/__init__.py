@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from metatd.core.errors import InputError, MetatdError, MissingExtraError, ModelFileError
 
-__version__ = "2.0.0.dev0"
+__version__ = "2.0.0"
 
 __all__ = [
     "InputError",

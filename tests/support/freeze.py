@@ -2,12 +2,14 @@
 
 From tests/, run: python -m support.freeze [NAME]...
 
-It uses the public interface alone, so any release can run it. It never replaces a file.
+It uses the public interface alone, and never replaces a file.
 """
 
 import json
 import random
 import sys
+import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 from scipy.sparse import csr_array
@@ -15,8 +17,9 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 import metatd
 from support.shop import ENCODER, make_shop
+from support.tiny_encoder import words_of, write_tiny_encoder
 
-STORED = Path(__file__).parent.parent / "stored"
+STORED = Path(__file__).resolve().parent.parent / "stored"
 ODD_TEXTS = ["Straße İstanbul ÉCOLE", "哺乳類の生態を調べる", "running runners ran", "C++ or C#"]
 PAPER_METHODS = [
     *("metatd", "rcut", "scut", "one-vs-rest", "multiclass-svm", "min-score", "product-score"),
@@ -73,9 +76,28 @@ def numbered_features():
     return counter.transform(texts), labels, taxonomy, counter.transform(asked).toarray().tolist()
 
 
+def texts_with_a_field():
+    """With an index, weights, groups, and texts that cannot be coded."""
+    texts, labels, taxonomy, asked = shop_data(documents=400, branching=(3, 4))
+    texts, labels = texts + ["n/a", "don't know"] * 5, labels + ["none"] * 10
+    asked = [*asked[-15:], "N/A", "Goat farm"]
+    sectors = [label[0] for label in labels]
+    options = {"field": "sector", "index": {"goat farm": labels[0]}, "uncodable": "none"}
+    options |= {"weight": [1 + row % 3 for row in range(len(texts))]}
+    options |= {"group": [row // 2 for row in range(len(texts))]}
+    asked = {"text": asked, "sector": sectors[: len(asked)]}
+    return ({"text": texts, "sector": sectors}, labels, taxonomy, asked), options
+
+
+def names_alone():
+    _, _, taxonomy, _ = shop_data(documents=100, branching=(3, 4))
+    return [], [], taxonomy, [f"a {row['name']}" for row in taxonomy]
+
+
 def cases():
     """By name: the data, and the options to train with."""
     large, small = {"documents": 700, "branching": (5, 5, 5)}, {"documents": 300, "noise": 1}
+    few = shop_data(documents=600, branching=(2, 3))
     found = {
         # 125 leaves under 25 parents, so that the beam of 10 prunes.
         "large": (shop_data(**large), {"keep_examples": True}),
@@ -97,6 +119,13 @@ def cases():
             {"embeddings": ENCODER, "features": "paper"},
         ),
         "vectors": (numbered_features(), {}),
+        "office": texts_with_a_field(),
+        "names-alone": (names_alone(), {}),
+        "thorough": (few, {"effort": "thorough", "features": "paper"}),
+        "tuned-encoder": (
+            few,
+            {"fine_tune": write_tiny_encoder(Path("tiny"), words_of(few[0])), "features": "paper"},
+        ),
     }
     for method in PAPER_METHODS:
         options = {"method": method, "features": "paper"}
@@ -122,6 +151,7 @@ def freeze(name, texts, labels, taxonomy, asked, options):
 
 
 if __name__ == "__main__":
-    for name, (data, options) in cases().items():
-        if name in sys.argv[1:] or not sys.argv[1:]:
-            freeze(name, *data, options)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for name, (data, options) in cases().items():
+            if name in sys.argv[1:] or not sys.argv[1:]:
+                freeze(name, *data, options)

@@ -1,4 +1,4 @@
-"""Stores what programs can rely on in this release: flags, keywords, routes, output and pickles.
+"""Stores what programs can rely on in this release: flags, keywords, routes, output, a ledger.
 
 From tests/, run: python -m support.freeze_interface
 """
@@ -6,11 +6,12 @@ From tests/, run: python -m support.freeze_interface
 import inspect
 import json
 import pickle
+import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
-from contextlib import chdir
-from pathlib import Path
+from contextlib import chdir, closing
 
 import httpx
 import typer
@@ -25,7 +26,9 @@ from support.shop import write_csv
 MODEL = STORED / "format-1/large.metatd"
 FUNCTIONS = [
     *(metatd.train, metatd.evaluate, metatd.load, metatd.read_taxonomy, HierarchicalClassifier),
-    *(metatd.Model.predict, metatd.Model.explain, metatd.Model.save),
+    *(metatd.Model.predict, metatd.Model.explain, metatd.Model.save, metatd.Model.classify),
+    *(metatd.audit, metatd.calibrate, metatd.check, metatd.compare, metatd.demo, metatd.merge),
+    *(metatd.migrate, metatd.serve, metatd.totals),
 ]
 
 
@@ -87,6 +90,45 @@ def exchanges():
             yield [route, body, answer.status_code, answer.json()]
 
 
+def lasting(value):
+    """Less what depends on the clock or the release."""
+    if isinstance(value, dict):
+        passing = "at", "rows_per_hour", "team_rows_per_hour", "modification_time", "version"
+        return {key: lasting(item) for key, item in value.items() if key not in passing}
+    return list(map(lasting, value)) if isinstance(value, list) else value
+
+
+def workbench():
+    """As `exchanges`, for the queue and other tools' APIs. Decisions go to ledger.db."""
+    texts = write_queue()
+    review = ["--review", "queue.csv", "--id", "key", "--ledger", "ledger.db", "--order", "file"]
+    with serving(MODEL, *review) as address, httpx.Client(trust_env=False) as client:
+        rows = client.get(f"{address}queue/rows").json()["rows"]
+        a, b, c, d, e, _ = ({"rows": [{"key": row["key"]}], "reviewer": "one"} for row in rows)
+        lesson = {"text": "goat cheese", "subjects": [{"uri": "urn:metatd:large:444"}]}
+        requests = [
+            ("/queue/next", {"reviewer": "one"}),
+            ("/queue/decisions", a | {"labels": ["124"], "comment": "=Größe, surely"}),
+            ("/queue/decisions", a | {"labels": ["123"], "reviewer": "two"}),
+            ("/queue/decisions", b | {"action": "uncodable"}),
+            ("/queue/decisions", c | {"labels": ["001"], "reviewer": "two"}),
+            ("/queue/decisions", d | {"labels": ["222"]}),
+            ("/queue/undo", {"reviewer": "one", "batch": 4}),
+            ("/queue/decisions", e | {"action": "skip"}),
+            ("/queue/rows?reviewer=one", None),
+            ("/v1/projects", None),
+            ("/v1/projects/large/suggest-batch?limit=2", {"documents": [{"text": texts[0]}]}),
+            ("/v1/projects/large/learn", [lesson]),
+            (
+                "/reconcile/large?queries=" + json.dumps({"q": {"query": texts[0], "limit": 1}}),
+                None,
+            ),
+        ]
+        for route, body in requests:
+            answer = client.request("POST" if body else "GET", address + route[1:], json=body)
+            yield [route, body, answer.status_code, lasting(answer.json()) if answer.text else None]
+
+
 def outputs():
     text = write_queue()[0]
     for command, *rest in [
@@ -103,8 +145,11 @@ if __name__ == "__main__":
     target.mkdir()  # Refuses to replace the files of a release.
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         record = {part.__name__: part() for part in (flags, keywords)}
-        record |= {part.__name__: list(part()) for part in (exchanges, outputs)}
-        (target / "decided.csv").write_bytes(Path("decided.csv").read_bytes())
+        record |= {part.__name__: list(part()) for part in (exchanges, workbench, outputs)}
+        with closing(sqlite3.connect("ledger.db")) as ledger:  # The server was killed.
+            ledger.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        for name in ("decided.csv", "ledger.db"):
+            shutil.copy(name, target)
     (target / "interface.json").write_text(json.dumps(record) + "\n")
     taxonomy = metatd.read_taxonomy({"a": "fruit", "p": "fruit"})
     estimator = HierarchicalClassifier(taxonomy, method="beam", cost=2.0)
