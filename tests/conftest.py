@@ -42,7 +42,7 @@ def published():
 def encoder_folder():
     try:
         return locate(ENCODER).folder
-    except metatd.InputError as error:
+    except (metatd.InputError, metatd.MissingExtraError) as error:
         pytest.skip(str(error))
 
 

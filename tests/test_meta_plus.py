@@ -55,7 +55,7 @@ def test_no_held_out_text_is_known_to_the_evidence_that_scores_it(shop, monkeypa
     new = [rows for rows, seen in asked if not set(rows % 900) & set(seen % 900)]
     assert sorted(np.concatenate(new) % 900) == list(range(900))
     assert sum(similarity > 0.95 for similarity in nearest) == len(asked) - len(new) > 0
-    assert len(trained[0 if side_by_side else -1]) == 1800
+    assert len(trained[-1]) == 1800
 
 
 def test_votes_on_paper():

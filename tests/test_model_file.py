@@ -187,7 +187,10 @@ def test_loading_and_predicting_import_no_heavy_library(model, tmp_path):
         "import sys, metatd.cli; metatd.load(sys.argv[1]).predict(['a text']);"
         "print({'sklearn', 'scipy', 'polars'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", program, tmp_path / "m"]) == b"set()\n"
+    assert (
+        subprocess.check_output([sys.executable, "-c", program, tmp_path / "m"], text=True)
+        == "set()\n"
+    )
 
 
 def test_classify_imports_nothing_of_training_or_the_office(model, tmp_path):

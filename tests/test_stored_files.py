@@ -23,11 +23,13 @@ MODELS = sorted(STORED.glob("*/*.metatd"))
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_stored_model_predicts_as_it_did(path, request):
     record = json.loads(path.with_suffix(".json").read_text("utf-8"))
+    if "embeddings" in record["info"]["evidence"]:
+        request.getfixturevalue("encoder_folder")
+    if "tuned encoder" in record["info"]["evidence"]:
+        pytest.importorskip("onnxruntime")
     model, texts = metatd.load(path), record["texts"]
     facts = record["info"].keys() - {"format"}
     assert {fact: model.info()[fact] for fact in facts} == {f: record["info"][f] for f in facts}
-    if "embeddings" in record["info"]["evidence"]:
-        request.getfixturevalue("encoder_folder")
     for prediction in record["predictions"]:
         for suggestion in prediction["suggestions"]:
             # Vector paths round differently.

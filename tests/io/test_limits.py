@@ -19,7 +19,7 @@ from metatd.io.documents.formats import open_documents
 from metatd.io.documents.reading import Reading
 from metatd.io.python_data import as_documents
 
-needs_full_device = pytest.mark.skipif(not Path("/dev/full").exists(), reason="no /dev/full")
+needs_full_device = pytest.mark.skipif(sys.platform != "linux", reason="It needs /dev/full")
 
 
 def failure(*arguments, **settings):

@@ -64,7 +64,7 @@ def test_every_kind_of_row_reaches_the_finished_file(cli, shop):
         ann.decide([ann.next()], action="skip")
         assert ann.next()["cells"] == ["later"]  # It comes back, once there is nothing else.
         downloaded = ann.client.get("queue/finished").content
-    assert "1 are still undecided" in cli("merge", "queue.csv", "--ledger", "l.db").err
+    assert "1 is still undecided" in cli("merge", "queue.csv", "--ledger", "l.db").err
     odd = "120", shop.taxonomy.name("120"), "person", "Ann", "Sure?"
     assert finished(
         cli, "final_label", "final_name", "final_source", "decided_by", "decided_comment"

@@ -115,7 +115,7 @@ def test_a_model_is_replaced_under_load_and_no_request_is_lost(tmp_path, workers
         assert counted["metatd_answers_total", "m", "none"] == len(seen)
         process.terminate()
         assert "is a damaged model" in process.stderr.read()
-        assert process.wait() == 0
+        assert process.wait() == (sys.platform == "win32")  # There, terminate gives no warning.
 
 
 def test_rules_and_a_model_change_only_to_a_pair_that_fits(tmp_path, caplog):

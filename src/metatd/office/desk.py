@@ -81,10 +81,8 @@ class Desk:
         with self._writing():
             known = sum(key in queue.places for key in self.standing)
         left = np.count_nonzero(self.states <= State.disputed)
-        log.info(
-            f"There are {counted(int(to_do.sum()), 'row')} to review, {int(to_do.sum() - left):,} "
-            "done."
-        )
+        rows = int(to_do.sum())
+        log.info(f"The queue has {counted(rows, 'row')} to review, with {rows - left:,} done.")
         if self.standing and not known:
             log.warning(
                 f"No decision in {ledger.path} fits a row of this queue. If it is not a new batch "

@@ -51,7 +51,8 @@ def merged_sheet(coded: CodedFile, standing: Standing) -> Sheet:
         kept = counts["machine"] + counts["unchecked"]
         summary = (
             f"Of {counted(counts.total(), 'row')}, people decided {counts['person']:,}, "
-            f"{kept:,} stand as they were, and {undecided:,} are still undecided"
+            f"{counted(kept, 'stands as it was', 'stand as they were')}, "
+            f"and {counted(undecided, 'is', 'are')} still undecided"
         )
         if counts["disputed"]:
             summary += f", {counts['disputed']:,} of them since two reviewers disagree"
