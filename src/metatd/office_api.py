@@ -36,6 +36,7 @@ from metatd.office.coded_file import CodedFile
 from metatd.office.ledger import Ledger
 from metatd.office.merging import merged_sheet
 from metatd.office.standing import Standing
+from metatd.office.totals import rows_to_count
 from metatd.office.totals import totals as totals_of
 from metatd.report.page import Report
 from metatd.training.inputs import Inputs, refuse_if_trained_on
@@ -170,7 +171,7 @@ def totals(
     refuse_if_trained_on(
         pipeline, [sample] * is_path(sample), "The sample must be rows that it has not seen."
     )
-    rows = batches_of(data, replace(reading, labelled=False, weighs_unlabelled=True))
+    rows = rows_to_count([data], reading)
     coded = None if sample is None else merged(batches_of(sample, reading), reading.columns)
     with executor_for(threads) as executor:
         result = totals_of(pipeline, rows, coded, depth, request, executor)

@@ -16,7 +16,7 @@ from metatd.data.columns import Columns
 from metatd.io.python_data import as_documents
 from metatd.labelling.labeller import Labeller
 from metatd.metrics.bounds import lower_bound
-from metatd.scoring.track_record import Outcomes
+from metatd.scoring.track_record import Outcomes, TrackRecord
 from metatd.training.corpus import read_corpus
 from metatd.training.options import Options
 from metatd.training.splits import Splits
@@ -88,6 +88,24 @@ def test_suppliers_own_words_promise_nothing_about_a_new_supplier(vague_shop):
     found = metatd.evaluate(model, new, shop.test_labels, precision=0.85)
     assert found["auto_precision"] > 0.83
     assert found["auto_share"] == pytest.approx(found["expected_auto_share"], abs=0.12)
+
+
+def test_a_guess_is_not_automatic_though_the_average_could_carry_it():
+    """950 of 1,000 are right, so all of them together would pass for 0.8."""
+    scores, each = np.float32([0.99] * 900 + [0.5] * 60 + [0.01] * 40), np.ones(1000, np.int8)
+    outcomes = Outcomes(scores, each, np.int8([1] * 950 + [0] * 50))
+    record = TrackRecord(1000, 1.0, outcomes, outcomes, scores)
+    promise = record.promise(0.8, False)
+    assert (promise.labels.threshold, promise.share) == (0.5, 0.96)
+    assert record.changed(least_safe=0.0).promise(0.8, False).share == 1
+
+
+def test_predict_counts_its_statuses(cli, vague_model, vague_shop):
+    vague_model.save("m")
+    write_csv("new.csv", [("text",), *zip(vague_shop.test_texts)])
+    said = cli("predict", "m", "new.csv", "--precision", 0.9, "-o", "coded.csv").err
+    statuses = [row["predicted_status"] for row in read_csv("coded.csv")]
+    assert all(f" {statuses.count(status):,} {status}" in said for status in ("auto", "review"))
 
 
 def test_unequal_weights_are_worth_fewer_rows():

@@ -107,3 +107,11 @@ def test_the_command(cli, refused, shop):
     write_csv("few.csv", [("text", "label"), ("a", "000")])
     assert "needs 30" in refused("totals", "shop.metatd", "test.csv", "--sample", "few.csv")
     assert "from 1, the top, to 3" in refused("totals", "shop.metatd", "test.csv", "--depth", "4")
+
+
+@pytest.mark.usefixtures("shop_files")
+def test_a_finished_files_labels_are_not_passed_over_in_silence(cli, shop):
+    write_csv("finished.csv", [("text", "final_label"), *((t, "000") for t in shop.test_texts)])
+    finished, plain = (cli("totals", "shop.metatd", name) for name in ("finished.csv", "test.csv"))
+    assert finished.out == plain.out
+    assert ["final_label is not used" in one.err for one in (finished, plain)] == [True, False]

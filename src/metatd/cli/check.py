@@ -18,7 +18,7 @@ def check(
     data: Annotated[
         list[str] | None,
         files_argument(
-            "[DATA]...",
+            "DATA",
             "Document files; - is standard input. With none, only the taxonomy is checked.",
         ),
     ] = None,

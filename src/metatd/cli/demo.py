@@ -9,7 +9,7 @@ from metatd import demo_api
 
 def demo(
     folder: Annotated[
-        str, typer.Argument(metavar="[FOLDER]", help="Where the files go.")
+        str, typer.Argument(metavar="FOLDER", help="Where the files go.")
     ] = "metatd-demo",
 ) -> None:
     """Code diagnoses into ICD-10-CM, from training to the finished file."""

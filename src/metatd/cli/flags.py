@@ -88,9 +88,7 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 LARGE_RUNS = "Large runs"
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A file from `metatd train`.")]
-DataArguments = Annotated[
-    list[str], files_argument("DATA...", "Document files; - is standard input.")
-]
+DataArguments = Annotated[list[str], files_argument("DATA", "Document files; - is standard input.")]
 Threads = Annotated[int | None, flag(metavar="N", help="Default: one per core.")]
 EncoderPlace = Annotated[
     str | None, flag("--embeddings", metavar="MODEL", help="The model's encoder, if it has moved.")

@@ -1,6 +1,7 @@
 """`metatd predict`."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from metatd.cli.flags import (
     Threads,
     flag,
 )
-from metatd.core.errors import InputError
+from metatd.core.errors import InputError, counted
 from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
 from metatd.core.jobs.executor import Executor
@@ -137,7 +138,12 @@ def _predictions(
     executor: Executor,
     shows_progress: bool,
 ) -> Iterator[tuple[Chunk, list[Prediction]]]:
+    statuses = Counter[str | None]()
     with progress("Predicting" if shows_progress else "") as advance:
         for chunk, answers in answerer.answer_each(contents, executor):
-            yield chunk, predictions_of(answers, answerer)
+            yield chunk, (predictions := predictions_of(answers, answerer))
+            statuses.update(prediction.status for prediction in predictions)
             advance(len(chunk.rows))
+    if answerer.request.precision is not None and statuses:
+        shown = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+        log.info(f"Answered {counted(statuses.total(), 'row')}: {shown}.")

@@ -87,7 +87,7 @@ class RunningFlags:
 
 def serve(
     *,
-    models: Annotated[list[str], files_argument("MODEL...", "Files from `metatd train`.")],
+    models: Annotated[list[str], files_argument("MODEL", "Files from `metatd train`.")],
     rules_for: Annotated[
         list[str] | None, flag(metavar="NAME=FILE", help="As --rules, for any of the models.")
     ] = None,

@@ -1,6 +1,5 @@
 """`metatd totals`."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from metatd.cli.flags import (
@@ -15,9 +14,9 @@ from metatd.cli.flags import (
     flag,
 )
 from metatd.core.jobs.choice import executor_for
-from metatd.io.documents.formats import rows_in
 from metatd.io.writers import Sheet
 from metatd.labelling.rows import documents_in
+from metatd.office.totals import rows_to_count
 from metatd.office.totals import totals as totals_of
 from metatd.report.page import Report
 from metatd.storage import file
@@ -53,7 +52,7 @@ def totals(
         pipeline, filter(None, [sample]), "The sample must be rows that it has not seen."
     )
     reading = documents.reading_for(pipeline, request := asked.request(pipeline))
-    rows = rows_in(data, replace(reading, labelled=False, weighs_unlabelled=True))
+    rows = rows_to_count(data, reading)
     coded = documents_in([sample], reading) if sample else None
     with executor_for(threads) as executor:
         result = totals_of(pipeline, rows, coded, depth, request, executor)

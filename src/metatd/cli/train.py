@@ -47,7 +47,7 @@ def train(
     data: Annotated[
         list[str] | None,
         files_argument(
-            "[DATA]...",
+            "DATA",
             "Document files; - is standard input. With none, --like's, or else the names.",
         ),
     ] = None,

@@ -72,7 +72,8 @@ class Tally:
             self.examples.append(example)
 
     def __str__(self) -> str:
-        return "; ".join(self.examples + ["..."] * (self.count > len(self.examples)))
+        more = self.count - len(self.examples)
+        return "; ".join(self.examples + [f"and {more:,} more"] * (more > 0))
 
 
 @contextmanager

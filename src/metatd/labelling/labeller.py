@@ -145,7 +145,7 @@ class Labeller:
         shown = [
             f"{self._matcher.advice(x)} in {self.first_rows[x]}" for x in islice(self.unknown, most)
         ]
-        return "; ".join(shown + ["..."] * (len(self.unknown) > most))
+        return str(Tally(len(self.unknown), shown))
 
     def refusal(self) -> str:
         remedy = (

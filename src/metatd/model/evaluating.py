@@ -52,7 +52,8 @@ def measures_of(
     if misses and not extras.quiet:
         log.warning(
             f"The model does not know {counted(misses, 'true label')}, which count as misses: "
-            f"{some(ids[number] for number in marking.unknown)}."
+            f"{some(ids[number] for number in marking.unknown)}. If they are another scheme's, "
+            "name the right column with --label."
         )
     measures = {
         **marking.evaluation.measures(),

@@ -83,6 +83,10 @@ class Desk:
         left = np.count_nonzero(self.states <= State.disputed)
         rows = int(to_do.sum())
         log.info(f"The queue has {counted(rows, 'row')} to review, with {rows - left:,} done.")
+        if checks := int(np.count_nonzero(queue.is_check)):
+            log.info(
+                f"That includes {counted(checks, 'automatic answer')}, as a check on the rest."
+            )
         if self.standing and not known:
             log.warning(
                 f"No decision in {ledger.path} fits a row of this queue. If it is not a new batch "

@@ -13,7 +13,8 @@ from metatd.office.standing import History, Standing
 
 log = logging.getLogger(__name__)
 
-_ADDED = ("final_label", "final_name", "final_source", "decided_by", "decided_at")
+FINAL_LABEL = "final_label"
+_ADDED = (FINAL_LABEL, "final_name", "final_source", "decided_by", "decided_at")
 
 
 def merged_sheet(coded: CodedFile, standing: Standing) -> Sheet:

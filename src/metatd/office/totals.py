@@ -13,11 +13,14 @@ from metatd.core.errors import InputError, counted, quote
 from metatd.core.jobs.executor import Executor
 from metatd.core.jobs.progress import progress
 from metatd.data.documents import Documents, Texts
+from metatd.io.documents.reading import Reading
+from metatd.io.frames import open_rows
 from metatd.labelling.labeller import Labeller
 from metatd.model.answering import Answerer
 from metatd.model.pipeline import Pipeline
 from metatd.model.request import Request
 from metatd.office.estimating import Level, Population, Sample, estimate
+from metatd.office.merging import FINAL_LABEL
 
 log = logging.getLogger(__name__)
 
@@ -150,3 +153,16 @@ def totals(
         for n in listed
     ]
     return Totals(classes, by_model[listed].tolist(), population.rows, len(people or ()), depth)
+
+
+def rows_to_count(sources: Iterable[Any], reading: Reading) -> Iterator[Documents]:
+    """From files or frames, with their weights and without their labels."""
+    for source in sources:
+        opened = open_rows(source, replace(reading, labelled=False, weighs_unlabelled=True))
+        log.info(f"Reading {opened.table.origin}: {opened.table.form}.")
+        if opened.table.find(FINAL_LABEL) is not None:
+            log.warning(
+                f"The totals come from the texts, and {FINAL_LABEL} is not used. People's codes "
+                "count only as a random --sample."
+            )
+        yield from (batch for batch, _ in opened.batches)

@@ -31,6 +31,7 @@ LEAST_GROUPS = 10
 _LEAST_REPEATS = 30
 # Among few rows, the luckiest of all thresholds passes a plain 95% bound too often.
 _FEW, _Z_FOR_FEW = 10_000, 2.0
+_LEAST_SAFE = 0.1  # A precision that is met on average would otherwise let plain guesses in.
 
 
 class SafeScore(NamedTuple):
@@ -63,10 +64,12 @@ class Outcomes(Part):
         z: float,
         inflation: float = 1.0,
         counted: Bools | slice = slice(None),
+        least: float = 0.0,
     ) -> SafeScore:
         order = np.argsort(-self.scores[counted])
         scores, weights = self.scores[counted][order], self.counts[counted][order]
         ends = np.diff(scores, append=-1) < 0  # No threshold can part equal scores.
+        ends &= scores >= least
         answers, hits, squares = (
             (x[counted][order] * by).cumsum()[ends]
             for x, by in ((self.answers, weights), (self.hits, weights), (self.answers, weights**2))
@@ -137,6 +140,7 @@ class TrackRecord(Part):
     best_scores: Floats  # For each of `ancestors`, that of its document's best class.
     z: float = Z_95  # Of the confidence bound that must reach the precision.
     negligible: float = NEGLIGIBLE
+    least_safe: float = _LEAST_SAFE
     groups: int | None = None  # How many the documents came in, if they did.
     inflation: float = 1.0  # Of the variance, since the rows of a group tend to fail together.
     repeats: Outcomes | None = None
@@ -159,7 +163,7 @@ class TrackRecord(Part):
 
     def promise(self, precision: float, back_off: bool) -> Promise:
         bound = math.inf if self.has_too_few_groups else precision, self.z, self.inflation
-        labels = self.labels.lowest_safe(*bound)
+        labels = self.labels.lowest_safe(*bound, least=self.least_safe)
         share = labels.answers / max(float(self.labels.counts.sum()), 1e-30)
         repeats = None
         if self.repeats is not None:
@@ -169,7 +173,9 @@ class TrackRecord(Part):
         if not back_off:
             return Promise(labels, None, share, 0.0, self.negligible, repeats)
         # The ancestors must reach the precision by themselves, with no help from the safe labels.
-        ancestors = self.ancestors.lowest_safe(*bound, self.best_scores < labels.threshold)
+        ancestors = self.ancestors.lowest_safe(
+            *bound, self.best_scores < labels.threshold, self.least_safe
+        )
         backed_off = ancestors.answers / self.documents
         return Promise(labels, ancestors, share, backed_off, self.negligible, repeats)
 

@@ -59,7 +59,7 @@ _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
     "votes": {"voters": 30, "proposals": 10, "weights": None},
     "priors": {"class_signals": _CLASS_SIGNALS},
     "network scorer": {"farthest": 8.0, "guess": None},
-    "track record": {"z": 1.645, "negligible": 1e-3}
+    "track record": {"z": 1.645, "negligible": 1e-3, "least_safe": 0.0}
     | {"groups": None, "inflation": 1.0, "repeats": None, "profile": None},
 }
 _PACKED = {
