@@ -22,7 +22,8 @@ def version_1_python():
     folder = Path(os.environ.get("METATD_VERSION_1", WORK / "version-1"))
     if not (folder / "bin" / "metatd").exists():
         venv.create(folder, with_pip=True)
-        source = f"metatd[serve] @ git+{ROOT.as_uri()}@{VERSION_1}"
+        # Older pips refuse a URL with no host.
+        source = f"metatd[serve] @ git+file://localhost{ROOT}@{VERSION_1}"
         subprocess.run([folder / "bin" / "pip", "install", "--quiet", source], check=True)
     return folder / "bin" / "python"
 
