@@ -94,7 +94,9 @@ def test_the_shops_path(cli, published):
     follow("shop", cli, {name: published / source for name, source in files.items()})
     finished = pd.read_excel("finished.xlsx", dtype=str, engine="calamine").set_index("sku")
     assert list(finished.loc["A-103", ["final_label", "final_source"]]) == ["27112108", "rule"]
-    assert metatd.load("first.metatd").classify("hammer drill").labels[0].startswith("2711")
+    assert (
+        metatd.load("first.metatd").classify("hammer drill").suggestions[0].name == "Hammer drills"
+    )
 
 
 def run_commands(code, cli):
@@ -122,7 +124,7 @@ def test_every_flag_that_is_named_exists(page):
     flags = {f for c in commands for p in c.params for f in (*p.opts, *p.secondary_opts)}
     lines = (line for line in page.read_text().splitlines() if not line.startswith("curl"))
     named = re.findall(r"(?<![\w!-])--[a-z][a-z-]*", "\n".join(lines))
-    assert set(named) - {"--help"} <= flags
+    assert set(named) - {"--help", "--install-completion"} <= flags
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

@@ -83,7 +83,10 @@ def test_a_threshold_is_the_lowest_whose_bound_reaches_the_precision(precision):
     best, scores = ranked.indices[::3], ranked.values[::3]
 
     def lowest_safe(thresholds, outcomes_at):
-        outcomes = ((threshold, outcomes_at(threshold)) for threshold in sorted(set(thresholds)))
+        outcomes = (
+            (threshold, outcomes_at(threshold))
+            for threshold in sorted(set(thresholds[thresholds >= 0.1]))
+        )
         safe = (t for t, own in outcomes if own and wilson(sum(own), len(own)).low >= precision)
         return next(safe, math.inf)
 

@@ -52,6 +52,17 @@ def finished(cli, *names):
     return [tuple(row[name] for name in names) for row in read_csv("done.csv")]
 
 
+def test_a_merge_beside_a_running_server_loses_no_later_decision(cli):
+    """The server opens its ledger several times, which must not cost it its locks."""
+    write_csv("queue.csv", [("text",), ("first",), ("second",)])
+    with team("--order", "file") as (ann, _):
+        ann.decide([ann.next()], "000")
+        assert ann.client.get("queue/finished").is_success
+        assert finished(cli, "final_label") == [("000",), ("",)]
+        ann.decide([ann.next()], "120")
+    assert finished(cli, "final_label") == [("000",), ("120",)]
+
+
 def test_every_kind_of_row_reaches_the_finished_file(cli, shop):
     texts = [shop.texts[0], "=odd one", "", "retired", "later", "=ODD  one"]
     write_csv("new.csv", [("text", "n"), *zip(texts, "abcdef", strict=True)])

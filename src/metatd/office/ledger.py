@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -19,6 +19,7 @@ from metatd.labelling.corrections import CodedRow, Key
 
 FORMAT = 1
 _APPLICATION = int.from_bytes(b"mtdl")
+_HEADER = 100  # Bytes. SQLite takes a file with none for an empty database.
 _PATIENCE = 30  # Seconds, for another program's write.
 _SCHEMA = [
     """CREATE TABLE entries (
@@ -63,10 +64,16 @@ def hash_of(key: Key) -> int:
 
 
 def is_ledger(path: FilePath) -> bool:
-    with suppress(OSError):
-        if Path(path).is_file():
-            with Path(path).open("rb") as file:
-                return file.read(16) == b"SQLite format 3\0"
+    """Only SQLite may open it. Closing any other handle drops this process's locks on the file,
+    and another program would then delete the log that holds the newest decisions."""
+    with suppress(OSError, sqlite3.Error):
+        if Path(path).is_file() and Path(path).stat().st_size >= _HEADER:
+            with closing(sqlite3.connect(path, timeout=0)) as database:
+                try:
+                    database.execute("PRAGMA schema_version")
+                except sqlite3.Error as error:  # A busy or damaged ledger is still one.
+                    return error.sqlite_errorcode != sqlite3.SQLITE_NOTADB
+                return True
     return False
 
 
