@@ -7,7 +7,7 @@ import pytest
 import requests
 from annif_client import AnnifClient
 from support.serving import client_of, serving
-from support.shop import write_csv
+from support.shop import read_csv, write_csv
 
 import metatd
 
@@ -163,3 +163,31 @@ def test_the_token_can_stand_in_the_address(model_file, tmp_path, is_open):
         assert [answer.status_code for answer in answers] == [200 if is_open else 401] * 2
         assert client.post("v1/projects/shop/learn", json=[]).status_code == 401
         assert client.get("info", auth=("anyone", "secret")).status_code == 401
+
+
+def teach(address, label):
+    lesson = {"text": "odd one", "subjects": [{"uri": f"urn:metatd:m:{label}"}]}
+    assert client_of(address).post("v1/projects/m/learn", json=[lesson]).status_code == 204
+
+
+def test_the_last_lesson_stands_beside_a_corrections_file_and_a_field(cli):
+    rows = {"text": ["a", "b", "c"], "kind": ["x", "y", "z"]}
+    metatd.train(rows, ["A", "B", "C"], field="kind").save("m")
+    write_csv("queue.csv", [("text",), ("other",)])
+    with serving("m", "--review", "queue.csv", "--corrections", "c.csv") as address:
+        teach(address, "A")
+        write_csv("c.csv", [("text", "label", "decided_at"), ("odd one", "B", "")])
+        teach(address, "C")
+    assert [row["label"] for row in read_csv("c.csv")] == ["A", "B", "C"]
+
+
+def test_a_lesson_corrects_a_row_that_was_reviewed_under_its_id(cli):
+    rows = [("id", "text", "label"), (1, "a", "A"), (2, "b", "B"), (7, "odd one", "C")]
+    write_csv("rows.csv", rows)
+    cli("train", "rows.csv", "--id", "id", "-o", "m")
+    with serving("m", "--review", "rows.csv", "--id", "id", "--ledger", "l.db") as address:
+        assert client_of(address).post("review/2", json={"labels": ["A"]}).is_success
+        teach(address, "B")
+    said = cli("train", "--like", "m", "--corrections", "l.db", "-o", "better").err
+    assert "Corrected 1 row, and added 0 documents" in said
+    assert metatd.load("better").classify("odd one").labels == ["B"]

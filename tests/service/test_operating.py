@@ -4,7 +4,9 @@ import asyncio
 import http.client
 import json
 import os
+import re
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -271,14 +273,16 @@ def further_worker(process):
 
 
 @on_linux
-def test_workers_map_one_copy_and_fail_together(model_file):
-    with started(model_file, "--workers", 2) as (process, _):
+@pytest.mark.parametrize("end", ["SIGKILL", "SIGTERM"])
+def test_workers_map_one_copy_and_fail_together(model_file, end):
+    with started(model_file, "--workers", 2) as (process, address):
         maps = (
             Path(f"/proc/{pid}/maps").read_text() for pid in (process.pid, further_worker(process))
         )
         inodes = [line.split()[4] for own in maps for line in own.splitlines() if "/first" in line]
         assert len(inodes) == 2 and len(set(inodes)) == 1
-        os.kill(further_worker(process), signal.SIGKILL)
+        assert client_of(address).get("health").is_success
+        os.kill(further_worker(process), signal.Signals[end])
         assert (process.wait(), "A worker ended" in process.stderr.read()) == (1, True)
 
 
@@ -290,3 +294,21 @@ def test_no_worker_outlives_a_killed_service(model_file, tmp_path, monkeypatch):
         process.kill()
         process.stderr.read()  # Which ends when the last of them has.
     assert not list(tmp_path.iterdir())
+
+
+@needs_posix
+def test_a_program_can_serve_again_with_fewer_workers(model_file):
+    program = "import logging, sys, metatd; logging.basicConfig(level='INFO')\n"
+    program += "for workers in 2, 1: metatd.serve(sys.argv[1], port=0, workers=workers)"
+    command = [sys.executable, "-c", program, model_file]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            for _ in range(2):
+                client = client_of(re.search(r"http://\S+", process.stderr.readline())[0])
+                assert client.post("classify", json={"text": "a"}).is_success
+                counts = samples(client.get("metrics").text)
+                assert counts["metatd_answers_total", model_file.stem, "none"] == 1
+                process.terminate()
+            assert process.wait(30) == 0
+        finally:
+            process.kill()

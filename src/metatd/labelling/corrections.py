@@ -58,20 +58,22 @@ def correction_rows(path: FilePath, columns: Columns) -> Iterator[Documents]:
 
 @dataclass(frozen=True)
 class Corrections:
-    latest: dict[Key, CodedRow]
+    latest: dict[Key, CodedRow]  # In the order in which they were given.
 
     @classmethod
     def of(cls, batches: Iterable[Documents]) -> "Corrections":
-        latest = {}
+        latest: dict[Key, CodedRow] = {}
         for batch in labelled_only(batches):
             for row in rows_of(batch):
                 labels = tuple(map(undefused, row.labels))
-                latest[key_of(row.id, row.texts, row.fields.values())] = row._replace(labels=labels)
+                latest.pop(key := key_of(row.id, row.texts, row.fields.values()), None)
+                latest[key] = row._replace(labels=labels)
         return cls(latest)
 
     def applied_to(self, batches: Iterable[Documents], columns: int) -> Iterator[Documents]:
         """The documents with their labels replaced, and then the corrections that fit none."""
         used, replaced, strangers = set(), 0, Tally()
+        turns = {key: turn for turn, key in enumerate(self.latest)}
         corrected_ids = {id for id, _ in self.latest if id}
         field_names = {tuple(row.fields) for row in self.latest.values() if row.fields}
         by_content = {content: (id, content) for id, content in self.latest if content}
@@ -86,9 +88,10 @@ class Corrections:
                     keys += [(id, whole), ("", whole)]
                 if batch.ids is None:  # Then no id can tell rows apart.
                     keys = [by_content.get(content, (id, content)) for _, content in keys]
-                if key := next((key for key in keys if key in self.latest), None):
-                    used.add(key)
-                    labels[place], replaced = self.latest[key].labels, replaced + 1
+                if fitting := [key for key in keys if key in self.latest]:
+                    used.update(fitting)
+                    last = self.latest[max(fitting, key=turns.__getitem__)]
+                    labels[place], replaced = last.labels, replaced + 1
                 elif id in corrected_ids:
                     strangers.add(f"row {row.row} of {row.origin}")
             yield replace(batch, labels=labels)

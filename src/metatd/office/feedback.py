@@ -17,6 +17,8 @@ class Feedback:
 
     def add(self, rows: Sequence[CodedRow], taxonomy: Taxonomy, sender: str, model: str) -> None:
         """All are on disk when this ends, or none is."""
+        if self._mirror:  # Which knows a row by its text alone.
+            rows = [row._replace(fields={}) for row in rows]
         entries = [
             NewEntry(
                 hash_of(key_of(row.id, row.texts, row.fields.values())),
@@ -27,6 +29,8 @@ class Feedback:
             for row in rows
         ]
         with self._lock, self.ledger.writing():
+            if self._mirror:  # What was edited in the file is older than these.
+                self._mirror.renew(self.ledger)
             self.ledger.add(entries, sender, model)
             if self._mirror:
                 self._mirror.outdate(self.ledger)

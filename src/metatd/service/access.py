@@ -135,11 +135,11 @@ class Access:
             if self.reviewers and reviewer is None and path.startswith(("/queue", "/review")):
                 raise RefusalError(401, "The review needs a reviewer's own token.", _CHALLENGE)
             return reviewer
-        learns = method == "POST" and not reconciles and path.rstrip("/").endswith("/learn")
+        only_asks = reads or reconciles or path.rstrip("/").endswith(("/suggest", "/suggest-batch"))
         if (
             (reads and (path in PAGE_FILES or path == "/ready"))
             or (reconciles and method == "OPTIONS")
-            or (of_apis and self.opens_apis and not learns)
+            or (of_apis and self.opens_apis and only_asks)
         ):
             return None
         raise RefusalError(401, "Send the token as 'Authorization: Bearer TOKEN'.", _CHALLENGE)

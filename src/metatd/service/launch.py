@@ -110,7 +110,7 @@ class Service:
 
     @contextmanager
     def application(self, shared: Path | None) -> Iterator[Any]:
-        """Each worker opens its own. prometheus_client must not be imported any sooner."""
+        """Each worker opens its own."""
         for package in ("fastapi", "prometheus_client"):
             import_extra(package, "serve")
         from metatd.service.access import Access, read_reviewers

@@ -10,6 +10,7 @@ from logging.handlers import WatchedFileHandler
 from pathlib import Path
 
 import prometheus_client as prometheus
+from prometheus_client import values
 from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import Scope
 
@@ -36,6 +37,8 @@ class Monitor:
 
     def __init__(self, access_log: str | None, logs_texts: bool, shared: Path | None) -> None:
         self._log, self._logs_texts = _handler(access_log) if access_log else None, logs_texts
+        # The library chooses between memory and files once, but a program may serve again.
+        values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]
         self._registry = own = prometheus.CollectorRegistry()
         if shared:
             self._registry = prometheus.CollectorRegistry()

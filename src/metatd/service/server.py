@@ -25,7 +25,7 @@ from metatd.core.signals import on_termination
 log = logging.getLogger(__name__)
 
 _LAST_SECONDS = 10  # For the requests that are under way at a stop.
-_METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # Its library reads this when it is imported.
+_METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 
 # From the folder that several workers share, to one's application. It must survive pickling.
 Opener = Callable[[Path | None], AbstractContextManager[Any]]
@@ -42,8 +42,8 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _serve(app: Any, listener: socket.socket, workers: int, others: list[Any]) -> None:
-    """Until a signal comes, or one of `others` has something to say."""
+def _serve(app: Any, listener: socket.socket, workers: int, others: list[Any]) -> bool:
+    """Until a signal comes, or one of `others` has something to say. True if it was a signal."""
     settings = uvicorn.Config(
         app,
         log_level="warning",
@@ -53,17 +53,23 @@ def _serve(app: Any, listener: socket.socket, workers: int, others: list[Any]) -
         workers=workers,  # On Windows, a shared socket needs another event loop.
         timeout_graceful_shutdown=_LAST_SECONDS,
     )
-    server = uvicorn.Server(settings)
+    server, signals = uvicorn.Server(settings), list[int]()
 
-    def stop(*_: object) -> None:
+    def stop(*numbers: int) -> None:
+        signals.extend(numbers)
         server.should_exit = True
 
+    def watch() -> None:
+        wait(others)
+        stop()
+
     if others:
-        threading.Thread(target=lambda: stop(wait(others)), daemon=True).start()
+        threading.Thread(target=watch, daemon=True).start()
     gc.freeze()  # Or each full collection would walk a long queue's millions of objects.
     # uvicorn passes the signal on when it is done, which would look like a failure.
     with on_termination(stop), blas_within(max(available_threads() // workers, 1)):
         server.run([listener])
+    return bool(signals)
 
 
 def _work(
@@ -114,12 +120,13 @@ def run(opener: Opener, host: str, port: int, workers: int) -> None:
             folder = tempfile.TemporaryDirectory(prefix="metatd-", ignore_cleanup_errors=True)
             shared = Path(stack.enter_context(folder))
             os.environ[_METRICS_FOLDER] = str(shared)
+            stack.callback(os.environ.pop, _METRICS_FOLDER)
         app = stack.enter_context(opener(shared))
         listener = stack.enter_context(_listen(host, port))
         if shared:
             others = stack.enter_context(_further_workers(opener, shared, listener, workers))
         shown = f"[{host}]" if ":" in host else host
         log.info(f"Serving on http://{shown}:{listener.getsockname()[1]}/ until Ctrl-C.")
-        _serve(app, listener, workers, [process.sentinel for process in others])
-    if failed := [process.exitcode for process in others if process.exitcode]:
+        was_asked = _serve(app, listener, workers, [process.sentinel for process in others])
+    if failed := [process.exitcode for process in others if process.exitcode or not was_asked]:
         raise WorkerError(f"A worker ended with status {failed[0]}, so the service has stopped.")
