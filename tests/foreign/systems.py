@@ -103,6 +103,8 @@ class System:
         )
 
     def _build(self):
+        for earlier in (self.prefix / self.libraries).glob("metatd-*.dist-info"):
+            shutil.rmtree(earlier)  # pip leaves another version's in a --target.
         settings = self.cmake | {"Python_INCLUDE_DIR": self.prefix / self.headers}
         if self.name == "windows":
             settings["Python_LIBRARY"] = self.prefix / "libs" / f"python{MAJOR}{MINOR}.lib"
