@@ -18,16 +18,16 @@ pytestmark = pytest.mark.parametrize(
 )
 
 
-def assert_includes(now, then):
+def assert_includes(now, then, rel=None):
     """An object may have gained fields. Nothing else may differ, but by rounding."""
     if isinstance(then, dict):
         for name, value in then.items():
-            assert_includes(now[name], value)
+            assert_includes(now[name], value, rel)
     elif isinstance(then, list):
         for pair in zip(now, then, strict=True):
-            assert_includes(*pair)
+            assert_includes(*pair, rel)
     else:
-        assert now == (pytest.approx(then, abs=2e-3, rel=2e-3) if isinstance(then, float) else then)
+        assert now == (pytest.approx(then, abs=2e-3, rel=rel) if isinstance(then, float) else then)
 
 
 def by_name(value):
@@ -49,7 +49,8 @@ def test_the_interface_is_what_it_was(release, part, cli):
         assert (release.name, part) == ("release-1", "workbench")
         return
     now = getattr(freeze_interface, part)()
-    assert_includes(by_name(now if isinstance(now, dict) else list(now)), by_name(then))
+    rel = 2e-3 if part == "workbench" else None  # A reconciliation's scores run to 100.
+    assert_includes(by_name(now if isinstance(now, dict) else list(now)), by_name(then), rel)
     if part == "exchanges":
         written, stored = (read_csv(folder / "decided.csv") for folder in (Path(), release))
         assert [row | {"decided_at": ""} for row in written] == [
