@@ -33,7 +33,7 @@ def rows_of(documents):
     return list(documents.content.joined()), [own[0] for own in documents.labels]
 
 
-def miscoded(data, seed=0):
+def miscoded(data, seed):
     """One label in twenty is swapped, half of them for a sibling where there is one."""
     rng, (texts, labels), taxonomy = random.Random(seed), rows_of(data.training), data.taxonomy
     classes, siblings = sorted(set(labels)), defaultdict(list)
@@ -51,11 +51,16 @@ def miscoded(data, seed=0):
     return texts, labels, planted
 
 
-def audit(task):
+def audit(task, seeds=3):
+    data = Data(task)
+    runs = [dict(audited(data, seed)) for seed in range(seeds)]
+    return {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
+
+
+def audited(data, seed):
     from cleanlab.rank import get_label_quality_scores
 
-    data = Data(task)
-    texts, labels, planted = miscoded(data)
+    texts, labels, planted = miscoded(data, seed)
     start = time.perf_counter()
     metatd.train(texts, labels, data.taxonomy, threads=THREADS)
     training, labeller, kept = time.perf_counter() - start, Labeller(data.taxonomy), []

@@ -117,3 +117,11 @@ def test_from_a_file_through_review_to_the_finished_one(cli, refused, shop):
     assert merged["final_label"].to_list() == ["222" if own == "999" else own for _, own in rows]
     cli("train", "test.csv", "--like", "shop.metatd", "-o", "m")
     assert "was trained on test.csv" in refused("audit", "test.csv", "--model", "m")
+
+
+def test_real_labels_that_are_swapped_at_random_come_first(corpora):
+    rows = pd.read_csv(corpora / "naics/train.csv", dtype=str).sample(frac=1, random_state=0)
+    count = len(rows) // 20
+    rows["label"] = planted(rows["label"].tolist(), count)
+    found = metatd.audit(rows, taxonomy=corpora / "naics/taxonomy.csv")
+    assert np.mean(np.argsort(-found["suspicion"].to_numpy())[:count] < count) > 0.75

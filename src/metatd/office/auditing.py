@@ -52,7 +52,8 @@ def out_of_fold(
     def score(documents: Documents) -> tuple[Taxonomy, Rows, bool]:
         chosen = replace(options, calibrate=True, refit=True, keep_examples=False)
         corpus = read_corpus(documents.batches(), None, labeller, columns, chosen, executor, index)
-        if not can_calibrate(run := TrainingRun(corpus, chosen, executor)):
+        run = TrainingRun(corpus, chosen, executor, weighs_the_unlikely=True)
+        if not can_calibrate(run):
             raise InputError(
                 f"An audit needs {LEAST_INDEPENDENT} distinct texts to learn from, in several "
                 "classes, or else a --model."

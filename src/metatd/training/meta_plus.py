@@ -115,7 +115,7 @@ def meta_plus(run: TrainingRun) -> Pipeline:
     if corpus.weights is not None:
         weights = np.pad(corpus.weights[held_out], (0, gibberish), "mean")
     epochs = min(max(len(corpus.matrix.indices) // _ENTRIES_PER_EPOCH, _LEAST_EPOCHS), _MOST_EPOCHS)
-    epochs = _MOST_EPOCHS if gatherers.wants_all else epochs
+    epochs = _MOST_EPOCHS if gatherers.wants_all or run.weighs_the_unlikely else epochs
     scorer, honest = fit_network(
         parts, right, groups, not run.multi_label, epochs, seed, executor, weights
     )

@@ -24,6 +24,8 @@ class TrainingRun:
     options: Options
     executor: Executor
     shared: SharedWork = field(default_factory=SharedWork)
+    # Whether probabilities near zero must be told apart, which takes longer to learn than the best.
+    weighs_the_unlikely: bool = False
 
     def __post_init__(self) -> None:
         self.splits = Splits(
