@@ -24,8 +24,8 @@ from metatd.metrics.bounds import lower_bound, upper_bound
 from metatd.model.request import Request
 from metatd.office import auditing
 from metatd.office.estimating import Level, Population, Sample, estimate
-from metatd.office.ordering import teaching_order
 from metatd.office.totals import chances_in
+from metatd.review.ordering import teaching_order
 from metatd.training.options import Options
 
 
@@ -130,7 +130,6 @@ def totals(task, draws=200, size=400):
                 1.96,
             )
             own_widths.append((upper_bound(*own) - lower_bound(*own)) * len(rows))
-        _, low, high = estimate(population, None, True)
         yield (
             name,
             {
@@ -138,7 +137,6 @@ def totals(task, draws=200, size=400):
                 "coverage": float(np.mean(covered)),
                 "least coverage": float(np.mean(covered, axis=0).min()),
                 "narrower": float(np.mean(own_widths) / np.mean(widths)),
-                "without sample": float(((low <= true) & (true <= high))[listed].mean()),
             },
         )
 

@@ -206,7 +206,6 @@ def totals(measured):
         "Coverage": ("coverage", ".1%"),
         "In the worst class": ("least coverage", ".1%"),
         "Times as narrow as the sample's own": ("narrower", ".2f"),
-        "Coverage with no sample": ("without sample", ".0%"),
     }
     return by_case(measured, "Rows", columns)
 

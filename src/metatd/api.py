@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 from metatd.core.errors import InputError
@@ -12,9 +13,10 @@ from metatd.data.columns import Columns
 from metatd.data.documents import Content
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import as_labels, column_key
+from metatd.io.documents.reading import Reading
+from metatd.io.outputs import Output, check_output
 from metatd.io.python_data import as_content, as_documents, column_names, unnamed_columns
 from metatd.io.taxonomies.reading import read_taxonomy
-from metatd.labelling.corrections import Corrections
 from metatd.labelling.index_entries import IndexHints
 from metatd.labelling.labeller import Labeller
 from metatd.labelling.rows import merged
@@ -27,13 +29,18 @@ from metatd.model.pipeline import Pipeline
 from metatd.model.predictions import Prediction, predictions_of
 from metatd.model.request import Request
 from metatd.office import calibrating
-from metatd.office.editions import editions_of, in_new_edition
-from metatd.office.standing import decided_rows
+from metatd.office.retraining import (
+    RowSource,
+    TrainingSources,
+    check_same_meanings,
+    with_earlier_sources,
+    without_inputs,
+)
+from metatd.office.training import Training
 from metatd.office.validating import cross_validate
 from metatd.report.page import Report
 from metatd.scoring.rules import Rules
 from metatd.storage import file
-from metatd.training.fitting import train_on
 from metatd.training.inputs import Inputs
 from metatd.training.options import takes_options
 from metatd.training.precedent import Precedent
@@ -153,8 +160,12 @@ class Model:
         """What `metatd info` shows."""
         return describe(self._pipeline, self._format)
 
-    def save(self, path: FilePath) -> None:
-        """Writes one file. If that fails, any file at `path` stays as it was."""
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Writes one file. If that fails, any file at `path` stays as it was.
+
+        It replaces an earlier model. A file of another kind needs `overwrite`.
+        """
+        check_output(path, Output.MODEL, overwrite=overwrite)
         file.write(self._pipeline, path)
 
 
@@ -174,7 +185,8 @@ def train(
     taxonomy: Any = None,
     *,
     like: Model | FilePath | None = None,
-    corrections: FilePath | None = None,
+    forget: str | Iterable[str] = (),
+    corrections: FilePath | Iterable[FilePath] | None = None,
     concordance: Any = None,
     old_taxonomy: Any = None,
     index: Any = None,
@@ -200,7 +212,8 @@ def train(
         labels: For each text a class id, a list of ids, or None to skip the text.
         taxonomy: What `read_taxonomy` returns or takes. Without one, the classes are flat.
         like: A model or its file, whose options, columns and taxonomy stand unless they are given.
-        corrections: A ledger or CSV file from `metatd serve`. Its rows are matched by their text.
+            The other files that it learnt from are found again, unless `forget` names them.
+        corrections: One or more ledgers or CSV files of decisions.
         concordance: A file or table from the labels, which are of `old_taxonomy`, to `taxonomy`.
         index: A coding index: a file, a table of `text` and `label`, or a dict from text to label.
         field: Columns of `texts` that hold a category or a number, and no text.
@@ -211,9 +224,7 @@ def train(
     earlier, inputs = Precedent(), Inputs()
     if like is not None:
         earlier = Precedent.of((like if isinstance(like, Model) else load(like))._pipeline)
-        earlier.warn_unless_given(dev=dev, corrections=corrections, concordance=concordance)
-        if concordance is not None:
-            earlier = earlier.for_new_edition(index is not None)
+    earlier = without_inputs(earlier, as_labels(forget, ""))
     chosen = earlier.options.overridden(options)
     fields = list(as_labels(field, ""))
     named = {role: x for role, x in (("weight", weight), ("group", group)) if isinstance(x, str)}
@@ -228,8 +239,6 @@ def train(
     ).overridden(path_separator=path_separator)
 
     documents = as_documents(texts, labels, columns, fields, weight, group)
-    if not len(documents) and earlier.inputs_of("data"):
-        raise InputError("That model was trained on coded rows. Pass them, or others, again.")
     columns = columns.changed(unnamed=unnamed_columns(texts, documents.content))
     if taxonomy is None:
         known = earlier.taxonomy
@@ -243,24 +252,22 @@ def train(
     entries = earlier.index_from(
         index, IndexHints(index_text, index_label), columns, labeller, inputs
     )
+    paths = [corrections] if isinstance(corrections, str | os.PathLike) else corrections or ()
+    sources = TrainingSources(
+        data=[RowSource(documents)] if len(documents) else [],
+        dev=None if dev is None else RowSource(as_documents(dev[0], dev[1], columns)),
+        corrections=[RowSource(path) for path in paths],
+        concordance=concordance,
+        old_taxonomy=old_taxonomy,
+    )
+    if like is not None:
+        check_same_meanings(earlier, labeller.given, sources, index is not None)
+        folders = [Path()] if isinstance(like, Model) else [Path(), Path(like).parent]
+        sources = with_earlier_sources(sources, earlier, folders)
+    reading = Reading(columns, text_remembered=True, labels_remembered=True)
+    training = Training(sources, reading, labeller, chosen, entries, earlier, inputs)
     with executor_for(threads, scheduler, checkpoint) as executor:
-        given = inputs.watch("data", documents.batches())
-        if concordance is not None:
-            editions = editions_of(known, concordance, old_taxonomy)
-            given = in_new_edition(given, editions, columns, chosen, executor, entries, inputs)
-        if corrections is not None:
-            decided = decided_rows(corrections, columns, labeller.uncodable)
-            corrected = Corrections.of(inputs.watch("corrections", decided, corrections))
-            given = corrected.applied_to(given, len(columns.text))
-        batches = merged(given, columns) if len(documents) or corrections else None
-        development = None
-        if dev is not None:
-            development = merged(
-                inputs.watch("dev", as_documents(dev[0], dev[1], columns).batches()), columns
-            )
-        return Model(
-            train_on(batches, development, labeller, columns, chosen, executor, inputs, entries)
-        )
+        return Model(training.run(executor))
 
 
 def evaluate(
@@ -281,6 +288,7 @@ def evaluate(
     per_class: bool = False,
     by_precision: bool = False,
     report: FilePath | None = None,
+    overwrite: bool = False,
     threads: int | None = None,
 ) -> dict[str, Any]:
     """The measures of docs/measures.md. `report` names an HTML page to write as well.
@@ -293,7 +301,8 @@ def evaluate(
         model._pipeline,
     )
     columns = pipeline.training.columns
-    extras = Extras(None if report is None else Report(report).write, per_class, by_precision)
+    page = None if report is None else Report(report, [rules], overwrite)
+    extras = Extras(page.write if page else None, per_class, by_precision)
     documents = as_documents(texts, labels, columns, list(dict(request.side)), weight, group)
     batches = merged(documents.batches(), columns)
     with executor_for(threads) as executor:

@@ -38,6 +38,7 @@ def compare(
     merge_duplicates: bool = False,
     unknown_labels: str = "stop",
     plot: FilePath | None = None,
+    overwrite: bool = False,
     threads: int | None = None,
     **options: Any,
 ) -> Any:
@@ -50,7 +51,7 @@ def compare(
     variants = as_labels(methods, ","), sweep_r, as_labels(meta_classifiers, ",")
     comparison = Comparison(*variants, classes, repeats, Options().overridden(options))
     if plot:
-        check_plot(plot)
+        check_plot(plot, [data, taxonomy, test, dev], overwrite)
     known = Columns(merge_duplicates=merge_duplicates)
 
     def read(rows: Any, labels: Any = None) -> Iterator[Documents]:

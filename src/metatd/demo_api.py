@@ -13,7 +13,7 @@ from metatd.api import Model, load
 from metatd.core.errors import InputError, import_extra
 from metatd.core.files import FilePath
 from metatd.io.writers import csv_line
-from metatd.office.desk import Choice
+from metatd.review.session import Choice
 from metatd.service.launch import Service
 from metatd.storage.file import identity_of
 
@@ -54,19 +54,18 @@ def demo(folder: FilePath = "metatd-demo") -> Model:
 
 
 def _review(folder: Path, model: Model, published: dict[str, str]) -> None:
-    """A few decisions, at the desk that `serve` would open."""
+    """A few decisions, in the review that `serve` would open."""
     file = folder / "icd.metatd"
     service = Service(file, review=folder / "coded.xlsx", ledger=folder / "decisions.db")
     with ExitStack() as stack:
-        desk = service.open_desk(model._pipeline, f"{file.name} {identity_of(file)}", stack)
-        queue, waiting = desk.queue, desk.open_to("demo")
-        for place in queue.order[waiting[queue.order]][:_DECISIONS].tolist():
-            [text], suggested = queue.row(place).texts, ", ".join(queue.suggested(place))
-            desk.decide([Choice(int(queue.keys[place]), (published[text],), 0)], "demo")
-            print(
-                f"  {text}: {published[text]}, where the model said {suggested or 'nothing'}",
-                flush=True,
-            )
+        session = service.open_session(model._pipeline, f"{file.name} {identity_of(file)}", stack)
+        queue = session.queue
+        doubtful = queue.order[(session.open_to("demo") & queue.is_doubtful)[queue.order]]
+        for place in doubtful[:_DECISIONS].tolist():
+            [text] = queue.row(place).texts
+            suggested = ", ".join(queue.suggested(place)) or "nothing"
+            session.decide([Choice(int(queue.keys[place]), (published[text],), 0)], "demo")
+            print(f"  {text}: {published[text]}, where the model said {suggested}", flush=True)
 
 
 def _tables(icd: Any) -> dict[str, list[Sequence[str]]]:

@@ -4,7 +4,6 @@ Rows are a data frame, a dict of columns, a file's path, or a list of texts besi
 A frame that is returned is a pandas one where the rows were, and otherwise a Polars one.
 """
 
-from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -32,13 +31,11 @@ from metatd.labelling.labeller import Labeller
 from metatd.labelling.rows import merged
 from metatd.model.request import Request, check_precision
 from metatd.office import auditing, checking, editions
-from metatd.office.coded_file import CodedFile
-from metatd.office.ledger import Ledger
-from metatd.office.merging import merged_sheet
-from metatd.office.standing import Standing
 from metatd.office.totals import rows_to_count
 from metatd.office.totals import totals as totals_of
 from metatd.report.page import Report
+from metatd.review import merging
+from metatd.review.code_list import CodeList
 from metatd.training.inputs import Inputs, refuse_if_trained_on
 from metatd.training.options import Options, takes_options
 from metatd.training.precedent import Precedent
@@ -89,6 +86,7 @@ def audit(
     group: str | None = None,
     index: Any = None,
     report: FilePath | None = None,
+    overwrite: bool = False,
     threads: int | None = None,
     **options: Any,
 ) -> Any:
@@ -99,7 +97,8 @@ def audit(
         raise InputError(
             "With a model nothing is trained, so the taxonomy and the options are its own."
         )
-    page, known = report and Report(report), like if model is None else model
+    known = like if model is None else model
+    page = report and Report(report, [data, taxonomy, known, index], overwrite)
     pipeline = known and (known if isinstance(known, Model) else load(known))._pipeline
     earlier = Precedent.of(pipeline) if pipeline else Precedent()
     chosen, data = earlier.options.overridden(options), with_labels(data, labels)
@@ -129,12 +128,24 @@ def audit(
     return as_frame(result.sheet(), data)
 
 
-def merge(coded: Any, ledger: FilePath, *, text: Names = (), id: str | None = None) -> Any:
+def merge(
+    coded: Any,
+    ledger: FilePath,
+    *,
+    accept_rest: bool = False,
+    model: Model | FilePath | None = None,
+    text: Names = (),
+    id: str | None = None,
+) -> Any:
     """What predict, audit or migrate wrote, with the label that stands for each row."""
-    with closing(Ledger(ledger)) as opened:
-        columns, standing = opened.columns(Columns()), Standing.of(opened)
-    rows = CodedFile(coded, reading_of(columns, text=text, id=id), columns.field)
-    return as_frame(merged_sheet(rows, standing), coded)
+    if model is None:
+        columns, code_list = merging.last_columns(ledger), None
+    else:
+        pipeline = (model if isinstance(model, Model) else load(model))._pipeline
+        columns = pipeline.training.columns.changed(field=())
+        code_list = CodeList.of(pipeline.taxonomy, columns)
+    reading = reading_of(columns, text=text, id=id)
+    return as_frame(merging.merge(coded, reading, ledger, code_list, accept_rest), coded)
 
 
 def totals(
@@ -151,13 +162,15 @@ def totals(
     within_column: str | None = None,
     rules: Any = None,
     report: FilePath | None = None,
+    overwrite: bool = False,
     threads: int | None = None,
 ) -> Any:
     """`id`, `name`, `estimate`, `low` and `high` for each class at `depth`.
 
     `sample` is a random sample of the rows with people's labels, or a pair of texts and labels.
     """
-    page, pipeline = report and Report(report), model._pipeline
+    page = report and Report(report, [data, sample, rules], overwrite)
+    pipeline = model._pipeline
     request = Request(
         within=within, exclude=exclude, within_column=within_column, rules=model.read_rules(rules)
     )
@@ -197,15 +210,15 @@ def migrate(
     label: Names = (),
     field: Names = (),
     report: FilePath | None = None,
+    overwrite: bool = False,
     threads: int | None = None,
     **options: Any,
 ) -> Any:
     """The rows, with `predicted_label` in `taxonomy`, which is the new edition."""
-    page, chosen, data = (
-        report and Report(report),
-        Options().overridden(options),
-        with_labels(data, labels),
-    )
+    inputs = [data, taxonomy, concordance, old_taxonomy, index, coded]
+    page = report and Report(report, inputs, overwrite)
+    chosen = Options().overridden(options)
+    data = with_labels(data, labels)
     check_precision(precision)
     hints = ConcordanceHints(concordance_old, concordance_new)
     between = editions.editions_of(

@@ -30,6 +30,7 @@ SAVED = {
     "new first": "B;A\n101;ex 11\n102;ex 11\n201;21\n201;22\n202;202\n",
     "no header": CLEAN.partition("\n")[2].replace(",", "\t"),
     "merged cells": "old,new\n11,101\n,102\n21,201\n22,201\n202,202\n",
+    "a new class": CLEAN + ",203\n",
     "lists": 'old,new\n11,"101, 102"\n21; 22,201\n202,202\n',
 }
 ROWS = [

@@ -27,8 +27,6 @@ def test_the_correction_in_a_case_worked_out_on_paper():
         )
 
     (population := Population(Level.down_to(1, taxonomy))).add(chances(1000), np.ones(1000))
-    total, low, high = estimate(population, None, True)
-    assert (total[0], high[0] - total[0]) == pytest.approx((800, 1.96 * 160**0.5), rel=1e-5)
     sample = Sample(chances(100), Lists.of([[0]] * 60 + [[1]] * 40, 2), np.ones(100), True)
     total, low, high = estimate(population, sample, True)
     assert total == pytest.approx([600, 400], rel=1e-5)
@@ -64,7 +62,8 @@ def test_intervals_cover_the_truth_under_a_shift_that_misleads_the_model(
         np.mean([coverage({name: cells[draw] for name, cells in data.items()}) for draw in draws])
         > 0.93
     )
-    assert coverage(None) < 0.8
+    without_sample = metatd.totals(vague_model, data, depth=3)
+    assert {*without_sample["low"], *without_sample["high"]} == {None}
 
 
 def test_children_add_up_to_their_parent_with_labels_on_any_level(shop):
@@ -97,7 +96,7 @@ def test_the_command(cli, refused, shop):
     said = cli(
         "totals", "shop.metatd", "test.csv", "--depth", "2", "-o", "t.csv", "--report", "r.html"
     ).err
-    assert "leave out the model's bias" in said
+    assert "there are no intervals" in said
     table = read_csv("t.csv")
     assert list(table[0]) == ["id", "name", "estimate", "low", "high"]
     assert {r["id"]: float(r["estimate"]) for r in table} == pytest.approx(

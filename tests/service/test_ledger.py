@@ -4,14 +4,15 @@ import random
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import httpx
 import pandas as pd
 import pytest
 from sklearn.metrics import cohen_kappa_score
-from support.serving import serving
+from support.reviewing import Reviewer, final_labels, finished, team
+from support.serving import client_of, serving
 from support.shop import read_csv, write_csv
 
 import metatd
@@ -20,42 +21,11 @@ pytestmark = pytest.mark.usefixtures("shop_files")
 SERVED = "shop.metatd", "--review", "queue.csv", "--ledger", "l.db"
 
 
-class Reviewer:
-    def __init__(self, client, name):
-        self.client, self.name = client, name
-
-    def post(self, route, **body):
-        return self.client.post(f"queue/{route}", json={"reviewer": self.name, **body})
-
-    def get(self, route, **query):
-        return self.client.get(f"queue/{route}", params={"reviewer": self.name, **query}).json()
-
-    def next(self, **more):
-        return self.post("next", **more).json()["current"]
-
-    def decide(self, rows, *labels, **more):
-        seen = [{"key": row["key"], "seen": row["seen"]} for row in rows]
-        return self.post("decisions", rows=seen, labels=labels, **more)
-
-
-@contextmanager
-def team(*flags, served=SERVED):
-    with (
-        serving(*served, *flags) as address,
-        httpx.Client(base_url=address, trust_env=False) as client,
-    ):
-        yield Reviewer(client, "Ann"), Reviewer(client, "Bo")
-
-
-def finished(cli, *names):
-    cli("merge", "queue.csv", "--ledger", "l.db", "-o", "done.csv")
-    return [tuple(row[name] for name in names) for row in read_csv("done.csv")]
-
-
 def test_a_merge_beside_a_running_server_loses_no_later_decision(cli):
     """The server opens its ledger several times, which must not cost it its locks."""
     write_csv("queue.csv", [("text",), ("first",), ("second",)])
-    with team("--order", "file") as (ann, _):
+    with serving(*SERVED, "--order", "file") as address:
+        ann = Reviewer(client_of(address), "Ann")
         ann.decide([ann.next()], "000")
         assert ann.client.get("queue/finished").is_success
         assert finished(cli, "final_label") == [("000",), ("",)]
@@ -67,7 +37,7 @@ def test_every_kind_of_row_reaches_the_finished_file(cli, shop):
     texts = [shop.texts[0], "=odd one", "", "retired", "later", "=ODD  one"]
     write_csv("new.csv", [("text", "n"), *zip(texts, "abcdef", strict=True)])
     cli("predict", "shop.metatd", "new.csv", "--precision", "0.9", "-o", "queue.csv")
-    with team("--order", "file") as (ann, _):
+    with team() as (ann, _):
         batch = ann.decide([ann.next()], "000").json()["batch"]
         assert ann.post("undo", batch=batch).status_code == 200
         ann.decide([ann.next()], "120", comment="Sure?")
@@ -162,7 +132,7 @@ def test_no_acknowledged_decision_is_lost_when_a_server_is_killed_again_and_agai
 def test_copies_go_to_one_reviewer_and_others_decisions_are_not_overwritten_unseen(cli):
     texts = ["dental nurse", "Dental  nurse", "dental nurse 4471", "bricklayer"]
     write_csv("queue.csv", [("id", "text"), *enumerate(texts)])
-    with team("--id", "id", "--order", "file") as (ann, bo):
+    with team() as (ann, bo):
         row = ann.next()
         assert [(c["identical"], len(c["rows"])) for c in row["copies"]] == [(True, 1), (False, 1)]
         assert bo.next()["cells"] == ["bricklayer"]
@@ -189,7 +159,7 @@ def test_copies_go_to_one_reviewer_and_others_decisions_are_not_overwritten_unse
 def test_double_coding_is_blind_and_its_kappa_is_cohens(cli, shop):
     write_csv("queue.csv", [("text",), *zip(shop.test_texts[:12])])
     first, second = (["000", "001", "002"] * 4, ["000", "001", "000"] * 4)
-    with team("--double-share", "1", "--order", "file") as (ann, bo):
+    with team(double_share=1) as (ann, bo):
         for label in first:
             ann.decide([ann.next()], label)
         assert ann.next() is None
@@ -206,10 +176,10 @@ def test_double_coding_is_blind_and_its_kappa_is_cohens(cli, shop):
             ("Ann", "002"),
             ("Bo", "000"),
         ]
-        ann.decide([row], "002")
+        Reviewer(ann.client, "Cy").decide([row], "002")
         assert ann.get("rows")["progress"]["agreement"] == progress["agreement"]
     expected = [("000", "Ann|Bo"), ("001", "Ann|Bo"), ("", "")] * 4
-    expected[row["row"] - 2] = "002", "Ann"
+    expected[row["row"] - 2] = "002", "Ann|Bo|Cy"
     assert finished(cli, "final_label", "decided_by") == expected
 
 
@@ -217,7 +187,7 @@ def test_blind_checks_measure_the_automatic_rows(cli, shop):
     truth = dict(zip(shop.test_texts, shop.test_labels, strict=True))
     cli("predict", "shop.metatd", "test.csv", "--precision", "0.9", "-o", "queue.csv")
     machine = {row["text"]: row["predicted_label"] for row in read_csv("queue.csv")}
-    with team("--check-share", "0.1", "--precision", "0.9") as (ann, _):
+    with team(check_share=0.1, precision=0.9) as (ann, _):
         outcomes = []
         while row := ann.next():
             label = "000" if len(outcomes) % 4 == 0 else truth[row["cells"][0]]
@@ -237,7 +207,7 @@ def test_blind_checks_measure_the_automatic_rows(cli, shop):
 def test_a_token_says_who_decided(cli):
     write_csv("queue.csv", [("text",), ("one",)])
     write_csv("team.csv", [("name", "token"), ("Cy", "cy-secret-1")])
-    with team("--reviewers", "team.csv", "--token", "for-programs") as (ann, _):
+    with team(reviewers="team.csv", token="for-programs") as (ann, _):
         assert ann.post("next").status_code == 401
         ann.client.headers["Authorization"] = "Bearer for-programs"
         assert (ann.client.get("info").status_code, ann.post("next").status_code) == (200, 401)
@@ -250,7 +220,7 @@ def test_rows_with_one_text_and_other_fields_are_decided_apart(cli, shop):
     data = {"text": shop.texts, "sector": [label[0] for label in shop.labels]}
     metatd.train(data, shop.labels, shop.taxonomy, field="sector").save("fielded")
     write_csv("queue.csv", [("text", "sector"), ("manager", "1"), ("manager", "2")])
-    with team("--order", "file", served=("fielded", *SERVED[1:])) as (ann, _):
+    with team("fielded") as (ann, _):
         row = ann.next()
         assert row["copies"] == []
         ann.decide([row], "100")
@@ -266,7 +236,7 @@ def test_suggestions_are_distinct_and_one_inner_label_opens_no_other(cli, shop):
     assert model.info()["known_classes"] == 36 + 1
     model.save("inner")
     write_csv("queue.csv", [("text",), (f"vague goat {shop.taxonomy.name('120')}",)])
-    with team(served=("inner", *SERVED[1:])) as (ann, _):
+    with team("inner") as (ann, _):
         offers = ann.next()["suggestions"]
         [found] = ann.client.get("taxonomy", params={"q": "farm goat"}).json()
     assert not [a for a in offers for b in offers if a is not b and a["id"].startswith(b["id"])]
@@ -292,10 +262,49 @@ def test_a_corrections_file_is_imported(cli):
         "old.csv",
         [("text", "label", "decided_at"), ("ONE", "000", "then"), ("one", "001", "later")],
     )
-    with team("--corrections", "old.csv") as (ann, _):
+    before = Path("old.csv").read_bytes()
+    with team(corrections="old.csv") as (ann, _):
         ann.decide([ann.next()], "222")
-    assert finished(cli, "final_label") == [("001",), ("222",)]
-    assert [row["label"] for row in read_csv("old.csv")] == ["000", "001", "222"]
+        assert finished(cli, "final_label") == [("001",), ("222",)]
+        ann.decide(ann.rows()[:1], "322")
+    with team(corrections="old.csv"):  # A second import undoes nothing.
+        assert finished(cli, "final_label") == [("322",), ("222",)]
+    assert Path("old.csv").read_bytes() == before
+
+
+def test_a_file_of_something_else_is_never_taken_for_corrections(refused):
+    flags = ["serve", "shop.metatd", "--review", "test.csv", "--corrections", "train.csv"]
+    assert "needs a --ledger" in refused(*flags)
+    assert "no corrections file" in refused(*flags, "--ledger", "l.db")
+    assert not Path("l.db").exists()
+
+
+def test_a_second_service_knows_of_the_firsts_decisions():
+    write_csv("queue.csv", [("text",), ("one",)])
+    with team() as (ann, _), team() as (_, bo):
+        rows = bo.rows()
+        ann.decide(rows, "000")
+        assert bo.decide(rows, "111").status_code == 409
+        assert bo.decide(bo.rows(), "111").status_code == 200
+    assert final_labels() == ["111"]
+
+
+def test_a_decision_that_cannot_be_written_is_not_acknowledged():
+    write_csv("queue.csv", [("text",), ("one",)])
+    with serving(*SERVED) as address:
+        ann = Reviewer(client_of(address), "Ann")
+        row = ann.next()
+        with closing(sqlite3.connect("l.db")) as database:
+            database.execute("DROP TABLE entries")
+        assert ann.decide([row], "000").status_code == 500
+
+
+def test_a_label_that_the_model_cannot_give_is_refused():
+    write_csv("queue.csv", [("text",), ("one",)])
+    with team() as (ann, _):
+        assert ann.decide(ann.rows(), "9").status_code == 422
+        assert ann.decide(ann.rows(), "000", "001").status_code == 422
+    assert final_labels() == [""]
 
 
 def test_what_is_no_ledger_is_left_alone(refused):
@@ -306,12 +315,12 @@ def test_what_is_no_ledger_is_left_alone(refused):
         assert cause in refused("serve", "shop.metatd", "--review", "test.csv", "--ledger", name)
         assert Path(name).read_bytes() == before
     assert "does not exist" in refused("merge", "test.csv", "--ledger", "none.db")
-    assert "not here as it was" in refused("train", "--like", "shop.metatd", "-o", "m")
+    assert "came from Python" in refused("train", "--like", "shop.metatd", "-o", "m")
 
 
 def test_a_second_thought_reaches_the_copies(cli):
     write_csv("queue.csv", [("id", "text"), *enumerate(["nurse"] * 3)])
-    with team("--id", "id") as (ann, _):
+    with team() as (ann, _):
         row = ann.next()
         ann.decide([row, row["copies"][0]["rows"][0]], "000")
         row = ann.get(f"rows/{row['key']}")["current"]

@@ -3,12 +3,14 @@
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import httpx
 import pandas as pd
+from starlette.testclient import TestClient
 
 import metatd
+from metatd.service.launch import Service
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
@@ -34,6 +36,16 @@ def started(*arguments, port=0):
 def serving(*arguments, port=0):
     with started(*arguments, port=port) as (_, address):
         yield address
+
+
+@contextmanager
+def in_process(*models, **settings):
+    """A client of the same routes with no process or port, which is much quicker to start."""
+    with (
+        Service(list(models), **settings).application(None) as application,
+        closing(TestClient(application, base_url="http://127.0.0.1")) as client,
+    ):
+        yield client
 
 
 def client_of(address, **settings):

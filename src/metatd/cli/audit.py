@@ -18,6 +18,7 @@ from metatd.cli.training_flags import IndexFlags, OptionFlags, TaxonomyFlags, gi
 from metatd.core.errors import InputError
 from metatd.core.jobs.choice import executor_for
 from metatd.io.frames import CodedRows
+from metatd.io.outputs import Output
 from metatd.labelling.rows import against
 from metatd.office import auditing
 from metatd.report.page import Report
@@ -44,9 +45,9 @@ def audit(
     threads: Threads = None,
 ) -> None:
     """Score each coded row by how likely it is to be miscoded, and suggest its label."""
-    output.check(sources := [*data, model, like, entries.index, *classes.files], json)
+    output.check(Output.AUDIT, sources := [*data, model, like, entries.index, *classes.files], json)
     page, given = (
-        Report(report, [*sources, output.path]) if report else None,
+        Report(report, [*sources, output.path], output.overwrite) if report else None,
         given_options(settings),
     )
     encoder = given.pop("embeddings", None) if model else None

@@ -8,12 +8,13 @@ from metatd.cli.flags import (
     LabelledFlags,
     ModelArgument,
     ModelOutput,
+    Overwrite,
     SearchFlags,
     Threads,
 )
-from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
 from metatd.io.documents.formats import rows_in
+from metatd.io.outputs import Output, check_output
 from metatd.labelling.rows import merged
 from metatd.model.marking import PRECISIONS
 from metatd.office import calibrating
@@ -28,19 +29,33 @@ def calibrate(
     model: ModelArgument,
     data: DataArguments,
     output: ModelOutput,
+    overwrite: Overwrite = False,
     asked: SearchFlags,
     documents: LabelledFlags,
     threads: Threads = None,
     embeddings: EncoderPlace = None,
 ) -> None:
     """Renew a model's probabilities and promise from a random sample of real, coded rows."""
-    check_output(output, [model, *data, asked.rules])
+    check_output(output, Output.MODEL, [model, *data, asked.rules], overwrite)
     pipeline, inputs = file.read(model, embeddings).pipeline, Inputs()
     reading = documents.reading_for(pipeline, request := asked.request(pipeline))
+    settings = {  # For train --like to calibrate in the same way.
+        "format": reading.format,
+        "encoding": reading.encoding,
+        "sheet": reading.sheet,
+        "columns": reading.columns.fields(),
+        "within": request.within,
+        "exclude": request.exclude,
+        "within_column": request.within_column,
+        "rules_encoding": asked.rules_encoding,
+        "rules_sheet": asked.rules_sheet,
+    }
+    if asked.rules:
+        inputs.add_table("calibration rules", asked.rules, 0)
     rows = (
         batch
         for path in data
-        for batch in inputs.watch("calibration", rows_in([path], reading), path)
+        for batch in inputs.watch("calibration", rows_in([path], reading), path, settings)
     )
     with executor_for(threads) as executor:
         renewed = calibrating.calibrate(

@@ -6,16 +6,18 @@ from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import (
     DataArguments,
     Json,
+    Overwrite,
     Threads,
     TrainingRowFlags,
     flag,
     numbers,
 )
 from metatd.cli.training_flags import Development, SharedOptionFlags, TaxonomyFlags, given_options
-from metatd.core.files import check_output, replacing
+from metatd.core.files import replacing
 from metatd.core.jobs.executor import Executor
 from metatd.data.columns import Columns
 from metatd.io.cells import as_labels
+from metatd.io.outputs import Output, check_output
 from metatd.io.writers import (
     TABLE_WRITERS,
     Sheet,
@@ -73,6 +75,7 @@ def compare(
     plot: Annotated[
         str | None, flag(metavar="FILE", help="Draw a .png, .svg or .pdf plot.")
     ] = None,
+    overwrite: Overwrite = False,
     repeats: Annotated[int, _study("N", "Split N times, and t-test each against the first.")] = 1,
     classes: Annotated[str | None, _study("N,N,...", "Use only so many classes in turn.")] = None,
     sweep_r: Annotated[str | None, _study("R,R,...", "Run metatd with each r.")] = None,
@@ -95,9 +98,9 @@ def compare(
     inputs = [*data, test, dev, *taxonomy_flags.files]
     if output:
         format = table_format(output, None, [*TABLE_WRITERS, "json"])
-        check_output(output, inputs)
+        check_output(output, Output.COMPARISON, inputs, overwrite)
     if plot:
-        check_plot(plot, inputs)
+        check_plot(plot, [*inputs, output], overwrite)
     reading = documents.reading(Columns())
     labeller = taxonomy_flags.labeller(reading.columns)
     reading = against(reading, labeller.given)

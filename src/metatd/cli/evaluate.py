@@ -10,13 +10,14 @@ from metatd.cli.flags import (
     Json,
     LabelledFlags,
     ModelArgument,
+    Overwrite,
     ReportFile,
     Threads,
     flag,
 )
-from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
 from metatd.io.files import STANDARD_STREAM
+from metatd.io.outputs import Output, check_output
 from metatd.io.writers import Sheet, table_format, write_table
 from metatd.labelling.rows import documents_in
 from metatd.metrics.evaluation import RANKS
@@ -47,6 +48,7 @@ def evaluate(
             help="Train like the model K times, each without a part of DATA, and measure on that.",
         ),
     ] = None,
+    overwrite: Overwrite = False,
     asked: AnswerFlags,
     documents: LabelledFlags,
     threads: Threads = None,
@@ -54,14 +56,15 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled documents that it has not seen."""
     table = None if per_class == STANDARD_STREAM else per_class
-    for path in filter(None, (report, table)):
-        check_output(path, [model, *data, asked.rules])
+    inputs = [model, *data, asked.rules]
+    page = None if report is None else Report(report, [*inputs, table], overwrite)
     if table:
+        check_output(table, Output.PER_CLASS, inputs, overwrite)
         table_format(table)
     pipeline = read_model(model, embeddings).pipeline
     request = asked.request(pipeline, max(RANKS))
     batches = documents_in(data, documents.reading_for(pipeline, request))
-    extras = Extras(None if report is None else Report(report).write, bool(per_class), by_precision)
+    extras = Extras(page.write if page else None, bool(per_class), by_precision)
     with executor_for(threads) as executor:
         if folds is None:
             measures = evaluate_on(Answerer(pipeline, request), batches, executor, extras)
@@ -72,7 +75,25 @@ def evaluate(
     say_json(measures) if json else _say_measures(measures)
 
 
+def _say_seen_and_unseen(measures: dict[str, Any]) -> None:
+    """A model is nearly always right about its training rows, so those are shown apart."""
+    names = ("documents", "accuracy", "micro_f1", "macro_f1")
+    titles = {"unseen": "new to the model", "seen": "in its training data"}
+    rows = [
+        (title, *(measures[part][name] if measures[part] else None for name in names))
+        for part, title in titles.items()
+    ]
+    say_table([("texts", "documents", "accuracy", "micro-F1", "macro-F1"), *rows])
+    if measures["unseen"]:
+        say("\nBoth together:")
+    else:
+        say("\nThe model has seen every text, so no figure here says how it does on new ones.")
+        say("Give other rows, or use --folds.\n")
+
+
 def _say_measures(measures: dict[str, Any]) -> None:
+    if "seen" in measures:
+        _say_seen_and_unseen(measures)
     names = ("documents", "accuracy", "accuracy_by_level", "tree_error", "macro_f1_harmonic")
     # What follows `unknown_labels` was asked for: figures about a promised precision, and tables.
     asked = list(measures)[list(measures).index("unknown_labels") + 1 :]

@@ -12,11 +12,11 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from metatd.core.errors import InputError
-from metatd.core.files import check_output
 from metatd.data.columns import Columns
 from metatd.io.documents.formats import FORMATS
 from metatd.io.documents.reading import Reading
 from metatd.io.files import STANDARD_STREAM
+from metatd.io.outputs import Output, check_output
 from metatd.io.writers import TABLE_WRITERS, Sheet, table_format, write_table
 from metatd.labelling.rows import against
 from metatd.model.pipeline import Pipeline
@@ -104,6 +104,9 @@ Like = Annotated[
     str | None,
     flag(metavar="MODEL", help="Take this model's options, columns and taxonomy, unless given."),
 ]
+Overwrite = Annotated[
+    bool, flag("--overwrite", help="Let an output replace a file of another kind, but no ledger.")
+]
 Json = Annotated[bool, flag("--json", help="Print JSON.")]
 
 
@@ -121,19 +124,20 @@ class TableOutputFlags:
             choices=TABLE_WRITERS,
         ),
     ] = None
+    overwrite: Overwrite = False
 
     @property
     def path(self) -> str | None:
         return None if self.output == STANDARD_STREAM else self.output
 
-    def check(self, inputs: Iterable[str | None], prints_json: bool = False) -> None:
+    def check(self, kind: Output, inputs: Iterable[str | None], prints_json: bool = False) -> None:
         if prints_json and self.path is None:
             raise InputError(
                 "--json prints the summary, so the rows need a file. Name one with -o."
             )
         table_format(self.path, self.output_format)
         if self.path is not None:
-            check_output(self.path, inputs)
+            check_output(self.path, kind, inputs, self.overwrite)
 
     def write(self, sheet: Sheet) -> None:
         write_table(self.path, sheet, self.output_format)

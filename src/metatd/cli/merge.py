@@ -1,16 +1,14 @@
 """`metatd merge`."""
 
-from contextlib import closing
 from typing import Annotated
 
 import typer
 
 from metatd.cli.flags import DocumentFlags, TableOutputFlags, flag
-from metatd.data.columns import Columns
-from metatd.office.coded_file import CodedFile
-from metatd.office.ledger import Ledger
-from metatd.office.merging import merged_sheet
-from metatd.office.standing import Standing
+from metatd.io.outputs import Output
+from metatd.review import merging
+from metatd.review.code_list import CodeList
+from metatd.storage import file
 
 
 def merge(
@@ -20,12 +18,23 @@ def merge(
     ],
     ledger: Annotated[str, flag(metavar="FILE", help="The decisions, from metatd serve.")],
     output: TableOutputFlags,
+    accept_rest: Annotated[
+        bool, flag("--accept-rest", help="Take the machine's answers for the undecided rows.")
+    ] = False,
+    model: Annotated[
+        str | None,
+        flag(
+            "--model", metavar="MODEL", help="Its code list is the file's. Default: the ledger's."
+        ),
+    ] = None,
     documents: DocumentFlags,
 ) -> None:
-    """Write the finished file: every row, with a person's label or else the machine's."""
-    output.check([coded, ledger])
-    with closing(Ledger(ledger)) as opened:
-        columns, standing = opened.columns(Columns()), Standing.of(opened)
-    output.write(
-        merged_sheet(CodedFile(coded, documents.reading(columns), columns.field), standing)
-    )
+    """Write the finished file: every row, with a person's label or else an automatic one."""
+    output.check(Output.FINISHED, [coded, ledger, model])
+    if model is None:
+        columns, code_list = merging.last_columns(ledger), None
+    else:
+        pipeline = file.read(model).pipeline
+        columns = pipeline.training.columns.changed(field=())
+        code_list = CodeList.of(pipeline.taxonomy, columns)
+    output.write(merging.merge(coded, documents.reading(columns), ledger, code_list, accept_rest))

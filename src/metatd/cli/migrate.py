@@ -23,6 +23,7 @@ from metatd.core.jobs.choice import executor_for
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.io.frames import CodedRows
+from metatd.io.outputs import Output
 from metatd.labelling.rows import documents_in
 from metatd.model.request import check_precision
 from metatd.office import editions
@@ -56,9 +57,13 @@ def migrate(
     threads: Threads = None,
 ) -> None:
     """Recode rows into a new edition of their code list, by a concordance and by their texts."""
-    output.check(sources := [*data, coded, entries.index, *classes.files, *change.files], json)
+    output.check(
+        Output.MIGRATION,
+        sources := [*data, coded, entries.index, *classes.files, *change.files],
+        json,
+    )
     page, options = (
-        Report(report, [*sources, output.path]) if report else None,
+        Report(report, [*sources, output.path], output.overwrite) if report else None,
         Options(**given_options(settings)),
     )
     check_precision(precision)

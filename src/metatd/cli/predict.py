@@ -14,12 +14,12 @@ from metatd.cli.flags import (
     DocumentFlags,
     EncoderPlace,
     ModelArgument,
+    Overwrite,
     Scheduler,
     Threads,
     flag,
 )
 from metatd.core.errors import InputError, counted
-from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
 from metatd.core.jobs.executor import Executor
 from metatd.core.jobs.progress import progress
@@ -27,6 +27,7 @@ from metatd.data.documents import Content, Documents
 from metatd.io.documents.formats import open_documents
 from metatd.io.documents.reading import DocumentFile, Reading
 from metatd.io.files import STANDARD_STREAM, files_in
+from metatd.io.outputs import Output, check_output
 from metatd.io.tables.table import Chunk
 from metatd.io.writers import WORKSHEET_ROWS, table_format
 from metatd.io.writers import output as open_output
@@ -35,6 +36,7 @@ from metatd.model.predictions import Prediction, predictions_of, verdict_fields
 from metatd.model.request import Request
 from metatd.model.results import OUTPUT_FORMATS, Results
 from metatd.storage.file import read as read_model
+from metatd.training.inputs import refuse_if_trained_on
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +64,7 @@ def predict(
     top: Annotated[
         int | None, flag(metavar="K", help="Suggestions per document. Default: 5 in JSON, else 0.")
     ] = None,
+    overwrite: Overwrite = False,
     asked: AnswerFlags,
     documents: DocumentFlags,
     threads: Threads = None,
@@ -72,11 +75,11 @@ def predict(
     output = None if output == STANDARD_STREAM else output
     format = table_format(output, output_format, OUTPUT_FORMATS)
     if output is not None:
-        check_output(
-            output,
-            [model, data, asked.rules, *(files_in(data, "**/*") if Path(data).is_dir() else ())],
-        )
+        in_folder = files_in(data, "**/*") if Path(data).is_dir() else ()
+        check_output(output, Output.PREDICTIONS, [model, data, asked.rules, *in_folder], overwrite)
     pipeline = read_model(model, embeddings).pipeline
+    if output is not None and not overwrite:  # An earlier output may have been trained on since.
+        refuse_if_trained_on(pipeline, [output], "Choose another name, or add --overwrite.")
     request = asked.request(pipeline, Request.top if top is None else top)
     if format != "jsonl":
         request = replace(request, top=max(top or 0, 1))
@@ -101,6 +104,7 @@ def predict(
             shown,
             columns.label_separator,
             verdict_fields(pipeline, request),
+            side_columns=list(dict(request.side)),
         )
         results.write(file, format)
 

@@ -9,7 +9,7 @@ import typer
 
 from metatd.cli.flags import DocumentFlags, EncoderPlace, RuleFlags, files_argument, flag
 from metatd.core.errors import InputError, WorkerError, quote
-from metatd.office.ordering import ORDERS
+from metatd.review.ordering import ORDERS
 from metatd.service import launch
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ class ReviewFlags:
     ] = None
     ledger: Annotated[str | None, _of_review("FILE", "The file that keeps the decisions.")] = None
     corrections: Annotated[
-        str | None, _of_review("FILE", "A CSV file of decisions, to take in and keep up to date.")
+        str | None, _of_review("FILE", "A CSV file of decisions, to take into the ledger.")
     ] = None
     reviewers: Annotated[
         str | None, _of_review("FILE", "A table of each reviewer's name and token.")
@@ -46,7 +46,7 @@ class ReviewFlags:
     ] = None
     precision: Annotated[
         float | None,
-        _of_review("SHARE", "That of a reconciled match, and what predict was asked for."),
+        _of_review("SHARE", "For requests that name none, and what predict was asked for."),
     ] = None
 
 
@@ -72,6 +72,9 @@ class RunningFlags:
     ] = False
     allow_host: Annotated[
         list[str] | None, _of_running("NAME[:PORT]", "Another name by which clients come.")
+    ] = None
+    allow_origin: Annotated[
+        list[str] | None, _of_running("ORIGIN", "Another site whose pages may call the service.")
     ] = None
     url: Annotated[str | None, _of_running("URL", "Where clients reach it through a proxy.")] = None
     workers: Annotated[int, _of_running("N", "Processes. Default: 1.")] = 1

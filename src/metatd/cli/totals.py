@@ -14,6 +14,7 @@ from metatd.cli.flags import (
     flag,
 )
 from metatd.core.jobs.choice import executor_for
+from metatd.io.outputs import Output
 from metatd.io.writers import Sheet
 from metatd.labelling.rows import documents_in
 from metatd.office.totals import rows_to_count
@@ -43,9 +44,9 @@ def totals(
     embeddings: EncoderPlace = None,
 ) -> None:
     """Estimate each class's count or weighted sum, with a 95% interval."""
-    output.check(sources := [model, *data, sample, asked.rules])
+    output.check(Output.TOTALS, sources := [model, *data, sample, asked.rules])
     page, pipeline = (
-        Report(report, [*sources, output.path]) if report else None,
+        Report(report, [*sources, output.path], output.overwrite) if report else None,
         file.read(model, embeddings).pipeline,
     )
     refuse_if_trained_on(

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from metatd.cli.flags import (
     LARGE_RUNS,
     Like,
     ModelOutput,
+    Overwrite,
     Scheduler,
     Threads,
     TrainingRowFlags,
@@ -25,17 +25,19 @@ from metatd.cli.training_flags import (
     given_options,
 )
 from metatd.core.errors import counted
-from metatd.core.files import check_output
 from metatd.core.jobs.choice import executor_for
-from metatd.data.documents import Documents
-from metatd.io.documents.formats import rows_in
-from metatd.labelling.corrections import Corrections
-from metatd.labelling.rows import against, merged
+from metatd.io.outputs import Output, check_output
+from metatd.labelling.rows import against
 from metatd.model.describing import describe
-from metatd.office.editions import in_new_edition
-from metatd.office.standing import decided_rows
+from metatd.office.retraining import (
+    RowSource,
+    TrainingSources,
+    check_same_meanings,
+    with_earlier_sources,
+    without_inputs,
+)
+from metatd.office.training import Training
 from metatd.storage import file
-from metatd.training.fitting import train_on
 from metatd.training.inputs import Inputs
 from metatd.training.precedent import Precedent
 
@@ -52,11 +54,16 @@ def train(
         ),
     ] = None,
     output: ModelOutput,
+    overwrite: Overwrite = False,
     documents: TrainingRowFlags,
     classes: TaxonomyFlags,
     entries: IndexFlags,
     change: EditionFlags,
     like: Like = None,
+    forget: Annotated[
+        list[str] | None,
+        flag(metavar="FILE", help="Do without this file, which --like's model learnt from."),
+    ] = None,
     corrections: Annotated[
         list[str] | None, flag(metavar="FILE", help="A ledger or CSV file of decisions.")
     ] = None,
@@ -71,54 +78,38 @@ def train(
 ) -> None:
     """Train a model on labelled documents."""
     start = time.perf_counter()
-    check_output(
-        output,
-        [*(data or ()), *(corrections or ()), *classes.files, dev, entries.index, *change.files],
+    sources = TrainingSources(
+        data=[RowSource(path) for path in data or ()],
+        dev=None if dev is None else RowSource(dev),
+        corrections=[RowSource(path) for path in corrections or ()],
+        concordance=change.concordance,
+        old_taxonomy=change.old_taxonomy,
+        concordance_hints=change.hints,
     )
-    earlier, inputs = Precedent(), Inputs()
-    if like is not None:
-        earlier = Precedent.of(file.read(like).pipeline)
-        earlier.warn_unless_given(dev=dev, corrections=corrections, concordance=change.concordance)
-        if change.concordance:
-            earlier = earlier.for_new_edition(bool(entries.index))
-        if not data:
-            data = earlier.data_files([Path(), Path(like).parent])
-            check_output(output, data)
+    other_files = [*classes.files, entries.index]
+    check_output(output, Output.MODEL, [*sources.paths(), *other_files], overwrite)
+    earlier = Precedent() if like is None else Precedent.of(file.read(like).pipeline)
+    earlier = without_inputs(earlier, forget or ())
     options = earlier.options.overridden(given_options(settings))
     reading = documents.reading(earlier.columns)
-    columns = reading.columns
-    labeller, drafts = classes.read(columns, earlier)
+    labeller, drafts = classes.read(reading.columns, earlier)
     labeller = labeller.with_uncodable(options.uncodable)
     reading = against(reading, labeller.given)
+    if like is not None:
+        check_same_meanings(earlier, labeller.given, sources, entries.index is not None)
+        sources = with_earlier_sources(sources, earlier, [Path(), Path(like).parent])
+        check_output(output, Output.MODEL, sources.paths(), overwrite)
+
+    inputs = Inputs()
     if drafts and labeller.given:
         for path, draft in zip(classes.files, drafts, strict=True):
             inputs.add_taxonomy(labeller.given, path, draft.classes)
     elif labeller.given:
         inputs += earlier.inputs_of("taxonomy")
-    index = earlier.index_from(entries.index, entries.hints, columns, labeller, inputs)
-
-    def read(role: str, paths: list[str]) -> Iterator[Documents]:
-        for path in paths:
-            rows = (
-                decided_rows(path, columns, labeller.uncodable)
-                if role == "corrections"
-                else rows_in([path], reading)
-            )
-            yield from inputs.watch(role, rows, path)
-
-    editions = change.editions(labeller.given)
+    index = earlier.index_from(entries.index, entries.hints, reading.columns, labeller, inputs)
     with executor_for(threads, scheduler, checkpoint) as executor:
-        rows = read("data", data or [])
-        if editions:
-            rows = in_new_edition(rows, editions, columns, options, executor, index, inputs)
-        if corrections:
-            rows = Corrections.of(read("corrections", corrections)).applied_to(
-                rows, len(columns.text)
-            )
-        batches = merged(rows, columns) if data or corrections else None
-        development = None if dev is None else merged(read("dev", [dev]), columns)
-        pipeline = train_on(
-            batches, development, labeller, columns, options, executor, inputs, index
+        pipeline = Training(sources, reading, labeller, options, index, earlier, inputs).run(
+            executor
         )
     file.write(pipeline, output)
     facts = describe(pipeline, file.FORMAT)

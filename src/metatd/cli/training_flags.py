@@ -144,19 +144,23 @@ class EditionFlags:
     def files(self) -> list[str | None]:
         return [self.concordance, self.old_taxonomy]
 
+    @property
+    def hints(self) -> ConcordanceHints:
+        return ConcordanceHints(
+            old=self.concordance_old,
+            new=self.concordance_new,
+            sheet=self.concordance_sheet,
+            encoding=self.concordance_encoding,
+        )
+
     def editions(
         self, taxonomy: Taxonomy | None, needs_concordance: bool = True
     ) -> Editions | None:
         if self == EditionFlags():
             return None
-        hints = (
-            self.concordance_old,
-            self.concordance_new,
-            self.concordance_sheet,
-            self.concordance_encoding,
+        return editions_of(
+            taxonomy, self.concordance, self.old_taxonomy, self.hints, needs_concordance
         )
-        tables = self.concordance, self.old_taxonomy, ConcordanceHints(*hints)
-        return editions_of(taxonomy, *tables, needs_concordance)
 
 
 def _option_flag(declared: Option) -> Any:

@@ -126,6 +126,11 @@ class Lists(Part):
         """Each row's value, for each of its entries."""
         return values.repeat(self.sizes)
 
+    def groups_per_column(self, groups: Integers) -> Offsets:
+        """As `column_sizes`, where the rows of one group count once."""
+        pairs = np.unique(self.spread(groups).astype(np.int64) * self.width + self.indices)
+        return np.bincount(pairs % self.width, minlength=self.width)
+
     def column_sizes(self) -> Offsets:
         # In pieces, since bincount copies what it counts at twice the size.
         first, *others = np.array_split(self.indices, 1 + len(self.indices) // 2**24)

@@ -2,11 +2,15 @@
 
 import importlib
 import logging
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from types import ModuleType
+
+# ONNX Runtime and Hugging Face's clients report to their makers unless these are set as they load.
+_TELEMETRY_SWITCHES = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY")
 
 
 class MetatdError(Exception):
@@ -30,6 +34,9 @@ class WorkerError(MetatdError):
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
+    """Imports an optional package, with the telemetry of every such package switched off."""
+    for switch in _TELEMETRY_SWITCHES:
+        os.environ[switch] = "1"
     try:
         return importlib.import_module(module)
     except ImportError as error:

@@ -1,5 +1,6 @@
 """Which columns of a table hold what, and how. A model remembers them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from metatd.core.errors import InputError, some
@@ -28,6 +29,11 @@ class Columns(Part):
 
     def needed(self, labelled: bool) -> tuple[str, ...]:
         return self.text + (self.level or self.label) if labelled else self.text
+
+    def restored(self, stored: Mapping[str, Any]) -> "Columns":
+        """With fields that have been through JSON, which has lists for tuples."""
+        fields = {name: tuple(x) if isinstance(x, list) else x for name, x in stored.items()}
+        return self.changed(**fields)
 
     def overridden(self, **given: Any) -> "Columns":
         changes = {

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from metatd.core.arrays import Integers, Rows
+from metatd.core.arrays import Bools, Integers, Rows
 from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
 
@@ -49,6 +49,13 @@ def batch_slices(sizes: Integers, size: int | None = None) -> Iterator[slice]:
         start = stop
 
 
+class Absent(str):
+    """The empty cell of a row that came without the column."""
+
+
+ABSENT = Absent()
+
+
 @dataclass(frozen=True)
 class Texts:
     columns: tuple[tuple[str, ...], ...]
@@ -67,7 +74,14 @@ class Texts:
 
     def beside(self, name: str) -> tuple[str, ...]:
         """A column of `side`. One that is not there is empty."""
-        return self.side.get(name) or ("",) * len(self)
+        return self.side.get(name) or (ABSENT,) * len(self)
+
+    def came_without(self, names: Iterable[str]) -> Bools:
+        """By row: whether it lacks any of these columns. An empty cell is no lack."""
+        lacking = np.zeros(len(self), bool)
+        for name in names:
+            lacking |= np.array([isinstance(cell, Absent) for cell in self.beside(name)], bool)
+        return lacking
 
     @cached_property
     def normal(self) -> tuple[tuple[str, ...], ...]:
@@ -132,6 +146,7 @@ class Documents:
     ids: Sequence[str] | None = None  # The user's own.
     weights: Sequence[float] | None = None
     groups: Sequence[str] | None = None  # An empty one is no group.
+    by_machine: Sequence[bool] | None = None  # Whether no person gave the label, if the file says.
 
     def __len__(self) -> int:
         return len(self.content)
@@ -156,11 +171,15 @@ class Documents:
             [labels for part in parts for labels in part.labels],
             parts[0].origin,
             [row for part in parts for row in part.rows],
-            *(gathered("ids", ""), gathered("weights", 1.0), gathered("groups", "")),
+            ids=gathered("ids", ""),
+            weights=gathered("weights", 1.0),
+            groups=gathered("groups", ""),
+            by_machine=gathered("by_machine", False),
         )
 
     def _with(self, content: Content, pick: Callable[[Sequence[Any]], Any]) -> "Documents":
-        optional = (x if x is None else pick(x) for x in (self.ids, self.weights, self.groups))
+        columns = self.ids, self.weights, self.groups, self.by_machine
+        optional = (cells if cells is None else pick(cells) for cells in columns)
         return Documents(content, pick(self.labels), self.origin, pick(self.rows), *optional)
 
     def identities(self) -> Iterable[object]:

@@ -69,13 +69,19 @@ class PhraseSurvey:
     entries: Texts | None  # Of the index, one for each of its rows,
     entry_rows: range
     labels: Lists  # Of every row.
+    units: Integers | None = None  # Under `min_rows`: a number that dependent `rows` share.
+    min_rows: int = 1
 
     @cached_property
     def _found(self) -> tuple[Lists, NDArray[np.uint8], Indices, Indices]:
         offsets, phrases, repeats, firsts, seconds = native.words_and_pairs(
             self.words.pattern, stop_flag.get()
         )
-        return Lists(offsets, phrases, len(firsts)), repeats, firsts, seconds
+        found = Lists(offsets, phrases, len(firsts))
+        if self.units is not None:
+            common = (found.groups_per_column(self.units) >= self.min_rows)[phrases]
+            found, repeats = found.where(common), repeats[common]
+        return found, repeats, firsts, seconds
 
     @cached_property
     def _word_counts(self) -> tuple[native.TermTable, Integers]:

@@ -53,6 +53,7 @@ def _tokenizer(description: bytes) -> Any:
 class _Runtime:
     def __init__(self, network: Path | bytes, origin: object) -> None:
         onnx = import_extra("onnxruntime", "embeddings")
+        onnx.disable_telemetry_events()  # The caller's program may have loaded it before us.
         settings = onnx.SessionOptions()
         settings.intra_op_num_threads = 1  # Our own threads each run a batch.
         try:

@@ -116,6 +116,9 @@ def _files_in(folder: Path, revision: str, for_tuning: bool) -> EncoderFiles | N
 
 def _from_hub(source: str, revision: str, refresh: bool, for_tuning: bool) -> EncoderFiles | None:
     hub = import_extra("huggingface_hub", "embeddings")
+    # The caller's program may have loaded the client before we could set its variable.
+    constants: Any = import_extra("huggingface_hub.constants", "embeddings")
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         cached = hub.try_to_load_from_cache(source, "tokenizer.json", revision=revision or None)
         if isinstance(cached, str) and not refresh:

@@ -16,6 +16,7 @@ _INVISIBLE = "\ufeff\u200b\u200e\u200f"
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _WHOLE = re.compile(r"(?<=\d)\.0+$")
+_PADDED = re.compile(r"0*([1-9][0-9]*|0)(?:\.([0-9]*[1-9])?0*)?")
 MAX_NESTING = 100  # Of lists and objects in one cell.
 
 
@@ -24,6 +25,12 @@ class SheetCell(str):
 
     __slots__ = ("value",)
     value: Any
+
+
+class PaddedNumber(SheetCell):
+    """A number that its cell shows with more decimals than it needs, such as 3.10."""
+
+    __slots__ = ()
 
 
 def is_list(value: object) -> bool:
@@ -94,6 +101,17 @@ def column_key(name: object) -> str:
 def category_of(cell: str) -> str:
     """A data frame writes whole numbers as 31.0, once one of them is missing."""
     return _WHOLE.sub("", column_key(cell))
+
+
+def without_padding(code: str) -> str:
+    """What a spreadsheet leaves of a code that it takes for a number: 7 of 007, and 3.1 of 3.10."""
+    if code[:1] != "0" and (code[-1:] != "0" or "." not in code):
+        return code
+    number = _PADDED.fullmatch(code)
+    if number is None:
+        return code
+    whole, fraction = number.groups()
+    return f"{whole}.{fraction}" if fraction else whole
 
 
 def is_filler(cell: str) -> bool:

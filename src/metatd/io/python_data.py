@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from itertools import chain
 from numbers import Real
 from typing import Any
@@ -15,6 +16,7 @@ from metatd.core.errors import InputError, counted, quote, some
 from metatd.data.columns import Columns
 from metatd.data.documents import Content, Documents, Texts
 from metatd.io.cells import MAX_NESTING, as_id, as_labels, as_text, column_key, is_list
+from metatd.io.documents.machine_labels import machine_labelled
 from metatd.io.documents.side_columns import as_weights, warn_of_missing_field
 
 log = logging.getLogger(__name__)
@@ -260,4 +262,9 @@ def as_documents(
         rows,
         weights=None if weights is None else as_weights(weights, "The data", rows),
         groups=None if groups is None else list(map(as_id, groups)),
+        by_machine=machine_labelled(
+            [str(getattr(labels, "name", ""))],
+            partial(_cells_named, texts, needed=False),
+            len(rows),
+        ),
     )

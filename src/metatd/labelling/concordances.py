@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import pairwise, permutations
 from typing import Any
 
 from metatd.core.errors import InputError, Tally, counted, quote, some
@@ -106,6 +106,11 @@ def read_concordance(
 
     concordance, strays, continued, above = Concordance(table.origin), Tally(), Tally(), list[str]()
     numbers = [(whole.rows or [2])[0] - 1, *whole.rows]
+    # A table shows a split by repeating the old code, or by leaving it out. If it repeats it, a
+    # row with no old code is a wholly new class.
+    repeats_codes = any(
+        first == second and any(map(is_code, first)) for first, second in pairwise(codes[old])
+    )
     for place, (row, olds, news, title) in enumerate(
         zip(numbers, codes[old], codes[new], titles, strict=True)
     ):
@@ -113,7 +118,7 @@ def read_concordance(
         olds = [code for code in olds if ids or is_code(code) or column_key(code) in old_keys]
         if not place and not (ids and any(map(is_code, olds))):  # The header, unless there is none.
             continue
-        if ids and not columns[old][place] and above:  # Merged cells, or else a wholly new class.
+        if ids and not columns[old][place] and above and not repeats_codes:
             continued.add(f"row {row}")
             olds = above
         for code in olds:

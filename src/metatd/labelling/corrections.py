@@ -1,26 +1,29 @@
-"""The corrections file: one CSV row for each decision, of which a document's last one counts."""
+"""People's decisions, applied to the rows and the index that a model is trained on."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from metatd.core.errors import InputError, Tally, counted
 from metatd.core.files import FilePath
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents, Texts, identity
-from metatd.io.cells import as_id, category_of
+from metatd.io.cells import as_id, as_labels, category_of, column_key, without_padding
 from metatd.io.documents.formats import open_documents
-from metatd.io.documents.reading import Reading
+from metatd.io.documents.reading import DocumentFile, Reading
 from metatd.io.writers import undefused
+from metatd.labelling.matcher import LabelMatcher
 from metatd.labelling.rows import labelled_only
 
 log = logging.getLogger(__name__)
 
-Key = tuple[str, str]
+# The column in which audit and migrate repeat a row's label. It is part of a decision's row.
+GIVEN_LABEL = "given_label"
 
 
-def key_of(id: str, texts: Iterable[str], fields: Iterable[str] = ()) -> Key:
+def key_of(id: str, texts: Iterable[str], fields: Iterable[str] = ()) -> tuple[str, str]:
     """What tells one document from another: its id, if it has one, and its content."""
     content = identity(" ".join(map(undefused, texts)))
     for cell in fields:
@@ -40,78 +43,150 @@ class CodedRow(NamedTuple):
 def rows_of(batch: Documents) -> Iterator[CodedRow]:
     if not isinstance(batch.content, Texts):
         raise InputError(f"Corrections need text, and {batch.origin} holds numbered features.")
-    ids, texts = batch.ids or [""] * len(batch), zip(*batch.content.columns, strict=True)
-    side = batch.content.side.items()
-    for place, (id, own, labels, row) in enumerate(
-        zip(ids, texts, batch.labels, batch.rows, strict=True)
-    ):
+    for place, texts in enumerate(zip(*batch.content.columns, strict=True)):
         yield CodedRow(
-            id, own, labels, batch.origin, row, {name: cells[place] for name, cells in side}
+            id=batch.ids[place] if batch.ids else "",
+            texts=texts,
+            labels=batch.labels[place],
+            origin=batch.origin,
+            row=batch.rows[place],
+            fields={name: cells[place] for name, cells in batch.content.side.items()},
         )
 
 
-def correction_rows(path: FilePath, columns: Columns) -> Iterator[Documents]:
+def open_corrections(path: FilePath, columns: Columns) -> DocumentFile:
     """The file has the training data's columns, or `text` and `label`."""
-    reading = Reading(columns.changed(field=()), text_remembered=True, labels_remembered=True)
-    return (batch for batch, _ in open_documents(path, reading).batches)
+    columns = columns.changed(id=columns.id or "id", field=())
+    return open_documents(path, Reading(columns, text_remembered=True, labels_remembered=True))
 
 
-@dataclass(frozen=True)
+def read_corrections(path: FilePath, columns: Columns) -> list[CodedRow]:
+    batches = labelled_only(batch for batch, _ in open_corrections(path, columns).batches)
+    rows = (row for batch in batches for row in rows_of(batch))
+    return [row._replace(labels=tuple(map(undefused, row.labels))) for row in rows]
+
+
+def with_given_labels(batch: Documents, matcher: LabelMatcher | None) -> Documents:
+    """With its present labels beside each row, where they outlast a change of edition."""
+    if not isinstance(batch.content, Texts):
+        return batch
+    given = tuple(
+        "\n".join((matcher and matcher.match(label)) or label for label in labels)
+        for labels in batch.labels
+    )
+    side = {**batch.content.side, GIVEN_LABEL: given}
+    return replace(batch, content=Texts(batch.content.columns, side))
+
+
+def _value(cell: str) -> str:
+    return without_padding(category_of(undefused(cell)))
+
+
 class Corrections:
-    latest: dict[Key, CodedRow]  # In the order in which they were given.
+    """Of several decisions that fit a row, the last counts."""
 
-    @classmethod
-    def of(cls, batches: Iterable[Documents]) -> "Corrections":
-        latest: dict[Key, CodedRow] = {}
-        for batch in labelled_only(batches):
-            for row in rows_of(batch):
-                labels = tuple(map(undefused, row.labels))
-                latest.pop(key := key_of(row.id, row.texts, row.fields.values()), None)
-                latest[key] = row._replace(labels=labels)
-        return cls(latest)
+    def __init__(self, decisions: Iterable[CodedRow], columns: Columns) -> None:
+        self._columns = columns
+        latest: dict[tuple[str, str], CodedRow] = {}
+        for decision in decisions:
+            key = key_of(decision.id, decision.texts, decision.fields.values())
+            latest.pop(key, None)
+            latest[key] = decision
+        self.decisions = list(latest.values())
+        self._by_text: defaultdict[str, list[int]] = defaultdict(list)
+        self._by_id: defaultdict[str, list[int]] = defaultdict(list)
+        for number, decision in enumerate(self.decisions):
+            id, text = key_of(without_padding(decision.id), decision.texts)
+            if text:
+                self._by_text[text].append(number)
+            if id:
+                self._by_id[id].append(number)
 
-    def applied_to(self, batches: Iterable[Documents], columns: int) -> Iterator[Documents]:
-        """The documents with their labels replaced, and then the corrections that fit none."""
-        used, replaced, strangers = set(), 0, Tally()
-        turns = {key: turn for turn, key in enumerate(self.latest)}
-        corrected_ids = {id for id, _ in self.latest if id}
-        field_names = {tuple(row.fields) for row in self.latest.values() if row.fields}
-        by_content = {content: (id, content) for id, content in self.latest if content}
+    def _has_same_fields(self, decision: CodedRow, row: CodedRow) -> bool:
+        cells = {column_key(name): cell for name, cell in row.fields.items()}
+        for name, decided in decision.fields.items():
+            cell = cells.get(column_key(name), "")
+            if name == GIVEN_LABEL:
+                shown = set(map(_value, as_labels(decided, self._columns.label_separator)))
+                given = set(map(_value, cell.splitlines()))
+                # Where the rows of one text are one document, each has only some of its labels.
+                if not (given <= shown if self._columns.merge_duplicates else given == shown):
+                    return False
+            elif _value(cell) != _value(decided):
+                return False
+        return True
+
+    def _fitting(self, row: CodedRow, has_ids: bool) -> list[int]:
+        """The numbers of the decisions that are about a row."""
+        id, text = key_of(without_padding(row.id), row.texts)
+        same_id = self._by_id.get(id, [])
+        fitting = [n for n in same_id if not "".join(self.decisions[n].texts).strip()]
+        same_content = [
+            n for n in self._by_text.get(text, ()) if self._has_same_fields(self.decisions[n], row)
+        ]
+        # A row without an id cannot be told from the others, so all must have been coded alike.
+        with_ids = {
+            frozenset(self.decisions[n].labels) for n in same_content if self.decisions[n].id
+        }
+        any_id_fits = not has_ids and len(with_ids) == 1
+        fitting += [
+            n for n in same_content if any_id_fits or not self.decisions[n].id or n in same_id
+        ]
+        return fitting
+
+    def applied_to(self, batches: Iterable[Documents]) -> Iterator[Documents]:
+        """The documents with their labels replaced, and then the decisions that fit none."""
+        used = set()
+        replaced = 0
+        other_texts = Tally()
+        text_columns = len(self._columns.text)
         for batch in batches:
             labels = list(batch.labels)
+            by_machine = None if batch.by_machine is None else list(batch.by_machine)
             for place, row in enumerate(rows_of(batch)):
-                columns, (id, text) = len(row.texts), key_of(row.id, row.texts)
-                # A correction that gives only an id, or only a text, fits by that alone.
-                keys = [(id, text), (id, ""), ("", text)] if id else [(id, text)]
-                for names in field_names:
-                    _, whole = key_of("", row.texts, (row.fields.get(name, "") for name in names))
-                    keys += [(id, whole), ("", whole)]
-                if batch.ids is None:  # Then no id can tell rows apart.
-                    keys = [by_content.get(content, (id, content)) for _, content in keys]
-                if fitting := [key for key in keys if key in self.latest]:
+                text_columns = len(row.texts)
+                if fitting := self._fitting(row, has_ids=batch.ids is not None):
                     used.update(fitting)
-                    last = self.latest[max(fitting, key=turns.__getitem__)]
-                    labels[place], replaced = last.labels, replaced + 1
-                elif id in corrected_ids:
-                    strangers.add(f"row {row.row} of {row.origin}")
-            yield replace(batch, labels=labels)
-        new = [correction for key, correction in self.latest.items() if key not in used]
-        for origin in dict.fromkeys(correction.origin for correction in new):
-            _, texts, given, _, rows, fields = zip(
-                *(c for c in new if c.origin == origin), strict=True
-            )
-            side = {
-                name: tuple(own.get(name, "") for own in fields)
-                for names in field_names
-                for name in names
-            }
-            content = Texts(tuple(zip(*texts, strict=True)), side).in_columns(columns)
-            yield from Documents(content, given, origin, rows).batches()
+                    labels[place] = self.decisions[max(fitting)].labels
+                    replaced += 1
+                    if by_machine:
+                        by_machine[place] = False
+                elif without_padding(row.id) in self._by_id:
+                    other_texts.add(f"row {row.row} of {row.origin}")
+            yield replace(batch, labels=labels, by_machine=by_machine)
+
+        new = [decision for number, decision in enumerate(self.decisions) if number not in used]
+        for origin in dict.fromkeys(decision.origin for decision in new):
+            from_file = [decision for decision in new if decision.origin == origin]
+            yield from self._as_documents(from_file, text_columns).batches()
         log.info(
             f"Corrected {counted(replaced, 'row')}, and added {counted(len(new), 'document')}."
         )
-        if strangers.count:
-            log.warning(
-                f"Did not correct {counted(strangers.count, 'row')} with a correction's id and "
-                f"another text: {strangers}. If the text was edited, edit the correction's too."
+        if other_texts.count:
+            log.info(
+                f"Did not correct {counted(other_texts.count, 'row')} with a correction's id and "
+                f"another text: {other_texts}. If the text was edited, edit the correction's too."
             )
+
+    def _as_documents(self, decisions: Sequence[CodedRow], text_columns: int) -> Documents:
+        rows = [
+            Texts(tuple(zip(decision.texts))).in_columns(text_columns).columns
+            for decision in decisions
+        ]
+        columns = tuple(tuple(row[column][0] for row in rows) for column in range(text_columns))
+        names = dict.fromkeys(name for decision in decisions for name in decision.fields)
+        side = {name: tuple(row.fields.get(name, "") for row in decisions) for name in names}
+        return Documents(
+            Texts(columns, side),
+            labels=[decision.labels for decision in decisions],
+            origin=decisions[0].origin,
+            rows=[decision.row for decision in decisions],
+        )
+
+
+def with_fields_only(batch: Documents, columns: Columns) -> Documents:
+    """Less the columns that were read only to match decisions by."""
+    if not isinstance(batch.content, Texts):
+        return batch
+    side = {name: cells for name, cells in batch.content.side.items() if name in columns.field}
+    return replace(batch, content=Texts(batch.content.columns, side))

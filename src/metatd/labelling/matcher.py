@@ -15,7 +15,7 @@ from metatd.io.cells import PATH_SEPARATOR, column_key, is_filler, split_path
 log = logging.getLogger(__name__)
 
 _NEARBY = 200
-_WITH_POINT = re.compile(r"^(\d+)\.0$")
+_WITH_POINT = re.compile(r"^(\d+)\.0+$")
 _CHECK_DIGIT = re.compile(r"(\d{6,})-\d")
 
 

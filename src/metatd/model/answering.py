@@ -135,13 +135,21 @@ class Answerer:
             counts = np.minimum(counts, min(request.max_labels, 2**31))
         verdicts = looks = None
         if self.promise:
-            verdicts = self.promise.judge(ranked, counts, pipeline.taxonomy, pipeline.pooling)
+            promised = self._promised(ranked, query)
+            verdicts = self.promise.judge(promised, counts, pipeline.taxonomy, pipeline.pooling)
         if self.promise or request.with_looks:
             looks = looks_of(query.matrix, ranked)
         wanted = request.top + bool(pipeline.uncodable)
         if request.lengthens and ranked.shortest() < wanted:
             ranked = pipeline.finder.lengthened(ranked, query, wanted)
         return Answers(ranked, counts, verdicts, query.terms, len(query.matrix.indices), looks)
+
+    def _promised(self, ranked: Rows, query: Query) -> Rows:
+        """The answers that the promise is about. It was measured on rows with all their fields."""
+        record = self.pipeline.record
+        if not (record and record.field_columns and isinstance(query.content, Texts)):
+            return ranked
+        return ranked.where(ranked.spread(~query.content.came_without(record.field_columns)))
 
     def watch(self) -> Watch | None:
         record, precision = self.pipeline.record, self.request.precision

@@ -36,6 +36,9 @@ def describe(pipeline: Pipeline, format: int) -> dict[str, Any]:
             "columns": {name: list(x) if isinstance(x, tuple) else x for name, x in columns},
             "taxonomy": recipe.taxonomy,
             "unknown_labels": recipe.unknown_labels,
-            "inputs": [given.fields() for given in recipe.inputs],
+            "inputs": [
+                {"role": given.role, "name": given.name, "rows": given.rows, "hash": given.hash}
+                for given in recipe.inputs
+            ],
         },
     }

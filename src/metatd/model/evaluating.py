@@ -13,6 +13,7 @@ from metatd.labelling.rows import labelled_only
 from metatd.metrics.bounds import upper_bound
 from metatd.model.answering import Answerer
 from metatd.model.marking import Marking
+from metatd.model.samples import coded_by_people
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,8 @@ def evaluate_on(
 ) -> dict[str, Any]:
     extras = extras or Extras()
     marking = Marking(answerer.pipeline, keeps_mistakes=extras.report is not None)
-    tagged = ((b.content, b) for b in marking.matcher.test_labels(labelled_only(batches)))
+    rows = labelled_only(coded_by_people(batches))
+    tagged = ((b.content, b) for b in marking.matcher.test_labels(rows))
     with progress("Evaluating") as advance:
         for batch, answers in answerer.answer_each(tagged, executor):
             marking.add(batch, answers, answerer)
@@ -58,6 +60,7 @@ def measures_of(
     measures = {
         **marking.evaluation.measures(),
         "calibration_error": marking.reliability.calibration_error(),
+        **marking.seen_and_unseen(),
         "unknown_labels": misses,
         **_check_promise(answerer, marking),
         **marking.by_source(),

@@ -47,6 +47,7 @@ class Marking:
         self.numbers = dict(taxonomy.numbers)  # Labels outside the taxonomy are added.
         self.evaluation, self.reliability = Evaluation(taxonomy), Reliability()
         self.automation = Automation(self.evaluation)
+        self.seen: dict[bool, Evaluation] = {}  # By whether the model learnt from the text.
         self.mistakes = Mistakes(self.evaluation) if keeps_mistakes else None
         self.unknown: dict[int, int] = defaultdict(int)  # True labels that cannot be predicted.
         self.promised = Share()  # The model's own automatic answers.
@@ -71,6 +72,7 @@ class Marking:
         given = [own[:n] for own, n in zip(rankings, answers.label_counts.tolist(), strict=True)]
         for document in zip(truths, given, rankings, weights.tolist(), strict=True):
             self.evaluation.add(*document)
+        self._add_seen(pipeline.has_seen(batch), truths, given, rankings, weights.tolist())
         for truth, labels in zip(truths, given, strict=True):
             for number in truth:
                 if number not in labels and (number >= len(self._known) or not self._known[number]):
@@ -105,6 +107,19 @@ class Marking:
             )
             for answered in zip(truths, given, scores.tolist(), batch.rows, texts, strict=True):
                 self.mistakes.add(*answered)
+
+    def _add_seen(self, seen: Bools, *columns: list[Any]) -> None:
+        for is_seen, *document in zip(seen.tolist(), *columns, strict=True):
+            if is_seen not in self.seen:
+                self.seen[is_seen] = Evaluation(self.taxonomy)
+            self.seen[is_seen].add(*document)
+
+    def seen_and_unseen(self) -> dict[str, Any]:
+        """The measures apart, if the model learnt from any of the texts."""
+        if True not in self.seen:
+            return {}
+        unseen = self.seen.get(False)
+        return {"unseen": unseen and unseen.measures(), "seen": self.seen[True].measures()}
 
     def _add_promises(self, answers: Answers, truth: Lists, weights: Doubles) -> None:
         ranked, own = answers.ranked, answers.unruled()

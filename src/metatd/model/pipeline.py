@@ -8,7 +8,7 @@ from metatd.core.arrays import Bools, Indices
 from metatd.core.errors import InputError
 from metatd.core.parts import Part, ensure
 from metatd.data.columns import Columns
-from metatd.data.documents import Content, Texts
+from metatd.data.documents import Content, Documents, Texts
 from metatd.data.taxonomy import Taxonomy
 from metatd.evidence.embeddings import Embeddings
 from metatd.evidence.gatherer import Gatherer
@@ -17,6 +17,7 @@ from metatd.features.encoder_files import split_revision
 from metatd.features.featurizer import Featurizer
 from metatd.model.examples import Examples
 from metatd.model.recipe import Recipe
+from metatd.model.seen_rows import SeenRows
 from metatd.scoring.ancestors import Pooling
 from metatd.scoring.cut import Cut
 from metatd.scoring.index import Index, Uncodable
@@ -48,6 +49,7 @@ class Pipeline(Part):
     recipe: Recipe | None = None  # Format 1 stored none.
     index: Index | None = None
     uncodable: Uncodable | None = None
+    seen: SeenRows | None = None  # None before format 3, and under --min-rows.
 
     def __post_init__(self) -> None:
         features, classes = self.finder.base().feature_count, self.finder.base().tree.class_count
@@ -84,6 +86,10 @@ class Pipeline(Part):
     def known_classes(self) -> Bools:
         """By class: whether it can be predicted."""
         return self.finder.base().tree.leaf_of_class >= 0
+
+    def has_seen(self, documents: Documents) -> Bools:
+        """By row: whether the model learnt from its text, as far as it can tell."""
+        return self.seen.contains(documents) if self.seen else np.zeros(len(documents), bool)
 
     def evidence(self) -> tuple[Evidence, ...]:
         return self.finder.evidence if isinstance(self.finder, Gatherer) else ()

@@ -1,5 +1,6 @@
 """What made a model: enough to see it, and to do it again."""
 
+from dataclasses import field
 from typing import Any
 
 from metatd.core.parts import Part, ensure
@@ -12,6 +13,7 @@ class Input(Part):
     name: str  # Without its folder.
     rows: int
     hash: str  # SHA-256 of a file's bytes. For a stream or a Python object, of what was read.
+    settings: dict[str, Any] = field(default_factory=dict)  # What `--like` needs to read it again.
 
 
 class Recipe(Part):

@@ -23,6 +23,7 @@ class Results:
     suggestion_columns: int
     separator: str
     verdict_fields: Sequence[str] = ()  # Those of a Prediction that the request fills.
+    side_columns: Sequence[str] = ()  # Those that the rules and --within-column read.
 
     def write(self, file: IO[bytes], format: str) -> None:
         if format == "jsonl":
@@ -58,6 +59,8 @@ class Results:
         for place in range(1, self.suggestion_columns + 1):
             added |= {f"predicted_{place}_id": str, f"predicted_{place}_name": str}
             added[f"predicted_{place}_score"] = float
+        if self.side_columns:  # A review must keep rows apart that differ in these.
+            added["predicted_by_columns"] = str
         chunks = ((chunk, list(map(self._cells, found))) for chunk, found in self.batches)
         return Sheet.beside(self.table, added, chunks)
 
@@ -73,4 +76,7 @@ class Results:
         verdicts = (getattr(prediction, name) for name in self.verdict_fields)
         cells += [join(value) if isinstance(value, list) else value for value in verdicts]
         ranking = [cell for one in suggestions[: self.suggestion_columns] for cell in one]
-        return [*cells, *ranking, *[None] * (3 * self.suggestion_columns - len(ranking))]
+        cells += ranking + [None] * (3 * self.suggestion_columns - len(ranking))
+        if self.side_columns:
+            cells.append("|".join(self.side_columns))
+        return cells

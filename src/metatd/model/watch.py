@@ -41,6 +41,11 @@ class Watch:
 
     def shortfalls(self) -> list[str]:
         labels, ancestors = self.promise.labels, self.promise.ancestors
+        if self.record.counts_copies:
+            return [
+                "This model is from version 1, whose promise was too bold. None of the "
+                f"{self._unit} is automatic until you run metatd calibrate, or train it again."
+            ]
         if self.record.has_too_few_groups:
             groups = counted(self.record.groups or 0, "group")
             return [

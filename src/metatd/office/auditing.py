@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 
 WORTH_A_LOOK = math.log(1 / 4)  # One in five of these rows, or more, should be miscoded.
 _CERTAIN = 99.0
+_MOST_SEEN = 0.9  # Others' rows repeat many training texts, but not nearly all of them.
 _MISSING_FROM = 0.8  # The probability of a label that a row lacks.
 _MISSING_PRIOR = WORTH_A_LOOK - log_odds(_MISSING_FROM)
 _LEAST_CONFUSIONS = 2  # In each direction.
@@ -74,6 +75,12 @@ def by_model(pipeline: Pipeline, executor: Executor) -> Scoring:
         return rank(pipeline.finder, pipeline.scorer, query, None)
 
     def score(documents: Documents) -> tuple[Taxonomy, Rows, bool]:
+        seen = int(pipeline.has_seen(documents).sum())
+        if seen > _MOST_SEEN * len(documents):
+            raise InputError(
+                f"The model was trained on {seen:,} of these {len(documents):,} rows, and would "
+                "repeat their mistakes. Use --like in place of --model, to audit them out of fold."
+            )
         parts = []
         with progress("Scoring", len(documents)) as advance:
             for part in executor.map(score_batch, documents.batches()):
@@ -170,7 +177,10 @@ def audit(rows: CodedRows, labeller: Labeller, columns: Columns, scoring: Scorin
         raise InputError("There are no labelled documents.")
     labels = [tuple({id: 0 for row in own for id in classes[row]}) for own in members.values()]
     documents = replace(
-        every.take(np.array([own[0] for own in members.values()])), labels=labels, weights=None
+        every.take(np.array([own[0] for own in members.values()])),
+        labels=labels,
+        weights=None,
+        by_machine=None,
     )
     taxonomy, scored, multi_label = scoring(documents)
 

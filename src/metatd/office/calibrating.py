@@ -9,7 +9,7 @@ import numpy as np
 from metatd.core.arrays import Lists, Rows
 from metatd.core.errors import InputError, counted
 from metatd.core.jobs.executor import Executor
-from metatd.data.documents import Documents
+from metatd.data.documents import Documents, Texts
 from metatd.features.copies import near_copies
 from metatd.labelling.matcher import LabelMatcher
 from metatd.labelling.rows import labelled_only
@@ -17,6 +17,7 @@ from metatd.model.answering import Answerer, shares_of
 from metatd.model.answers import Answers
 from metatd.model.pipeline import Pipeline
 from metatd.model.request import Request
+from metatd.model.samples import coded_by_people, refuse_own_answers
 from metatd.scoring.calibration import fit_calibration
 from metatd.scoring.track_record import LEAST_INDEPENDENT, HeldOut, track_record
 from metatd.training.inputs import Inputs
@@ -25,6 +26,20 @@ from metatd.training.splits import HELD_OUT, group_numbers
 log = logging.getLogger(__name__)
 
 _CANDIDATES = 64
+
+
+def _unseen(pipeline: Pipeline, documents: Documents) -> Documents:
+    """The promise is about new texts, and a model is nearly always right about the others."""
+    unseen = np.flatnonzero(~pipeline.has_seen(documents))
+    if len(unseen) == len(documents):
+        return documents
+    seen = f"{len(documents) - len(unseen):,} of the {len(documents):,} rows of {documents.origin}"
+    if len(unseen) < LEAST_INDEPENDENT:
+        raise InputError(
+            f"The model was trained on {seen}. Calibrate it on rows that it has not seen."
+        )
+    log.info(f"Left out {seen}, since the model was trained on their texts.")
+    return documents.take(unseen)
 
 
 def calibrate(
@@ -37,14 +52,17 @@ def calibrate(
     """`asked` is as `predict` will be. `inputs` fills up as the batches are read."""
     taxonomy, recipe = pipeline.taxonomy, pipeline.recipe
     matcher = LabelMatcher(taxonomy, pipeline.training.columns.path_separator)
-    documents = Documents.join(matcher.test_labels(labelled_only(batches)))
+    documents = Documents.join(matcher.test_labels(labelled_only(coded_by_people(batches))))
     seen = {
-        given.hash for given in (recipe.inputs if recipe else ()) if given.role != "calibration"
+        given.hash
+        for given in (recipe.inputs if recipe else ())
+        if not given.role.startswith("calibration")
     }
     if trained := [given.name for given in inputs if given.hash in seen]:
         raise InputError(
             f"The model was trained on {trained[0]}. Calibrate it on rows that it has not seen."
         )
+    documents = _unseen(pipeline, documents)
     shuffled = np.random.default_rng(0).permutation(len(documents))
     firsts = shuffled[np.unique(near_copies(documents)[shuffled], return_index=True)[1]]
     distinct = documents.take(np.sort(shuffled[np.isin(shuffled, firsts)][: 5 * HELD_OUT]))
@@ -74,6 +92,9 @@ def calibrate(
             raise InputError(f"{problem}.")
         log.warning(f"{problem}. They count as misses.")
 
+    if pipeline.record:
+        refuse_own_answers(documents.origin, scored, truth)
+
     several = pipeline.training.multi_label
     scorer = fit_calibration(pipeline.scorer, scored, scored.within(truth), not several)
     cut = pipeline.cut.changed(threshold=scorer.threshold_for(pipeline.cut.threshold))
@@ -85,5 +106,11 @@ def calibrate(
         *(held_out, None, cut, taxonomy, "independent" if several else "exclusive"),
         *(vectors, len(vectors.indices) / max(terms, 1)),
     )
-    recipe = recipe and recipe.changed(inputs=(*recipe.inputs, *inputs))
+    fields = pipeline.training.columns.field
+    if isinstance(texts := rows.content, Texts):
+        present = tuple(name for name in fields if not texts.came_without([name]).all())
+        record = record.changed(field_columns=present)
+    if recipe:  # This calibration takes the place of any earlier one.
+        kept = (given for given in recipe.inputs if not given.role.startswith("calibration"))
+        recipe = recipe.changed(inputs=(*kept, *inputs))
     return pipeline.changed(scorer=scorer, cut=cut, record=record, recipe=recipe)

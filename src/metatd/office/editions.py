@@ -2,8 +2,8 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -252,7 +252,8 @@ def migrate(
     if not isinstance(documents.content, Texts):
         raise InputError("Choosing among the successors of a split code needs text.")
 
-    known = [batch for batch in (migration.sure_rows(), coded) if batch is not None and len(batch)]
+    carried_over = replace(migration.sure_rows(), by_machine=None)
+    known = [batch for batch in (carried_over, coded) if batch is not None and len(batch)]
     labeller = Labeller(
         _with_pieces(taxonomy, concordance),
         "stop",
@@ -357,22 +358,26 @@ def changes_between(editions: Editions) -> dict[str, list[str]]:
     return changes
 
 
+def successors_of(labels: Iterable[str], editions: Editions) -> dict[str, list[str]]:
+    """By label, for those that the concordance has among its old codes."""
+    with quieted(logging.ERROR):
+        return _successors_of(labels, editions)[1]
+
+
 def in_new_edition(
-    batches: Iterable[Documents],
+    rows: Documents,
     editions: Editions,
     columns: Columns,
     options: Options,
     executor: Executor,
     index: Documents | None,
-    inputs: Inputs,
-) -> Iterator[Documents]:
-    """Rows to train on. Those whose new labels are in doubt are left out."""
-    migration = migrate(Documents.join(batches), editions, columns, options, executor, index)
-    inputs.add_table("concordance", editions.concordance, len(migration.successors))
+) -> tuple[Documents, int]:
+    """Rows to train on, less those whose new labels are in doubt; and how many codes they had."""
+    migration = migrate(rows, editions, columns, options, executor, index)
     sure = migration.sure_rows()
-    if left := sum(map(bool, migration.documents.labels)) - len(sure):
+    if left := sum(map(bool, rows.labels)) - len(sure):
         log.warning(
             f"Left out {counted(left, 'row')} whose new code is in doubt. metatd migrate shows "
             "which."
         )
-    yield from sure.batches()
+    return sure, len(migration.successors)

@@ -78,22 +78,13 @@ class Sample:
 
 
 def estimate(
-    population: Population, sample: Sample | None, exclusive: bool
+    population: Population, sample: Sample, exclusive: bool
 ) -> tuple[Doubles, Doubles, Doubles]:
     """By class of the last level: the total, and the ends of its 95% interval."""
     levels, width = population.levels, len(population.expected)
 
     def pooled(by_class: Doubles, level: Level) -> Doubles:
         return np.bincount(level.of_class, by_class, width).astype(float)
-
-    expected = pooled(population.expected, levels[-1])
-    if sample is None:
-        reach = Z * np.sqrt(population.variance)
-        return (
-            expected,
-            np.maximum(expected - reach, 0),
-            np.minimum(expected + reach, population.weight if exclusive else np.inf),
-        )
 
     size, weights, truth = len(sample.chances), sample.weights, sample.truth
     coded = Rows(truth.offsets, truth.indices, width, np.ones(len(truth.indices), np.float32))

@@ -19,17 +19,17 @@ from metatd.labelling.labeller import Labeller
 from metatd.model.answering import Answerer
 from metatd.model.pipeline import Pipeline
 from metatd.model.request import Request
+from metatd.model.samples import coded_by_people, refuse_own_answers, refuse_training_rows
 from metatd.office.estimating import Level, Population, Sample, estimate
-from metatd.office.merging import FINAL_LABEL
+from metatd.review.merging import FINAL_LABEL
 
 log = logging.getLogger(__name__)
 
 _CANDIDATES = 64
 _LEAST_SAMPLE = 30
 LEFT_OUT = (
-    "Without --sample, the intervals hold only the chance in each row's class, as the model sees "
-    "it. They leave out the model's bias, any change in the mix of classes or in the wording since "
-    "it was trained, and the error of sampling the rows themselves. These are often far larger."
+    "Without --sample there are no intervals. Only rows that people have coded can show how far "
+    "the model's totals are off."
 )
 
 
@@ -94,9 +94,8 @@ def totals(
     answerer = Answerer(pipeline, replace(asked, top=_CANDIDATES, lengthens=False))
     people, unfound = None, Counter[object]()
     if coded is not None:
-        people = Documents.join(
-            Labeller(taxonomy, "stop", pipeline.training.columns.path_separator).resolve(coded)
-        )
+        labeller = Labeller(taxonomy, "stop", pipeline.training.columns.path_separator)
+        people = Documents.join(labeller.resolve(coded_by_people(coded)))
         if len(people) < _LEAST_SAMPLE:
             raise InputError(
                 f"The sample has {counted(len(people), 'row')}, and needs {_LEAST_SAMPLE} at the "
@@ -104,6 +103,7 @@ def totals(
             )
         unfound.update(people.identities())
     population, unanswered, weighed = Population(Level.down_to(depth, taxonomy)), 0, False
+    seen_rows = 0
     with progress("Predicting") as advance:
         for batch, chances, weights in chances_in(_without_empty_rows(batches), answerer, executor):
             population.add(chances, weights)
@@ -112,6 +112,7 @@ def totals(
                 batch.weights is not None,
             )
             if unfound:
+                seen_rows += int(pipeline.has_seen(batch).sum())
                 unfound.subtract(key for key in batch.identities() if key in unfound)
             advance(len(batch))
     if not population.weight:
@@ -128,6 +129,10 @@ def totals(
         _, parts, each = zip(*chances_in(people.batches(), answerer, executor), strict=True)
         truth = Lists.of([list(map(taxonomy.number, own)) for own in people.labels], len(taxonomy))
         sample = Sample(Rows.stack(parts), truth, np.concatenate(each), not (+unfound).total())
+        seen = int(pipeline.has_seen(people).sum())
+        refuse_training_rows(people.origin, seen, len(people), seen_rows / population.rows)
+        if pipeline.record:
+            refuse_own_answers(people.origin, sample.chances, truth)
         exclusive &= bool(truth.sizes.max() == 1)
         drawn = (
             "part of these rows"
@@ -135,7 +140,7 @@ def totals(
             else "drawn as these rows were, though not from them"
         )
         log.info(f"Took the {counted(len(people), 'coded row')} as a random sample, {drawn}.")
-    figures, level = estimate(population, sample, exclusive), population.levels[-1]
+    level = population.levels[-1]
     by_model = np.bincount(level.of_class, population.expected, len(taxonomy))
     # A class above the depth is listed only if rows can be coded to it exactly.
     possible = (
@@ -144,11 +149,12 @@ def totals(
     if sample:
         possible[sample.truth.indices] = True
     listed = np.unique(level.of_class[possible]).tolist()
+    figures = estimate(population, sample, exclusive) if sample else (by_model, None, None)
     classes = [
         {"id": taxonomy.ids[n], "name": taxonomy.names[n]}
         | {
-            name: round(float(own[n]), 6)
-            for name, own in zip(("estimate", "low", "high"), figures, strict=True)
+            name: None if values is None else round(float(values[n]), 6)
+            for name, values in zip(("estimate", "low", "high"), figures, strict=True)
         }
         for n in listed
     ]

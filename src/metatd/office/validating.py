@@ -16,6 +16,7 @@ from metatd.model.evaluating import Extras, measures_of
 from metatd.model.marking import Marking
 from metatd.model.pipeline import Pipeline
 from metatd.model.request import Request
+from metatd.model.samples import coded_by_people
 from metatd.training.fitting import train_on
 from metatd.training.inputs import Inputs
 from metatd.training.precedent import Precedent
@@ -40,7 +41,7 @@ def cross_validate(
     def labeller() -> Labeller:
         return Labeller(taxonomy, policy, columns.path_separator, uncodable=pipeline.uncodable_id)
 
-    documents = Documents.join(labeller().resolve(batches))
+    documents = Documents.join(labeller().resolve(coded_by_people(batches)))
     copies = near_copies(documents)
     places = deal(
         copies if documents.groups is None else group_numbers(documents.groups), options.seed

@@ -8,8 +8,9 @@ import numpy as np
 
 from metatd.core.arrays import sigmoid
 from metatd.core.errors import import_extra
-from metatd.core.files import FilePath, check_output, replacing
+from metatd.core.files import FilePath, replacing
 from metatd.data.documents import Texts, excerpt
+from metatd.io.outputs import Output, check_output
 from metatd.metrics.evaluation import Evaluation, ratio
 from metatd.metrics.mistakes import SHOWN, Mistakes
 from metatd.model.answering import Answerer
@@ -44,8 +45,8 @@ def _wrong_turns(mistakes: Mistakes) -> list[tuple[str, int]]:
 
 
 class Report:
-    def __init__(self, path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
-        check_output(path, inputs)
+    def __init__(self, path: FilePath, inputs: Iterable[object], overwrite: bool) -> None:
+        check_output(path, Output.REPORT, inputs, overwrite)
         jinja = import_extra("jinja2", "report")
         self._templates = jinja.Environment(
             loader=jinja.PackageLoader(__package__, "."),
@@ -100,7 +101,7 @@ class Report:
     def write_totals(self, totals: Totals) -> None:
         pairs = zip(totals.classes, totals.by_model, strict=True)
         largest = sorted(pairs, key=lambda pair: -pair[0]["estimate"])[:SHOWN]
-        widest = max(max(row["high"], by_model, 1e-9) for row, by_model in largest)
+        widest = max(max(row["high"] or 0, by_model, 1e-9) for row, by_model in largest)
         self._render("totals", totals=totals, largest=largest, widest=widest, left_out=LEFT_OUT)
 
     def write_migration(self, migration: Migration) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from metatd.core.errors import check_choice, import_extra
-from metatd.core.files import FilePath, check_output, replacing
+from metatd.core.files import FilePath, replacing
+from metatd.io.outputs import PLOT_MARK, Output, check_output
 
 _FORMATS = ("png", "svg", "pdf")
 _TITLES = {
@@ -31,10 +32,10 @@ def plain_log_axis(axis: Any) -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def check_plot(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
+def check_plot(path: FilePath, inputs: Iterable[object], overwrite: bool) -> None:
     """A wrong name or a missing extra should not show only after hours of training."""
     check_choice(f"The type of {path}", Path(path).suffix[1:].lower(), _FORMATS)
-    check_output(path, inputs)
+    check_output(path, Output.PLOT, inputs, overwrite)
     new_figure(1, 1)
 
 
@@ -58,4 +59,5 @@ def plot_comparison(rows: Sequence[dict[str, Any]], measure: str, path: FilePath
         axes.grid(alpha=0.3)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
     with replacing(path) as file:
-        figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=100)
+        format = Path(path).suffix[1:].lower()
+        figure.savefig(file, format=format, dpi=100, metadata={"Creator": PLOT_MARK})

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import field
 
 import numpy as np
 import xxhash
@@ -51,6 +52,8 @@ class Index(Part):
     labels: Lists
     wordings: Wordings  # Of the entries that are not ambiguous.
     entries: Offsets  # One for each of those.
+    # By entry, the codes that it had in its file, where people have since decided otherwise.
+    replaced: dict[str, list[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         ensure(
@@ -92,7 +95,12 @@ class Index(Part):
         return tuple(self.utf8.tobytes().decode(errors="replace").split("\n"))
 
     def documents(self, taxonomy: Taxonomy) -> Documents:
-        labels = [tuple(taxonomy.ids[number] for number in own) for own in self.labels.tolists()]
-        return Documents(
-            Texts((self.texts,)), labels, "the model's index", range(1, len(labels) + 1)
-        )
+        """The entries as they were given, so that a decision that is undone leaves no trace."""
+        entries = [
+            (text, tuple(taxonomy.ids[number] for number in numbers))
+            for text, numbers in zip(self.texts, self.labels.tolists(), strict=True)
+            if text not in self.replaced
+        ]
+        entries += [(text, tuple(labels)) for text, labels in self.replaced.items()]
+        texts, labels = zip(*entries, strict=True)
+        return Documents(Texts((texts,)), labels, "the model's index", range(1, len(labels) + 1))

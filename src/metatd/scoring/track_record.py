@@ -145,6 +145,9 @@ class TrackRecord(Part):
     inflation: float = 1.0  # Of the variance, since the rows of a group tend to fail together.
     repeats: Outcomes | None = None
     profile: Profile | None = None
+    # Format 1 took near copies of training rows for new texts, and so promised too much.
+    counts_copies: bool = False
+    field_columns: tuple[str, ...] = ()  # Those that the documents came with.
 
     def __post_init__(self) -> None:
         ensure(len(self.best_scores) == len(self.ancestors.scores), "an ancestor has no document")
@@ -162,7 +165,9 @@ class TrackRecord(Part):
         return merged.lowest_safe(1.0, self.z, self.inflation, taken).best_precision
 
     def promise(self, precision: float, back_off: bool) -> Promise:
-        bound = math.inf if self.has_too_few_groups else precision, self.z, self.inflation
+        if self.has_too_few_groups or self.counts_copies:
+            precision = math.inf
+        bound = precision, self.z, self.inflation
         labels = self.labels.lowest_safe(*bound, least=self.least_safe)
         share = labels.answers / max(float(self.labels.counts.sum()), 1e-30)
         repeats = None

@@ -37,6 +37,9 @@ _SHORTEST_TOKEN = 8
 _CHALLENGE = {"www-authenticate": "Bearer"}
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
 _USUAL_PORT = re.compile(r":(80|443)$")
+_ORIGIN = re.compile(r"https?://([^/]+)")
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_GIVE_A_TOKEN = "so the service needs a token. Set METATD_TOKEN, or pass --token or --reviewers."
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -57,6 +60,11 @@ def _name_in(authority: str) -> str | None:
     return match and (match[1] or match[2])
 
 
+def _host_of_origin(origin: str) -> str | None:
+    match = _ORIGIN.fullmatch(origin.lower())
+    return match and _name_in(match[1])
+
+
 def _token_in(header: str, may_be_basic: bool) -> bytes:
     scheme, _, given = header.partition(" ")
     if may_be_basic and scheme.lower() == "basic":
@@ -73,16 +81,12 @@ class Access:
     reviewers: Mapping[str, str] = field(default_factory=dict)  # Their names, by token.
     url: str | None = None  # By which clients reach it through a proxy.
     opens_apis: bool = False  # Whether Annif's suggestions and reconciling need no token.
+    origins: Sequence[str] = ()  # Other sites whose pages may call the service.
 
     def __post_init__(self) -> None:
         tokens = [*self.reviewers, *[self.token or ""] * (self.token is not None)]
         if not all(re.fullmatch(r"[!-~]+", token) for token in tokens):
             raise InputError("The token must be ASCII, with no spaces, and not empty.")
-        if not tokens and not is_loopback(self.host):
-            raise InputError(
-                f"Other machines could reach {self.host or 'every address'}, so the service needs "
-                "a token. Set METATD_TOKEN, or pass --token or --reviewers."
-            )
         parts = re.fullmatch(r"https?://([^/]+)[^?#\s]*", self.url or "")
         if self.url is not None and not (parts and _name_in(parts[1])):
             raise InputError(
@@ -91,6 +95,15 @@ class Access:
         for name in self.names:
             if not (_name_in(name) or _address(name)):
                 raise InputError(f"--allow-host takes a name, or name:port, not {quote(name)}.")
+        for origin in self.origins:
+            if not _host_of_origin(origin.rstrip("/")):
+                raise InputError(
+                    f"--allow-origin takes a site like https://example.org, not {quote(origin)}."
+                )
+        public = [name for name in (self.host, *sorted(self._allowed)) if not is_loopback(name)]
+        if public and not tokens:
+            shown = public[0] or "every address"
+            raise InputError(f"Other machines could reach {shown}, {_GIVE_A_TOKEN}")
 
     @cached_property
     def prefix(self) -> str:
@@ -106,6 +119,22 @@ class Access:
     def _allowed(self) -> set[str]:
         return {_name_in(site) or site for site in self._sites}
 
+    @cached_property
+    def _other_sites(self) -> list[str]:
+        return [_USUAL_PORT.sub("", origin.lower().rstrip("/")) for origin in self.origins]
+
+    @cached_property
+    def frame_ancestors(self) -> str:
+        """The sites that may show a class's preview in a frame, as OpenRefine does."""
+        return " ".join(["'self'", "localhost:*", "127.0.0.1:*", *self._other_sites])
+
+    def lets_read(self, origin: str, path: str) -> bool:
+        """Whether a page of another site may call this route and read its answer."""
+        if origin.lower() in self._other_sites:
+            return True
+        host = _host_of_origin(origin)
+        return host is not None and is_loopback(host) and is_under(path, RECONCILE)
+
     def expects(self, header: str) -> bool:
         """Another site can point a name of its own at this machine, but not an address."""
         if not (host := _name_in(header)):
@@ -120,10 +149,18 @@ class Access:
         if not self.expects(host := headers.get("host", "")):
             raise RefusalError(400, "Unexpected Host header. Allow a name with --allow-host.")
         reads, reconciles = method in ("GET", "HEAD"), is_under(path, RECONCILE)
-        origin = headers.get("origin", f"//{host}").partition("//")[2].lower()
-        if not (reads or reconciles or origin == host.lower() or origin in self._sites):
-            raise RefusalError(403, "Requests from other origins are refused.")
+        origin = headers.get("origin", f"//{host}")
+        site = origin.partition("//")[2].lower()
+        if site != host.lower() and site not in self._sites:
+            if not self.lets_read(origin, path):
+                raise RefusalError(
+                    403, "Requests from other origins are refused. Allow one with --allow-origin."
+                )
+            if method == "OPTIONS":  # A browser asks this first, and sends no token with it.
+                return None
         if self.token is None and not self.reviewers:
+            if any(name in headers for name in _PROXY_HEADERS):
+                raise RefusalError(403, f"This request came through a proxy, {_GIVE_A_TOKEN}")
             return None
         of_apis = reconciles or is_under(path, ANNIF)
         # Their clients can only put a password in the address. A browser would send that one
@@ -132,14 +169,12 @@ class Access:
         known = filter(None, [self.token, *self.reviewers])
         if fitting := [own for own in known if hmac.compare_digest(given, own.encode())]:
             reviewer = self.reviewers.get(fitting[0])
-            if self.reviewers and reviewer is None and path.startswith(("/queue", "/review")):
+            if self.reviewers and reviewer is None and is_under(path, "/queue"):
                 raise RefusalError(401, "The review needs a reviewer's own token.", _CHALLENGE)
             return reviewer
         only_asks = reads or reconciles or path.rstrip("/").endswith(("/suggest", "/suggest-batch"))
-        if (
-            (reads and (path in PAGE_FILES or path == "/ready"))
-            or (reconciles and method == "OPTIONS")
-            or (of_apis and self.opens_apis and only_asks)
+        if (reads and (path in PAGE_FILES or path == "/ready")) or (
+            of_apis and self.opens_apis and only_asks
         ):
             return None
         raise RefusalError(401, "Send the token as 'Authorization: Bearer TOKEN'.", _CHALLENGE)

@@ -12,6 +12,7 @@ from fastapi import APIRouter, Query, Request, Response
 from metatd.core.errors import InputError, quote, some
 from metatd.labelling.corrections import CodedRow
 from metatd.model.predictions import Suggestion
+from metatd.review.ledger import Action
 from metatd.service.access import reviewer_of
 from metatd.service.annif_schemas import (
     ApiInfo,
@@ -71,7 +72,9 @@ def _as_subject(served: Served, suggestion: Suggestion, language: str) -> dict[s
     }
 
 
-def _coded_rows(served: Served, documents: Sequence[IndexedDocument]) -> list[CodedRow]:
+def _coded_rows(
+    served: Served, documents: Sequence[IndexedDocument]
+) -> list[tuple[CodedRow, Action]]:
     """Annif drops what it cannot use. Here a decision is kept whole, or refused."""
     pipeline, rows = served.pipeline, []
     texts = served.texts_of([(document.text, document.metadata) for document in documents])
@@ -93,7 +96,9 @@ def _coded_rows(served: Served, documents: Sequence[IndexedDocument]) -> list[Co
                 "document. None was stored."
             )
         fields = {name: texts.beside(name)[place] for name in pipeline.training.columns.field}
-        rows.append(CodedRow("", own, tuple(ids), "", place, fields))
+        # A record that has no subjects yet is kept, but says nothing about its text.
+        action = Action.DECIDE if document.subjects else Action.SKIP
+        rows.append((CodedRow("", own, tuple(ids), "", place, fields), action))
     return rows
 
 
@@ -186,8 +191,6 @@ def annif_routes(context: Context) -> APIRouter:
                 403, f"{quote(served.name)} is served without a ledger to learn into."
             )
         sender = reviewer_of(request.scope, "Annif API")
-        feedback.add(
-            _coded_rows(served, documents), served.pipeline.taxonomy, sender, served.in_ledger
-        )
+        feedback.add(_coded_rows(served, documents), served.pipeline, sender, served.in_ledger)
 
     return routes

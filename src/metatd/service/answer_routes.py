@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import TypeAdapter
 
 from metatd.core.errors import InputError, quote, some
-from metatd.data.documents import Texts
+from metatd.data.documents import ABSENT, Texts
 from metatd.io.cells import as_id, as_text
 from metatd.model.answering import Answerer
 from metatd.model.describing import describe
@@ -42,16 +42,23 @@ def _as_texts(given: list[Any], answerer: Answerer) -> tuple[Texts, set[str]]:
     known = dict.fromkeys([*columns.text, *side])
     if (unknown := sent - known.keys()) and sent.isdisjoint(columns.text):
         raise InputError(f"There is no column {quote(min(unknown))}, only {some(known, 30)}.")
-    rows = _CELLS.validate_python([{name: (x or {}).get(name) for name in known} for x in given])
-    texts = tuple(tuple(as_text(row[name]) for row in rows) for name in columns.text)
-    return Texts(texts, {name: tuple(as_id(row[name]) for row in rows) for name in side}), unknown
+    rows = _CELLS.validate_python([{n: x[n] for n in known if n in (x or ())} for x in given])
+    texts = tuple(tuple(as_text(row.get(name)) for row in rows) for name in columns.text)
+    cells = {
+        name: tuple(as_id(row[name]) if name in row else ABSENT for row in rows) for name in side
+    }
+    return Texts(texts, cells), unknown
 
 
-def _asked(served: Served, body: Settings, given: list[Any]) -> tuple[Answerer, Texts, list[str]]:
+def _asked(
+    served: Served, body: Settings, given: list[Any], default_precision: float | None
+) -> tuple[Answerer, Texts, list[str]]:
+    if served.pipeline.record is None:  # Its answers then have no status, and none is automatic.
+        default_precision = None
     answerer = served.answerer(
         top=body.top,
         max_labels=body.max_labels,
-        precision=body.precision,
+        precision=body.precision or default_precision,
         back_off=body.back_off,
         within=tuple(body.within),
         exclude=tuple(body.exclude),
@@ -69,9 +76,8 @@ def answer_routes(context: Context) -> APIRouter:
     @routes.post("/classify", response_model=ExplainedAnswer)
     async def classify(request: Request, body: OneText, model: ModelName = None) -> Response:
         """Answers one text."""
-        answerer, texts, ignored = _asked(
-            served := context.served(request, model), body, [body.text]
-        )
+        served = context.served(request, model)
+        answerer, texts, ignored = _asked(served, body, [body.text], context.precision)
         [prediction], warnings = await context.gathering.answer(served, answerer, texts)
         answer = prediction.to_dict()
         if body.explain:
@@ -82,9 +88,8 @@ def answer_routes(context: Context) -> APIRouter:
     @routes.post("/predict", response_model=BatchAnswers)
     async def predict(request: Request, body: Batch, model: ModelName = None) -> Response:
         """Answers a batch of texts, in order."""
-        answerer, texts, ignored = _asked(
-            served := context.served(request, model), body, body.texts
-        )
+        served = context.served(request, model)
+        answerer, texts, ignored = _asked(served, body, body.texts, context.precision)
         found, warnings = await context.gathering.answer(served, answerer, texts)
         return as_json(
             {"predictions": [p.to_dict() for p in found], "warnings": warnings + ignored}

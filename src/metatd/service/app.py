@@ -7,7 +7,7 @@ from fastapi import FastAPI, Response
 from fastapi.responses import PlainTextResponse
 
 from metatd.core.errors import InputError, quote
-from metatd.office.desk import Desk
+from metatd.review.session import ReviewSession
 from metatd.service.access import PAGE_FILES, Access
 from metatd.service.annif_routes import annif_routes
 from metatd.service.answer_routes import answer_routes
@@ -26,7 +26,6 @@ from metatd.service.refusals import (
     is_under,
     refuse,
 )
-from metatd.service.review_routes import review_routes
 from metatd.service.schemas import Health, Ready
 
 _MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
@@ -41,20 +40,29 @@ def _add_file(app: FastAPI, route: str, name: str) -> None:
 
 
 def make_app(
-    context: Context, access: Access, limits: Limits, monitor: Monitor, desk: Desk | None
+    context: Context,
+    access: Access,
+    limits: Limits,
+    monitor: Monitor,
+    session: ReviewSession | None,
 ) -> Guard:
     servers = [{"url": access.url.rstrip("/")}] if access.url else None
-    # FastAPI's documentation pages would fetch their scripts from outside.
     app = FastAPI(
-        title="metatd", version=version("metatd"), docs_url=None, redoc_url=None, servers=servers
+        title="metatd",
+        version=version("metatd"),
+        servers=servers,
+        # These pages would fetch their scripts from outside.
+        docs_url=None,
+        redoc_url=None,
+        # A trace would carry users' texts to any collector that the environment names.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     routers = [routes(context) for routes in (answer_routes, annif_routes, reconcile_routes)]
     for router in routers:
         app.include_router(router)
-    if desk is not None:
-        views = Views(desk, context.shelf.get().catalogue, context.precision)
-        app.include_router(queue_routes(desk, views))
-        app.include_router(review_routes(desk, views))
+    if session is not None:
+        views = Views(session, context.shelf.get().catalogue, context.precision)
+        app.include_router(queue_routes(session, views))
     for route, name in PAGE_FILES.items():
         _add_file(app, route, name)
     for kind in REFUSED:
@@ -63,7 +71,7 @@ def make_app(
     @app.get("/health", responses=ERRORS)
     async def health() -> Health:
         """Whether the service is up."""
-        return Health(review=desk is not None)
+        return Health(review=session is not None)
 
     @app.get("/ready", responses=ERRORS | {503: {"model": Error}})
     async def ready() -> Ready:

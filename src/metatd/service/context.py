@@ -9,7 +9,7 @@ from fastapi import Request, Response
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from metatd.office.feedback import Feedback
+from metatd.review.feedback import Feedback
 from metatd.service.gathering import Gathering
 from metatd.service.guard import FORM, JSON
 from metatd.service.served import Served

@@ -15,16 +15,12 @@ from metatd.service.refusals import ANNIF, RECONCILE, RefusalError, is_under, re
 JSON, FORM = "application/json", "application/x-www-form-urlencoded"
 _PROBES = ("/health", "/ready", "/metrics")
 _SAFETY = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
-_FOR_OWN_PAGE = [
-    *_SAFETY,
-    (b"content-security-policy", b"default-src 'self'; img-src data:; frame-ancestors 'none'"),
-]
-_FOR_ANY_SITE = [
-    *_SAFETY,
-    (b"content-security-policy", b"default-src 'none'; style-src 'unsafe-inline'"),
-    (b"access-control-allow-origin", b"*"),
+_PAGE_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
+_PREVIEW_POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors "
+_CROSS_ORIGIN = [
     (b"access-control-allow-headers", b"authorization, content-type, x-requested-with"),
     (b"access-control-expose-headers", b"metatd-model"),
+    (b"vary", b"origin"),
 ]
 
 
@@ -43,18 +39,28 @@ class Guard:
     limits: Limits
     monitor: Monitor
 
+    def _answer_headers(self, path: str, request: Headers) -> list[tuple[bytes, bytes]]:
+        policy = _PAGE_POLICY
+        if is_under(path, RECONCILE):
+            policy = _PREVIEW_POLICY + self.access.frame_ancestors
+        headers = [*_SAFETY, (b"content-security-policy", policy.encode())]
+        origin = request.get("origin")
+        if origin and self.access.lets_read(origin, path):
+            headers += [(b"access-control-allow-origin", origin.encode()), *_CROSS_ORIGIN]
+        return headers
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         start, status, body = time.perf_counter(), 500, b""
         prefix, method, path = self.access.prefix, scope["method"], scope["path"]
         if prefix and path.startswith(f"{prefix}/"):  # A proxy may have taken it off already.
             scope["path"] = path = path.removeprefix(prefix)
-        reconciles = is_under(path, RECONCILE)
+        headers = Headers(scope=scope)
 
         async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
-                status, own = message["status"], _FOR_ANY_SITE if reconciles else _FOR_OWN_PAGE
-                message["headers"] = [*message["headers"], *own]
+                status = message["status"]
+                message["headers"] = [*message["headers"], *self._answer_headers(path, headers)]
                 if trace := scope.get("trace"):
                     message["headers"].append((b"metatd-model", trace.encode()))
             await send(message)
@@ -62,7 +68,8 @@ class Guard:
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        headers, app, unread = Headers(scope=scope), self.app, list[Message]()
+        app = self.app
+        unread: list[Message] = []
         try:
             scope["reviewer"] = reviewer = self.access.check(method, path, headers)
             if path not in _PROBES:
@@ -71,7 +78,7 @@ class Guard:
                 _check_media_type(path, headers)
             body = await self.limits.whole_body(headers, receive)
             unread.append({"type": "http.request", "body": body})
-            if reconciles and method == "OPTIONS":
+            if method == "OPTIONS" and "origin" in headers:
                 app = Response(status_code=204)
             elif prefix and path == prefix:  # The page's own addresses need the slash.
                 app = Response(None, 308, {"location": f"{str(self.access.url).rstrip('/')}/"})

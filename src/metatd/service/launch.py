@@ -9,21 +9,20 @@ from pathlib import Path
 from typing import Any, ParamSpec
 
 from metatd.core.errors import InputError, import_extra, quote, some
-from metatd.core.files import FilePath, check_output
-from metatd.core.jobs.executor import Executor
+from metatd.core.files import FilePath, check_writable
 from metatd.io.cells import as_labels
 from metatd.io.frames import Names, reading_of
+from metatd.io.outputs import Output, check_output
 from metatd.io.tables.whole import is_path
-from metatd.model.answering import Answerer
 from metatd.model.pipeline import Pipeline
-from metatd.model.request import Request, check_precision
-from metatd.office.coded_file import CodedFile
-from metatd.office.desk import Desk
-from metatd.office.feedback import Feedback
-from metatd.office.ledger import Ledger
-from metatd.office.mirror import Mirror, ledger_beside
-from metatd.office.ordering import ORDERS
-from metatd.office.queue import Plan, Queue
+from metatd.model.request import check_precision
+from metatd.review.code_list import CodeList
+from metatd.review.feedback import Feedback
+from metatd.review.importing import import_decisions, read_decisions
+from metatd.review.ledger import Ledger
+from metatd.review.ordering import ORDERS
+from metatd.review.queue import QueueSettings
+from metatd.review.session import ReviewSession, open_session
 
 Settings = ParamSpec("Settings")
 
@@ -62,6 +61,7 @@ class Service:
     token: str | None = None
     open_apis: bool = False
     allow_host: Names = ()
+    allow_origin: Names = ()
     url: str | None = None
     workers: int = 1
     max_bytes: int | None = None
@@ -77,8 +77,8 @@ class Service:
         self.rule_files = self._by_model("--rules", self.rules, self.rules_for)
         self.ledgers = self._by_model("--ledger", self.ledger, self.ledger_for)
         self.ledger = self.ledgers.get(Path(self.files[0]).stem)
-        if self.review is not None and self.ledger is None and self.corrections is None:
-            raise InputError("--review and --ledger (or --corrections) go together.")
+        if self.review is not None and self.ledger is None:
+            raise InputError("--review needs a --ledger to keep the decisions in.")
         of_review = (
             self.corrections,
             self.key or None,
@@ -90,8 +90,6 @@ class Service:
             raise InputError("--corrections, --key, --order and the shares are about a --review.")
         if self.log_texts and not self.access_log:
             raise InputError("--log-texts needs an --access-log.")
-        if len({Path(path).resolve() for path in self.ledgers.values()}) < len(self.ledgers):
-            raise InputError("Each model needs a ledger of its own.")
         check_precision(self.precision)
 
     def _by_model(
@@ -122,8 +120,15 @@ class Service:
         from metatd.service.shelf import Shelf, Source
 
         reviewers = read_reviewers(self.reviewers) if self.reviewers else {}
-        names = as_labels(self.allow_host, "")
-        access = Access(self.host, self.token, names, reviewers, self.url, self.open_apis)
+        access = Access(
+            host=self.host,
+            token=self.token,
+            names=as_labels(self.allow_host, ""),
+            reviewers=reviewers,
+            url=self.url,
+            opens_apis=self.open_apis,
+            origins=as_labels(self.allow_origin, ""),
+        )
         limits = Limits(MAX_BODY if self.max_bytes is None else self.max_bytes, self.max_rate)
         inputs = [
             *self.files,
@@ -136,69 +141,57 @@ class Service:
             os.fspath(x) if x else None for x in (self.access_log, self.embeddings)
         )
         if access_log and access_log != "-":
-            check_output(access_log, [*inputs, *self.ledgers.values()])
+            check_output(access_log, Output.ACCESS_LOG, [*inputs, *self.ledgers.values()])
         reading = self.rules_encoding, self.rules_sheet
         sources = [
             Source(path, None if n else encoder, self.rule_files.get(Path(path).stem), *reading)
             for n, path in enumerate(self.files)
         ]
         shelf = Shelf(sources, shared)
+        if self.precision is not None and not any(served.pipeline.record for served in shelf):
+            shelf.get().answerer(precision=self.precision)  # Which says why it cannot be promised.
         with ExitStack() as stack:
             monitor = stack.enter_context(closing(Monitor(access_log, self.log_texts, shared)))
-            first, desk, feedback = shelf.get(), None, {}
+            first = shelf.get()
+            for path in self.ledgers.values():
+                check_writable(path, inputs)
+            session = None
             if self.review:
-                desk = self.open_desk(first.pipeline, first.in_ledger, stack)
-                own = stack.enter_context(closing(Ledger(desk.ledger.path)))
-                feedback[first.name] = Feedback(own, desk.mirror)
-            for name in self.ledgers.keys() - feedback.keys():
-                check_output(path := self.ledgers[name], inputs)
-                feedback[name] = Feedback(stack.enter_context(closing(Ledger(path, create=True))))
+                side_columns = first.rules.columns if first.rules else []
+                session = self.open_session(first.pipeline, first.in_ledger, stack, side_columns)
+            feedback = {
+                name: Feedback(stack.enter_context(closing(Ledger(path, for_writing=True))))
+                for name, path in self.ledgers.items()
+            }
             del first  # Or its memory would outlast its replacement.
             context = Context(shelf, Gathering(monitor), feedback, self.precision, self.url)
-            app = make_app(context, access, limits, monitor, desk)
+            app = make_app(context, access, limits, monitor, session)
             with shelf.watched(monitor.note_reload):
                 yield app
 
-    def open_desk(self, pipeline: Pipeline, name: str, stack: ExitStack) -> Desk:
+    def open_session(
+        self, pipeline: Pipeline, name: str, stack: ExitStack, rule_columns: Sequence[str] = ()
+    ) -> ReviewSession:
         """`name` stands for the model in the ledger."""
-        own, mirror, keys = pipeline.training.columns, None, as_labels(self.key, "")
-        # With the CSV alone, as in version 1, nothing is mixed in unless it is asked for.
-        checks = self.check_share if self.ledger else self.check_share or 0
-        plan = Plan(
-            self.order or (ORDERS[0] if self.ledger else "file"), self.double_share or 0, checks
-        )
-        for path, other in ((self.ledger, self.corrections), (self.corrections, None)):
-            if path:
-                check_output(path, [self.files[0], self.review, other])
-        if self.corrections:
-            columns = own.overridden(id=self.id, label_separator=self.label_separator)
-            mirror = Mirror(self.corrections, columns, pipeline.taxonomy, pipeline.uncodable_id)
-        ledger = stack.enter_context(
-            closing(Ledger(self.ledger or ledger_beside(self.corrections or ""), create=True))
-        )
-        # The ledger's columns come before the model's, so that a new model finds the same rows.
-        known = ledger.columns(own) if self.ledger else own
-        if mirror and (keys or (self.ledger and known.field and ledger.note("columns"))):
-            raise InputError(
-                "A corrections file knows a row by its id and text, with no field or --key."
-            )
-        is_fresh = next(ledger.entries(), None) is None
-        fields = () if mirror else tuple(dict.fromkeys([*known.field, *keys]))
-        if keys and fields != known.field and not is_fresh:
-            raise InputError(f"The decisions in {ledger.path} were made without that --key.")
-        columns = known.changed(field=own.field)
+        assert self.ledger is not None
+        settings = QueueSettings(self.order or ORDERS[0], self.double_share or 0, self.check_share)
         reading = reading_of(
-            columns, text=self.text, id=self.id, label_separator=self.label_separator
+            pipeline.training.columns,
+            text=self.text,
+            id=self.id,
+            label_separator=self.label_separator,
         )
         reading = replace(reading, format=self.format, encoding=self.encoding, sheet=self.sheet)
-        coded = CodedFile(self.review, reading, fields)
-        for key in keys:
-            coded.table.require(key, "--key")
-        if is_fresh and not mirror:
-            coded.with_old_codes_in_key()
-        queue = Queue(coded, Answerer(pipeline, Request()), plan, Executor())
-        ledger.remember(coded.columns)
-        return Desk(queue, ledger, mirror, pipeline, name)
+        columns = reading.columns.changed(text=pipeline.training.columns.text)
+        imported = read_decisions(self.corrections, columns, pipeline) if self.corrections else []
+        ledger = stack.enter_context(closing(Ledger(self.ledger, for_writing=True)))
+        if self.corrections:
+            code_list = CodeList.of(pipeline.taxonomy, pipeline.training.columns)
+            import_decisions(self.corrections, imported, ledger, code_list, reading.columns)
+        keys = as_labels(self.key, "")
+        return open_session(
+            self.review, reading, ledger, pipeline, name, settings, keys, rule_columns
+        )
 
 
 def _running(settings: Callable[Settings, Service]) -> Callable[Settings, None]:

@@ -49,6 +49,7 @@ class Seen(Body):
 class ListedRow(Seen):
     row: int = Field(description="In the queue's file.")
     id: str
+    repeats: int = Field(description="How many rows of the file have its id, texts and fields.")
     cells: list[str] = Field(description="Its texts and fields.")
     status: str
     source: str
@@ -60,6 +61,9 @@ class ListedRow(Seen):
 class Copies(BaseModel):
     text: str
     identical: bool
+    labels: list[Named] = Field(description="Their decision, or else the machine's answer.")
+    ids: list[str] = Field(description="Of the first few, if they have any.")
+    count: int = Field(description="How many rows of the file they stand for.")
     rows: list[Seen]
 
 

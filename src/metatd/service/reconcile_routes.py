@@ -1,4 +1,4 @@
-"""The Reconciliation Service API 0.2. Any site may call these routes, so none changes anything."""
+"""The Reconciliation Service API 0.2. Other sites may call it, so it changes nothing."""
 
 import asyncio
 from collections import defaultdict

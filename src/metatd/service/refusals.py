@@ -11,8 +11,8 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from metatd.core.errors import InputError
 from metatd.io.terminal import printable
-from metatd.office.desk import ConflictError
-from metatd.office.ledger import LedgerError
+from metatd.review.ledger import LedgerError
+from metatd.review.session import ConflictError
 
 ANNIF, RECONCILE = "/v1", "/reconcile"
 _PROBLEM = "application/problem+json"

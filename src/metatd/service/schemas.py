@@ -109,28 +109,3 @@ class Described(Placed):
     synonyms: list[str]
     notes: list[str]
     documents: int = Field(description="How many training documents had this label.")
-
-
-class Decision(Body):
-    labels: Annotated[Ids, Field(min_length=1)]
-    replaces: Ids | None = Field(None, description="The row's earlier decision, if it has one.")
-    key: str | None = Field(
-        None, description="The row's, to be sure that it is the one that was shown."
-    )
-
-
-class ReviewRow(BaseModel):
-    number: int
-    key: str
-    row: int = Field(description="In the queue's file.")
-    id: str
-    texts: list[str]
-    labels: list[str] = Field(description="The model's.")
-    explanations: list[Explanation]
-    decision: list[Named] | None
-
-
-class ReviewState(BaseModel):
-    total: int
-    decided: int
-    current: ReviewRow | None

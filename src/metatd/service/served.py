@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from metatd.core.caching import cached_property
-from metatd.data.documents import Texts
+from metatd.data.documents import ABSENT, Texts
 from metatd.features.analysers import TextAnalyser
 from metatd.io.cells import as_id, as_text, column_key
 from metatd.labelling.matcher import LabelMatcher
@@ -93,7 +93,8 @@ class Served:
             row[place] = f"{row[place]} {text}" if row[place] else text
             rows.append(row)
             cells |= {column_key(name): cell for name, cell in zip(names, row, strict=True)}
-            beside.append([as_id(cells.get(column_key(name))) for name in self.side_columns])
+            keys = map(column_key, self.side_columns)
+            beside.append([as_id(cells[key]) if key in cells else ABSENT for key in keys])
         columns = tuple(tuple(row[n] for row in rows) for n in range(len(names)))
         side = {name: tuple(own[n] for own in beside) for n, name in enumerate(self.side_columns)}
         return Texts(columns, side)

@@ -9,7 +9,7 @@ from metatd.features.schemes import are_long
 from metatd.model.answering import Answerer
 from metatd.model.explaining import phrases_for, words_for
 from metatd.model.request import Request
-from metatd.office.desk import Desk, State
+from metatd.review.session import ReviewSession, State
 from metatd.service.catalogue import Catalogue
 from metatd.service.queue_schemas import Offer, Similar
 
@@ -20,19 +20,19 @@ _LEAST_SHARE = 0.1  # Of the strongest word's weight.
 
 
 class Suggester:
-    def __init__(self, desk: Desk, catalogue: Catalogue) -> None:
-        self._desk, self._catalogue, self._pipeline = desk, catalogue, desk.pipeline
-        self._answerer = Answerer(desk.pipeline, Request())
+    def __init__(self, session: ReviewSession, catalogue: Catalogue) -> None:
+        self._session, self._catalogue, self._pipeline = session, catalogue, session.pipeline
+        self._answerer = Answerer(session.pipeline, Request())
 
     def offers(self, place: int) -> list[Offer]:
-        desk, pipeline, taxonomy = self._desk, self._pipeline, self._pipeline.taxonomy
-        texts, blind = desk.queue.texts.section(place, place + 1), desk.hides_machine(place)
-        choices = [id for id in desk.queue.choices[place] if id in taxonomy]
+        session, pipeline, taxonomy = self._session, self._pipeline, self._pipeline.taxonomy
+        texts, blind = session.queue.texts.section(place, place + 1), session.hides_machine(place)
+        choices = [id for id in session.queue.choices[place] if id in taxonomy]
         ranked = {
             number: (score, words) for number, score, words in words_for(self._answerer, texts)
         }
         # The file's own answer comes first: a rule, a concordance or an audit may have given it.
-        first = [taxonomy.number(id) for id in desk.queue.suggested(place) if id in taxonomy]
+        first = [taxonomy.number(id) for id in session.queue.suggested(place) if id in taxonomy]
         others = list(ranked)
         if choices:  # A concordance rules the rest out.
             others = sorted(map(taxonomy.number, choices), key=lambda n: -ranked.get(n, (0,))[0])
@@ -94,17 +94,17 @@ class Suggester:
         return [offer(number, *ranked.get(number, (None, dict))) for number in chosen]
 
     def _coded_as(self, number: int, place: int) -> Iterator[Similar]:
-        desk, queue = self._desk, self._desk.queue
+        session, queue = self._session, self._session.queue
         for text in self._catalogue.entries.get(number, ())[:_LOOKED_THROUGH]:
             yield Similar(text=excerpt(text), origin="index")
         id = self._pipeline.taxonomy.ids[number]
         # A decided copy would tell a blind coder what the other reviewer chose.
-        others = () if desk.hides_others(place) else desk.decided_as.get(id, ())
+        others = () if session.hides_others(place) else session.decided_as.get(id, ())
         for other in islice(reversed(others), _LOOKED_THROUGH):
-            final = desk.history(other).final
+            final = session.history(other).final
             if (
                 other != place
-                and desk.states[other] == State.decided
+                and session.states[other] == State.decided
                 and final
                 and id in final.labels
             ):

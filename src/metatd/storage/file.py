@@ -13,14 +13,13 @@ import numpy as np
 import xxhash
 
 from metatd.core.errors import InputError, ModelFileError
-from metatd.core.files import FilePath, replacing
+from metatd.core.files import MODEL_SIGNATURE, FilePath, replacing
 from metatd.core.parts import Part, ensure
 from metatd.model.pipeline import Pipeline
 from metatd.storage.migrations import MIGRATIONS
 from metatd.storage.parts import ALIGNMENT, Flattener, padding, restore
 
-FORMAT = 2
-_SIGNATURE = b"\x89metatd\n"
+FORMAT = 3
 _PREAMBLE = struct.Struct("<8sQ")  # The signature, and the header's length.
 _CHECKSUM, _CHECKSUM_SIZE = "xxh3-128", 16
 
@@ -39,7 +38,7 @@ def pieces(part: Part) -> Iterator[bytes | memoryview]:
         allow_nan=False,
     ).encode()
     header += b" " * padding(_PREAMBLE.size + len(header))
-    checksum = xxhash.xxh3_128(start := _PREAMBLE.pack(_SIGNATURE, len(header)) + header)
+    checksum = xxhash.xxh3_128(start := _PREAMBLE.pack(MODEL_SIGNATURE, len(header)) + header)
     yield start
     for array in flattener.arrays:
         for piece in np.ascontiguousarray(array).view(np.uint8).data, bytes(padding(array.nbytes)):
@@ -54,7 +53,7 @@ def write(pipeline: Pipeline, path: FilePath) -> None:
 
 
 def parse(buffer: bytes | mmap.mmap, origin: str) -> StoredModel:
-    if buffer[: len(_SIGNATURE)] != _SIGNATURE:
+    if buffer[: len(MODEL_SIGNATURE)] != MODEL_SIGNATURE:
         raise ModelFileError(f"{origin} is not a metatd model, or its start is damaged.")
     try:
         start = _PREAMBLE.size + _PREAMBLE.unpack_from(buffer)[1]
@@ -63,7 +62,7 @@ def parse(buffer: bytes | mmap.mmap, origin: str) -> StoredModel:
         format = header["format"]
         ensure(len(buffer) >= start + header["data_size"], "it is cut short")
         # The checksum comes first, since the format's number may be what is damaged.
-        if format == FORMAT or header.get("checksum") == _CHECKSUM:
+        if format in range(2, FORMAT + 1) or header.get("checksum") == _CHECKSUM:
             digest = xxhash.xxh3_128_digest(memoryview(buffer)[:-_CHECKSUM_SIZE])
             ensure(digest == buffer[-_CHECKSUM_SIZE:], "its checksum does not match")
         if format > FORMAT:

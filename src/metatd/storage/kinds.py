@@ -44,6 +44,7 @@ KINDS = Registry(
         "examples": "model.examples:Examples",
         "pipeline": "model.pipeline:Pipeline",
         "training": "model.pipeline:TrainingFacts",
+        "seen rows": "model.seen_rows:SeenRows",
         "input": "model.recipe:Input",
         "recipe": "model.recipe:Recipe",
         "linear scorer": "papers.metasamples:LinearScorer",

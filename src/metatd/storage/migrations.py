@@ -157,4 +157,22 @@ def _from_format_1(pipeline: Node, data: NDArray[np.uint8]) -> Node:
     return pipeline
 
 
-MIGRATIONS: dict[int, Callable[[Node, NDArray[np.uint8]], Node]] = {1: _from_format_1}
+def _from_format_2(pipeline: Node, data: NDArray[np.uint8]) -> Node:
+    fields = pipeline["fields"]
+    fields["seen"] = None
+    if fields["index"]:
+        fields["index"]["fields"]["replaced"] = {}
+    for given in fields["recipe"]["fields"]["inputs"] if fields["recipe"] else ():
+        given["fields"]["settings"] = {}
+    if fields["record"]:
+        record = fields["record"]["fields"]
+        # Only a record from format 1 has no profile, even if the model was saved again since.
+        record["counts_copies"] = record["profile"] is None
+        record["field_columns"] = fields["training"]["fields"]["columns"]["fields"]["field"]
+    return pipeline
+
+
+MIGRATIONS: dict[int, Callable[[Node, NDArray[np.uint8]], Node]] = {
+    1: _from_format_1,
+    2: _from_format_2,
+}

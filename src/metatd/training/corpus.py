@@ -29,9 +29,11 @@ from metatd.features.schemes import choose_scheme
 from metatd.features.word_runs import WordReader, WordStore
 from metatd.labelling.labeller import Labeller
 from metatd.labelling.rows import with_text
+from metatd.model.seen_rows import SeenRows
 from metatd.training.intake import Intake
 from metatd.training.methods import LEARN_FROM_NAMES
 from metatd.training.options import Options
+from metatd.training.rare_terms import independent_units, without_rare_terms, without_rare_words
 from metatd.training.sample import Sample
 from metatd.training.tuning import Tuner
 from metatd.tree.candidates import Query
@@ -71,6 +73,8 @@ class Corpus:
     stand_ins: int = 0  # The last rows. See `stand_in_documents`.
     phrases: PhraseSurvey | None = None
     asks_for_labels: bool = False  # Whether a query's own labels must be among its candidates.
+    machine_rows: Sequence[int] = ()  # No person gave their labels, so they are never held out.
+    seen: SeenRows | None = None
 
     @cached_property
     def row_weights(self) -> Floats | None:
@@ -165,6 +169,10 @@ def read_corpus(
         options.refit,
     )
     batches = None if batches is None else with_text(batches, columns)
+    if options.min_rows > 1 and batches is not None:
+        parts = [list(batches), list(development or ())]
+        batches, cleaned = without_rare_words(parts, labeller.given, options.min_rows)
+        development = None if development is None else cleaned
     contents = intake.contents(batches, development, index, options.method in LEARN_FROM_NAMES)
     texts: list[str] = []
     encoder = tuner = None
@@ -205,6 +213,16 @@ def read_corpus(
         return prints[firsts]
 
     phrases, entry_rows = None, range(intake.coded_size, intake.training_size)
+    seen = units = None
+    if options.min_rows == 1:
+        seen = SeenRows(np.unique(np.concatenate([np.zeros(0, np.uint64), *intake.row_hashes])))
+    else:
+        units = independent_units(copies(), intake.groups())
+        public_rows = np.r_[intake.coded_size : intake.training_size, documents : len(matrix)]
+        featurizer, matrix = without_rare_terms(
+            featurizer, matrix, units, public_rows, options.min_rows
+        )
+        intake.uncodable_texts.clear()  # They would be known word for word.
     if words:
         rows, runs = words.joined()
         coded = (rows < intake.coded_size) | ((rows >= intake.training_size) & (rows < documents))
@@ -217,18 +235,39 @@ def read_corpus(
             intake.entry_texts,
             entry_rows,
             labels,
+            units=None if units is None else units[rows[kept]],
+            min_rows=options.min_rows,
         )
     sample_rows, sample = intake.sample.chosen()
+    if intake.machine_rows:
+        log.info(
+            f"The machine gave the labels of {counted(len(intake.machine_rows), 'row')}. They are "
+            "learnt from, and the promise rests on the other rows alone."
+        )
     return Corpus(
-        *(taxonomy, featurizer, matrix, labels, columns, documents, intake.development_size),
-        *(sample_rows, copies, intake.weights(), intake.groups()),
-        {name: FieldValues.join(parts) for name, parts in intake.fields.items()},
-        sample,
-        Encoded(encoder, encoder.encode_on(executor, texts)) if encoder else None,
-        *(tuner, texts if tuner else [], excerpts or []),
-        *(intake.entries, entry_rows),
-        taxonomy.number(labeller.uncodable) if labeller.uncodable else None,
-        intake.uncodable_texts,
-        intake.stand_ins,
-        phrases,
+        taxonomy=taxonomy,
+        featurizer=featurizer,
+        matrix=matrix,
+        labels=labels,
+        columns=columns,
+        documents=documents,
+        development_size=intake.development_size,
+        sample_rows=sample_rows,
+        copies=copies,
+        weights=intake.weights(),
+        groups=intake.groups(),
+        fields={name: FieldValues.join(parts) for name, parts in intake.fields.items()},
+        sample=sample,
+        encoded=Encoded(encoder, encoder.encode_on(executor, texts)) if encoder else None,
+        tuner=tuner,
+        texts=texts if tuner else [],
+        excerpts=excerpts or [],
+        entries=intake.entries,
+        entry_rows=entry_rows,
+        uncodable=taxonomy.number(labeller.uncodable) if labeller.uncodable else None,
+        uncodable_texts=intake.uncodable_texts,
+        stand_ins=intake.stand_ins,
+        phrases=phrases,
+        machine_rows=intake.machine_rows,
+        seen=seen,
     )

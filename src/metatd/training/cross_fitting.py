@@ -56,12 +56,14 @@ def record_of(run: TrainingRun, ranked: Rows, cut: Cut) -> TrackRecord:
     # A term that only this text and its copies have would be unknown if the text were new.
     vectors = corpus.matrix.take(new)
     known = corpus.term_documents[vectors.indices] > vectors.spread(run.splits.cluster_sizes[new])
-    return track_record(
+    record = track_record(
         *(held_out(new, 0), held_out(repeats, len(new)), cut, corpus.taxonomy),
         "independent" if run.multi_label else "exclusive",
         vectors.where(known),
         float(known.sum() / max(len(known), 1)),
     )
+    reads_fields = run.options.method == "meta-plus"
+    return record.changed(field_columns=corpus.columns.field if reads_fields else ())
 
 
 def can_calibrate(run: TrainingRun) -> bool:

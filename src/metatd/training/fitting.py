@@ -60,7 +60,7 @@ def train_on(
         labeller.policy,
         tuple(inputs),
     )
-    return fit(TrainingRun(corpus, options, executor)).changed(recipe=recipe)
+    return fit(TrainingRun(corpus, options, executor)).changed(recipe=recipe, seen=corpus.seen)
 
 
 def fit(run: TrainingRun) -> Pipeline:

@@ -39,7 +39,8 @@ class Gatherers:
             corpus.names_for(run.splits.final_rows),
             corpus.sample,
             corpus.encoded,
-            vars(run.options),
+            # The index of neighbours holds each row by itself.
+            vars(run.options) | ({"neighbours": False} if run.options.min_rows > 1 else {}),
             corpus.row_weights,
             corpus.fields,
             corpus.phrases,

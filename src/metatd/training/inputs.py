@@ -1,7 +1,7 @@
 """The name, size and hash of everything that a model is trained on."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from metatd.io.tables.whole import is_path
 from metatd.model.pipeline import Pipeline
 from metatd.model.recipe import Input
 
+PYTHON_DATA = "Python data"  # The name of an input that was no file.
+
 
 def file_hash(path: FilePath | None) -> str | None:
     """None for what can be read only once."""
@@ -24,39 +26,59 @@ def file_hash(path: FilePath | None) -> str | None:
 
 
 def _name(path: FilePath | None) -> str:
-    return "Python data" if path is None else Path(name_of(path)).name
+    return PYTHON_DATA if path is None else Path(name_of(path)).name
 
 
 def _joined(cells: Iterable[str]) -> bytes:
     return "\0".join(cells).encode(errors="surrogatepass")
 
 
+def _add_to_digest(digest: Any, batch: Documents) -> None:
+    content = batch.content
+    if isinstance(content, Texts):
+        digest.update(b"\1".join(map(_joined, content.columns)))
+    else:
+        for array in (content.offsets, content.indices, content.values):
+            digest.update(array.tobytes())
+    digest.update(_joined(map("\1".join, batch.labels)))
+
+
+def content_hash(batches: Iterable[Documents]) -> str:
+    digest = hashlib.sha256()
+    for batch in batches:
+        _add_to_digest(digest, batch)
+    return digest.hexdigest()
+
+
+def _set_only(settings: Mapping[str, Any] | None) -> dict[str, Any]:
+    return {name: value for name, value in (settings or {}).items() if value is not None}
+
+
 class Inputs(list[Input]):
     def watch(
-        self, role: str, batches: Iterable[Documents], path: FilePath | None = None
+        self,
+        role: str,
+        batches: Iterable[Documents],
+        path: FilePath | None = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> Iterator[Documents]:
         """Passes the documents on, and notes them once the last has gone by."""
-        rows, digest = 0, hashlib.sha256()
-        # A ledger's newest entries lie in a second file.
-        on_disk = (
-            None if role == "corrections" and Path(f"{path}-wal").exists() else file_hash(path)
-        )
+        rows = 0
+        digest = hashlib.sha256()
+        on_disk = file_hash(path)
         for batch in batches:
             rows += len(batch)
             if on_disk is None:
-                content = batch.content
-                if isinstance(content, Texts):
-                    digest.update(b"\1".join(map(_joined, content.columns)))
-                else:
-                    for array in (content.offsets, content.indices, content.values):
-                        digest.update(array.tobytes())
-                digest.update(_joined(map("\1".join, batch.labels)))
+                _add_to_digest(digest, batch)
             yield batch
-        self.append(Input(role, _name(path), rows, on_disk or digest.hexdigest()))
+        hash = on_disk or digest.hexdigest()
+        self.append(Input(role, _name(path), rows, hash, _set_only(settings)))
 
-    def add_table(self, role: str, source: Any, rows: int) -> None:
+    def add_table(
+        self, role: str, source: Any, rows: int, settings: Mapping[str, Any] | None = None
+    ) -> None:
         path = source if is_path(source) else None
-        self.append(Input(role, _name(path), rows, file_hash(path) or ""))
+        self.append(Input(role, _name(path), rows, file_hash(path) or "", _set_only(settings)))
 
     def add_taxonomy(self, taxonomy: Taxonomy, path: FilePath | None, classes: int = 0) -> None:
         """Its rows are its classes, or those of the one file among several that made it."""

@@ -3,11 +3,11 @@
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
-from metatd.core.arrays import Floats, Lists, Offsets, offsets_of
+from metatd.core.arrays import Floats, Hashes, Lists, Offsets, offsets_of
 from metatd.core.errors import InputError
 from metatd.data.documents import Content, Documents, Texts, excerpt
 from metatd.data.taxonomy import Taxonomy
@@ -16,6 +16,7 @@ from metatd.features.field_values import FieldValues
 from metatd.features.schemes import are_long
 from metatd.io.cells import column_key
 from metatd.labelling.labeller import Labeller
+from metatd.model.seen_rows import row_hashes
 from metatd.training.name_documents import name_documents, stand_in_documents
 from metatd.training.sample import Sample
 
@@ -63,6 +64,8 @@ class Intake:
     entry_texts: Texts | None = None  # By row.
     uncodable_texts: dict[int, str] = field(default_factory=dict)  # By row.
     uncounted_batches: set[int] = field(default_factory=set)  # They add nothing to the vocabulary.
+    row_hashes: list[Hashes] = field(default_factory=list)  # By batch.
+    machine_rows: list[int] = field(default_factory=list)  # Those whose labels no person gave.
     stand_ins: int = 0
     coded_size: int = 0
     training_size: int = 0  # With the index.
@@ -138,7 +141,13 @@ class Intake:
         content, first = batch.content, len(self.store)
         self.store.add(batch)
         self.sketches.add(content)
-        self.sample.add(content) if sampled else self.sample.pass_over(len(content))
+        self.row_hashes.append(row_hashes(batch))
+        if sampled:
+            # A model agrees with its forerunner's answers too often for those to measure it.
+            self.sample.add(content, barred=batch.by_machine)
+        else:
+            self.sample.pass_over(len(content))
+        self.machine_rows += compress(range(first, len(self.store)), batch.by_machine or ())
         if batch.weights is not None:
             self._weights.append((first, np.array(batch.weights, np.float32)))
         if batch.groups is not None:

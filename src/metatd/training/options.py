@@ -68,6 +68,11 @@ class Options:
     neighbours: bool = option(
         True, "Keep an index of the documents' terms", methods=("meta-plus",), shares_corpus=True
     )
+    min_rows: int = option(
+        1,
+        "For a model to publish: keep no term that fewer independent rows have, and no neighbours",
+        "K",
+    )
     uncodable: str | None = option(
         None, "The label of the rows that cannot be coded. Such texts then get no code", "LABEL"
     )
@@ -142,6 +147,8 @@ class Options:
             other = declared.excludes
             if other and getattr(self, name) and getattr(self, other) is not None:
                 raise InputError(f"Choose between {other} and {name}.")
+        if self.min_rows > 1 and self.keep_examples:
+            raise InputError("Choose between min_rows and keep_examples, which stores each text.")
 
     def overridden(self, given: Mapping[str, Any]) -> "Options":
         """A given option also sets aside the one that it cannot go with."""

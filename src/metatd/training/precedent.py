@@ -1,12 +1,11 @@
 """What `train --like` takes from an earlier model."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
-from metatd.core.errors import InputError, quote, some
+from metatd.core.errors import InputError, some
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.data.taxonomy import Taxonomy
@@ -16,7 +15,7 @@ from metatd.labelling.index_entries import IndexHints, read_index
 from metatd.labelling.labeller import Labeller
 from metatd.model.pipeline import Pipeline
 from metatd.model.recipe import Input
-from metatd.training.inputs import Inputs, file_hash
+from metatd.training.inputs import Inputs
 from metatd.training.options import OPTIONS, Options
 
 log = logging.getLogger(__name__)
@@ -33,6 +32,8 @@ class Precedent:
     unknown_labels: str = "stop"
     inputs: tuple[Input, ...] = ()
     index: Documents | None = None
+    classes: Taxonomy | None = None  # The model's, even if its labels made them.
+    labels: tuple[str, ...] = ()  # The classes that it had rows or entries for.
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> "Precedent":
@@ -49,6 +50,8 @@ class Precedent:
             recipe.unknown_labels,
             recipe.inputs,
             pipeline.index.documents(pipeline.taxonomy) if pipeline.index else None,
+            classes=pipeline.taxonomy,
+            labels=tuple(compress(pipeline.taxonomy.ids, training.class_sizes)),
         )
 
     @classmethod
@@ -67,7 +70,7 @@ class Precedent:
             keep_examples=pipeline.examples is not None,
         )
         bare = not any(taxonomy.names) and not len(taxonomy.links.indices)
-        return cls(options, training.columns, None if bare else taxonomy)
+        return cls(options, training.columns, None if bare else taxonomy, classes=taxonomy)
 
     def index_from(
         self, source: Any, hints: IndexHints, columns: Columns, labeller: Labeller, inputs: Inputs
@@ -80,34 +83,5 @@ class Precedent:
         [entries] = inputs.watch("index", [entries], source if is_path(source) else None)
         return entries
 
-    def for_new_edition(self, has_index: bool) -> "Precedent":
-        if self.index is not None and not has_index:
-            log.warning(
-                "That model's index is of the old edition, and is left out. Give a new --index."
-            )
-        return replace(self, index=None, inputs=tuple(x for x in self.inputs if x.role != "index"))
-
-    def data_files(self, folders: Sequence[Path]) -> list[str]:
-        """The files that the model was trained on, if they lie unchanged in one of the folders."""
-        found = []
-        for given in self.inputs_of("data"):
-            paths = (folder / given.name for folder in folders)
-            if not (path := next((path for path in paths if file_hash(path) == given.hash), None)):
-                raise InputError(
-                    f"That model was trained on {quote(given.name)}, which is not here as it was "
-                    "then. Name the files to train on."
-                )
-            found.append(str(path))
-        return found
-
     def inputs_of(self, role: str) -> list[Input]:
         return [given for given in self.inputs if given.role == role]
-
-    def warn_unless_given(self, **given: object) -> None:
-        """By role. A model holds its taxonomy and its index, but not its other files."""
-        if self.inputs_of("calibration"):
-            log.warning("That model was calibrated after its training. Calibrate this one too.")
-        for role, now in given.items():
-            if (earlier := self.inputs_of(role)) and not now:
-                names = some(each.name for each in earlier)
-                log.warning(f"That model was trained with --{role} ({names}), and this one is not.")

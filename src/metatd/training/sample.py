@@ -1,5 +1,7 @@
 """A bounded random sample of a stream of documents, kept as they were written."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from metatd.core.arrays import Doubles, Indices
@@ -24,8 +26,10 @@ class Sample:
     def pass_over(self, count: int) -> None:
         self._seen += count
 
-    def add(self, content: Content) -> None:
+    def add(self, content: Content, barred: Sequence[bool] | None = None) -> None:
         lots = self._random.random(len(content))
+        if barred is not None:
+            lots[np.array(barred, bool)] = np.inf
         kept = np.flatnonzero(lots <= self._highest_lot)
         texts = content.take(kept) if isinstance(content, Texts) else None
         self._parts.append((lots[kept], (self._seen + kept).astype(np.int32), texts))

@@ -104,6 +104,7 @@ class Splits:
         drawn_on = np.ones(corpus.documents)
         if not np.isin(corpus.entry_rows, sampled).any():
             drawn_on[corpus.entry_rows] = 0  # Or a large index would make one fold of most rows.
+        drawn_on[list(corpus.machine_rows)] = 0
         lengths = np.bincount(places, drawn_on / self.cluster_sizes)
         classes = np.count_nonzero(corpus.labels.column_sizes())
         thorough = self.effort == "thorough"

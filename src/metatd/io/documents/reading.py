@@ -34,6 +34,7 @@ class Reading:
     side: tuple[
         tuple[str, str], ...
     ] = ()  # More columns to keep, each with the flag that names it.
+    optional_side: tuple[str, ...] = ()  # More columns to keep, if the file has them.
     remembered: tuple[str, ...] = ("field", "weight", "group")  # A file may lack these columns.
     weighs_unlabelled: bool = False
     writes_rows: bool = False  # Whether labelled rows are written out again, with more columns.
@@ -45,7 +46,8 @@ class Reading:
     @property
     def side_names(self) -> list[str]:
         own = self.columns
-        return [*own.field, *filter(None, [own.weight, own.group]), *dict(self.side)]
+        weight_and_group = filter(None, [own.weight, own.group])
+        return [*own.field, *weight_and_group, *dict(self.side), *self.optional_side]
 
     @property
     def keeps_empty_rows(self) -> bool:

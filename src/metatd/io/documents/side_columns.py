@@ -32,7 +32,10 @@ def as_weights(cells: Sequence[Any], origin: str, rows: Sequence[int]) -> list[f
 
 
 def warn_of_missing_field(origin: str, name: str) -> None:
-    log.warning(f"{origin} has no column {quote(name)}, so that field counts as missing.")
+    log.warning(
+        f"{origin} has no column {quote(name)}, so that field counts as missing. A precision that "
+        "was measured with it is not promised without it."
+    )
 
 
 def with_side_columns(opened: DocumentFile, reading: Reading) -> DocumentFile:
@@ -44,6 +47,9 @@ def with_side_columns(opened: DocumentFile, reading: Reading) -> DocumentFile:
         return table.find(name) if role in reading.remembered else table.require(name, f"--{role}")
 
     side = {name: table.require(name, flag) for name, flag in reading.side}
+    for name in reading.optional_side:
+        if (place := table.find(name)) is not None:
+            side[name] = place
     for name in columns.field:
         if (place := place_of(name, "field")) is None:
             warn_of_missing_field(table.origin, name)

@@ -1,8 +1,9 @@
 """Documents in the named columns of a table: CSV, JSON records, Parquet or a spreadsheet."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from metatd.core.errors import InputError, some
@@ -10,6 +11,7 @@ from metatd.data.columns import Columns
 from metatd.data.documents import Documents, Texts
 from metatd.io.cells import as_id, as_labels, as_text, column_key
 from metatd.io.documents.levels import Levels
+from metatd.io.documents.machine_labels import machine_labelled
 from metatd.io.documents.reading import URI_COLUMN, DocumentFile, Format, Reading, Source
 from metatd.io.tables.delimited import choose_separator, is_one_column, read_delimited
 from metatd.io.tables.json_lines import read_json_lines
@@ -64,6 +66,10 @@ def from_table(table: Table, reading: Reading) -> DocumentFile:
             for row, cell in zip(chunk.rows, cells, strict=True)
         ]
 
+    def cells_named(chunk: Chunk, name: str) -> Sequence[Any] | None:
+        place = table.find(name)
+        return None if place is None else chunk.columns[place]
+
     def batches() -> Iterator[tuple[Documents, Chunk]]:
         for chunk in table.chunks:
             content = Texts(tuple(tuple(map(_text, chunk.columns[place])) for place in texts))
@@ -74,7 +80,11 @@ def from_table(table: Table, reading: Reading) -> DocumentFile:
             for place in labels:
                 given = [old + new for old, new in zip(given, labels_in(chunk, place), strict=True)]
             own = None if ids is None else [as_id(cell) for cell in chunk.columns[ids]]
-            yield Documents(content, given, origin, chunk.rows, own), chunk
+            by_machine = None
+            if labels:
+                cells_of = partial(cells_named, chunk)
+                by_machine = machine_labelled(columns.label, cells_of, len(chunk.rows))
+            yield Documents(content, given, origin, chunk.rows, own, by_machine=by_machine), chunk
         paths.report()
 
     if labels and columns.label not in (reading.columns.label, Columns.label):

@@ -1,7 +1,9 @@
-"""Spreadsheets. Every cell is read as text, so a numeric 111110 is `111110`."""
+"""Spreadsheets. Every cell is read as text, with the zeros that it shows: `0111`, `3.10`."""
 
 import io
 import logging
+import math
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -14,8 +16,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from metatd.core.errors import InputError, quote, some
 from metatd.core.files import FilePath
-from metatd.io.cells import SheetCell, column_key, number_text
+from metatd.io.cells import PaddedNumber, SheetCell, column_key, number_text
 from metatd.io.files import name_of, reading
+from metatd.io.tables.number_formats import padded_cells
 from metatd.io.tables.sheet_xml import inspect_sheet
 from metatd.io.tables.table import (
     HEADER_SEARCH_ROWS,
@@ -43,6 +46,17 @@ def _sheet_cell(value: Any) -> SheetCell:
     cell = SheetCell(text)
     cell.value = value
     return cell
+
+
+def _as_shown(cell: str, shown: str) -> str:
+    """0111 is a code, and so text. 3.10 may be a price, and stays a number."""
+    if not isinstance(cell, SheetCell) or not re.fullmatch(r"-?(0|[1-9]\d*)\.\d+", shown):
+        return shown
+    if not math.isclose(float(shown), cell.value):  # The point is a mark inside a code.
+        return shown
+    number = PaddedNumber(shown)
+    number.value = cell.value
+    return number
 
 
 def _chosen(origin: str, workbook: CalamineWorkbook, sheet: str | None, flag: str) -> list[str]:
@@ -74,14 +88,18 @@ def read_sheets(path: FilePath, sheet: str | None, flag: str) -> dict[str, list[
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in _chosen(origin, workbook, sheet, flag):
             errors = inspect_sheet(f"{origin}, sheet {quote(name)},", content, name)
-            found = workbook.get_sheet_by_name(name)
+            found = workbook.get_sheet_by_name(name, load_merged_cells=False)
             # The rows start at the sheet's first, and the columns at the first that is used.
             rows = [
                 (number, [cell if isinstance(cell, str) else _sheet_cell(cell) for cell in cells])
                 for number, cells in enumerate(found.iter_rows() if found.start else (), 1)
             ]
+            first_column = 1 + (found.start or (0, 0))[1]
             for (row, column), error in errors.items():
-                rows[row - 1][1][column - 1 - (found.start or (0, 0))[1]] = _sheet_cell(error)
+                rows[row - 1][1][column - first_column] = _sheet_cell(error)
+            for row, column, shown in padded_cells(origin, content, name):
+                cells = rows[row - 1][1]
+                cells[column - first_column] = _as_shown(cells[column - first_column], shown)
             sheets[name] = rows
     except (CalamineError, ParseError, zipfile.BadZipFile, zlib.error, OSError) as error:
         reason = str(error).partition("\n")[0]

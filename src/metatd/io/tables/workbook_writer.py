@@ -4,13 +4,14 @@ import io
 import math
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache
 from typing import IO, Any
 
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from metatd.core.errors import InputError
-from metatd.io.cells import SheetCell
+from metatd.io.cells import PaddedNumber, SheetCell
 from metatd.io.writers import WORKSHEET_ROWS, Sheet, cell_text, scratch_folder
 
 _COLUMNS = 16_384
@@ -67,6 +68,11 @@ def write_xlsx(file: IO[bytes], sheet: Sheet) -> None:
 
 def _fill(workbook: Any, sheet: Sheet) -> None:
     formats = {kind: workbook.add_format({"num_format": code}) for kind, code in _FORMATS.items()}
+
+    @cache
+    def with_decimals(count: int) -> Any:
+        return workbook.add_format({"num_format": "0." + "0" * count})
+
     worksheet = workbook.add_worksheet("predictions")
     worksheet.freeze_panes(1, 0)
     for row, cells in enumerate(sheet.rows()):
@@ -76,6 +82,9 @@ def _fill(workbook: Any, sheet: Sheet) -> None:
             value = cell.value if isinstance(cell, SheetCell) else cell
             if isinstance(value, bool):
                 worksheet.write_boolean(row, column, value)
+            elif isinstance(cell, PaddedNumber):
+                decimals = len(cell.partition(".")[2])
+                worksheet.write_number(row, column, _Exact(value), with_decimals(decimals))
             elif _is_number(value):
                 worksheet.write_number(row, column, _Exact(value), formats.get(type(value)))
             elif _is_moment(value):

@@ -63,7 +63,7 @@ export class List {
     const headings = ["Select", "Row", ...(hasIds ? ["Id"] : []), ...this.columns, "Class", "Score", "Status", "Source"];
     const line = (row, place) => element("tr", { className: place === this.#cursor ? "current" : "" }, [
       element("input", { type: "checkbox", ariaLabel: `Select row ${row.row}`, checked: this.#selected.has(row), onchange: () => this.#toggle(row) }),
-      element("button", { type: "button", onclick: () => this.openRow(row.key) }, String(row.row)),
+      element("button", { type: "button", onclick: () => this.openRow(row.key) }, row.repeats > 1 ? `${row.row} (× ${row.repeats})` : String(row.row)),
       ...(hasIds ? [row.id] : []),
       ...row.cells.map((cell) => element("bdi", {}, cell)),
       row.labels.map((label) => element("div", {}, title(label))),

@@ -28,7 +28,8 @@ export class Review {
     byId("kind").textContent = BLIND[row?.blind] ?? "";
     if (!row) return this.#showEnd(progress);
     const state = row.source === "person" ? " (decided)" : row.status === "disputed" ? " (disputed)" : "";
-    byId("place").textContent = `Row ${row.row}${row.id ? `, id ${row.id}` : ""}${state}`;
+    const repeats = row.repeats > 1 ? `, and ${count(row.repeats - 1, "identical row")}` : "";
+    byId("place").textContent = `Row ${row.row}${row.id ? `, id ${row.id}` : ""}${repeats}${state}`;
     fill("row-text", row.cells.flatMap((cell, place) => cell && [
       row.cells.length > 1 && element("div", { className: "aside" }, progress.columns[place]),
       element("p", { dir: "auto" }, cell),
@@ -43,7 +44,11 @@ export class Review {
     );
     fill("copies", row.copies.length > 0 && aside("Decided with it (", element("kbd", {}, "N"), " leaves them out):"), row.copies.map((copy) =>
       element("label", {}, element("input", { type: "checkbox", checked: !this.#leftOut.has(`${row.key} ${copy.text}`) }), " ",
-        copy.identical ? count(copy.rows.length, "identical row") : [element("bdi", {}, copy.text), copy.rows.length > 1 && ` × ${copy.rows.length}`]),
+        copy.identical ? count(copy.count, "identical row") : [element("bdi", {}, copy.text), copy.count > 1 && ` × ${copy.count}`],
+        element("span", { className: "aside" },
+          copy.ids.length > 0 && [" (id ", element("bdi", {}, copy.ids.join(", ")), copy.rows.length > copy.ids.length ? ", …)" : ")"],
+          copy.labels.flatMap((label) => [" ", title(label)]),
+        )),
     ));
     this.#draw();
   }
@@ -111,7 +116,8 @@ export class Review {
       }
       [this.#chosen, byId("comment").value] = [chosen, comment];
       this.#draw();
-      throw new Error(`${error.message} Accept to replace that with yours, or skip to keep it.`);
+      const hasChanged = this.#row.seen !== row.seen;
+      throw new Error(hasChanged ? `${error.message} Accept to replace that with yours, or skip to keep it.` : `Not saved. ${error.message}`);
     }
     this.#visited.push(row.key);
     await this.#next();

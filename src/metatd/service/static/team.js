@@ -34,7 +34,7 @@ export class Team {
     });
     if (batch) this.#batches.push(batch);
     const done = `${decision.action === "skip" ? "Skipped" : "Saved"} ${count(decision.rows.length - left, "row")}.`;
-    return left ? `${done} Left ${count(left, "row")} that someone else had just decided.` : done;
+    return left ? `${done} Left ${count(left, "row")} that someone else had just decided, or must settle.` : done;
   }
 
   async undo() {

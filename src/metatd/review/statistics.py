@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from metatd.metrics.bounds import lower_bound, upper_bound
-from metatd.office.ledger import Entry
+from metatd.review.ledger import Action, Entry
 
 _HOUR = 3600
 _Z = 1.96
@@ -16,19 +16,17 @@ Labels = frozenset[str]
 
 
 @dataclass
-class Pace:
-    _recent: deque[list[Any]] = field(
-        default_factory=deque
-    )  # Each batch's time, reviewer and rows.
-    _batch: int = 0
+class Throughput:
+    _recent: deque[list[Any]] = field(default_factory=deque)  # Each step's time, reviewer and rows.
+    _step: int = 0
 
     def add(self, entry: Entry) -> None:
-        if entry.action == "skip" or not entry.reviewer:
+        if entry.action == Action.SKIP or not entry.reviewer:
             return
-        if entry.batch != self._batch:
-            self._batch = entry.batch
+        if entry.step != self._step or not self._recent:
+            self._step = entry.step
             self._recent.append([datetime.fromisoformat(entry.at).timestamp(), entry.reviewer, 0])
-        self._recent[-1][2] += -1 if entry.action == "undo" else 1
+        self._recent[-1][2] += -1 if entry.action == Action.UNDO else 1
 
     def rows_per_hour(self, reviewer: str | None = None) -> int:
         """Over the last hour, or since the work began if that was later."""
@@ -70,12 +68,11 @@ class Agreement:
 
 
 @dataclass
-class Checks:
+class SpotChecks:
     """Automatic answers that a person coded without seeing them."""
 
-    outcomes: dict[int, tuple[int, int]] = field(
-        default_factory=dict
-    )  # By key: labels right, and given.
+    # By row: how many of its labels were right, and how many it had.
+    outcomes: dict[int, tuple[int, int]] = field(default_factory=dict)
 
     def figures(self) -> dict[str, Any] | None:
         right, given = (sum(own[n] for own in self.outcomes.values()) for n in (0, 1))

@@ -1,0 +1,160 @@
+"""Which of a ledger's entries are about which rows of one file."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from metatd.core.arrays import Offsets
+from metatd.io.cells import without_padding
+from metatd.labelling.corrections import GIVEN_LABEL
+from metatd.review.code_list import CodeList
+from metatd.review.history import RowHistory
+from metatd.review.ledger import Action, Batch, BatchKind, Entry, Ledger
+from metatd.review.predicted_rows import PredictedRow
+from metatd.review.queue_file import NO_KEY, QueueFile
+
+_NEARLY_ALL = 0.9
+
+
+def is_same_batch(file: QueueFile, number: int, ledger: Ledger) -> bool:
+    """Whether a file has a batch's rows, though it may have been sorted, cut, added to or edited.
+
+    Two months share their commonest texts, and their ids may start at 1 again. So a few rows in
+    common make no batch.
+    """
+    batch = ledger.batches()[number]
+    if batch.kind == BatchKind.LEARN:
+        return False
+    keys = np.setdiff1d(file.keys(batch.columns), [NO_KEY])
+    if batch.keys is None:
+        return bool(np.isin(ledger.keys_with_entries(number), keys).any())
+    if (batch.kind == BatchKind.AUDIT) != (file.kind == BatchKind.AUDIT):
+        return False  # An audit asks a new question about its rows.
+    shared = len(np.intersect1d(keys, batch.keys, assume_unique=True))
+    share = shared / max(min(len(keys), len(batch.keys)), 1)
+    if batch.name == file.name:
+        return share >= 0.5
+    return share > 0.5 if batch.columns.id else share >= _NEARLY_ALL
+
+
+def batches_of(file: QueueFile, ledger: Ledger) -> dict[int, Batch]:
+    """By number, the oldest first."""
+    batches = dict(ledger.batches())
+    return {n: batch for n, batch in batches.items() if is_same_batch(file, n, ledger)}
+
+
+@dataclass(frozen=True)
+class _RowFinder:
+    """From a key under one batch's columns to the file's rows."""
+
+    keys: Offsets  # Ascending.
+    rows: Offsets
+
+    @classmethod
+    def of(cls, file: QueueFile, batch: Batch, wanted_rows: Offsets) -> "_RowFinder":
+        keys = file.keys(batch.columns).copy()
+        # That batch may have taken for one row what are several. Its reviewer was then shown one
+        # that was for review, and the decision is about no other.
+        for twins in file.rows_with_unlike_twins(keys):
+            doubtful = {row for row in twins if file.predictions[row].status == "review"}
+            if len({file.predictions[row].answer for row in doubtful}) > 1:
+                doubtful.clear()
+            keys[[row for row in twins if row not in doubtful]] = NO_KEY
+        rows = wanted_rows[np.argsort(keys[wanted_rows], kind="stable")]
+        return cls(keys[rows], rows)
+
+    def find(self, key: int) -> list[int]:
+        start, stop = self.keys.searchsorted(key), self.keys.searchsorted(key, "right")
+        return self.rows[start:stop].tolist()  # type: ignore[no-any-return]
+
+
+class Decisions:
+    """The history of each row of a file, under the code list that the file is coded by."""
+
+    def __init__(
+        self, file: QueueFile, ledger: Ledger, code_list: CodeList | None, rows: Offsets
+    ) -> None:
+        """It follows only `rows`. With no `code_list`, every decision is taken to hold."""
+        self._file = file
+        self._ledger = ledger
+        self._code_list = code_list
+        self._rows = rows
+        self._read_up_to = 0
+        self._finder = cache(self._finder_for)
+        self._is_related = cache(lambda other: code_list is None or code_list.is_related_to(other))
+        self._extends = cache(lambda other: code_list is None or code_list.extends(other))
+        self.histories: defaultdict[int, RowHistory] = defaultdict(RowHistory)  # By row.
+        self.without_row: defaultdict[int, RowHistory] = defaultdict(RowHistory)  # By key.
+
+    def _finder_for(self, number: int) -> _RowFinder | None:
+        if not is_same_batch(self._file, number, self._ledger):
+            return None
+        return _RowFinder.of(self._file, self._ledger.batches()[number], self._rows)
+
+    def catch_up(self) -> list[tuple[Entry, list[int]]]:
+        """Takes in what any program has added since last time. Gives each entry with its rows."""
+        entries = self._ledger.entries(self._read_up_to)
+        batches = self._ledger.batches() if entries else {}
+        applied = []
+        for entry in entries:
+            self._read_up_to = entry.number
+            batch = batches[entry.batch]
+            if (finder := self._finder(entry.batch)) is None:
+                continue
+            rows = finder.find(entry.key)
+            if not self._is_related(batch.code_list):
+                continue
+            if not rows and batch.keys is not None:
+                self.without_row[entry.key].add(entry)
+            rows = [row for row in rows if self._add(entry, batch, row)]
+            if rows:
+                applied.append((entry, rows))
+        return applied
+
+    def _add(self, entry: Entry, batch: Batch, row: int) -> bool:
+        """False if the entry has no bearing on the row."""
+        code_list = self._code_list
+        holds = code_list is None or all(
+            code_list.means_the_same(id, batch.code_list) for id in entry.labels
+        )
+        if entry.labels and self._is_of_old_edition(batch):
+            # A code may have been split although its name stays. Only the concordance knows.
+            predicted = self._file.predictions[row]
+            if not _same_codes(entry.labels, predicted.given):
+                holds = False
+            elif not (holds and _is_unchanged(predicted)):
+                return False  # The migration has carried this very decision over.
+        history = self.histories[row]
+        if self._contradicts_other_batch(entry, batch, history):
+            holds = False
+        history.add(entry, holds)
+        return True
+
+    def _is_of_old_edition(self, batch: Batch) -> bool:
+        if self._file.kind != BatchKind.MIGRATION or self._code_list is None:
+            return False
+        if GIVEN_LABEL in batch.columns.field and batch.kind != BatchKind.AUDIT:
+            return batch.code_list.is_complete and not self._extends(batch.code_list)
+        return batch.code_list.hash != self._code_list.hash or not self._code_list.has_names
+
+    def _contradicts_other_batch(self, entry: Entry, batch: Batch, history: RowHistory) -> bool:
+        """In a file that joins two batches, nothing says which of them a row came from."""
+        final = history.final
+        if final is None or entry.action in (Action.SKIP, Action.UNDO):
+            return False
+        earlier = self._ledger.batches()[final.batch] if final.batch != entry.batch else batch
+        if earlier is batch or earlier.keys is None or batch.keys is None:
+            return False
+        connected = final.batch in batch.continues or entry.batch in earlier.continues
+        return not connected and set(final.labels) != set(entry.labels)
+
+
+def _same_codes(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
+    return set(map(without_padding, first)) == set(map(without_padding, second))
+
+
+def _is_unchanged(migrated: PredictedRow) -> bool:
+    has_one_successor = migrated.status == "auto" and migrated.source == "concordance"
+    return has_one_successor and _same_codes(migrated.labels, migrated.given)

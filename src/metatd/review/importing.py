@@ -1,0 +1,63 @@
+"""Taking a corrections CSV file into a ledger."""
+
+import logging
+from pathlib import Path
+
+from metatd.core.errors import InputError, Tally, counted
+from metatd.core.files import FilePath
+from metatd.data.columns import Columns
+from metatd.io.cells import as_text
+from metatd.io.writers import undefused
+from metatd.labelling.corrections import open_corrections, rows_of
+from metatd.labelling.matcher import LabelMatcher
+from metatd.model.pipeline import Pipeline
+from metatd.review.code_list import CodeList
+from metatd.review.ledger import Action, Batch, BatchKind, Ledger, NewEntry
+from metatd.review.ledger_schema import row_key
+
+log = logging.getLogger(__name__)
+
+
+def read_decisions(path: FilePath, columns: Columns, pipeline: Pipeline) -> list[NewEntry]:
+    opened = open_corrections(path, columns)
+    time_column = opened.table.find("decided_at")
+    if time_column is None:
+        raise InputError(f"{path} has no column 'decided_at', so it is no corrections file.")
+    matcher = LabelMatcher(pipeline.taxonomy, columns.path_separator)
+    entries = []
+    unknown = Tally()
+    for batch, chunk in opened.batches:
+        for row, at in zip(rows_of(batch), chunk.columns[time_column], strict=True):
+            ids = []
+            for label in map(undefused, row.labels):
+                if (id := matcher.match(label)) is None:
+                    unknown.add(f"{matcher.advice(label)} in row {row.row}")
+                elif id != pipeline.uncodable_id:
+                    ids.append(id)
+            if row.labels:
+                texts = tuple(map(undefused, row.texts))
+                row = row._replace(id=undefused(row.id), texts=texts, labels=tuple(ids))
+                key = row_key(row.id, texts, ())
+                entries.append(NewEntry(key, row, Action.DECIDE, at=as_text(at)))
+    if unknown.count:
+        raise InputError(f"The model's code list lacks labels of {path}: {unknown}. Mend them.")
+    return entries
+
+
+def import_decisions(
+    path: FilePath, entries: list[NewEntry], ledger: Ledger, code_list: CodeList, columns: Columns
+) -> None:
+    """A row that the ledger knows already stays as it is, so a second import changes nothing."""
+    id_column = (columns.id or "id") if any(entry.row.id for entry in entries) else None
+    columns = columns.changed(id=id_column, field=())
+    with ledger.writing():
+        number = ledger.add_batch(Batch(Path(path).stem, BatchKind.IMPORTED, code_list, columns))
+    with ledger.writing():
+        related = {n for n, b in ledger.batches().items() if b.code_list.is_related_to(code_list)}
+        known = {entry.key for entry in ledger.entries() if entry.batch in related}
+        new = [entry for entry in entries if entry.key not in known]
+        ledger.add(number, new, reviewer="", model="", comment=f"From {Path(path).name}")
+    log.info(
+        f"Took {counted(len(new), 'decision')} from {path} into the ledger. "
+        "That file is not kept up to date, so train with the ledger from now on."
+    )

@@ -1,0 +1,258 @@
+"""The finished file: every row, with the label that a person or a safe answer gave it."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metatd.core.errors import InputError, Tally, counted, quote, some
+from metatd.core.files import FilePath
+from metatd.data.columns import Columns
+from metatd.io.documents.reading import Reading
+from metatd.io.writers import Sheet
+from metatd.labelling.corrections import GIVEN_LABEL
+from metatd.review.code_list import CodeList
+from metatd.review.decisions import Decisions, batches_of
+from metatd.review.history import RowHistory
+from metatd.review.ledger import Action, Batch, BatchKind, Entry, Ledger
+from metatd.review.predicted_rows import LabelCheck, PredictedRow
+from metatd.review.queue_file import NO_KEY, QueueFile, open_queue_file
+
+log = logging.getLogger(__name__)
+
+FINAL_LABEL = "final_label"
+_ADDED = (FINAL_LABEL, "final_name", "final_source", "decided_by", "decided_at")
+_NAME_THE_MODEL = "Name the model that it was coded with, by --model."
+# Why a row is undecided, in the words of the summary.
+_NOT_REVIEWED = ""
+_DISPUTED = "since two reviewers disagree"
+_HALF_DONE = "for want of a second coder"
+_REOPENED = "since an earlier decision no longer holds"
+_NOT_IN_LIST = "since the code list lacks the file's label"
+
+
+class _Final(NamedTuple):
+    labels: tuple[str, ...] = ()
+    source: str = ""
+    reviewers: tuple[str, ...] = ()
+    at: str = ""
+
+
+def last_columns(ledger_path: FilePath) -> Columns:
+    """Those of the ledger's newest batch, for a command that has no model to take them from."""
+    with closing(Ledger(ledger_path)) as ledger:
+        served = [b.columns for b in ledger.batches().values() if b.kind != BatchKind.LEARN]
+    return served[-1].changed(field=()) if served else Columns()
+
+
+def merge(
+    source: Any,
+    reading: Reading,
+    ledger_path: FilePath,
+    code_list: CodeList | None = None,
+    accept_rest: bool = False,
+) -> Sheet:
+    """`code_list` is that of the model, if one is named. Otherwise the ledger must show which."""
+    with closing(Ledger(ledger_path)) as ledger:
+        earlier = [batch.columns for batch in reversed(ledger.batches().values())]
+        file = open_queue_file(source, reading, earlier)
+        batches = batches_of(file, ledger)
+        code_list = code_list or _code_list_of(file, list(batches.values()), ledger)
+        decisions = Decisions(file, ledger, code_list, np.arange(len(file)))
+        applied = decisions.catch_up()
+        if code_list is None:
+            lists = [batch.code_list for batch in batches.values()]
+            _check_without_code_list(file, lists, applied)
+        names = _names(code_list, ledger, applied)
+        has_entries = bool(ledger.entries())
+
+    if has_entries and not applied:
+        log.warning(f"No decision in {ledger_path} is about a row of {file.table.origin}.")
+    if lost := sum(history.final is not None for history in decisions.without_row.values()):
+        log.warning(
+            f"No row of {file.table.origin} fits {counted(lost, 'decision')} of its batch. Such a "
+            "row has been left out, or its text or id has changed since."
+        )
+    finals = _finals(file, decisions, code_list, accept_rest)
+    return _sheet(file, finals, decisions, names)
+
+
+def _misfits(file: QueueFile, code_list: CodeList) -> Tally:
+    check = LabelCheck(file.predictions, code_list, file.label_separator)
+    misfits = Tally()
+    for number, row in zip(file.documents.rows, file.predictions, strict=True):
+        if check.checked(row) is None:
+            name = f" ({quote(row.name)})" if row.name else ""
+            misfits.add(f"{some(row.named_labels or row.labels)}{name} in row {number}")
+    return misfits
+
+
+def _code_list_of(file: QueueFile, batches: list[Batch], ledger: Ledger) -> CodeList | None:
+    """None if the ledger has no whole list for this file, as one from version 1 may not."""
+    origin = file.table.origin
+    if file.kind == BatchKind.MIGRATION and batches:
+        batches = [batch for batch in batches if GIVEN_LABEL in batch.columns.field]
+        if not batches:
+            raise InputError(
+                f"{origin} is in a new edition, and the ledger knows its rows only in the old one. "
+                "Name the new edition's model with --model."
+            )
+    served = [batch for batch in batches if batch.code_list.is_complete]
+    if batches and not served:
+        return None
+    if not served and file.has_answers:
+        served = [batch for batch in ledger.batches().values() if batch.code_list.is_complete]
+    if not served:
+        return None
+
+    misfits = {code_list: _misfits(file, code_list) for code_list in {b.code_list for b in served}}
+    fitting = [batch for batch in served if not misfits[batch.code_list].count]
+    if not fitting:
+        fewest = min(misfits.values(), key=lambda tally: tally.count)
+        raise InputError(
+            f"The code list in {ledger.path} lacks the labels of {counted(fewest.count, 'row')} of "
+            f"{origin}, or has other names for them: {fewest}. {_NAME_THE_MODEL}"
+        )
+    answers = file.hash_of_answers()
+    same_answers = [batch for batch in fitting if batch.answers == answers]
+    same_file = [batch for batch in same_answers if batch.name == file.name]
+    lists = [batch.code_list for batch in same_file or same_answers or fitting]
+    newest = lists[-1]
+    is_one_list = newest.is_related_to if same_answers or not batches else newest.extends
+    if not all(map(is_one_list, set(lists))):
+        raise InputError(
+            f"{ledger.path} has several code lists that fit {origin}. {_NAME_THE_MODEL}"
+        )
+    return newest
+
+
+def _check_without_code_list(
+    file: QueueFile, mentioned: list[CodeList], applied: list[tuple[Entry, list[int]]]
+) -> None:
+    """Version 1 stored no code list. Its decisions hold for the very answers that it showed."""
+    shown_other_answers = file.has_answers and any(
+        entry.suggested != file.predictions[row].labels
+        for entry, rows in applied
+        for row in rows
+        if entry.action not in (Action.SKIP, Action.UNDO) and entry.reviewer
+    )
+    several_lists = not file.has_answers and len({one for one in mentioned if one.classes}) > 1
+    labels = {label for row in file.predictions for label in row.labels}
+    lost_zeros = any(
+        code_list.candidates(label, "") and label not in code_list
+        for code_list in mentioned
+        for label in labels
+    )
+    if shown_other_answers or several_lists or lost_zeros:
+        raise InputError(
+            "This ledger is from version 1, which stored no code list, and its decisions may be "
+            f"for another list than {file.table.origin}. {_NAME_THE_MODEL}"
+        )
+
+
+def _names(
+    code_list: CodeList | None, ledger: Ledger, applied: list[tuple[Entry, list[int]]]
+) -> dict[str, str]:
+    if code_list:
+        return {id: code_list.name(id) for id in code_list.classes}
+    batches = ledger.batches()
+    return {id: batches[e.batch].code_list.name(id) for e, _ in applied for id in e.labels}
+
+
+def _why_undecided(history: RowHistory, row: PredictedRow | None) -> str | None:
+    """For a row with no decision. None if the machine's answer stands."""
+    if history.is_disputed:
+        return _DISPUTED
+    if history.awaits_second_coder:
+        return _HALF_DONE
+    if history.is_reopened:
+        return _REOPENED
+    if row is None:
+        return _NOT_IN_LIST
+    return _NOT_REVIEWED if row.status == "review" else None
+
+
+def _finals(
+    file: QueueFile, decisions: Decisions, code_list: CodeList | None, accept_rest: bool
+) -> list[_Final]:
+    check = code_list and LabelCheck(file.predictions, code_list, file.label_separator)
+    is_empty = file.keys(Columns(text=file.text_columns, id=file.id_column)) == NO_KEY
+    no_history = RowHistory()
+    outcomes: Counter[str] = Counter()
+    undecided: Counter[str] = Counter()
+    finals = []
+    for number, predicted in enumerate(file.predictions):
+        history = decisions.histories.get(number, no_history)
+        row = check.checked(predicted) if check else predicted
+        reason = _why_undecided(history, row)
+        final = _Final()
+        if decision := history.final:
+            outcome = "person"
+            final = _Final(decision.labels, "person", tuple(history.reviewers), decision.at)
+        elif row and file.kind == BatchKind.AUDIT and reason == _NOT_REVIEWED and row.named_labels:
+            outcome = "doubted"  # An audit only doubts a label, which a person once gave.
+            final = _Final(row.named_labels, "given")
+        elif row and reason is None and (row.labels or row.status == "uncodable"):
+            outcome = "machine"
+            final = _Final(row.labels, row.source)
+        elif row and row.labels and accept_rest:
+            outcome = "accepted"
+            final = _Final(row.labels, row.source)
+        elif is_empty[number]:
+            outcome = "empty"
+        else:
+            outcome = "undecided"
+            undecided[reason or _NOT_REVIEWED] += 1
+        outcomes[outcome] += 1
+        finals.append(final)
+    _log_summary(outcomes, undecided, accept_rest)
+    return finals
+
+
+def _log_summary(outcomes: Counter[str], undecided: Counter[str], accept_rest: bool) -> None:
+    kept = outcomes["machine"] + outcomes["doubted"] + outcomes["accepted"]
+    summary = (
+        f"Of {counted(outcomes.total(), 'row')}, people decided {outcomes['person']:,}, "
+        f"{counted(kept, 'stands as it was', 'stand as they were')}, "
+        f"and {counted(undecided.total(), 'is', 'are')} still undecided"
+    )
+    for reason, count in undecided.items():
+        if reason:
+            summary += f", {count:,} of them {reason}"
+    summary += "."
+    if outcomes["accepted"]:
+        summary += f" {counted(outcomes['accepted'], 'answer')} that stand were never reviewed."
+    if outcomes["doubted"]:
+        summary += f" The audit still doubts {counted(outcomes['doubted'], 'label')}."
+    if undecided and not accept_rest:
+        summary += " Review the rest, or take the machine's answers for it with --accept-rest."
+    log.log(logging.WARNING if undecided else logging.INFO, summary)
+
+
+def _sheet(
+    file: QueueFile, finals: list[_Final], decisions: Decisions, names: dict[str, str]
+) -> Sheet:
+    join = file.label_separator.join
+    comments = {
+        row: "\n".join(e.comment for e in history.entries if e.comment and e.reviewer)
+        for row, history in decisions.histories.items()
+    }
+    has_comments = any(comments.values())
+
+    def rows() -> Iterator[list[str]]:
+        for number, (final, predicted) in enumerate(zip(finals, file.predictions, strict=True)):
+            found = [names.get(id, "") for id in final.labels]
+            name = join(found) if any(found) else ""
+            if not name and final.labels and final.labels == predicted.named_labels:
+                name = predicted.name
+            cells = [join(final.labels), name, final.source, join(final.reviewers), final.at]
+            yield [*cells, comments.get(number, "")] if has_comments else cells
+
+    added = dict.fromkeys([*_ADDED, "decided_comment"] if has_comments else _ADDED, str)
+    cells = rows()
+    chunks = ((chunk, list(islice(cells, len(chunk.rows)))) for chunk in file.chunks)
+    return Sheet.beside(file.table, added, chunks)

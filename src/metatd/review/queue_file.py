@@ -1,0 +1,198 @@
+"""A file to review or to merge: its rows, the machine's answers, and what tells the rows apart."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from metatd.core.arrays import Offsets
+from metatd.core.errors import InputError
+from metatd.data.columns import Columns
+from metatd.data.documents import Documents, Texts
+from metatd.io.cells import as_id, as_labels, as_text, column_key, without_padding
+from metatd.io.documents.reading import Reading
+from metatd.io.frames import open_rows
+from metatd.io.tables.table import Chunk
+from metatd.io.tables.whole import is_path
+from metatd.io.writers import undefused
+from metatd.labelling.corrections import GIVEN_LABEL
+from metatd.review.ledger import BatchKind
+from metatd.review.ledger_schema import row_key
+from metatd.review.predicted_rows import read_predictions
+
+NO_KEY = 0  # That of a row with no id and no text.
+_ANSWER_COLUMNS = ("predicted_label", "predicted_status", "predicted_source")
+_ADDED_BY_US = ("predicted_", "previous_", "final_", "decided_", "suggested_", "suspicion")
+
+
+class QueueFile:
+    """It is read whole, so that no later change to the file can put an answer on the wrong row."""
+
+    def __init__(self, source: Any, reading: Reading) -> None:
+        opened = open_rows(source, replace(reading, labelled=False))
+        self.source = source
+        self.reading = reading
+        self.table = opened.table
+        self.name = Path(source).name.partition(".")[0] if is_path(source) else ""
+        self.chunks: list[Chunk] = []
+        parts = []
+        for documents, chunk in opened.batches:
+            if not isinstance(documents.content, Texts):
+                raise InputError(
+                    f"A review needs text, and {documents.origin} holds numbered features."
+                )
+            self.chunks.append(chunk)
+            parts.append(documents)
+
+        columns = reading.columns_among([column_key(name) for name in self.table.header])
+        no_rows = Documents(Texts(((),) * len(columns.text)), [], self.table.origin, [])
+        self.documents = Documents.join(parts or [no_rows])
+        assert isinstance(self.documents.content, Texts)
+        self.texts = self.documents.content
+        self.text_columns = columns.text
+        self.id_column = next((name for name in (columns.id, "id") if self.has(name)), None)
+        self.label_separator = columns.label_separator or "|"
+
+        self.kind = self._kind()
+        self.has_answers = self.kind == BatchKind.AUDIT or self.has("predicted_label")
+        separator = columns.label_separator or ("" if columns.path_separator == "|" else "|")
+        self.predictions = read_predictions(self.kind, self.column, separator)
+        self._keys: dict[tuple[Any, ...], Offsets] = {}
+
+    def __len__(self) -> int:
+        return len(self.documents)
+
+    def has(self, name: str | None) -> bool:
+        return name is not None and self.table.find(name) is not None
+
+    def _kind(self) -> BatchKind:
+        """A file may have been through several commands. The last one's columns come last."""
+
+        def place(name: str) -> int:
+            found = self.table.find(name)
+            return -1 if found is None else found
+
+        if place("suggested_label") > place("predicted_label") and self.has("suspicion"):
+            return BatchKind.AUDIT
+        if -1 < place(GIVEN_LABEL) < place("predicted_label") < place("predicted_choices"):
+            return BatchKind.MIGRATION
+        return BatchKind.PREDICTIONS
+
+    def column(self, name: str | None, read: Callable[[str], Any] = as_id) -> list[Any]:
+        """A column that the file lacks is empty."""
+        place = None if name is None else self.table.find(name)
+        if place is None:
+            return [read("")] * len(self)
+        texts = [
+            cell if isinstance(cell, str) else self.label_separator.join(as_labels(cell, ""))
+            for chunk in self.chunks
+            for cell in chunk.columns[place]
+        ]
+        values = {text: read(undefused(text)) for text in set(texts)}
+        return [values[text] for text in texts]
+
+    def keys(self, columns: Columns) -> Offsets:
+        """Each row's key under some batch's columns, which this file may have renamed since."""
+        text_columns = columns.text if all(map(self.has, columns.text)) else self.text_columns
+        id_column = columns.id if columns.id is None or self.has(columns.id) else self.id_column
+        layout = text_columns, id_column, columns.field
+        if layout not in self._keys:
+            texts: Sequence[Sequence[str]] = self.texts.columns
+            if text_columns != self.text_columns:
+                texts = [self.column(name, as_text) for name in text_columns]
+            fields = [self.column(name) for name in columns.field]
+            rows = zip(self.column(id_column), zip(*texts, strict=True), *fields, strict=True)
+            keys = (
+                row_key(id, cells, others) if id or "".join(cells).strip() else NO_KEY
+                for id, cells, *others in rows
+            )
+            self._keys[layout] = np.fromiter(keys, np.int64, len(self))
+        return self._keys[layout]
+
+    def rows_with_unlike_twins(self, keys: Offsets) -> list[list[int]]:
+        """Each set of rows that share a key, although the machine answered them differently."""
+        _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        twins = defaultdict(list)
+        for row in np.flatnonzero((sizes[groups] > 1) & (keys != NO_KEY)).tolist():
+            twins[groups[row]].append(row)
+        return [
+            rows
+            for rows in twins.values()
+            if len({self.predictions[row].answer for row in rows}) > 1
+        ]
+
+    def key_columns(self, named: Sequence[str]) -> Columns:
+        """The id, the texts, the `named` columns, and every other that the answers depend on."""
+        names = list(named)
+        for listed in sorted(set(self.column("predicted_by_columns", as_text))):
+            names += listed.split("|") if listed else []
+        if self.kind != BatchKind.PREDICTIONS:  # One text may have been given two codes.
+            names.append(GIVEN_LABEL)
+        in_key = {column_key(name) for name in (*self.text_columns, self.id_column) if name}
+        fields = []
+        for name in names:
+            if column_key(name) not in in_key:
+                in_key.add(column_key(name))
+                fields.append(name)
+        columns = Columns(
+            text=self.text_columns,
+            label=(),
+            id=self.id_column,
+            field=tuple(fields),
+            label_separator=self.reading.columns.label_separator,
+            path_separator=self.reading.columns.path_separator,
+        )
+        if twins := self.rows_with_unlike_twins(self.keys(columns)):
+            more = [name for name in self._columns_between(twins) if name not in fields]
+            columns = columns.changed(field=(*fields, *more))
+        return columns
+
+    def _columns_between(self, twins: list[list[int]]) -> Sequence[str]:
+        """For a file that does not say what its rules read: a column that explains the answers.
+
+        The one with the fewest values is the likeliest. If none does, the answers themselves do.
+        """
+        header = self.table.header
+        values_by_column = {}
+        for name in header:
+            if header.count(name) > 1 or column_key(name).startswith(_ADDED_BY_US):
+                continue
+            cells = self.column(name, lambda cell: without_padding(column_key(cell)))
+            answers = defaultdict(set)
+            for group, rows in enumerate(twins):
+                for row in rows:
+                    answers[group, cells[row]].add(self.predictions[row].answer)
+            if all(len(found) == 1 for found in answers.values()):
+                values_by_column[name] = len(set(cells))
+        if values_by_column:
+            return [min(values_by_column, key=values_by_column.__getitem__)]
+        return [
+            name for name in (*_ANSWER_COLUMNS, "predicted_review", "finding") if self.has(name)
+        ]
+
+    def hash_of_answers(self) -> str:
+        """Equal for a file that has been sorted or saved again."""
+        answers = {(row.named_labels, row.name) for row in self.predictions}
+        bare = sorted({(*map(without_padding, labels), name) for labels, name in answers})
+        return hashlib.sha256(ascii(bare).encode()).hexdigest()
+
+
+def open_queue_file(source: Any, reading: Reading, earlier: Sequence[Columns]) -> QueueFile:
+    """Columns that no flag names are those of an `earlier` batch, if the file has them."""
+    rereadable = not is_path(source) or Path(source).is_file()
+    if reading.text_remembered and rereadable:
+        for text in dict.fromkeys(columns.text for columns in earlier):
+            attempt = replace(
+                reading, columns=reading.columns.changed(text=text), text_remembered=False
+            )
+            try:
+                table = open_rows(source, replace(attempt, labelled=False)).table
+            except InputError:
+                continue
+            if all(table.find(name) is not None for name in text):
+                return QueueFile(source, attempt)
+    return QueueFile(source, reading)

@@ -1,0 +1,383 @@
+"""A queue and its ledger together: handing rows out, and taking decisions in."""
+
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metatd.core.arrays import Bools, Offsets
+from metatd.core.errors import InputError, counted, some
+from metatd.io.cells import column_key
+from metatd.io.documents.reading import Reading
+from metatd.model.answering import Answerer
+from metatd.model.pipeline import Pipeline
+from metatd.model.request import Request, subtrees
+from metatd.review.code_list import CodeList
+from metatd.review.decisions import Decisions, batches_of
+from metatd.review.history import RowHistory
+from metatd.review.ledger import Action, Batch, BatchKind, Ledger, NewEntry
+from metatd.review.queue import Queue, QueueSettings
+from metatd.review.queue_file import open_queue_file
+from metatd.review.statistics import Agreement, SpotChecks, Throughput
+
+log = logging.getLogger(__name__)
+
+_LEASE_SECONDS = 600
+
+
+class State(IntEnum):
+    open = 0
+    half_done = 1  # It is to be coded twice, and has been once.
+    disputed = 2
+    decided = 3
+    auto = 4
+    uncodable = 5  # By the machine.
+
+
+class ConflictError(InputError):
+    """The row is no longer as its reviewer saw it, or is not theirs to decide."""
+
+
+class Choice(NamedTuple):
+    key: int
+    labels: tuple[str, ...]  # None at all says that the row is uncodable.
+    seen: int  # The row's `RowHistory.latest` when it was shown.
+
+
+def open_session(
+    source: Any,
+    reading: Reading,
+    ledger: Ledger,
+    pipeline: Pipeline,
+    model: str,
+    settings: QueueSettings,
+    keys: Sequence[str] = (),
+    rule_columns: Sequence[str] = (),
+) -> "ReviewSession":
+    """`model` names the pipeline in the ledger. `keys` are more columns that tell rows apart."""
+    code_list = CodeList.of(pipeline.taxonomy, pipeline.training.columns)
+    known = [batch for batch in ledger.batches().values() if batch.kind != BatchKind.LEARN]
+    related = {other for other in {b.code_list for b in known} if other.is_related_to(code_list)}
+    earlier_columns = [batch.columns for batch in reversed(known) if batch.code_list in related]
+    file = open_queue_file(source, reading, earlier_columns)
+    for key in keys:
+        file.table.require(key, "--key")
+
+    # Rows that an earlier review of this batch told apart stay apart.
+    earlier = batches_of(file, ledger)
+    named = [*pipeline.training.columns.field, *keys, *filter(file.has, rule_columns)]
+    for batch in reversed(earlier.values()):
+        if batch.code_list in related:
+            if file.id_column is None and file.has(batch.columns.id):
+                file.id_column = batch.columns.id
+            named += filter(file.has, filter(None, [batch.columns.id, *batch.columns.field]))
+    columns = file.key_columns(named)
+
+    queue = Queue(file, columns, code_list, Answerer(pipeline, Request()), settings)
+    batch = Batch(
+        name=file.name,
+        kind=file.kind,
+        code_list=code_list,
+        columns=columns,
+        keys=np.sort(queue.keys),
+        answers=file.hash_of_answers(),
+        continues=tuple(earlier),
+    )
+    return ReviewSession(queue, ledger, batch, pipeline, model)
+
+
+class ReviewSession:
+    """Threads may share it, within `current`. Other servers may share its ledger."""
+
+    def __init__(
+        self, queue: Queue, ledger: Ledger, batch: Batch, pipeline: Pipeline, model: str
+    ) -> None:
+        self.queue = queue
+        self.ledger = ledger
+        self.pipeline = pipeline
+        self.code_list = batch.code_list
+        self._model = model
+        self._lock = threading.RLock()
+        with ledger.writing():
+            self._batch = ledger.add_batch(batch)
+        self._decisions = Decisions(queue.file, ledger, batch.code_list, queue.file_rows)
+        self._throughput = Throughput()
+        self._agreement = Agreement()
+        self._checks = SpotChecks()
+
+        to_do = queue.is_doubtful | queue.is_check
+        self._first_states = np.select(
+            [to_do, queue.is_auto], [State.open, State.auto], State.uncodable
+        ).astype(np.int8)
+        self.states = self._first_states.copy()
+        # By reviewer: the rows that they skipped, in order, and those that they coded blind.
+        self._skipped: defaultdict[str, dict[int, None]] = defaultdict(dict)
+        self._coded_blind: defaultdict[str, set[int]] = defaultdict(set)
+        self._places_by_step: defaultdict[int, list[int]] = defaultdict(list)
+        self.decided_as: defaultdict[str, list[int]] = defaultdict(list)  # Some may have changed.
+
+        # Each row's labels as a list shows them, by a number for each set of labels.
+        self._set_numbers: dict[tuple[str, ...], int] = {}
+        self._sets_with: defaultdict[str, list[int]] = defaultdict(list)
+        numbers = np.array([*map(self._number_of, queue.label_sets), self._number_of(())], np.int32)
+        self._suggested_sets = numbers[np.where(queue.is_check, -1, queue.answers)]
+        self._shown_sets = self._suggested_sets.copy()
+
+        self._catch_up()
+        self._log_start()
+
+    def _log_start(self) -> None:
+        rows = int(np.count_nonzero(self.states <= State.decided))
+        done = int(np.count_nonzero(self.states == State.decided))
+        log.info(f"The queue has {counted(rows, 'row')} to review, with {done:,} done.")
+        if checks := int(np.count_nonzero(self.queue.is_check)):
+            log.info(f"That includes {counted(checks, 'automatic answer')}, to check the rest by.")
+        if reopened := sum(history.is_reopened for history in self._decisions.histories.values()):
+            log.warning(
+                f"Reopened {counted(reopened, 'row')} whose decision no longer holds, as when its "
+                "class is gone from the code list or its code means something else."
+            )
+
+    def _number_of(self, labels: tuple[str, ...]) -> int:
+        if labels not in self._set_numbers:
+            self._set_numbers[labels] = len(self._set_numbers)
+            for id in labels:
+                self._sets_with[id].append(self._set_numbers[labels])
+        return self._set_numbers[labels]
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        """With all that any server has decided so far."""
+        with self._lock:
+            self._catch_up()
+            yield
+
+    @contextmanager
+    def _writing(self, durable: bool = True) -> Iterator[None]:
+        with self._lock:
+            with self.ledger.writing(durable):
+                self._catch_up()
+                yield
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        changed: dict[tuple[int, str], None] = {}
+        for entry, rows in self._decisions.catch_up():
+            self._throughput.add(entry)
+            for place in self.queue.file_rows.searchsorted(rows).tolist():
+                self._places_by_step[entry.step].append(place)
+                changed[place, column_key(entry.reviewer)] = None
+        for place, reviewer in changed:
+            self._update_reviewer(place, reviewer)
+            self._update_row(place)
+
+    def _update_reviewer(self, place: int, reviewer: str) -> None:
+        history = self.history(place)
+        actions = [e.action for e in history.entries if column_key(e.reviewer) == reviewer]
+        self._skipped[reviewer].pop(place, None)
+        if actions[-1:] == [Action.SKIP]:
+            self._skipped[reviewer][place] = None
+        if history.coding_by(reviewer):
+            self._coded_blind[reviewer].add(place)
+        else:
+            self._coded_blind[reviewer].discard(place)
+
+    def _update_row(self, place: int) -> None:
+        history = self.history(place)
+        self._shown_sets[place] = self._suggested_sets[place]
+        if final := history.final:
+            self.states[place] = State.decided
+            self._shown_sets[place] = self._number_of(final.labels)
+            for id in final.labels:
+                self.decided_as[id].append(place)
+        elif history.is_disputed:
+            self.states[place] = State.disputed
+        elif history.awaits_second_coder:
+            self.states[place] = State.half_done
+        elif history.is_reopened:
+            self.states[place] = State.open
+        else:
+            self.states[place] = self._first_states[place]
+
+        self._agreement.set(place, history.blind_pair)
+        self._checks.outcomes.pop(place, None)
+        check = next((entry for entry in history.entries if entry.action == Action.CHECK), None)
+        if check and final and self.queue.is_auto_by_model[place]:
+            taxonomy = self.pipeline.taxonomy
+            suggested = self.queue.suggested(place)
+            # An answer that backed off is right if the person's class lies under it.
+            true = {
+                taxonomy.ids[number]
+                for id in check.labels
+                if id in taxonomy
+                for number in taxonomy.distances_up(taxonomy.number(id))
+            }
+            self._checks.outcomes[place] = len(true.intersection(suggested)), len(suggested)
+
+    def place_of(self, key: int) -> int:
+        if key not in self.queue.places:
+            raise ConflictError("This row is no longer in the queue. Load the page again.")
+        return self.queue.places[key]
+
+    def history(self, place: int) -> RowHistory:
+        return self._decisions.histories.get(int(self.queue.file_rows[place])) or RowHistory()
+
+    def places_in(self, step: int) -> list[int]:
+        return self._places_by_step.get(step, [])
+
+    def hides_others(self, place: int) -> bool:
+        """Until a row that is coded twice has both codings, each reviewer sees only their own."""
+        state = self.states[place]
+        return bool(
+            state == State.half_done or (state == State.open and self.queue.is_double[place])
+        )
+
+    def hides_machine(self, place: int) -> bool:
+        return bool(self.queue.is_check[place] and self.states[place] == State.open)
+
+    def open_to(self, reviewer: str) -> Bools:
+        waiting = self.states <= State.half_done
+        waiting[list(self._coded_blind.get(column_key(reviewer), ()))] = False
+        return np.asarray(waiting)
+
+    def hand_out(self, reviewer: str, disputes: bool = False) -> int | None:
+        """The next row for a reviewer that is like none in another's hands.
+
+        The row that they hold comes first, and those that they skipped come last.
+        """
+        queue = self.queue
+        with self._writing(durable=False):
+            waiting = self.states == State.disputed if disputes else self.open_to(reviewer)
+            held = []
+            for holder, key in self.ledger.leases().items():
+                place = queue.places.get(key)
+                if place is None or self.states[place] > State.disputed:
+                    continue
+                if holder == reviewer:
+                    held.append(place)
+                elif not self.history(place).coding_by(holder):
+                    waiting[queue.copies(place)] = False
+            skipped = [place for place in self._skipped[column_key(reviewer)] if waiting[place]]
+            waiting[skipped] = False
+            in_line = waiting[queue.order]
+            first = [int(queue.order[in_line.argmax()])] if in_line.any() else []
+            found = next(chain((place for place in held if waiting[place]), first, skipped), None)
+            if found is not None:
+                self.ledger.lease(reviewer, int(queue.keys[found]), _LEASE_SECONDS)
+            return found
+
+    def decide(
+        self, choices: Sequence[Choice], reviewer: str, comment: str = ""
+    ) -> tuple[int | None, int]:
+        """Returns the step, unless all stood so already, and how many rows were left as they are.
+
+        Those are the rows after the first that meet a conflict. For the first, that is an error.
+        """
+        for choice in choices:
+            if len(choice.labels) > 1 and not self.pipeline.training.multi_label:
+                raise InputError("This model gives one label to a document.")
+            for id in choice.labels:
+                self.pipeline.taxonomy.number(id)  # Refuses a class that it lacks.
+        with self._writing():
+            entries = []
+            left = 0
+            for number, choice in enumerate({choice.key: choice for choice in choices}.values()):
+                place = self.place_of(choice.key)
+                if choice.labels == (self.pipeline.uncodable_id,):
+                    choice = choice._replace(labels=())
+                try:
+                    action = self._action_for(place, choice, reviewer, bool(comment))
+                except ConflictError:
+                    if number == 0:
+                        raise
+                    left += 1
+                    continue
+                if action:
+                    row = self.queue.row(place, choice.labels)
+                    entries.append(NewEntry(choice.key, row, action, self.queue.suggested(place)))
+            if not entries:
+                return None, left
+            step = self.ledger.add(self._batch, entries, reviewer, self._model, comment)
+        return step, left
+
+    def _action_for(
+        self, place: int, choice: Choice, reviewer: str, has_comment: bool
+    ) -> Action | None:
+        """None if the row stands so already."""
+        history = self.history(place)
+        final = history.final
+        if self.hides_others(place):
+            return Action.CODE_BLIND
+        if self.hides_machine(place):
+            return Action.CHECK
+        is_same = final is not None and set(final.labels) == set(choice.labels)
+        if is_same and not has_comment:
+            return None
+        if history.latest > choice.seen and (final or history.is_disputed):
+            who = (final and final.reviewer) or "Someone else"
+            what = (some(final.labels) or "no code") if final else "another class"
+            raise ConflictError(f"{who} has just given this row {what}.")
+        coding = history.coding_by(reviewer)
+        if coding is None or (is_same and history.ruling):
+            return Action.DECIDE
+
+        # Neither of a row's two coders can overrule the other. Each can only change their coding.
+        if history.ruling:
+            raise ConflictError(
+                f"{history.ruling.reviewer} has settled this row, and you are one of its two "
+                "coders. Another reviewer can change it."
+            )
+        others = [set(other.labels) for other in history.codings.values() if other is not coding]
+        if history.is_disputed and set(choice.labels) not in others:
+            raise ConflictError(
+                "You are one of this row's two coders. Give it the other's class if you agree, or "
+                "leave it to a third reviewer."
+            )
+        return Action.RECODE
+
+    def skip(self, keys: Sequence[int], reviewer: str, comment: str) -> int:
+        with self._writing():
+            rows = [NewEntry(key, self.queue.row(self.place_of(key)), Action.SKIP) for key in keys]
+            return self.ledger.add(self._batch, rows, reviewer, self._model, comment)
+
+    def undo(self, step: int, reviewer: str) -> list[int]:
+        """Returns the keys of the rows."""
+        with self._writing():
+            places = self.places_in(step)
+            if not (places and self.ledger.undo(step, reviewer)):
+                raise ConflictError("That is not a decision of yours in this queue.")
+        return [int(self.queue.keys[place]) for place in places]
+
+    def find(self, state: str, class_id: str, source: str, words: str) -> Offsets:
+        """The rows that pass every filter that is not empty. A class stands for its subtree."""
+        queue = self.queue
+        among = self.states == State[state] if state else np.ones(len(queue), bool)
+        if class_id:
+            taxonomy = self.pipeline.taxonomy
+            wanted = np.zeros(len(self._set_numbers), bool)
+            for number in np.flatnonzero(subtrees((class_id,), taxonomy)).tolist():
+                wanted[self._sets_with.get(taxonomy.ids[number], [])] = True
+            among &= wanted[self._shown_sets]
+        if source == "person":
+            among &= self.states == State.decided
+        elif source:
+            number = [*queue.source_names, source].index(source)
+            among &= (queue.sources == number) & (self.states != State.decided)
+        return np.flatnonzero(queue.with_words(words, among))
+
+    def progress(self, reviewer: str) -> dict[str, Any]:
+        counts = {state.name: int(np.count_nonzero(self.states == state.value)) for state in State}
+        return {
+            "total": sum(counts[name] for name in ("open", "half_done", "disputed", "decided")),
+            "counts": counts,
+            "rows_per_hour": self._throughput.rows_per_hour(reviewer),
+            "team_rows_per_hour": self._throughput.rows_per_hour(),
+            "agreement": self._agreement.figures(),
+            "checks": self._checks.figures(),
+        }

@@ -1,0 +1,67 @@
+"""A ledger's decisions as rows to train on."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Callable
+
+from metatd.core.errors import InputError, counted
+from metatd.labelling.corrections import CodedRow
+from metatd.review.code_list import CodeList
+from metatd.review.history import RowHistory
+from metatd.review.ledger import Ledger
+
+log = logging.getLogger(__name__)
+
+
+def decided_rows(
+    ledger: Ledger,
+    code_list: CodeList,
+    is_old_edition: Callable[[CodeList], bool],
+    successors: dict[str, list[str]],
+    uncodable: str | None,
+) -> tuple[list[CodedRow], list[CodedRow]]:
+    """The decisions under the old edition, for a concordance to carry over; and those that hold.
+
+    `successors` are those of the deprecated concepts in the list that is trained for.
+    """
+    batches = ledger.batches()
+    lists = {batch.code_list for batch in batches.values()}
+    old_lists = set(filter(is_old_edition, lists))
+    usable_lists = old_lists | set(filter(code_list.is_related_to, lists))
+
+    entries = ledger.entries()
+    histories: defaultdict[int, RowHistory] = defaultdict(RowHistory)
+    for entry in entries:
+        if batches[entry.batch].code_list in usable_lists:
+            histories[entry.key].add(entry)
+    if entries and not histories:
+        raise InputError(
+            f"The decisions in {ledger.path} were made under another code list. If that is an "
+            "earlier edition of this one, give its --concordance."
+        )
+
+    left_out: Counter[str] = Counter()
+    left_out["on which two reviewers disagree"] = sum(h.is_disputed for h in histories.values())
+    left_out["with no second coding yet"] = sum(h.awaits_second_coder for h in histories.values())
+    old_rows = []
+    rows = []
+    for final in sorted(final for history in histories.values() if (final := history.final)):
+        made_under = batches[final.batch].code_list
+        row = ledger.row_of(final)
+        if not final.labels:
+            if uncodable:
+                rows.append(row._replace(labels=(uncodable,)))
+            else:
+                left_out["marked uncodable, which --uncodable LABEL would learn from"] += 1
+        elif made_under in old_lists:
+            old_rows.append(row)
+        elif all(
+            code_list.means_the_same(id, made_under) or len(successors.get(id, ())) == 1
+            for id in final.labels
+        ):
+            rows.append(row)
+        else:
+            left_out["whose class is gone or has another name, for want of a --concordance"] += 1
+    for reason, count in (+left_out).items():
+        log.warning(f"Left out {counted(count, 'row')} of {ledger.path} {reason}.")
+    return old_rows, rows
