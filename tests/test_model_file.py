@@ -116,9 +116,9 @@ def test_damage_anywhere_is_refused(small, tmp_path, data):
             metatd.load(tmp_path / "m")
 
 
-@pytest.mark.parametrize("number", [b"1", b"3"])
+@pytest.mark.parametrize("number", [b"1", b"2", b"4"])
 def test_damage_to_the_formats_number_is_not_taken_for_another_format(small, refused, number):
-    Path("m").write_bytes(small[0].replace(b'"format":2', b'"format":' + number))
+    Path("m").write_bytes(small[0].replace(b'"format":3', b'"format":' + number))
     assert "its checksum does not match" in refused("classify", "m", "a text")
 
 
@@ -177,7 +177,7 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(model, tmp_path, mon
     (tmp_path / "m").write_bytes(b"old")
     monkeypatch.setattr(file, "pieces", full_disk)
     with pytest.raises(metatd.InputError, match="No space left"):
-        model.save(tmp_path / "m")
+        model.save(tmp_path / "m", overwrite=True)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 

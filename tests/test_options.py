@@ -155,7 +155,7 @@ def test_like_lets_labels_that_made_their_own_taxonomy_make_a_new_one(cli):
     write_csv("a.csv", [("text", "label"), ("rice", "11"), ("oats", "12")])
     write_csv("b.csv", [("text", "label"), ("rice", "11"), ("coal", "21")])
     cli("train", "a.csv", "--taxonomy-layout", "prefix", "--dev", "a.csv", "-o", "a")
-    assert "trained with --dev ('a.csv')" in cli("train", "b.csv", "--like", "a", "-o", "b").err
+    assert "Found a.csv" in cli("train", "b.csv", "--like", "a", "-o", "b").err
     assert metatd.load("b").taxonomy.parents("21") == ["2"]
 
 

@@ -92,5 +92,5 @@ def test_min_rows_keeps_the_code_lists_words():
     model = metatd.train(texts, ["a", "a", "b", "b"], taxonomy, min_rows=2)
     found = model.predict(["quince", "saw", "fruit", "tool"])
     assert [prediction.labels for prediction in found] == [["a"], ["b"], ["a"], ["b"]]
-    with pytest.raises(metatd.InputError, match="keep-examples"):
+    with pytest.raises(metatd.InputError, match="keep_examples"):
         metatd.train(texts, ["a", "a", "b", "b"], min_rows=2, keep_examples=True)

@@ -52,6 +52,7 @@ def test_termination_leaves_no_draft_and_the_old_output(name):
     Path("out.csv").write_text("old")
     before = set(os.listdir())  # noqa: PTH208
     command = [sys.executable, "-m", "metatd", "predict", "shop.metatd", "-", "-o", "out.csv"]
+    command.append("--overwrite")
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
     ) as process:

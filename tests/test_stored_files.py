@@ -5,10 +5,11 @@ import re
 import shutil
 from pathlib import Path
 
-import httpx
 import pytest
 from scipy.sparse import csr_array
 from support.freeze_interface import MODEL, write_queue
+from support.models import with_its_old_promise
+from support.reviewing import team
 from support.serving import client_of, serving
 from support.shop import write_csv
 
@@ -21,12 +22,14 @@ MODELS = sorted(STORED.glob("*/*.metatd"))
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_stored_model_predicts_as_it_did(path, request):
+def test_a_stored_model_predicts_as_it_did(path, request, tmp_path):
     record = json.loads(path.with_suffix(".json").read_text("utf-8"))
     if "embeddings" in record["info"]["evidence"]:
         request.getfixturevalue("encoder_folder")
     if "tuned encoder" in record["info"]["evidence"]:
         pytest.importorskip("onnxruntime")
+    if path.parent.name == "format-1":
+        path = with_its_old_promise(path, tmp_path)
     model, texts = metatd.load(path), record["texts"]
     facts = record["info"].keys() - {"format"}
     assert {fact: model.info()[fact] for fact in facts} == {f: record["info"][f] for f in facts}
@@ -88,8 +91,11 @@ def test_stored_corrections_train_and_resume(cli):
         ("=red, ripe apple", ["fruit"]),
         ('Obst "und" Gemüse', ["fruit", "greens"]),
     ]
-    with serving("m", "--review", "data.csv", "--corrections", "fixes.csv") as address:
-        assert httpx.get(f"{address}review", trust_env=False).json()["current"]["id"] == "8"
+    with team("m", "data.csv", corrections="fixes.csv") as (ann, _):
+        assert [(row["id"], row["status"]) for row in ann.rows()] == [
+            ("007", "decided"),
+            ("8", "open"),
+        ]
 
 
 @pytest.mark.parametrize("ledger", sorted(STORED.glob("*/ledger.db")), ids=lambda p: p.parent.name)

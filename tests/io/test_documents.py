@@ -158,7 +158,9 @@ def test_users_text_never_becomes_a_formula_or_an_escape(cli):
 def test_outputs_are_whole_or_absent(refused, monkeypatch):
     Path("out.csv").write_text("old")
     Path("late.csv").write_text("text,id\n" + "a,1\n" * 9000 + "b,2,3\n")
-    assert "row 9002" in refused("predict", "shop.metatd", "late.csv", "-o", "out.csv")
+    assert "row 9002" in refused(
+        "predict", "shop.metatd", "late.csv", "-o", "out.csv", "--overwrite"
+    )
     assert Path("out.csv").read_text() == "old"
     monkeypatch.setattr("metatd.cli.predict.Answerer.answer", None)
     monkeypatch.setattr("metatd.cli.predict.WORKSHEET_ROWS", 100)

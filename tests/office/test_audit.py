@@ -110,7 +110,7 @@ def test_from_a_file_through_review_to_the_finished_one(cli, refused, shop):
         row = httpx.post(f"{address}queue/next", json={"reviewer": "Ann"}, trust_env=False).json()[
             "current"
         ]
-        assert row["cells"] == ["lost"]
+        assert row["cells"] == ["lost", "999"]
         body = {"reviewer": "Ann", "rows": [{"key": row["key"]}], "labels": ["222"]}
         httpx.post(f"{address}queue/decisions", json=body, trust_env=False).raise_for_status()
     merged = metatd.merge("queue.csv", "l.db")

@@ -6,8 +6,9 @@ from contextlib import closing
 import pytest
 import requests
 from annif_client import AnnifClient
+from support.reviewing import Reviewer
 from support.serving import client_of, serving
-from support.shop import read_csv, write_csv
+from support.shop import write_csv
 
 import metatd
 
@@ -170,15 +171,14 @@ def teach(address, label):
     assert client_of(address).post("v1/projects/m/learn", json=[lesson]).status_code == 204
 
 
-def test_the_last_lesson_stands_beside_a_corrections_file_and_a_field(cli):
-    rows = {"text": ["a", "b", "c"], "kind": ["x", "y", "z"]}
-    metatd.train(rows, ["A", "B", "C"], field="kind").save("m")
-    write_csv("queue.csv", [("text",), ("other",)])
-    with serving("m", "--review", "queue.csv", "--corrections", "c.csv") as address:
+def test_the_last_lesson_stands_beside_a_field(cli):
+    write_csv("rows.csv", [("text", "kind", "label"), *zip("abc", "xyz", "ABC", strict=True)])
+    cli("train", "rows.csv", "--field", "kind", "-o", "m")
+    with serving("m", "--ledger", "l.db") as address:
         teach(address, "A")
-        write_csv("c.csv", [("text", "label", "decided_at"), ("odd one", "B", "")])
         teach(address, "C")
-    assert [row["label"] for row in read_csv("c.csv")] == ["A", "B", "C"]
+    assert "added 1 document" in cli("train", "--like", "m", "--corrections", "l.db", "-o", "m").err
+    assert metatd.load("m").classify("odd one").labels == ["C"]
 
 
 def test_a_lesson_corrects_a_row_that_was_reviewed_under_its_id(cli):
@@ -186,7 +186,8 @@ def test_a_lesson_corrects_a_row_that_was_reviewed_under_its_id(cli):
     write_csv("rows.csv", rows)
     cli("train", "rows.csv", "--id", "id", "-o", "m")
     with serving("m", "--review", "rows.csv", "--id", "id", "--ledger", "l.db") as address:
-        assert client_of(address).post("review/2", json={"labels": ["A"]}).is_success
+        ann = Reviewer(client_of(address), "Ann")
+        assert ann.decide(ann.rows()[2:], "A").is_success
         teach(address, "B")
     said = cli("train", "--like", "m", "--corrections", "l.db", "-o", "better").err
     assert "Corrected 1 row, and added 0 documents" in said

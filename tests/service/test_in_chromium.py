@@ -133,7 +133,9 @@ def test_copies_a_selection_and_undo(visit, cli):
     write_csv("queue.csv", [("id", "text"), *enumerate(texts)])
     with serving(*REVIEW, "--id", "id") as address:
         page = visit(address, "Ann")
-        expect(page.locator("#copies label")).to_have_text(["1 identical row", "crisp cox 2024"])
+        expect(page.locator("#copies label")).to_contain_text(
+            ["1 identical row (id 1) a/1 Apples", "crisp cox 2024 (id 2) a/1 Apples"]
+        )
         press(page, "Enter")
         assert finals(cli) == ["a/1"] * 3 + [""] * 3
         press(page, "z")

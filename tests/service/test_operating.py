@@ -203,7 +203,8 @@ def test_the_access_log_has_texts_only_if_asked(model_file, tmp_path, with_texts
 def test_behind_a_proxy_with_a_prefix(model_file, refused):
     url = "https://desk.example:8443/tools/codes"
     headers = {"host": "desk.example", "origin": "https://desk.example:8443"}
-    with serving(model_file, "--url", f"{url}/") as address:
+    headers["authorization"] = "Bearer secret"
+    with serving(model_file, "--url", f"{url}/", "--token", "secret") as address:
         for prefix in ("", "tools/codes/"):  # The proxy takes it off, or does not.
             client = client_of(address + prefix, headers=headers)
             assert client.post("classify", json={"text": "a"}).status_code == 200
@@ -213,13 +214,13 @@ def test_behind_a_proxy_with_a_prefix(model_file, refused):
             )
             assert client.get("openapi.json").json()["servers"] == [{"url": url}]
         assert client.get(f"{address}tools/codes").headers["location"] == f"{url}/"
-    assert "which is a route" in refused("serve", model_file, "--url", "https://desk.example/v1")
+    assert "which is a route" in refused("serve", model_file, "--url", "https://localhost/v1")
     assert "must be like" in refused("serve", model_file, "--url", "desk.example/codes")
 
 
 def test_limits_refuse_at_once_and_spare_the_probes(model_file):
-    with serving(model_file, "--max-rate", 0.01, "--max-bytes", 50) as address:
-        client = client_of(address)
+    with serving(model_file, "--max-rate", 0.01, "--max-bytes", 50, "--token", "a") as address:
+        client = client_of(address, headers={"authorization": "Bearer a"})
         large = client.post("v1/projects/shop/suggest", data={"text": "a" * 50})
         assert (large.status_code, large.text) == (413, "The limit for a request is 50 bytes.")
         hasty = client.get("info")

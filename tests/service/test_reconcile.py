@@ -8,6 +8,8 @@ from reconciler import reconcile
 from support.serving import MARKUP, client_of, model_with_markup, serving
 from support.shop import write_csv
 
+OPENREFINE = "http://127.0.0.1:3333"
+
 
 @pytest.fixture(scope="module")
 def address(model_file, vague_shop):
@@ -87,7 +89,7 @@ def test_the_manifest_leads_to_suggestions_previews_and_properties(client, addre
     assert offered(manifest["extend"]["propose_properties"])["properties"][-1]["id"] == "level_2"
     page = client.get(manifest["preview"]["url"].replace("{{id}}", "a%2F1"))
     assert "Apples &lt;img" in page.text and MARKUP not in page.text
-    assert "frame-ancestors" not in page.headers["content-security-policy"]
+    assert "frame-ancestors 'self' localhost:*" in page.headers["content-security-policy"]
 
 
 def test_a_class_is_extended_with_its_name_and_ancestors(client, vague_shop):
@@ -119,24 +121,26 @@ def test_a_class_is_extended_with_its_name_and_ancestors(client, vague_shop):
         {"extend": '{"ids": ["301"], "properties": [{"id": "colour"}]}'},
     ],
 )
-def test_a_bad_call_is_refused_in_words_that_any_site_can_read(client, form):
-    response = client.post("reconcile/shop", data=form)
-    assert (response.status_code, response.headers["access-control-allow-origin"]) == (422, "*")
+def test_a_bad_call_is_refused_in_words_that_openrefines_page_can_read(client, form):
+    response = client.post("reconcile/shop", data=form, headers={"origin": OPENREFINE})
+    assert response.status_code == 422
+    assert response.headers["access-control-allow-origin"] == OPENREFINE
     assert response.json()["detail"]
 
 
-def test_another_site_can_reconcile_and_do_nothing_else(client):
-    client.headers["origin"] = "http://127.0.0.1:3333"
+def test_a_page_of_this_machine_can_reconcile_and_do_nothing_else(client):
+    client.headers["origin"] = OPENREFINE
     asking = {"access-control-request-method": "POST"}
     for response in (
         client.post("reconcile/shop", data={"queries": "{}"}),
         client.options("reconcile/shop", headers=asking),
     ):
-        assert response.is_success and response.headers["access-control-allow-origin"] == "*"
-    for route in ("queue/rows", "review", "info", "metrics", "v1/projects", "reconcile-not"):
+        assert response.is_success and response.headers["access-control-allow-origin"] == OPENREFINE
+    for route in ("queue/rows", "info", "metrics", "v1/projects", "reconcile-not"):
         assert "access-control-allow-origin" not in client.get(route).headers
-    assert client.get("reconcile/%2e%2e/queue/rows").status_code == 404
-    for route in ("queue/decisions", "queue/next", "review/0", "classify"):
+    assert client.get("reconcile/%2e%2e/queue/rows").status_code in (403, 404)
+    for route in ("queue/decisions", "queue/next", "classify"):
         assert client.options(route, headers=asking).status_code == 403
         assert client.post(route, json={"labels": ["120"]}).status_code == 403
+    del client.headers["origin"]
     assert client.get("queue").json()["counts"]["decided"] == 0

@@ -3,7 +3,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
-from support.serving import serving
+from support.serving import in_process, serving
 
 from metatd.service.access import Access
 from metatd.service.limits import MAX_BODY
@@ -12,9 +12,7 @@ from metatd.service.limits import MAX_BODY
 @pytest.fixture(scope="module")
 def client(model_file):
     with (
-        serving(
-            model_file, "--allow-host", "codes.example", "--allow-host", "desk.example:8443"
-        ) as address,
+        serving(model_file) as address,
         httpx.Client(base_url=address, trust_env=False) as client,
     ):
         yield client
@@ -124,8 +122,11 @@ def test_an_oversized_request_is_refused_before_it_is_sent(client):
         ({"content-type": "text/plain"}, 415),
     ],
 )
-def test_other_hosts_and_origins_are_refused(client, headers, status):
-    assert client.post("classify", json={"text": "a"}, headers=headers).status_code == status
+def test_other_hosts_and_origins_are_refused(model_file, headers, status):
+    names = ["codes.example", "desk.example:8443"]
+    with in_process(model_file, allow_host=names, token="secret") as client:
+        client.headers["authorization"] = "Bearer secret"
+        assert client.post("classify", json={"text": "a"}, headers=headers).status_code == status
 
 
 def test_another_address_needs_a_token(refused, model_file):

@@ -7,11 +7,11 @@ import inspect
 import json
 import pickle
 import shutil
-import sqlite3
 import subprocess
 import sys
 import tempfile
-from contextlib import chdir, closing
+from contextlib import chdir
+from pathlib import Path
 
 import httpx
 import typer
@@ -20,6 +20,7 @@ import metatd
 from metatd.cli import application
 from metatd.estimator import HierarchicalClassifier
 from support.freeze import STORED
+from support.models import with_its_old_promise
 from support.serving import serving
 from support.shop import write_csv
 
@@ -66,7 +67,7 @@ def write_queue():
 
 
 def exchanges():
-    """A client's requests, each with its status and answer. Decisions go to decided.csv."""
+    """A client's requests, each with its status and answer."""
     texts = write_queue()
     requests = [
         ("/health", None),
@@ -77,14 +78,10 @@ def exchanges():
         ("/predict", {"texts": texts, "precision": 0.8, "back_off": True, "top": 2}),
         ("/taxonomy?q=12&limit=3", None),
         ("/taxonomy/12", None),
-        ("/review/0", {"labels": ["123"]}),
-        ("/review/0", {"labels": ["124"]}),
-        ("/review/0", {"labels": ["124"], "replaces": ["123"]}),
-        ("/review/2", {"labels": ["001"]}),
-        ("/review?reviewer=a", None),
     ]
-    review = ["--review", "queue.csv", "--id", "key", "--corrections", "decided.csv"]
-    with serving(MODEL, *review) as address, httpx.Client(trust_env=False) as client:
+    review = ["--review", "queue.csv", "--id", "key", "--ledger", "unused.db"]
+    model = with_its_old_promise(MODEL, Path())
+    with serving(model, *review) as address, httpx.Client(trust_env=False) as client:
         for route, body in requests:
             answer = client.request("POST" if body else "GET", address + route[1:], json=body)
             yield [route, body, answer.status_code, answer.json()]
@@ -102,7 +99,8 @@ def workbench():
     """As `exchanges`, for the queue and other tools' APIs. Decisions go to ledger.db."""
     texts = write_queue()
     review = ["--review", "queue.csv", "--id", "key", "--ledger", "ledger.db", "--order", "file"]
-    with serving(MODEL, *review) as address, httpx.Client(trust_env=False) as client:
+    model = with_its_old_promise(MODEL, Path())
+    with serving(model, *review) as address, httpx.Client(trust_env=False) as client:
         rows = client.get(f"{address}queue/rows").json()["rows"]
         a, b, c, d, e, _ = ({"rows": [{"key": row["key"]}], "reviewer": "one"} for row in rows)
         lesson = {"text": "goat cheese", "subjects": [{"uri": "urn:metatd:large:444"}]}
@@ -131,12 +129,13 @@ def workbench():
 
 def outputs():
     text = write_queue()[0]
+    model = with_its_old_promise(MODEL, Path())
     for command, *rest in [
         ["classify", text, "--json", "--precision", "0.8"],
         ["evaluate", "queue.csv", "--json", "--precision", "0.8", "--back-off"],
         ["info", "--json"],
     ]:
-        printed = subprocess.check_output([sys.executable, "-m", "metatd", command, MODEL, *rest])
+        printed = subprocess.check_output([sys.executable, "-m", "metatd", command, model, *rest])
         yield json.loads(printed)
 
 
@@ -146,10 +145,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         record = {part.__name__: part() for part in (flags, keywords)}
         record |= {part.__name__: list(part()) for part in (exchanges, workbench, outputs)}
-        with closing(sqlite3.connect("ledger.db")) as ledger:  # The server was killed.
-            ledger.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        for name in ("decided.csv", "ledger.db"):
-            shutil.copy(name, target)
+        shutil.copy("ledger.db", target)
     (target / "interface.json").write_text(json.dumps(record) + "\n")
     taxonomy = metatd.read_taxonomy({"a": "fruit", "p": "fruit"})
     estimator = HierarchicalClassifier(taxonomy, method="beam", cost=2.0)

@@ -6,3 +6,14 @@ def learnt(path):
     pipeline = file.read(path).pipeline
     training = pipeline.training.changed(columns=pipeline.training.columns.changed(unnamed=0))
     return b"".join(file.pieces(pipeline.changed(recipe=None, training=training)))
+
+
+def with_its_old_promise(path, folder):
+    """A copy of a format 1 model that makes the promise that it made then.
+
+    The stored answers have statuses, and this lets them be compared whole.
+    """
+    pipeline = file.read(path).pipeline
+    record = pipeline.record and pipeline.record.changed(counts_copies=False)
+    file.write(pipeline.changed(record=record), folder / path.name)
+    return folder / path.name

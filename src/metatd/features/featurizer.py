@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from metatd.core.arrays import Bools, Floats, Hashes, Indices, Offsets, Rows
 from metatd.core.caching import cached_property
+from metatd.core.errors import ModelFileError
 from metatd.core.kernels import native, stop_flag
 from metatd.core.parts import Part, ensure
 from metatd.data.documents import Content
@@ -50,7 +51,8 @@ class Featurizer(Part):
     @cached_property
     def _table(self) -> native.TermTable:
         table = native.TermTable(self.width)
-        table.add(self.hashes)
+        if table.add(self.hashes).max(initial=-1) + 1 != self.width:
+            raise ModelFileError("The model is damaged: it has a term twice. Train it again.")
         return table
 
     @cached_property

@@ -60,14 +60,14 @@ def train_on(
         labeller.policy,
         tuple(inputs),
     )
-    return fit(TrainingRun(corpus, options, executor)).changed(recipe=recipe, seen=corpus.seen)
+    return fit(TrainingRun(corpus, options, executor)).changed(recipe=recipe)
 
 
 def fit(run: TrainingRun) -> Pipeline:
     method, corpus = METHODS.load(run.options.method), run.corpus
     # Again, since the papers' methods load SciPy's own BLAS.
     with blas_within(run.executor.threads):
-        pipeline: Pipeline = method(run)
+        pipeline: Pipeline = method(run).changed(seen=corpus.seen)
     if run.options.calibrate and pipeline.record is None:
         if not can_calibrate(run):
             raise InputError(
