@@ -3,13 +3,15 @@
 import json
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from scipy.sparse import csr_array
 from support.freeze_interface import MODEL, write_queue
 from support.models import with_its_old_promise
-from support.reviewing import team
+from support.reviewing import final_labels, team
 from support.serving import client_of, serving
 from support.shop import write_csv
 
@@ -117,3 +119,46 @@ def test_a_stored_ledger_merges_trains_and_resumes(ledger, cli):
     with serving(MODEL, *review) as address:
         turn = client_of(address).post("queue/next", json={"reviewer": "one"}).json()
     assert turn["current"]["id"] == "d"
+
+
+@pytest.fixture
+def two_lists(cli):
+    """A version 1 ledger, with the two models and three queues that it was used for.
+
+    Ann coded industries.csv, and Bo the same texts in products.csv. Both coded later.csv, by id.
+    """
+    shutil.copytree(STORED / "release-2/two-lists", Path(), dirs_exist_ok=True)
+
+
+def entries_in(path):
+    columns = "number, action, labels, names, reviewer, at, comment, undoes, id, texts, model"
+    with closing(sqlite3.connect(path)) as database:
+        return database.execute(f"SELECT {columns} FROM entries").fetchall()
+
+
+def test_a_version_1_ledger_keeps_every_entry_and_parts_its_code_lists(two_lists):
+    expected = {
+        "industries.csv": ["0311", "", "0520", ""],
+        "products.csv": ["p1", "p2", "", ""],
+        "later.csv": ["0312", ""],
+    }
+    stored, entries = Path("decisions.db").read_bytes(), entries_in("decisions.db")
+    for queue, labels in expected.items():
+        assert final_labels(queue, "decisions.db") == labels
+    assert Path("decisions.db").read_bytes() == stored
+
+    with team("industries.metatd", "later.csv", "decisions.db") as (ann, _):
+        assert [row["status"] for row in ann.rows()] == ["decided", "disputed"]
+    assert entries_in("decisions.db") == entries
+    for queue, labels in expected.items():
+        assert final_labels(queue, "decisions.db") == labels
+
+
+def test_a_version_1_ledger_whose_models_are_gone_asks_for_one(two_lists):
+    for name in ("industries", "products"):
+        Path(f"{name}.metatd").rename(name)
+    with pytest.raises(metatd.InputError, match="--model"):
+        final_labels("products.csv", "decisions.db")
+    assert final_labels("products.csv", "decisions.db", model="products") == ["p1", "p2", "", ""]
+    found = final_labels("industries.csv", "decisions.db", model="industries")
+    assert found == ["0311", "", "0520", ""]
