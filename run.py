@@ -81,7 +81,11 @@ def sanitize(arguments: list[str]) -> None:
     os.environ.update(
         LD_PRELOAD=" ".join(runtimes), ASAN_OPTIONS="detect_leaks=0", PYTHONPATH=str(target)
     )
-    tests = ["tests/kernels", "tests/test_model_file.py", "tests/test_methods_on_paper.py"]
+    tests = [
+        "tests/kernels",
+        "tests/storage/test_model_file.py",
+        "tests/papers/test_methods_on_paper.py",
+    ]
     call("pytest", "-n", "auto", *tests, *arguments)
 
 

@@ -15,7 +15,7 @@ from benchmarks.latency import METATD
 from benchmarks.tasks import LARGE, MEASURES, THREADS, WORK, Data
 from benchmarks.timing import fastest
 from benchmarks.wrk import server, wrk
-from metatd.metrics.evaluation import Evaluation
+from metatd.evaluation.measures import Measures
 
 URI = "http://example.org/"
 HELD_OUT = 2000  # For the ensemble, whose sources must not have seen its documents.
@@ -93,7 +93,7 @@ def measured(data, url):
     """A document gets as many labels as a training document has on average."""
     texts, numbers = data.test.content.joined(), dict(data.taxonomy.numbers)
     count = round(sum(map(len, data.training.labels)) / len(data.training))
-    evaluation, truths = Evaluation(data.taxonomy), iter(data.test.labels)
+    evaluation, truths = Measures(data.taxonomy), iter(data.test.labels)
     with httpx.Client(trust_env=False, timeout=600) as client:
         for start in range(0, len(texts), 32):
             batch = {"documents": [{"text": text} for text in texts[start : start + 32]]}

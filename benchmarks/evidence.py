@@ -6,19 +6,19 @@ from benchmarks.race import quality, train
 from benchmarks.tasks import THREADS, Data
 from metatd.core.jobs.executor import Executor
 from metatd.evidence.kinds import EVIDENCE
-from metatd.model.answering import Answerer, shares_of
-from metatd.model.request import Request
+from metatd.model.predict_options import PredictOptions
+from metatd.model.predictor import Predictor, shares_of
 
 KINDS = ("names", "centroids", "neighbours", "priors")
 TITLES = {"names": "name matching"}
 
 
 def quality_of(data, corpus):
-    answerer, executor = (
-        Answerer(train(corpus, "meta-plus", effort="quick"), Request()),
+    predictor, executor = (
+        Predictor(train(corpus, "meta-plus", effort="quick"), PredictOptions()),
         Executor(THREADS),
     )
-    return quality(data, executor.map(answerer.answer, shares_of(data.test.content, executor)))
+    return quality(data, executor.map(predictor.answer, shares_of(data.test.content, executor)))
 
 
 def evidence(task):
@@ -27,7 +27,7 @@ def evidence(task):
     yield "meta-plus", quality_of(data, corpus)
     # Names are also training documents and a prior, so they are taken out of the taxonomy itself.
     nameless, blank = Data(task), ("",) * len(data.taxonomy)
-    nameless.taxonomy = data.taxonomy.changed(names=blank, synonyms=blank, notes=blank)
+    nameless.taxonomy = data.taxonomy.replace(names=blank, synonyms=blank, notes=blank)
     yield "without names", quality_of(nameless, nameless.corpus(effort="quick"))
     for kind in KINDS:
         with patch.object(EVIDENCE.load(kind), "learn", lambda data: None):

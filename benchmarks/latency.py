@@ -14,8 +14,8 @@ from benchmarks.tasks import THREADS, WORK, Data
 from benchmarks.timing import TRAINING_RUNS, fastest
 from metatd.core.jobs.executor import Executor
 from metatd.features.analysers import TermRule, TextAnalyser
-from metatd.features.featurizer import Scheme
-from metatd.features.fitting import fit_featurizer
+from metatd.features.featurizer import FeatureConfig
+from metatd.features.vocabulary import fit_featurizer
 
 METATD = [sys.executable, "-m", "metatd"]
 SHORT_TEXT = "Einführung in die statistische Signalverarbeitung"
@@ -23,7 +23,9 @@ SHORT_TEXT = "Einführung in die statistische Signalverarbeitung"
 
 def features(data):
     """Lower-cased words by sublinear TF-IDF, for which the tests show equal results."""
-    scheme = Scheme("", TextAnalyser(2, (TermRule(0, "word"), TermRule(1, "word"))), "smooth", True)
+    scheme = FeatureConfig(
+        "", TextAnalyser(2, (TermRule(0, "word"), TermRule(1, "word"))), "smooth", True
+    )
     batches, joined = (
         [batch.content for batch in data.training.batches()],
         data.training.content.joined(),

@@ -11,20 +11,20 @@ import numpy as np
 import metatd
 from benchmarks.latency import METATD
 from benchmarks.tasks import THREADS, WORK, Data
-from metatd.core.arrays import Lists, Rows
+from metatd.analysis import auditing
+from metatd.analysis.difference_estimator import Level, Population, Sample, estimate
+from metatd.analysis.totals import chances_in
+from metatd.confidence.bounds import lower_bound, upper_bound
 from metatd.core.jobs.executor import Executor
+from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.data.columns import Columns
 from metatd.data.documents import identity
-from metatd.io.documents.reading import Reading
-from metatd.io.frames import CodedRows
+from metatd.io.documents.reading import ReadOptions
+from metatd.io.frames import LabelledTable
 from metatd.io.writers import csv_line
-from metatd.labelling.index_entries import IndexHints, read_index
-from metatd.labelling.labeller import Labeller
-from metatd.metrics.bounds import lower_bound, upper_bound
-from metatd.model.request import Request
-from metatd.office import auditing
-from metatd.office.estimating import Level, Population, Sample, estimate
-from metatd.office.totals import chances_in
+from metatd.labels.index_entries import IndexOptions, read_index
+from metatd.labels.resolver import LabelResolver
+from metatd.model.predict_options import PredictOptions
 from metatd.review.ordering import teaching_order
 from metatd.training.options import Options
 
@@ -63,11 +63,11 @@ def audited(data, seed):
     texts, labels, planted = miscoded(data, seed)
     start = time.perf_counter()
     metatd.train(texts, labels, data.taxonomy, threads=THREADS)
-    training, labeller, kept = time.perf_counter() - start, Labeller(data.taxonomy), []
-    scoring = auditing.out_of_fold(labeller, Columns(), Options(), None, Executor(THREADS))
+    training, resolver, kept = time.perf_counter() - start, LabelResolver(data.taxonomy), []
+    scoring = auditing.out_of_fold(resolver, Columns(), Options(), None, Executor(THREADS))
     start = time.perf_counter()
-    rows = CodedRows.read({"text": texts, "label": labels}, Reading(Columns()))
-    result = auditing.audit(rows, labeller, Columns(), lambda d: kept.append(scoring(d)) or kept[0])
+    rows = LabelledTable.read({"text": texts, "label": labels}, ReadOptions(Columns()))
+    result = auditing.audit(rows, resolver, Columns(), lambda d: kept.append(scoring(d)) or kept[0])
     yield "trainings", (time.perf_counter() - start) / training
 
     def share_found(suspicions):
@@ -87,9 +87,9 @@ def audited(data, seed):
 def totals(task, draws=200, size=400):
     data, rng = Data(task), np.random.default_rng(0)
     model = metatd.train(*rows_of(data.training), data.taxonomy, threads=THREADS)
-    answerer = model._answerer(Request(64))
-    chances = Rows.stack(
-        part for _, part, _ in chances_in(data.test.batches(), answerer, Executor(THREADS))
+    predictor = model._predictor(PredictOptions(64))
+    chances = CsrMatrix.stack(
+        part for _, part, _ in chances_in(data.test.batches(), predictor, Executor(THREADS))
     )
     truth = np.array(list(map(data.taxonomy.number, rows_of(data.test)[1])))
     tops = Level.down_to(1, data.taxonomy)[0].of_class[truth]
@@ -115,7 +115,7 @@ def totals(task, draws=200, size=400):
             drawn = rng.choice(rows, size, replace=False)
             sample = Sample(
                 chances.take(drawn),
-                Lists.of(truth[drawn, None], len(of_class)),
+                CsrPattern.of(truth[drawn, None], len(of_class)),
                 np.ones(size),
                 True,
             )
@@ -153,7 +153,7 @@ def editions(task):
     truths = defaultdict(set)
     for text, id in zip(
         *rows_of(
-            read_index(folder / "2022_NAICS_Index_File.xlsx", IndexHints(), Columns(), taxonomy)
+            read_index(folder / "2022_NAICS_Index_File.xlsx", IndexOptions(), Columns(), taxonomy)
         ),
         strict=True,
     ):

@@ -8,8 +8,8 @@ import numpy as np
 import metatd
 from benchmarks.origin import ROOT
 from benchmarks.tasks import THREADS, Data
+from metatd.confidence.bounds import upper_bound
 from metatd.features.copies import near_copies
-from metatd.metrics.bounds import upper_bound
 
 sys.path.append(str(ROOT / "tests"))
 from support.returns import hurried, slipped, stamped
@@ -37,7 +37,7 @@ def promise(task):
             scores = np.array([p.suggestions[0].score if p.labels else 0 for p in found])
             right = np.array([tuple(p.labels) == x for p, x in zip(found, wanted, strict=True)])
             for asked in precisions:
-                taken = scores >= own._pipeline.record.promise(asked, False).labels.threshold
+                taken = scores >= own._pipeline.held_out.promise(asked, False).labels.threshold
                 runs.setdefault((name, asked), []).append((right[taken], taken.mean()))
     for (name, asked), rows in runs.items():
         made = [(float(right.mean()), len(right)) for right, _ in rows if len(right)]

@@ -13,13 +13,13 @@ from scipy import sparse
 
 from benchmarks.tasks import MEASURES, SMALL, THREADS, WORK, Data
 from benchmarks.timing import PREDICTION_RUNS, TRAINING_RUNS, fastest
-from metatd.core.arrays import Lists, Rows
 from metatd.core.jobs.executor import Executor
-from metatd.metrics.evaluation import Evaluation
-from metatd.model.answering import Answerer, shares_of
-from metatd.model.answers import Answers
-from metatd.model.request import Request
-from metatd.scoring.cut import Cut, tune_cut
+from metatd.core.sparse import CsrMatrix, CsrPattern
+from metatd.evaluation.measures import Measures
+from metatd.model.predict_options import PredictOptions
+from metatd.model.prediction_batch import PredictionBatch
+from metatd.model.predictor import Predictor, shares_of
+from metatd.ranking.label_selection import LabelSelector, tune_cut
 from metatd.storage import file
 from metatd.training.fitting import fit
 from metatd.training.options import Options
@@ -45,11 +45,11 @@ def peers_python():
 def truth_of(data):
     numbers = dict(data.taxonomy.numbers)
     labels = [[numbers.setdefault(id, len(numbers)) for id in ids] for ids in data.test.labels]
-    return Lists.of(labels, len(numbers))
+    return CsrPattern.of(labels, len(numbers))
 
 
 def quality(data, answers):
-    evaluation, truths = Evaluation(data.taxonomy), iter(truth_of(data).tolists())
+    evaluation, truths = Measures(data.taxonomy), iter(truth_of(data).tolists())
     for part in answers:
         for ranked, count in zip(part.ranked.tolists(), part.label_counts, strict=True):
             evaluation.add(next(truths), ranked[:count], ranked)
@@ -62,12 +62,12 @@ def train(corpus, method, threads=THREADS, effort=Options.effort):
 
 def run_ours(data, corpus, method):
     pipeline, train_seconds = fastest(lambda: train(corpus, method), TRAINING_RUNS)
-    answerer, executor = Answerer(pipeline, Request()), Executor(THREADS)
+    predictor, executor = Predictor(pipeline, PredictOptions()), Executor(THREADS)
     queries = [pipeline.query(part) for part in shares_of(data.test.content, executor)]
 
     def predict():
         fresh = map(replace, queries)  # Without what an earlier run cached.
-        return list(executor.map(answerer.answer_query, fresh))
+        return list(executor.map(predictor.answer_query, fresh))
 
     answers, predict_seconds = fastest(predict, PREDICTION_RUNS)
     return {
@@ -75,7 +75,7 @@ def run_ours(data, corpus, method):
         "train_seconds": train_seconds,
         "predict_microseconds": predict_seconds / len(data.test) * 1e6,
         # Like the peers' sizes, this leaves out the vocabulary and the taxonomy.
-        "megabytes": sum(map(len, file.pieces(pipeline.finder))) / 1e6,
+        "megabytes": sum(map(len, file.pieces(pipeline.candidate_generator))) / 1e6,
     }
 
 
@@ -101,13 +101,13 @@ def run_peer(data, classes, peer):
     with (WORK / f"{peer}.log").open("w") as log:
         subprocess.run(command, check=True, stdout=log, stderr=log)
     truth = truth_of(data)
-    found = Rows.from_scipy(sparse.load_npz(WORK / "scores.npz"))
-    ranked = found.changed(
+    found = CsrMatrix.from_scipy(sparse.load_npz(WORK / "scores.npz"))
+    ranked = found.replace(
         indices=classes[found.indices].astype(np.int32), width=truth.width
     ).ranked()
     # A peer's threshold is the best one in hindsight, and costs it no time.
-    cut = tune_cut(ranked, truth, 10) if truth.sizes.max() > 1 else Cut()
-    answers = [Answers(ranked, cut.counts(ranked))]
+    cut = tune_cut(ranked, truth, 10) if truth.sizes.max() > 1 else LabelSelector()
+    answers = [PredictionBatch(ranked, cut.counts(ranked))]
     return {"quality": quality(data, answers), **timings_of_peer(len(data.test))}
 
 

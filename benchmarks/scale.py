@@ -15,7 +15,7 @@ from benchmarks.latency import METATD
 from benchmarks.race import peers_python, timings_of_peer
 from benchmarks.synthetic import CLASSES, DOCUMENTS, flat_task, write_corpus
 from benchmarks.tasks import THREADS, WORK
-from metatd.core.arrays import Lists
+from metatd.core.sparse import CsrPattern
 
 CLASS_COUNTS = ("5000", "50000", "500000")
 SHORT_TERMS = [{"ngram_range": (1, 2)}, {"analyzer": "char_wb", "ngram_range": (4, 4)}]
@@ -60,7 +60,7 @@ def _write_flat(classes):
     task = {"train": {"text": texts}, "labels": labels, "test": {"text": test_texts}}
     task |= {"test_labels": test_labels, "names": [], "terms": SHORT_TERMS}
     (WORK / "task.json").write_text(json.dumps(task | {"taxonomy": None, "measure": "micro_f1"}))
-    sparse.save_npz(WORK / "y.npz", Lists.of(labels, classes).to_scipy(), compressed=False)
+    sparse.save_npz(WORK / "y.npz", CsrPattern.of(labels, classes).to_scipy(), compressed=False)
     return len(test_texts)
 
 

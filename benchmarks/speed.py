@@ -11,8 +11,8 @@ from unittest.mock import patch
 from benchmarks.origin import ROOT
 from benchmarks.race import export, run_peer
 from benchmarks.tasks import MEASURES, THREADS, WORK, Data
-from metatd.features.schemes import GRAMS, PAIRS
-from metatd.training.name_documents import name_documents
+from metatd.features.configs import GRAMS, PAIRS
+from metatd.training.label_descriptions import name_documents
 
 VERSION_1 = "0da1862"
 BRIEF = ("naics", "unspsc", "ndc")  # One training of a few seconds would mostly time the noise.
@@ -37,7 +37,7 @@ def run_public(python, how):
 
 def export_texts(data, corpus):
     """PECOS gets the names as documents, and the kinds of terms that metatd would choose."""
-    labels, rules = data.training.labels, corpus.featurizer.scheme.analyser.rules
+    labels, rules = data.training.labels, corpus.featurizer.config.analyser.rules
     named = name_documents(data.taxonomy, {id for ids in labels for id in ids}, len(labels))
     terms = [{"ngram_range": (1, 1)}]
     if any(rule.group == PAIRS for rule in rules):

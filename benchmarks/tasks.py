@@ -10,9 +10,9 @@ import metatd
 from metatd.core.jobs.executor import Executor
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
-from metatd.io.documents.reading import Reading
-from metatd.labelling.labeller import Labeller
-from metatd.labelling.rows import documents_in, labelled_only
+from metatd.io.documents.reading import ReadOptions
+from metatd.labels.filters import documents_in, labelled_only
+from metatd.labels.resolver import LabelResolver
 from metatd.training.corpus import read_corpus
 from metatd.training.options import Options
 
@@ -49,7 +49,7 @@ class Data:
         return Columns(("title", "abstract"), (self.name,)) if self.name in LARGE else Columns()
 
     def _read(self, path):
-        return Documents.join(labelled_only(documents_in([path], Reading(self.columns))))
+        return Documents.join(labelled_only(documents_in([path], ReadOptions(self.columns))))
 
     @cached_property
     def training(self):
@@ -70,5 +70,5 @@ class Data:
 
     def corpus(self, **settings):
         """The default features of the training documents and of the classes' names."""
-        reading = self.training.batches(), None, Labeller(self.taxonomy), self.columns
+        reading = self.training.batches(), None, LabelResolver(self.taxonomy), self.columns
         return read_corpus(*reading, Options(**settings), Executor(THREADS))

@@ -7,7 +7,7 @@ import numpy as np
 import metatd
 from benchmarks.tasks import THREADS, Data
 from benchmarks.timing import PREDICTION_RUNS, fastest
-from metatd.core.arrays import offsets_of
+from metatd.core.ndarrays import offsets_of
 from metatd.evidence.centroids import Centroids
 from metatd.evidence.names import Names
 from metatd.evidence.neighbours import Neighbours
@@ -51,9 +51,9 @@ def evidence_lines(evidence, query, classes):
         postings = evidence.postings
         products = [
             postings.entries[slice(*postings.offsets[feature : feature + 2])] * value
-            for feature, value in zip(features, query.damped.values, strict=True)
+            for feature, value in zip(features, query.sqrt_tf.values, strict=True)
         ]
-        least = evidence.slight * np.concatenate([[0], *products]).max()
+        least = evidence.min_relative_weight * np.concatenate([[0], *products]).max()
         return lines([4 * max(np.count_nonzero(own >= least), 1) for own in products])
     return 0
 
@@ -75,10 +75,12 @@ def traffic(task):
     _, seconds = fastest(lambda: model.predict(test, threads=THREADS), PREDICTION_RUNS)
     pipeline, counts = model._pipeline, []
     for row in range(0, len(data.test), len(data.test) // TEXTS):
-        query = pipeline.query(data.test.content.section(row, row + 1))
-        found = pipeline.finder.find(query)
+        query = pipeline.query(data.test.content.slice_rows(row, row + 1))
+        found = pipeline.candidate_generator.find(query)
         features, edges = query.matrix.indices, found.paths.edges.indices
-        count = 3 * query.terms + classifier_lines(pipeline.finder.base(), features, edges)
+        count = 3 * query.terms + classifier_lines(
+            pipeline.candidate_generator.base(), features, edges
+        )
         own = (evidence_lines(e, query, found.classes.indices) for e in pipeline.evidence())
         counts.append(count + sum(own))
     in_order, at_random = seconds_per_line(sum(map(len, file.pieces(pipeline))))

@@ -8,7 +8,7 @@ from support.shop import ENCODER, make_shop, make_vague_shop
 
 import metatd
 from metatd.cli import main
-from metatd.features.encoder_files import locate
+from metatd.encoders.files import locate
 
 settings.register_profile(
     "seeded",

@@ -1,12 +1,10 @@
 """metatd files text into large taxonomies. `__all__` is the public surface; all else is private."""
 
-import sys
-from functools import partial
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from metatd.core.errors import InputError, MetatdError, MissingExtraError, ModelFileError
+from metatd.storage.migrations.pickles import add_old_module_names
 
 __version__ = "2.0.0"
 
@@ -36,14 +34,14 @@ __all__ = [
 
 # Each is imported on first use, so that a command that only answers a text starts quickly.
 _PLACES = {
-    "api": ("Model", "calibrate", "evaluate", "load", "train"),
+    "api.functions": ("Model", "calibrate", "evaluate", "load", "train"),
     "data.taxonomy": ("Taxonomy",),
     "io.taxonomies.reading": ("read_taxonomy",),
     "model.predictions": ("Prediction", "Suggestion"),
-    "demo_api": ("demo",),
-    "compare_api": ("compare",),
-    "service.launch": ("serve",),
-    "office_api": ("audit", "check", "merge", "migrate", "totals"),
+    "icd_demo": ("demo",),
+    "api.compare": ("compare",),
+    "server.launch": ("serve",),
+    "api.office": ("audit", "check", "merge", "migrate", "totals"),
 }
 
 
@@ -54,14 +52,14 @@ def _found_in(module: str, name: str) -> Any:
 
 
 if TYPE_CHECKING:
-    from metatd.api import Model, calibrate, evaluate, load, train
-    from metatd.compare_api import compare
+    from metatd.api.compare import compare
+    from metatd.api.functions import Model, calibrate, evaluate, load, train
+    from metatd.api.office import audit, check, merge, migrate, totals
     from metatd.data.taxonomy import Taxonomy
-    from metatd.demo_api import demo
+    from metatd.icd_demo import demo
     from metatd.io.taxonomies.reading import read_taxonomy
     from metatd.model.predictions import Prediction, Suggestion
-    from metatd.office_api import audit, check, merge, migrate, totals
-    from metatd.service.launch import serve
+    from metatd.server.launch import serve
 else:
 
     def __getattr__(name):
@@ -74,7 +72,4 @@ else:
         return sorted({*globals(), *__all__})
 
 
-# Pickles of version 1 name their classes by these modules.
-for _then, _now in ("arrays", "core.arrays"), ("taxonomy", "data.taxonomy"), ("model.model", "api"):
-    sys.modules[f"metatd.{_then}"] = _alias = ModuleType(f"metatd.{_then}")
-    vars(_alias)["__getattr__"] = partial(_found_in, _now)
+add_old_module_names()

@@ -14,12 +14,12 @@ from sklearn.utils import assert_all_finite, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from metatd.api import train
-from metatd.core.arrays import Rows
+from metatd.api.functions import train
 from metatd.core.errors import InputError
+from metatd.core.sparse import CsrMatrix
 from metatd.io.cells import as_id, as_labels, is_list
-from metatd.labelling.labeller import as_path_id
-from metatd.labelling.matcher import LabelMatcher
+from metatd.labels.matcher import LabelMatcher
+from metatd.labels.resolver import as_path_id
 from metatd.training.options import OPTIONS, takes_options
 
 __all__ = ["HierarchicalClassifier"]
@@ -90,7 +90,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             raise InputError("This estimator requires y to be passed, but the target y is None.")
         if (indicator := _as_indicator(y)) is not None:
             self._label_width = indicator.shape[1]
-            return "indicator", Rows.from_scipy(indicator).tolists()
+            return "indicator", CsrMatrix.from_scipy(indicator).tolists()
         if len(getattr(y, "shape", ())) < 2 and is_list(y) and any(map(is_list, y)):
             lists = (labels if is_list(labels) else [labels] for labels in y)
             return "lists", [[label for label in labels if as_id(label)] for labels in lists]

@@ -9,11 +9,16 @@ from foreign.systems import ARM, ROOT, WINDOWS
 
 # Left out: what needs Chromium, PyTorch, Dask, an encoder, schemathesis or the corpora.
 NOT_UNDER_WINE = [
-    *("service/test_in_chromium", "service/test_openapi", "test_corpora", "test_docs"),
-    *("test_encoders", "test_jobs", "test_tuning"),
+    "server/test_in_chromium",
+    "server/test_openapi",
+    "test_corpora",
+    "test_docs",
+    "encoders/test_encoders",
+    "encoders/test_tuning",
+    "core/test_jobs",
 ]
 # QEMU runs one program, so no test can start another there.
-UNDER_QEMU = ["kernels", "test_methods_on_paper.py", "test_stored_files.py"]
+UNDER_QEMU = ["kernels", "papers/test_methods_on_paper.py", "storage/test_stored_files.py"]
 TESTS = {
     "windows": ["-n", "auto", *(f"--ignore=tests/{name}.py" for name in NOT_UNDER_WINE)],
     "arm": [*(f"tests/{name}" for name in UNDER_QEMU), "-k", "not resume"],

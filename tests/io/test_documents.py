@@ -16,15 +16,15 @@ from support.shop import read_csv, write_csv
 import metatd
 from metatd.data.columns import Columns
 from metatd.data.documents import MAX_TEXT, Documents
-from metatd.io.documents.reading import Reading
-from metatd.labelling.rows import documents_in
+from metatd.io.documents.reading import ReadOptions
+from metatd.labels.filters import documents_in
 
 ROWS = [("café, au lait", "0111"), ("NA", "3.10"), ('5" nail', "3.1")]
 CLEAN = 'text,label\n"café, au lait",0111\nNA,3.10\n"5"" nail",3.1\n'
 
 
 def read(path, **settings):
-    documents = Documents.join(documents_in([path], Reading(Columns(), **settings)))
+    documents = Documents.join(documents_in([path], ReadOptions(Columns(), **settings)))
     texts = (unicodedata.normalize("NFC", text).strip() for text in documents.content.joined())
     return list(zip(texts, map("|".join, documents.labels), strict=True))
 

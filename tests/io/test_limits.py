@@ -16,7 +16,7 @@ from support.systems import needs_posix
 import metatd
 from metatd.data.columns import Columns
 from metatd.io.documents.formats import open_documents
-from metatd.io.documents.reading import Reading
+from metatd.io.documents.reading import ReadOptions
 from metatd.io.python_data import as_documents
 
 needs_full_device = pytest.mark.skipif(sys.platform != "linux", reason="It needs /dev/full")
@@ -110,14 +110,16 @@ def test_batches_are_bounded_in_rows_and_bytes(tmp_path, monkeypatch, format, le
         batches = as_documents(frame["text"], frame["label"], Columns()).batches()
     else:
         write[format]()
-        batches = (b for b, _ in open_documents(path, Reading(Columns(), format=format)).batches)
+        batches = (
+            b for b, _ in open_documents(path, ReadOptions(Columns(), format=format)).batches
+        )
     assert [len(batch) for batch in batches] == sizes
 
 
 def test_rows_that_bring_new_keys_do_not_each_make_a_column(tmp_path, caplog):
     records = [{"text": "a", f"key{n}": n} for n in range(3000)] + [{"text": "b", "label": "x"}]
     (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
-    assert len(open_documents(path, Reading(Columns())).table.header) == 201
+    assert len(open_documents(path, ReadOptions(Columns())).table.header) == 201
     assert documents(path)[-1] == ("b", "x")
     assert "left out 2,801 values" in caplog.text
     assert "'key199' in row 200" in caplog.text

@@ -9,15 +9,15 @@ import metatd
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.io.documents.formats import open_documents
-from metatd.io.documents.reading import Reading
+from metatd.io.documents.reading import ReadOptions
 
 
 def read(path, format=None):
-    source = open_documents(path, Reading(Columns(), format=format))
+    source = open_documents(path, ReadOptions(Columns(), format=format))
     documents = Documents.join(batch for batch, _ in source.batches)
     rows = documents.content
     pairs = [
-        dict(zip(rows[n].tolist(), rows.section(n, n + 1).values.tolist(), strict=True))
+        dict(zip(rows[n].tolist(), rows.slice_rows(n, n + 1).values.tolist(), strict=True))
         for n in range(len(rows))
     ]
     return list(zip(documents.labels, pairs, strict=True))

@@ -11,14 +11,14 @@ from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 import metatd
-from metatd.core.arrays import Rows
 from metatd.core.jobs.executor import Executor
+from metatd.core.sparse import CsrMatrix
 from metatd.data.documents import Texts
 from metatd.features.analysers import TermRule, TextAnalyser
-from metatd.features.featurizer import Scheme
-from metatd.features.fitting import fit_featurizer
+from metatd.features.configs import choose_config
+from metatd.features.featurizer import FeatureConfig
 from metatd.features.languages import find_language, language_names
-from metatd.features.schemes import choose_scheme
+from metatd.features.vocabulary import fit_featurizer
 
 TOKEN = r"[^\W_]+"
 texts = st.lists(st.text("abAÄäж𠮷語1 ,-\n", max_size=25), min_size=1, max_size=6)
@@ -56,7 +56,7 @@ def test_character_grams_are_scikit_learns(strings):
 
 
 def test_sublinear_tf_idf_is_scikit_learns_across_batches(shop):
-    scheme = Scheme("", TextAnalyser(1, (TermRule(0, "word"),)), "smooth", sublinear=True)
+    scheme = FeatureConfig("", TextAnalyser(1, (TermRule(0, "word"),)), "smooth", sublinear=True)
     batches = [batch(*shop.texts[start : start + 100]) for start in range(0, 900, 100)]
     featurizer, matrix = fit_featurizer(scheme, batches, Executor())
     expected = TfidfVectorizer(token_pattern=TOKEN, sublinear_tf=True)
@@ -68,9 +68,11 @@ def test_sublinear_tf_idf_is_scikit_learns_across_batches(shop):
 
 def test_the_papers_weights_stem_and_drop_stop_words():
     content = batch("The dogs and a dog were running", "cats run", "fish")
-    _, matrix = fit_featurizer(choose_scheme(content, "paper", None), [content], Executor())
+    _, matrix = fit_featurizer(choose_config(content, "paper", None), [content], Executor())
     dog, run = 2 * math.log(3), math.log(3 / 2)
-    assert matrix.section(0, 1).values == pytest.approx(np.array([dog, run]) / math.hypot(dog, run))
+    assert matrix.slice_rows(0, 1).values == pytest.approx(
+        np.array([dog, run]) / math.hypot(dog, run)
+    )
     assert set(matrix[0]) & set(matrix[1])
 
 
@@ -84,7 +86,7 @@ def test_the_papers_weights_stem_and_drop_stop_words():
     ],
 )
 def test_forms_of_a_word_are_one_term(language, text, same):
-    analyser = choose_scheme(batch(text), "paper", language).analyser
+    analyser = choose_config(batch(text), "paper", language).analyser
     assert (
         analyser.count(batch(text)).hashes.tolist() == analyser.count(batch(same)).hashes.tolist()
     )
@@ -96,18 +98,18 @@ def test_combining_marks_stay_inside_their_word():
 
 
 def test_huge_feature_ids_cost_no_room():
-    counts = Rows.from_scipy(
+    counts = CsrMatrix.from_scipy(
         csr_array(([3.0, 4.0], [5, 2_000_000_000], [0, 2]), shape=(1, 2**31 - 1))
     )
     featurizer, matrix = fit_featurizer(
-        choose_scheme(counts, "weights", None), [counts], Executor()
+        choose_config(counts, "weights", None), [counts], Executor()
     )
     assert featurizer.width == matrix.width == 2
     assert matrix.values == pytest.approx([0.6, 0.8])
 
 
 def test_japanese_is_split_into_content_words_in_dictionary_form():
-    analyser = choose_scheme(batch(""), "paper", "japanese").analyser
+    analyser = choose_config(batch(""), "paper", "japanese").analyser
     assert term_counts(analyser, ["猫が魚を食べました。"]) == [{"猫": 1, "魚": 1, "食べる": 1}]
 
 
@@ -128,7 +130,7 @@ def test_japanese_is_split_into_content_words_in_dictionary_form():
     ],
 )
 def test_only_function_words_are_dropped(language, function_words, content_words):
-    analyser = choose_scheme(batch(""), "paper", language).analyser
+    analyser = choose_config(batch(""), "paper", language).analyser
     sizes = analyser.count(batch(function_words, *content_words.split())).counts.sizes
     assert sizes.tolist() == [0] + [1] * len(content_words.split())
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.by_hand import rows_of, signals_of
 
-from metatd.core.arrays import Lists, Rows
 from metatd.core.kernels import native, stop_flag
-from metatd.evidence.gatherer import PATH_SIGNALS
+from metatd.core.sparse import CsrMatrix, CsrPattern
+from metatd.evidence.candidate_featurizer import PATH_SIGNALS
 from metatd.evidence.postings import PackedRows
 
 seeds = st.integers(0, 2**16)
@@ -52,9 +52,13 @@ def test_names(seed):
         sparse(rng, 8),
         rng.integers(3, size=30, dtype=np.uint8),
     )
-    own, masses = Lists.of([[0, 1], [2, 3], [4, 5], [6, 7]], 8), rng.random(8, np.float32)
+    own, idf_masses = CsrPattern.of([[0, 1], [2, 3], [4, 5], [6, 7]], 8), rng.random(8, np.float32)
     found = native.name_findings(
-        rows_of(texts).matrix, PackedRows.of(rows_of(phrases)).kernel, own.pattern, masses, groups
+        rows_of(texts).matrix,
+        PackedRows.of(rows_of(phrases)).kernel,
+        own.pattern,
+        idf_masses,
+        groups,
     )
     products = texts[:, None] * phrases  # Texts by phrases by terms.
     held = phrases**2 * (products > 0)
@@ -66,7 +70,7 @@ def test_names(seed):
         return values.reshape(4, 4, 2).max(axis=2)
 
     expected = [
-        *(each for x in (cosine, share, share**3 * masses) for each in with_best(best(x))),
+        *(each for x in (cosine, share, share**3 * idf_masses) for each in with_best(best(x))),
         best(sure / np.sqrt(np.maximum(place, 1))),
         best(sure / (1 + np.maximum(words[:, None] - place, 0))),
         *(best(held[..., groups == group].sum(axis=2)) for group in range(3)),
@@ -78,9 +82,11 @@ def test_names(seed):
 
 
 def test_paths_on_paper():
-    classes = Rows(np.array([0, 2]), np.array([5, 3], np.int32), 6, np.array([-1, -40], np.float32))
+    classes = CsrMatrix(
+        np.array([0, 2]), np.array([5, 3], np.int32), 6, np.array([-1, -40], np.float32)
+    )
     scores = np.array([2, 0, -1, 0.5, -2], np.float32)
-    paths = Rows(np.array([0, 2, 5]), np.arange(5, dtype=np.int32), 5, scores)
+    paths = CsrMatrix(np.array([0, 2, 5]), np.arange(5, dtype=np.int32), 5, scores)
     ranks, gaps = np.array([0, 0, 1, 0, 99], np.int32), np.array([3, 1, -3, 2, -4], np.float32)
     found = native.path_findings(classes.matrix, paths.matrix, ranks, gaps, -30.0)
     signals = dict(zip(PATH_SIGNALS, signals_of(found, [[5, 3]], 6).T.tolist(), strict=True))
@@ -113,7 +119,7 @@ def test_the_shortlist_on_paper():
 def test_findings_of_other_documents_or_classes_are_refused():
     found = native.prior_findings(rows_of([[3, 4]]).matrix, np.array([7, 8], np.float32), 2)
     assert signals_of(found, [[1]], 2).tolist() == [pytest.approx([8, np.log(3), 25])]
-    for candidates in (Lists.of([[2]], 3), Lists.of([[0], [0]], 2)):
+    for candidates in (CsrPattern.of([[2]], 3), CsrPattern.of([[0], [0]], 2)):
         with pytest.raises(ValueError, match="other documents or classes"):
             native.tabulate([found], candidates.pattern, stop_flag.get())
 
@@ -121,5 +127,5 @@ def test_findings_of_other_documents_or_classes_are_refused():
 @given(st.lists(st.lists(st.sampled_from([-1.0, 0.0, 0.5, 2.0]), max_size=90), max_size=4))
 def test_ranking_is_a_stable_sort(rows):
     values = np.array([value for row in rows for value in row], np.float32)
-    ranked = Lists.of([range(len(row)) for row in rows], 90).as_rows(values).ranked()
+    ranked = CsrPattern.of([range(len(row)) for row in rows], 90).as_rows(values).ranked()
     assert ranked.tolists() == [np.argsort(-np.array(row), kind="stable").tolist() for row in rows]

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.by_hand import signals_of
 
-from metatd.core.arrays import Lists
 from metatd.core.kernels import native, stop_flag
+from metatd.core.sparse import CsrPattern
 from metatd.data.documents import Texts
-from metatd.evidence.phrase_book import PhraseBook, Phrases
+from metatd.evidence.phrase_index import PhraseIndex, Phrases
 from metatd.features import word_runs
 from metatd.features.word_runs import WordReader, WordStore
 
@@ -22,7 +22,9 @@ def keys(text, reader=None):
 
 
 def phrases_of(words, anchors, reaches):
-    return Phrases(Lists.of(words, 9), np.array(anchors, np.uint8), np.array(reaches, np.uint8))
+    return Phrases(
+        CsrPattern.of(words, 9), np.array(anchors, np.uint8), np.array(reaches, np.uint8)
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,7 +55,7 @@ def test_only_short_and_common_words_are_skipped():
 
 def test_a_place_is_in_the_text_as_it_was_written():
     text = Texts((("ﬁne ﬂour, cafe\u0301 au lait",), ("The title",)))
-    reader = WordReader(lead=1)  # The words are: the title | fine flour café au lait.
+    reader = WordReader(title_column=1)  # The words are: the title | fine flour café au lait.
     assert reader.place(text, 1, 1) == (1, 4, 9)
     assert reader.place(text, 4, 5) == (0, 4, 15)
     assert reader.place(text, 1, 4) == (1, 4, 9)
@@ -73,7 +75,7 @@ def test_the_store_thins_its_rows_evenly(monkeypatch):
 def test_matches_are_those_of_a_plain_search(texts, phrases, data):
     anchors = [data.draw(st.integers(0, len(words) - 1)) for words in phrases]
     reaches = [data.draw(st.integers(0, 4)) for _ in phrases]
-    found = phrases_of(phrases, anchors, reaches).find(Lists.of(texts, 9))
+    found = phrases_of(phrases, anchors, reaches).find(CsrPattern.of(texts, 9))
     for text, forms in zip(texts, found.forms.tolists(), strict=True):
         expected = []
         for number, (words, anchor, reach) in enumerate(
@@ -90,7 +92,7 @@ def test_matches_are_those_of_a_plain_search(texts, phrases, data):
 @given(RUNS)
 def test_words_and_shared_pairs_are_counted_as_in_python(texts):
     offsets, phrases, repeats, firsts, seconds = native.words_and_pairs(
-        Lists.of(texts, 9).pattern, stop_flag.get()
+        CsrPattern.of(texts, 9).pattern, stop_flag.get()
     )
     counts = [Counter([(w, 0) for w in t if w] + [p for p in pairwise(t) if all(p)]) for t in texts]
     seen = Counter(phrase for own in counts for phrase in own)
@@ -105,8 +107,12 @@ def test_words_and_shared_pairs_are_counted_as_in_python(texts):
 def test_telling_phrases_on_paper():
     # The class has the first five texts. Phrase 0 is in all ten; 1 is in three of its own; 2 is in
     # two of those; 3 is in its other two and one more; 4 is in only one.
-    texts = Lists.of([[0, 1, 2], [0, 1, 2], [0, 1, 4], [0, 3], [0, 3], [0, 3], *[[0]] * 24], 5)
-    given = texts.pattern, np.zeros(len(texts.indices), np.uint8), Lists.of([range(5)], 30).pattern
+    texts = CsrPattern.of([[0, 1, 2], [0, 1, 2], [0, 1, 4], [0, 3], [0, 3], [0, 3], *[[0]] * 24], 5)
+    given = (
+        texts.pattern,
+        np.zeros(len(texts.indices), np.uint8),
+        CsrPattern.of([range(5)], 30).pattern,
+    )
     seen = texts.column_sizes().astype(np.int32)
     _, phrases, hits, _, credits = native.telling_phrases(*given, seen, 1, stop_flag.get())
     assert (phrases.tolist(), hits.tolist(), credits.tolist()) == ([1, 3], [3, 2], [3, 2])
@@ -114,12 +120,12 @@ def test_telling_phrases_on_paper():
 
 def test_signals_on_paper():
     # "1" points to class 0 with strength 0.4, and "1 2" to class 1 with 0.8.
-    links = Lists.of([[0], [], [1], []], 3)
+    links = CsrPattern.of([[0], [], [1], []], 3)
     strengths = np.array([102, 204], np.uint8)
-    book = PhraseBook("given", phrases_of([[1], [1, 2]], [0, 1], [0, 0]), links, strengths, ("x",))
-    words = Lists.of([[7, 7, 0, 7, 7, 7, 7, 7, 1, 2, 1, 2], [1, 7]], 9)
+    book = PhraseIndex("given", phrases_of([[1], [1, 2]], [0, 1], [0, 0]), links, strengths, ("x",))
+    words = CsrPattern.of([[7, 7, 0, 7, 7, 7, 7, 7, 1, 2, 1, 2], [1, 7]], 9)
     found = native.phrase_findings(
-        *(words.pattern, book.phrases.finder, links.pattern, strengths, 1),
+        *(words.pattern, book.phrases.candidate_generator, links.pattern, strengths, 1),
         *(5, np.zeros(0, np.uint8), stop_flag.get()),
     )
     offsets, classes, scores = found.proposals()

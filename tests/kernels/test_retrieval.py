@@ -8,17 +8,17 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 from support.by_hand import rows_of
 
-from metatd.core.arrays import Lists, Rows
 from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
+from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.features.centroids import class_centroids
-from metatd.features.fitting import fit_featurizer
-from metatd.features.schemes import choose_scheme
-from metatd.scoring.network import NetworkScorer, fit_network
+from metatd.features.configs import choose_config
+from metatd.features.vocabulary import fit_featurizer
+from metatd.ranking.meta_classifier import NetworkScorer, fit_network
+from metatd.tree.builder import ROOT, one_level
 from metatd.tree.candidates import Candidates
-from metatd.tree.cluster import learn_levels
-from metatd.tree.outline import ROOT, one_level
+from metatd.tree.clustering import learn_levels
 
 seeds = st.integers(0, 2**16)
 
@@ -32,7 +32,9 @@ def sparse(rng, height, width=30):
 def unpacked(packed):
     mask = 2 ** (packed.width - 1).bit_length() - 1
     values = (packed.entries & ~mask) * packed.step
-    return Rows(packed.offsets, packed.entries & mask, packed.width, values).to_scipy().toarray()
+    return (
+        CsrMatrix(packed.offsets, packed.entries & mask, packed.width, values).to_scipy().toarray()
+    )
 
 
 def heaviest(dense, count):
@@ -60,19 +62,19 @@ def test_the_nearest_items_over_cut_postings(seed, longest, count, height, all_a
     assert found.sizes.tolist() == list(map(len, expected))
     best = np.concatenate([row[own] for row, own in zip(dots, expected, strict=True)])
     assert found.values == pytest.approx(best, abs=1e-5)
-    assert found.values == pytest.approx(dots[found.owners(), found.indices], abs=1e-5)
+    assert found.values == pytest.approx(dots[found.row_numbers(), found.indices], abs=1e-5)
 
 
 def test_an_item_leaves_its_slight_terms_out_of_the_postings():
     items = rows_of([[1, 0.3, -0.1], [0.02, -0.1, 0.01]])
-    kept = unpacked(postings_of(items, 10, slight=0.15)).T
+    kept = unpacked(postings_of(items, 10, min_relative_weight=0.15)).T
     np.testing.assert_allclose(kept, [[1, 0.3, 0], [0.02, -0.1, 0]], atol=1e-5)
 
 
 def test_only_slight_products_are_left_out():
     weights = np.random.default_rng(0).permutation(np.linspace(0.001, 1, 200))
     postings = postings_of(rows_of(np.column_stack([weights, np.full(200, 0.1)])), 200)
-    found = nearest(rows_of([[1, 1]]), postings, 200, None, slight=0.5)
+    found = nearest(rows_of([[1, 1]]), postings, 200, None, min_relative_weight=0.5)
     assert found.values == pytest.approx(weights[found.indices], abs=1e-5)
     assert (
         set(np.flatnonzero(weights > 0.55))
@@ -87,7 +89,7 @@ def test_only_slight_products_are_left_out():
 def test_a_wider_table_has_fewer_bits_for_its_values(width, error):
     values = np.array([1, -1, 0.3, -0.001], np.float32)
     indices = np.array([0, width - 1, width // 2, width - 1], np.int32)
-    packed = PackedRows.of(Rows(np.arange(5), indices, width, values))
+    packed = PackedRows.of(CsrMatrix(np.arange(5), indices, width, values))
     found = nearest(rows_of(np.diag([1, -1, 1, 0])), packed, 1, None)
     assert found.indices.tolist() == indices[:3].tolist()
     assert found.values == pytest.approx([1, 1, 0.3], abs=error + 1e-7)
@@ -105,14 +107,14 @@ def test_centroids_are_unit_sums_cut_to_their_heaviest_terms(seed, terms):
 
 def test_damping_takes_the_square_root_of_each_count():
     counts = rows_of([[9, 1, 0], [4, 0, 16], [0, 0, 1]])
-    featurizer, matrix = fit_featurizer(choose_scheme(counts, "auto", None), [counts], Executor())
+    featurizer, matrix = fit_featurizer(choose_config(counts, "auto", None), [counts], Executor())
     expected = normalize(np.sqrt(counts.to_scipy().toarray()) * featurizer.factors[:3])
-    np.testing.assert_allclose(featurizer.damped(matrix).to_scipy().toarray(), expected, atol=1e-6)
+    np.testing.assert_allclose(featurizer.sqrt_tf(matrix).to_scipy().toarray(), expected, atol=1e-6)
 
 
 def test_a_term_that_is_taken_for_unknown_weighs_as_a_new_one_does():
     counts = rows_of([[2, 1, 0, 0], [1, 3, 1, 0], [0, 1, 1, 0]])
-    featurizer, matrix = fit_featurizer(choose_scheme(counts, "auto", None), [counts], Executor())
+    featurizer, matrix = fit_featurizer(choose_config(counts, "auto", None), [counts], Executor())
     as_new = featurizer.transform(rows_of([[2, 0, 0, 1], [1, 0, 1, 3], [0, 0, 1, 1]]))
     found = featurizer.knowing_only(matrix, np.array([True, False, True]))
     np.testing.assert_allclose(found.to_scipy().toarray(), as_new.to_scipy().toarray(), atol=1e-6)
@@ -122,7 +124,7 @@ def test_learnt_levels_keep_every_class_and_group_the_similar_ones():
     rng = np.random.default_rng(0)
     topics = np.arange(576) % 12
     dense = (rng.random((576, 480)) < 0.25) & (np.arange(480) // 40 == topics[:, None])
-    vectors = Rows.from_scipy(csr_array(normalize(dense.astype(float))))
+    vectors = CsrMatrix.from_scipy(csr_array(normalize(dense.astype(float))))
     outline = learn_levels(one_level(576, range(576)), lambda keys: vectors, 0, Executor())
     clusters = [outline.children[key] for key in outline.children[ROOT]]
     assert sorted(leaf for cluster in clusters for leaf in cluster) == list(range(576))
@@ -139,10 +141,10 @@ def test_the_networks_output_is_two_matrix_products():
     hidden = np.maximum(standard @ parameters[:, :5] + parameters[:, 5:6], 0)
     hidden[:, :, 0] = 1
     expected = (hidden * parameters[:, 6:]).sum(axis=2).mean(axis=0)
-    classes = Lists.of([range(7), [], range(13)], 13).as_rows()
+    classes = CsrPattern.of([range(7), [], range(13)], 13).as_rows()
     found = Candidates.of_table(classes, inputs.ravel(), dict.fromkeys("01234", "x"))
     own = (x.astype(np.float32).ravel() for x in (means, scales, parameters))
-    scorer = NetworkScorer(tuple(map(str, columns)), *own, exclusive=True, farthest=2)
+    scorer = NetworkScorer(tuple(map(str, columns)), *own, exclusive=True, max_deviations=2)
     assert scorer.outputs(found) == pytest.approx(expected, abs=1e-4)
     odds = np.exp(expected[:7].astype(float))
     assert scorer.score(found)[:7] == pytest.approx(odds / (1 + odds.sum()), abs=1e-4)
@@ -162,7 +164,7 @@ def test_training_finds_known_probabilities_that_no_linear_model_could(exclusive
     table, classes = np.stack([a, b], axis=2), rows_of(np.ones((20_000, 4)))
     found, *parts = (
         Candidates.of_table(
-            classes.section(*rows), table[slice(*rows)].flatten(), {"a": "x", "b": "x"}
+            classes.slice_rows(*rows), table[slice(*rows)].flatten(), {"a": "x", "b": "x"}
         )
         for rows in ((0, 20_000), (0, 7000), (7000, 20_000))
     )

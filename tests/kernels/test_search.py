@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.by_hand import child_lists, classifiers_of, dense_weights, rows_of, tree_of
 
-from metatd.core.arrays import Lists
+from metatd.core.sparse import CsrPattern
 from metatd.tree.candidates import Query
 from metatd.tree.classifiers import Classifiers, joined_panels, pack_panels
 from metatd.tree.search import TreeSearch
@@ -96,7 +96,7 @@ def test_the_beam_keeps_the_best_paths(children, seed, path_score, width, most, 
     found = search.find(case.query, most).classes
     for document, scores in enumerate(case.scores):
         expected = case.beam(scores, path_score, width, margin or math.inf)
-        row = found.section(document, document + 1)
+        row = found.slice_rows(document, document + 1)
         best = sorted(expected.values(), reverse=True)[:most]
         assert row.values.tolist() == pytest.approx(best, rel=1e-4, abs=1e-5)
         assert [expected[leaf] for leaf in row.indices] == pytest.approx(best, rel=1e-4, abs=1e-5)
@@ -107,7 +107,7 @@ def test_paths_lead_from_the_root_with_their_scores_ranks_and_gaps(children, see
     case = Case(children, seed)
     found = TreeSearch(case.classifiers, width=2).find(case.query)
     steps = zip(found.paths.edges.values, found.paths.ranks, found.paths.gaps, strict=True)
-    ends = zip(found.classes.owners(), found.classes.indices, strict=True)
+    ends = zip(found.classes.row_numbers(), found.classes.indices, strict=True)
     for (document, leaf), path in zip(ends, found.paths.edges.tolists(), strict=True):
         node, scores = 0, case.scores[document]
         for edge in path:
@@ -125,9 +125,9 @@ def test_wanted_classes_are_reached_with_their_true_path_scores(children, seed):
     leaves = np.flatnonzero(case.tree.is_leaf)
     wanted = [case.rng.choice(leaves, 2).tolist() for _ in case.scores]
     search = TreeSearch(case.classifiers, width=1, keep=1)
-    found = search.find(case.query, wanted=Lists.of(wanted, len(children))).classes
+    found = search.find(case.query, wanted=CsrPattern.of(wanted, len(children))).classes
     for document, scores in enumerate(case.scores):
-        every, row = case.beam(scores, "product", 99), found.section(document, document + 1)
+        every, row = case.beam(scores, "product", 99), found.slice_rows(document, document + 1)
         assert set(wanted[document]) <= set(row.indices)
         assert row.values.tolist() == pytest.approx([every[leaf] for leaf in row.indices], abs=1e-4)
 
@@ -148,8 +148,8 @@ def test_a_parent_wider_than_a_panel_scores_alike_in_a_batch_and_alone(density):
     batch = search.find(case.query, 5).classes
     assert batch.tolists() == (np.argsort(-case.scores)[:, :5] + 1).tolist()
     for document in range(0, 300, 7):
-        alone = search.find(Query(case.query.matrix.section(document, document + 1)), 5).classes
-        assert alone.values.tobytes() == batch.section(document, document + 1).values.tobytes()
+        alone = search.find(Query(case.query.matrix.slice_rows(document, document + 1)), 5).classes
+        assert alone.values.tobytes() == batch.slice_rows(document, document + 1).values.tobytes()
 
 
 def test_one_text_among_many_features_is_scored_as_in_a_batch():
@@ -160,7 +160,9 @@ def test_one_text_among_many_features_is_scored_as_in_a_batch():
     expected = dense @ dense_weights(case.classifiers).T + case.classifiers.intercepts
     batch = search.find(Query(matrix)).paths.edges.values
     assert batch == pytest.approx(expected.max(axis=1), abs=1e-4)
-    alone = [search.find(Query(matrix.section(n, n + 1))).paths.edges.values[0] for n in range(50)]
+    alone = [
+        search.find(Query(matrix.slice_rows(n, n + 1))).paths.edges.values[0] for n in range(50)
+    ]
     assert alone == batch.tolist()
 
 
@@ -182,4 +184,4 @@ def test_weights_are_packed_in_any_order_of_blocks_and_read_back():
     with pytest.raises(ValueError, match="out of order"):
         pack_panels(*singles, keys[::-1].copy(), halves)
     with pytest.raises(ValueError, match="weights are missing"):
-        classifiers.changed(weights=classifiers.weights[:100])
+        classifiers.replace(weights=classifiers.weights[:100])

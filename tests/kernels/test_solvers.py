@@ -8,8 +8,8 @@ from scipy.sparse import csr_array, random_array
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from metatd.core.arrays import Lists, Rows
 from metatd.core.kernels import _baseline
+from metatd.core.sparse import CsrMatrix, CsrPattern
 
 PATHS = ["_baseline", *["_avx2"] * _baseline.cpu_has_avx2()]
 
@@ -30,8 +30,10 @@ def problem(documents=150, features=60, classes=5, density=0.15):
 
 
 def solve(native, matrix, labels, loss, cost=1.0, documents=None, counts=None, **changes):
-    rows, classes = Rows.from_scipy(matrix), labels.max() + 1
-    members = Lists.of([np.flatnonzero(labels == c).tolist() for c in range(classes)], len(labels))
+    rows, classes = CsrMatrix.from_scipy(matrix), labels.max() + 1
+    members = CsrPattern.of(
+        [np.flatnonzero(labels == c).tolist() for c in range(classes)], len(labels)
+    )
     documents = np.arange(len(labels), dtype=np.int32) if documents is None else documents
     chosen = {"bias": 1.0, "tolerance": 1e-5, "max_passes": 20000, "prune": 0.0, "seed": 1}
     settings = native.SolverSettings(cost, loss == "squared_hinge", **chosen | changes)

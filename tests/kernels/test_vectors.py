@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from support.by_hand import rows_of, signals_of
 
-from metatd.core.arrays import Lists
 from metatd.core.kernels import native, stop_flag
-from metatd.features.encoder import unit_rows
+from metatd.core.sparse import CsrPattern
+from metatd.encoders.encoder import unit_rows
 from metatd.features.vectors import TermVectors, Vectors
 
 
@@ -21,7 +21,7 @@ def test_sums_and_products_match_numpy(dimensions):
     assert np.all(np.abs(stored - given) <= np.abs(given).max(axis=1, keepdims=True) / 253)
 
     queries = rng.normal(size=(3, dimensions)).astype(np.float32)
-    pairs = Lists.of([[4, 0], [], [49]], 50)
+    pairs = CsrPattern.of([[4, 0], [], [49]], 50)
     expected = (queries @ stored.T)[[0, 0, 2], [4, 0, 49]]
     assert vectors.dots(queries, pairs) == pytest.approx(expected, rel=1e-4)
 
@@ -45,16 +45,19 @@ def test_proposals_are_the_best_of_the_nearest_groups(probes):
         list(rng.normal(size=(2, 9, 16)).astype(np.float32)), np.arange(9, dtype=np.int32)
     )
     classes, centres = (Vectors.of(unit_rows(rng.normal(size=(n, 32)))) for n in (60, 6))
-    members, bonuses = Lists.of(np.arange(60).reshape(6, 10), 60), rng.random(60, np.float32) / 9
+    members, size_bonuses = (
+        CsrPattern.of(np.arange(60).reshape(6, 10), 60),
+        rng.random(60, np.float32) / 9,
+    )
     texts, none = rows_of(np.eye(9)), np.zeros(6, np.float32)
     found = native.vector_findings(
-        *(texts.matrix, terms.kernel, classes.kernel, bonuses, 4),
+        *(texts.matrix, terms.kernel, classes.kernel, size_bonuses, 4),
         *(centres.kernel, none, members.pattern, probes, stop_flag.get()),
     )
     queries = terms.kernel.embed(texts.matrix).reshape(9, 32)
     cosines = queries @ widened(classes).T
     probed = centres.nearest(queries, probes, None).to_scipy().toarray() != 0
-    expected = np.argsort(-np.where(probed.repeat(10, axis=1), cosines + bonuses, -9))[:, :4]
+    expected = np.argsort(-np.where(probed.repeat(10, axis=1), cosines + size_bonuses, -9))[:, :4]
     assert found.proposals()[1].tolist() == expected.ravel().tolist()
     own = np.take_along_axis(cosines, expected, 1)
     signals = signals_of(found, expected.tolist(), 60)
@@ -68,11 +71,11 @@ def test_the_nearest_are_those_of_the_rounded_queries_in_any_batch(count):
     given = unit_rows(rng.normal(size=(300, 32)))
     given[5] = 0
     vectors, allowed = Vectors.of(given), rng.random(300) < 0.7
-    queries, bonuses = unit_rows(rng.normal(size=(count, 32))), rng.random(300, np.float32) / 9
+    queries, size_bonuses = unit_rows(rng.normal(size=(count, 32))), rng.random(300, np.float32) / 9
     steps = np.abs(queries).max(axis=1, keepdims=True) / 63
-    scores = (queries / steps).round() * steps @ widened(vectors).T + bonuses
+    scores = (queries / steps).round() * steps @ widened(vectors).T + size_bonuses
     scores[:, ~allowed | (np.arange(300) == 5)] = -np.inf
-    found = vectors.nearest(queries, 4, allowed, bonuses)
+    found = vectors.nearest(queries, 4, allowed, size_bonuses)
     assert found.tolists() == np.argsort(-scores)[:, :4].tolist()
     assert found.values == pytest.approx(-np.sort(-scores)[:, :4].ravel(), abs=1e-5)
     assert len(vectors.nearest(queries, 999, allowed)[0]) == np.isfinite(scores[0]).sum()
@@ -96,7 +99,7 @@ def test_a_word_comes_to_point_at_the_class_that_it_goes_with():
     dense[np.arange(1500)[:, None], rng.integers(3 * count, 4 * count, (1500, 3))] = 1
     given = (
         rows_of(dense),
-        Lists.of(labels[:, None], count),
+        CsrPattern.of(labels[:, None], count),
         rows_of(np.eye(count, 5 * count, 4 * count)),
     )
     table, state = learn(*given)
@@ -109,7 +112,7 @@ def test_a_word_comes_to_point_at_the_class_that_it_goes_with():
 
 def test_the_softmax_of_the_cosines_reaches_the_known_shares_though_it_is_sampled():
     # One word, whose texts have three classes in the shares 6 : 3 : 1.
-    labels = Lists.of([[0]] * 600 + [[1]] * 300 + [[2]] * 100, 3)
+    labels = CsrPattern.of([[0]] * 600 + [[1]] * 300 + [[2]] * 100, 3)
     table = unit_rows(learn(rows_of(np.ones((1000, 1))), labels, rows_of(np.eye(3, 4, 1)))[0])
     odds = np.exp(14 * table[1:] @ table[0])
     assert odds / odds.sum() == pytest.approx([0.6, 0.3, 0.1], abs=0.03)
@@ -118,8 +121,8 @@ def test_the_softmax_of_the_cosines_reaches_the_known_shares_though_it_is_sample
 def test_what_does_not_fit_is_refused():
     texts, classes = rows_of(np.ones((2, 3))), rows_of(np.ones((1, 2)))
     with pytest.raises(ValueError, match="slot is out of range"):
-        learn(texts, Lists.of([[0], [0]], 1), classes)
+        learn(texts, CsrPattern.of([[0], [0]], 1), classes)
     with pytest.raises(ValueError, match="no label"):
-        learn(texts, Lists.of([[0], []], 1), rows_of(np.ones((1, 3))))
+        learn(texts, CsrPattern.of([[0], []], 1), rows_of(np.ones((1, 3))))
     with pytest.raises(ValueError, match="cut short"):
         Vectors(np.zeros(17, np.int8), np.ones(1, np.float32), 16)

@@ -6,8 +6,9 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from metatd.core.arrays import Lists, Rows, offsets_of
 from metatd.core.kernels import native, stop_flag
+from metatd.core.ndarrays import offsets_of
+from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.tree.candidates import Query
 from metatd.tree.classifiers import Classifiers, joined_panels, pack_panels, panel_widths
 from metatd.tree.tree import Tree
@@ -16,16 +17,16 @@ from metatd.tree.tree import Tree
 def tree_of(children):
     """Each node stands for the class with its own number."""
     count = len(children)
-    return Tree(Lists.of(children, count), np.arange(count, dtype=np.int32), count)
+    return Tree(CsrPattern.of(children, count), np.arange(count, dtype=np.int32), count)
 
 
 def rows_of(dense):
-    return Rows.from_scipy(csr_array(np.asarray(dense, np.float32)))
+    return CsrMatrix.from_scipy(csr_array(np.asarray(dense, np.float32)))
 
 
 def signals_of(findings, candidates, classes):
     """A row for each candidate."""
-    table = native.tabulate([findings], Lists.of(candidates, classes).pattern, stop_flag.get())
+    table = native.tabulate([findings], CsrPattern.of(candidates, classes).pattern, stop_flag.get())
     return table.reshape(-1, findings.signals)
 
 

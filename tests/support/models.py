@@ -4,8 +4,8 @@ from metatd.storage import file
 def learnt(path):
     """A model's bytes, less what says where its data came from."""
     pipeline = file.read(path).pipeline
-    training = pipeline.training.changed(columns=pipeline.training.columns.changed(unnamed=0))
-    return b"".join(file.pieces(pipeline.changed(recipe=None, training=training)))
+    training = pipeline.training.replace(columns=pipeline.training.columns.replace(unnamed=0))
+    return b"".join(file.pieces(pipeline.replace(recipe=None, training=training)))
 
 
 def with_its_old_promise(path, folder):
@@ -14,6 +14,6 @@ def with_its_old_promise(path, folder):
     The stored answers have statuses, and this lets them be compared whole.
     """
     pipeline = file.read(path).pipeline
-    record = pipeline.record and pipeline.record.changed(counts_copies=False)
-    file.write(pipeline.changed(record=record), folder / path.name)
+    record = pipeline.held_out and pipeline.held_out.replace(counts_copies=False)
+    file.write(pipeline.replace(held_out=record), folder / path.name)
     return folder / path.name

@@ -4,12 +4,12 @@ import openpyxl
 
 from metatd.data.columns import Columns
 from metatd.io.documents.formats import rows_in
-from metatd.io.documents.reading import Reading
+from metatd.io.documents.reading import ReadOptions
 
 
 def documents(path, columns=None, **settings):
     """Each row's text and its labels."""
-    batches = rows_in([path], Reading(Columns(**columns or {}), **settings))
+    batches = rows_in([path], ReadOptions(Columns(**columns or {}), **settings))
     return [
         (text, *labels)
         for batch in batches

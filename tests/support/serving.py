@@ -10,7 +10,7 @@ import pandas as pd
 from starlette.testclient import TestClient
 
 import metatd
-from metatd.service.launch import Service
+from metatd.server.launch import Service
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Annotated
 
+from metatd.analysis import auditing
 from metatd.cli.console import say_json, say_summary
 from metatd.cli.flags import (
     DataArguments,
@@ -17,14 +18,13 @@ from metatd.cli.flags import (
 from metatd.cli.training_flags import IndexFlags, OptionFlags, TaxonomyFlags, given_options
 from metatd.core.errors import InputError
 from metatd.core.jobs.choice import executor_for
-from metatd.io.frames import CodedRows
+from metatd.io.frames import LabelledTable
 from metatd.io.outputs import Output
-from metatd.labelling.rows import against
-from metatd.office import auditing
+from metatd.labels.filters import against
 from metatd.report.page import Report
 from metatd.storage import file
-from metatd.training.inputs import Inputs, refuse_if_trained_on
-from metatd.training.precedent import Precedent
+from metatd.training.earlier_model import EarlierModel
+from metatd.training.provenance import Provenance, refuse_if_trained_on
 
 
 def audit(
@@ -56,25 +56,25 @@ def audit(
             "With --model nothing is trained, so the taxonomy and the options are its own."
         )
     pipeline = file.read(model or like or "", encoder).pipeline if model or like else None
-    earlier = Precedent.of(pipeline) if pipeline else Precedent()
+    earlier = EarlierModel.of(pipeline) if pipeline else EarlierModel()
     if pipeline and model:
         refuse_if_trained_on(
             pipeline, data, "Leave out --model, or use --like, to audit those rows out of fold."
         )
         earlier = replace(earlier, taxonomy=pipeline.taxonomy)
     options, reading = earlier.options.overridden(given), documents.reading(earlier.columns)
-    labeller, _ = classes.read(reading.columns, replace(earlier, unknown_labels="skip"))
-    labeller = labeller.with_uncodable(options.uncodable)
-    rows = CodedRows.read(tuple(data), against(reading, labeller.given))
+    resolver, _ = classes.read(reading.columns, replace(earlier, unknown_labels="skip"))
+    resolver = resolver.with_uncodable(options.uncodable)
+    rows = LabelledTable.read(tuple(data), against(reading, resolver.given))
     with executor_for(threads) as executor:
         if pipeline and model:
             scoring = auditing.by_model(pipeline, executor)
         else:
             index = earlier.index_from(
-                entries.index, entries.hints, reading.columns, labeller, Inputs()
+                entries.index, entries.hints, reading.columns, resolver, Provenance()
             )
-            scoring = auditing.out_of_fold(labeller, reading.columns, options, index, executor)
-        result = auditing.audit(rows, labeller, reading.columns, scoring)
+            scoring = auditing.out_of_fold(resolver, reading.columns, options, index, executor)
+        result = auditing.audit(rows, resolver, reading.columns, scoring)
     output.write(result.sheet())
     if page:
         page.write_audit(result)

@@ -1,7 +1,5 @@
 """`metatd calibrate`."""
 
-import logging
-
 from metatd.cli.flags import (
     DataArguments,
     EncoderPlace,
@@ -13,15 +11,16 @@ from metatd.cli.flags import (
     Threads,
 )
 from metatd.core.jobs.choice import executor_for
+from metatd.core.messages import get_logger
+from metatd.evaluation.evaluator import PRECISIONS
 from metatd.io.documents.formats import rows_in
 from metatd.io.outputs import Output, check_output
-from metatd.labelling.rows import merged
-from metatd.model.marking import PRECISIONS
-from metatd.office import calibrating
+from metatd.labels.filters import merged
 from metatd.storage import file
-from metatd.training.inputs import Inputs
+from metatd.training import recalibration
+from metatd.training.provenance import Provenance
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 def calibrate(
@@ -37,7 +36,7 @@ def calibrate(
 ) -> None:
     """Renew a model's probabilities and promise from a random sample of real, coded rows."""
     check_output(output, Output.MODEL, [model, *data, asked.rules], overwrite)
-    pipeline, inputs = file.read(model, embeddings).pipeline, Inputs()
+    pipeline, inputs = file.read(model, embeddings).pipeline, Provenance()
     reading = documents.reading_for(pipeline, request := asked.request(pipeline))
     settings = {  # For train --like to calibrate in the same way.
         "format": reading.format,
@@ -55,13 +54,13 @@ def calibrate(
     rows = (
         batch
         for path in data
-        for batch in inputs.watch("calibration", rows_in([path], reading), path, settings)
+        for batch in inputs.record("calibration", rows_in([path], reading), path, settings)
     )
     with executor_for(threads) as executor:
-        renewed = calibrating.calibrate(
+        renewed = recalibration.calibrate(
             pipeline, merged(rows, reading.columns), request, inputs, executor
         )
     file.write(renewed, output)
-    assert renewed.record is not None
-    shares = (f"{renewed.record.promise(p, False).share:.0%} at {p:g}" for p in PRECISIONS[:5])
+    assert renewed.held_out is not None
+    shares = (f"{renewed.held_out.promise(p, False).share:.0%} at {p:g}" for p in PRECISIONS[:5])
     log.info(f"Wrote {output}. Expect to be automatic, by precision: {', '.join(shares)}.")

@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any
 
+from metatd.analysis import checks
 from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import Json, TrainingRowFlags, files_argument
 from metatd.cli.training_flags import EditionFlags, TaxonomyFlags, Uncodable
 from metatd.core.errors import InputError
 from metatd.data.columns import Columns
-from metatd.labelling.rows import against, documents_in
-from metatd.office import checking
+from metatd.labels.filters import against, documents_in
 
 _TOPS_SHOWN, _CHILDREN_SHOWN = 30, 4
 
@@ -30,11 +30,11 @@ def check(
 ) -> None:
     """Show how the files are read, and what is wrong with them."""
     reading = documents.reading(Columns())
-    labeller, drafts = classes.read(reading.columns)
-    editions = change.editions(labeller.given, needs_concordance=False)
-    labeller = labeller.with_uncodable(uncodable)
-    batches = documents_in(data, against(reading, labeller.given)) if data else None
-    code_list, facts = checking.check(labeller, drafts, editions, batches, reading.columns)
+    resolver, drafts = classes.read(reading.columns)
+    editions = change.editions(resolver.given, needs_concordance=False)
+    resolver = resolver.with_uncodable(uncodable)
+    batches = documents_in(data, against(reading, resolver.given)) if data else None
+    code_list, facts = checks.check(resolver, drafts, editions, batches, reading.columns)
     if json:
         say_json(code_list | facts)
     elif editions:
@@ -51,8 +51,8 @@ def check(
         if facts["conflicting_duplicates"]["count"]:
             say("\nOne text stands on several rows with different labels.")
             say("If those are all labels of one document, add --merge-duplicates.")
-    if labeller.refuses():
-        raise InputError(labeller.refusal())
+    if resolver.refuses():
+        raise InputError(resolver.refusal())
     if data and not facts["documents"]:
         raise InputError("There are no labelled documents.")
 

@@ -8,15 +8,16 @@ import typer
 
 from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import AnswerFlags, EncoderPlace, Json, ModelArgument, flag
-from metatd.core.errors import InputError, some
+from metatd.core.errors import InputError
+from metatd.core.messages import quote_list
 from metatd.data.documents import Texts
 from metatd.io.cells import as_id, column_key
 from metatd.io.files import STANDARD_STREAM, read_lines
-from metatd.model.answering import Answerer
-from metatd.model.explaining import Explanation
-from metatd.model.explaining import explain as explanations_of
+from metatd.model.explanations import Explanation
+from metatd.model.explanations import explain as explanations_of
+from metatd.model.predict_options import PredictOptions
 from metatd.model.predictions import predictions_of
-from metatd.model.request import Request
+from metatd.model.predictor import Predictor
 from metatd.storage.file import read as read_model
 
 
@@ -26,7 +27,9 @@ def classify(
     text: Annotated[
         str, typer.Argument(metavar="TEXT", help="The text; - reads it from standard input.")
     ],
-    top: Annotated[int, flag(metavar="K", help="Suggestions to show. Default: 5.")] = Request.top,
+    top: Annotated[
+        int, flag(metavar="K", help="Suggestions to show. Default: 5.")
+    ] = PredictOptions.top,
     explain: Annotated[bool, flag("--explain", help="Show the reasons.")] = False,
     field: Annotated[
         list[str] | None,
@@ -40,24 +43,29 @@ def classify(
     if text == STANDARD_STREAM:
         text = "".join(read_lines(STANDARD_STREAM, None))
     pipeline = read_model(model, embeddings).pipeline
-    answerer = Answerer(pipeline, request := asked.request(pipeline, top))
+    predictor = Predictor(pipeline, request := asked.request(pipeline, top))
     names = {
-        column_key(name): name for name in (*pipeline.training.columns.field, *dict(request.side))
+        column_key(name): name
+        for name in (*pipeline.training.columns.field, *dict(request.extra_columns))
     }
-    side = {}
+    extra_columns = {}
     for name, equals, value in (cell.partition("=") for cell in field or ()):
         if not equals or column_key(name) not in names:
-            known = f"one of {some(names.values(), 30)}" if names else "a field, and there is none"
+            known = (
+                f"one of {quote_list(names.values(), 30)}"
+                if names
+                else "a field, and there is none"
+            )
             raise InputError(f"--field takes COLUMN=VALUE, where the column is {known}.")
-        side[names[column_key(name)]] = (as_id(value),)
-    if request.within_column and request.within_column not in side:
+        extra_columns[names[column_key(name)]] = (as_id(value),)
+    if request.within_column and request.within_column not in extra_columns:
         raise InputError(f"Give the class as --field {request.within_column}=ID, or use --within.")
-    (content := Texts(((text,),), side)).check_lengths("The text", [1])
-    answers = answerer.answer_now(content)
+    (content := Texts(((text,),), extra_columns)).check_lengths("The text", [1])
+    answers = predictor.answer_now(content)
     shown = top if json else max(top, int(answers.label_counts[0]))
-    [prediction] = predictions_of(answers, answerer, shown)
+    [prediction] = predictions_of(answers, predictor, shown)
     if json:
-        reasons = map(Explanation.to_dict, explanations_of(answerer, content)) if explain else None
+        reasons = map(Explanation.to_dict, explanations_of(predictor, content)) if explain else None
         say_json(prediction.to_dict() | ({"explanations": list(reasons)} if reasons else {}))
         return
     [ruling] = answers.rulings or [None]
@@ -74,7 +82,7 @@ def classify(
         rule = f", row {ruling.row}: {ruling.pattern}" if ruling and ruling.pattern else ""
         say(f"Source: {prediction.source}{rule}")
     for why in (
-        explanations_of(Answerer(pipeline, replace(request, top=1)), content) if explain else ()
+        explanations_of(Predictor(pipeline, replace(request, top=1)), content) if explain else ()
     ):
         if ruling:
             say(f"\nThe model alone would say {why.id}, for these reasons.")

@@ -20,13 +20,13 @@ from metatd.io.cells import as_labels
 from metatd.io.outputs import Output, check_output
 from metatd.io.writers import (
     TABLE_WRITERS,
-    Sheet,
+    OutputTable,
     json_line,
     table_format,
     write_lines,
     write_table,
 )
-from metatd.labelling.rows import against, documents_in
+from metatd.labels.filters import against, documents_in
 from metatd.papers.comparison import METHODS, Comparison
 from metatd.papers.studies import main_measure
 from metatd.report.plots import check_plot, plot_comparison
@@ -102,18 +102,18 @@ def compare(
     if plot:
         check_plot(plot, [*inputs, output], overwrite)
     reading = documents.reading(Columns())
-    labeller = taxonomy_flags.labeller(reading.columns)
-    reading = against(reading, labeller.given)
+    resolver = taxonomy_flags.resolver(reading.columns)
+    reading = against(reading, resolver.given)
     tested, tuning = (documents_in([path], reading) if path else None for path in (test, dev))
     rows = comparison.run(
-        documents_in(data, reading), tested, tuning, labeller, reading.columns, Executor(threads)
+        documents_in(data, reading), tested, tuning, resolver, reading.columns, Executor(threads)
     )
     say_json(rows) if json else _say_rows(rows)
     if output and format == "json":
         with replacing(output) as file:
             write_lines(file, [json_line(rows)])
     elif output:
-        write_table(output, Sheet.of_records(rows))
+        write_table(output, OutputTable.of_records(rows))
     if plot:
         plot_comparison(rows, main_measure(rows), plot)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from metatd import demo_api
+from metatd import icd_demo
 
 
 def demo(
@@ -13,4 +13,4 @@ def demo(
     ] = "metatd-demo",
 ) -> None:
     """Code diagnoses into ICD-10-CM, from training to the finished file."""
-    demo_api.demo(folder)
+    icd_demo.demo(folder)

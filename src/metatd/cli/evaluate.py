@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+from metatd.analysis.cross_validation import cross_validate
 from metatd.cli.console import say, say_json, say_records, say_table
 from metatd.cli.flags import (
     AnswerFlags,
@@ -16,14 +17,13 @@ from metatd.cli.flags import (
     flag,
 )
 from metatd.core.jobs.choice import executor_for
+from metatd.evaluation.evaluating import EvaluateOptions, evaluate_on
+from metatd.evaluation.measures import RANKS
 from metatd.io.files import STANDARD_STREAM
 from metatd.io.outputs import Output, check_output
-from metatd.io.writers import Sheet, table_format, write_table
-from metatd.labelling.rows import documents_in
-from metatd.metrics.evaluation import RANKS
-from metatd.model.answering import Answerer
-from metatd.model.evaluating import Extras, evaluate_on
-from metatd.office.validating import cross_validate
+from metatd.io.writers import OutputTable, table_format, write_table
+from metatd.labels.filters import documents_in
+from metatd.model.predictor import Predictor
 from metatd.report.page import Report
 from metatd.storage.file import read as read_model
 
@@ -64,14 +64,14 @@ def evaluate(
     pipeline = read_model(model, embeddings).pipeline
     request = asked.request(pipeline, max(RANKS))
     batches = documents_in(data, documents.reading_for(pipeline, request))
-    extras = Extras(page.write if page else None, bool(per_class), by_precision)
+    extras = EvaluateOptions(page.write if page else None, bool(per_class), by_precision)
     with executor_for(threads) as executor:
         if folds is None:
-            measures = evaluate_on(Answerer(pipeline, request), batches, executor, extras)
+            measures = evaluate_on(Predictor(pipeline, request), batches, executor, extras)
         else:
             measures = cross_validate(pipeline, batches, folds, request, executor, extras)
     if table:
-        write_table(table, Sheet.of_records(measures.pop("per_class")))
+        write_table(table, OutputTable.of_records(measures.pop("per_class")))
     say_json(measures) if json else _say_measures(measures)
 
 

@@ -14,14 +14,14 @@ import typer
 from metatd.core.errors import InputError
 from metatd.data.columns import Columns
 from metatd.io.documents.formats import FORMATS
-from metatd.io.documents.reading import Reading
+from metatd.io.documents.reading import ReadOptions
 from metatd.io.files import STANDARD_STREAM
 from metatd.io.outputs import Output, check_output
-from metatd.io.writers import TABLE_WRITERS, Sheet, table_format, write_table
-from metatd.labelling.rows import against
+from metatd.io.writers import TABLE_WRITERS, OutputTable, table_format, write_table
+from metatd.labels.filters import against
 from metatd.model.pipeline import Pipeline
-from metatd.model.request import Request
-from metatd.scoring.rules import Rules
+from metatd.model.predict_options import PredictOptions
+from metatd.model.rules import Rules
 
 Number = TypeVar("Number", int, float)
 
@@ -139,7 +139,7 @@ class TableOutputFlags:
         if self.path is not None:
             check_output(self.path, kind, inputs, self.overwrite)
 
-    def write(self, sheet: Sheet) -> None:
+    def write(self, sheet: OutputTable) -> None:
         write_table(self.path, sheet, self.output_format)
 
 
@@ -186,13 +186,13 @@ class SearchFlags(RuleFlags):
         flag(metavar="ID", help="Do not search under this class. Repeatable.", panel=_ANSWERS),
     ] = None
 
-    def request(self, pipeline: Pipeline, top: int = Request.top) -> Request:
+    def request(self, pipeline: Pipeline, top: int = PredictOptions.top) -> PredictOptions:
         scope = {
             "within": self.within,
             "exclude": self.exclude,
             "within_column": self.within_column,
         }
-        return Request(top, **scope, rules=self.read(pipeline))  # type: ignore[arg-type]
+        return PredictOptions(top, **scope, rules=self.read(pipeline))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -213,7 +213,7 @@ class AnswerFlags(SearchFlags):
         int | None, flag(metavar="N", help="The most labels for one document.", panel=_ANSWERS)
     ] = None
 
-    def request(self, pipeline: Pipeline, top: int = Request.top) -> Request:
+    def request(self, pipeline: Pipeline, top: int = PredictOptions.top) -> PredictOptions:
         asked = {
             "max_labels": self.max_labels,
             "precision": self.precision,
@@ -247,16 +247,16 @@ class DocumentFlags:
         str | None, _of_documents(metavar="TEXT", help="Between labels in one cell. Default: |")
     ] = None
 
-    def reading(self, remembered: Columns) -> Reading:
+    def reading(self, remembered: Columns) -> ReadOptions:
         columns = remembered.overridden(
             text=self.text, id=self.id, label_separator=self.label_separator
         )
         file = self.format, self.encoding, self.sheet
-        return Reading(columns, False, *file, not self.text, id_remembered=not self.id)
+        return ReadOptions(columns, False, *file, not self.text, id_remembered=not self.id)
 
-    def reading_for(self, pipeline: Pipeline, request: Request) -> Reading:
+    def reading_for(self, pipeline: Pipeline, request: PredictOptions) -> ReadOptions:
         reading = against(self.reading(pipeline.training.columns), pipeline.taxonomy)
-        return dataclasses.replace(reading, side=request.side)
+        return dataclasses.replace(reading, extra_columns=request.extra_columns)
 
 
 @dataclass(frozen=True)
@@ -287,7 +287,7 @@ class LabelledFlags(DocumentFlags):
         ),
     ] = None
 
-    def reading(self, remembered: Columns) -> Reading:
+    def reading(self, remembered: Columns) -> ReadOptions:
         plain = super().reading(remembered)
         names = ("label", "level", "path_separator", "merge_duplicates", "weight", "group")
         columns = plain.columns.overridden(**{name: getattr(self, name) for name in names})
@@ -307,5 +307,5 @@ class TrainingRowFlags(LabelledFlags):
         _of_documents(metavar="COLUMN", help="A category or number beside the text. Repeatable."),
     ] = None
 
-    def reading(self, remembered: Columns) -> Reading:
+    def reading(self, remembered: Columns) -> ReadOptions:
         return super().reading(remembered.overridden(field=list(dict.fromkeys(self.field or ()))))

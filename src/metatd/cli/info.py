@@ -2,7 +2,7 @@
 
 from metatd.cli.console import say, say_json, say_table
 from metatd.cli.flags import Json, ModelArgument
-from metatd.model.describing import describe
+from metatd.model.info import describe
 from metatd.storage.file import identity_of
 from metatd.storage.file import read as read_model
 

@@ -7,8 +7,8 @@ import typer
 from metatd.cli.flags import DocumentFlags, TableOutputFlags, flag
 from metatd.io.outputs import Output
 from metatd.review import merging
-from metatd.review.code_list import CodeList
 from metatd.storage import file
+from metatd.storage.code_list import CodeList
 
 
 def merge(
@@ -35,6 +35,6 @@ def merge(
         columns, code_list = merging.last_columns(ledger), None
     else:
         pipeline = file.read(model).pipeline
-        columns = pipeline.training.columns.changed(field=())
+        columns = pipeline.training.columns.replace(field=())
         code_list = CodeList.of(pipeline.taxonomy, columns)
     output.write(merging.merge(coded, documents.reading(columns), ledger, code_list, accept_rest))

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from metatd.analysis import editions
 from metatd.cli.console import say_json, say_summary
 from metatd.cli.flags import (
     DataArguments,
@@ -22,15 +23,14 @@ from metatd.cli.training_flags import (
 from metatd.core.jobs.choice import executor_for
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
-from metatd.io.frames import CodedRows
+from metatd.io.frames import LabelledTable
 from metatd.io.outputs import Output
-from metatd.labelling.rows import documents_in
-from metatd.model.request import check_precision
-from metatd.office import editions
+from metatd.labels.filters import documents_in
+from metatd.model.predict_options import check_precision
 from metatd.report.page import Report
-from metatd.training.inputs import Inputs
+from metatd.training.earlier_model import EarlierModel
 from metatd.training.options import Options
-from metatd.training.precedent import Precedent
+from metatd.training.provenance import Provenance
 
 
 def migrate(
@@ -68,13 +68,13 @@ def migrate(
     )
     check_precision(precision)
     reading = documents.reading(Columns())
-    labeller = classes.labeller(columns := reading.columns)
-    between = change.editions(labeller.given) or editions.editions_of(labeller.given, None, None)
-    labeller = labeller.with_uncodable(options.uncodable)
-    index = Precedent().index_from(entries.index, entries.hints, columns, labeller, Inputs())
-    index = index and Documents.join(labeller.resolve([index]))
-    done = Documents.join(labeller.resolve(documents_in([coded], reading))) if coded else None
-    rows = CodedRows.read(tuple(data), reading)
+    resolver = classes.resolver(columns := reading.columns)
+    between = change.editions(resolver.given) or editions.editions_of(resolver.given, None, None)
+    resolver = resolver.with_uncodable(options.uncodable)
+    index = EarlierModel().index_from(entries.index, entries.hints, columns, resolver, Provenance())
+    index = index and Documents.join(resolver.resolve([index]))
+    done = Documents.join(resolver.resolve(documents_in([coded], reading))) if coded else None
+    rows = LabelledTable.read(tuple(data), reading)
     with executor_for(threads) as executor:
         result = editions.migrate(
             rows.documents, between, columns, options, executor, index, done, precision

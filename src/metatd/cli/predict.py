@@ -1,6 +1,5 @@
 """`metatd predict`."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -19,26 +18,27 @@ from metatd.cli.flags import (
     Threads,
     flag,
 )
-from metatd.core.errors import InputError, counted
+from metatd.core.errors import InputError
 from metatd.core.jobs.choice import executor_for
 from metatd.core.jobs.executor import Executor
 from metatd.core.jobs.progress import progress
+from metatd.core.messages import get_logger, plural
 from metatd.data.documents import Content, Documents
 from metatd.io.documents.formats import open_documents
-from metatd.io.documents.reading import DocumentFile, Reading
+from metatd.io.documents.reading import DocumentFile, ReadOptions
 from metatd.io.files import STANDARD_STREAM, files_in
 from metatd.io.outputs import Output, check_output
 from metatd.io.tables.table import Chunk
 from metatd.io.writers import WORKSHEET_ROWS, table_format
 from metatd.io.writers import output as open_output
-from metatd.model.answering import Answerer
+from metatd.model.predict_options import PredictOptions
 from metatd.model.predictions import Prediction, predictions_of, verdict_fields
-from metatd.model.request import Request
+from metatd.model.predictor import Predictor
 from metatd.model.results import OUTPUT_FORMATS, Results
 from metatd.storage.file import read as read_model
-from metatd.training.inputs import refuse_if_trained_on
+from metatd.training.provenance import refuse_if_trained_on
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 _SUGGESTIONS_AT_ONCE = 2**18
 
@@ -80,10 +80,12 @@ def predict(
     pipeline = read_model(model, embeddings).pipeline
     if output is not None and not overwrite:  # An earlier output may have been trained on since.
         refuse_if_trained_on(pipeline, [output], "Choose another name, or add --overwrite.")
-    request = asked.request(pipeline, Request.top if top is None else top)
+    request = asked.request(pipeline, PredictOptions.top if top is None else top)
     if format != "jsonl":
         request = replace(request, top=max(top or 0, 1))
-    answerer = Answerer(pipeline, request)  # Refuses what cannot be met before anything is written.
+    predictor = Predictor(
+        pipeline, request
+    )  # Refuses what cannot be met before anything is written.
     reading = documents.reading_for(pipeline, request)
     source = (
         _open_for_worksheet(data, reading) if format == "xlsx" else open_documents(data, reading)
@@ -95,7 +97,7 @@ def predict(
     shown = min(top or 0, len(pipeline.taxonomy))
     with executor_for(threads, scheduler) as executor, open_output(output) as file:
         parts = _in_parts(source.batches, min(request.top, len(pipeline.taxonomy)))
-        batches = _predictions(answerer, parts, executor, output is not None)
+        batches = _predictions(predictor, parts, executor, output is not None)
         results = Results(
             table,
             batches,
@@ -104,12 +106,12 @@ def predict(
             shown,
             columns.label_separator,
             verdict_fields(pipeline, request),
-            side_columns=list(dict(request.side)),
+            side_columns=list(dict(request.extra_columns)),
         )
         results.write(file, format)
 
 
-def _open_for_worksheet(path: str, reading: Reading) -> DocumentFile:
+def _open_for_worksheet(path: str, reading: ReadOptions) -> DocumentFile:
     """Counts the rows first, so that too many are refused before any work is done."""
     source, rows, kept = open_documents(path, reading), 0, []
     rereadable = Path(path).is_file()
@@ -133,21 +135,21 @@ def _in_parts(
         for start in range(0, len(documents), size):
             rows = slice(start, min(start + size, len(documents)))
             part = Chunk(chunk.rows[rows], [column[rows] for column in chunk.columns])
-            yield documents.content.section(rows.start, rows.stop), part
+            yield documents.content.slice_rows(rows.start, rows.stop), part
 
 
 def _predictions(
-    answerer: Answerer,
+    predictor: Predictor,
     contents: Iterable[tuple[Content, Chunk]],
     executor: Executor,
     shows_progress: bool,
 ) -> Iterator[tuple[Chunk, list[Prediction]]]:
     statuses = Counter[str | None]()
     with progress("Predicting" if shows_progress else "") as advance:
-        for chunk, answers in answerer.answer_each(contents, executor):
-            yield chunk, (predictions := predictions_of(answers, answerer))
+        for chunk, answers in predictor.answer_each(contents, executor):
+            yield chunk, (predictions := predictions_of(answers, predictor))
             statuses.update(prediction.status for prediction in predictions)
             advance(len(chunk.rows))
-    if answerer.request.precision is not None and statuses:
+    if predictor.request.precision is not None and statuses:
         shown = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
-        log.info(f"Answered {counted(statuses.total(), 'row')}: {shown}.")
+        log.info(f"Answered {plural(statuses.total(), 'row')}: {shown}.")

@@ -1,6 +1,5 @@
 """`metatd serve`."""
 
-import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -8,11 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from metatd.cli.flags import DocumentFlags, EncoderPlace, RuleFlags, files_argument, flag
-from metatd.core.errors import InputError, WorkerError, quote
+from metatd.core.errors import InputError, WorkerError
+from metatd.core.messages import get_logger, quote
 from metatd.review.ordering import ORDERS
-from metatd.service import launch
+from metatd.server import launch
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 def _of_review(metavar: str, help: str, choices: Iterable[str] = ()) -> Any:

@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+from metatd.analysis.totals import rows_to_count
+from metatd.analysis.totals import totals as totals_of
 from metatd.cli.flags import (
     DataArguments,
     EncoderPlace,
@@ -15,13 +17,11 @@ from metatd.cli.flags import (
 )
 from metatd.core.jobs.choice import executor_for
 from metatd.io.outputs import Output
-from metatd.io.writers import Sheet
-from metatd.labelling.rows import documents_in
-from metatd.office.totals import rows_to_count
-from metatd.office.totals import totals as totals_of
+from metatd.io.writers import OutputTable
+from metatd.labels.filters import documents_in
 from metatd.report.page import Report
 from metatd.storage import file
-from metatd.training.inputs import refuse_if_trained_on
+from metatd.training.provenance import refuse_if_trained_on
 
 
 def totals(
@@ -57,6 +57,6 @@ def totals(
     coded = documents_in([sample], reading) if sample else None
     with executor_for(threads) as executor:
         result = totals_of(pipeline, rows, coded, depth, request, executor)
-    output.write(Sheet.of_records(result.classes))
+    output.write(OutputTable.of_records(result.classes))
     if page:
         page.write_totals(result)

@@ -1,10 +1,17 @@
 """`metatd train`."""
 
-import logging
 import time
 from pathlib import Path
 from typing import Annotated
 
+from metatd.api.retraining import (
+    RowSource,
+    TrainingSources,
+    check_same_meanings,
+    with_earlier_sources,
+    without_inputs,
+)
+from metatd.api.training_job import Training
 from metatd.cli.flags import (
     LARGE_RUNS,
     Like,
@@ -24,24 +31,16 @@ from metatd.cli.training_flags import (
     TaxonomyFlags,
     given_options,
 )
-from metatd.core.errors import counted
 from metatd.core.jobs.choice import executor_for
+from metatd.core.messages import get_logger, plural
 from metatd.io.outputs import Output, check_output
-from metatd.labelling.rows import against
-from metatd.model.describing import describe
-from metatd.office.retraining import (
-    RowSource,
-    TrainingSources,
-    check_same_meanings,
-    with_earlier_sources,
-    without_inputs,
-)
-from metatd.office.training import Training
+from metatd.labels.filters import against
+from metatd.model.info import describe
 from metatd.storage import file
-from metatd.training.inputs import Inputs
-from metatd.training.precedent import Precedent
+from metatd.training.earlier_model import EarlierModel
+from metatd.training.provenance import Provenance
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 def train(
@@ -88,34 +87,34 @@ def train(
     )
     other_files = [*classes.files, entries.index]
     check_output(output, Output.MODEL, [*sources.paths(), *other_files], overwrite)
-    earlier = Precedent() if like is None else Precedent.of(file.read(like).pipeline)
+    earlier = EarlierModel() if like is None else EarlierModel.of(file.read(like).pipeline)
     earlier = without_inputs(earlier, forget or ())
     options = earlier.options.overridden(given_options(settings))
     reading = documents.reading(earlier.columns)
-    labeller, drafts = classes.read(reading.columns, earlier)
-    labeller = labeller.with_uncodable(options.uncodable)
-    reading = against(reading, labeller.given)
+    resolver, drafts = classes.read(reading.columns, earlier)
+    resolver = resolver.with_uncodable(options.uncodable)
+    reading = against(reading, resolver.given)
     if like is not None:
-        check_same_meanings(earlier, labeller.given, sources, entries.index is not None)
+        check_same_meanings(earlier, resolver.given, sources, entries.index is not None)
         sources = with_earlier_sources(sources, earlier, [Path(), Path(like).parent])
         check_output(output, Output.MODEL, sources.paths(), overwrite)
 
-    inputs = Inputs()
-    if drafts and labeller.given:
+    inputs = Provenance()
+    if drafts and resolver.given:
         for path, draft in zip(classes.files, drafts, strict=True):
-            inputs.add_taxonomy(labeller.given, path, draft.classes)
-    elif labeller.given:
+            inputs.add_taxonomy(resolver.given, path, draft.classes)
+    elif resolver.given:
         inputs += earlier.inputs_of("taxonomy")
-    index = earlier.index_from(entries.index, entries.hints, reading.columns, labeller, inputs)
+    index = earlier.index_from(entries.index, entries.hints, reading.columns, resolver, inputs)
     with executor_for(threads, scheduler, checkpoint) as executor:
-        pipeline = Training(sources, reading, labeller, options, index, earlier, inputs).run(
+        pipeline = Training(sources, reading, resolver, options, index, earlier, inputs).run(
             executor
         )
     file.write(pipeline, output)
     facts = describe(pipeline, file.FORMAT)
     log.info(
-        f"Wrote {output}: {facts['method']}, {counted(facts['documents'], 'document')}, "
-        + (f"{counted(len(index), 'index entry', 'index entries')}, " if index else "")
-        + f"{counted(facts['known_classes'], 'class', 'classes')}, "
+        f"Wrote {output}: {facts['method']}, {plural(facts['documents'], 'document')}, "
+        + (f"{plural(len(index), 'index entry', 'index entries')}, " if index else "")
+        + f"{plural(facts['known_classes'], 'class', 'classes')}, "
         f"{time.perf_counter() - start:.1f} s."
     )

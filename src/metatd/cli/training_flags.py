@@ -5,19 +5,19 @@ from dataclasses import dataclass, make_dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
+from metatd.analysis.editions import Editions, editions_of
 from metatd.cli.flags import flag
 from metatd.core.errors import InputError
 from metatd.data.columns import Columns
 from metatd.data.taxonomy import Taxonomy
-from metatd.io.taxonomies.draft import LAYOUTS, Draft, Hints
+from metatd.io.taxonomies.draft import LAYOUTS, Draft, TaxonomyOptions
 from metatd.io.taxonomies.reading import read_sources
-from metatd.labelling.concordances import ConcordanceHints
-from metatd.labelling.index_entries import IndexHints
-from metatd.labelling.labeller import Labeller
-from metatd.office.editions import Editions, editions_of
+from metatd.labels.concordances import ConcordanceOptions
+from metatd.labels.index_entries import IndexOptions
+from metatd.labels.resolver import LabelResolver
 from metatd.training.declaring import Option
+from metatd.training.earlier_model import EarlierModel
 from metatd.training.options import OPTIONS
-from metatd.training.precedent import Precedent
 
 _METHOD = "Method"
 _of_taxonomy = partial(flag, panel="Taxonomy file")
@@ -73,14 +73,14 @@ class TaxonomyFlags:
     def files(self) -> list[str]:
         return list(dict.fromkeys(self.taxonomy or ()))
 
-    def labeller(self, columns: Columns) -> Labeller:
+    def resolver(self, columns: Columns) -> LabelResolver:
         return self.read(columns)[0]
 
     def read(
-        self, columns: Columns, earlier: Precedent | None = None
-    ) -> tuple[Labeller, list[Draft]]:
+        self, columns: Columns, earlier: EarlierModel | None = None
+    ) -> tuple[LabelResolver, list[Draft]]:
         """With how each file was read."""
-        earlier = earlier or Precedent()
+        earlier = earlier or EarlierModel()
         policy = self.unknown_labels or earlier.unknown_labels
         flags = vars(self).items()
         hints = {
@@ -91,11 +91,11 @@ class TaxonomyFlags:
             if hints and hints != {"layout": "prefix"}:
                 raise InputError(f"--taxonomy-{next(iter(hints))} needs a --taxonomy file.")
             known = None if hints else earlier.taxonomy
-            return Labeller(known, policy, separator, bool(hints) or earlier.by_prefix), []
+            return LabelResolver(known, policy, separator, bool(hints) or earlier.by_prefix), []
         taxonomy, drafts = read_sources(
-            self.files, Hints(path_separator=separator, **hints), self.break_cycles
+            self.files, TaxonomyOptions(path_separator=separator, **hints), self.break_cycles
         )
-        return Labeller(taxonomy, policy, separator), drafts
+        return LabelResolver(taxonomy, policy, separator), drafts
 
 
 @dataclass(frozen=True)
@@ -111,9 +111,11 @@ class IndexFlags:
     index_encoding: Annotated[str | None, _of_index(metavar="NAME", help="Default: UTF-8.")] = None
 
     @property
-    def hints(self) -> IndexHints:
-        hints = IndexHints(self.index_text, self.index_label, self.index_sheet, self.index_encoding)
-        if self.index is None and hints != IndexHints():
+    def hints(self) -> IndexOptions:
+        hints = IndexOptions(
+            self.index_text, self.index_label, self.index_sheet, self.index_encoding
+        )
+        if self.index is None and hints != IndexOptions():
             raise InputError("The flags that describe an index need an --index file.")
         return hints
 
@@ -145,8 +147,8 @@ class EditionFlags:
         return [self.concordance, self.old_taxonomy]
 
     @property
-    def hints(self) -> ConcordanceHints:
-        return ConcordanceHints(
+    def hints(self) -> ConcordanceOptions:
+        return ConcordanceOptions(
             old=self.concordance_old,
             new=self.concordance_new,
             sheet=self.concordance_sheet,

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from metatd.core.errors import InputError, some
-from metatd.core.parts import Part, ensure
+from metatd.core.component import Component, ensure
+from metatd.core.errors import InputError
+from metatd.core.messages import quote_list
 
 
-class Columns(Part):
+class Columns(Component):
     text: tuple[str, ...] = ("text",)
     label: tuple[str, ...] = ("label",)
     level: tuple[str, ...] = ()  # In place of `label`.
@@ -25,7 +26,9 @@ class Columns(Part):
         if self.path_separator == "":
             raise InputError("The path separator cannot be empty.")
         if clash := {*self.label, *self.level} & {*self.field, self.weight}:
-            raise InputError(f"The column {some(clash)} holds the labels, and can be nothing else.")
+            raise InputError(
+                f"The column {quote_list(clash)} holds the labels, and can be nothing else."
+            )
 
     def needed(self, labelled: bool) -> tuple[str, ...]:
         return self.text + (self.level or self.label) if labelled else self.text
@@ -33,7 +36,7 @@ class Columns(Part):
     def restored(self, stored: Mapping[str, Any]) -> "Columns":
         """With fields that have been through JSON, which has lists for tuples."""
         fields = {name: tuple(x) if isinstance(x, list) else x for name, x in stored.items()}
-        return self.changed(**fields)
+        return self.replace(**fields)
 
     def overridden(self, **given: Any) -> "Columns":
         changes = {
@@ -45,4 +48,4 @@ class Columns(Part):
             raise InputError("Choose between --label and --level.")
         if changes.get("path_separator") == self.label_separator:
             changes.setdefault("label_separator", "")
-        return self.changed(**changes)
+        return self.replace(**changes)

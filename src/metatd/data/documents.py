@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Integers, Rows
 from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
+from metatd.core.ndarrays import Bools, Integers
+from metatd.core.sparse import CsrMatrix
 
 BATCH_SIZE = 4096
 BATCH_BYTES = 2**25  # About: a character counts as one. Only long rows reach it.
@@ -60,7 +61,7 @@ ABSENT = Absent()
 class Texts:
     columns: tuple[tuple[str, ...], ...]
     # By name, other cells of the same rows: fields, and what a rule or a search looks at.
-    side: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    extra_columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -68,19 +69,23 @@ class Texts:
     @classmethod
     def join(cls, parts: Sequence["Texts"]) -> "Texts":
         pieces = zip(*(part.columns for part in parts), strict=True)
-        names = dict.fromkeys(name for part in parts for name in part.side)
-        side = {name: tuple(chain(*(part.beside(name) for part in parts))) for name in names}
-        return cls(tuple(tuple(chain(*column)) for column in pieces), side)
+        names = dict.fromkeys(name for part in parts for name in part.extra_columns)
+        extra_columns = {
+            name: tuple(chain(*(part.extra_column(name) for part in parts))) for name in names
+        }
+        return cls(tuple(tuple(chain(*column)) for column in pieces), extra_columns)
 
-    def beside(self, name: str) -> tuple[str, ...]:
-        """A column of `side`. One that is not there is empty."""
-        return self.side.get(name) or (ABSENT,) * len(self)
+    def extra_column(self, name: str) -> tuple[str, ...]:
+        """A column of `extra_columns`. One that is not there is empty."""
+        return self.extra_columns.get(name) or (ABSENT,) * len(self)
 
     def came_without(self, names: Iterable[str]) -> Bools:
         """By row: whether it lacks any of these columns. An empty cell is no lack."""
         lacking = np.zeros(len(self), bool)
         for name in names:
-            lacking |= np.array([isinstance(cell, Absent) for cell in self.beside(name)], bool)
+            lacking |= np.array(
+                [isinstance(cell, Absent) for cell in self.extra_column(name)], bool
+            )
         return lacking
 
     @cached_property
@@ -93,14 +98,19 @@ class Texts:
         vars(alone)["normal"] = (self.normal[number],)
         return alone
 
-    def section(self, start: int, stop: int) -> "Texts":
-        side = {name: cells[start:stop] for name, cells in self.side.items()}
-        return Texts(tuple(column[start:stop] for column in self.columns), side)
+    def slice_rows(self, start: int, stop: int) -> "Texts":
+        extra_columns = {name: cells[start:stop] for name, cells in self.extra_columns.items()}
+        return Texts(tuple(column[start:stop] for column in self.columns), extra_columns)
 
     def take(self, rows: Integers) -> "Texts":
         chosen = rows.tolist()
-        side = {name: tuple([cells[row] for row in chosen]) for name, cells in self.side.items()}
-        return Texts(tuple(tuple([cells[row] for row in chosen]) for cells in self.columns), side)
+        extra_columns = {
+            name: tuple([cells[row] for row in chosen])
+            for name, cells in self.extra_columns.items()
+        }
+        return Texts(
+            tuple(tuple([cells[row] for row in chosen]) for cells in self.columns), extra_columns
+        )
 
     def check_lengths(self, origin: str, rows: Sequence[int]) -> None:
         for column in self.columns:
@@ -111,13 +121,13 @@ class Texts:
                     f"the limit is {MAX_TEXT:,}."
                 )
 
-    def in_columns(self, count: int, lead: int = 0) -> "Texts":
-        """Texts with another number of columns go whole into the `lead` one."""
+    def in_columns(self, count: int, title_column: int = 0) -> "Texts":
+        """Texts with another number of columns go whole into the `title_column` one."""
         if len(self.columns) == count:
             return self
         empty = ("",) * len(self)
-        columns = (self.joined() if column == lead else empty for column in range(count))
-        return Texts(tuple(columns), self.side)
+        columns = (self.joined() if column == title_column else empty for column in range(count))
+        return Texts(tuple(columns), self.extra_columns)
 
     def joined(self) -> tuple[str, ...]:
         if len(self.columns) == 1:
@@ -125,7 +135,17 @@ class Texts:
         return tuple(" ".join(filter(None, cells)) for cells in zip(*self.columns, strict=True))
 
 
-Content = Texts | Rows
+Content = Texts | CsrMatrix
+
+
+def texts_of(content: Content | None) -> Texts | None:
+    """The one place that tells texts from a matrix of numbered features."""
+    return content if isinstance(content, Texts) else None
+
+
+def joined_texts(content: Content) -> tuple[str, ...]:
+    texts = texts_of(content)
+    return ("",) * len(content) if texts is None else texts.joined()
 
 
 def excerpt(text: str) -> str:
@@ -151,13 +171,28 @@ class Documents:
     def __len__(self) -> int:
         return len(self.content)
 
+    @property
+    def texts(self) -> Texts | None:
+        """None if the documents are numbered features."""
+        return texts_of(self.content)
+
+    def require_texts(self, purpose: str) -> Texts:
+        """`purpose` is what needs them, as the subject of a sentence."""
+        if (texts := self.texts) is None:
+            raise InputError(f"{purpose} needs text, and {self.origin} holds numbered features.")
+        return texts
+
+    def joined_texts(self) -> tuple[str, ...]:
+        """One text for each row. It is empty for numbered features."""
+        return joined_texts(self.content)
+
     @classmethod
     def join(cls, batches: Iterable["Documents"]) -> "Documents":
         parts = list(batches)
         if not parts:
             raise InputError("There are no labelled documents.")
         texts = [part.content for part in parts if isinstance(part.content, Texts)]
-        vectors = [part.content for part in parts if isinstance(part.content, Rows)]
+        vectors = [part.content for part in parts if isinstance(part.content, CsrMatrix)]
         if texts and vectors:
             raise InputError("Some of the files hold text, and others numbered features.")
 
@@ -167,7 +202,7 @@ class Documents:
             return [x for part in parts for x in getattr(part, name) or [blank] * len(part)]
 
         return cls(
-            Texts.join(texts) if texts else Rows.stack(vectors),
+            Texts.join(texts) if texts else CsrMatrix.stack(vectors),
             [labels for part in parts for labels in part.labels],
             parts[0].origin,
             [row for part in parts for row in part.rows],
@@ -185,7 +220,7 @@ class Documents:
     def identities(self) -> Iterable[object]:
         if isinstance(content := self.content, Texts):
             return map(identity, content.joined())
-        rows = (content.section(row, row + 1) for row in range(len(content)))
+        rows = (content.slice_rows(row, row + 1) for row in range(len(content)))
         return (row.indices.tobytes() + row.values.tobytes() for row in rows)
 
     def take(self, places: Integers) -> "Documents":
@@ -204,4 +239,4 @@ class Documents:
         else:
             sizes = 8 * self.content.sizes.astype(np.int64)  # A feature's number and its value.
         for rows in batch_slices(sizes, size):
-            yield self._with(self.content.section(rows.start, rows.stop), itemgetter(rows))
+            yield self._with(self.content.slice_rows(rows.start, rows.stop), itemgetter(rows))

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from metatd.core.arrays import Lists
 from metatd.core.caching import cached_property
-from metatd.core.errors import InputError, quote
-from metatd.core.parts import Part, ensure
+from metatd.core.component import Component, ensure
+from metatd.core.errors import InputError
+from metatd.core.messages import quote
+from metatd.core.sparse import CsrPattern
 
 MAX_DEPTH = 200
 MAX_NODES = 2_000_000
@@ -28,7 +29,7 @@ class Entry:
     replaced_by: list[str] | None = None  # A list, even an empty one, marks it as deprecated.
 
 
-class Taxonomy(Part):
+class Taxonomy(Component):
     """Classes and their hierarchy. `metatd.read_taxonomy` makes one.
 
     Its public members are `ids`, `name`, `parents`, `children`, `uri`, `notation`,
@@ -41,7 +42,7 @@ class Taxonomy(Part):
     synonyms: tuple[str, ...]
     notes: tuple[str, ...]
     uris: tuple[str, ...]
-    links: Lists
+    links: CsrPattern
     language: str = ""  # Of `names`, where the source states it.
     # These hold a line for each class in one string, so that loading makes no object for each.
     notations: str = ""
@@ -49,13 +50,13 @@ class Taxonomy(Part):
     translations: tuple[str, ...] = ()
     # Deprecated concepts stand apart from the classes, where no method can suggest them.
     deprecated: "Taxonomy | None" = None
-    replacements: Lists | None = None  # For each of those, the classes that took its place.
+    replacements: CsrPattern | None = None  # For each of those, the classes that took its place.
 
     def __post_init__(self) -> None:
         sizes = {len(self.names), len(self.synonyms), len(self.notes), len(self.uris)}
         ensure(sizes == {len(self.ids)}, "the taxonomy's columns differ")
         self.links.check(len(self), len(self))
-        ensure(np.all(self.links.indices < self.links.owners()), "a class precedes its parent")
+        ensure(np.all(self.links.indices < self.links.row_numbers()), "a class precedes its parent")
         ensure(len(self.languages) == len(self.translations), "a language has no names")
         for lines in filter(None, (self.notations, *self.translations)):
             ensure(lines.count("\n") + 1 == len(self), "the taxonomy's columns differ")
@@ -211,7 +212,9 @@ def build_taxonomy(entries: Mapping[str, Entry], language: str = "") -> Taxonomy
     deprecated = _build({id: replace(entry, parents=[]) for id, entry in gone.items()}, language)
     successors = (in_use([id], lambda entry: entry.replaced_by or []) for id in deprecated.ids)
     numbers = [sorted(map(taxonomy.number, ids)) for ids in successors]
-    return taxonomy.changed(deprecated=deprecated, replacements=Lists.of(numbers, len(taxonomy)))
+    return taxonomy.replace(
+        deprecated=deprecated, replacements=CsrPattern.of(numbers, len(taxonomy))
+    )
 
 
 def _build(entries: Mapping[str, Entry], language: str) -> Taxonomy:
@@ -229,7 +232,9 @@ def _build(entries: Mapping[str, Entry], language: str) -> Taxonomy:
         tuple("\n".join(dict.fromkeys(entry.synonyms)) for entry in ordered),
         tuple("\n".join(dict.fromkeys(entry.notes)) for entry in ordered),
         tuple(entry.uri for entry in ordered),
-        Lists.of([sorted({numbers[id] for id in entry.parents}) for entry in ordered], len(ids)),
+        CsrPattern.of(
+            [sorted({numbers[id] for id in entry.parents}) for entry in ordered], len(ids)
+        ),
         language,
         lines([entry.notation for entry in ordered]),
         tuple(languages),

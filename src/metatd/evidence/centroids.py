@@ -5,9 +5,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from metatd.core.component import ensure
 from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
-from metatd.core.parts import ensure
 from metatd.evidence.interface import (
     Evidence,
     Findings,
@@ -33,9 +33,9 @@ class Centroids(Evidence):
     @classmethod
     def learn(cls, data: TrainingData) -> Self:
         rows = np.concatenate([data.documents, data.names])
-        vectors = data.damped
+        vectors = data.sqrt_tf
         if data.weights is not None:
-            vectors = vectors.with_values(vectors.values * vectors.spread(data.weights))
+            vectors = vectors.with_values(vectors.values * vectors.per_entry(data.weights))
         centroids = class_centroids(vectors, data.labels, rows, _TERMS, Executor(1))
         groups = data.featurizer.groups
         return cls(
@@ -56,12 +56,12 @@ class Centroids(Evidence):
         by_group = [f"centroid cosine in term group {g}" for g in range(self.group_count)]
         return names_with_context("centroid cosine", "text found in the class") + by_group
 
-    def examine(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> Findings:
         found = native.centroid_findings(
-            query.damped.matrix, self.centroids.kernel, self.groups, self.group_count
+            query.sqrt_tf.matrix, self.centroids.kernel, self.groups, self.group_count
         )
         if self.postings is None:
             return Findings([found])
         return Findings(
-            [found], [nearest(query.damped, self.postings, self.proposals, query.allowed)]
+            [found], [nearest(query.sqrt_tf, self.postings, self.proposals, query.allowed)]
         )

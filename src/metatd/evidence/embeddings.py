@@ -4,14 +4,15 @@ from typing import Self
 
 import numpy as np
 
-from metatd.core.arrays import MAXIMUM, Bools, Floats, Indices, Lists, Rows
 from metatd.core.caching import cached_property
+from metatd.core.component import ensure
 from metatd.core.errors import ModelFileError
 from metatd.core.kernels import native
-from metatd.core.parts import ensure
+from metatd.core.ndarrays import Bools, Floats, Indices
+from metatd.core.sparse import MAXIMUM, CsrMatrix, CsrPattern
 from metatd.data.documents import Texts
+from metatd.encoders.encoder import Encoded, Encoder, unit_rows
 from metatd.evidence.interface import (
-    Encoded,
     Evidence,
     Findings,
     Signals,
@@ -21,7 +22,6 @@ from metatd.evidence.interface import (
     with_context,
 )
 from metatd.evidence.votes import Votes
-from metatd.features.encoder import Encoder, unit_rows
 from metatd.features.vectors import Vectors
 from metatd.tree.candidates import Query
 
@@ -30,17 +30,17 @@ _POWER = 12
 _COSINES_AT_ONCE = 2**22
 
 
-def _nearest(vectors: Floats, items: Floats, count: int, allowed: Bools | None) -> Rows:
+def _nearest(vectors: Floats, items: Floats, count: int, allowed: Bools | None) -> CsrMatrix:
     count, parts = min(count, len(items)), []
     for some in np.array_split(vectors, 1 + len(vectors) * len(items) // _COSINES_AT_ONCE):
         cosines = some @ items.T if allowed is None else (some @ items.T) * allowed
         best = np.argpartition(cosines, -count, axis=1)[:, -count:]
         values = np.take_along_axis(cosines, best, axis=1).ravel()
-        found = Rows(
+        found = CsrMatrix(
             np.arange(len(some) + 1) * count, best.astype(np.int32).ravel(), len(items), values
         )
         parts.append(found.where(values > 0).ranked())
-    return Rows.stack(parts)
+    return CsrMatrix.stack(parts)
 
 
 class Embeddings(Evidence):
@@ -52,7 +52,7 @@ class Embeddings(Evidence):
     votes: Votes
     proposals: int = 10
     wordings: Vectors | None = None  # Each name, synonym and note by itself.
-    class_wordings: Lists | None = None
+    class_wordings: CsrPattern | None = None
     learnt: Vectors | None = None  # By class, if they were learnt with the encoder.
 
     @classmethod
@@ -124,7 +124,7 @@ class Embeddings(Evidence):
     @cached_property
     def _wording_classes(self) -> Indices:
         assert self.class_wordings
-        return self.class_wordings.owners()[np.argsort(self.class_wordings.indices)].astype(
+        return self.class_wordings.row_numbers()[np.argsort(self.class_wordings.indices)].astype(
             np.int32
         )
 
@@ -134,7 +134,7 @@ class Embeddings(Evidence):
         assert isinstance(query.content, Texts)
         return self.encoder.encode(query.content.joined())
 
-    def examine(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> Findings:
         vectors, count, allowed = self._encoded(query), self.proposals, query.allowed
         if vectors.shape[1] != self.dimensions:
             raise ModelFileError("The model is damaged: its embeddings do not fit its encoder.")
@@ -150,18 +150,18 @@ class Embeddings(Evidence):
             near = self.wordings.nearest(
                 vectors, count, None if allowed is None else allowed[classes]
             )
-            found.append(Rows(near.offsets, classes[near.indices], len(names), near.values))
+            found.append(CsrMatrix(near.offsets, classes[near.indices], len(names), near.values))
         if self.learnt:
             found.append(self.learnt.nearest(vectors, count, allowed))
 
-        def signals(candidates: Rows) -> Signals:
+        def signals(candidates: CsrMatrix) -> Signals:
             cosines = {}
             for name, items in (("centroid cosine", centroids), ("name cosine", names)):
                 each = [items[candidates[row]] @ vector for row, vector in enumerate(vectors)]
                 cosines[name] = np.concatenate([np.zeros(0, np.float32), *each])
             if self.wordings and self.class_wordings:
                 own = self.class_wordings.take(candidates.indices)
-                pairs = Lists(own.offsets[candidates.offsets], own.indices, own.width)
+                pairs = CsrPattern(own.offsets[candidates.offsets], own.indices, own.width)
                 cosines["nearest name"] = own.reduce(self.wordings.dots(vectors, pairs), MAXIMUM)
             if self.learnt:
                 cosines["class cosine"] = self.learnt.dots(vectors, candidates)

@@ -4,11 +4,12 @@ from typing import Self
 
 import numpy as np
 
-from metatd.core.arrays import MAXIMUM, Floats, Hashes, Indices, Lists, Offsets, Rows
 from metatd.core.caching import cached_property
+from metatd.core.component import Component, ensure
 from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
-from metatd.core.parts import Part, ensure
+from metatd.core.ndarrays import Floats, Hashes, Indices, Offsets
+from metatd.core.sparse import MAXIMUM, CsrMatrix, CsrPattern
 from metatd.data.documents import Texts
 from metatd.evidence.interface import Evidence, Findings, Signals, TrainingData, check_counts
 from metatd.evidence.postings import PackedRows, nearest, postings_of
@@ -23,13 +24,13 @@ _TERMS, _LONGEST_POSTINGS = 100, 100
 _SIGNALS = ("lift", "lift against the best", "lift at the top", "rows in the class", "rows in all")
 
 
-class FieldCounts(Part):
+class FieldCounts(Component):
     """By value of one field, how many rows lie at or below each class."""
 
     name: str
     values: Hashes  # Ascending. For a field that is read as a number there are none, but:
     bounds: Floats | None  # Between its ranges.
-    counts: Rows
+    counts: CsrMatrix
 
     @property
     def title(self) -> str:
@@ -65,7 +66,7 @@ class FieldCounts(Part):
 
 class Fields(Evidence):
     tables: tuple[FieldCounts, ...]
-    lineages: Lists  # By class: the root, and the way down to it by first parents.
+    lineages: CsrPattern  # By class: the root, and the way down to it by first parents.
     postings: PackedRows  # Of the classes' centroids.
     smoothing: float = 2.0  # A class starts with so many rows' worth of its parent's mix of values.
     shortlist: int = 100  # Of the classes most like the text, of which those that fit are proposed.
@@ -80,21 +81,21 @@ class Fields(Evidence):
         root, rows, paths = len(data.taxonomy), data.documents, list[list[int]]()
         for number, parents in enumerate(data.taxonomy.parent_lists):
             paths.append([*(paths[parents[0]] if parents else [root]), number])
-        lineages = Lists.of(paths, root + 1)
+        lineages = CsrPattern.of(paths, root + 1)
         under = data.weighed(rows).to_scipy() @ lineages.to_scipy()
 
         def counted(
             name: str, own: FieldValues, values: Hashes, bounds: Floats | None
         ) -> FieldCounts:
             height = 1 + (len(values) if bounds is None else len(bounds) + 1)
-            empty = Rows.from_scipy(csr_array((height, root + 1), dtype=np.float32))
+            empty = CsrMatrix.from_scipy(csr_array((height, root + 1), dtype=np.float32))
             field = FieldCounts(name, values, bounds, empty)
             places = field.places(own)
             cells = (places < height - 1).astype(np.float32), (places, np.arange(len(rows)))
             counts = csr_array(cells, shape=(height, len(rows))) @ under
             counts.eliminate_zeros()
             counts.sort_indices()
-            return field.changed(counts=Rows.from_scipy(counts))
+            return field.replace(counts=CsrMatrix.from_scipy(counts))
 
         fields = []
         for name, every in data.fields.items():
@@ -109,7 +110,7 @@ class Fields(Evidence):
                 bounds = np.quantile(numbers, np.arange(1, _RANGES) / _RANGES).astype(np.float32)
                 fields.append(counted(name, own, own.categories[:0], np.unique(bounds)))
         known = np.concatenate([rows, data.names])
-        centroids = class_centroids(data.damped, data.labels, known, _TERMS, Executor(1))
+        centroids = class_centroids(data.sqrt_tf, data.labels, known, _TERMS, Executor(1))
         return cls(tuple(fields), lineages, postings_of(centroids, _LONGEST_POSTINGS))
 
     def check_fits(self, features: int, classes: int) -> None:
@@ -142,33 +143,35 @@ class Fields(Evidence):
         own, top = (np.log(np.maximum(x / usual, 1e-4)) * known for x in (share, at_top))
         return own, top
 
-    def examine(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> Findings:
         assert isinstance(query.content, Texts)
-        places = [f.places(FieldValues.of(query.content.beside(f.name))) for f in self.tables]
-        near = nearest(query.damped, self.postings, self.shortlist, query.allowed)
+        places = [f.places(FieldValues.of(query.content.extra_column(f.name))) for f in self.tables]
+        near = nearest(query.sqrt_tf, self.postings, self.shortlist, query.allowed)
         fit = near.values**3
         for field, own in zip(self.tables, places, strict=True):
-            fit *= np.exp(self._lifts(field, near.spread(own), near.indices)[0] / len(self.tables))
+            fit *= np.exp(
+                self._lifts(field, near.per_entry(own), near.indices)[0] / len(self.tables)
+            )
         best = native.largest_entries(near.with_values(fit).matrix, self.proposals)
 
-        def signals(candidates: Rows) -> Signals:
+        def signals(candidates: CsrMatrix) -> Signals:
             found: Signals = {}
             for field, own in zip(self.tables, places, strict=True):
                 values, root = (
-                    candidates.spread(own),
+                    candidates.per_entry(own),
                     np.full(len(own), len(self.lineages), np.int32),
                 )
                 lift, at_top = self._lifts(field, values, candidates.indices)
                 columns = (
                     lift,
-                    lift - candidates.spread(candidates.reduce(lift, MAXIMUM)),
+                    lift - candidates.per_entry(candidates.reduce(lift, MAXIMUM)),
                     at_top,
                     np.log1p(field.count(values, candidates.indices)),
-                    candidates.spread(np.log1p(field.count(own, root))),
+                    candidates.per_entry(np.log1p(field.count(own, root))),
                 )
                 found |= {
                     f"field {field.title}: {s}": x for s, x in zip(_SIGNALS, columns, strict=True)
                 }
             return found
 
-        return Findings((), [Rows.from_kernel(best, near.width).ranked()], signals)
+        return Findings((), [CsrMatrix.from_kernel(best, near.width).ranked()], signals)

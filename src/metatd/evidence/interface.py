@@ -5,14 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
-from metatd.core.arrays import Bools, Floats, Indices, Lists, Reals, Rows
+from metatd.core.component import Component, ensure
 from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
-from metatd.core.parts import Part, ensure
+from metatd.core.ndarrays import Bools, Floats, Indices, Reals
+from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.data.documents import Texts
 from metatd.data.taxonomy import Taxonomy
-from metatd.evidence.phrase_learning import PhraseSurvey
-from metatd.features.encoder import Encoder
+from metatd.encoders.encoder import Encoded
+from metatd.evidence.phrase_learning import PhraseCounts
 from metatd.features.featurizer import Featurizer
 from metatd.features.field_values import FieldValues
 from metatd.tree.candidates import Query
@@ -23,21 +24,14 @@ Signals = dict[str, Reals]  # By name, one number per candidate.
 
 
 @dataclass(frozen=True)
-class Encoded:
-    encoder: Encoder
-    rows: Floats  # A unit vector for each.
-    classes: Floats | None = None  # Likewise, if they were learnt with the encoder.
-
-
-@dataclass(frozen=True)
 class TrainingData:
     """What evidence is learnt from."""
 
     taxonomy: Taxonomy
     known: Bools  # By class: whether it can be predicted.
     featurizer: Featurizer
-    damped: Rows  # Of every row; see `Featurizer.damped`.
-    labels: Lists
+    sqrt_tf: CsrMatrix  # Of every row; see `Featurizer.sqrt_tf`.
+    labels: CsrPattern
     documents: Indices  # The rows to learn from.
     names: Indices  # The rows that hold the classes' names.
     sample: Texts | None  # Some of the documents as they were written.
@@ -45,7 +39,7 @@ class TrainingData:
     options: Mapping[str, Any]  # Those of training/options.py, by name.
     weights: Floats | None  # Of each row.
     fields: Mapping[str, FieldValues]  # Of each document.
-    phrases: PhraseSurvey | None = None
+    phrases: PhraseCounts | None = None
     tuned: Encoded | None = None  # By that of --fine-tune, which has seen just these rows.
     is_sparing: bool = False  # Whether to leave out the searches that add least for their time.
     executor: Executor = field(default_factory=lambda: Executor(1))
@@ -53,21 +47,23 @@ class TrainingData:
     carried: dict[str, Any] = field(default_factory=dict)
     is_final: bool = False
 
-    def weighed(self, rows: Indices) -> Rows:
+    def weighed(self, rows: Indices) -> CsrMatrix:
         """The labels of `rows`, each with its row's weight."""
         labels = self.labels.take(rows)
-        return labels.as_rows(None if self.weights is None else labels.spread(self.weights[rows]))
+        return labels.as_rows(
+            None if self.weights is None else labels.per_entry(self.weights[rows])
+        )
 
 
 class Findings(NamedTuple):
     """The kernels give the first of a kind's signals, and `signals` any others, by name."""
 
     kernels: Sequence[native.Findings] = ()  # These have proposals of their own.
-    proposals: Sequence[Rows] = ()  # By document, classes worth a look, best first.
-    signals: Callable[[Rows], Signals] | None = None  # Called once the candidates are known.
+    proposals: Sequence[CsrMatrix] = ()  # By document, classes worth a look, best first.
+    signals: Callable[[CsrMatrix], Signals] | None = None  # Called once the candidates are known.
 
 
-class Evidence(Part):
+class Evidence(Component):
     """Something that speaks for or against a candidate. evidence/kinds.py lists the kinds."""
 
     # Evidence that owes nothing to the labels is learnt once, and serves every fold.
@@ -84,14 +80,14 @@ class Evidence(Part):
         """What `examine` gives. The network is bound to these, so no two kinds may share one."""
 
     @abstractmethod
-    def examine(self, query: Query) -> Findings: ...
+    def compute(self, query: Query) -> Findings: ...
 
     @abstractmethod
     def check_fits(self, features: int, classes: int) -> None:
         """Raises ValueError unless it is for so many features and classes."""
 
 
-def with_context(name: str, values: Floats, candidates: Rows) -> Signals:
+def with_context(name: str, values: Floats, candidates: CsrMatrix) -> Signals:
     """A similarity, and how it compares with the best that the document has."""
     own, relative = names_with_context(name)
     return {own: values, relative: native.against_best(candidates.offsets, values)}

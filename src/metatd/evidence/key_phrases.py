@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from metatd.core.arrays import flags_of
 from metatd.core.kernels import native, stop_flag
+from metatd.core.ndarrays import flags_of
 from metatd.data.documents import Texts
 from metatd.evidence.interface import Evidence, Findings, TrainingData, check_counts
-from metatd.evidence.phrase_book import PhraseBook
+from metatd.evidence.phrase_index import PhraseIndex
 from metatd.features.word_runs import WordReader
 from metatd.tree.candidates import Query
 
@@ -34,47 +34,52 @@ class FoundPhrase:
 
 class KeyPhrases(Evidence):
     reader: WordReader
-    books: tuple[PhraseBook, ...]
+    indexes: tuple[PhraseIndex, ...]
     proposals: int
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:
         if (survey := data.phrases) is None:
             return None
-        books = [survey.learnt(data.documents)]
+        indexes = [survey.learnt(data.documents)]
         if survey.has_given:
-            books.append(survey.given(data.documents))
+            indexes.append(survey.given(data.documents))
         per_text = data.labels.sizes[survey.rows].sum() / max(len(survey.rows), 1)
         # A text with many codes has most of them by a rare phrase, which ranks low.
         proposals = int(np.clip(1.5 * per_text**2, *_PROPOSALS))
-        return cls(survey.reader, tuple(books), proposals)
+        return cls(survey.reader, tuple(indexes), proposals)
 
     def check_fits(self, features: int, classes: int) -> None:
-        for book in self.books:
+        for book in self.indexes:
             book.check_fits(classes)
         check_counts(self.proposals)
 
     def signal_names(self) -> list[str]:
-        return [name for book in self.books for name in book.signal_names()]
+        return [name for book in self.indexes for name in book.signal_names()]
 
-    def examine(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> Findings:
         assert isinstance(query.content, Texts)
         words = self.reader.read(query.content)
         search = self.proposals, flags_of(query.allowed), stop_flag.get()
         found = []
-        for book in self.books:
-            own = book.phrases.finder, book.links.pattern, book.strengths, len(book.kinds)
+        for book in self.indexes:
+            own = (
+                book.phrases.candidate_generator,
+                book.links.pattern,
+                book.strengths,
+                len(book.kinds),
+            )
             found.append(native.phrase_findings(words.pattern, *own, *search))
         return Findings(found)
 
     def shown(self, text: Texts, number: int, most: int) -> list[FoundPhrase]:
         """The surest of one text's phrases that point to a class. No two overlap."""
         words, places = self.reader.read(text), []
-        for book in self.books:
+        for book in self.indexes:
             found = book.phrases.find(words)
             links = book.precisions(found.forms.indices)
             links = links.where(links.indices == number)
-            for match, precision in zip(links.owners(), links.values.tolist(), strict=True):
+            for match, precision in zip(links.row_numbers(), links.values.tolist(), strict=True):
                 length = book.phrases.words.sizes[found.forms.indices[match] // 2]
                 merit = precision * (1 + _PER_WORD * length)
                 place = found.firsts[match], found.lasts[match]

@@ -4,11 +4,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from metatd.core.arrays import SUM, Floats, Indices, Lists, Rows, offsets_of
 from metatd.core.caching import cached_property
+from metatd.core.component import ensure
 from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
-from metatd.core.parts import ensure
+from metatd.core.ndarrays import Floats, Indices, offsets_of
+from metatd.core.sparse import SUM, CsrMatrix, CsrPattern
 from metatd.data.documents import Texts
 from metatd.evidence.interface import (
     Evidence,
@@ -19,10 +20,10 @@ from metatd.evidence.interface import (
 )
 from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.features.analysers import TextAnalyser
+from metatd.features.configs import are_long, scheme_for_names
 from metatd.features.featurizer import Featurizer
-from metatd.features.fitting import fit_featurizer
 from metatd.features.name_parts import phrases_of
-from metatd.features.schemes import are_long, scheme_for_names
+from metatd.features.vocabulary import fit_featurizer
 from metatd.tree.candidates import Query
 
 _LONGEST_POSTINGS = 100
@@ -34,11 +35,11 @@ class Names(Evidence):
     featurizer: Featurizer  # Of the names' own terms, so that long texts can afford n-grams.
     phrases: PackedRows
     postings: PackedRows | None  # In a long text, key phrases find the names more quickly.
-    class_phrases: Lists
-    masses: Floats  # Of each phrase: how much rare wording it has.
+    class_phrases: CsrPattern
+    idf_masses: Floats  # Of each phrase: how much rare wording it has.
     title: int | None  # A text column that is also matched alone.
     proposals: int = 12
-    slight: float = 0.0  # See `nearest`.
+    min_relative_weight: float = 0.0  # See `nearest`.
 
     uses_labels: ClassVar[bool] = False
 
@@ -52,32 +53,32 @@ class Names(Evidence):
             )
         ]
         texts = Texts((tuple(phrase for own in phrases for phrase in own),))
-        analyser = data.featurizer.scheme.analyser
+        analyser = data.featurizer.config.analyser
         if not isinstance(analyser, TextAnalyser) or not len(texts):
             return None
-        scheme = scheme_for_names(texts)
-        named, _ = fit_featurizer(scheme, [texts], Executor(1))
+        config = scheme_for_names(texts)
+        named, _ = fit_featurizer(config, [texts], Executor(1))
         sample = sample or texts
         # Rarity counts among the documents too: a name that is an everyday word says little.
         some = sample.take(np.arange(0, len(sample), 1 + len(sample) // _SAMPLE))
         frequencies = np.append(named.transform(some).column_sizes(), 0)
-        factors = (named.factors + scheme.factors(frequencies, len(some))) / 2
-        featurizer = Featurizer(scheme, named.hashes, factors)
+        factors = (named.factors + config.factors(frequencies, len(some))) / 2
+        featurizer = Featurizer(config, named.hashes, factors)
         vectors = featurizer.transform(texts)
-        masses = np.log1p(vectors.reduce(factors[vectors.indices] ** 2, SUM) / 50)
+        idf_masses = np.log1p(vectors.reduce(factors[vectors.indices] ** 2, SUM) / 50)
         offsets = offsets_of([len(own) for own in phrases])
-        class_phrases = Lists(offsets, np.arange(len(texts), dtype=np.int32), len(texts))
+        class_phrases = CsrPattern(offsets, np.arange(len(texts), dtype=np.int32), len(texts))
         by_phrases = data.is_sparing and data.phrases and are_long(sample)
         postings = None if by_phrases else postings_of(vectors, _LONGEST_POSTINGS)
-        title = analyser.lead if analyser.columns > 1 else None
+        title = analyser.title_column if analyser.columns > 1 else None
         return cls(
             featurizer,
             PackedRows.of(vectors),
             postings,
             class_phrases,
-            masses,
+            idf_masses,
             title,
-            slight=_SLIGHT * data.is_sparing,
+            min_relative_weight=_SLIGHT * data.is_sparing,
         )
 
     def check_fits(self, features: int, classes: int) -> None:
@@ -85,7 +86,7 @@ class Names(Evidence):
         self.phrases.check(len(self.class_phrases.indices), self.featurizer.width)
         if self.postings is not None:
             self.postings.check(self.featurizer.width, len(self.phrases))
-        ensure(len(self.masses) == len(self.phrases), "a phrase has no mass")
+        ensure(len(self.idf_masses) == len(self.phrases), "a phrase has no mass")
         check_counts(self.proposals)
 
     def signal_names(self) -> list[str]:
@@ -100,22 +101,30 @@ class Names(Evidence):
 
     @cached_property
     def _classes(self) -> Indices:
-        return self.class_phrases.owners().astype(np.int32)
+        return self.class_phrases.row_numbers().astype(np.int32)
 
-    def examine(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> Findings:
         assert isinstance(query.content, Texts)
         views = [self.featurizer.transform(query.content)]
         if self.title is not None and self.title < len(query.content.columns) > 1:
             views.append(self.featurizer.transform(query.content.column(self.title)))
-        own = self.phrases.kernel, self.class_phrases.pattern, self.masses, self.featurizer.groups
+        own = (
+            self.phrases.kernel,
+            self.class_phrases.pattern,
+            self.idf_masses,
+            self.featurizer.groups,
+        )
         found = [native.name_findings(view.matrix, *own) for view in views]
         if self.title is not None and len(found) == 1:
             found *= 2
         if self.postings is None:
             return Findings(found)
         allowed = None if query.allowed is None else query.allowed[self._classes]
-        near = (nearest(v, self.postings, self.proposals, allowed, self.slight) for v in views)
+        near = (
+            nearest(v, self.postings, self.proposals, allowed, self.min_relative_weight)
+            for v in views
+        )
         classes = len(self.class_phrases)
         return Findings(
-            found, [Rows(n.offsets, self._classes[n.indices], classes, n.values) for n in near]
+            found, [CsrMatrix(n.offsets, self._classes[n.indices], classes, n.values) for n in near]
         )

@@ -7,22 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import (
-    MAXIMUM,
-    MINIMUM,
-    Doubles,
-    Indices,
-    Integers,
-    Lists,
-    Reals,
-    Rows,
-    offsets_of,
-)
 from metatd.core.caching import cached_property
 from metatd.core.kernels import native, stop_flag
+from metatd.core.ndarrays import Doubles, Indices, Integers, Reals, offsets_of
+from metatd.core.sparse import MAXIMUM, MINIMUM, CsrMatrix, CsrPattern
 from metatd.data.documents import Texts
 from metatd.data.taxonomy import Taxonomy
-from metatd.evidence.phrase_book import PhraseBook, Phrases
+from metatd.evidence.phrase_index import PhraseIndex, Phrases
 from metatd.features.name_parts import phrases_of
 from metatd.features.word_runs import WordReader
 
@@ -37,47 +28,51 @@ _NO_ROW = -1
 
 class _Given(NamedTuple):
     phrases: Phrases
-    links: Lists  # By class: both forms of each of its phrases.
+    links: CsrPattern  # By class: both forms of each of its phrases.
     # The next three have an item for each time that a phrase is listed.
     places: Integers  # Of its pair of links.
     is_whole: Integers  # Or else it is a part of a name.
     rows: Integers  # Of the index's entry.
-    found: Lists  # By coded row: the forms that it has.
+    found: CsrPattern  # By coded row: the forms that it has.
 
 
 def _book(
-    source: str, phrases: Phrases, forms: Integers, classes: Lists, strengths: Mapping[str, Reals]
-) -> PhraseBook:
+    source: str,
+    phrases: Phrases,
+    forms: Integers,
+    classes: CsrPattern,
+    strengths: Mapping[str, Reals],
+) -> PhraseIndex:
     """From one form for each entry of `classes`, whose rows are the classes."""
     order = np.argsort(forms, kind="stable")
     offsets = offsets_of(np.bincount(forms, minlength=2 * len(phrases.words)))
-    links = Lists(offsets, classes.owners()[order].astype(np.int32), len(classes))
+    links = CsrPattern(offsets, classes.row_numbers()[order].astype(np.int32), len(classes))
     table = np.empty((len(order), len(strengths)), np.uint8)
     for column, values in enumerate(strengths.values()):
         table[:, column] = (255 * values.clip(0, 1)).round()[order]
-    return PhraseBook(source, phrases, links, table.ravel(), tuple(strengths))
+    return PhraseIndex(source, phrases, links, table.ravel(), tuple(strengths))
 
 
 @dataclass(frozen=True)
-class PhraseSurvey:
+class PhraseCounts:
     """The phrases that each coded row has, found once for every fold."""
 
     reader: WordReader
     rows: Indices
-    words: Lists  # Of each of `rows`.
+    words: CsrPattern  # Of each of `rows`.
     taxonomy: Taxonomy
     entries: Texts | None  # Of the index, one for each of its rows,
     entry_rows: range
-    labels: Lists  # Of every row.
+    labels: CsrPattern  # Of every row.
     units: Integers | None = None  # Under `min_rows`: a number that dependent `rows` share.
     min_rows: int = 1
 
     @cached_property
-    def _found(self) -> tuple[Lists, NDArray[np.uint8], Indices, Indices]:
+    def _found(self) -> tuple[CsrPattern, NDArray[np.uint8], Indices, Indices]:
         offsets, phrases, repeats, firsts, seconds = native.words_and_pairs(
             self.words.pattern, stop_flag.get()
         )
-        found = Lists(offsets, phrases, len(firsts))
+        found = CsrPattern(offsets, phrases, len(firsts))
         if self.units is not None:
             common = (found.groups_per_column(self.units) >= self.min_rows)[phrases]
             found, repeats = found.where(common), repeats[common]
@@ -98,19 +93,19 @@ class PhraseSurvey:
     def has_given(self) -> bool:
         return any(self.taxonomy.names) or bool(self.entries)
 
-    def _anchored(self, words: Lists, reaches: Integers) -> Phrases:
+    def _anchored(self, words: CsrPattern, reaches: Integers) -> Phrases:
         table, counts = self._word_counts
         own = counts[table.find(words.indices.astype(np.uint64))].astype(np.float32)
-        rarest = own == words.spread(words.reduce(own, MINIMUM))
-        anchors = words.reduce(words.places() * rarest, MAXIMUM)
+        rarest = own == words.per_entry(words.reduce(own, MINIMUM))
+        anchors = words.reduce(words.ranks() * rarest, MAXIMUM)
         return Phrases(words, anchors.astype(np.uint8), reaches.astype(np.uint8))
 
-    def _members(self, documents: Indices) -> tuple[Integers, Lists]:
+    def _members(self, documents: Indices) -> tuple[Integers, CsrPattern]:
         """The places in `rows` of the documents; and by class, those of its own."""
         places = np.flatnonzero(np.isin(self.rows, documents))
         return places, self.labels.take(self.rows[places]).by_column(places, len(self.rows))
 
-    def learnt(self, documents: Indices) -> PhraseBook:
+    def learnt(self, documents: Indices) -> PhraseIndex:
         found, repeated, firsts, seconds = self._found
         places, members = self._members(documents)
         others = found.take(np.delete(np.arange(len(found)), places))
@@ -119,13 +114,13 @@ class PhraseSurvey:
         offsets, chosen, hits, repeats, credits = native.telling_phrases(
             found.pattern, repeated, members.pattern, seen, int(keep), stop_flag.get()
         )
-        classes = Lists(offsets, chosen, found.width)
+        classes = CsrPattern(offsets, chosen, found.width)
         used, numbers = np.unique(chosen, return_inverse=True)
         pairs = np.column_stack([firsts[used], seconds[used]]).ravel()
-        words = Lists(2 * np.arange(len(used) + 1), pairs, native.WORD_KEYS)
+        words = CsrPattern(2 * np.arange(len(used) + 1), pairs, native.WORD_KEYS)
         words = words.where(pairs != native.COLUMN_END)
 
-        sizes, texts = classes.spread(members.sizes) + 1, seen[chosen] + _DOUBT
+        sizes, texts = classes.per_entry(members.sizes) + 1, seen[chosen] + _DOUBT
         precision = hits / texts
         fit = precision * hits / sizes
         best_for_phrase = np.zeros(len(used))
@@ -136,7 +131,7 @@ class PhraseSurvey:
             "precision where it is the class's best": np.sqrt(credits / texts),
             "texts where it is the class's best": np.log1p(credits) / 8,
             "precision where it is repeated": np.sqrt(repeats / texts),
-            "against the class's best": fit / classes.spread(classes.reduce(fit, MAXIMUM)),
+            "against the class's best": fit / classes.per_entry(classes.reduce(fit, MAXIMUM)),
             "against other classes": np.sqrt(precision * fit / best_for_phrase[numbers]),
         }
         phrases = self._anchored(words, np.zeros(len(used), np.int64))
@@ -158,24 +153,24 @@ class PhraseSurvey:
             for own, (_, *facts) in zip(words.tolists(), listed, strict=True)
             if 0 < len(own) <= _LONGEST
         ]
-        distinct = Lists.of(list(numbers), native.WORD_KEYS)
+        distinct = CsrPattern.of(list(numbers), native.WORD_KEYS)
         phrases = self._anchored(distinct, distinct.sizes - 1 + _SLACK)
         chosen, owners, is_whole, rows = np.array(usable, np.int64).reshape(-1, 4).T
         keys = owners * len(numbers) + chosen
-        links = Lists.from_keys(keys, len(taxonomy), len(numbers))
+        links = CsrPattern.from_keys(keys, len(taxonomy), len(numbers))
         forms = (2 * links.indices[:, None] + np.arange(2)).ravel().astype(np.int32)
         found = phrases.find(self.words).forms
         return _Given(
             phrases,
-            Lists(2 * links.offsets, forms, found.width),
+            CsrPattern(2 * links.offsets, forms, found.width),
             *(links.keys().searchsorted(keys), is_whole, rows),
-            Lists.from_keys(found.keys(), len(found), found.width),
+            CsrPattern.from_keys(found.keys(), len(found), found.width),
         )
 
-    def _hits(self, members: Lists) -> Doubles:
+    def _hits(self, members: CsrPattern) -> Doubles:
         """For each of the given forms' links, how many of the class's `members` have the form."""
         links, found = self._given.links, self._given.found
-        together = Rows.from_scipy((members.to_scipy() @ found.to_scipy()) * links.to_scipy())
+        together = CsrMatrix.from_scipy((members.to_scipy() @ found.to_scipy()) * links.to_scipy())
         hits = np.zeros(len(links.indices))
         hits[links.keys().searchsorted(together.keys())] = together.values
         return hits
@@ -204,7 +199,7 @@ class PhraseSurvey:
         entries = (rows >= self.entry_rows.start) & (rows < self.entry_rows.stop)
         return rows[~entries | np.isin(rows, self._attested(rows))]
 
-    def given(self, documents: Indices) -> PhraseBook:
+    def given(self, documents: Indices) -> PhraseIndex:
         """The classes' names and synonyms, their parts, and the index's rows among `documents`."""
         phrases, links, places, is_whole, rows, found = self._given
         own, members = self._members(documents)
@@ -222,7 +217,9 @@ class PhraseSurvey:
         precision = (hits + _TRUST * share * closeness) / (seen + _DOUBT)
         strengths = {
             "precision": np.sqrt(precision),
-            "precision and recall": np.sqrt(precision * hits / (links.spread(members.sizes) + 1)),
+            "precision and recall": np.sqrt(
+                precision * hits / (links.per_entry(members.sizes) + 1)
+            ),
             "in a row": share * in_a_row,
             "whole": (wholes > 0) * closeness,
             "texts with the class": np.log1p(hits) / 8,

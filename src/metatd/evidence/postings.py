@@ -5,15 +5,16 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Bools, Floats, Indices, Rows, flags_of
 from metatd.core.caching import cached_property
+from metatd.core.component import Component, ensure
 from metatd.core.kernels import native, stop_flag
-from metatd.core.parts import Part, ensure
+from metatd.core.ndarrays import Bools, Floats, Indices, flags_of
+from metatd.core.sparse import CsrMatrix
 
 _WIDEST_PACKED = 2**24  # Beyond this, an entry would have under 8 bits left for its value.
 
 
-class PackedRows(Part):
+class PackedRows(Component):
     """cpp/packed_rows.hpp describes the fields."""
 
     offsets: NDArray[np.uint32]
@@ -23,7 +24,7 @@ class PackedRows(Part):
     exact: Floats
 
     @classmethod
-    def of(cls, rows: Rows) -> Self:
+    def of(cls, rows: CsrMatrix) -> Self:
         offsets = rows.offsets.astype(np.uint32)
         if rows.width > _WIDEST_PACKED:
             return cls(offsets, rows.indices, rows.width, 0.0, rows.values)
@@ -44,20 +45,26 @@ class PackedRows(Part):
 
 
 def postings_of(
-    items: Rows, longest: int, rows: Indices | None = None, slight: float = 0.0
+    items: CsrMatrix, longest: int, rows: Indices | None = None, min_relative_weight: float = 0.0
 ) -> PackedRows:
     """By feature, the items that weigh it most. The cut bounds the cost of a common term.
 
-    An item leaves out its terms below the `slight` share of its heaviest.
+    An item leaves out its terms below the `min_relative_weight` share of its heaviest.
     """
     rows = np.arange(len(items), dtype=np.int32) if rows is None else rows
-    found = native.postings(items.matrix, rows, longest, slight, stop_flag.get())
-    return PackedRows.of(Rows.from_kernel(found, len(rows)))
+    found = native.postings(items.matrix, rows, longest, min_relative_weight, stop_flag.get())
+    return PackedRows.of(CsrMatrix.from_kernel(found, len(rows)))
 
 
 def nearest(
-    queries: Rows, postings: PackedRows, count: int, allowed: Bools | None, slight: float = 0.0
-) -> Rows:
-    """Products below the `slight` share of a query's largest are left out."""
-    lookup = postings.kernel, count, slight, flags_of(allowed)
-    return Rows.from_kernel(native.top_k(queries.matrix, *lookup, stop_flag.get()), postings.width)
+    queries: CsrMatrix,
+    postings: PackedRows,
+    count: int,
+    allowed: Bools | None,
+    min_relative_weight: float = 0.0,
+) -> CsrMatrix:
+    """Products below the `min_relative_weight` share of a query's largest are left out."""
+    lookup = postings.kernel, count, min_relative_weight, flags_of(allowed)
+    return CsrMatrix.from_kernel(
+        native.top_k(queries.matrix, *lookup, stop_flag.get()), postings.width
+    )

@@ -4,9 +4,9 @@ from typing import Self
 
 import numpy as np
 
-from metatd.core.arrays import Floats
+from metatd.core.component import ensure
 from metatd.core.kernels import native
-from metatd.core.parts import ensure
+from metatd.core.ndarrays import Floats
 from metatd.evidence.interface import Evidence, Findings, TrainingData
 from metatd.tree.candidates import Query
 
@@ -21,8 +21,8 @@ class Priors(Evidence):
         labels = data.weighed(data.documents)
         sizes = np.bincount(labels.indices, labels.values, labels.width)
         links = taxonomy.links
-        below = np.bincount(links.indices, sizes[links.owners()], len(taxonomy))
-        family = np.bincount(links.owners(), below[links.indices], len(taxonomy))
+        below = np.bincount(links.indices, sizes[links.row_numbers()], len(taxonomy))
+        family = np.bincount(links.row_numbers(), below[links.indices], len(taxonomy))
         columns = {
             "class size": np.log1p(sizes),
             "class has no documents": sizes == 0,
@@ -40,6 +40,6 @@ class Priors(Evidence):
     def signal_names(self) -> list[str]:
         return [*self.class_signals, "text length", "share of the text that is known"]
 
-    def examine(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> Findings:
         classes = len(self.by_class) // len(self.class_signals)
         return Findings([native.prior_findings(query.matrix.matrix, self.by_class, classes)])

@@ -2,18 +2,15 @@
 
 import numpy as np
 
-from metatd.core.arrays import Floats, Indices, Lists, Rows
+from metatd.core.component import Component, ensure
 from metatd.core.kernels import native
-from metatd.core.parts import Part, ensure
-from metatd.evidence.interface import (
-    TrainingData,
-    check_counts,
-    names_with_context,
-)
+from metatd.core.ndarrays import Floats, Indices
+from metatd.core.sparse import CsrMatrix, CsrPattern
+from metatd.evidence.interface import TrainingData, check_counts, names_with_context
 
 
-class Votes(Part):
-    labels: Lists  # Of each document that can be a neighbour.
+class Votes(Component):
+    labels: CsrPattern  # Of each document that can be a neighbour.
     families: Indices  # By class: its first parent, or itself at the top.
     by: str  # What makes documents near, for the signals' names.
     power: int  # A higher one favours the nearest.
@@ -46,7 +43,7 @@ class Votes(Part):
             f"nearest document by {self.by}",
         ]
 
-    def count(self, near: Rows) -> native.Findings:
+    def count(self, near: CsrMatrix) -> native.Findings:
         """`near` holds positive similarities, best first."""
         voters = near
         if self.weights is not None:

@@ -6,10 +6,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from metatd.core.arrays import MAXIMUM, Bools, Floats, Lists, Rows
 from metatd.core.caching import cached_property
+from metatd.core.component import ensure
 from metatd.core.kernels import native, stop_flag
-from metatd.core.parts import ensure
+from metatd.core.ndarrays import Bools, Floats
+from metatd.core.sparse import MAXIMUM, CsrMatrix, CsrPattern
+from metatd.encoders.encoder import unit_rows
 from metatd.evidence.interface import (
     Evidence,
     Findings,
@@ -17,7 +19,6 @@ from metatd.evidence.interface import (
     check_counts,
     names_with_context,
 )
-from metatd.features.encoder import unit_rows
 from metatd.features.vectors import TermVectors, Vectors
 from metatd.tree.candidates import Query
 
@@ -36,10 +37,10 @@ _LEAST_ENTRIES = {"quick": math.inf, "auto": 2_000_000, "thorough": 1}
 class WordVectors(Evidence):
     terms: TermVectors
     classes: Vectors
-    bonuses: Floats  # By class: what its size adds to a cosine, in the search for proposals.
+    size_bonuses: Floats  # By class: what its size adds to a cosine, in the search for proposals.
     centres: Vectors  # Of groups of similar classes. The search looks into only so many:
     probes: int
-    members: Lists
+    members: CsrPattern
     proposals: int = 10
 
     uses_threads: ClassVar[bool] = True
@@ -49,21 +50,21 @@ class WordVectors(Evidence):
         from scipy import sparse
 
         # Of all the documents, so that every fold decides alike. The names come after them.
-        entries = data.damped.offsets[data.names.min(initial=len(data.damped))]
+        entries = data.sqrt_tf.offsets[data.names.min(initial=len(data.sqrt_tf))]
         if entries < _LEAST_ENTRIES[data.options["effort"]]:
             return None
         rows = data.documents[:: 1 + len(data.documents) // _MOST_ROWS]
-        names, sizes = data.damped.take(data.names), data.labels.take(rows).column_sizes()
+        names, sizes = data.sqrt_tf.take(data.names), data.labels.take(rows).column_sizes()
         starts, epochs = [np.zeros(0, np.float32)] * _MEMBERS, _EPOCHS
         if data.is_final and (earlier := data.carried.pop(cls.__name__, None)):
             kept, seen, starts = earlier
             fresh = np.setdiff1d(data.documents, seen)[:: 1 + len(data.documents) // _MOST_ROWS]
             rows, epochs = np.concatenate([rows, fresh, fresh]), 1
         else:
-            uses = data.damped.column_sizes()  # Which terms are common says nothing of the labels.
+            uses = data.sqrt_tf.column_sizes()  # Which terms are common says nothing of the labels.
             kept = np.argsort(-uses, kind="stable")[:_MOST_TERMS]
             kept = kept[uses[kept] >= _LEAST_USES]
-        slots = np.full(data.damped.width, -1, np.int32)
+        slots = np.full(data.sqrt_tf.width, -1, np.int32)
         slots[kept] = np.arange(len(kept))
 
         # A class is the sum of its name's terms, a vector of its own, and those of its ancestors.
@@ -73,7 +74,7 @@ class WordVectors(Evidence):
         lineage = step = sparse.eye_array(len(data.taxonomy), format="csr")
         for _ in range(_ANCESTORS):
             lineage = lineage + (step := step @ data.taxonomy.links.to_scipy())
-        parts = Rows.from_scipy(
+        parts = CsrMatrix.from_scipy(
             sparse.hstack([shares @ named @ names.to_scipy()[:, kept], lineage])
         )
 
@@ -83,7 +84,7 @@ class WordVectors(Evidence):
                 _DIMENSIONS, epochs, _RIVALS, _RATE, _DROPOUT, _SCALE, _PRIOR, seed
             )
             return native.learn_vectors(
-                *(data.damped.matrix, data.labels.pattern, rows, slots),
+                *(data.sqrt_tf.matrix, data.labels.pattern, rows, slots),
                 *(parts.matrix, training, starts[number], stop_flag.get()),
             )
 
@@ -93,14 +94,14 @@ class WordVectors(Evidence):
         tables = [own[: -parts.width].reshape(-1, _DIMENSIONS) for own in states]
         sums = np.hstack(list(data.executor.map(parts.to_scipy().dot, tables)))
         classes = unit_rows(sums) * data.known[:, None]
-        bonuses = np.log1p(sizes, dtype=np.float32) * np.float32(_PRIOR / _SCALE)
+        size_bonuses = np.log1p(sizes, dtype=np.float32) * np.float32(_PRIOR / _SCALE)
         centres, members = _groups(classes, data)
         terms = TermVectors.of([table[: len(kept)] for table in tables], slots)
-        return cls(terms, Vectors.of(classes), bonuses, centres, _PROBES, members)
+        return cls(terms, Vectors.of(classes), size_bonuses, centres, _PROBES, members)
 
     def check_fits(self, features: int, classes: int) -> None:
         ensure(len(self.terms.slots) == features, "a term has no place among the vectors")
-        ensure(len(self.classes) == len(self.bonuses) == classes, "a class has no vector")
+        ensure(len(self.classes) == len(self.size_bonuses) == classes, "a class has no vector")
         sizes = {own.dimensions for own in (self.terms, self.classes, self.centres)}
         ensure(len(sizes) == 1, "the vectors differ in size")
         self.members.check(len(self.centres), classes)
@@ -111,7 +112,7 @@ class WordVectors(Evidence):
 
     def _bonuses_within(self, allowed: Bools) -> tuple[Floats, Floats]:
         """Of the classes, and of their groups. One of minus infinity is never found."""
-        own = np.where(allowed & (self.classes.scales > 0), self.bonuses, -np.inf)
+        own = np.where(allowed & (self.classes.scales > 0), self.size_bonuses, -np.inf)
         best = self.members.reduce(own[self.members.indices], MAXIMUM)
         return own, best * np.float32(_CENTRE)
 
@@ -119,17 +120,17 @@ class WordVectors(Evidence):
     def _bonuses(self) -> tuple[Floats, Floats]:
         return self._bonuses_within(np.ones(len(self.classes), bool))
 
-    def examine(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> Findings:
         allowed = query.allowed
         own, of_groups = self._bonuses if allowed is None else self._bonuses_within(allowed)
         found = native.vector_findings(
-            *(query.damped.matrix, self.terms.kernel, self.classes.kernel, own, self.proposals),
+            *(query.sqrt_tf.matrix, self.terms.kernel, self.classes.kernel, own, self.proposals),
             *(self.centres.kernel, of_groups, self.members.pattern, self.probes, stop_flag.get()),
         )
         return Findings([found])
 
 
-def _groups(vectors: Floats, data: TrainingData) -> tuple[Vectors, Lists]:
+def _groups(vectors: Floats, data: TrainingData) -> tuple[Vectors, CsrPattern]:
     """By k-means, whose first rounds see only a sample. Unless sparing, there is one group."""
     known = np.flatnonzero(data.known)
     count = math.ceil(_GROUPS * len(known) ** 0.5) if data.is_sparing else 1
@@ -140,7 +141,7 @@ def _groups(vectors: Floats, data: TrainingData) -> tuple[Vectors, Lists]:
     for classes in (sample, sample, known) if count > 1 else (known,):
         search = partial(Vectors.of(centres).nearest, count=1, allowed=None)
         parts = np.array_split(classes, 2 + len(classes) // 10_000)
-        nearest = Rows.stack(data.executor.map(search, (vectors[own] for own in parts)))
+        nearest = CsrMatrix.stack(data.executor.map(search, (vectors[own] for own in parts)))
         members = nearest.by_column(classes, len(vectors))
         members = members.take(np.flatnonzero(members.sizes))
         centres = unit_rows(members.to_scipy() @ vectors)

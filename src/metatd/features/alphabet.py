@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Indices, Integers
 from metatd.core.caching import cached_property
-from metatd.core.parts import Part, ensure
+from metatd.core.component import Component, ensure
+from metatd.core.ndarrays import Indices, Integers
 
 _CODE_POINTS = 0x10000
 # The kernel judges each character alone, so a sign that belongs to its word (C++, C#, A+) reaches
@@ -26,7 +26,7 @@ MARKED_WORD = re.compile(f"((?<!{_IN_WORD}){_IN_WORD}++[{chr(_PLUS)}{chr(_SHARP)
 _WORD = re.compile(rf"[^\W_]+[{chr(_PLUS)}{chr(_SHARP)}]*")
 
 
-class Alphabet(Part):
+class Alphabet(Component):
     """Runs of code points, each with what must be added to give the lower case."""
 
     lengths: Indices

@@ -7,11 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Hashes, Rows
 from metatd.core.caching import cached_property
-from metatd.core.errors import InputError, counted
+from metatd.core.component import Component, ensure
+from metatd.core.errors import InputError
 from metatd.core.kernels import native, stop_flag
-from metatd.core.parts import Part, ensure
+from metatd.core.messages import plural
+from metatd.core.ndarrays import Hashes
+from metatd.core.sparse import CsrMatrix
 from metatd.data.documents import Content, Texts
 from metatd.features.alphabet import Alphabet, installed_alphabet, mark_signs, words_in
 from metatd.features.languages import STOP_WORD, WORD_GROUP, Language, Stems
@@ -23,13 +25,13 @@ _MOST_COLUMNS = 1000
 
 
 class TermCounts(NamedTuple):
-    counts: Rows  # Over the batch's own terms.
+    counts: CsrMatrix  # Over the batch's own terms.
     hashes: Hashes
     spellings: list[str]
     stems: Stems | None = None  # Of the batch's words, if they were stemmed.
 
 
-class Analyser(Part):
+class Analyser(Component):
     @abstractmethod
     def count(self, content: Content, spell: bool = False) -> TermCounts:
         """With `spell`, each term comes with its spelling."""
@@ -51,12 +53,12 @@ class ColumnAnalyser(Analyser):
 
     width: int | None = None  # Of the training matrix. Format 1 stored none.
 
-    def checked(self, content: Content) -> Rows:
+    def checked(self, content: Content) -> CsrMatrix:
         if isinstance(content, Texts):
             raise InputError("This model was trained on numbered features, and cannot read text.")
         if self.width is not None and content.width not in (self.width, ANY_WIDTH):
             raise InputError(
-                f"The matrix has {counted(content.width, 'column')}, and the model was trained on "
+                f"The matrix has {plural(content.width, 'column')}, and the model was trained on "
                 f"{self.width:,}. Make both with the same vectorizer."
             )
         return content
@@ -67,11 +69,11 @@ class ColumnAnalyser(Analyser):
         hashes = table.hashes()
         spellings = [f"feature {column}" for column in hashes.tolist()] if spell else []
         return TermCounts(
-            Rows(content.offsets, terms, len(hashes), content.values), hashes, spellings
+            CsrMatrix(content.offsets, terms, len(hashes), content.values), hashes, spellings
         )
 
 
-class TermRule(Part):
+class TermRule(Component):
     """One kind of term, taken from one text column. cpp/terms.hpp describes the fields."""
 
     column: int
@@ -99,16 +101,16 @@ class TextAnalyser(Analyser):
     columns: int
     rules: tuple[TermRule, ...]
     language: Language | None = None
-    lead: int = 0  # The column for a text that comes alone, such as a class's name.
+    title_column: int = 0  # The column for a text that comes alone, such as a class's name.
     alphabet: Alphabet | None = field(default_factory=installed_alphabet)  # Format 1 stored none.
-    signs: bool = True  # Whether C, C++ and C# are three words.
+    keeps_signs: bool = True  # Whether C, C++ and C# are three words.
 
     def __post_init__(self) -> None:
         if self.columns > _MOST_COLUMNS:
             raise InputError(
                 f"There are {self.columns} text columns; the limit is {_MOST_COLUMNS}."
             )
-        ensure(0 <= self.lead < self.columns, "there is no text column")
+        ensure(0 <= self.title_column < self.columns, "there is no text column")
         ensure(all(0 <= rule.column < self.columns for rule in self.rules), "a rule has no column")
 
     @cached_property
@@ -116,12 +118,12 @@ class TextAnalyser(Analyser):
         return [rule.for_kernel() for rule in self.rules]
 
     def _marked(self, texts: tuple[str, ...]) -> tuple[str, ...]:
-        return mark_signs(texts) if self.signs else texts
+        return mark_signs(texts) if self.keeps_signs else texts
 
     def words(self, content: Content) -> list[str]:
         if not isinstance(content, Texts):
             return []
-        return words_in(*self._marked(Texts(content.section(0, 1).normal).joined()))
+        return words_in(*self._marked(Texts(content.slice_rows(0, 1).normal).joined()))
 
     def reading(
         self, content: Content
@@ -130,7 +132,7 @@ class TextAnalyser(Analyser):
         if not isinstance(content, Texts):
             raise InputError("This model was trained on text, and cannot read numbered features.")
         if len(columns := content.normal) != self.columns:
-            columns = Texts(columns).in_columns(self.columns, self.lead).columns
+            columns = Texts(columns).in_columns(self.columns, self.title_column).columns
         marked = [self._marked(column) for column in columns]
         if self.language:
             marked = [self.language.segment(column) for column in marked]
@@ -138,7 +140,7 @@ class TextAnalyser(Analyser):
         return (
             marked,
             self._kernel_rules,
-            alphabet.table_with_signs if self.signs else alphabet.table,
+            alphabet.table_with_signs if self.keeps_signs else alphabet.table,
         )
 
     @property
@@ -149,7 +151,7 @@ class TextAnalyser(Analyser):
         arrays, hashes, spellings = native.count_terms(
             *self.reading(content), spell or self.stems, stop_flag.get()
         )
-        terms = TermCounts(Rows.from_kernel(arrays, len(hashes)), hashes, spellings)
+        terms = TermCounts(CsrMatrix.from_kernel(arrays, len(hashes)), hashes, spellings)
         return self._stem(terms, self.language) if self.language and self.stems else terms
 
     def remembering(self, stems: list[Stems]) -> Self:
@@ -157,7 +159,7 @@ class TextAnalyser(Analyser):
             return self
         words, own = map(np.concatenate, zip(*(s.fields().values() for s in stems), strict=True))
         words, firsts = np.unique(words, return_index=True)
-        return self.changed(language=self.language.changed(known=Stems(words, own[firsts])))
+        return self.replace(language=self.language.replace(known=Stems(words, own[firsts])))
 
     def _stem(self, terms: TermCounts, language: Language) -> TermCounts:
         """Stems each distinct word of the batch once, and merges the counts."""
@@ -168,7 +170,9 @@ class TextAnalyser(Analyser):
         table, targets = native.TermTable(len(hashes)), np.full(len(hashes), -1, np.int32)
         targets[kept] = table.add(hashes[kept])
         merged = table.hashes()
-        counts = Rows.from_kernel(native.merge_columns(terms.counts.matrix, targets), len(merged))
+        counts = CsrMatrix.from_kernel(
+            native.merge_columns(terms.counts.matrix, targets), len(merged)
+        )
         examples = np.empty(len(merged), np.int64)
         examples[targets[kept]] = np.flatnonzero(kept)
         spellings = [terms.spellings[term] for term in examples.tolist()]

@@ -6,8 +6,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Hashes, Indices, Lists, Rows, offsets_of
 from metatd.core.kernels import native, stop_flag
+from metatd.core.ndarrays import Hashes, Indices, offsets_of
+from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.data.documents import Content, Documents, Texts
 from metatd.features.alphabet import installed_alphabet
 from metatd.features.analysers import TermRule, TextAnalyser
@@ -24,13 +25,13 @@ def _alphabet() -> NDArray[np.uint16]:
     return table
 
 
-def fingerprints_of(matrix: Rows) -> Hashes:
+def fingerprints_of(matrix: CsrMatrix) -> Hashes:
     """Equal for rows with the same terms. In a dense matrix all have those, so the values count."""
     if 2 * len(matrix.indices) <= len(matrix) * matrix.width:
         return native.fingerprints(matrix.pattern)
     mixed = matrix.values.view(np.int32) * np.int64(31) + matrix.indices * np.int64(1_000_003)
     entries = (mixed % _LARGEST_INDEX).astype(np.int32)
-    return native.fingerprints(Lists(matrix.offsets, entries, _LARGEST_INDEX).pattern)
+    return native.fingerprints(CsrPattern(matrix.offsets, entries, _LARGEST_INDEX).pattern)
 
 
 @dataclass

@@ -3,16 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Bools, Floats, Hashes, Indices, Offsets, Rows
 from metatd.core.caching import cached_property
+from metatd.core.component import Component, ensure
 from metatd.core.errors import ModelFileError
 from metatd.core.kernels import native, stop_flag
-from metatd.core.parts import Part, ensure
+from metatd.core.ndarrays import Bools, Floats, Hashes, Indices, Offsets
+from metatd.core.sparse import CsrMatrix
 from metatd.data.documents import Content
 from metatd.features.analysers import Analyser, ColumnAnalyser, TextAnalyser
 
 
-class Scheme(Part):
+class FeatureConfig(Component):
     """Which terms a document has, and how they are weighed."""
 
     description: str
@@ -36,8 +37,8 @@ class Scheme(Part):
         return np.ones(len(frequencies), np.float32)
 
 
-class Featurizer(Part):
-    scheme: Scheme
+class Featurizer(Component):
+    config: FeatureConfig
     hashes: Hashes
     factors: Floats  # One per term, and a last one for unknown terms.
 
@@ -58,29 +59,31 @@ class Featurizer(Part):
     @cached_property
     def _group_weights(self) -> Floats:
         weights = np.zeros(native.GROUPS, np.float32)
-        weights[: len(self.scheme.group_weights)] = self.scheme.group_weights
+        weights[: len(self.config.group_weights)] = self.config.group_weights
         return weights
 
     @cached_property
     def groups(self) -> NDArray[np.uint8]:
-        return self.scheme.analyser.groups(self.hashes)
+        return self.config.analyser.groups(self.hashes)
 
-    def damped(self, vectors: Rows) -> Rows:
+    def sqrt_tf(self, vectors: CsrMatrix) -> CsrMatrix:
         """With each count's square root. SVMs do best on counts, and cosines on these."""
-        if self.scheme.idf == "none":
+        if self.config.idf == "none":
             return vectors
         return vectors.with_values(native.damp(vectors.matrix, self.factors[:-1], self.groups))
 
-    def knowing_only(self, vectors: Rows, known: Bools) -> Rows:
+    def knowing_only(self, vectors: CsrMatrix, known: Bools) -> CsrMatrix:
         """As if the other features' terms were unknown, and so as rare as any can be."""
         kept = known[vectors.indices]
-        if not self.scheme.weigh_unknown:
+        if not self.config.weigh_unknown:
             return vectors.where(kept)
         lost, left = vectors.where(~kept), vectors.where(kept)
 
         rarer = lost.values * self.factors[-1] / self.factors[lost.indices]
         # Each group of a row's terms keeps its length, of which the unknown now take more.
-        gone, staying = (x.owners() * native.GROUPS + self.groups[x.indices] for x in (lost, left))
+        gone, staying = (
+            x.row_numbers() * native.GROUPS + self.groups[x.indices] for x in (lost, left)
+        )
         size = len(vectors) * native.GROUPS
         rest = np.bincount(staying, left.values**2, size) + 1e-20
         before, after = (rest + np.bincount(gone, own**2, size) for own in (lost.values, rarer))
@@ -90,41 +93,41 @@ class Featurizer(Part):
         """Each term's feature number, or -1."""
         return self._table.find(hashes)
 
-    def transform(self, content: Content) -> Rows:
+    def transform(self, content: Content) -> CsrMatrix:
         return self.read(content)[0]
 
-    def read(self, content: Content) -> tuple[Rows, int]:
+    def read(self, content: Content) -> tuple[CsrMatrix, int]:
         """The vectors, and how many entries they would have if every term were known."""
-        analyser, weighing = self.scheme.analyser, (self._group_weights, self.scheme.sublinear)
+        analyser, weighing = self.config.analyser, (self._group_weights, self.config.sublinear)
         if isinstance(analyser, TextAnalyser) and not analyser.stems:
             arrays, terms = native.read_terms(
                 *analyser.reading(content), self._table, self.factors, *weighing, stop_flag.get()
             )
-            return Rows.from_kernel(arrays, self.width), terms
+            return CsrMatrix.from_kernel(arrays, self.width), terms
         if isinstance(analyser, ColumnAnalyser) and (by_column := self._by_column):
             given = analyser.checked(content)
             if given.width == analyser.width:
                 arrays = native.weigh(given.matrix, *by_column, *weighing)
-                return Rows.from_kernel(arrays, self.width), len(given.indices)
+                return CsrMatrix.from_kernel(arrays, self.width), len(given.indices)
         counts, hashes, *_ = analyser.count(content)
         return self.weigh(counts, hashes, self.find(hashes)), len(counts.indices)
 
     @cached_property
     def _by_column(self) -> tuple[Indices, Floats, NDArray[np.uint8]] | None:
         """The features, factors and groups of a matrix's columns, unless most are not in use."""
-        assert isinstance(self.scheme.analyser, ColumnAnalyser)
-        if not 0 < (width := self.scheme.analyser.width or 0) <= 4 * self.width:
+        assert isinstance(self.config.analyser, ColumnAnalyser)
+        if not 0 < (width := self.config.analyser.width or 0) <= 4 * self.width:
             return None
         features = self.find(np.arange(width, dtype=np.uint64))
         return features, self.factors[features], np.zeros(width, np.uint8)
 
-    def weigh(self, counts: Rows, hashes: Hashes, features: Indices) -> Rows:
+    def weigh(self, counts: CsrMatrix, hashes: Hashes, features: Indices) -> CsrMatrix:
         arrays = native.weigh(
             counts.matrix,
             features,
             self.factors[features],
-            self.scheme.analyser.groups(hashes),
+            self.config.analyser.groups(hashes),
             self._group_weights,
-            self.scheme.sublinear,
+            self.config.sublinear,
         )
-        return Rows.from_kernel(arrays, self.width)
+        return CsrMatrix.from_kernel(arrays, self.width)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from metatd.core.arrays import Doubles, Hashes
+from metatd.core.ndarrays import Doubles, Hashes
 from metatd.io.cells import as_number, category_of
 
 MISSING = 0

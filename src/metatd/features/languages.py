@@ -1,6 +1,5 @@
 """Stemming and stop words for the Snowball languages, and word splitting for Japanese."""
 
-import logging
 import threading
 import unicodedata
 from typing import Any
@@ -8,15 +7,16 @@ from typing import Any
 import numpy as np
 import Stemmer
 
-from metatd.core.arrays import Hashes
 from metatd.core.caching import cached_property
-from metatd.core.errors import InputError, MissingExtraError, import_extra, quote
+from metatd.core.component import Component, ensure
+from metatd.core.errors import InputError, MissingExtraError, import_extra
 from metatd.core.kernels import native
-from metatd.core.parts import Part, ensure
+from metatd.core.messages import get_logger, quote
+from metatd.core.ndarrays import Hashes
 from metatd.features.alphabet import MARKED_WORD
 from metatd.features.stop_words import stop_words_of
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 JAPANESE = "japanese"
 WORD_GROUP = 0
@@ -36,7 +36,7 @@ _FUNCTION_WORDS = (
 _tools = threading.local()  # Neither a stemmer nor a tagger may be shared between threads.
 
 
-class Stems(Part):
+class Stems(Component):
     words: Hashes
     stems: Hashes
 
@@ -44,7 +44,7 @@ class Stems(Part):
         ensure(len(self.words) == len(self.stems), "a word has no stem")
 
 
-class Language(Part):
+class Language(Component):
     """Releases of a stemmer differ, so a model keeps the stem of every word that it has seen."""
 
     name: str

@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Bools, Floats, Indices, Lists, Rows
 from metatd.core.caching import cached_property
+from metatd.core.component import Component
 from metatd.core.kernels import native, stop_flag
-from metatd.core.parts import Part
+from metatd.core.ndarrays import Bools, Floats, Indices
+from metatd.core.sparse import CsrMatrix, CsrPattern
 
 _STEP = 0.35  # Of a 4-bit number, in standard deviations. It rounds a normal one best.
 
@@ -20,7 +21,7 @@ def _in_blocks(vectors: Floats) -> Floats:
     return np.pad(vectors, ((0, 0), (0, missing))) if missing else vectors
 
 
-class Vectors(Part):
+class Vectors(Component):
     """cpp/vector_search.hpp describes the fields and the methods."""
 
     codes: NDArray[np.int8]
@@ -44,20 +45,24 @@ class Vectors(Part):
     def kernel(self) -> native.VectorTable:
         return native.VectorTable(self.codes, self.scales, self.dimensions)
 
-    def dots(self, queries: Floats, pairs: Lists) -> Floats:
+    def dots(self, queries: Floats, pairs: CsrPattern) -> Floats:
         return self.kernel.dots(_in_blocks(queries).ravel(), pairs.pattern)
 
     def nearest(
-        self, queries: Floats, count: int, allowed: Bools | None, bonuses: Floats | None = None
-    ) -> Rows:
+        self, queries: Floats, count: int, allowed: Bools | None, size_bonuses: Floats | None = None
+    ) -> CsrMatrix:
         """A vector of zeros stands for none, and is never found."""
         open_ones = self.scales > 0 if allowed is None else allowed & (self.scales > 0)
-        bonuses = np.where(open_ones, np.float32(0) if bonuses is None else bonuses, -np.inf)
-        found = self.kernel.nearest(_in_blocks(queries).ravel(), count, bonuses, stop_flag.get())
-        return Rows.from_kernel(found, len(self))
+        size_bonuses = np.where(
+            open_ones, np.float32(0) if size_bonuses is None else size_bonuses, -np.inf
+        )
+        found = self.kernel.nearest(
+            _in_blocks(queries).ravel(), count, size_bonuses, stop_flag.get()
+        )
+        return CsrMatrix.from_kernel(found, len(self))
 
 
-class TermVectors(Part):
+class TermVectors(Component):
     """cpp/vector_search.hpp describes the fields."""
 
     codes: NDArray[np.int8]

@@ -9,13 +9,14 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Indices, Lists, Offsets, offsets_of
 from metatd.core.caching import cached_property
+from metatd.core.component import Component, ensure
 from metatd.core.kernels import native, stop_flag
-from metatd.core.parts import Part, ensure
+from metatd.core.ndarrays import Indices, Offsets, offsets_of
+from metatd.core.sparse import CsrPattern
 from metatd.data.documents import Texts
 from metatd.features.alphabet import Alphabet, installed_alphabet
-from metatd.features.schemes import is_unspaced
+from metatd.features.configs import is_unspaced
 
 _LATIN_WITH_ACCENTS = range(0xC0, 0x250)
 _SAMPLE, _COMMON, _LEAST_COMMON, _SHORT = 1000, 0.004, 30, 3
@@ -30,10 +31,10 @@ def _without_accents() -> Alphabet:
     return Alphabet.of(table)
 
 
-class WordReader(Part):
+class WordReader(Component):
     """A word loses its case, accents and ending, so that a phrase matches when inflected."""
 
-    lead: int = 0  # The column that is read first: the title, if there is one.
+    title_column: int = 0  # The column that is read first: the title, if there is one.
     alphabet: Alphabet = field(default_factory=_without_accents)
     # Plurals, genders and cases are made of these in most languages of Europe. No list is needed.
     endings: str = "aeinorsy"
@@ -42,35 +43,35 @@ class WordReader(Part):
     skipped: Indices = field(default_factory=lambda: np.zeros(0, np.int32))
 
     def __post_init__(self) -> None:
-        ensure(self.lead >= 0 and 0 < self.shortest_stem < 1000, "a bad rule for words")
+        ensure(self.title_column >= 0 and 0 < self.shortest_stem < 1000, "a bad rule for words")
 
     @classmethod
-    def for_texts(cls, sample: Texts, lead: int) -> "WordReader":
+    def for_texts(cls, sample: Texts, title_column: int) -> "WordReader":
         """It skips the short words that make up much of the sample, such as "of" and "the"."""
         texts = sample.joined()[:_SAMPLE]
         counts = Counter(" ".join(installed_alphabet().plain(texts)).split())
         least = max(_COMMON * counts.total(), _LEAST_COMMON)
         common = [w for w, n in counts.items() if n > least and len(w) <= _SHORT and w.isalpha()]
-        reader = cls(lead)
+        reader = cls(title_column)
         keys = reader.read(Texts((tuple(w for w in common if not is_unspaced(w)),))).indices
-        return reader.changed(skipped=np.unique(keys))
+        return reader.replace(skipped=np.unique(keys))
 
     @cached_property
     def _endings(self) -> NDArray[np.uint8]:
         return np.array([chr(point) in self.endings for point in range(128)], np.uint8)
 
     def _order(self, texts: Texts) -> list[int]:
-        return sorted(range(len(texts.columns)), key=lambda column: column != self.lead)
+        return sorted(range(len(texts.columns)), key=lambda column: column != self.title_column)
 
     def _read(self, texts: Texts, with_spans: bool) -> tuple[Offsets, Indices, Indices]:
         columns = [texts.normal[column] for column in self._order(texts)]
         rule = self.alphabet.table, self._endings, self.shortest_stem, self.skipped
         return native.read_words(columns, *rule, with_spans, stop_flag.get())
 
-    def read(self, texts: Texts) -> Lists:
+    def read(self, texts: Texts) -> CsrPattern:
         """cpp/phrases.hpp describes the keys."""
         offsets, keys, _ = self._read(texts, False)
-        return Lists(offsets, keys, native.WORD_KEYS)
+        return CsrPattern(offsets, keys, native.WORD_KEYS)
 
     def place(self, text: Texts, first: int, last: int) -> tuple[int, int, int]:
         """The column, start and end of some of one text's words, as it was written."""
@@ -95,7 +96,7 @@ class WordStore:
     """The words of a stream of rows; of every second or fourth one, and so on, if they are many."""
 
     reader: WordReader
-    _parts: list[tuple[Indices, Lists]] = field(default_factory=list)
+    _parts: list[tuple[Indices, CsrPattern]] = field(default_factory=list)
     _count: int = 0
     _stride: int = 1
 
@@ -114,9 +115,9 @@ class WordStore:
                 for kept in [np.flatnonzero(rows % self._stride == 0)]
             ]
 
-    def joined(self) -> tuple[Indices, Lists]:
+    def joined(self) -> tuple[Indices, CsrPattern]:
         """The rows that were kept, and their words."""
         rows, parts = zip(*self._parts, strict=True)
         offsets = offsets_of(np.concatenate([words.sizes for words in parts]))
         keys = np.concatenate([words.indices for words in parts])
-        return np.concatenate(rows), Lists(offsets, keys, native.WORD_KEYS)
+        return np.concatenate(rows), CsrPattern(offsets, keys, native.WORD_KEYS)

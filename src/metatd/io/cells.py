@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from metatd.core.errors import InputError, quote
+from metatd.core.errors import InputError
+from metatd.core.messages import quote
 
 PATH_SEPARATOR = " > "
 _FILLERS = {"", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "\\n"}

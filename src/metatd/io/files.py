@@ -13,8 +13,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
-from metatd.core.errors import InputError, quote, some
+from metatd.core.errors import InputError
 from metatd.core.files import FilePath
+from metatd.core.messages import quote, quote_list
 
 STANDARD_STREAM = "-"
 MAX_LINE = 100_000_000
@@ -41,7 +42,7 @@ def _only_member(path: FilePath) -> str:
     with reading_errors(path), zipfile.ZipFile(path) as archive:
         files = [m for m in archive.infolist() if not (m.is_dir() or "__MACOSX" in m.filename)]
     if len(files) != 1 or files[0].flag_bits & 1 or files[0].compress_type not in (0, 8):
-        names = some(member.filename for member in files)
+        names = quote_list(member.filename for member in files)
         raise InputError(
             f"{name_of(path)} is not a plain archive of one file ({names}). Unpack it first."
         )

@@ -1,30 +1,30 @@
 """Rows from a file or a data frame, and a data frame of them with more columns."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
 
 from metatd.core.errors import InputError
+from metatd.core.messages import get_logger
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.io.cells import as_labels, column_key
 from metatd.io.documents.formats import open_documents
-from metatd.io.documents.reading import DocumentFile, Reading
+from metatd.io.documents.reading import DocumentFile, ReadOptions
 from metatd.io.documents.side_columns import with_side_columns
 from metatd.io.documents.tabular import from_table
 from metatd.io.python_data import column_names, listed
 from metatd.io.tables.table import Chunk, Table
 from metatd.io.tables.whole import is_path, python_table
-from metatd.io.writers import Sheet
+from metatd.io.writers import OutputTable
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 Names = str | Iterable[str]
 
 
-def open_rows(source: Any, reading: Reading) -> DocumentFile:
+def open_rows(source: Any, reading: ReadOptions) -> DocumentFile:
     if is_path(source):
         return open_documents(source, reading)
     columns = {name: source[name] for name in column_names(source) or ()}
@@ -32,15 +32,15 @@ def open_rows(source: Any, reading: Reading) -> DocumentFile:
     return with_side_columns(from_table(table, reading), reading)
 
 
-def reading_of(remembered: Columns, **given: Any) -> Reading:
+def reading_of(remembered: Columns, **given: Any) -> ReadOptions:
     """From a public function's keywords."""
     lists = {name: list(as_labels(given.pop(name, ()), "")) for name in ("text", "label", "field")}
-    return Reading(
+    return ReadOptions(
         remembered.overridden(**lists, **given),
         text_remembered=not lists["text"],
         labels_remembered=not lists["label"],
         id_remembered=not given.get("id"),
-        remembered=tuple(role for role in Reading.remembered if not (given | lists).get(role)),
+        remembered=tuple(role for role in ReadOptions.remembered if not (given | lists).get(role)),
     )
 
 
@@ -60,12 +60,12 @@ def with_labels(data: Any, labels: Any) -> Any:
     return columns | {"label": listed(labels, "labels")}
 
 
-def batches_of(source: Any, reading: Reading) -> Iterator[Documents]:
+def batches_of(source: Any, reading: ReadOptions) -> Iterator[Documents]:
     return (batch for batch, _ in open_rows(source, reading).batches)
 
 
 @dataclass(frozen=True)
-class CodedRows:
+class LabelledTable:
     """A whole table of labelled rows, which is to be written out again with more columns."""
 
     table: Table
@@ -73,7 +73,7 @@ class CodedRows:
     documents: Documents
 
     @classmethod
-    def read(cls, source: Any, reading: Reading) -> "CodedRows":
+    def read(cls, source: Any, reading: ReadOptions) -> "LabelledTable":
         """`source` may be several paths, in a tuple."""
         reading = replace(reading, labelled=True, writes_rows=True)
         sources = source if isinstance(source, tuple) and all(map(is_path, source)) else [source]
@@ -95,14 +95,14 @@ class CodedRows:
             first, [chunk for _, chunk in batches], Documents.join(b for b, _ in batches if len(b))
         )
 
-    def with_columns(self, added: dict[str, Any], rows: Iterable[Sequence[Any]]) -> Sheet:
+    def with_columns(self, added: dict[str, Any], rows: Iterable[Sequence[Any]]) -> OutputTable:
         rows = iter(rows)
-        return Sheet.beside(
+        return OutputTable.extending(
             self.table, added, ((c, list(islice(rows, len(c.rows)))) for c in self.chunks)
         )
 
 
-def as_frame(sheet: Sheet, source: Any = None, extends: bool = True) -> Any:
+def as_frame(sheet: OutputTable, source: Any = None, extends: bool = True) -> Any:
     """A pandas frame if `source` is one, and otherwise a Polars one.
 
     If the sheet `extends` a frame, that frame's own columns and index stay exactly as they were.

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import re
 import zipfile
 from collections.abc import Iterable
 from contextlib import closing
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from metatd.core.errors import InputError
 from metatd.core.files import MODEL_SIGNATURE, FilePath, check_writable, refuse_ledger
+from metatd.io.predictions_table import kind_ending_in
 
 PLOT_MARK = "metatd compare"  # In a plot's metadata.
 _START = 2**20  # Bytes. They hold any header.
@@ -92,15 +92,8 @@ def _header(path: Path, start: bytes) -> list[str]:
 def _kind_of_table(header: list[str]) -> Output | None:
     """Our columns must be the last ones. A column after them holds somebody's own work."""
     names = set(header)
-    last = header[-1]
-    if last in ("decided_at", "decided_comment") and "final_label" in names:
-        return Output.FINISHED
-    if last == "conflicting_labels" and "suspicion" in names:
-        return Output.AUDIT
-    if last == "predicted_choices":
-        return Output.MIGRATION
-    if re.fullmatch(r"predicted_\w+", last) and {"predicted_label", "predicted_score"} <= names:
-        return Output.PREDICTIONS
+    if kind := kind_ending_in(header[-1], names):
+        return Output[kind.name]
     if {"labels", "suggestions"} <= names or header == ["Id", "Predicted"]:
         return Output.PREDICTIONS
     if header == ["id", "name", "estimate", "low", "high"]:

@@ -1,6 +1,5 @@
 """Documents from Python objects: lists, arrays, pandas and Polars columns, sparse matrices."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -11,15 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from metatd.core.arrays import Rows
-from metatd.core.errors import InputError, counted, quote, some
+from metatd.core.errors import InputError
+from metatd.core.messages import get_logger, plural, quote, quote_list
+from metatd.core.sparse import CsrMatrix
 from metatd.data.columns import Columns
 from metatd.data.documents import Content, Documents, Texts
 from metatd.io.cells import MAX_NESTING, as_id, as_labels, as_text, column_key, is_list
 from metatd.io.documents.machine_labels import machine_labelled
 from metatd.io.documents.side_columns import as_weights, warn_of_missing_field
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 _NUMBERS = (int, float, np.bool_, Decimal, Real)
 _PLAIN = {str, int, float, bool, type(None)}
@@ -84,24 +84,34 @@ def _cells_named(data: Any, name: str, needed: bool = True) -> list[Any] | None:
         x for x in names if column_key(x) == column_key(name)
     ]
     if needed and not found:
-        has = f"It has: {some(names, 10)}." if names else "Pass a data frame or a dict of columns."
+        has = (
+            f"It has: {quote_list(names, 10)}."
+            if names
+            else "Pass a data frame or a dict of columns."
+        )
         raise InputError(f"The data has no column {quote(name)}. {has}")
     return listed(data[found[0]], "cells") if found else None
 
 
-def as_content(data: Any, columns: Columns | None = None, side: Sequence[str] = ()) -> Content:
-    """From a table, the text columns, the fields and `side`. With no `columns`, all are text."""
+def as_content(
+    data: Any, columns: Columns | None = None, extra_columns: Sequence[str] = ()
+) -> Content:
+    """From a table, its texts, fields and `extra_columns`. With no `columns`, all are text."""
     content, cells = _main_content(data, columns), {}
-    for name in dict.fromkeys([*side, *(columns.field if columns else ())]):
-        if (found := _cells_named(data, name, name in side)) is None:
+    for name in dict.fromkeys([*extra_columns, *(columns.field if columns else ())]):
+        if (found := _cells_named(data, name, name in extra_columns)) is None:
             warn_of_missing_field("The data", name)
         elif len(found) != len(content):
             raise InputError("The data needs columns, all of the same length.")
         else:
             cells[name] = tuple(map(as_id, found))
     if cells and not isinstance(content, Texts):
-        raise InputError(f"The column {some(cells)} goes beside a text, and the data is numbers.")
-    return replace(content, side=cells) if cells and isinstance(content, Texts) else content
+        raise InputError(
+            f"The column {quote_list(cells)} goes beside a text, and the data is numbers."
+        )
+    return (
+        replace(content, extra_columns=cells) if cells and isinstance(content, Texts) else content
+    )
 
 
 def _main_content(data: Any, columns: Columns | None) -> Content:
@@ -136,11 +146,14 @@ def _text_columns(table: Any, names: list[Any], columns: Columns) -> list[Any]:
     if names == list(range(columns.unnamed or len(columns.text))):
         return names
     if len(names) == columns.unnamed:
-        log.warning(f"There is no column {some(missing)}, so the text is read from {some(names)}.")
+        log.warning(
+            f"There is no column {quote_list(missing)}, so the text is read from "
+            f"{quote_list(names)}."
+        )
         return names
     raise InputError(
-        f"The data has no column {some(missing)}, which the model reads. "
-        f"It has: {some(names, 10)}. Rename a column, or pass the texts themselves."
+        f"The data has no column {quote_list(missing)}, which the model reads. "
+        f"It has: {quote_list(names, 10)}. Rename a column, or pass the texts themselves."
     )
 
 
@@ -180,7 +193,7 @@ def _as_texts(columns: list[list[Any]]) -> Texts:
     return texts
 
 
-def _as_rows(data: Any) -> Rows:
+def _as_rows(data: Any) -> CsrMatrix:
     from scipy.sparse import csr_array
 
     if data.ndim != 2 or data.shape[1] >= 2**31:
@@ -195,13 +208,13 @@ def _as_rows(data: Any) -> Rows:
         matrix.eliminate_zeros()
     if not np.isfinite(matrix.data).all():
         raise InputError("The matrix holds NaN, infinity, or a value too large for 32 bits.")
-    return Rows.from_scipy(matrix)
+    return CsrMatrix.from_scipy(matrix)
 
 
 def _label_cells(labels: Any) -> list[Any]:
     """In a 0/1 matrix or table, each column is a class."""
     if hasattr(labels, "tocsr"):
-        return Rows.from_scipy(labels != 0).tolists()
+        return CsrMatrix.from_scipy(labels != 0).tolists()
     if (names := column_names(labels)) is not None:
         columns = [listed(labels[name], "labels") for name in names]
     elif isinstance(labels, np.ndarray) and labels.ndim == 2:
@@ -232,7 +245,7 @@ def as_documents(
     texts: Any,
     labels: Any,
     columns: Columns,
-    side: Sequence[str] = (),
+    extra_columns: Sequence[str] = (),
     weight: Any = None,
     group: Any = None,
 ) -> Documents:
@@ -240,7 +253,7 @@ def as_documents(
 
     Without them, those that `columns` remembers are taken if the data has them.
     """
-    content = as_content(texts, columns, side)
+    content = as_content(texts, columns, extra_columns)
     rows = range(1, len(content) + 1)
 
     def for_each_row(given: Any, remembered: str | None, what: str) -> list[Any] | None:
@@ -248,8 +261,8 @@ def as_documents(
             return _cells_named(texts, remembered, False) if remembered else None
         cells = _cells_named(texts, given) if isinstance(given, str) else listed(given, f"{what}s")
         if cells is None or len(cells) != len(rows):
-            count = counted(len(cells or ()), what)
-            raise InputError(f"There are {counted(len(rows), 'text')} and {count}.")
+            count = plural(len(cells or ()), what)
+            raise InputError(f"There are {plural(len(rows), 'text')} and {count}.")
         return cells
 
     _check_cells(cells := for_each_row(_label_cells(labels), None, "label") or [], "label")

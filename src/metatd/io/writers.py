@@ -28,13 +28,13 @@ _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 
 
 @dataclass(frozen=True)
-class Sheet:
+class OutputTable:
     header: list[str]
     types: list[Any]  # A Python or Polars type for each column; `str` takes anything.
     chunks: Iterable[Sequence[Sequence[Any]]]  # Each a list of columns.
 
     @classmethod
-    def of_records(cls, records: Sequence[dict[str, Any]]) -> "Sheet":
+    def of_records(cls, records: Sequence[dict[str, Any]]) -> "OutputTable":
         """They all have the same keys, and there is at least one."""
         columns = [[record[name] for record in records] for name in records[0]]
         kinds = [{type(cell) for cell in column if cell is not None} for column in columns]
@@ -44,12 +44,12 @@ class Sheet:
         return cls(list(records[0]), types, [columns])
 
     @classmethod
-    def beside(
+    def extending(
         cls,
         table: Table,
         added: dict[str, Any],
         chunks: Iterable[tuple[Chunk, Sequence[Sequence[Any]]]],
-    ) -> "Sheet":
+    ) -> "OutputTable":
         """A table's columns, and new ones of the given types. A chunk comes with its new rows."""
         header, taken = [], {*table.header, *added}
         for name in table.header:
@@ -105,26 +105,28 @@ def cell_text(value: Any) -> str:
     return "|".join(map(cell_text, value)) if is_list(value) else as_text(value)
 
 
-def defused(text: str) -> str:
+def escape_formula(text: str) -> str:
     """With a leading apostrophe where a spreadsheet would run the text as a formula."""
     return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def undefused(text: str) -> str:
+def unescape_formula(text: str) -> str:
     return text[1:] if text[:1] == "'" and _FORMULA.match(text, 1) else text
 
 
 def csv_line(cells: Iterable[Any]) -> str:
     line = io.StringIO()
-    csv.writer(line).writerow([defused(c if type(c) is str else cell_text(c)) for c in cells])
+    csv.writer(line).writerow(
+        [escape_formula(c if type(c) is str else cell_text(c)) for c in cells]
+    )
     return line.getvalue().removesuffix("\r\n")
 
 
-def write_csv(file: IO[bytes], sheet: Sheet) -> None:
+def write_csv(file: IO[bytes], sheet: OutputTable) -> None:
     write_lines(file, map(csv_line, sheet.rows()))
 
 
-def write_json_lines(file: IO[bytes], sheet: Sheet) -> None:
+def write_json_lines(file: IO[bytes], sheet: OutputTable) -> None:
     header = next(rows := sheet.rows())
     write_lines(file, (json_line(dict(zip(header, row, strict=True))) for row in rows))
 
@@ -140,7 +142,7 @@ def table_format(
     return format
 
 
-def write_table(path: FilePath | None, sheet: Sheet, format: str | None = None) -> None:
+def write_table(path: FilePath | None, sheet: OutputTable, format: str | None = None) -> None:
     writer = TABLE_WRITERS.load(table_format(path, format))
     with output(path) as file:
         writer(file, sheet)

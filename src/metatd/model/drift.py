@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from metatd.core.arrays import Doubles
-from metatd.model.answers import Answers
-from metatd.scoring.track_record import LOOKS, TrackRecord
+from metatd.confidence.held_out import DRIFT_FEATURES, HeldOutResults
+from metatd.core.ndarrays import Doubles
+from metatd.model.prediction_batch import PredictionBatch
 
 LEAST_DOCUMENTS = 20  # Fewer say nothing.
 FAR_LOWER = 0.75
@@ -18,45 +18,51 @@ _FAR = 0.3  # Standard deviations of one document, beyond what chance could brin
 class Drift:
     """Of the model's own answers. A rule's say nothing about it."""
 
-    record: TrackRecord
+    held_out: HeldOutResults
     documents: float = 0
     terms: float = 0
     known_terms: float = 0
-    looks: Doubles = field(default_factory=lambda: np.zeros(len(LOOKS)))  # Summed.
+    drift_features: Doubles = field(
+        default_factory=lambda: np.zeros(len(DRIFT_FEATURES))
+    )  # Summed.
 
-    def add(self, answers: Answers) -> None:
-        if answers.looks is not None:
-            self.documents += answers.looks.shape[1]
+    def add(self, answers: PredictionBatch) -> None:
+        if answers.drift_features is not None:
+            self.documents += answers.drift_features.shape[1]
             self.terms += answers.terms
             self.known_terms += answers.known_terms
-            self.looks += answers.looks.sum(axis=1)
+            self.drift_features += answers.drift_features.sum(axis=1)
 
     def fade(self, documents: int) -> None:
         """So that the earlier ones count as so many at the most."""
         share = documents / max(self.documents, documents)
-        self.documents, self.looks = self.documents * share, self.looks * share
+        self.documents, self.drift_features = self.documents * share, self.drift_features * share
         self.terms, self.known_terms = self.terms * share, self.known_terms * share
 
     def shifts(self) -> dict[str, float]:
-        """For each of `LOOKS`, in standard deviations of one held-out document."""
-        if not (profile := self.record.profile) or self.documents < LEAST_DOCUMENTS:
+        """For each of `DRIFT_FEATURES`, in standard deviations of one held-out document."""
+        if not (drift_baseline := self.held_out.drift_baseline) or self.documents < LEAST_DOCUMENTS:
             return {}
-        moved = self.looks / self.documents - np.array(profile.means)
+        moved = self.drift_features / self.documents - np.array(drift_baseline.means)
         return dict(
-            zip(LOOKS, (moved / np.maximum(profile.deviations, 0.05)).tolist(), strict=True)
+            zip(
+                DRIFT_FEATURES,
+                (moved / np.maximum(drift_baseline.deviations, 0.05)).tolist(),
+                strict=True,
+            )
         )
 
     def signs(self) -> list[str]:
         if self.documents < LEAST_DOCUMENTS:
             return []
-        signs, usual = [], self.record.known_terms
+        signs, usual = [], self.held_out.known_terms
         if self.known_terms < FAR_LOWER * usual * self.terms:
             unknown = 1 - self.known_terms / self.terms
             signs.append(f"{unknown:.0%} of their terms are unknown, against {1 - usual:.0%}")
-        if not (profile := self.record.profile):
+        if not (drift_baseline := self.held_out.drift_baseline):
             return signs
-        now, then = self.looks / self.documents, profile.means
-        far = _FAR + 2.5 * math.sqrt(1 / self.documents + 1 / self.record.documents)
+        now, then = self.drift_features / self.documents, drift_baseline.means
+        far = _FAR + 2.5 * math.sqrt(1 / self.documents + 1 / self.held_out.documents)
         wording, length, score = self.shifts().values()
         if wording < -far:
             signs.append(f"the model knows {now[0]:.0%} of a text's wording, against {then[0]:.0%}")

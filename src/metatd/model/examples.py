@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Lists, Offsets, Rows, offsets_of
-from metatd.core.parts import Part, ensure
+from metatd.core.component import Component, ensure
+from metatd.core.ndarrays import Offsets, offsets_of
+from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.data.taxonomy import Taxonomy
 from metatd.evidence.postings import PackedRows, nearest
 
@@ -19,14 +20,14 @@ class Example:
     similarity: float
 
 
-class Examples(Part):
+class Examples(Component):
     offsets: Offsets
     utf8: NDArray[np.uint8]
-    labels: Lists
+    labels: CsrPattern
     postings: PackedRows
 
     @classmethod
-    def of(cls, texts: Sequence[str], labels: Lists, postings: PackedRows) -> "Examples":
+    def of(cls, texts: Sequence[str], labels: CsrPattern, postings: PackedRows) -> "Examples":
         encoded = [text.encode(errors="replace") for text in texts]
         offsets = offsets_of([len(text) for text in encoded])
         return cls(offsets, np.frombuffer(b"".join(encoded), np.uint8), labels, postings)
@@ -36,7 +37,7 @@ class Examples(Part):
         self.labels.check(self.postings.width, classes)
         self.postings.check(features, len(self.labels))
 
-    def like(self, vector: Rows, count: int, taxonomy: Taxonomy) -> list[Example]:
+    def like(self, vector: CsrMatrix, count: int, taxonomy: Taxonomy) -> list[Example]:
         found = nearest(vector, self.postings, count, None)
         return [
             Example(

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metatd.model.answering import Answerer
-from metatd.model.answers import Answers
+from metatd.confidence.held_out import Acceptance
 from metatd.model.pipeline import Pipeline
-from metatd.model.request import Request
-from metatd.scoring.track_record import Verdicts
+from metatd.model.predict_options import PredictOptions
+from metatd.model.prediction_batch import PredictionBatch
+from metatd.model.predictor import Predictor
 
 
 class Suggestion(NamedTuple):
@@ -49,7 +49,7 @@ class Prediction:
         }
 
 
-def verdict_fields(pipeline: Pipeline, request: Request) -> list[str]:
+def verdict_fields(pipeline: Pipeline, request: PredictOptions) -> list[str]:
     """Which of a prediction's optional fields a request fills."""
     promised, rules = request.precision is not None, request.rules
     return [
@@ -61,10 +61,10 @@ def verdict_fields(pipeline: Pipeline, request: Request) -> list[str]:
 
 
 def predictions_of(
-    answers: Answers, answerer: Answerer, top: int | None = None
+    answers: PredictionBatch, predictor: Predictor, top: int | None = None
 ) -> list[Prediction]:
     """`top` is the request's, unless it is given."""
-    pipeline, request = answerer.pipeline, answerer.request
+    pipeline, request = predictor.pipeline, predictor.request
     top, uncodable = request.top if top is None else top, pipeline.uncodable_id
     predictions = _as_ranked(answers, pipeline, top + bool(uncodable))
     fields = verdict_fields(pipeline, request)
@@ -86,11 +86,11 @@ def predictions_of(
     return predictions
 
 
-def _as_ranked(answers: Answers, pipeline: Pipeline, top: int) -> list[Prediction]:
+def _as_ranked(answers: PredictionBatch, pipeline: Pipeline, top: int) -> list[Prediction]:
     ranked, counts, taxonomy = answers.ranked, answers.label_counts, pipeline.taxonomy
     top = min(top, len(taxonomy))
     if len(ranked) > 1:
-        ranked = ranked.where(ranked.places() < np.repeat(np.maximum(counts, top), ranked.sizes))
+        ranked = ranked.where(ranked.ranks() < np.repeat(np.maximum(counts, top), ranked.sizes))
     # One text has no need of that, but its further classes would cost more than all else here.
     end = None if len(ranked) != 1 else max(int(counts[0]), top)
     classes = ranked.indices[:end].tolist()
@@ -108,7 +108,9 @@ def _as_ranked(answers: Answers, pipeline: Pipeline, top: int) -> list[Predictio
     return predictions
 
 
-def _mark(predictions: list[Prediction], verdicts: Verdicts, pipeline: Pipeline, top: int) -> None:
+def _mark(
+    predictions: list[Prediction], verdicts: Acceptance, pipeline: Pipeline, top: int
+) -> None:
     ancestors, taxonomy, several = (
         verdicts.ancestors,
         pipeline.taxonomy,
@@ -123,7 +125,7 @@ def _mark(predictions: list[Prediction], verdicts: Verdicts, pipeline: Pipeline,
     if ancestors is None:
         return
     for row, node, score in zip(
-        ancestors.owners(), ancestors.indices, ancestors.values, strict=True
+        ancestors.row_numbers(), ancestors.indices, ancestors.values, strict=True
     ):
         safe = Suggestion(taxonomy.ids[node], taxonomy.names[node], round(float(score), 6))
         suggestions = [safe, *(s for s in predictions[row].suggestions if s.id != safe.id)][:top]

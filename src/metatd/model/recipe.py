@@ -3,12 +3,12 @@
 from dataclasses import field
 from typing import Any
 
-from metatd.core.parts import Part, ensure
+from metatd.core.component import Component, ensure
 
 TAXONOMY_SOURCES = ("given", "labels", "prefixes")
 
 
-class Input(Part):
+class Input(Component):
     role: str  # "data", or the flag or command that took it, such as "dev" or "calibration".
     name: str  # Without its folder.
     rows: int
@@ -16,7 +16,7 @@ class Input(Part):
     settings: dict[str, Any] = field(default_factory=dict)  # What `--like` needs to read it again.
 
 
-class Recipe(Part):
+class Recipe(Component):
     version: str
     options: dict[str, Any]  # All of them, so that a later default cannot stand in for one.
     taxonomy: str  # One of TAXONOMY_SOURCES.

@@ -7,7 +7,7 @@ from typing import IO, Any
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import as_id
 from metatd.io.tables.table import Chunk, Table
-from metatd.io.writers import TABLE_WRITERS, Sheet, csv_line, json_line, write_lines
+from metatd.io.writers import TABLE_WRITERS, OutputTable, csv_line, json_line, write_lines
 from metatd.model.predictions import Prediction
 
 OUTPUT_FORMATS = (*TABLE_WRITERS, "submission")
@@ -49,7 +49,7 @@ class Results:
         for number, (id, prediction) in enumerate(self._with_ids(), 1):
             yield csv_line([number if id is None else id, " ".join(prediction.labels)])
 
-    def _sheet(self) -> Sheet:
+    def _sheet(self) -> OutputTable:
         added: dict[str, type] = {
             "predicted_label": str,
             "predicted_name": str,
@@ -62,7 +62,7 @@ class Results:
         if self.side_columns:  # A review must keep rows apart that differ in these.
             added["predicted_by_columns"] = str
         chunks = ((chunk, list(map(self._cells, found))) for chunk, found in self.batches)
-        return Sheet.beside(self.table, added, chunks)
+        return OutputTable.extending(self.table, added, chunks)
 
     def _cells(self, prediction: Prediction) -> Sequence[Any]:
         labels, suggestions = prediction.labels, prediction.suggestions

@@ -8,9 +8,9 @@ from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
-from metatd.labelling.labeller import Labeller
-from metatd.labelling.matcher import LabelMatcher
-from metatd.labelling.rows import labelled_only
+from metatd.labels.filters import labelled_only
+from metatd.labels.matcher import LabelMatcher
+from metatd.labels.resolver import LabelResolver
 from metatd.papers.studies import growing_splits, random_split, summarise
 from metatd.papers.trials import Split, parse_variant, run_trials
 from metatd.training.options import Options
@@ -42,7 +42,7 @@ class Comparison:
         data: Iterable[Documents],
         test: Iterable[Documents] | None,
         dev: Iterable[Documents] | None,
-        labeller: Labeller,
+        resolver: LabelResolver,
         columns: Columns,
         executor: Executor,
     ) -> list[dict[str, Any]]:
@@ -52,10 +52,10 @@ class Comparison:
             raise InputError(
                 "--repeats (1 or more) and --classes make their own splits: no --test or --dev."
             )
-        labeller = labeller.with_uncodable(self.common.uncodable)
-        everything = Documents.join(labeller.resolve(data))
-        tuning = Documents.join(labeller.resolve(dev)) if dev else None
-        taxonomy = labeller.taxonomy()
+        resolver = resolver.with_uncodable(self.common.uncodable)
+        everything = Documents.join(resolver.resolve(data))
+        tuning = Documents.join(resolver.resolve(dev)) if dev else None
+        taxonomy = resolver.taxonomy()
 
         def splits(seed: int) -> Iterator[Split]:
             if self.classes:

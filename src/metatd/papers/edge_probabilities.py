@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Doubles, Floats, Offsets
 from metatd.core.jobs.executor import Executor
+from metatd.core.ndarrays import Bools, Doubles, Floats, Offsets
 from metatd.papers.platt import fit_sigmoids
-from metatd.training.development import Development
 from metatd.training.tree_trainer import TreeTrainer
+from metatd.training.validation_scores import ValidationScores
 from metatd.tree.classifiers import Classifiers
 
 _MOST_SCORES = 2_000_000  # At one parent.
@@ -16,7 +16,7 @@ _LEAST_SLOPE = 0.1  # A higher score must never mean a lower probability.
 _Sample = tuple[Offsets, Floats, Bools]
 
 
-def fit_probabilities(development: Development, executor: Executor) -> tuple[Doubles, Doubles]:
+def fit_probabilities(development: ValidationScores, executor: Executor) -> tuple[Doubles, Doubles]:
     """A slope and a shift per edge, after which the sigmoid of a score is a probability."""
     tree = development.classifiers.tree
     children = tree.children.sizes

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Floats
 from metatd.core.jobs.executor import Executor
-from metatd.metrics.cuts import best_f1_cuts
-from metatd.training.development import Development
+from metatd.core.ndarrays import Bools, Floats
+from metatd.ranking.f1_threshold import best_f1_cuts
 from metatd.training.tree_trainer import TreeTrainer
+from metatd.training.validation_scores import ValidationScores
 
 UNTUNED = 0.0  # With no held-out positives, an edge keeps its SVM's own boundary.
 
 
-def tune_thresholds(development: Development, executor: Executor) -> Floats:
+def tune_thresholds(development: ValidationScores, executor: Executor) -> Floats:
     thresholds = np.full(development.classifiers.tree.edge_count, UNTUNED, np.float32)
 
     def tune(node: int, panels: Iterator[tuple[slice, Floats, Bools]]) -> None:

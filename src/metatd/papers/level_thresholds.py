@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Floats, Offsets, Rows
-from metatd.metrics.cuts import best_f1_cuts
+from metatd.core.ndarrays import Bools, Floats, Offsets
+from metatd.core.sparse import CsrMatrix
+from metatd.ranking.f1_threshold import best_f1_cuts
 from metatd.tree.candidates import Paths
 from metatd.tree.tree import Tree
 
@@ -12,20 +13,22 @@ _CHOICES = 16
 _ROUNDS = 3
 
 
-def chained_scores(paths: Paths) -> Rows:
+def chained_scores(paths: Paths) -> CsrMatrix:
     """For each step, the log of its probability times that of the step before it."""
     steps = paths.edges
     own = -np.logaddexp(0, -steps.values)
-    return steps.with_values(own + np.where(steps.places() > 0, np.roll(own, 1), 0))
+    return steps.with_values(own + np.where(steps.ranks() > 0, np.roll(own, 1), 0))
 
 
-def tune_levels(tree: Tree, steps: Rows, right: Bools, positives: int, untuned: float) -> Floats:
+def tune_levels(
+    tree: Tree, steps: CsrMatrix, right: Bools, positives: int, untuned: float
+) -> Floats:
     """By edge, its level's threshold, for the best micro-F1 of the paths that pass them all."""
-    levels = tree.depths[tree.children.owners()]
+    levels = tree.depths[tree.children.row_numbers()]
     if not right.any():
         return np.full(tree.edge_count, untuned, np.float32)
     lowest = np.full((levels.max() + 1, len(steps)), np.inf, np.float32)
-    np.minimum.at(lowest, (levels[steps.indices], steps.owners()), steps.values)
+    np.minimum.at(lowest, (levels[steps.indices], steps.row_numbers()), steps.values)
     search = _every_combination if len(lowest) <= EXHAUSTIVE_LEVELS else _level_by_level
     return search(lowest, right, positives, untuned)[levels]
 

@@ -1,27 +1,30 @@
 """Fitting the paper's meta-classifier to the paths of held-out documents."""
 
-import logging
 import warnings
 from typing import Any
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Floats, Rows
 from metatd.core.jobs.executor import interruptibly
+from metatd.core.messages import get_logger
+from metatd.core.ndarrays import Bools, Floats
+from metatd.core.sparse import CsrMatrix
 from metatd.papers.metasamples import LinearScorer, Metasampler, Scaling, as_rows, path_features
 from metatd.papers.platt import fit_sigmoids
 from metatd.tree.candidates import Paths
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 # Most edges are seen in few metasamples, so the meta-classifier needs strong regularisation.
 _SVM_COST = 0.1
 _MAXIMUM_ENTROPY_COST = 0.5
 
 
-def fit_scaling(rows: Rows, truth: Bools, scaling: str) -> Scaling:
+def fit_scaling(rows: CsrMatrix, truth: Bools, scaling: str) -> Scaling:
     if scaling == "platt":
-        slopes, shifts = fit_sigmoids(rows.indices, rows.values, truth[rows.owners()], rows.width)
+        slopes, shifts = fit_sigmoids(
+            rows.indices, rows.values, truth[rows.row_numbers()], rows.width
+        )
         return Scaling(slopes.astype(np.float32), shifts.astype(np.float32), squash=True)
     counts = np.maximum(rows.column_sizes(), 1)
     means = np.bincount(rows.indices, rows.values, rows.width) / counts

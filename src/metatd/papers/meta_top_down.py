@@ -1,7 +1,6 @@
 """MetaTD (section 2.2 of the paper)."""
 
-import logging
-
+from metatd.core.messages import get_logger
 from metatd.model.pipeline import Pipeline
 from metatd.papers.edge_thresholds import pilot_thresholds
 from metatd.papers.linear_training import fit_linear_scorer, fit_metasampler
@@ -11,7 +10,7 @@ from metatd.training.tree_trainer import trainer_for
 from metatd.tree.candidates import Candidates
 from metatd.tree.search import TreeSearch
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 def meta_top_down(run: TrainingRun) -> Pipeline:

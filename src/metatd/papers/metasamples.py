@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from metatd.core.arrays import MINIMUM, SUM, Doubles, Floats, Reals, Rows, sigmoid
-from metatd.core.parts import Part, ensure
-from metatd.scoring.scorers import Reason, Scorer
-from metatd.tree.candidates import Candidates, Finder, Paths
+from metatd.core.component import Component, ensure
+from metatd.core.ndarrays import Doubles, Floats, Reals, sigmoid
+from metatd.core.sparse import MINIMUM, SUM, CsrMatrix
+from metatd.ranking.scorers import Reason, Scorer
+from metatd.tree.candidates import CandidateGenerator, Candidates, Paths
 
 PATH_FEATURES = ("average score", "minimum score", "average rank", "pass-rate")
 
@@ -28,7 +29,7 @@ def path_features(paths: Paths, thresholds: Floats) -> Floats:
     )
 
 
-class Scaling(Part):
+class Scaling(Component):
     """`slope * value + shift` for each feature, through a sigmoid if `squash`."""
 
     slopes: Floats
@@ -38,12 +39,12 @@ class Scaling(Part):
     def __post_init__(self) -> None:
         ensure(len(self.slopes) == len(self.shifts), "each feature needs a slope and a shift")
 
-    def apply(self, rows: Rows) -> Rows:
+    def apply(self, rows: CsrMatrix) -> CsrMatrix:
         values = rows.values * self.slopes[rows.indices] + self.shifts[rows.indices]
         return rows.with_values(sigmoid(values) if self.squash else values)
 
 
-class Metasampler(Part):
+class Metasampler(Component):
     thresholds: Floats  # S-cut's, for the pass-rate.
     edge_scaling: Scaling
     path_scaling: Scaling
@@ -52,16 +53,16 @@ class Metasampler(Part):
         ensure(len(self.edge_scaling.slopes) == len(self.thresholds), "an edge has no scaling")
         ensure(len(self.path_scaling.slopes) == len(PATH_FEATURES), "a feature has no scaling")
 
-    def halves(self, paths: Paths) -> tuple[Rows, Rows]:
+    def halves(self, paths: Paths) -> tuple[CsrMatrix, CsrMatrix]:
         """The basic and the additional features of Table 1, scaled."""
         additional = as_rows(path_features(paths, self.thresholds))
         return self.edge_scaling.apply(paths.edges), self.path_scaling.apply(additional)
 
 
-def as_rows(dense: Floats) -> Rows:
+def as_rows(dense: Floats) -> CsrMatrix:
     height, width = dense.shape
     indices = np.tile(np.arange(width, dtype=np.int32), height)
-    return Rows(np.arange(height + 1) * width, indices, width, dense.ravel())
+    return CsrMatrix(np.arange(height + 1) * width, indices, width, dense.ravel())
 
 
 class LinearScorer(Scorer):
@@ -74,9 +75,9 @@ class LinearScorer(Scorer):
         ensure(len(self.edge_weights) == len(self.sampler.thresholds), "an edge has no weight")
         ensure(len(self.path_weights) == len(PATH_FEATURES), "a feature has no weight")
 
-    def check_fits(self, finder: Finder) -> None:
+    def check_fits(self, candidate_generator: CandidateGenerator) -> None:
         ensure(
-            finder.base().tree.edge_count == len(self.edge_weights),
+            candidate_generator.base().tree.edge_count == len(self.edge_weights),
             "the meta-classifier has another tree",
         )
 
@@ -99,5 +100,7 @@ class LinearScorer(Scorer):
         ]
 
 
-def _dot(rows: Rows, weights: Floats) -> Doubles:
-    return np.bincount(rows.owners(), rows.values * weights[rows.indices], len(rows)).astype(float)
+def _dot(rows: CsrMatrix, weights: Floats) -> Doubles:
+    return np.bincount(rows.row_numbers(), rows.values * weights[rows.indices], len(rows)).astype(
+        float
+    )

@@ -9,8 +9,8 @@ from metatd.model.pipeline import Pipeline
 from metatd.papers.top_down import leaves_reached, rcut_search
 from metatd.training.run import TrainingRun
 from metatd.training.tree_trainer import outline_for, trainer_for
-from metatd.tree.fitting import SvmSettings
 from metatd.tree.flatten import flatten
+from metatd.tree.svm_jobs import SvmSettings
 
 _DESCENDANTS = 100
 _PASSES_IF_LARGE = 8

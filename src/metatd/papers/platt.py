@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Doubles, Integers, Reals, sigmoid
+from metatd.core.ndarrays import Bools, Doubles, Integers, Reals, sigmoid
 
 _NEWTON_STEPS = 25
 _LONGEST_STEP = 2.0

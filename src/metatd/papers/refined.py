@@ -4,21 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metatd.core.arrays import Rows, offsets_of, sigmoid
+from metatd.core.component import ensure
 from metatd.core.kernels import native
-from metatd.core.parts import ensure
-from metatd.tree.candidates import Candidates, Finder, Query
+from metatd.core.ndarrays import offsets_of, sigmoid
+from metatd.core.sparse import CsrMatrix
+from metatd.tree.candidates import CandidateGenerator, Candidates, Query
 from metatd.tree.classifiers import Classifiers
-from metatd.tree.fitting import SvmJobs
 from metatd.tree.search import TreeSearch
+from metatd.tree.svm_jobs import SvmJobs
 
 
-def opinions(first: TreeSearch, query: Query) -> Rows:
+def opinions(first: TreeSearch, query: Query) -> CsrMatrix:
     """By document, the first tree's probability for each edge on its best paths."""
     found = first.find(query)
     assert found.paths is not None
     steps = found.paths.edges
-    by_document = Rows(
+    by_document = CsrMatrix(
         steps.offsets[found.classes.offsets], steps.indices, steps.width, steps.values
     )
     distinct = np.zeros(len(steps.indices), bool)
@@ -27,9 +28,9 @@ def opinions(first: TreeSearch, query: Query) -> Rows:
     return heard.with_values(sigmoid(heard.values))
 
 
-def beside(left: Rows, right: Rows) -> Rows:
-    order = np.argsort(np.concatenate([left.owners(), right.owners()]), kind="stable")
-    return Rows(
+def beside(left: CsrMatrix, right: CsrMatrix) -> CsrMatrix:
+    order = np.argsort(np.concatenate([left.row_numbers(), right.row_numbers()]), kind="stable")
+    return CsrMatrix(
         offsets_of(left.sizes + right.sizes),
         np.concatenate([left.indices, right.indices + np.int32(left.width)])[order],
         left.width + right.width,
@@ -49,7 +50,7 @@ class RefinedJobs(SvmJobs):
         solver.select(local.matrix, np.arange(len(local), dtype=np.int32), self.members[node])
 
 
-class RefinedSearch(Finder):
+class RefinedSearch(CandidateGenerator):
     first: TreeSearch
     second: TreeSearch
 
@@ -67,5 +68,5 @@ class RefinedSearch(Finder):
     def find(self, query: Query, most: int | None = None) -> Candidates:
         return self.second.find(replace(query, matrix=self.deciders(query)[1]), most)
 
-    def deciders(self, query: Query) -> tuple[Classifiers, Rows]:
+    def deciders(self, query: Query) -> tuple[Classifiers, CsrMatrix]:
         return self.second.classifiers, beside(query.matrix, opinions(self.first, query))

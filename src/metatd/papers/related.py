@@ -1,30 +1,31 @@
 """The methods that the meta-top-down paper compares with (its sections 3.5 and 4.1)."""
 
-import logging
 import math
 
 import numpy as np
 
-from metatd.core.arrays import Floats, Indices, Rows
+from metatd.core.messages import get_logger
+from metatd.core.ndarrays import Floats, Indices
+from metatd.core.sparse import CsrMatrix
 from metatd.model.pipeline import Pipeline
 from metatd.papers.edge_probabilities import as_log_odds
 from metatd.papers.edge_thresholds import tune_thresholds
 from metatd.papers.level_thresholds import chained_scores, tune_levels
 from metatd.papers.refined import RefinedJobs, RefinedSearch, beside, opinions
 from metatd.papers.top_down import leaves_reached, rcut_search, scut_search
-from metatd.training.development import Development
 from metatd.training.label_cuts import cut_for_paths
 from metatd.training.run import TrainingRun, assemble
 from metatd.training.splits import deal
 from metatd.training.tree_trainer import TreeTrainer, outline_for, trainer_for
+from metatd.training.validation_scores import ValidationScores
+from metatd.tree.builder import ROOT, TreeBuilder
 from metatd.tree.candidates import Candidates, Query
 from metatd.tree.classifiers import Classifiers
-from metatd.tree.fitting import train_classifiers
 from metatd.tree.flatten import keep_levels
-from metatd.tree.outline import ROOT, Outline
 from metatd.tree.search import TreeSearch
+from metatd.tree.svm_jobs import train_classifiers
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 _PATH_WIDTH = 32
 _EXPERT_FOLDS = 3
@@ -64,7 +65,7 @@ def product_score(run: TrainingRun) -> Pipeline:
     return _by_path_score(run, "product")
 
 
-def middle_level(outline: Outline) -> int:
+def middle_level(outline: TreeBuilder) -> int:
     """The first level below the top with at least the square root of the leaves' number."""
     leaves = sum(key not in outline.children for key in outline.top_down())
     nodes, level = outline.below(outline.children[ROOT]), 2
@@ -73,12 +74,12 @@ def middle_level(outline: Outline) -> int:
     return level
 
 
-def link_grandchildren(outline: Outline) -> Outline:
+def link_grandchildren(outline: TreeBuilder) -> TreeBuilder:
     children = {
         key: list(dict.fromkeys(below + outline.below(below)))
         for key, below in outline.children.items()
     }
-    return Outline(children, outline.class_count)
+    return TreeBuilder(children, outline.class_count)
 
 
 def restricted_voting(run: TrainingRun) -> Pipeline:
@@ -127,19 +128,19 @@ def refined_experts(run: TrainingRun) -> Pipeline:
 
     # The second tree learns from opinions on documents that the first had not seen.
     folds = deal(run.splits.units, run.options.seed) % _EXPERT_FOLDS
-    heard: list[Rows] = []
+    heard: list[CsrMatrix] = []
     for fold in range(_EXPERT_FOLDS):
         others = run.splits.final_rows[folds[run.splits.final_rows] != fold]
         first = first_tree(trainer.train(others, trainer.pilot_costs()))
 
-        def ask(query: Query, first: TreeSearch = first) -> Rows:
+        def ask(query: Query, first: TreeSearch = first) -> CsrMatrix:
             return opinions(first, query)
 
         heard += run.corpus.each_batch(
             np.flatnonzero(folds == fold).astype(np.int32), ask, run.executor
         )
     by_document = np.argsort(np.argsort(folds, kind="stable"))
-    matrix = beside(run.corpus.matrix, Rows.stack(heard).take(by_document))
+    matrix = beside(run.corpus.matrix, CsrMatrix.stack(heard).take(by_document))
 
     def second_tree(rows: Indices, costs: Floats | None) -> Classifiers:
         jobs = RefinedJobs(**{**vars(trainer.jobs(rows, costs)), "matrix": matrix})
@@ -149,6 +150,6 @@ def refined_experts(run: TrainingRun) -> Pipeline:
     second = TreeSearch(final, per_parent=run.options.r or 1)
     if run.multi_label:
         pilot = second_tree(run.splits.pilot_rows, trainer.pilot_costs())
-        development = Development(pilot, matrix, trainer.members(run.splits.development_rows))
+        development = ValidationScores(pilot, matrix, trainer.members(run.splits.development_rows))
         second = TreeSearch(final, thresholds=tune_thresholds(development, run.executor))
     return leaves_reached(run, RefinedSearch(first_tree(trainer.final()), second))

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from metatd.core.arrays import Lists
 from metatd.core.errors import InputError
+from metatd.core.sparse import CsrPattern
 from metatd.data.documents import Documents
 from metatd.features.copies import near_copies
 from metatd.papers.trials import Split
@@ -40,7 +40,7 @@ def growing_splits(documents: Documents, counts: Sequence[int], seed: int) -> It
         part = documents.relabelled(
             [tuple(x for x in ids if x in numbers) for ids in documents.labels]
         )
-        labels = Lists.of([[numbers[id] for id in ids] for ids in part.labels], count)
+        labels = CsrPattern.of([[numbers[id] for id in ids] for ids in part.labels], count)
         places = deal_by_class(near_copies(part), labels, seed) % 5
         training, development, test = (
             np.flatnonzero(np.isin(places, p)) for p in ((0, 3, 4), 1, 2)

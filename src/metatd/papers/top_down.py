@@ -2,18 +2,20 @@
 
 from metatd.model.pipeline import Pipeline
 from metatd.papers.edge_thresholds import pilot_thresholds
-from metatd.scoring.cut import Cut
+from metatd.ranking.label_selection import LabelSelector
 from metatd.training.label_cuts import cut_for_paths
 from metatd.training.run import TrainingRun, assemble
 from metatd.training.tree_trainer import TreeTrainer, trainer_for
-from metatd.tree.candidates import Finder
-from metatd.tree.outline import one_level
+from metatd.tree.builder import one_level
+from metatd.tree.candidates import CandidateGenerator
 from metatd.tree.search import TreeSearch
 
 
-def leaves_reached(run: TrainingRun, search: Finder) -> Pipeline:
+def leaves_reached(run: TrainingRun, search: CandidateGenerator) -> Pipeline:
     """Every leaf that the search reaches is a label, or the best of them if one is wanted."""
-    return assemble(run, search, Cut(TreeSearch.keep) if run.multi_label else Cut())
+    return assemble(
+        run, search, LabelSelector(TreeSearch.keep) if run.multi_label else LabelSelector()
+    )
 
 
 def rcut_search(trainer: TreeTrainer) -> TreeSearch:

@@ -1,7 +1,6 @@
 """Training and testing several methods on one split."""
 
 import importlib
-import logging
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,26 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from metatd.core.arrays import Lists
-from metatd.core.errors import InputError, quote
+from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
+from metatd.core.messages import get_logger, quote
+from metatd.core.sparse import CsrPattern
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.data.taxonomy import Taxonomy
-from metatd.labelling.labeller import Labeller
-from metatd.model.answering import Answerer
-from metatd.model.evaluating import Extras, evaluate_on
-from metatd.model.request import Request
+from metatd.evaluation.evaluating import EvaluateOptions, evaluate_on
+from metatd.labels.resolver import LabelResolver
+from metatd.model.predict_options import PredictOptions
+from metatd.model.predictor import Predictor
 from metatd.storage import file
 from metatd.training.corpus import Corpus, read_corpus
+from metatd.training.fit_cache import FitCache
 from metatd.training.fitting import fit
 from metatd.training.methods import LEARN_FROM_NAMES
 from metatd.training.options import OPTIONS, Options
 from metatd.training.run import TrainingRun
-from metatd.training.shared_work import SharedWork
 from metatd.tree.candidates import Query
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 MEASURES = ("accuracy", "micro_f1", "macro_f1", "ndcg_at_5")
 
@@ -76,18 +76,20 @@ def run_trials(
             reading = (
                 split.training.batches(),
                 development,
-                Labeller(taxonomy, uncodable=options.uncodable),
+                LabelResolver(taxonomy, uncodable=options.uncodable),
                 columns,
             )
             corpora[key] = read_corpus(*reading, options, executor), {}
         log.info(f"Training {name}.")
         corpus, done = corpora[key]
-        run, start = TrainingRun(corpus, options, executor, SharedWork(done)), time.perf_counter()
+        run, start = TrainingRun(corpus, options, executor, FitCache(done)), time.perf_counter()
         pipeline = fit(run)
         seconds = time.perf_counter() - start + run.shared.borrowed_seconds
-        answerer = Answerer(pipeline, Request())
-        measures = evaluate_on(answerer, split.test.batches(), executor, Extras(quiet=True))
-        recall, microseconds = _recall_and_time(answerer, split.test, executor)
+        predictor = Predictor(pipeline, PredictOptions())
+        measures = evaluate_on(
+            predictor, split.test.batches(), executor, EvaluateOptions(quiet=True)
+        )
+        recall, microseconds = _recall_and_time(predictor, split.test, executor)
         yield {
             "method": name,
             "classes": int(np.count_nonzero(pipeline.training.class_sizes)),
@@ -101,21 +103,21 @@ def run_trials(
 
 
 def _recall_and_time(
-    answerer: Answerer, test: Documents, executor: Executor
+    predictor: Predictor, test: Documents, executor: Executor
 ) -> tuple[float, float]:
     """The share of true labels among the candidates, and the time to answer a document."""
-    pipeline = answerer.pipeline
+    pipeline = predictor.pipeline
     batches = list(test.batches(min(4096, -(-len(test) // executor.threads))))
     queries = list(executor.map(lambda batch: pipeline.query(batch.content), batches))
     start = time.perf_counter()
-    list(executor.map(answerer.answer_query, queries))
+    list(executor.map(predictor.answer_query, queries))
     microseconds = (time.perf_counter() - start) / len(test) * 1e6
 
     def found(pair: tuple[Documents, Query]) -> int:
         numbers = pipeline.taxonomy.numbers
         truth = [[numbers[id] for id in set(ids) if id in numbers] for ids in pair[0].labels]
-        candidates = pipeline.finder.find(pair[1]).classes
-        return int(Lists.of(truth, len(numbers)).within(candidates).sum())
+        candidates = pipeline.candidate_generator.find(pair[1]).classes
+        return int(CsrPattern.of(truth, len(numbers)).within(candidates).sum())
 
     recalled = sum(executor.map(found, zip(batches, queries, strict=True)))
     return recalled / sum(len(set(ids)) for ids in test.labels), microseconds

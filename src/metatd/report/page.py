@@ -6,26 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from metatd.core.arrays import sigmoid
+from metatd.analysis.auditing import Audit
+from metatd.analysis.editions import Migration
+from metatd.analysis.totals import LEFT_OUT, Totals
 from metatd.core.errors import import_extra
 from metatd.core.files import FilePath, replacing
+from metatd.core.ndarrays import sigmoid
 from metatd.data.documents import Texts, excerpt
+from metatd.evaluation.evaluator import Evaluator
+from metatd.evaluation.measures import Measures, ratio
+from metatd.evaluation.mistakes import SHOWN, Mistakes
 from metatd.io.outputs import Output, check_output
-from metatd.metrics.evaluation import Evaluation, ratio
-from metatd.metrics.mistakes import SHOWN, Mistakes
-from metatd.model.answering import Answerer
-from metatd.model.describing import describe
-from metatd.model.marking import Marking
+from metatd.model.info import describe
 from metatd.model.pipeline import Pipeline
-from metatd.office.auditing import Audit
-from metatd.office.editions import Migration
-from metatd.office.totals import LEFT_OUT, Totals
+from metatd.model.predictor import Predictor
 
 _CLASSES = 50
 _SIZES = {"none": 0, "1 or 2": 1, "3 to 9": 3, "10 to 99": 10, "100 or more": 100}
 
 
-def _by_class_size(evaluation: Evaluation, pipeline: Pipeline) -> Iterator[dict[str, Any]]:
+def _by_class_size(evaluation: Measures, pipeline: Pipeline) -> Iterator[dict[str, Any]]:
     sizes, totals = pipeline.training.class_sizes, np.zeros((len(_SIZES), 3))
     starts = list(_SIZES.values())
     for column, counts in enumerate((evaluation.true, evaluation.predicted, evaluation.hits)):
@@ -107,8 +107,8 @@ class Report:
     def write_migration(self, migration: Migration) -> None:
         self._render("migration", summary=migration.summary())
 
-    def write(self, answerer: Answerer, marking: Marking, measures: dict[str, Any]) -> None:
-        pipeline = answerer.pipeline
+    def write(self, predictor: Predictor, marking: Evaluator, measures: dict[str, Any]) -> None:
+        pipeline = predictor.pipeline
         mistakes, reliability = marking.mistakes, marking.reliability
         assert mistakes is not None
         ids = list(
@@ -118,11 +118,11 @@ class Report:
         self._render(
             "evaluation",
             training=pipeline.training,
-            calibrated=pipeline.record is not None,
+            calibrated=pipeline.held_out is not None,
             measures=measures,
             recipe=describe(pipeline, 0)["recipe"],
-            asked=answerer.request.precision,
-            record=pipeline.record,
+            asked=predictor.request.precision,
+            held_out=pipeline.held_out,
             by_precision=marking.by_precision(),
             by_class=marking.by_class()[:_CLASSES],
             sizes=list(_by_class_size(mistakes.evaluation, pipeline)),

@@ -6,14 +6,14 @@ from functools import cache
 
 import numpy as np
 
-from metatd.core.arrays import Offsets
+from metatd.core.ndarrays import Offsets
 from metatd.io.cells import without_padding
-from metatd.labelling.corrections import GIVEN_LABEL
-from metatd.review.code_list import CodeList
+from metatd.io.predictions_table import GIVEN_LABEL
 from metatd.review.history import RowHistory
 from metatd.review.ledger import Action, Batch, BatchKind, Entry, Ledger
 from metatd.review.predicted_rows import PredictedRow
 from metatd.review.queue_file import NO_KEY, QueueFile
+from metatd.storage.code_list import CodeList
 
 _NEARLY_ALL = 0.9
 

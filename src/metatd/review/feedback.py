@@ -4,11 +4,11 @@ import threading
 from collections.abc import Sequence
 from functools import lru_cache
 
-from metatd.labelling.corrections import CodedRow
+from metatd.labels.corrections import DecidedRow
 from metatd.model.pipeline import Pipeline
-from metatd.review.code_list import CodeList
 from metatd.review.ledger import Action, Batch, BatchKind, Ledger, NewEntry
-from metatd.review.ledger_schema import row_key
+from metatd.storage.code_list import CodeList
+from metatd.storage.ledger_schema import row_key
 
 
 class Feedback:
@@ -20,7 +20,7 @@ class Feedback:
         self._code_list = lru_cache(maxsize=1)(CodeList.of)
 
     def add(
-        self, rows: Sequence[tuple[CodedRow, Action]], pipeline: Pipeline, sender: str, model: str
+        self, rows: Sequence[tuple[DecidedRow, Action]], pipeline: Pipeline, sender: str, model: str
     ) -> None:
         """All are on disk when this ends, or none is."""
         columns = pipeline.training.columns

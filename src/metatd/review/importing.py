@@ -1,21 +1,21 @@
 """Taking a corrections CSV file into a ledger."""
 
-import logging
 from pathlib import Path
 
-from metatd.core.errors import InputError, Tally, counted
+from metatd.core.errors import InputError
 from metatd.core.files import FilePath
+from metatd.core.messages import ExampleCounter, get_logger, plural
 from metatd.data.columns import Columns
 from metatd.io.cells import as_text
-from metatd.io.writers import undefused
-from metatd.labelling.corrections import open_corrections, rows_of
-from metatd.labelling.matcher import LabelMatcher
+from metatd.io.writers import unescape_formula
+from metatd.labels.corrections import open_corrections, rows_of
+from metatd.labels.matcher import LabelMatcher
 from metatd.model.pipeline import Pipeline
-from metatd.review.code_list import CodeList
 from metatd.review.ledger import Action, Batch, BatchKind, Ledger, NewEntry
-from metatd.review.ledger_schema import row_key
+from metatd.storage.code_list import CodeList
+from metatd.storage.ledger_schema import row_key
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 def read_decisions(path: FilePath, columns: Columns, pipeline: Pipeline) -> list[NewEntry]:
@@ -25,18 +25,18 @@ def read_decisions(path: FilePath, columns: Columns, pipeline: Pipeline) -> list
         raise InputError(f"{path} has no column 'decided_at', so it is no corrections file.")
     matcher = LabelMatcher(pipeline.taxonomy, columns.path_separator)
     entries = []
-    unknown = Tally()
+    unknown = ExampleCounter()
     for batch, chunk in opened.batches:
         for row, at in zip(rows_of(batch), chunk.columns[time_column], strict=True):
             ids = []
-            for label in map(undefused, row.labels):
+            for label in map(unescape_formula, row.labels):
                 if (id := matcher.match(label)) is None:
                     unknown.add(f"{matcher.advice(label)} in row {row.row}")
                 elif id != pipeline.uncodable_id:
                     ids.append(id)
             if row.labels:
-                texts = tuple(map(undefused, row.texts))
-                row = row._replace(id=undefused(row.id), texts=texts, labels=tuple(ids))
+                texts = tuple(map(unescape_formula, row.texts))
+                row = row._replace(id=unescape_formula(row.id), texts=texts, labels=tuple(ids))
                 key = row_key(row.id, texts, ())
                 entries.append(NewEntry(key, row, Action.DECIDE, at=as_text(at)))
     if unknown.count:
@@ -49,7 +49,7 @@ def import_decisions(
 ) -> None:
     """A row that the ledger knows already stays as it is, so a second import changes nothing."""
     id_column = (columns.id or "id") if any(entry.row.id for entry in entries) else None
-    columns = columns.changed(id=id_column, field=())
+    columns = columns.replace(id=id_column, field=())
     with ledger.writing():
         number = ledger.add_batch(Batch(Path(path).stem, BatchKind.IMPORTED, code_list, columns))
     with ledger.writing():
@@ -58,6 +58,6 @@ def import_decisions(
         new = [entry for entry in entries if entry.key not in known]
         ledger.add(number, new, reviewer="", model="", comment=f"From {Path(path).name}")
     log.info(
-        f"Took {counted(len(new), 'decision')} from {path} into the ledger. "
+        f"Took {plural(len(new), 'decision')} from {path} into the ledger. "
         "That file is not kept up to date, so train with the ledger from now on."
     )

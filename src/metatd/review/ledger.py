@@ -15,14 +15,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metatd.core.arrays import Offsets
 from metatd.core.errors import InputError
 from metatd.core.files import FilePath, check_writable
+from metatd.core.ndarrays import Offsets
 from metatd.data.columns import Columns
-from metatd.labelling.corrections import CodedRow
-from metatd.review.code_list import CodeList
-from metatd.review.ledger_migration import migrate_version_1
-from metatd.review.ledger_schema import (
+from metatd.labels.corrections import DecidedRow
+from metatd.storage.code_list import CodeList
+from metatd.storage.ledger_schema import (
     APPLICATION_ID,
     COLUMN_ROLES,
     SCHEMA,
@@ -30,6 +29,7 @@ from metatd.review.ledger_schema import (
     as_json,
     storable,
 )
+from metatd.storage.migrations.ledger import migrate_version_1
 
 _HEADER = 100  # Bytes. SQLite takes a file with none for an empty database.
 _PATIENCE = 30  # Seconds, for another program's write.
@@ -87,7 +87,7 @@ class Entry(NamedTuple):
 
 class NewEntry(NamedTuple):
     key: int
-    row: CodedRow  # With the labels that it is given.
+    row: DecidedRow  # With the labels that it is given.
     action: Action
     suggested: Sequence[str] = ()
     at: str = ""  # Now, unless it is given.
@@ -264,11 +264,11 @@ class Ledger:
         rows = self._all("SELECT DISTINCT key FROM entries WHERE batch = ?", batch)
         return np.array([key for (key,) in rows], np.int64)
 
-    def row_of(self, entry: Entry) -> CodedRow:
+    def row_of(self, entry: Entry) -> DecidedRow:
         """The row as its reviewer saw it."""
         query = "SELECT id, texts, fields FROM entries WHERE number = ?"
         [(id, texts, fields)] = self._all(query, entry.number)
-        return CodedRow(
+        return DecidedRow(
             id=id,
             texts=tuple(json.loads(texts)),
             labels=entry.labels,

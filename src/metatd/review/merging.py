@@ -9,22 +9,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metatd.core.errors import InputError, Tally, counted, quote, some
+from metatd.core.errors import InputError
 from metatd.core.files import FilePath
+from metatd.core.messages import ExampleCounter, get_logger, plural, quote, quote_list
 from metatd.data.columns import Columns
-from metatd.io.documents.reading import Reading
-from metatd.io.writers import Sheet
-from metatd.labelling.corrections import GIVEN_LABEL
-from metatd.review.code_list import CodeList
+from metatd.io.documents.reading import ReadOptions
+from metatd.io.predictions_table import FINAL_LABEL, GIVEN_LABEL
+from metatd.io.writers import OutputTable
 from metatd.review.decisions import Decisions, batches_of
 from metatd.review.history import RowHistory
 from metatd.review.ledger import Action, Batch, BatchKind, Entry, Ledger
 from metatd.review.predicted_rows import LabelCheck, PredictedRow
 from metatd.review.queue_file import NO_KEY, QueueFile, open_queue_file
+from metatd.storage.code_list import CodeList
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
-FINAL_LABEL = "final_label"
 _ADDED = (FINAL_LABEL, "final_name", "final_source", "decided_by", "decided_at")
 _NAME_THE_MODEL = "Name the model that it was coded with, by --model."
 # Why a row is undecided, in the words of the summary.
@@ -46,16 +46,16 @@ def last_columns(ledger_path: FilePath) -> Columns:
     """Those of the ledger's newest batch, for a command that has no model to take them from."""
     with closing(Ledger(ledger_path)) as ledger:
         served = [b.columns for b in ledger.batches().values() if b.kind != BatchKind.LEARN]
-    return served[-1].changed(field=()) if served else Columns()
+    return served[-1].replace(field=()) if served else Columns()
 
 
 def merge(
     source: Any,
-    reading: Reading,
+    reading: ReadOptions,
     ledger_path: FilePath,
     code_list: CodeList | None = None,
     accept_rest: bool = False,
-) -> Sheet:
+) -> OutputTable:
     """`code_list` is that of the model, if one is named. Otherwise the ledger must show which."""
     with closing(Ledger(ledger_path)) as ledger:
         earlier = [batch.columns for batch in reversed(ledger.batches().values())]
@@ -74,20 +74,20 @@ def merge(
         log.warning(f"No decision in {ledger_path} is about a row of {file.table.origin}.")
     if lost := sum(history.final is not None for history in decisions.without_row.values()):
         log.warning(
-            f"No row of {file.table.origin} fits {counted(lost, 'decision')} of its batch. Such a "
+            f"No row of {file.table.origin} fits {plural(lost, 'decision')} of its batch. Such a "
             "row has been left out, or its text or id has changed since."
         )
     finals = _finals(file, decisions, code_list, accept_rest)
     return _sheet(file, finals, decisions, names)
 
 
-def _misfits(file: QueueFile, code_list: CodeList) -> Tally:
+def _misfits(file: QueueFile, code_list: CodeList) -> ExampleCounter:
     check = LabelCheck(file.predictions, code_list, file.label_separator)
-    misfits = Tally()
+    misfits = ExampleCounter()
     for number, row in zip(file.documents.rows, file.predictions, strict=True):
         if check.checked(row) is None:
             name = f" ({quote(row.name)})" if row.name else ""
-            misfits.add(f"{some(row.named_labels or row.labels)}{name} in row {number}")
+            misfits.add(f"{quote_list(row.named_labels or row.labels)}{name} in row {number}")
     return misfits
 
 
@@ -114,7 +114,7 @@ def _code_list_of(file: QueueFile, batches: list[Batch], ledger: Ledger) -> Code
     if not fitting:
         fewest = min(misfits.values(), key=lambda tally: tally.count)
         raise InputError(
-            f"The code list in {ledger.path} lacks the labels of {counted(fewest.count, 'row')} of "
+            f"The code list in {ledger.path} lacks the labels of {plural(fewest.count, 'row')} of "
             f"{origin}, or has other names for them: {fewest}. {_NAME_THE_MODEL}"
         )
     answers = file.hash_of_answers()
@@ -216,18 +216,18 @@ def _finals(
 def _log_summary(outcomes: Counter[str], undecided: Counter[str], accept_rest: bool) -> None:
     kept = outcomes["machine"] + outcomes["doubted"] + outcomes["accepted"]
     summary = (
-        f"Of {counted(outcomes.total(), 'row')}, people decided {outcomes['person']:,}, "
-        f"{counted(kept, 'stands as it was', 'stand as they were')}, "
-        f"and {counted(undecided.total(), 'is', 'are')} still undecided"
+        f"Of {plural(outcomes.total(), 'row')}, people decided {outcomes['person']:,}, "
+        f"{plural(kept, 'stands as it was', 'stand as they were')}, "
+        f"and {plural(undecided.total(), 'is', 'are')} still undecided"
     )
     for reason, count in undecided.items():
         if reason:
             summary += f", {count:,} of them {reason}"
     summary += "."
     if outcomes["accepted"]:
-        summary += f" {counted(outcomes['accepted'], 'answer')} that stand were never reviewed."
+        summary += f" {plural(outcomes['accepted'], 'answer')} that stand were never reviewed."
     if outcomes["doubted"]:
-        summary += f" The audit still doubts {counted(outcomes['doubted'], 'label')}."
+        summary += f" The audit still doubts {plural(outcomes['doubted'], 'label')}."
     if undecided and not accept_rest:
         summary += " Review the rest, or take the machine's answers for it with --accept-rest."
     log.log(logging.WARNING if undecided else logging.INFO, summary)
@@ -235,7 +235,7 @@ def _log_summary(outcomes: Counter[str], undecided: Counter[str], accept_rest: b
 
 def _sheet(
     file: QueueFile, finals: list[_Final], decisions: Decisions, names: dict[str, str]
-) -> Sheet:
+) -> OutputTable:
     join = file.label_separator.join
     comments = {
         row: "\n".join(e.comment for e in history.entries if e.comment and e.reviewer)
@@ -255,4 +255,4 @@ def _sheet(
     added = dict.fromkeys([*_ADDED, "decided_comment"] if has_comments else _ADDED, str)
     cells = rows()
     chunks = ((chunk, list(islice(cells, len(chunk.rows)))) for chunk in file.chunks)
-    return Sheet.beside(file.table, added, chunks)
+    return OutputTable.extending(file.table, added, chunks)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metatd.core.arrays import Integers, Offsets, Reals
+from metatd.core.ndarrays import Integers, Offsets, Reals
 
 ORDERS = ("teaching", "file", "random")
 _TURN = 1.5  # What it adds to a score to be the last of its answer's rows.

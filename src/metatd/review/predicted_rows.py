@@ -5,9 +5,9 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from metatd.io.cells import as_labels, as_number, as_text, column_key
-from metatd.labelling.corrections import GIVEN_LABEL
-from metatd.review.code_list import CodeList, name_key
+from metatd.io.predictions_table import GIVEN_LABEL
 from metatd.review.ledger import BatchKind
+from metatd.storage.code_list import CodeList, name_key
 
 # From a column's name and the reading of one cell, to its values. A missing column is empty.
 ColumnReader = Callable[[str, Callable[[str], Any]], list[Any]]

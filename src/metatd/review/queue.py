@@ -1,30 +1,31 @@
 """The rows of a file to review, each distinct one once, with its copies and its place in line."""
 
-import logging
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
-from metatd.core.arrays import FIRST, Bools, Doubles, Indices, Lists, Offsets, offsets_of
-from metatd.core.errors import InputError, check_choice, counted, some
+from metatd.core.errors import InputError, check_choice
 from metatd.core.jobs.executor import Executor
 from metatd.core.jobs.progress import progress
 from metatd.core.kernels import native
+from metatd.core.messages import get_logger, plural, quote_list
+from metatd.core.ndarrays import Bools, Doubles, Indices, Offsets, offsets_of
+from metatd.core.sparse import FIRST, CsrPattern
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents, Texts, identity
 from metatd.features.copies import near_copies
-from metatd.io.writers import undefused
-from metatd.labelling.corrections import CodedRow
-from metatd.model.answering import Answerer
-from metatd.review.code_list import CodeList
+from metatd.io.writers import unescape_formula
+from metatd.labels.corrections import DecidedRow
+from metatd.model.predictor import Predictor
 from metatd.review.ledger import BatchKind
 from metatd.review.ordering import ORDERS, teaching_order
 from metatd.review.predicted_rows import LabelCheck, PredictedRow
 from metatd.review.queue_file import NO_KEY, QueueFile
+from metatd.storage.code_list import CodeList
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 Value = TypeVar("Value", bound=Hashable)
 
@@ -59,9 +60,9 @@ def _checked_predictions(file: QueueFile, rows: Offsets, code_list: CodeList) ->
     answered = [row for row in predictions if row.labels]
     if misfits := [row for row in answered if check.checked(row) is None]:
         problem = (
-            f"The model's code list lacks the labels of {counted(len(misfits), 'row')} of "
+            f"The model's code list lacks the labels of {plural(len(misfits), 'row')} of "
             f"{file.table.origin}, or has other names for them: "
-            f"{some(dict.fromkeys(row.labels[0] for row in misfits))}."
+            f"{quote_list(dict.fromkeys(row.labels[0] for row in misfits))}."
         )
         if 2 * len(misfits) > len(answered):
             raise InputError(f"{problem} Serve the model that this file was coded with.")
@@ -77,7 +78,7 @@ class Queue:
         file: QueueFile,
         columns: Columns,
         code_list: CodeList,
-        answerer: Answerer,
+        predictor: Predictor,
         settings: QueueSettings,
     ) -> None:
         """`columns` are those that make up a row's key."""
@@ -93,8 +94,10 @@ class Queue:
         self.repeats: Offsets = counts[in_file_order]  # How many rows of the file it stands for.
         self.places = {key: place for place, key in enumerate(self.keys.tolist())}
 
-        side = dict(file.texts.side) | {name: tuple(file.column(name)) for name in columns.field}
-        self.texts = Texts(file.texts.columns, side).take(self.file_rows)
+        extra_columns = dict(file.texts.extra_columns) | {
+            name: tuple(file.column(name)) for name in columns.field
+        }
+        self.texts = Texts(file.texts.columns, extra_columns).take(self.file_rows)
         ids = file.column(columns.id)
         self.ids: list[str] = [ids[row] for row in self.file_rows.tolist()]
 
@@ -102,7 +105,7 @@ class Queue:
         labels = [row.labels for row in predictions]
         self.scores: Doubles = np.array([row.score for row in predictions], float)
         if not file.has_answers and predictions:
-            labels, self.scores = self._predict(answerer)
+            labels, self.scores = self._predict(predictor)
         self.answers, self.label_sets = _numbered(labels)
         self.sources, self.source_names = _numbered(row.source for row in predictions)
         self.given = [(self.is_audit and row.named_labels) or row.given for row in predictions]
@@ -122,16 +125,16 @@ class Queue:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def _predict(self, answerer: Answerer) -> tuple[list[tuple[str, ...]], Doubles]:
-        ids = answerer.pipeline.taxonomy.ids
+    def _predict(self, predictor: Predictor) -> tuple[list[tuple[str, ...]], Doubles]:
+        ids = predictor.pipeline.taxonomy.ids
         documents = Documents(self.texts, [()] * len(self), "", range(len(self)))
         batches = ((batch.content, None) for batch in documents.batches())
         labels = []
         scores = []
         with progress("Predicting") as advance:
-            for _, answers in answerer.answer_each(batches, Executor()):
+            for _, answers in predictor.answer_each(batches, Executor()):
                 ranked = answers.ranked
-                given = ranked.where(ranked.places() < ranked.spread(answers.label_counts))
+                given = ranked.where(ranked.ranks() < ranked.per_entry(answers.label_counts))
                 labels += [tuple(ids[number] for number in row) for row in given.tolists()]
                 scores.append(ranked.reduce(ranked.values, FIRST))
                 advance(len(ranked))
@@ -168,7 +171,9 @@ class Queue:
         rows = np.flatnonzero(self.is_doubtful)
         texts = self.texts.take(rows)
         answers = self.answers[rows].tolist()
-        contexts, _ = _numbered(zip(answers, *map(texts.beside, self.columns.field), strict=True))
+        contexts, _ = _numbered(
+            zip(answers, *map(texts.extra_column, self.columns.field), strict=True)
+        )
         wordings, _ = _numbered(zip(map(identity, texts.joined()), contexts.tolist(), strict=True))
         firsts = np.unique(wordings, return_index=True)[1]
         labels = [self.label_sets[answers[first]] for first in firsts.tolist()]
@@ -181,7 +186,7 @@ class Queue:
         self.wordings[rows] = wordings
         self._clusters = np.full(len(self), -1)
         self._clusters[rows] = clusters
-        self._members = Lists.from_keys(
+        self._members = CsrPattern.from_keys(
             clusters * np.int64(len(self)) + rows, int(clusters.max(initial=-1)) + 1, len(self)
         )
 
@@ -198,14 +203,14 @@ class Queue:
             among = found.view(bool)
         return among
 
-    def row(self, place: int, labels: tuple[str, ...] = ()) -> CodedRow:
-        return CodedRow(
+    def row(self, place: int, labels: tuple[str, ...] = ()) -> DecidedRow:
+        return DecidedRow(
             id=self.ids[place],
-            texts=tuple(undefused(column[place]) for column in self.texts.columns),
+            texts=tuple(unescape_formula(column[place]) for column in self.texts.columns),
             labels=labels,
             origin=self.file.table.origin,
             row=self.file.documents.rows[self.file_rows[place]],
-            fields={name: self.texts.side[name][place] for name in self.columns.field},
+            fields={name: self.texts.extra_columns[name][place] for name in self.columns.field},
         )
 
     def suggested(self, place: int) -> tuple[str, ...]:

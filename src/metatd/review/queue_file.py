@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from metatd.core.arrays import Offsets
 from metatd.core.errors import InputError
+from metatd.core.ndarrays import Offsets
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents, Texts
 from metatd.io.cells import as_id, as_labels, as_text, column_key, without_padding
-from metatd.io.documents.reading import Reading
+from metatd.io.documents.reading import ReadOptions
 from metatd.io.frames import open_rows
+from metatd.io.predictions_table import GIVEN_LABEL
 from metatd.io.tables.table import Chunk
 from metatd.io.tables.whole import is_path
-from metatd.io.writers import undefused
-from metatd.labelling.corrections import GIVEN_LABEL
+from metatd.io.writers import unescape_formula
 from metatd.review.ledger import BatchKind
-from metatd.review.ledger_schema import row_key
 from metatd.review.predicted_rows import read_predictions
+from metatd.storage.ledger_schema import row_key
 
 NO_KEY = 0  # That of a row with no id and no text.
 _ANSWER_COLUMNS = ("predicted_label", "predicted_status", "predicted_source")
@@ -32,7 +32,7 @@ _ADDED_BY_US = ("predicted_", "previous_", "final_", "decided_", "suggested_", "
 class QueueFile:
     """It is read whole, so that no later change to the file can put an answer on the wrong row."""
 
-    def __init__(self, source: Any, reading: Reading) -> None:
+    def __init__(self, source: Any, reading: ReadOptions) -> None:
         opened = open_rows(source, replace(reading, labelled=False))
         self.source = source
         self.reading = reading
@@ -92,7 +92,7 @@ class QueueFile:
             for chunk in self.chunks
             for cell in chunk.columns[place]
         ]
-        values = {text: read(undefused(text)) for text in set(texts)}
+        values = {text: read(unescape_formula(text)) for text in set(texts)}
         return [values[text] for text in texts]
 
     def keys(self, columns: Columns) -> Offsets:
@@ -148,7 +148,7 @@ class QueueFile:
         )
         if twins := self.rows_with_unlike_twins(self.keys(columns)):
             more = [name for name in self._columns_between(twins) if name not in fields]
-            columns = columns.changed(field=(*fields, *more))
+            columns = columns.replace(field=(*fields, *more))
         return columns
 
     def _columns_between(self, twins: list[list[int]]) -> Sequence[str]:
@@ -181,13 +181,13 @@ class QueueFile:
         return hashlib.sha256(ascii(bare).encode()).hexdigest()
 
 
-def open_queue_file(source: Any, reading: Reading, earlier: Sequence[Columns]) -> QueueFile:
+def open_queue_file(source: Any, reading: ReadOptions, earlier: Sequence[Columns]) -> QueueFile:
     """Columns that no flag names are those of an `earlier` batch, if the file has them."""
     rereadable = not is_path(source) or Path(source).is_file()
     if reading.text_remembered and rereadable:
         for text in dict.fromkeys(columns.text for columns in earlier):
             attempt = replace(
-                reading, columns=reading.columns.changed(text=text), text_remembered=False
+                reading, columns=reading.columns.replace(text=text), text_remembered=False
             )
             try:
                 table = open_rows(source, replace(attempt, labelled=False)).table

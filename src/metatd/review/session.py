@@ -1,6 +1,5 @@
 """A queue and its ledger together: handing rows out, and taking decisions in."""
 
-import logging
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,22 +10,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Offsets
-from metatd.core.errors import InputError, counted, some
+from metatd.core.errors import InputError
+from metatd.core.messages import get_logger, plural, quote_list
+from metatd.core.ndarrays import Bools, Offsets
 from metatd.io.cells import column_key
-from metatd.io.documents.reading import Reading
-from metatd.model.answering import Answerer
+from metatd.io.documents.reading import ReadOptions
 from metatd.model.pipeline import Pipeline
-from metatd.model.request import Request, subtrees
-from metatd.review.code_list import CodeList
+from metatd.model.predict_options import PredictOptions, subtrees
+from metatd.model.predictor import Predictor
 from metatd.review.decisions import Decisions, batches_of
 from metatd.review.history import RowHistory
 from metatd.review.ledger import Action, Batch, BatchKind, Ledger, NewEntry
 from metatd.review.queue import Queue, QueueSettings
 from metatd.review.queue_file import open_queue_file
 from metatd.review.statistics import Agreement, SpotChecks, Throughput
+from metatd.storage.code_list import CodeList
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 _LEASE_SECONDS = 600
 
@@ -52,7 +52,7 @@ class Choice(NamedTuple):
 
 def open_session(
     source: Any,
-    reading: Reading,
+    reading: ReadOptions,
     ledger: Ledger,
     pipeline: Pipeline,
     model: str,
@@ -79,7 +79,7 @@ def open_session(
             named += filter(file.has, filter(None, [batch.columns.id, *batch.columns.field]))
     columns = file.key_columns(named)
 
-    queue = Queue(file, columns, code_list, Answerer(pipeline, Request()), settings)
+    queue = Queue(file, columns, code_list, Predictor(pipeline, PredictOptions()), settings)
     batch = Batch(
         name=file.name,
         kind=file.kind,
@@ -135,12 +135,12 @@ class ReviewSession:
     def _log_start(self) -> None:
         rows = int(np.count_nonzero(self.states <= State.decided))
         done = int(np.count_nonzero(self.states == State.decided))
-        log.info(f"The queue has {counted(rows, 'row')} to review, with {done:,} done.")
+        log.info(f"The queue has {plural(rows, 'row')} to review, with {done:,} done.")
         if checks := int(np.count_nonzero(self.queue.is_check)):
-            log.info(f"That includes {counted(checks, 'automatic answer')}, to check the rest by.")
+            log.info(f"That includes {plural(checks, 'automatic answer')}, to check the rest by.")
         if reopened := sum(history.is_reopened for history in self._decisions.histories.values()):
             log.warning(
-                f"Reopened {counted(reopened, 'row')} whose decision no longer holds, as when its "
+                f"Reopened {plural(reopened, 'row')} whose decision no longer holds, as when its "
                 "class is gone from the code list or its code means something else."
             )
 
@@ -321,7 +321,7 @@ class ReviewSession:
             return None
         if history.latest > choice.seen and (final or history.is_disputed):
             who = (final and final.reviewer) or "Someone else"
-            what = (some(final.labels) or "no code") if final else "another class"
+            what = (quote_list(final.labels) or "no code") if final else "another class"
             raise ConflictError(f"{who} has just given this row {what}.")
         coding = history.coding_by(reviewer)
         if coding is None or (is_same and history.ruling):

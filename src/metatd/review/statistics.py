@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from metatd.metrics.bounds import lower_bound, upper_bound
+from metatd.confidence.bounds import lower_bound, upper_bound
 from metatd.review.ledger import Action, Entry
 
 _HOUR = 3600

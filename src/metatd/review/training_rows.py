@@ -1,16 +1,16 @@
 """A ledger's decisions as rows to train on."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from metatd.core.errors import InputError, counted
-from metatd.labelling.corrections import CodedRow
-from metatd.review.code_list import CodeList
+from metatd.core.errors import InputError
+from metatd.core.messages import get_logger, plural
+from metatd.labels.corrections import DecidedRow
 from metatd.review.history import RowHistory
 from metatd.review.ledger import Ledger
+from metatd.storage.code_list import CodeList
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 def decided_rows(
@@ -19,7 +19,7 @@ def decided_rows(
     is_old_edition: Callable[[CodeList], bool],
     successors: dict[str, list[str]],
     uncodable: str | None,
-) -> tuple[list[CodedRow], list[CodedRow]]:
+) -> tuple[list[DecidedRow], list[DecidedRow]]:
     """The decisions under the old edition, for a concordance to carry over; and those that hold.
 
     `successors` are those of the deprecated concepts in the list that is trained for.
@@ -63,5 +63,5 @@ def decided_rows(
         else:
             left_out["whose class is gone or has another name, for want of a --concordance"] += 1
     for reason, count in (+left_out).items():
-        log.warning(f"Left out {counted(count, 'row')} of {ledger.path} {reason}.")
+        log.warning(f"Left out {plural(count, 'row')} of {ledger.path} {reason}.")
     return old_rows, rows

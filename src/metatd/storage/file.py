@@ -12,12 +12,12 @@ from typing import IO, NamedTuple
 import numpy as np
 import xxhash
 
+from metatd.core.component import Component, ensure
 from metatd.core.errors import InputError, ModelFileError
 from metatd.core.files import MODEL_SIGNATURE, FilePath, replacing
-from metatd.core.parts import Part, ensure
 from metatd.model.pipeline import Pipeline
-from metatd.storage.migrations import MIGRATIONS
-from metatd.storage.parts import ALIGNMENT, Flattener, padding, restore
+from metatd.storage.migrations.model_file import MIGRATIONS
+from metatd.storage.serialising import ALIGNMENT, Flattener, padding, restore
 
 FORMAT = 3
 _PREAMBLE = struct.Struct("<8sQ")  # The signature, and the header's length.
@@ -29,7 +29,7 @@ class StoredModel(NamedTuple):
     format: int  # That the file had.
 
 
-def pieces(part: Part) -> Iterator[bytes | memoryview]:
+def pieces(part: Component) -> Iterator[bytes | memoryview]:
     flattener = Flattener()
     content = flattener.flatten(part)
     header = json.dumps(

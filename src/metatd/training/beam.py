@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from metatd.core.arrays import Indices, Lists, Rows
+from metatd.core.ndarrays import Indices
+from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.features.centroids import class_centroids
 from metatd.model.pipeline import Pipeline
 from metatd.training.label_cuts import cut_for_paths
@@ -13,12 +14,12 @@ from metatd.training.tree_trainer import (
     outline_for,
     trainer_for,
 )
+from metatd.tree.builder import TreeBuilder, without_chains
 from metatd.tree.classifiers import Classifiers
-from metatd.tree.cluster import learn_levels
-from metatd.tree.fitting import SvmSettings
+from metatd.tree.clustering import learn_levels
 from metatd.tree.flatten import flatten
-from metatd.tree.outline import Outline, without_chains
 from metatd.tree.search import TreeSearch
+from metatd.tree.svm_jobs import SvmSettings
 
 _WIDTH = 10
 _MARGIN = 4.0
@@ -31,7 +32,7 @@ _FOR_SMALL = SvmSettings(bias=0.3, cost=1.5, max_passes=8, prune=0.04)
 _MANY_ROWS = 5000  # From here on half those passes do as well, unless weights make rows pull apart.
 
 
-def given_outline(run: TrainingRun) -> Outline:
+def given_outline(run: TrainingRun) -> TreeBuilder:
     """With thin levels flattened."""
     return run.shared.get(
         ("reshaped", run.options.flatten, *(run.options.keep_levels or ())),
@@ -57,7 +58,7 @@ def reshaped_trainer(
     return trainer_for(run, outline, svm)
 
 
-def _vectors(run: TrainingRun, rows: Indices, outline: Outline, keys: list[int]) -> Rows:
+def _vectors(run: TrainingRun, rows: Indices, outline: TreeBuilder, keys: list[int]) -> CsrMatrix:
     """The centroid of the documents under each key."""
     leaves = []
     for key in keys:
@@ -66,10 +67,10 @@ def _vectors(run: TrainingRun, rows: Indices, outline: Outline, keys: list[int])
             below = outline.below(below)
         leaves.append(below)
     corpus = run.corpus
-    under = corpus.labels.to_scipy() @ Lists.of(leaves, outline.class_count).to_scipy().T
+    under = corpus.labels.to_scipy() @ CsrPattern.of(leaves, outline.class_count).to_scipy().T
     return class_centroids(
         corpus.matrix,
-        Rows.from_scipy(under),
+        CsrMatrix.from_scipy(under),
         run.corpus.with_names(rows),
         _CLUSTER_TERMS,
         run.executor,

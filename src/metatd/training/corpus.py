@@ -1,6 +1,5 @@
 """The training documents as a matrix, with their labels as class numbers."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,36 +8,37 @@ from typing import TypeVar
 
 import numpy as np
 
-from metatd.core.arrays import Floats, Hashes, Indices, Lists, Offsets, Rows
 from metatd.core.caching import cached_property
-from metatd.core.errors import InputError, counted
+from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
+from metatd.core.messages import get_logger, plural
+from metatd.core.ndarrays import Floats, Hashes, Indices, Offsets
+from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.data.columns import Columns
 from metatd.data.documents import BATCH_SIZE, Content, Documents, Texts
 from metatd.data.taxonomy import Taxonomy
-from metatd.evidence.interface import Encoded
-from metatd.evidence.phrase_learning import PhraseSurvey
+from metatd.encoders.encoder import MOST_CHARACTERS, Encoded, Encoder
+from metatd.encoders.tuning import Tuner
+from metatd.evidence.phrase_learning import PhraseCounts
 from metatd.features.analysers import TextAnalyser
+from metatd.features.configs import choose_config
 from metatd.features.copies import fingerprints_of
-from metatd.features.encoder import MOST_CHARACTERS, Encoder
 from metatd.features.featurizer import Featurizer
 from metatd.features.field_values import FieldValues
-from metatd.features.fitting import fit_featurizer
-from metatd.features.schemes import choose_scheme
+from metatd.features.vocabulary import fit_featurizer
 from metatd.features.word_runs import WordReader, WordStore
-from metatd.labelling.labeller import Labeller
-from metatd.labelling.rows import with_text
+from metatd.labels.filters import with_text
+from metatd.labels.resolver import LabelResolver
 from metatd.model.seen_rows import SeenRows
-from metatd.training.intake import Intake
+from metatd.training.corpus_builder import CorpusBuilder
 from metatd.training.methods import LEARN_FROM_NAMES
 from metatd.training.options import Options
 from metatd.training.rare_terms import independent_units, without_rare_terms, without_rare_words
 from metatd.training.sample import Sample
-from metatd.training.tuning import Tuner
 from metatd.tree.candidates import Query
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 Result = TypeVar("Result")
 
@@ -51,8 +51,8 @@ class Corpus:
 
     taxonomy: Taxonomy
     featurizer: Featurizer
-    matrix: Rows
-    labels: Lists
+    matrix: CsrMatrix
+    labels: CsrPattern
     columns: Columns
     documents: int
     development_size: int
@@ -71,7 +71,7 @@ class Corpus:
     uncodable: int | None = None  # The class that stands for no code, and by row its texts.
     uncodable_texts: Mapping[int, str] = field(default_factory=dict)
     stand_ins: int = 0  # The last rows. See `stand_in_documents`.
-    phrases: PhraseSurvey | None = None
+    phrases: PhraseCounts | None = None
     asks_for_labels: bool = False  # Whether a query's own labels must be among its candidates.
     machine_rows: Sequence[int] = ()  # No person gave their labels, so they are never held out.
     seen: SeenRows | None = None
@@ -101,7 +101,7 @@ class Corpus:
 
     @cached_property
     def term_documents(self) -> Offsets:
-        return self.matrix.section(0, len(self.matrix) - self.stand_ins).column_sizes()
+        return self.matrix.slice_rows(0, len(self.matrix) - self.stand_ins).column_sizes()
 
     def weights_and_groups(self, rows: Indices) -> tuple[Floats | None, Offsets | None]:
         weights = None if self.weights is None else self.weights[rows]
@@ -153,7 +153,7 @@ def _noting(contents: Iterable[Content], note: Callable[[Texts], object]) -> Ite
 def read_corpus(
     batches: Iterable[Documents] | None,
     development: Iterable[Documents] | None,
-    labeller: Labeller,
+    resolver: LabelResolver,
     columns: Columns,
     options: Options,
     executor: Executor,
@@ -161,8 +161,8 @@ def read_corpus(
 ) -> Corpus:
     """With no `batches` at all, the taxonomy's names are the only documents."""
     excerpts: list[str] | None = [] if options.keep_examples else None
-    intake = Intake(
-        labeller,
+    intake = CorpusBuilder(
+        resolver,
         Sample(options.seed),
         excerpts,
         {name: [] for name in columns.field},
@@ -171,7 +171,7 @@ def read_corpus(
     batches = None if batches is None else with_text(batches, columns)
     if options.min_rows > 1 and batches is not None:
         parts = [list(batches), list(development or ())]
-        batches, cleaned = without_rare_words(parts, labeller.given, options.min_rows)
+        batches, cleaned = without_rare_words(parts, resolver.given, options.min_rows)
         development = None if development is None else cleaned
     contents = intake.contents(batches, development, index, options.method in LEARN_FROM_NAMES)
     texts: list[str] = []
@@ -187,26 +187,26 @@ def read_corpus(
             contents, lambda own: texts.extend(text[:MOST_CHARACTERS] for text in own.joined())
         )
     first = next(contents)
-    scheme = choose_scheme(first, options.features, options.language, options.text_weights)
-    log.info(f"Features: {scheme.description}.")
+    config = choose_config(first, options.features, options.language, options.text_weights)
+    log.info(f"Features: {config.description}.")
     contents, words = chain([first], contents), None
     with_phrases = options.method == "meta-plus" and options.effort != "quick"
-    if with_phrases and isinstance(first, Texts) and isinstance(scheme.analyser, TextAnalyser):
-        words = WordStore(WordReader.for_texts(first, scheme.analyser.lead))
+    if with_phrases and isinstance(first, Texts) and isinstance(config.analyser, TextAnalyser):
+        words = WordStore(WordReader.for_texts(first, config.analyser.title_column))
         contents = _noting(contents, words.add)
-    featurizer, matrix = fit_featurizer(scheme, contents, executor, intake.uncounted_batches)
-    taxonomy, sketches = labeller.taxonomy(), intake.sketches
+    featurizer, matrix = fit_featurizer(config, contents, executor, intake.uncounted_batches)
+    taxonomy, sketches = resolver.taxonomy(), intake.sketches
     labels, documents = intake.store.lists(taxonomy), intake.training_size + intake.development_size
 
     @cache
     def copies() -> Hashes:
-        prints = fingerprints_of(matrix.section(0, documents))
-        by_label = native.fingerprints(labels.section(0, documents).pattern)
+        prints = fingerprints_of(matrix.slice_rows(0, documents))
+        by_label = native.fingerprints(labels.slice_rows(0, documents).pattern)
         [firsts] = executor.call(lambda: sketches.clusters(by_label, prints))
         sketches.clear()
         if repeats := np.count_nonzero(firsts != np.arange(documents)):
             log.info(
-                f"{counted(int(repeats), 'row')} of {documents:,} repeat or nearly repeat an "
+                f"{plural(int(repeats), 'row')} of {documents:,} repeat or nearly repeat an "
                 "earlier one. Each stays on the same side of every split as the rows that it is "
                 "like."
             )
@@ -227,7 +227,7 @@ def read_corpus(
         rows, runs = words.joined()
         coded = (rows < intake.coded_size) | ((rows >= intake.training_size) & (rows < documents))
         kept = np.flatnonzero(coded)
-        phrases = PhraseSurvey(
+        phrases = PhraseCounts(
             words.reader,
             rows[kept],
             runs.take(kept),
@@ -241,7 +241,7 @@ def read_corpus(
     sample_rows, sample = intake.sample.chosen()
     if intake.machine_rows:
         log.info(
-            f"The machine gave the labels of {counted(len(intake.machine_rows), 'row')}. They are "
+            f"The machine gave the labels of {plural(len(intake.machine_rows), 'row')}. They are "
             "learnt from, and the promise rests on the other rows alone."
         )
     return Corpus(
@@ -264,7 +264,7 @@ def read_corpus(
         excerpts=excerpts or [],
         entries=intake.entries,
         entry_rows=entry_rows,
-        uncodable=taxonomy.number(labeller.uncodable) if labeller.uncodable else None,
+        uncodable=taxonomy.number(resolver.uncodable) if resolver.uncodable else None,
         uncodable_texts=intake.uncodable_texts,
         stand_ins=intake.stand_ins,
         phrases=phrases,

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Doubles, Floats, Offsets
 from metatd.core.jobs.executor import Executor
-from metatd.training.development import Development
+from metatd.core.ndarrays import Bools, Doubles, Floats, Offsets
+from metatd.training.validation_scores import ValidationScores
 
 UNSEARCHED = 1.0
 GRID = (1.0, 3.0, 0.3, 10.0, 0.1, 0.03)  # Of values that tie, the first wins.
@@ -16,7 +16,7 @@ _FINAL_FACTOR = 1.2
 
 
 def search_costs(
-    develop: Callable[[Floats], Development], documents: Offsets, executor: Executor
+    develop: Callable[[Floats], ValidationScores], documents: Offsets, executor: Executor
 ) -> Floats:
     """By node, the C that sends most development documents to a right child.
 

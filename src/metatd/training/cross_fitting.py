@@ -6,12 +6,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from metatd.core.arrays import Indices, Rows
+from metatd.confidence.calibration import fit_calibration
+from metatd.confidence.held_out import (
+    LEAST_INDEPENDENT,
+    HeldOutPredictions,
+    HeldOutResults,
+    track_record,
+)
+from metatd.core.ndarrays import Indices
+from metatd.core.sparse import CsrMatrix
 from metatd.model.pipeline import Pipeline
-from metatd.scoring.calibration import fit_calibration
-from metatd.scoring.cut import Cut
-from metatd.scoring.scorers import rank
-from metatd.scoring.track_record import LEAST_INDEPENDENT, HeldOut, TrackRecord, track_record
+from metatd.ranking.label_selection import LabelSelector
+from metatd.ranking.scorers import rank
 from metatd.training.run import TrainingRun
 from metatd.training.splits import Fold
 from metatd.tree.candidates import Query
@@ -43,19 +49,21 @@ def held_out_rows(run: TrainingRun) -> tuple[Indices, Indices]:
     return np.concatenate([f.new for f in folds]), np.concatenate([f.repeats for f in folds])
 
 
-def record_of(run: TrainingRun, ranked: Rows, cut: Cut) -> TrackRecord:
+def record_of(run: TrainingRun, ranked: CsrMatrix, cut: LabelSelector) -> HeldOutResults:
     """`ranked` starts with the out-of-fold probabilities of `held_out_rows`."""
     corpus, (new, repeats) = run.corpus, held_out_rows(run)
 
-    def held_out(rows: Indices, start: int) -> HeldOut:
+    def held_out(rows: Indices, start: int) -> HeldOutPredictions:
         weights, groups = corpus.weights_and_groups(rows)
-        return HeldOut(
-            ranked.section(start, start + len(rows)), corpus.labels.take(rows), weights, groups
+        return HeldOutPredictions(
+            ranked.slice_rows(start, start + len(rows)), corpus.labels.take(rows), weights, groups
         )
 
     # A term that only this text and its copies have would be unknown if the text were new.
     vectors = corpus.matrix.take(new)
-    known = corpus.term_documents[vectors.indices] > vectors.spread(run.splits.cluster_sizes[new])
+    known = corpus.term_documents[vectors.indices] > vectors.per_entry(
+        run.splits.cluster_sizes[new]
+    )
     record = track_record(
         *(held_out(new, 0), held_out(repeats, len(new)), cut, corpus.taxonomy),
         "independent" if run.multi_label else "exclusive",
@@ -63,7 +71,7 @@ def record_of(run: TrainingRun, ranked: Rows, cut: Cut) -> TrackRecord:
         float(known.sum() / max(len(known), 1)),
     )
     reads_fields = run.options.method == "meta-plus"
-    return record.changed(field_columns=corpus.columns.field if reads_fields else ())
+    return record.replace(field_columns=corpus.columns.field if reads_fields else ())
 
 
 def can_calibrate(run: TrainingRun) -> bool:
@@ -77,21 +85,23 @@ def calibrated(
     run: TrainingRun, method: Callable[[TrainingRun], Pipeline], pipeline: Pipeline
 ) -> Pipeline:
     options = replace(run.options, multi_label=run.multi_label)
-    new: list[Rows] = []
-    repeats: list[Rows] = []
+    new: list[CsrMatrix] = []
+    repeats: list[CsrMatrix] = []
     for fold in run.splits.folds:
         copy = method(TrainingRun(run.corpus.only(fold.training), options, run.executor))
 
-        def ask(query: Query, copy: Pipeline = copy) -> Rows:
-            return rank(copy.finder, copy.scorer, query, _EVERY_CANDIDATE)
+        def ask(query: Query, copy: Pipeline = copy) -> CsrMatrix:
+            return rank(copy.candidate_generator, copy.scorer, query, _EVERY_CANDIDATE)
 
         new += run.corpus.each_batch(fold.new, ask, run.executor)
         repeats += (
             run.corpus.each_batch(fold.repeats, ask, run.executor) if len(fold.repeats) else []
         )
-    scored = Rows.stack(new + repeats)
+    scored = CsrMatrix.stack(new + repeats)
     right = scored.within(run.corpus.labels.take(np.concatenate(held_out_rows(run))))
     scorer = fit_calibration(pipeline.scorer, scored, right, not run.multi_label)
-    cut = pipeline.cut.changed(threshold=scorer.threshold_for(pipeline.cut.threshold))
+    cut = pipeline.label_selector.replace(
+        threshold=scorer.threshold_for(pipeline.label_selector.threshold)
+    )
     record = record_of(run, scored.with_values(scorer.calibrated(scored)), cut)
-    return pipeline.changed(scorer=scorer, cut=cut, record=record)
+    return pipeline.replace(scorer=scorer, label_selector=cut, held_out=record)

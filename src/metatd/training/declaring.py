@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, get_args, get_origin
 
-from metatd.core.errors import InputError, check_choice, quote
+from metatd.core.errors import InputError, check_choice
+from metatd.core.messages import quote
 from metatd.io.cells import is_list
 
 

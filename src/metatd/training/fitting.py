@@ -1,33 +1,33 @@
 """From a stream of documents to a model, by any method."""
 
-import logging
 from collections.abc import Iterable
 from importlib.metadata import version
 
 import numpy as np
 
-from metatd.core.errors import InputError, counted, quote
+from metatd.confidence.held_out import LEAST_GROUPS, LEAST_INDEPENDENT
+from metatd.core.errors import InputError
 from metatd.core.jobs.cores import blas_within
 from metatd.core.jobs.executor import Executor
+from metatd.core.messages import get_logger, plural, quote
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.evidence.neighbours import Neighbours, document_postings
 from metatd.features.alphabet import installed_alphabet
 from metatd.features.copies import fingerprints_of
-from metatd.labelling.labeller import Labeller
+from metatd.labels.resolver import LabelResolver
 from metatd.model.examples import Examples
+from metatd.model.index import ExactMatchTable, Index, Uncodable, keys_of
 from metatd.model.pipeline import Pipeline
 from metatd.model.recipe import Recipe
-from metatd.scoring.index import Index, Uncodable, Wordings, keys_of
-from metatd.scoring.track_record import LEAST_GROUPS, LEAST_INDEPENDENT
 from metatd.training.corpus import Corpus, read_corpus
 from metatd.training.cross_fitting import calibrated, can_calibrate
-from metatd.training.inputs import Inputs
 from metatd.training.methods import METHODS
 from metatd.training.options import Options
+from metatd.training.provenance import Provenance
 from metatd.training.run import TrainingRun
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 _AGREED = 0.8
 
@@ -35,11 +35,11 @@ _AGREED = 0.8
 def train_on(
     batches: Iterable[Documents] | None,
     development: Iterable[Documents] | None,
-    labeller: Labeller,
+    resolver: LabelResolver,
     columns: Columns,
     options: Options,
     executor: Executor,
-    inputs: Inputs,
+    inputs: Provenance,
     index: Documents | None = None,
 ) -> Pipeline:
     """`inputs` fills up as the batches are read."""
@@ -50,25 +50,25 @@ def train_on(
     if options.fine_tune_epochs != Options.fine_tune_epochs and not options.fine_tune:
         log.warning("--fine-tune-epochs does not apply without --fine-tune, and is ignored.")
     options.warn_of_idle([options.method])
-    corpus = read_corpus(batches, development, labeller, columns, options, executor, index)
+    corpus = read_corpus(batches, development, resolver, columns, options, executor, index)
     recipe = Recipe(
         version("metatd"),
         vars(options)
         | {"embeddings": corpus.encoded and corpus.encoded.encoder.pinned}
         | {"fine_tune": corpus.tuner and corpus.tuner.encoder.pinned},
-        "given" if labeller.given else "prefixes" if labeller.by_prefix else "labels",
-        labeller.policy,
+        "given" if resolver.given else "prefixes" if resolver.by_prefix else "labels",
+        resolver.policy,
         tuple(inputs),
     )
-    return fit(TrainingRun(corpus, options, executor)).changed(recipe=recipe)
+    return fit(TrainingRun(corpus, options, executor)).replace(recipe=recipe)
 
 
 def fit(run: TrainingRun) -> Pipeline:
     method, corpus = METHODS.load(run.options.method), run.corpus
     # Again, since the papers' methods load SciPy's own BLAS.
     with blas_within(run.executor.threads):
-        pipeline: Pipeline = method(run).changed(seen=corpus.seen)
-    if run.options.calibrate and pipeline.record is None:
+        pipeline: Pipeline = method(run).replace(seen=corpus.seen)
+    if run.options.calibrate and pipeline.held_out is None:
         if not can_calibrate(run):
             raise InputError(
                 f"Calibrating needs {LEAST_INDEPENDENT} distinct texts, in several classes."
@@ -76,27 +76,27 @@ def fit(run: TrainingRun) -> Pipeline:
         pipeline = calibrated(run, method, pipeline)
     if corpus.fields and pipeline.training.method != "meta-plus":
         log.warning(f"--field does not apply to {pipeline.training.method}, and is ignored.")
-        columns = corpus.columns.changed(field=())
-        pipeline = pipeline.changed(training=pipeline.training.changed(columns=columns))
-    if pipeline.record and pipeline.record.has_too_few_groups:
+        columns = corpus.columns.replace(field=())
+        pipeline = pipeline.replace(training=pipeline.training.replace(columns=columns))
+    if pipeline.held_out and pipeline.held_out.has_too_few_groups:
         log.warning(
             "No precision can be promised: the rows come in "
-            f"{counted(pipeline.record.groups or 0, 'group')}, "
+            f"{plural(pipeline.held_out.groups or 0, 'group')}, "
             f"and it takes {LEAST_GROUPS} to tell how a new one will fare."
         )
     if corpus.entries is not None:
-        pipeline = pipeline.changed(
+        pipeline = pipeline.replace(
             index=Index.of(corpus.entries, corpus.taxonomy, run.multi_label)
         )
     if corpus.uncodable is not None:
-        pipeline = pipeline.changed(uncodable=_uncodable(corpus, corpus.uncodable))
+        pipeline = pipeline.replace(uncodable=_uncodable(corpus, corpus.uncodable))
     if not corpus.excerpts:
         return pipeline
     rows = run.splits.final_rows
     shared = [found.postings for found in pipeline.evidence() if isinstance(found, Neighbours)]
-    [postings] = shared or [document_postings(corpus.featurizer.damped(corpus.matrix), rows)]
+    [postings] = shared or [document_postings(corpus.featurizer.sqrt_tf(corpus.matrix), rows)]
     texts = [corpus.excerpts[row] for row in rows.tolist()]
-    return pipeline.changed(examples=Examples.of(texts, corpus.labels.take(rows), postings))
+    return pipeline.replace(examples=Examples.of(texts, corpus.labels.take(rows), postings))
 
 
 def _uncodable(corpus: Corpus, number: int) -> Uncodable:
@@ -109,4 +109,6 @@ def _uncodable(corpus: Corpus, number: int) -> Uncodable:
     shares = np.bincount(texts[rows], weights[rows], texts.max() + 1) / np.bincount(texts, weights)
     agreed = [corpus.uncodable_texts[row] for row in rows[shares[texts[rows]] >= _AGREED].tolist()]
     alphabet = installed_alphabet()
-    return Uncodable(number, Wordings(alphabet, np.unique(keys_of(alphabet.plain(tuple(agreed))))))
+    return Uncodable(
+        number, ExactMatchTable(alphabet, np.unique(keys_of(alphabet.plain(tuple(agreed)))))
+    )

@@ -1,6 +1,5 @@
 """meta-plus: the paper's meta-classifier, given every kind of evidence for a candidate."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -8,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metatd.core.arrays import Rows
+from metatd.core.messages import get_logger
+from metatd.core.sparse import CsrMatrix
 from metatd.data.documents import Texts
-from metatd.evidence.gatherer import Gatherer
+from metatd.evidence.candidate_featurizer import CandidateFeaturizer
 from metatd.model.pipeline import Pipeline
-from metatd.scoring.network import fit_network, unlearnt_network
+from metatd.ranking.meta_classifier import fit_network, unlearnt_network
 from metatd.training.corpus import Corpus
 from metatd.training.cross_fitting import (
     ask_as_new,
@@ -20,14 +20,14 @@ from metatd.training.cross_fitting import (
     held_out_rows,
     record_of,
 )
-from metatd.training.gatherers import Gatherers, Work
-from metatd.training.gibberish import gibberish_like
+from metatd.training.evidence_trainer import EvidenceTrainer, Work
 from metatd.training.label_cuts import cut_for_scores, untuned_cut
+from metatd.training.noise_negatives import gibberish_like
 from metatd.training.run import TrainingRun, assemble
 from metatd.training.splits import Fold, deal
 from metatd.tree.candidates import Candidates, Query
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 _NO_PROMISE = "No precision can be promised: too few independent rows could be held out."
 _GIBBERISH_SHARE = 0.03
@@ -50,7 +50,7 @@ def _can_teach(corpus: Corpus, fold: Fold) -> bool:
     return bool(len(fold.new) and len(fold.training) and classes.min() < classes.max())
 
 
-def _tabulated(gatherer: Gatherer, query: Query) -> Candidates:
+def _tabulated(gatherer: CandidateFeaturizer, query: Query) -> Candidates:
     return gatherer.find(query).tabulated()
 
 
@@ -60,26 +60,26 @@ def _found_without_fields(
     """With some or all of each row's fields left empty."""
     texts, random = query.content, np.random.default_rng(seed)
     assert isinstance(texts, Texts)
-    side = {
+    extra_columns = {
         name: tuple(cell * keep for cell, keep in zip(cells, kept.tolist(), strict=True))
-        for name, cells in texts.side.items()
-        for kept in [random.random(len(cells)) < 0.3 * (len(texts.side) > 1)]
+        for name, cells in texts.extra_columns.items()
+        for kept in [random.random(len(cells)) < 0.3 * (len(texts.extra_columns) > 1)]
     }
-    return find(replace(query, content=Texts(texts.columns, side)))
+    return find(replace(query, content=Texts(texts.columns, extra_columns)))
 
 
 def meta_plus(run: TrainingRun) -> Pipeline:
     corpus, executor, seed = run.corpus, run.executor, run.options.seed
-    gatherers, alone = Gatherers(run), corpus.tuner or corpus.encoded or not executor.is_local
+    gatherers, alone = EvidenceTrainer(run), corpus.tuner or corpus.encoded or not executor.is_local
     if side_by_side := not (corpus.is_large or alone):
         executor.call(lambda: run.splits.folds, *gatherers.shared_work())
     folds, final_rows = run.splits.folds, run.splits.final_rows
     if not all(_can_teach(corpus, fold) for fold in folds):
         if corpus.documents:
             log.info(_NO_PROMISE)
-        finder = gatherers.train(final_rows)
-        scorer = unlearnt_network(finder.signal_kinds, not run.multi_label)
-        return assemble(run, finder, untuned_cut(run), scorer)
+        candidate_generator = gatherers.train(final_rows)
+        scorer = unlearnt_network(candidate_generator.signal_kinds, not run.multi_label)
+        return assemble(run, candidate_generator, untuned_cut(run), scorer)
 
     def score(number: int) -> _Scored:
         fold = folds[number]
@@ -107,7 +107,7 @@ def meta_plus(run: TrainingRun) -> Pipeline:
     truth = corpus.labels.take(held_out)
     parts = [part for kind in zip(*scored, strict=True) for own in kind for part in own]
     del scored
-    candidates = Rows.stack(part.classes for part in parts)
+    candidates = CsrMatrix.stack(part.classes for part in parts)
     right = candidates.within(truth)
     gibberish = len(candidates) - len(held_out)
     groups = np.append(deal(run.splits.units[held_out], seed + 1), np.arange(gibberish))
@@ -119,10 +119,12 @@ def meta_plus(run: TrainingRun) -> Pipeline:
     scorer, honest = fit_network(
         parts, right, groups, not run.multi_label, epochs, seed, executor, weights
     )
-    ranked = honest.section(0, len(held_out)).ranked()
-    cut = cut_for_scores(run, ranked.section(0, len(new_rows)), truth.section(0, len(new_rows)))
+    ranked = honest.slice_rows(0, len(held_out)).ranked()
+    cut = cut_for_scores(
+        run, ranked.slice_rows(0, len(new_rows)), truth.slice_rows(0, len(new_rows))
+    )
     if not (promises := can_calibrate(run)):
         log.info(_NO_PROMISE)
     record = cache(lambda: record_of(run, ranked, cut) if promises else None)
-    finder = final or gatherers.train(final_rows, record, final=True)
-    return assemble(run, finder, cut, scorer, record())
+    candidate_generator = final or gatherers.train(final_rows, record, final=True)
+    return assemble(run, candidate_generator, cut, scorer, record())

@@ -5,16 +5,16 @@ the entry in a model's recipe.
 """
 
 import inspect
-import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from metatd.core.errors import InputError
+from metatd.core.messages import get_logger
 from metatd.training.declaring import declared_in, option
 from metatd.training.methods import METHODS
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from metatd.core.arrays import Rows
 from metatd.core.jobs.progress import progress
+from metatd.core.sparse import CsrMatrix
 from metatd.data.documents import Content, Texts
 from metatd.model.pipeline import Pipeline
-from metatd.scoring.scorers import rank
+from metatd.ranking.scorers import rank
 from metatd.training.cross_fitting import ask_as_new
-from metatd.training.gatherers import Gatherers
+from metatd.training.evidence_trainer import EvidenceTrainer
 from metatd.training.methods import METHODS
 from metatd.training.run import TrainingRun
 from metatd.training.splits import Fold, deal
@@ -19,7 +19,7 @@ from metatd.tree.candidates import Query
 _LEAST_FOLDS = 5
 
 
-def score_out_of_fold(run: TrainingRun, pipeline: Pipeline, content: Content) -> Rows:
+def score_out_of_fold(run: TrainingRun, pipeline: Pipeline, content: Content) -> CsrMatrix:
     """`pipeline` is the run's, and calibrated; `content` is that of the coded rows.
 
     Only its last stage is used again, which has too few parameters to remember a row.
@@ -32,8 +32,8 @@ def score_out_of_fold(run: TrainingRun, pipeline: Pipeline, content: Content) ->
     units, copies = run.splits.units[: corpus.documents], corpus.copies()
     count = max(_LEAST_FOLDS, len(run.splits.folds))
     folds, method = deal(units, run.options.seed + 2) % count, pipeline.training.method
-    gatherers = Gatherers(run) if method == "meta-plus" else None
-    parts: list[Rows] = []
+    gatherers = EvidenceTrainer(run) if method == "meta-plus" else None
+    parts: list[CsrMatrix] = []
     with progress("Scoring each row out of fold", len(rows)) as advance:
         for number in np.unique(folds[rows]).tolist():
             own, others = rows[folds[rows] == number], np.flatnonzero(folds != number)
@@ -41,17 +41,17 @@ def score_out_of_fold(run: TrainingRun, pipeline: Pipeline, content: Content) ->
             if corpus.phrases:
                 training = corpus.phrases.without_borrowed_entries(training)
             if gatherers:
-                copy = pipeline.changed(finder=gatherers.train(training))
+                copy = pipeline.replace(candidate_generator=gatherers.train(training))
             else:
                 options = replace(run.options, method=method, multi_label=run.multi_label)
                 copy = METHODS.load(method)(
                     TrainingRun(corpus.only(training), options, run.executor)
                 )
-                copy = copy.changed(scorer=pipeline.scorer.changed(scorer=copy.scorer))
+                copy = copy.replace(scorer=pipeline.scorer.replace(scorer=copy.scorer))
 
-            def ask(query: Query, copy: Pipeline = copy) -> Rows:
-                return rank(copy.finder, copy.scorer, query, None)
+            def ask(query: Query, copy: Pipeline = copy) -> CsrMatrix:
+                return rank(copy.candidate_generator, copy.scorer, query, None)
 
             parts += ask_as_new(asking, Fold(own, own[:0], training), own, ask)
             advance(len(own))
-    return Rows.stack(parts).take(np.argsort(np.argsort(folds[rows], kind="stable")))
+    return CsrMatrix.stack(parts).take(np.argsort(np.argsort(folds[rows], kind="stable")))

@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from metatd.core.arrays import Integers, Offsets, Rows
+from metatd.core.ndarrays import Integers, Offsets
+from metatd.core.sparse import CsrMatrix
 from metatd.data.documents import Documents, Texts
 from metatd.data.taxonomy import Taxonomy
 from metatd.features.alphabet import installed_alphabet
+from metatd.features.configs import is_unspaced
 from metatd.features.copies import near_copies
 from metatd.features.featurizer import Featurizer
-from metatd.features.schemes import is_unspaced
 from metatd.io.cells import category_of, column_key
 
 _BETWEEN_SPACES = re.compile(r"\S+")
@@ -75,7 +76,7 @@ def without_rare_words(
     allowed |= _code_list_words(taxonomy)
     allowed_values = {
         name: _common(([category_of(cell)] for cell in cells), units, min_rows)
-        for name, cells in rows.content.side.items()
+        for name, cells in rows.content.extra_columns.items()
     }
 
     def cleaned(token: re.Match[str]) -> str:
@@ -90,23 +91,23 @@ def without_rare_words(
             tuple(_BETWEEN_SPACES.sub(cleaned, text) for text in column)
             for column in batch.content.columns
         )
-        side = {
+        extra_columns = {
             name: tuple(cell if category_of(cell) in allowed_values[name] else "" for cell in cells)
-            for name, cells in batch.content.side.items()
+            for name, cells in batch.content.extra_columns.items()
         }
-        return replace(batch, content=Texts(columns, side))
+        return replace(batch, content=Texts(columns, extra_columns))
 
     return [list(map(cleaned_batch, part)) for part in parts]
 
 
 def without_rare_terms(
-    featurizer: Featurizer, matrix: Rows, units: Integers, public_rows: Integers, min_rows: int
-) -> tuple[Featurizer, Rows]:
+    featurizer: Featurizer, matrix: CsrMatrix, units: Integers, public_rows: Integers, min_rows: int
+) -> tuple[Featurizer, CsrMatrix]:
     """Such as a rare pair of common words. `units` are those of the matrix's first rows."""
-    kept = matrix.section(0, len(units)).groups_per_column(units) >= min_rows
+    kept = matrix.slice_rows(0, len(units)).groups_per_column(units) >= min_rows
     kept[matrix.take(public_rows).indices] = True
     known = featurizer.knowing_only(matrix, kept)
     new_columns = (np.cumsum(kept) - 1).astype(np.int32)
-    narrower = known.changed(indices=new_columns[known.indices], width=int(kept.sum()))
+    narrower = known.replace(indices=new_columns[known.indices], width=int(kept.sum()))
     factors = featurizer.factors[np.append(kept, True)]
-    return featurizer.changed(hashes=featurizer.hashes[kept], factors=factors), narrower
+    return featurizer.replace(hashes=featurizer.hashes[kept], factors=factors), narrower

@@ -4,18 +4,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from metatd.confidence.held_out import HeldOutResults
 from metatd.core.caching import cached_property
-from metatd.core.errors import InputError, quote
+from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
+from metatd.core.messages import quote
 from metatd.model.pipeline import Pipeline, TrainingFacts
-from metatd.scoring.cut import Cut
-from metatd.scoring.scorers import PathScorer, Scorer
-from metatd.scoring.track_record import TrackRecord
+from metatd.ranking.label_selection import LabelSelector
+from metatd.ranking.scorers import PathScorer, Scorer
 from metatd.training.corpus import Corpus
+from metatd.training.fit_cache import FitCache
 from metatd.training.options import Options
-from metatd.training.shared_work import SharedWork
 from metatd.training.splits import Splits
-from metatd.tree.candidates import Finder
+from metatd.tree.candidates import CandidateGenerator
 
 
 @dataclass
@@ -23,7 +24,7 @@ class TrainingRun:
     corpus: Corpus
     options: Options
     executor: Executor
-    shared: SharedWork = field(default_factory=SharedWork)
+    shared: FitCache = field(default_factory=FitCache)
     # Whether probabilities near zero must be told apart, which takes longer to learn than the best.
     weighs_the_unlikely: bool = False
 
@@ -34,7 +35,7 @@ class TrainingRun:
         labels = self.corpus.labels
         # One row beside a code list is a start. Several with one class are likely a mistake.
         rows = self.corpus.documents if self.corpus.documents > 1 else len(labels)
-        given = labels.section(0, rows).indices
+        given = labels.slice_rows(0, rows).indices
         if given.min() == given.max() or len(self.classes) == 1:
             only = quote(self.corpus.taxonomy.ids[given[0]])
             raise InputError(
@@ -56,15 +57,15 @@ class TrainingRun:
 
 def assemble(
     run: TrainingRun,
-    finder: Finder,
-    cut: Cut,
+    candidate_generator: CandidateGenerator,
+    cut: LabelSelector,
     scorer: Scorer | None = None,
-    record: TrackRecord | None = None,
+    record: HeldOutResults | None = None,
 ) -> Pipeline:
     corpus, rows = run.corpus, run.splits.final_rows
     sizes = corpus.labels.take(rows).column_sizes().astype(np.int32)
     entries = np.count_nonzero((rows >= corpus.entry_rows.start) & (rows < corpus.entry_rows.stop))
     documents = len(rows) - int(entries)
     facts = TrainingFacts(run.options.method, run.multi_label, documents, sizes, corpus.columns)
-    stages = corpus.featurizer, finder, scorer or PathScorer(), cut
+    stages = corpus.featurizer, candidate_generator, scorer or PathScorer(), cut
     return Pipeline(corpus.taxonomy, *stages, facts, record)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metatd.core.arrays import Doubles, Indices
+from metatd.core.ndarrays import Doubles, Indices
 from metatd.data.documents import Content, Texts
 
 SAMPLE_SIZE = 24_000

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Indices, Integers, Lists, Offsets
+from metatd.confidence.held_out import LEAST_INDEPENDENT
 from metatd.core.caching import cached_property
+from metatd.core.ndarrays import Bools, Indices, Integers, Offsets
+from metatd.core.sparse import CsrPattern
 from metatd.io.cells import column_key
-from metatd.scoring.track_record import LEAST_INDEPENDENT
 from metatd.training.corpus import Corpus
 
 HELD_OUT = 20_000
@@ -52,7 +53,7 @@ class Splits:
         if corpus.groups is not None:
             return np.equal(deal(corpus.groups, self.seed) % 3, 2)
         # Every third text of a class, so that a class of one or two keeps them for training.
-        places = deal_by_class(corpus.copies(), corpus.labels.section(0, count), self.seed)
+        places = deal_by_class(corpus.copies(), corpus.labels.slice_rows(0, count), self.seed)
         return np.equal(places % 3, 2)
 
     @cached_property
@@ -148,12 +149,12 @@ class Splits:
         return Fold(new, repeats, phrases.without_borrowed_entries(rows) if phrases else rows)
 
 
-def deal_by_class(clusters: Integers, labels: Lists, seed: int) -> Offsets:
+def deal_by_class(clusters: Integers, labels: CsrPattern, seed: int) -> Offsets:
     """Each document's place, from 0, in a shuffle of the distinct texts of its rarest class."""
     _, texts = np.unique(clusters, return_inverse=True)
     rarity = labels.column_sizes() * labels.width + np.arange(labels.width)
     strata = np.full(texts.max() + 1, np.iinfo(np.int64).max)
-    np.minimum.at(strata, texts[labels.owners()], rarity[labels.indices])
+    np.minimum.at(strata, texts[labels.row_numbers()], rarity[labels.indices])
     shuffled = np.random.default_rng(seed).permutation(len(strata))
     order = shuffled[np.argsort(strata[shuffled], kind="stable")]
     places = np.empty(len(order), np.int64)

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from metatd.core.arrays import Floats, Indices, Lists
+from metatd.core.ndarrays import Floats, Indices
+from metatd.core.sparse import CsrPattern
 from metatd.training.cost_search import final_costs, search_costs
-from metatd.training.development import Development
 from metatd.training.run import TrainingRun
+from metatd.training.validation_scores import ValidationScores
+from metatd.tree.builder import TreeBuilder, outline_of
 from metatd.tree.classifiers import Classifiers
-from metatd.tree.fitting import SvmJobs, SvmSettings, train_classifiers
 from metatd.tree.flatten import flatten, keep_levels
-from metatd.tree.outline import Outline, outline_of
+from metatd.tree.svm_jobs import SvmJobs, SvmSettings, train_classifiers
 from metatd.tree.tree import Tree
 
 Result = TypeVar("Result")
@@ -34,7 +35,7 @@ class TreeTrainer:
         key = name, *(array.tobytes() for array in arrays), self.svm, self.searches_costs
         return self.run.shared.get(key, make)
 
-    def members(self, rows: Indices) -> Lists:
+    def members(self, rows: Indices) -> CsrPattern:
         return self.tree.members(self.run.corpus.labels, rows)
 
     def jobs(self, rows: Indices, costs: Floats | None = None) -> SvmJobs:
@@ -47,9 +48,9 @@ class TreeTrainer:
     def train(self, rows: Indices, costs: Floats | None = None) -> Classifiers:
         return train_classifiers(self.jobs(rows, costs), self.run.executor)
 
-    def development(self, classifiers: Classifiers) -> Development:
+    def development(self, classifiers: Classifiers) -> ValidationScores:
         members = self.members(self.run.splits.development_rows)
-        return Development(classifiers, self.run.corpus.matrix, members)
+        return ValidationScores(classifiers, self.run.corpus.matrix, members)
 
     def pilot_costs(self) -> Floats | None:
         def search() -> Floats:
@@ -83,7 +84,9 @@ class TreeTrainer:
         return self.shared("final", lambda: self.train(self.run.splits.final_rows, costs))
 
 
-def outline_for(run: TrainingRun, reshape: Callable[[Outline], Outline] | None = None) -> Outline:
+def outline_for(
+    run: TrainingRun, reshape: Callable[[TreeBuilder], TreeBuilder] | None = None
+) -> TreeBuilder:
     """The taxonomy as the user's flags reshape it, or else as the method does."""
     options, outline = run.options, outline_of(run.corpus.taxonomy, run.classes)
     if options.keep_levels:
@@ -95,7 +98,7 @@ def outline_for(run: TrainingRun, reshape: Callable[[Outline], Outline] | None =
 
 def trainer_for(
     run: TrainingRun,
-    outline: Outline | None = None,
+    outline: TreeBuilder | None = None,
     svm: SvmSettings | None = None,
     search_cost: bool = False,
 ) -> TreeTrainer:

@@ -6,43 +6,51 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Floats, Indices, Lists, Rows
 from metatd.core.caching import cached_property
-from metatd.core.errors import some
+from metatd.core.component import Component
 from metatd.core.kernels import native, stop_flag
-from metatd.core.parts import Part
-from metatd.data.documents import Content
+from metatd.core.messages import quote_list
+from metatd.core.ndarrays import Bools, Floats, Indices
+from metatd.core.sparse import CsrMatrix, CsrPattern
+from metatd.data.documents import Content, Texts, texts_of
 from metatd.features.featurizer import Featurizer
 from metatd.tree.classifiers import Classifiers
 
 
 @dataclass(frozen=True)
 class Query:
-    matrix: Rows
+    matrix: CsrMatrix
     content: Content | None = None
     allowed: Bools | None = None  # By class.
     embeddings: Floats | None = None  # Of the texts, where they are at hand already.
     featurizer: Featurizer | None = None
     terms: int = 0  # The matrix's entries, and those of unknown terms.
-    wanted: Lists | None = None  # By document, classes that must be among its candidates.
+    wanted: CsrPattern | None = None  # By document, classes that must be among its candidates.
+
+    @property
+    def texts(self) -> Texts:
+        """For evidence that is learnt from texts, and so is only ever asked about texts."""
+        texts = texts_of(self.content)
+        assert texts is not None
+        return texts
 
     @cached_property
-    def damped(self) -> Rows:
-        return self.featurizer.damped(self.matrix) if self.featurizer else self.matrix
+    def sqrt_tf(self) -> CsrMatrix:
+        return self.featurizer.sqrt_tf(self.matrix) if self.featurizer else self.matrix
 
 
 @dataclass(frozen=True)
 class Paths:
     """The way from the root to each candidate."""
 
-    edges: Rows  # With the base classifiers' scores.
+    edges: CsrMatrix  # With the base classifiers' scores.
     ranks: Indices  # Of each step among its siblings, from 0.
     gaps: Floats  # Each step's lead over the best other sibling.
 
 
 @dataclass(frozen=True)
 class Candidates:
-    classes: Rows  # By document, best first, with the logarithm of the path's score.
+    classes: CsrMatrix  # By document, best first, with the logarithm of the path's score.
     paths: Paths | None = None
     findings: Sequence[native.Findings] = ()  # They give the signals, when those are needed.
     # In that order, each signal's name with the kind of evidence behind it.
@@ -60,7 +68,7 @@ class Candidates:
         return dict(zip(self.signal_kinds, columns, strict=True))
 
     @classmethod
-    def of_table(cls, classes: Rows, table: Floats, kinds: Mapping[str, str]) -> "Candidates":
+    def of_table(cls, classes: CsrMatrix, table: Floats, kinds: Mapping[str, str]) -> "Candidates":
         """These hold on to no evidence."""
         found = cls(
             classes, None, [native.given_findings(classes.pattern, table, len(kinds))], kinds
@@ -76,11 +84,11 @@ class Candidates:
         paths = [part.paths for part in parts if part.paths is not None]
         ranks = np.concatenate([part.ranks for part in paths])
         gaps = np.concatenate([part.gaps for part in paths])
-        edges = Rows.stack(part.edges for part in paths)
-        return cls(Rows.stack(part.classes for part in parts), Paths(edges, ranks, gaps))
+        edges = CsrMatrix.stack(part.edges for part in paths)
+        return cls(CsrMatrix.stack(part.classes for part in parts), Paths(edges, ranks, gaps))
 
 
-class Finder(Part):
+class CandidateGenerator(Component):
     """The stage that picks a few classes for each document."""
 
     @abstractmethod
@@ -96,15 +104,15 @@ class Finder(Part):
         """The signals that its candidates come with, each with the kind of evidence behind it."""
         return {}
 
-    def lengthened(self, ranked: Rows, query: Query, count: int) -> Rows:
+    def lengthened(self, ranked: CsrMatrix, query: Query, count: int) -> CsrMatrix:
         """With further classes up to `count`, if it can reach more than its candidates."""
         return ranked
 
-    def deciders(self, query: Query) -> tuple[Classifiers, Rows]:
+    def deciders(self, query: Query) -> tuple[Classifiers, CsrMatrix]:
         """The classifiers whose edges make up the candidates' paths, and what they read."""
         return self.base(), query.matrix
 
 
 def check_signals(given: Collection[str], declared: Collection[str]) -> None:
     if odd := set(given).symmetric_difference(declared):
-        raise ValueError(f"the signals are not the declared ones: {some(sorted(odd))}")
+        raise ValueError(f"the signals are not the declared ones: {quote_list(sorted(odd))}")

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.arrays import Floats, Indices, Integers, Lists, Offsets, Reals, Rows, offsets_of
 from metatd.core.caching import cached_property
+from metatd.core.component import Component
 from metatd.core.kernels import native, stop_flag
-from metatd.core.parts import Part
+from metatd.core.ndarrays import Floats, Indices, Integers, Offsets, Reals, offsets_of
+from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.tree.tree import Tree
 
 
-class Classifiers(Part):
+class Classifiers(Component):
     """An edge's score is `scale * (weights . document) + intercept`.
 
     Each parent's children are cut into panels of 256. cpp/classifiers.hpp describes the fields.
@@ -49,7 +50,7 @@ class Classifiers(Part):
         parent = int(children.offsets.searchsorted(edge, "right")) - 1
         panel, slot = divmod(edge - int(children.offsets[parent]), width)
         count = len(features)
-        units = Lists(np.arange(count + 1), features, self.feature_count).as_rows()
+        units = CsrPattern(np.arange(count + 1), features, self.feature_count).as_rows()
         dots = native.PanelScorer(self.kernel).score(
             units.matrix, np.arange(count, dtype=np.int32), parent, panel, False
         )
@@ -59,7 +60,7 @@ class Classifiers(Part):
         """Classifiers that give `slope * score + shift` on each edge."""
         scales = (self.scales * slopes).astype(np.float32)
         intercepts = (self.intercepts * slopes + shifts).astype(np.float32)
-        return self.changed(scales=scales, intercepts=intercepts)
+        return self.replace(scales=scales, intercepts=intercepts)
 
 
 Panels = tuple[Offsets, NDArray[np.uint32], NDArray[np.uint16], NDArray[np.uint8]]
@@ -94,7 +95,7 @@ def joined_panels(parts: Sequence[Panels]) -> Panels:
 class NodeScorer:
     """Scores documents at one parent after another, in one thread."""
 
-    def __init__(self, classifiers: Classifiers, matrix: Rows) -> None:
+    def __init__(self, classifiers: Classifiers, matrix: CsrMatrix) -> None:
         self._offsets = classifiers.tree.children.offsets
         self._kernel = native.PanelScorer(classifiers.kernel)
         self._matrix = matrix

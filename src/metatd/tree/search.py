@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from metatd.core.arrays import MAXIMUM, MINIMUM, SUM, Floats, Lists, Rows, flags_of, offsets_of
 from metatd.core.caching import cached_property
+from metatd.core.component import ensure
 from metatd.core.kernels import native, stop_flag
-from metatd.core.parts import ensure
-from metatd.tree.candidates import Candidates, Finder, Paths, Query
+from metatd.core.ndarrays import Floats, flags_of, offsets_of
+from metatd.core.sparse import MAXIMUM, MINIMUM, SUM, CsrMatrix, CsrPattern
+from metatd.tree.candidates import CandidateGenerator, Candidates, Paths, Query
 from metatd.tree.classifiers import Classifiers
 
 EVERY_CHILD = 2**31 - 1
@@ -16,7 +17,7 @@ MOST_KEPT = 100_000
 _NO_THRESHOLDS = np.zeros(0, np.float32)
 
 
-class TreeSearch(Finder):
+class TreeSearch(CandidateGenerator):
     """cpp/tree_search.hpp describes the settings."""
 
     classifiers: Classifiers
@@ -45,13 +46,13 @@ class TreeSearch(Finder):
         return self.classifiers
 
     def find(
-        self, query: Query, most: int | None = None, wanted: Lists | None = None
+        self, query: Query, most: int | None = None, wanted: CsrPattern | None = None
     ) -> Candidates:
         """`wanted` lists classes that each document must reach as well."""
         tree, wanted = self.classifiers.tree, query.wanted if wanted is None else wanted
         if wanted is not None:
             # The root stands in for a class with no leaf, and needs no step to reach.
-            wanted = Lists(
+            wanted = CsrPattern(
                 wanted.offsets, np.maximum(tree.leaf_of_class[wanted.indices], 0), len(tree)
             )
         open_nodes = None
@@ -74,11 +75,11 @@ class TreeSearch(Finder):
             most is None,
             stop_flag.get(),
         )
-        classes = Rows(offsets, tree.classes[leaves], tree.class_count, scores)
-        paths = None if most else Paths(Rows.from_kernel(steps, tree.edge_count), ranks, gaps)
+        classes = CsrMatrix(offsets, tree.classes[leaves], tree.class_count, scores)
+        paths = None if most else Paths(CsrMatrix.from_kernel(steps, tree.edge_count), ranks, gaps)
         return Candidates(classes, paths)
 
-    def lengthened(self, ranked: Rows, query: Query, count: int) -> Rows:
+    def lengthened(self, ranked: CsrMatrix, query: Query, count: int) -> CsrMatrix:
         """Up to `count` classes for each document that has any, in the order of a wider search.
 
         The new ones share half of the last score, so that the ranking's start stays as it was.
@@ -93,23 +94,23 @@ class TreeSearch(Finder):
         short = np.flatnonzero((ranked.sizes > 0) & (ranked.sizes < count))
         if not len(short):
             return ranked
-        head, wide = ranked.take(short), self.changed(width=max(self.width, count), margin=None)
+        head, wide = ranked.take(short), self.replace(width=max(self.width, count), margin=None)
         tail = wide.find(
             replace(query, matrix=query.matrix.take(short), wanted=None), count
         ).classes
         tail = tail.where(~tail.within(head))
-        tail = tail.where(tail.places() < tail.spread(count - head.sizes))
-        odds = np.exp(tail.values - tail.spread(tail.reduce(tail.values, MAXIMUM)))
+        tail = tail.where(tail.ranks() < tail.per_entry(count - head.sizes))
+        odds = np.exp(tail.values - tail.per_entry(tail.reduce(tail.values, MAXIMUM)))
         # Probabilities that exclude each other must still add up to 1 at the most.
         room = 1 - head.reduce(head.values, SUM)
         mass = np.minimum(
             head.reduce(head.values, MINIMUM), np.where(room < -1e-5, 1, room.clip(0))
         )
-        scores = odds * tail.spread(mass / 2 / tail.reduce(odds, SUM).clip(1))
+        scores = odds * tail.per_entry(mass / 2 / tail.reduce(odds, SUM).clip(1))
         sizes = ranked.sizes.copy()
         sizes[short] += tail.sizes
         ends = ranked.offsets[1:][short].repeat(tail.sizes)
         classes = np.insert(ranked.indices, ends, tail.indices)
-        return Rows(
+        return CsrMatrix(
             offsets_of(sizes), classes, ranked.width, np.insert(ranked.values, ends, scores)
         )

@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from metatd.core.arrays import Bools, Indices, Lists, Offsets
 from metatd.core.caching import cached_property
-from metatd.core.parts import Part, ensure
-from metatd.tree.outline import Outline, without_chains
+from metatd.core.component import Component, ensure
+from metatd.core.ndarrays import Bools, Indices, Offsets
+from metatd.core.sparse import CsrPattern
+from metatd.tree.builder import TreeBuilder, without_chains
 
 
-class Tree(Part):
+class Tree(Component):
     """Node 0 is the root, and every node comes after its parents, of which it may have several.
 
     An edge's number is its position in `children.indices`. Only leaves are ever predicted.
     """
 
-    children: Lists
+    children: CsrPattern
     classes: Indices  # The taxonomy's class that each node stands for, or -1.
     class_count: int
 
@@ -24,13 +25,13 @@ class Tree(Part):
         ensure(np.all(self.classes[self.is_leaf] >= 0), "a leaf stands for no class")
 
     @classmethod
-    def of(cls, outline: Outline) -> "Tree":
+    def of(cls, outline: TreeBuilder) -> "Tree":
         outline = without_chains(outline)
         keys, count = outline.top_down(), outline.class_count
         numbers = {key: number for number, key in enumerate(keys)}
         children = [[numbers[child] for child in outline.children.get(key, ())] for key in keys]
         classes = [key % count if 0 <= key < 2 * count else -1 for key in keys]
-        return cls(Lists.of(children, len(keys)), np.array(classes, np.int32), count)
+        return cls(CsrPattern.of(children, len(keys)), np.array(classes, np.int32), count)
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -66,19 +67,21 @@ class Tree(Part):
         return depths
 
     @cached_property
-    def ancestry(self) -> Lists:
+    def ancestry(self) -> CsrPattern:
         """By class: its leaf and every node above that."""
         known = self.leaf_of_class >= 0
-        every_class = Lists(np.arange(self.class_count + 1), self.leaf_of_class, len(self))
+        every_class = CsrPattern(np.arange(self.class_count + 1), self.leaf_of_class, len(self))
         reached = frontier = every_class.where(known).to_scipy().astype(bool)
         upwards = self.children.to_scipy().T.tocsr().astype(bool)
         while frontier.nnz:
             frontier = (frontier @ upwards) > reached
             reached = reached + frontier
-        return Lists(reached.indptr.astype(np.int64), reached.indices.astype(np.int32), len(self))
+        return CsrPattern(
+            reached.indptr.astype(np.int64), reached.indices.astype(np.int32), len(self)
+        )
 
-    def members(self, labels: Lists, documents: Indices) -> Lists:
+    def members(self, labels: CsrPattern, documents: Indices) -> CsrPattern:
         """By node: which of `documents` have a label under it, in ascending order."""
         chosen = labels.take(documents).to_scipy().astype(bool)
         by_node = (chosen @ self.ancestry.to_scipy().astype(bool)).tocsc()
-        return Lists(by_node.indptr.astype(np.int64), documents[by_node.indices], len(labels))
+        return CsrPattern(by_node.indptr.astype(np.int64), documents[by_node.indices], len(labels))

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import logging
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -12,11 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.errors import InputError, counted
+from metatd.core.errors import InputError
 from metatd.core.files import FilePath, replacing
 from metatd.core.kernels import USES_AVX2
+from metatd.core.messages import get_logger, plural
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 Arrays = tuple[NDArray[Any], ...]
 
@@ -52,7 +52,7 @@ class Checkpoints:
         found = {job: r for job in range(job_count) if (r := self.load(key, job)) is not None}
         if found:
             log.info(
-                f"Resuming: {len(found):,} of {counted(job_count, 'job')} are in {self._folder}."
+                f"Resuming: {len(found):,} of {plural(job_count, 'job')} are in {self._folder}."
             )
         return found
 

@@ -16,7 +16,7 @@ def executor_for(
     if scheduler is None:
         executor = Executor(threads, checkpoint)
     else:
-        from metatd.core.jobs.cluster import ClusterExecutor
+        from metatd.core.jobs.dask_cluster import ClusterExecutor
 
         executor = ClusterExecutor(scheduler, threads, checkpoint)
     with closing(executor), blas_within(executor.threads):

@@ -1,16 +1,16 @@
 """Every format of document file, and opening a file in the one that it has."""
 
-import logging
 from collections.abc import Iterator, Sequence
 
 from metatd.core.errors import check_choice
 from metatd.core.files import FilePath
+from metatd.core.messages import get_logger
 from metatd.core.registry import Registry
 from metatd.data.documents import Documents
-from metatd.io.documents.reading import DocumentFile, Format, Reading, Source
+from metatd.io.documents.reading import DocumentFile, Format, ReadOptions, Source
 from metatd.io.documents.side_columns import with_side_columns
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 # A file has the first format that recognises it. Those that go by its name or its first
 # bytes come first, since the others read it as text.
@@ -34,7 +34,7 @@ FORMATS = Registry(
 )
 
 
-def open_documents(path: FilePath, reading: Reading) -> DocumentFile:
+def open_documents(path: FilePath, reading: ReadOptions) -> DocumentFile:
     if reading.format:
         check_choice("--format", reading.format, tuple(FORMATS))
     source = Source(path, reading)
@@ -43,7 +43,7 @@ def open_documents(path: FilePath, reading: Reading) -> DocumentFile:
     return with_side_columns(format.read(source), reading)
 
 
-def rows_in(paths: Sequence[FilePath], reading: Reading) -> Iterator[Documents]:
+def rows_in(paths: Sequence[FilePath], reading: ReadOptions) -> Iterator[Documents]:
     for path in paths:
         opened = open_documents(path, reading)
         log.info(f"Reading {opened.table.origin}: {opened.table.form}.")

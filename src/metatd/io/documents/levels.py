@@ -1,15 +1,15 @@
 """A label from one column for each level, where `NA` may be padding or a code."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from metatd.core.errors import InputError, Tally, counted, quote
+from metatd.core.errors import InputError
+from metatd.core.messages import ExampleCounter, get_logger, plural, quote
 from metatd.io.cells import PATH_SEPARATOR, as_id, is_filler
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 Path = tuple[str, ...]
 
@@ -25,7 +25,7 @@ class Levels:
         self._inner: set[Path] = set()  # Those with a real value below them.
         self._shapes: list[set[str]] = [set() for _ in names]  # `AA` for codes like `CH`.
         self._parents: dict[tuple[int, str], set[Path]] = defaultdict(set)  # Of each filler.
-        self._guesses: dict[tuple[int, str, bool], Tally] = defaultdict(Tally)
+        self._guesses: dict[tuple[int, str, bool], ExampleCounter] = defaultdict(ExampleCounter)
 
     def labels(self, rows: Sequence[int], columns: Sequence[Sequence[Any]]) -> list[Path]:
         paths = list(zip(*(map(as_id, column) for column in columns), strict=True))
@@ -74,7 +74,7 @@ class Levels:
         for (level, cell, is_code), rows in self._guesses.items():
             log.warning(
                 f"{self._origin}: took {quote(cell)} in {quote(self._names[level])} for "
-                f"{'a code' if is_code else 'an empty level'} in {counted(rows.count, 'row')} "
+                f"{'a code' if is_code else 'an empty level'} in {plural(rows.count, 'row')} "
                 f"({rows}). A --taxonomy would settle it."
             )
 

@@ -1,12 +1,12 @@
 """MARC 21 records, binary or as MARCXML. A column is a field, such as `082$a`, or has a name."""
 
-import logging
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from metatd.core.errors import InputError, quote, some
+from metatd.core.errors import InputError
+from metatd.core.messages import get_logger, quote, quote_list
 from metatd.io.cells import column_key
 from metatd.io.documents.reading import DocumentFile, Format, Source
 from metatd.io.documents.tabular import from_table
@@ -15,7 +15,7 @@ from metatd.io.tables.table import Table, chunks_of
 if TYPE_CHECKING:
     from pymarc import Field, Record
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 _NAMED = {
     "id": "001",
@@ -104,7 +104,7 @@ def _rows(
     for tag, found in schemes.items():
         if len(found) > 1:
             log.warning(
-                f"{origin}: the labels in {tag} mix schemes ({some(sorted(found), 10)}). "
+                f"{origin}: the labels in {tag} mix schemes ({quote_list(sorted(found), 10)}). "
                 f"To keep one, put its $2 after the field, as in --label '{tag}$a:SCHEME'."
             )
 
@@ -119,7 +119,7 @@ def _read(source: Source, form: str, records: Iterator["Record"]) -> DocumentFil
         raise InputError(
             f"{source.origin} holds MARC records, which have no column {quote(unknown[0])}. Name a "
             "field in single quotes, such as '245$ab', '082$a' or '650$0', "
-            f"or one of {some(_NAMED)}."
+            f"or one of {quote_list(_NAMED)}."
         )
     names = {column_key(name): name for name in ["id", *required, *known]}.values()
     columns = {name: _places(name) or [] for name in names}

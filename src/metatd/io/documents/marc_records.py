@@ -8,8 +8,9 @@ from typing import Any, cast
 from pymarc import Record, XmlHandler
 from pymarc.exceptions import PymarcException
 
-from metatd.core.errors import InputError, quote
+from metatd.core.errors import InputError
 from metatd.core.files import FilePath
+from metatd.core.messages import quote
 from metatd.io.files import name_of, reading
 
 _END = b"\x1d"

@@ -17,7 +17,7 @@ URI_COLUMN = "subject_uris"  # Annif's, with spaces between the URIs.
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """How to read document files."""
 
     columns: Columns
@@ -31,10 +31,10 @@ class Reading:
     id_remembered: bool = True  # Then a file may lack the column.
     is_class: Callable[[str], bool] | None = None  # Of a label, if there is a taxonomy to ask.
     label_stand_ins: tuple[str, ...] = (URI_COLUMN,)
-    side: tuple[
+    extra_columns: tuple[
         tuple[str, str], ...
     ] = ()  # More columns to keep, each with the flag that names it.
-    optional_side: tuple[str, ...] = ()  # More columns to keep, if the file has them.
+    optional_columns: tuple[str, ...] = ()  # More columns to keep, if the file has them.
     remembered: tuple[str, ...] = ("field", "weight", "group")  # A file may lack these columns.
     weighs_unlabelled: bool = False
     writes_rows: bool = False  # Whether labelled rows are written out again, with more columns.
@@ -47,7 +47,7 @@ class Reading:
     def side_names(self) -> list[str]:
         own = self.columns
         weight_and_group = filter(None, [own.weight, own.group])
-        return [*own.field, *weight_and_group, *dict(self.side), *self.optional_side]
+        return [*own.field, *weight_and_group, *dict(self.extra_columns), *self.optional_columns]
 
     @property
     def keeps_empty_rows(self) -> bool:
@@ -82,7 +82,7 @@ class DocumentFile:
 class Source:
     """A file whose format is still open. Nothing is read until it is asked for."""
 
-    def __init__(self, path: FilePath, reading: Reading) -> None:
+    def __init__(self, path: FilePath, reading: ReadOptions) -> None:
         self.path, self.reading = path, reading
         self.origin, self.suffix = name_of(path), suffix_of(path)
         self.is_folder = path != STANDARD_STREAM and Path(path).is_dir()

@@ -1,18 +1,18 @@
 """The columns beside a text and its label: fields, weights, groups, and those that rules read."""
 
-import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from metatd.core.errors import InputError, quote
+from metatd.core.errors import InputError
+from metatd.core.messages import get_logger, quote
 from metatd.data.documents import Documents, Texts
 from metatd.io.cells import as_id, as_number, as_text
-from metatd.io.documents.reading import DocumentFile, Reading
+from metatd.io.documents.reading import DocumentFile, ReadOptions
 from metatd.io.tables.table import Chunk
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 _HEAVIEST = 1e15
 
@@ -38,7 +38,7 @@ def warn_of_missing_field(origin: str, name: str) -> None:
     )
 
 
-def with_side_columns(opened: DocumentFile, reading: Reading) -> DocumentFile:
+def with_side_columns(opened: DocumentFile, reading: ReadOptions) -> DocumentFile:
     table, columns = opened.table, reading.columns
 
     def place_of(name: str | None, role: str) -> int | None:
@@ -46,24 +46,26 @@ def with_side_columns(opened: DocumentFile, reading: Reading) -> DocumentFile:
             return None
         return table.find(name) if role in reading.remembered else table.require(name, f"--{role}")
 
-    side = {name: table.require(name, flag) for name, flag in reading.side}
-    for name in reading.optional_side:
+    extra_columns = {name: table.require(name, flag) for name, flag in reading.extra_columns}
+    for name in reading.optional_columns:
         if (place := table.find(name)) is not None:
-            side[name] = place
+            extra_columns[name] = place
     for name in columns.field:
         if (place := place_of(name, "field")) is None:
             warn_of_missing_field(table.origin, name)
         else:
-            side[name] = place
+            extra_columns[name] = place
     weights = place_of(columns.weight, "weight") if reading.weighs else None
     groups = place_of(columns.group, "group") if reading.labelled else None
-    if not side and weights is None and groups is None:
+    if not extra_columns and weights is None and groups is None:
         return opened
 
     def batches() -> Iterator[tuple[Documents, Chunk]]:
         for batch, chunk in opened.batches:
-            if side and isinstance(batch.content, Texts):
-                cells = {name: tuple(map(as_id, chunk.columns[p])) for name, p in side.items()}
+            if extra_columns and isinstance(batch.content, Texts):
+                cells = {
+                    name: tuple(map(as_id, chunk.columns[p])) for name, p in extra_columns.items()
+                }
                 batch = replace(batch, content=Texts(batch.content.columns, cells))
             if weights is not None:
                 # A row that is skipped, or wholly empty, needs no weight.

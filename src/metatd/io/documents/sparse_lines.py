@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metatd.core.arrays import Rows, offsets_of
-from metatd.core.errors import InputError, quote
+from metatd.core.errors import InputError
 from metatd.core.kernels import native
+from metatd.core.messages import quote
+from metatd.core.ndarrays import offsets_of
+from metatd.core.sparse import CsrMatrix
 from metatd.data.documents import Documents, in_batches
 from metatd.io.documents.reading import DocumentFile, Format, Source
 from metatd.io.files import numbered_lines
@@ -123,7 +125,7 @@ def _culprit(content: str) -> str:
     return content[content.rfind(" ", 0, match.end() if match else 0) + 1 :]
 
 
-def _matrix(origin: str, batch: list[_Line], format: str) -> Rows:
+def _matrix(origin: str, batch: list[_Line], format: str) -> CsrMatrix:
     numbers = np.array(" ".join(line.pairs for line in batch).replace(":", " ").split(), float)
     features, values = numbers[::2], numbers[1::2]
     offsets = offsets_of([line.pairs.count(":") for line in batch])
@@ -135,9 +137,9 @@ def _matrix(origin: str, batch: list[_Line], format: str) -> Rows:
     used = table.hashes().astype(np.int32)
     # In LSHTC, feature 0 is the row's number.
     targets = np.where((used == 0) & (format == "lshtc"), -1, np.arange(len(used))).astype(np.int32)
-    given = Rows(offsets, terms, len(used), values.astype(np.float32))
+    given = CsrMatrix(offsets, terms, len(used), values.astype(np.float32))
     offsets, terms, sums = native.merge_columns(given.matrix, targets)
-    return Rows(offsets, used[terms], 2**31 - 1, sums).where(sums != 0)
+    return CsrMatrix(offsets, used[terms], 2**31 - 1, sums).where(sums != 0)
 
 
 def _format(name: str) -> Format:

@@ -6,13 +6,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from metatd.core.errors import InputError, some
+from metatd.core.errors import InputError
+from metatd.core.messages import quote_list
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents, Texts
 from metatd.io.cells import as_id, as_labels, as_text, column_key
 from metatd.io.documents.levels import Levels
 from metatd.io.documents.machine_labels import machine_labelled
-from metatd.io.documents.reading import URI_COLUMN, DocumentFile, Format, Reading, Source
+from metatd.io.documents.reading import URI_COLUMN, DocumentFile, Format, ReadOptions, Source
 from metatd.io.tables.delimited import choose_separator, is_one_column, read_delimited
 from metatd.io.tables.json_lines import read_json_lines
 from metatd.io.tables.table import Chunk, Table
@@ -36,12 +37,14 @@ def _labels(where: str, cell: Any, separator: str) -> tuple[str, ...]:
         return tuple(dict.fromkeys(label for item in cell for label in _labels(where, item, "")))
     if isinstance(cell, dict) and cell:
         if not (keys := [key for key in _LABEL_KEYS if cell.get(key) not in (None, "")]):
-            raise InputError(f"{where}: a label is an object with none of {some(_LABEL_KEYS)}.")
+            raise InputError(
+                f"{where}: a label is an object with none of {quote_list(_LABEL_KEYS)}."
+            )
         return _labels(where, cell[keys[0]], "")
     return () if cell == {} else as_labels(cell, separator)
 
 
-def from_table(table: Table, reading: Reading) -> DocumentFile:
+def from_table(table: Table, reading: ReadOptions) -> DocumentFile:
     columns = reading.columns_among([column_key(name) for name in table.header])
     texts = [table.require(name, "--text") for name in columns.text]
     levels = [table.require(name, "--level") for name in columns.level if reading.labelled]
@@ -88,7 +91,7 @@ def from_table(table: Table, reading: Reading) -> DocumentFile:
         paths.report()
 
     if labels and columns.label not in (reading.columns.label, Columns.label):
-        table = replace(table, form=f"{table.form}, labels in {some(columns.label)}")
+        table = replace(table, form=f"{table.form}, labels in {quote_list(columns.label)}")
     return DocumentFile(table, batches())
 
 

@@ -1,20 +1,20 @@
 """JSON Lines, with one object on each line, and JSON that is read whole."""
 
 import json
-import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
-from metatd.core.errors import InputError, Tally, counted, quote
+from metatd.core.errors import InputError
+from metatd.core.messages import ExampleCounter, get_logger, plural, quote
 from metatd.data.documents import in_batches
 from metatd.io.cells import MAX_NESTING, column_key
 from metatd.io.files import numbered_lines
 from metatd.io.tables.table import HEADER_SEARCH_ROWS, Chunk, Table, bytes_in
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 Record = dict[str, Any]
 _Sized = tuple[int, Record, int]  # With its row's number before it, and its bytes after.
@@ -116,7 +116,7 @@ def read_json_lines(
 
 
 def _chunks(origin: str, records: Iterator[_Sized], header: list[str]) -> Iterator[Chunk]:
-    known, left_out = set(header), Tally()
+    known, left_out = set(header), ExampleCounter()
     for batch in in_batches(records, lambda record: record[2] + 8 * len(header)):
         columns: dict[str, list[Any]] = {key: [None] * len(batch) for key in header}
         for place, (number, record, _) in enumerate(batch):
@@ -128,6 +128,6 @@ def _chunks(origin: str, records: Iterator[_Sized], header: list[str]) -> Iterat
         yield Chunk([number for number, _, _ in batch], list(columns.values()))
     if left_out.count:
         log.warning(
-            f"{origin}: left out {counted(left_out.count, 'value')} whose keys the first rows lack "
+            f"{origin}: left out {plural(left_out.count, 'value')} whose keys the first rows lack "
             f"or seldom have: {left_out}."
         )

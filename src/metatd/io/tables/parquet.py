@@ -10,9 +10,10 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 
-from metatd.core.arrays import Integers
-from metatd.core.errors import InputError, some
+from metatd.core.errors import InputError
 from metatd.core.files import FilePath
+from metatd.core.messages import quote_list
+from metatd.core.ndarrays import Integers
 from metatd.data.documents import BATCH_BYTES, BATCH_SIZE, batch_slices
 from metatd.io.files import files_in, is_plain_file, name_of, reading
 from metatd.io.tables.table import Chunk, Table
@@ -55,7 +56,9 @@ def _parts(folder: Path) -> dict[str, pl.LazyFrame]:
         raise InputError(f"{folder} is a Delta table, whose parts keep deleted rows. Export it.")
     words = {word for p in paths for word in re.findall("[a-z]+", str(p.relative_to(folder)))}
     if len(splits := sorted(words & {"train", "test", "validation", "dev"})) > 1:
-        raise InputError(f"{folder} holds several splits ({some(splits)}). Name the files of one.")
+        raise InputError(
+            f"{folder} holds several splits ({quote_list(splits)}). Name the files of one."
+        )
     parts = {}
     for path in paths:
         with _as_parquet(str(path)):
@@ -79,7 +82,7 @@ def _common_types(origin: str, parts: dict[str, pl.LazyFrame]) -> dict[str, pl.D
         if differing := sorted(set(columns) ^ set(empty.columns)):
             raise InputError(
                 f"{name} and {next(iter(parts))} are not parts of one table: only one of them has "
-                f"{some(differing)}."
+                f"{quote_list(differing)}."
             )
         empties.append(empty.select(pl.nth(empty.columns.index(name)) for name in columns))
     with _as_parquet(origin):

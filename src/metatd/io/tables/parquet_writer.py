@@ -9,7 +9,7 @@ from typing import IO, Any
 import polars as pl
 
 from metatd.io.cells import SheetCell
-from metatd.io.writers import Sheet, cell_text, scratch_folder
+from metatd.io.writers import OutputTable, cell_text, scratch_folder
 
 
 def as_series(name: str, kind: Any, cells: Sequence[Any]) -> pl.Series:
@@ -25,7 +25,7 @@ def as_series(name: str, kind: Any, cells: Sequence[Any]) -> pl.Series:
     return pl.Series(name, cells, kind)
 
 
-def write_parquet(file: IO[bytes], sheet: Sheet) -> None:
+def write_parquet(file: IO[bytes], sheet: OutputTable) -> None:
     names: dict[str, None] = {}
     for place, name in enumerate(sheet.header, 1):
         while not name or name in names:

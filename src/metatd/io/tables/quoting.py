@@ -1,14 +1,14 @@
 """Double quotes in CSV and TSV: which enclose a cell, and which are text or a slip."""
 
 import csv
-import logging
 import re
 from collections import deque
 from collections.abc import Iterator
 
-from metatd.core.errors import InputError, Tally
+from metatd.core.errors import InputError
+from metatd.core.messages import ExampleCounter, get_logger
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 class Quoting:
@@ -19,7 +19,7 @@ class Quoting:
         self._tabs = separator == "\t"  # Many writers of TSV quote nothing.
         self._trusted = trusted  # Or the file has shown that its writer knows how to quote.
         self._put_back: deque[str] = deque()
-        self._joined, self._parted = Tally(), Tally()
+        self._joined, self._parted = ExampleCounter(), ExampleCounter()
         mark = re.escape(separator)
         # In CSV, a phrase in quotes at the start of a typed cell still shelters its commas.
         phrase = "" if self._tabs else r'(?: *"[^"]*")?'

@@ -1,16 +1,16 @@
 """A table that is read in chunks, whatever file it came from."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
-from metatd.core.errors import InputError, quote, some
+from metatd.core.errors import InputError
+from metatd.core.messages import get_logger, quote, quote_list
 from metatd.data.documents import in_batches
 from metatd.io.cells import as_id, column_key
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 HEADER_SEARCH_ROWS = 50
 
@@ -45,7 +45,7 @@ class Table:
         if place is None:
             raise InputError(
                 f"{self.origin} has no column {quote(name)}. Its columns are "
-                f"{some(self.header, 30)}. Name the right one with {flag}."
+                f"{quote_list(self.header, 30)}. Name the right one with {flag}."
             )
         return place
 
@@ -84,7 +84,8 @@ def header_place(origin: str, head: Sequence[Row], is_header: HeaderTest) -> int
         first, names = above[0]
         raise InputError(
             f"{origin} has no column {quote(name)}. Its columns, on row {first}, are "
-            f"{some(names, 30)}. Name the right one with --text. If the header is row {number}, "
+            f"{quote_list(names, 30)}. Name the right one with --text. If the header is row "
+            f"{number}, "
             "put an empty row above it."
         )
     if filled(cells) > 1 or not is_blank(head[place - 1][1]):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from metatd.core.errors import InputError, quote
+from metatd.core.errors import InputError
+from metatd.core.messages import quote
 from metatd.io.cells import as_id, column_key, is_list
 from metatd.io.files import name_of, read_lines, suffix_of
 from metatd.io.python_data import column_names, listed

@@ -1,7 +1,6 @@
 """Spreadsheets. Every cell is read as text, with the zeros that it shows: `0111`, `3.10`."""
 
 import io
-import logging
 import math
 import re
 import zipfile
@@ -14,8 +13,9 @@ from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from metatd.core.errors import InputError, quote, some
+from metatd.core.errors import InputError
 from metatd.core.files import FilePath
+from metatd.core.messages import get_logger, quote, quote_list
 from metatd.io.cells import PaddedNumber, SheetCell, column_key, number_text
 from metatd.io.files import name_of, reading
 from metatd.io.tables.number_formats import padded_cells
@@ -29,7 +29,7 @@ from metatd.io.tables.table import (
     table_of,
 )
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 def _sheet_cell(value: Any) -> SheetCell:
@@ -68,14 +68,16 @@ def _chosen(origin: str, workbook: CalamineWorkbook, sheet: str | None, flag: st
         chosen = chosen or [name for place, name in enumerate(shown, 1) if str(place) == sheet]
         if not chosen:
             raise InputError(
-                f"{origin} has no sheet {quote(sheet)}. {flag} can be {some(tables, 30)}."
+                f"{origin} has no sheet {quote(sheet)}. {flag} can be {quote_list(tables, 30)}."
             )
         return chosen
     hidden = [name for name in tables if name not in shown]
     if len(hidden) == len(tables):
         raise InputError(f"{origin} shows no sheet of cells. {flag} can name a hidden one.")
     if hidden:
-        log.info(f"{origin}: passed over what is hidden ({some(hidden)}), which {flag} can name.")
+        log.info(
+            f"{origin}: passed over what is hidden ({quote_list(hidden)}), which {flag} can name."
+        )
     return [name for name in tables if name in shown]
 
 
@@ -130,7 +132,7 @@ def read_workbook(
     ]
     if len(fitting) > 1:
         raise InputError(
-            f"Several sheets of {origin} have these columns: {some(fitting, 30)}. "
+            f"Several sheets of {origin} have these columns: {quote_list(fitting, 30)}. "
             f"Choose one with {flag}."
         )
     name = fitting[0] if fitting else max(sheets, key=lambda name: len(sheets[name]))

@@ -12,7 +12,7 @@ from xlsxwriter.exceptions import FileCreateError
 
 from metatd.core.errors import InputError
 from metatd.io.cells import PaddedNumber, SheetCell
-from metatd.io.writers import WORKSHEET_ROWS, Sheet, cell_text, scratch_folder
+from metatd.io.writers import WORKSHEET_ROWS, OutputTable, cell_text, scratch_folder
 
 _COLUMNS = 16_384
 _LONGEST_CELL = 32_767
@@ -50,7 +50,7 @@ def _is_moment(value: Any) -> bool:
     return isinstance(value, time) or (value.year, value.month) >= (1900, 3)
 
 
-def write_xlsx(file: IO[bytes], sheet: Sheet) -> None:
+def write_xlsx(file: IO[bytes], sheet: OutputTable) -> None:
     if len(sheet.header) > _COLUMNS:
         raise InputError(f"A worksheet holds {_COLUMNS:,} columns. Write CSV or Parquet.")
     # Packed in memory, since a ZipFile that fails to write complains again when it is collected.
@@ -66,7 +66,7 @@ def write_xlsx(file: IO[bytes], sheet: Sheet) -> None:
     file.write(packed.getbuffer())
 
 
-def _fill(workbook: Any, sheet: Sheet) -> None:
+def _fill(workbook: Any, sheet: OutputTable) -> None:
     formats = {kind: workbook.add_format({"num_format": code}) for kind, code in _FORMATS.items()}
 
     @cache

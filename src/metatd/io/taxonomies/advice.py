@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from itertools import groupby
 
-from metatd.core.errors import quote
+from metatd.core.messages import quote
 from metatd.io.taxonomies.grid import Column, Grid, mostly
 from metatd.io.taxonomies.level_finding import divides
 from metatd.io.taxonomies.prefixes import nest, nest_by_chance

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from metatd.core.errors import counted, some
-from metatd.io.taxonomies.draft import Draft, Hints
+from metatd.core.messages import plural, quote_list
+from metatd.io.taxonomies.draft import Draft, TaxonomyOptions
 from metatd.io.taxonomies.grid import mostly
 from metatd.io.taxonomies.languages import by_preference
 from metatd.io.taxonomies.prefixes import nest
@@ -35,7 +35,7 @@ def _follow_dotted_paths(concepts: dict[str, Concept]) -> None:
         concepts[uri].broader = listed or [up]
 
 
-def draft_of(how: str, concepts: dict[str, Concept], hints: Hints) -> Draft:
+def draft_of(how: str, concepts: dict[str, Concept], hints: TaxonomyOptions) -> Draft:
     _follow_dotted_paths(concepts)
     needed = {uri for concept in concepts.values() for uri in concept.broader}
     bare = {uri for uri, concept in concepts.items() if concept.is_bare() and uri not in needed}
@@ -71,13 +71,14 @@ def draft_of(how: str, concepts: dict[str, Concept], hints: Hints) -> Draft:
             foreign.append(id)
     if bare:
         draft.warnings.append(
-            f"passed over {counted(len(bare), 'concept')} with no notation or name: "
-            + some(sorted(bare))
+            f"passed over {plural(len(bare), 'concept')} with no notation or name: "
+            + quote_list(sorted(bare))
         )
     if foreign and draft.language and (hints.language or 10 * len(foreign) > len(live)):
         draft.warnings.append(
-            f"{counted(len(foreign), 'concept')} with no name in {draft.language!r} took one in "
-            f"another language: {some(foreign)}. --taxonomy-language can be {some(rank, 30)}"
+            f"{plural(len(foreign), 'concept')} with no name in {draft.language!r} took one in "
+            f"another language: {quote_list(foreign)}. --taxonomy-language can be "
+            f"{quote_list(rank, 30)}"
         )
     draft.note_unlisted_parents()
     _mind_layout(draft, hints.layout)

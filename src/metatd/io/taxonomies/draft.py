@@ -10,7 +10,7 @@ LAYOUTS = ("parents", "paths", "levels", "outline", "prefix", "flat")
 
 
 @dataclass(frozen=True)
-class Hints:
+class TaxonomyOptions:
     """`metatd.read_taxonomy` describes them."""
 
     layout: str | None = None

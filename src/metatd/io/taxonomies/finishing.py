@@ -1,15 +1,15 @@
 """From drafts to a Taxonomy, with a line on how each was read, and the doubts about it."""
 
-import logging
 from collections.abc import Sequence
 from itertools import chain
 
-from metatd.core.errors import InputError, counted, some
+from metatd.core.errors import InputError
+from metatd.core.messages import get_logger, plural, quote_list
 from metatd.data.taxonomy import Taxonomy, build_taxonomy, drop_back_edges
 from metatd.io.taxonomies.draft import Draft
 from metatd.io.taxonomies.prefixes import nest
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 
 def _add(whole: Draft, more: Draft) -> None:
@@ -27,8 +27,8 @@ def _add(whole: Draft, more: Draft) -> None:
     ]
     if twice:
         more.warnings.append(
-            f"{counted(len(twice), 'id')} that an earlier file has under another name joined that "
-            f"class: {some(twice)}. If they are other classes, give them other ids"
+            f"{plural(len(twice), 'id')} that an earlier file has under another name joined that "
+            f"class: {quote_list(twice)}. If they are other classes, give them other ids"
         )
     new = more.entries.keys() - whole.entries.keys()
     for id, entry in more.entries.items():
@@ -55,15 +55,15 @@ def finish(drafts: Sequence[Draft], origin: str, break_cycles: bool = False) -> 
     for draft in drafts:
         if unlisted := [id for id in draft.unlisted if id not in listed]:
             draft.warnings.append(
-                f"{counted(len(unlisted), 'parent')} with no row of its own became top classes: "
-                + some(unlisted)
+                f"{plural(len(unlisted), 'parent')} with no row of its own became top classes: "
+                + quote_list(unlisted)
             )
     for parent in [parent for entry in whole.entries.values() for parent in entry.parents]:
         whole.add(parent)
     whole.entries.pop("", None)
     if break_cycles and (dropped := drop_back_edges(whole.entries)):
-        edges = some((f"{parent} > {child}" for parent, child in dropped), 20)
-        whole.warnings.append(f"dropped {counted(len(dropped), 'edge')} to break cycles: {edges}")
+        edges = quote_list((f"{parent} > {child}" for parent, child in dropped), 20)
+        whole.warnings.append(f"dropped {plural(len(dropped), 'edge')} to break cycles: {edges}")
     language = next((draft.language for draft in drafts if draft.language), "")
     taxonomy = build_taxonomy(whole.entries, language)
     read = ", and ".join(f"{draft.origin} as {draft.how}" for draft in drafts)
@@ -78,16 +78,16 @@ def finish(drafts: Sequence[Draft], origin: str, break_cycles: bool = False) -> 
 
 def _shape(taxonomy: Taxonomy) -> str:
     sizes = taxonomy.level_sizes
-    parts = [counted(len(taxonomy), "class", "classes"), f"{sizes[0]:,} at the top"]
+    parts = [plural(len(taxonomy), "class", "classes"), f"{sizes[0]:,} at the top"]
     by_level = " + ".join(f"{size:,}" for size in sizes[:8]) + " + ..." * (len(sizes) > 8)
-    parts.append(counted(len(sizes), "level") + f" ({by_level})" * (len(sizes) > 1))
+    parts.append(plural(len(sizes), "level") + f" ({by_level})" * (len(sizes) > 1))
     if taxonomy.successors:
         parts.append(f"{len(taxonomy.successors):,} more deprecated")
     if taxonomy.language or not any(taxonomy.names):
         parts.append(f"names in {taxonomy.language}" if any(taxonomy.names) else "no names")
     top = max(range(sizes[0]), key=lambda number: bool(taxonomy.child_lists[number]))
     shown = [taxonomy.names[n] or taxonomy.ids[n] for n in [top, *taxonomy.child_lists[top][:1]]]
-    return f"{', '.join(parts)}; first {' > '.join(some([name]) for name in shown)}"
+    return f"{', '.join(parts)}; first {' > '.join(quote_list([name]) for name in shown)}"
 
 
 def warn_of_twins(taxonomy: Taxonomy, origin: str) -> None:
@@ -99,5 +99,5 @@ def warn_of_twins(taxonomy: Taxonomy, origin: str) -> None:
     if twins:
         log.warning(
             f"In {origin}, ids that differ only in letter case are separate classes: "
-            f"{some(chain(*twins), 6)}."
+            f"{quote_list(chain(*twins), 6)}."
         )

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from metatd.core.errors import counted
 from metatd.core.files import FilePath
+from metatd.core.messages import plural
 from metatd.core.registry import Registry
-from metatd.io.taxonomies.draft import Draft, Hints
+from metatd.io.taxonomies.draft import Draft, TaxonomyOptions
 from metatd.io.taxonomies.source import Format, Source
 
 _MOST_BYTES_PER_CLASS = 50_000
@@ -30,7 +30,7 @@ FORMATS = Registry(
 )
 
 
-def read_file(path: FilePath, hints: Hints) -> Draft:
+def read_file(path: FilePath, hints: TaxonomyOptions) -> Draft:
     source = Source(path, hints)
     format: Format = next(f for f in map(FORMATS.load, FORMATS) if f.recognises(source))
     draft = format.read(source)
@@ -42,7 +42,7 @@ def read_file(path: FilePath, hints: Hints) -> Draft:
     size = Path(path).stat().st_size if Path(path).is_file() else 0
     if size > _MOST_BYTES_PER_CLASS * max(len(draft.entries), 1):
         draft.warnings.append(
-            f"{size / 1000:,.0f} kB gave only {counted(len(draft.entries), 'class', 'classes')}, "
+            f"{size / 1000:,.0f} kB gave only {plural(len(draft.entries), 'class', 'classes')}, "
             "so most of the file went unused. Save the classes as a table of id, parent and name"
         )
     return draft

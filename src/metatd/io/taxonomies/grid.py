@@ -7,7 +7,8 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from metatd.core.caching import cached_property
-from metatd.core.errors import InputError, quote, some
+from metatd.core.errors import InputError
+from metatd.core.messages import quote, quote_list
 from metatd.data.taxonomy import MAX_NODES
 from metatd.io.cells import as_id, as_labels, column_key, is_filler, is_list
 from metatd.io.tables.table import (
@@ -18,7 +19,7 @@ from metatd.io.tables.table import (
     is_blank,
     likeliest_header,
 )
-from metatd.io.taxonomies.draft import Hints, check_size
+from metatd.io.taxonomies.draft import TaxonomyOptions, check_size
 
 # A heading has the first role for which it has a word.
 _ROLES = {
@@ -145,10 +146,10 @@ class Grid:
         return [column for role in roles for column in self.columns if column.role == role]
 
     def headings(self) -> str:
-        return some((column.heading for column in self.columns), 30)
+        return quote_list((column.heading for column in self.columns), 30)
 
 
-def names_hinted_columns(hints: Hints, keys: list[str]) -> bool:
+def names_hinted_columns(hints: TaxonomyOptions, keys: list[str]) -> bool:
     return bool(hints.columns()) and all(column_key(name) in keys for name in hints.columns())
 
 
@@ -162,7 +163,7 @@ def looks_like_header(cells: Sequence[str]) -> bool:
     return any(role_of(cell) for cell in cells)
 
 
-def _header_place(head: list[Row], hints: Hints) -> tuple[int, bool]:
+def _header_place(head: list[Row], hints: TaxonomyOptions) -> tuple[int, bool]:
     """Where the table starts, and whether it starts with a header."""
     if (place := find_header(head, lambda keys: names_hinted_columns(hints, keys))) is not None:
         return place, True
@@ -228,10 +229,12 @@ def grid_of_columns(origin: str, names: Sequence[Any], columns: Iterable[Any]) -
         for column in columns
     ]
     rows = [list(map(str, names)), *map(list, zip(*cells, strict=True))]
-    return grid_of(origin, enumerate(rows), Hints(), has_header=True)
+    return grid_of(origin, enumerate(rows), TaxonomyOptions(), has_header=True)
 
 
-def grid_of(origin: str, numbered: Iterable[Row], hints: Hints, has_header: bool = False) -> Grid:
+def grid_of(
+    origin: str, numbered: Iterable[Row], hints: TaxonomyOptions, has_header: bool = False
+) -> Grid:
     rows = list(islice((row for row in numbered if not is_blank(row[1])), MAX_NODES + 2))
     check_size(len(rows) - 1)
     if not rows:

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from metatd.core.errors import InputError, quote
+from metatd.core.errors import InputError
+from metatd.core.messages import quote
 from metatd.io.cells import as_id
 from metatd.io.taxonomies.concepts import Concept, draft_of
-from metatd.io.taxonomies.draft import Draft, Hints, check_size
+from metatd.io.taxonomies.draft import Draft, TaxonomyOptions, check_size
 
 
 def is_jskos(record: object) -> bool:
@@ -29,7 +30,7 @@ def _texts(record: Any, *names: str) -> list[str]:
     return [as_id(text) for found in by_language for text in _listed(found)]
 
 
-def read_jskos(origin: str, records: Iterable[Any], hints: Hints) -> Draft:
+def read_jskos(origin: str, records: Iterable[Any], hints: TaxonomyOptions) -> Draft:
     concepts: defaultdict[str, Concept] = defaultdict(Concept)
     queue, below = list(records), []
     try:

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from metatd.core.errors import InputError, quote, some
+from metatd.core.errors import InputError
+from metatd.core.messages import quote, quote_list
 from metatd.io.cells import column_key
-from metatd.io.taxonomies.draft import Hints
+from metatd.io.taxonomies.draft import TaxonomyOptions
 from metatd.io.taxonomies.grid import Column, Grid
 
 # `EN`, `label_en`, `Name (en-GB)`, `prefLabel@en`.
@@ -25,7 +26,7 @@ def by_preference(uses: Mapping[str, int], wanted: str | None) -> list[str]:
     for tag, count in uses.items():
         families[_primary(tag)] = max(families[_primary(tag)], count)
     if wanted and _primary(wanted) not in families:
-        tags = some(filter(None, uses), 30)
+        tags = quote_list(filter(None, uses), 30)
         raise InputError(
             f"No name is in the language {quote(wanted)}. "
             + (f"There are {tags}." if tags else "The names state no language.")
@@ -39,7 +40,7 @@ def by_preference(uses: Mapping[str, int], wanted: str | None) -> list[str]:
     return sorted(uses, key=rank)
 
 
-def set_translations_aside(grid: Grid, hints: Hints) -> list[dict[str, Column]]:
+def set_translations_aside(grid: Grid, hints: TaxonomyOptions) -> list[dict[str, Column]]:
     """Leaves one of each set of columns that differ only in language. Each set has it first."""
     sets: dict[str, dict[str, Column]] = {}
     for column in grid.columns:

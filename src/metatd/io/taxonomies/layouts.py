@@ -5,9 +5,10 @@ import shlex
 from collections import Counter
 from collections.abc import Callable
 
-from metatd.core.errors import InputError, Tally, counted, some
+from metatd.core.errors import InputError
+from metatd.core.messages import ExampleCounter, plural, quote_list
 from metatd.io.taxonomies.advice import ask_for_flags, likely_flags
-from metatd.io.taxonomies.draft import Draft, Hints
+from metatd.io.taxonomies.draft import Draft, TaxonomyOptions
 from metatd.io.taxonomies.grid import Column, Grid, is_code, mostly
 from metatd.io.taxonomies.languages import set_translations_aside
 from metatd.io.taxonomies.level_finding import find_levels
@@ -58,7 +59,8 @@ def _read_prefixes(reader: Reader) -> Read | None:
     letters = [code for code in tops if code not in above and not any(map(str.isdigit, code))]
     if len(letters) > 2 and any(code[0].isdigit() for code in tops):
         draft.warnings.append(
-            f"nothing came out under {some(letters)}. If they head the numbered codes, put each "
+            f"nothing came out under {quote_list(letters)}. If they head the numbered codes, put "
+            "each "
             "before its own, or add a column of parents and name it with --taxonomy-parent"
         )
     shapes = {code: re.sub(r"\w", "0", code) for code in draft.entries}
@@ -66,8 +68,8 @@ def _read_prefixes(reader: Reader) -> Read | None:
     odd = [code for code in tops if code not in above and uses[shapes[code]] == 1]
     if odd and len(shapes) > 10 * _FEW:
         draft.warnings.append(
-            f"{counted(len(odd), 'code')} unlike all others came out alone at the top: "
-            f"{some(odd)}. Mend a slip there, or remove a row that is no class"
+            f"{plural(len(odd), 'code')} unlike all others came out alone at the top: "
+            f"{quote_list(odd)}. Mend a slip there, or remove a row that is no class"
         )
     return draft, kept
 
@@ -99,7 +101,7 @@ def _doubt_flatness(grid: Grid, ids: Column) -> str:
         ids.values
     ):
         return (
-            f"each whole line became a class, such as {some(ids.cells, 2)}. {settle}. "
+            f"each whole line became a class, such as {quote_list(ids.cells, 2)}. {settle}. "
             "Otherwise save it as a table with columns for id, parent and name"
         )
     return ""
@@ -118,7 +120,7 @@ _READERS: list[tuple[str, Callable[[Reader], Read | None]]] = [
 ]
 
 
-def read_grid(grid: Grid, hints: Hints) -> Draft:
+def read_grid(grid: Grid, hints: TaxonomyOptions) -> Draft:
     translations = set_translations_aside(grid, hints)
     reader = Reader(grid, hints)
     layout = hints.layout or ("levels" if hints.level else "parents" if hints.parent else None)
@@ -150,23 +152,23 @@ def _doubt_entries(reader: Reader, draft: Draft, ids: list[str]) -> None:
             if 2 * sum(not is_code(value) for value in column.values) > len(ids)
         ]
         advice = f". --taxonomy-name {shlex.quote(worded[0])} has words" if worded else ""
-        draft.warnings.append(f"the names look like codes: {some(coded, 3)}{advice}")
+        draft.warnings.append(f"the names look like codes: {quote_list(coded, 3)}{advice}")
     if damaged := list(filter(_SCIENTIFIC.fullmatch, draft.entries)):
         draft.warnings.append(
-            f"a spreadsheet seems to have turned {counted(len(damaged), 'code')} into numbers: "
-            f"{some(damaged, 3)}. Use a copy that no spreadsheet has saved"
+            f"a spreadsheet seems to have turned {plural(len(damaged), 'code')} into numbers: "
+            f"{quote_list(damaged, 3)}. Use a copy that no spreadsheet has saved"
         )
     if draft.layout in ("outline", "prefix", "flat"):
         clashing = [id for id, entry in draft.entries.items() if entry.synonyms]
         if clashing:
             draft.warnings.append(
-                f"{counted(len(clashing), 'id')} with several names became one class each: "
-                f"{some(clashing)}. If they are not the ids, name those with --taxonomy-id"
+                f"{plural(len(clashing), 'id')} with several names became one class each: "
+                f"{quote_list(clashing)}. If they are not the ids, name those with --taxonomy-id"
             )
 
 
 def _add_details(grid: Grid, draft: Draft, ids: list[str]) -> None:
-    skipped = Tally()
+    skipped = ExampleCounter()
     synonyms, notes = grid.with_role("synonyms"), grid.with_role("notes", "description")
     uris = [
         c
@@ -188,7 +190,7 @@ def _add_details(grid: Grid, draft: Draft, ids: list[str]) -> None:
     if skipped.count:
         advice = ". If the ids are in another column, name it with --taxonomy-id"
         draft.warnings.append(
-            f"passed over {counted(skipped.count, 'row')} with no class: {skipped}"
+            f"passed over {plural(skipped.count, 'row')} with no class: {skipped}"
             + advice * (skipped.count > max(_FEW, len(ids) / 5))
         )
 

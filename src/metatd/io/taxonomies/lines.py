@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import islice, pairwise
 
-from metatd.core.errors import InputError, quote
+from metatd.core.errors import InputError
+from metatd.core.messages import quote
 from metatd.io.cells import as_id
 from metatd.io.tables.table import Row
 from metatd.io.taxonomies.draft import Draft

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from metatd.core.errors import InputError, quote
+from metatd.core.errors import InputError
+from metatd.core.messages import quote
 from metatd.io.cells import as_id, as_labels, as_text, is_list
-from metatd.io.taxonomies.draft import Draft, Hints
+from metatd.io.taxonomies.draft import Draft, TaxonomyOptions
 from metatd.io.taxonomies.grid import grid_of
 from metatd.io.taxonomies.layouts import read_grid
 from metatd.io.taxonomies.prefixes import from_prefixes
@@ -20,7 +21,7 @@ def from_graph(graph: Any) -> Draft:
     return draft
 
 
-def from_items(origin: str, items: list[Any], hints: Hints) -> Draft:
+def from_items(origin: str, items: list[Any], hints: TaxonomyOptions) -> Draft:
     """Each is a path, a code or a row."""
     if hints.layout == "prefix":
         return from_prefixes({code for item in items for code in as_labels(item, "")})

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from metatd.core.errors import counted, some
+from metatd.core.messages import plural, quote_list
 from metatd.io.cells import PATH_SEPARATOR
 from metatd.io.taxonomies.draft import Draft
 from metatd.io.taxonomies.grid import Column, depth_in, is_code, mostly
@@ -88,7 +88,8 @@ def read_outline(reader: Reader) -> Read | None:
     given = [(id, depth) for id, depth in rows if depth is not None]
     if lost := [id for id, depth in rows if depth is None]:
         draft.warnings.append(
-            f"{counted(len(lost), 'row')} with no level number became top classes: {some(lost)}"
+            f"{plural(len(lost), 'row')} with no level number became top classes: "
+            f"{quote_list(lost)}"
         )
     order = [depth for _, depth in given]
     if order == sorted(order) and len(set(order[:2])) < 2:
@@ -101,7 +102,7 @@ def read_outline(reader: Reader) -> Read | None:
         draft.add(id, parent if parent != id else "")
     if stray:
         draft.warnings.append(
-            f"{counted(len(stray), 'row')} with no row of a higher level before it became top "
-            f"classes: {some(stray)}. Put the rows back in their published order"
+            f"{plural(len(stray), 'row')} with no row of a higher level before it became top "
+            f"classes: {quote_list(stray)}. Put the rows back in their published order"
         )
     return draft, kept

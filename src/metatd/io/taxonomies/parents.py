@@ -2,7 +2,7 @@
 
 import re
 
-from metatd.core.errors import quote
+from metatd.core.messages import quote
 from metatd.io.cells import is_filler
 from metatd.io.taxonomies.grid import Column, mostly, words_of
 from metatd.io.taxonomies.levels import with_own_ids

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from metatd.core.caching import cached_property
-from metatd.io.taxonomies.draft import Draft, Hints
+from metatd.io.taxonomies.draft import Draft, TaxonomyOptions
 from metatd.io.taxonomies.grid import Column, Grid, mostly
 
 Read = tuple[Draft, list[str]]  # With the id of each row's class, or "" for a row with none.
@@ -15,7 +15,7 @@ _AFTER_ID = re.compile(r"\s+[-–—:]\s+")
 @dataclass
 class Reader:
     grid: Grid
-    hints: Hints
+    hints: TaxonomyOptions
 
     @cached_property
     def given_id(self) -> Column | None:

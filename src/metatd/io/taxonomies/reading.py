@@ -9,7 +9,7 @@ from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import is_list
 from metatd.io.files import name_of
 from metatd.io.python_data import column_names
-from metatd.io.taxonomies.draft import LAYOUTS, Draft, Hints
+from metatd.io.taxonomies.draft import LAYOUTS, Draft, TaxonomyOptions
 from metatd.io.taxonomies.finishing import finish
 from metatd.io.taxonomies.formats import read_file
 from metatd.io.taxonomies.grid import grid_of_columns
@@ -47,12 +47,14 @@ def read_taxonomy(
     if isinstance(source, Taxonomy) and not more:
         return source
     levels = [level] if isinstance(level, str) else level
-    hints = Hints(layout, id, parent, name, levels, path_separator, language, sheet, encoding)
+    hints = TaxonomyOptions(
+        layout, id, parent, name, levels, path_separator, language, sheet, encoding
+    )
     return read_sources([source, *more], hints, break_cycles)[0]
 
 
 def read_sources(
-    sources: Sequence[Any], hints: Hints, break_cycles: bool
+    sources: Sequence[Any], hints: TaxonomyOptions, break_cycles: bool
 ) -> tuple[Taxonomy, list[Draft]]:
     """The taxonomy, and how each source was read."""
     check_choice("layout", hints.layout or LAYOUTS[0], LAYOUTS)
@@ -66,7 +68,7 @@ def read_sources(
     return finish(drafts, origins, break_cycles), drafts
 
 
-def _from_object(source: Any, origin: str, hints: Hints) -> Draft:
+def _from_object(source: Any, origin: str, hints: TaxonomyOptions) -> Draft:
     if isinstance(source, Taxonomy):
         return Draft("it was given", source.entries(), language=source.language)
     if hasattr(source, "edges"):

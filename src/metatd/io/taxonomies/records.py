@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from metatd.core.errors import InputError, counted, quote, some
+from metatd.core.errors import InputError
+from metatd.core.messages import plural, quote, quote_list
 from metatd.data.taxonomy import MAX_DEPTH
 from metatd.io.cells import as_id, is_list
 from metatd.io.tables.json_lines import read_json, read_objects
-from metatd.io.taxonomies.draft import Draft, Hints, check_size
+from metatd.io.taxonomies.draft import Draft, TaxonomyOptions, check_size
 from metatd.io.taxonomies.grid import grid_of_columns, is_code, mostly, role_of
 from metatd.io.taxonomies.jskos import is_jskos, read_jskos
 from metatd.io.taxonomies.layouts import read_grid
@@ -102,7 +103,7 @@ def _unnest(tops: list[Record]) -> tuple[list[Record], list[int], set[Any]]:
     return records, above, passed
 
 
-def from_records(origin: str, tops: list[Any], hints: Hints) -> Draft:
+def from_records(origin: str, tops: list[Any], hints: TaxonomyOptions) -> Draft:
     if any(map(is_jskos, tops)):
         return read_jskos(origin, tops, hints)
     records, above, passed = _unnest(tops)
@@ -110,7 +111,7 @@ def from_records(origin: str, tops: list[Any], hints: Hints) -> Draft:
     keys = list(dict.fromkeys(key for row in rows for key in row))
     if not 0 < len(keys) <= _MOST_KEYS:
         raise InputError(
-            f"The records of {origin} have {counted(len(keys), 'field')}. Give each class a record "
+            f"The records of {origin} have {plural(len(keys), 'field')}. Give each class a record "
             "with the same few fields, such as id, parent and name."
         )
     grid = grid_of_columns(origin, keys, ([row.get(key) for row in rows] for key in keys))
@@ -123,12 +124,13 @@ def from_records(origin: str, tops: list[Any], hints: Hints) -> Draft:
     draft = read_grid(grid, hints)
     if passed:
         draft.warnings.append(
-            f"the records listed under {some(sorted(map(str, passed)))} were not taken as children"
+            f"the records listed under {quote_list(sorted(map(str, passed)))} were not taken as "
+            "children"
         )
     return draft
 
 
-def from_dict(origin: str, mapping: Record, hints: Hints) -> Draft:
+def from_dict(origin: str, mapping: Record, hints: TaxonomyOptions) -> Draft:
     keyed = _keyed_records(mapping)
     # A sole record may only describe a list that lies deeper in it.
     envelope = len(keyed) == 1 and not any(map(_are_records, keyed[0].values()))
@@ -147,7 +149,7 @@ def from_dict(origin: str, mapping: Record, hints: Hints) -> Draft:
     others = [found for found in others if _plain_keys(found[1][0]) != fields]
     records = [*records, *(record for _, more in alike for record in more)]
     draft = from_records(origin, records, hints)
-    draft.how += f", in the records under {some([key, *(name for name, _ in alike)])}"
+    draft.how += f", in the records under {quote_list([key, *(name for name, _ in alike)])}"
     if alike and draft.layout == "flat":
         draft.warnings.append(
             "the keys that those lists stand under did not become classes. If they are parents, "
@@ -155,13 +157,14 @@ def from_dict(origin: str, mapping: Record, hints: Hints) -> Draft:
         )
     if unused := [name for name, more in others if 10 * len(more) > len(records)]:
         draft.warnings.append(
-            f"only the records under {quote(key)} were read, and not those under {some(unused)}. "
+            f"only the records under {quote(key)} were read, and not those under "
+            f"{quote_list(unused)}. "
             "If those are classes too, save them as a file for a second --taxonomy"
         )
     return draft
 
 
-def from_list(origin: str, items: list[Any], hints: Hints) -> Draft:
+def from_list(origin: str, items: list[Any], hints: TaxonomyOptions) -> Draft:
     if any(map(is_jskos, items)) or (items and all(isinstance(item, Mapping) for item in items)):
         return from_records(origin, items, hints)
     return from_items(origin, items, hints)

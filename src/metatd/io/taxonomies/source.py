@@ -9,7 +9,7 @@ from metatd.core.caching import cached_property
 from metatd.core.files import FilePath
 from metatd.data.taxonomy import MAX_NODES
 from metatd.io.files import name_of, read_lines, suffix_of
-from metatd.io.taxonomies.draft import Draft, Hints, check_size
+from metatd.io.taxonomies.draft import Draft, TaxonomyOptions, check_size
 
 COLUMN_HINTS = ("id", "parent", "name", "level")
 
@@ -21,7 +21,7 @@ _HEAD = 200
 @dataclass
 class Source:
     path: FilePath
-    hints: Hints
+    hints: TaxonomyOptions
 
     @cached_property
     def origin(self) -> str:

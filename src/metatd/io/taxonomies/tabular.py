@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from metatd.core.errors import counted, quote
+from metatd.core.messages import plural, quote
 from metatd.io.tables.delimited import choose_separator, split_rows
 from metatd.io.tables.table import HEADER_SEARCH_ROWS, is_blank
 from metatd.io.taxonomies.draft import Draft
@@ -33,7 +33,7 @@ def _read_workbook(source: Source) -> Draft:
     draft = read_grid(grid_of(source.origin, sheets[sheet], source.hints), source.hints)
     draft.how += f", on sheet {sheet!r}" * (len(sheets) > 1)
     others = [
-        f"{quote(name)} ({counted(size, 'row')})"
+        f"{quote(name)} ({plural(size, 'row')})"
         for name, size in sizes.items()
         if name != sheet and 4 * size > sizes[sheet] and size > 2
     ]

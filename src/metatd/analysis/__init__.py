@@ -1,0 +1,1 @@
+"""Questions about coded rows: likely errors, totals, new editions, and a profile of the data."""

@@ -1,0 +1,57 @@
+"""What `check` finds: in a code list, between two editions, or in coded rows."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from metatd.analysis.data_profile import DataProfile
+from metatd.analysis.editions import Editions, changes_between
+from metatd.core.errors import InputError
+from metatd.data.columns import Columns
+from metatd.data.documents import Documents
+from metatd.data.taxonomy import Taxonomy
+from metatd.io.taxonomies.draft import Draft
+from metatd.labels.filters import with_text
+from metatd.labels.resolver import LabelResolver
+
+
+def check(
+    resolver: LabelResolver,
+    drafts: list[Draft],
+    editions: Editions | None,
+    batches: Iterable[Documents] | None,
+    columns: Columns,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The facts about the code list, and those about the rows or the editions."""
+    if batches is None and not drafts:
+        raise InputError("Name document files to check, or a --taxonomy, or both.")
+    if batches is not None and editions:
+        raise InputError("Check either documents, or what changed between two editions.")
+    code_list = _code_list_facts(resolver.given, drafts) if resolver.given else {}
+    if batches is None:
+        return code_list, {"changes": changes_between(editions)} if editions else {}
+    survey = DataProfile(resolver).read(with_text(batches, columns))
+    resolver.report()
+    return code_list, survey.facts()
+
+
+def _code_list_facts(taxonomy: Taxonomy, drafts: list[Draft]) -> dict[str, Any]:
+    def named(number: int) -> dict[str, Any]:
+        return {"id": taxonomy.ids[number], "name": taxonomy.names[number]}
+
+    return {
+        "taxonomy_files": [
+            {"file": d.origin, "layout": d.layout, "read_as": d.how, "classes": d.classes}
+            for d in drafts
+        ],
+        "classes": len(taxonomy),
+        "classes_by_level": taxonomy.level_sizes,
+        "named_classes": sum(map(bool, taxonomy.names)),
+        "deprecated_concepts": len(taxonomy.successors),
+        "language": taxonomy.language or None,
+        "languages": list(taxonomy.languages),
+        "doubts": [doubt for draft in drafts for doubt in draft.doubts()],
+        "top_classes": [
+            named(top) | {"children": list(map(named, taxonomy.child_lists[top]))}
+            for top in range(taxonomy.level_sizes[0])
+        ],
+    }

@@ -1,0 +1,40 @@
+"""The types of NumPy arrays, and a few small functions on them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Hashes = NDArray[np.uint64]
+Indices = NDArray[np.int32]
+Offsets = NDArray[np.int64]
+Integers = NDArray[np.integer[Any]]
+Reals = NDArray[np.floating[Any]]
+
+_NO_FLAGS = np.zeros(0, np.uint8)
+
+
+def offsets_of(sizes: Integers | Sequence[int]) -> Offsets:
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.add.accumulate(sizes, dtype=np.int64, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Integers, sizes: Integers) -> Offsets:
+    """The concatenation of range(start, start + size) over all pairs."""
+    offsets = offsets_of(sizes)
+    shifts: Offsets = (starts - offsets[:-1]).repeat(sizes)
+    return np.arange(offsets[-1]) + shifts
+
+
+def flags_of(allowed: Bools | None) -> NDArray[np.uint8]:
+    """For a kernel, which takes no flags at all to allow everything."""
+    return _NO_FLAGS if allowed is None else allowed.view(np.uint8)
+
+
+def sigmoid(scores: Reals) -> Doubles:
+    return 0.5 + 0.5 * np.tanh(0.5 * scores.astype(np.float64))

@@ -1,0 +1,1 @@
+"""Sentence encoders: finding, running, converting and tuning them."""

@@ -1,0 +1,171 @@
+"""Finding a sentence encoder's files, and reading its settings. Only this may use the network."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from metatd.core.errors import InputError, import_extra
+from metatd.core.messages import quote
+
+_NETWORKS = ("onnx/model.onnx", "model.onnx")
+_ONNX = [*_NETWORKS, *(f"{network}?data*" for network in _NETWORKS)]
+# As transformers saves a network, in order of preference. A large one comes in shards.
+_TORCH = (["model*.safetensors", "model.safetensors.index.json"], ["pytorch_model*.bin*"])
+_POOLING = "1_Pooling/config.json"
+_SETTINGS = (
+    *(_POOLING, "config.json", "modules.json"),
+    *("sentence_bert_config.json", "config_sentence_transformers.json"),
+)
+# Older pooling files have a switch for each mode. Several modes are joined in this order.
+_SWITCHES = {
+    "cls_token": "cls",
+    "max_tokens": "max",
+    "mean_tokens": "mean",
+    "mean_sqrt_len_tokens": "mean_sqrt_len_tokens",
+    "weightedmean_tokens": "weightedmean",
+    "lasttoken": "lasttoken",
+}
+# These count positions from after their padding token's id.
+_SHIFTED_POSITIONS = ("roberta", "xlm-roberta", "camembert", "mpnet")
+
+
+def _digest(paths: Iterable[Path]) -> str:
+    digests = hashlib.sha256()
+    for path in filter(Path.exists, paths):
+        with path.open("rb") as file:
+            digests.update(hashlib.file_digest(file, "sha256").digest())
+    return digests.hexdigest()
+
+
+@dataclass(frozen=True)
+class EncoderFiles:
+    folder: Path
+    network: Path | None  # None where PyTorch's weights stand in for the ONNX file.
+    revision: str = ""  # The commit, for one from the hub.
+
+    @property
+    def tokenizer(self) -> Path:
+        return self.folder / "tokenizer.json"
+
+    def digest(self) -> str:
+        network = [self.network] if self.network else _torch_weights(self.folder)
+        return _digest([*network, self.tokenizer, self.folder / _POOLING])
+
+    def weights_digest(self) -> str:
+        """Of the files beside a large network that hold its weights."""
+        network = self.network
+        return _digest(sorted(network.parent.glob(f"{network.name}?data*")) if network else [])
+
+    def settings(self, name: str) -> Any:
+        path = self.folder / name
+        try:
+            return json.loads(path.read_bytes()) if path.exists() else {}
+        except ValueError as error:
+            raise InputError(f"{path} is not JSON: {error}.") from error
+
+    def pooling(self) -> tuple[str, ...]:
+        given = self.settings(_POOLING)
+        modes = given.get("pooling_mode") or [
+            mode for switch, mode in _SWITCHES.items() if given.get(f"pooling_mode_{switch}")
+        ]
+        return (modes,) if isinstance(modes, str) else tuple(modes or ["mean"])
+
+    def pooling_in_format_1(self) -> tuple[str, ...]:
+        return ("cls",) if self.settings(_POOLING).get("pooling_mode_cls_token") else ("mean",)
+
+    def pools_prefix(self) -> bool:
+        return bool(self.settings(_POOLING).get("include_prompt", True))
+
+    def prefix(self, source: str) -> str:
+        """What the encoder expects before a text that is compared with others of its kind."""
+        given = self.settings("config_sentence_transformers.json")
+        prompts = given.get("prompts") or {}
+        if default := prompts.get(given.get("default_prompt_name")):
+            return str(default)
+        # E5 is trained with a prefix on every text, and its files do not say so.
+        names = f"{Path(source).name} {self.settings('config.json').get('_name_or_path', '')}"
+        is_e5 = re.search(r"(?i)(?<![a-z0-9])e5(?![a-z0-9])", names) and "instruct" not in names
+        return str(prompts.get("query") or "query: ") if is_e5 else ""
+
+    def first_position(self) -> int:
+        given = self.settings("config.json")
+        shifted = given.get("model_type") in _SHIFTED_POSITIONS
+        return int(given.get("pad_token_id", 1)) + 1 if shifted else 0
+
+    def further_layers(self) -> list[str]:
+        kinds = (module["type"].rpartition(".")[2] for module in self.settings("modules.json"))
+        return [kind for kind in kinds if kind not in ("Transformer", "Pooling", "Normalize")]
+
+
+def _torch_weights(folder: Path) -> list[Path]:
+    found = (sorted(path for name in names for path in folder.glob(name)) for names in _TORCH)
+    return next(filter(None, found), [])
+
+
+def _files_in(folder: Path, revision: str, for_tuning: bool) -> EncoderFiles | None:
+    if not (folder / "tokenizer.json").is_file():
+        return None
+    networks = [folder / name for name in _NETWORKS if (folder / name).is_file()]
+    if networks and not for_tuning:
+        return EncoderFiles(folder, networks[0], revision)
+    return EncoderFiles(folder, None, revision) if _torch_weights(folder) else None
+
+
+def _from_hub(source: str, revision: str, refresh: bool, for_tuning: bool) -> EncoderFiles | None:
+    hub = import_extra("huggingface_hub", "embeddings")
+    # The caller's program may have loaded the client before we could set its variable.
+    constants: Any = import_extra("huggingface_hub.constants", "embeddings")
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    try:
+        cached = hub.try_to_load_from_cache(source, "tokenizer.json", revision=revision or None)
+        if isinstance(cached, str) and not refresh:
+            folder = Path(cached).parent
+            if (files := _files_in(folder, folder.name, for_tuning)) and files.network:
+                return files
+        for network in _TORCH if for_tuning else (_ONNX, *_TORCH):
+            wanted = [*network, "tokenizer.json", *_SETTINGS]
+            # With no network, this gives what is cached.
+            folder = Path(
+                hub.snapshot_download(source, revision=revision or None, allow_patterns=wanted)
+            )
+            if files := _files_in(folder, folder.name, for_tuning):
+                return files
+    except Exception as error:  # The hub's client raises errors of several unrelated families.
+        reason = str(error).partition("\n")[0]
+        raise InputError(
+            f"The encoder {quote(source)} is no folder, and cannot be fetched: {reason}"
+        ) from error
+    return None
+
+
+def locate(
+    source: str, revision: str = "", refresh: bool = False, for_tuning: bool = False
+) -> EncoderFiles:
+    """In a folder, or else in Hugging Face's cache, or else on its hub.
+
+    `refresh` asks the hub first, since another program may have cached only some of the files.
+    """
+    if Path(source).is_dir():
+        files = _files_in(Path(source), "", for_tuning)
+    else:
+        files = _from_hub(source, revision, refresh, for_tuning)
+    if not files:
+        needs = (
+            "a model.safetensors to be tuned; an ONNX file will not do"
+            if for_tuning
+            else "an onnx/model.onnx or a model.safetensors"
+        )
+        raise InputError(f"The encoder {quote(source)} needs a tokenizer.json and {needs}.")
+    return files
+
+
+def split_revision(source: str) -> tuple[str, str]:
+    """A folder's whole path, or a name on the hub and what follows its `@`."""
+    if Path(source).is_dir():
+        return str(Path(source).resolve()), ""
+    name, _, revision = source.partition("@")
+    return name, revision

@@ -1,0 +1,103 @@
+"""The demo: diagnoses into ICD-10-CM, from the tabular list in simple-icd-10-cm."""
+
+import random
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from metatd.api.functions import Model, load
+from metatd.core.errors import InputError, import_extra
+from metatd.core.files import FilePath
+from metatd.io.writers import csv_line
+from metatd.review.session import Choice
+from metatd.server.launch import Service
+from metatd.storage.file import identity_of
+
+_TEST_SHARE = 0.2
+_DECISIONS = 3
+_ABBREVIATIONS = {"HTN": "I10", "T2DM": "E11.9", "COPD": "J44.9", "UTI": "N39.0", "GERD": "K21.9"}
+_NEW_TEXTS = ("htn", "copd", "UTI")
+
+
+def demo(folder: FilePath = "metatd-demo") -> Model:
+    """Writes the demo's files, and prints and runs each command. Returns the model."""
+    tables = _tables(import_extra("simple_icd_10_cm", "demo"))
+    for name, rows in tables.items():
+        _write_new(Path(folder, name), rows)
+    codes, terms, held_out = (len(rows) - 1 for rows in list(tables.values())[:3])
+    print(f"Wrote {codes:,} codes, {terms:,} texts to train on and {held_out:,} to test on.")
+    print(f"index.csv has a few abbreviations, and new.csv some texts to code.\n\n$ cd {folder}")
+
+    def run(command: str) -> None:
+        print(f"\n$ metatd {command}", flush=True)
+        if subprocess.run(
+            [sys.executable, "-m", "metatd", *shlex.split(command)], cwd=folder
+        ).returncode:
+            raise InputError("That command failed, so the demo stops.")
+
+    run("train train.csv --taxonomy taxonomy.csv --index index.csv -o icd.metatd")
+    run("evaluate icd.metatd test.csv")
+    run('classify icd.metatd "type 2 diabetes with a foot ulcer" --top 3')
+    run("classify icd.metatd copd --top 1")
+    run("predict icd.metatd new.csv --precision 0.8 -o coded.xlsx")
+    print("\nPeople review the doubtful rows. Here the published codes stand in for a person:")
+    model = load(Path(folder, "icd.metatd"))
+    _review(Path(folder), model, {row[0]: row[1] for row in tables["test.csv"]})
+    run("merge coded.xlsx --ledger decisions.db -o finished.xlsx")
+    print(f"\nTo review the rest in a browser, run this in {folder} (it needs the serve extra):")
+    print("metatd serve icd.metatd --review coded.xlsx --ledger decisions.db")
+    return model
+
+
+def _review(folder: Path, model: Model, published: dict[str, str]) -> None:
+    """A few decisions, in the review that `serve` would open."""
+    file = folder / "icd.metatd"
+    service = Service(file, review=folder / "coded.xlsx", ledger=folder / "decisions.db")
+    with ExitStack() as stack:
+        session = service.open_session(model._pipeline, f"{file.name} {identity_of(file)}", stack)
+        queue = session.queue
+        doubtful = queue.order[(session.open_to("demo") & queue.is_doubtful)[queue.order]]
+        for place in doubtful[:_DECISIONS].tolist():
+            [text] = queue.row(place).texts
+            suggested = ", ".join(queue.suggested(place)) or "nothing"
+            session.decide([Choice(int(queue.keys[place]), (published[text],), 0)], "demo")
+            print(f"  {text}: {published[text]}, where the model said {suggested}", flush=True)
+
+
+def _tables(icd: Any) -> dict[str, list[Sequence[str]]]:
+    # Codes with a seventh character are made up by rule, and have no title of their own.
+    codes = [c for c in dict.fromkeys(icd.get_all_codes()) if not icd.is_extended_subcategory(c)]
+    taxonomy = []
+    for code in codes:
+        # A block of one category has that category's code, so the two become one class.
+        parent = icd.get_parent(code, prioritize_blocks=icd.get_parent(code) == code)
+        taxonomy.append((code, parent, icd.get_description(code)))
+    terms = [(term, code) for code in codes for term in icd.get_inclusion_term(code)]
+    texts = sorted({term for term, _ in terms})
+    held_out = set(random.Random(0).sample(texts, round(_TEST_SHARE * len(texts))))
+    test = [row for row in terms if row[0] in held_out]
+    return {
+        "taxonomy.csv": [("id", "parent", "name"), *taxonomy],
+        "train.csv": [
+            ("text", "label"),
+            *(row for row in terms if row[0] not in held_out),
+        ],
+        "test.csv": [("text", "label"), *test],
+        "index.csv": [("text", "label"), *_ABBREVIATIONS.items()],
+        "new.csv": [("text",), *zip(_NEW_TEXTS), *zip(sorted(held_out)[::50])],
+    }
+
+
+def _write_new(path: Path, rows: Iterable[Sequence[str]]) -> None:
+    content = "".join(csv_line(row) + "\n" for row in rows).encode()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and path.read_bytes() != content:
+            raise InputError(f"{path} exists and is not the demo's. Name another folder.")
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error

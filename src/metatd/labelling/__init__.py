@@ -1,1 +1,0 @@
-"""From documents as they were read to documents with settled classes."""

@@ -1,0 +1,1 @@
+"""Resolving the labels in a file to the classes of a taxonomy."""

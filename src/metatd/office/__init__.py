@@ -1,1 +1,0 @@
-"""The work around a model: calibrating, validating, auditing, reviewing, totals, editions."""

@@ -1,0 +1,1 @@
+"""Scoring the candidates, and choosing which of them become labels."""

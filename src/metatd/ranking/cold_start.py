@@ -1,0 +1,70 @@
+"""What the evidence says before any coded row has shown how to weigh it."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from metatd.core.component import Component, ensure
+from metatd.core.ndarrays import Floats
+from metatd.core.sparse import MAXIMUM, SUM
+from metatd.tree.candidates import Candidates
+
+# Rounded from a softmax that was fitted to five code lists, with no rows and with 200, on other
+# rows of their train files. An encoder takes weight from the words, so each case has its own.
+_ALWAYS = {
+    "path score": 0.1,
+    "rank by path score": -0.25,
+    "class size": 1.0,
+    "given phrase, precision": 1.3,
+}
+_BY_WORDS = {
+    "whole name cosine": 2.7,
+    "name cosine": 0.5,
+    "name found": 1.1,
+    "text found in the class": 5.0,
+}
+_WITH_ENCODER = {
+    "whole name cosine": 0.7,
+    "name cosine": 0.2,
+    "text found in the class": 1.4,
+    "centroid cosine by {}": 3.7,
+    "name cosine by {}": 3.7,
+    "nearest name by {}": 4.0,
+}
+# Most lists are coded on their last level, so an inner class must fit clearly better. Once there
+# are rows, it is a candidate only if they show otherwise.
+_WITHOUT_ROWS = {"class has children": -1.5}
+_ENOUGH_LABELS = 2000  # The guess fades as the networks get right answers to learn from.
+
+
+class ColdStartPrior(Component):
+    signals: tuple[str, ...]
+    weights: tuple[float, ...]
+    weight: float = 1.0  # From 0 to 1.
+    bias: float = 1.0  # The log-odds of a candidate that has no rival.
+    base_log_odds: float = -4.0  # Those of any candidate, with no trust. Most are wrong.
+
+    def __post_init__(self) -> None:
+        ensure(len(self.signals) == len(self.weights), "a signal has no weight")
+
+    @classmethod
+    def of(cls, signals: Collection[str], right_answers: int) -> "ColdStartPrior":
+        by_text = _BY_WORDS
+        for by in ("meaning", "tuned meaning"):
+            if f"centroid cosine by {by}" in signals:
+                by_text = {name.format(by): weight for name, weight in _WITH_ENCODER.items()}
+        weights = _ALWAYS | by_text | ({} if right_answers else _WITHOUT_ROWS)
+        weight = max(1 - right_answers / _ENOUGH_LABELS, 0)
+        own = {name: weight for name, weight in weights.items() if name in signals and weight}
+        return cls(tuple(own), tuple(own.values()), weight)
+
+    def log_odds(self, candidates: Candidates) -> Floats:
+        classes = candidates.classes
+        if not self.weight:
+            return np.full(len(classes.indices), self.base_log_odds, np.float32)
+        sums = np.zeros(len(classes.indices), np.float32)
+        for name, weight in zip(self.signals, self.weights, strict=True):
+            sums += weight * candidates.signals[name]
+        sums -= classes.per_entry(classes.reduce(sums, MAXIMUM))
+        sums -= classes.per_entry(np.log(classes.reduce(np.exp(sums), SUM).clip(1)))
+        return np.asarray(self.weight * (sums + self.bias) + (1 - self.weight) * self.base_log_odds)

@@ -1,0 +1,43 @@
+"""How many of a document's ranked classes become its labels."""
+
+import numpy as np
+
+from metatd.core.component import Component, ensure
+from metatd.core.ndarrays import Offsets
+from metatd.core.sparse import SUM, CsrMatrix, CsrPattern
+from metatd.ranking.f1_threshold import best_f1_cuts
+
+
+class LabelSelector(Component):
+    """The best class, and after it, up to `most` in all, those that score `threshold` or more."""
+
+    most: int = 1
+    threshold: float = 0.0
+
+    def __post_init__(self) -> None:
+        ensure(0 < self.most < 2**31, "a bad number of labels")
+
+    def counts(self, ranked: CsrMatrix) -> Offsets:
+        if self.most == 1:
+            return np.minimum(ranked.sizes, 1)
+        if len(ranked) == 1:  # The same, in a third of the calls.
+            passes = int(np.count_nonzero(ranked.values >= np.float32(self.threshold)))
+            return np.array([min(max(passes, 1), self.most, len(ranked.values))], np.int64)
+        passing = ranked.reduce(ranked.values >= np.float32(self.threshold), SUM).astype(np.int64)
+        return np.minimum(np.minimum(np.maximum(passing, 1), self.most), ranked.sizes)
+
+
+def tune_cut(ranked: CsrMatrix, truth: CsrPattern, most: int) -> LabelSelector:
+    """The threshold with the best micro-F1 on held-out documents."""
+    right, places = ranked.within(truth), ranked.ranks()
+    first, optional = places == 0, (places > 0) & (places < most)
+    if not right[optional].any():
+        return LabelSelector(most, 0.5)
+    [threshold] = best_f1_cuts(
+        ranked.values[optional, None],
+        right[optional, None],
+        len(truth.indices),
+        int(first.sum()),
+        int(right[first].sum()),
+    )
+    return LabelSelector(most, float(threshold))

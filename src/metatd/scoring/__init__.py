@@ -1,1 +1,0 @@
-"""From candidates to scores, labels and a promised precision."""

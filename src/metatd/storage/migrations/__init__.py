@@ -1,0 +1,1 @@
+"""All that opens the files which earlier releases stored."""

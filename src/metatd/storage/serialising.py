@@ -1,0 +1,90 @@
+"""Parts as JSON and arrays, and back. A part's annotations are its schema."""
+
+import dataclasses
+import math
+import types
+from functools import cache
+from typing import Any, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metatd.core.component import Component, ensure
+from metatd.core.messages import quote
+from metatd.storage.kinds import KINDS
+
+ALIGNMENT = 64
+_LARGEST_NUMBER = 1e12  # Sums and products of stored numbers then stay finite.
+
+
+def padding(length: int) -> int:
+    return -length % ALIGNMENT
+
+
+class Flattener:
+    def __init__(self) -> None:
+        self.arrays: list[NDArray[Any]] = []
+        self.size = 0
+        self._placed: dict[int, dict[str, Any]] = {}
+
+    def flatten(self, value: Any) -> Any:
+        if isinstance(value, Component):
+            fields = {name: self.flatten(field) for name, field in value.fields().items()}
+            return {"kind": KINDS.name_of(type(value)), "fields": fields}
+        if isinstance(value, tuple):
+            return [self.flatten(item) for item in value]
+        if not isinstance(value, np.ndarray):
+            return value
+        if id(value) not in self._placed:
+            self._placed[id(value)] = {"type": value.dtype.str, "at": self.size, "size": value.size}
+            self.arrays.append(value)
+            self.size += value.nbytes + padding(value.nbytes)
+        return self._placed[id(value)]
+
+
+@cache
+def _field_types(cls: type[Component]) -> dict[str, Any]:
+    hints = get_type_hints(cls)
+    return {field.name: hints[field.name] for field in dataclasses.fields(cls)}  # type: ignore[arg-type]
+
+
+def restore(value: Any, hint: Any, data: NDArray[np.uint8]) -> Any:
+    """Builds only what the fields' annotations allow."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin in (Union, types.UnionType):
+        return None if value is None else restore(value, arguments[0], data)
+    if origin is NDArray:  # From NumPy 2.5 on, this alias no longer expands.
+        return restore_array(value, np.dtype(arguments[0]), data)
+    if origin is np.ndarray:
+        return restore_array(value, np.dtype(get_args(arguments[1])[0]), data)
+    if origin is dict:
+        ensure(isinstance(value, dict), "a table is missing")
+        return value
+    if origin is tuple:
+        ensure(isinstance(value, list), "a list is missing")
+        if arguments[0] is str and set(map(type, value)) <= {str}:
+            return tuple(value)
+        return tuple(restore(item, arguments[0], data) for item in value)
+    if issubclass(hint, Component):
+        cls = KINDS.load(value["kind"])
+        ensure(issubclass(cls, hint), f"a {value['kind']} is out of place")
+        hints = _field_types(cls)
+        # No default may stand in for a field, since a later version may have another.
+        ensure(value["fields"].keys() == hints.keys(), f"a {value['kind']} has other fields")
+        return cls(**{name: restore(v, hints[name], data) for name, v in value["fields"].items()})
+    ensure(type(value) is hint or (hint, type(value)) == (float, int), f"{quote(value)} is wrong")
+    ensure(hint is not float or math.fabs(value) < _LARGEST_NUMBER, "a number is out of range")
+    return value
+
+
+def restore_array(place: Any, dtype: np.dtype[Any], data: NDArray[np.uint8]) -> NDArray[Any]:
+    if isinstance(place, np.ndarray):  # A migration has made it.
+        return place
+    start, size = place["at"], place["size"]
+    ensure(place["type"] == dtype.str, "an array has the wrong type")
+    ensure(start >= 0 and size >= 0 and start % ALIGNMENT == 0, "an array is misplaced")
+    array = np.frombuffer(data, dtype, size, start)
+    if dtype.kind == "f" and size:
+        sane = array.min() > -_LARGEST_NUMBER and array.max() < _LARGEST_NUMBER
+        ensure(sane, "a number is out of range")
+    return array

@@ -1,0 +1,118 @@
+"""The sums behind a promised precision, against SciPy and plain loops."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+
+import metatd
+from metatd.confidence.back_off import fallbacks, subtree_scores
+from metatd.confidence.bounds import lower_bound, upper_bound
+from metatd.confidence.held_out import HeldOutPredictions, track_record
+from metatd.core.sparse import CsrMatrix, CsrPattern
+from metatd.evaluation.reliability import Reliability
+from metatd.ranking.label_selection import LabelSelector
+
+SEEDS = st.integers(0, 2**32 - 1)
+
+
+def wilson(hits, trials):
+    return binomtest(int(hits), int(trials)).proportion_ci(0.9, "wilson")
+
+
+def random_case(seed, documents):
+    """A taxonomy with shared parents, and ranked probabilities of three classes a document."""
+    rng = np.random.default_rng(seed)
+    parents = {f"c{n}": [f"c{p}" for p in rng.integers(0, n, 2)] for n in range(3, 14)}
+    taxonomy = metatd.read_taxonomy(parents, layout="parents")
+    classes = [rng.choice(len(taxonomy), 3, replace=False) for _ in range(documents)]
+    scores = 0.002 + 0.99 * rng.dirichlet([0.6] * 4, documents)[:, :3]
+    lists = CsrPattern.of(classes, len(taxonomy))
+    ranked = CsrMatrix(lists.offsets, lists.indices, lists.width, scores.astype(np.float32).ravel())
+    truth = [[rng.choice(own, p=p / p.sum())] for own, p in zip(classes, scores, strict=True)]
+    return taxonomy, ranked.ranked(), CsrPattern.of(truth, len(taxonomy))
+
+
+def is_under(taxonomy, node, top):
+    return node == top or any(is_under(taxonomy, up, top) for up in taxonomy.parent_lists[node])
+
+
+@pytest.mark.parametrize(("hits", "trials"), [(0, 5), (9, 10), (450, 500), (30, 30)])
+def test_the_bounds_are_wilsons(hits, trials):
+    bounds = lower_bound(hits, trials), upper_bound(hits, trials)
+    assert bounds == pytest.approx(tuple(wilson(hits, trials)), abs=1e-4)
+
+
+def test_the_calibration_error_is_that_of_ten_equal_bins():
+    rng = np.random.default_rng(0)
+    scores = rng.random(5000)
+    right, reliability = rng.random(5000) < scores**2, Reliability()
+    for part in np.array_split(np.arange(5000), 7):
+        reliability.add(scores[part], right[part])
+    gaps = (scores - right)[np.argsort(scores)].reshape(10, -1).mean(axis=1)
+    assert reliability.calibration_error() == pytest.approx(np.abs(gaps).mean(), abs=5e-4)
+
+
+@given(SEEDS, st.sampled_from(["exclusive", "independent", "best"]))
+def test_a_subtree_pools_each_class_once(seed, pooling):
+    taxonomy, ranked, _ = random_case(seed, 3)
+    pool = {
+        "exclusive": sum,
+        "independent": lambda scores: 1 - math.prod(1 - score for score in scores),
+        "best": lambda scores: max(scores, default=0),
+    }[pooling]
+    nodes = range(len(taxonomy))
+    found = subtree_scores(ranked, CsrPattern.of([nodes] * 3, len(nodes)), taxonomy, pooling)
+    pairs = np.array([ranked.indices, ranked.values]).T.reshape(3, 3, 2)
+    expected = [
+        pool([score for node, score in own if is_under(taxonomy, int(node), top)])
+        for own in pairs
+        for top in nodes
+    ]
+    np.testing.assert_allclose(found.values, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("precision", [0.6, 0.8, 0.9, 0.999])
+def test_a_threshold_is_the_lowest_whose_bound_reaches_the_precision(precision):
+    taxonomy, ranked, truth = random_case(1, 150)
+    record = track_record(
+        HeldOutPredictions(ranked, truth), None, LabelSelector(), taxonomy, "exclusive", ranked, 1
+    )
+    promise = record.replace(z=1.645).promise(precision, True)
+    best, scores = ranked.indices[::3], ranked.values[::3]
+
+    def lowest_safe(thresholds, outcomes_at):
+        outcomes = (
+            (threshold, outcomes_at(threshold))
+            for threshold in sorted(set(thresholds[thresholds >= 0.1]))
+        )
+        safe = (t for t, own in outcomes if own and wilson(sum(own), len(own)).low >= precision)
+        return next(safe, math.inf)
+
+    cut = lowest_safe(scores, lambda t: list((best == truth.indices)[scores >= t]))
+    assert promise.labels.threshold == cut
+    assert promise.share == np.mean(scores >= cut)
+
+    doubtful = np.flatnonzero(scores < cut)
+    chains = fallbacks(ranked, taxonomy, "exclusive").take(doubtful)
+
+    def backed_off(threshold):
+        safe = chains.where(chains.values >= threshold).tolists()
+        pairs = zip(truth.indices[doubtful], safe, strict=True)
+        return [is_under(taxonomy, true, nodes[0]) for true, nodes in pairs if nodes]
+
+    assert promise.ancestors.threshold == lowest_safe(chains.values, backed_off)
+
+
+def test_a_document_falls_back_on_ever_surer_ancestors_below_the_sole_root():
+    taxonomy = metatd.read_taxonomy(
+        {"all": {"fruit": {"pome": ["apple", "pear"], "stone": ["plum"]}, "tools": ["saw"]}}
+    )
+    classes = CsrPattern.of([[taxonomy.number(id) for id in ("apple", "plum", "pear", "saw")]], 9)
+    ranked = CsrMatrix(classes.offsets, classes.indices, 9, np.float32([0.4, 0.25, 0.2, 0.1]))
+    chain = fallbacks(ranked, taxonomy, "exclusive")
+    assert [taxonomy.ids[node] for node in chain.indices] == ["pome", "fruit"]
+    assert chain.values == pytest.approx([0.6, 0.85])
