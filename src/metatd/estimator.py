@@ -1,10 +1,11 @@
 """metatd as a scikit-learn classifier."""
 
+import inspect
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from itertools import compress
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -14,15 +15,36 @@ from sklearn.utils import assert_all_finite, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from metatd.api.functions import train
+from metatd.api.train import train
 from metatd.core.errors import InputError
 from metatd.core.sparse import CsrMatrix
 from metatd.io.cells import as_id, as_labels, is_list
 from metatd.labels.matcher import LabelMatcher
 from metatd.labels.resolver import as_path_id
-from metatd.training.options import OPTIONS, takes_options
+from metatd.storage.migrations.pickles import migrate_estimator
+from metatd.training.options import OPTIONS
 
 __all__ = ["HierarchicalClassifier"]
+
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _with_options_as_keywords(function: Function) -> Function:
+    """scikit-learn finds an estimator's parameters in the signature of its `__init__`."""
+    signature = inspect.signature(function)
+    *parameters, _ = signature.parameters.values()
+    for name, option in OPTIONS.items():
+        parameters.append(
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=option.default,
+                annotation=option.annotation,
+            )
+        )
+    vars(function)["__signature__"] = signature.replace(parameters=parameters)
+    return function
 
 
 def _is_text(X: Any) -> bool:
@@ -57,20 +79,18 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
     `classes_`. `model_` is the `metatd.Model`.
     """
 
-    @takes_options
+    @_with_options_as_keywords
     def __init__(self, taxonomy: Any = None, *, threads: int | None = None, **options: Any) -> None:
         if unknown := options.keys() - OPTIONS.keys():
             raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
-        self.taxonomy, self.threads = taxonomy, threads
+        self.taxonomy = taxonomy
+        self.threads = threads
         for name, declared in OPTIONS.items():
             setattr(self, name, options.get(name, declared.default))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle of an earlier release lacks the later options."""
-        super().__setstate__({name: one.default for name, one in OPTIONS.items()} | state)
-        if "model_" in state and "_within" not in state:
-            commonest = self._originals[self._commonest]
-            self._note_classes([commonest, *self._originals.values()])
+        super().__setstate__(state)
+        migrate_estimator(self, {name: option.default for name, option in OPTIONS.items()})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -140,7 +160,8 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
     def _predicted_ids(self, X: Any) -> list[list[str]]:
         check_is_fitted(self)
-        X, taxonomy = self._checked(X, reset=False), self.model_.taxonomy
+        X = self._checked(X, reset=False)
+        taxonomy = self.model_.taxonomy
         found = self.model_.predict(X, top=0, within=self._within, threads=self.threads)
 
         @cache

@@ -6,12 +6,15 @@ import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from metatd.api.functions import Model, load
+from metatd.api.command import Spec, command
+from metatd.api.model import Model, load
 from metatd.core.errors import InputError, import_extra
 from metatd.core.files import FilePath
+from metatd.core.settings import Argument
 from metatd.io.writers import csv_line
 from metatd.review.session import Choice
 from metatd.server.launch import Service
@@ -23,8 +26,23 @@ _ABBREVIATIONS = {"HTN": "I10", "T2DM": "E11.9", "COPD": "J44.9", "UTI": "N39.0"
 _NEW_TEXTS = ("htn", "copd", "UTI")
 
 
-def demo(folder: FilePath = "metatd-demo") -> Model:
-    """Writes the demo's files, and prints and runs each command. Returns the model."""
+@dataclass(frozen=True)
+class DemoSpec(Spec):
+    """Code diagnoses into ICD-10-CM, from training to the finished file.
+
+    It writes the demo's files, prints and runs each command, and returns the model.
+    """
+
+    folder: Annotated[FilePath, Argument("Where the files go.", "FOLDER")] = "metatd-demo"
+
+
+@command(DemoSpec)
+def demo(spec: DemoSpec) -> Model:
+    return run_demo(spec)
+
+
+def run_demo(spec: DemoSpec) -> Model:
+    folder = spec.folder
     tables = _tables(import_extra("simple_icd_10_cm", "demo"))
     for name, rows in tables.items():
         _write_new(Path(folder, name), rows)
@@ -32,11 +50,10 @@ def demo(folder: FilePath = "metatd-demo") -> Model:
     print(f"Wrote {codes:,} codes, {terms:,} texts to train on and {held_out:,} to test on.")
     print(f"index.csv has a few abbreviations, and new.csv some texts to code.\n\n$ cd {folder}")
 
-    def run(command: str) -> None:
-        print(f"\n$ metatd {command}", flush=True)
-        if subprocess.run(
-            [sys.executable, "-m", "metatd", *shlex.split(command)], cwd=folder
-        ).returncode:
+    def run(line: str) -> None:
+        print(f"\n$ metatd {line}", flush=True)
+        arguments = [sys.executable, "-m", "metatd", *shlex.split(line)]
+        if subprocess.run(arguments, cwd=folder).returncode:
             raise InputError("That command failed, so the demo stops.")
 
     run("train train.csv --taxonomy taxonomy.csv --index index.csv -o icd.metatd")

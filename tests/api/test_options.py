@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -49,7 +50,7 @@ def test_compare_reads_each_kind_of_value():
     settings = "beam:beam-width=3:cost=0.5:refit=no:keep-levels=1+3:language=german"
     expected = {"beam_width": 3, "cost": 0.5, "refit": False, "keep_levels": [1, 3]}
     assert parse_variant(settings, Options(flatten=5)) == Options(
-        "beam", language="german", **expected
+        method="beam", language="german", **expected
     )
 
 
@@ -87,7 +88,7 @@ def test_an_option_is_warned_of_exactly_where_it_changes_nothing(method, tmp_pat
     assert set(OTHER_VALUES) == {name for name, o in OPTIONS.items() if o.methods} - ENCODERS
     for name, value in OTHER_VALUES.items():
         same = trained(**{name: value}) == plain
-        warned = f"{name.replace('_', '-')} does not apply to {method}" in caplog.text
+        warned = bool(re.search(rf"{name}=\w* does not apply to {method}", caplog.text))
         # These methods' own trees are the ones that `flatten=0` gives.
         assert warned == same or (name == "flatten" and not warned), name
 
@@ -97,7 +98,7 @@ def test_r_is_warned_of_where_several_labels_take_s_cut_in_its_place(method, mul
     metatd.train(
         multi_shop.texts[:99], multi_shop.labels[:99], multi_shop.taxonomy, method=method, r=2
     )
-    assert f"--r does not apply to {method} with several labels" in caplog.text
+    assert f"r= does not apply to {method} with several labels" in caplog.text
 
 
 def test_compare_warns_only_of_what_no_method_uses(cli, shop_files):
@@ -178,4 +179,4 @@ def test_like_a_model_of_version_1_takes_what_it_knows_and_says_so(cli):
 
 def test_options_for_text_are_warned_of_with_numbered_features(caplog):
     metatd.train([[1, 0], [0, 1]], ["a", "b"], method="rcut", language="german")
-    assert "--language does not apply to numbered features" in caplog.text
+    assert "language= does not apply to numbered features" in caplog.text

@@ -1,5 +1,6 @@
 """`train --like` finds all that the earlier model learnt from, or stops."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -89,3 +90,25 @@ def test_old_rows_are_not_read_under_a_list_that_reuses_their_codes(cli, refused
     rows = [(id, up, "Other things" if id == "111" else x) for id, up, x in shop.taxonomy_rows()]
     write_csv("new.csv", rows)
     assert "'111'" in refused("train", "--like", "first", "--taxonomy", "new.csv", "-o", "m")
+
+
+@pytest.mark.parametrize("order", [("backup.db", "l.db"), ("l.db", "backup.db")])
+def test_a_backup_brings_back_no_decision_that_was_undone_or_replaced(cli, shop, order):
+    write_csv("queue.csv", [("text",), ("goat farm",), ("shoe repair",)])
+    with team() as (ann, _):
+        step = ann.decide(ann.rows()[:1], "111").json()["batch"]
+        ann.decide(ann.rows()[1:], "111")
+        shutil.copy("l.db", "backup.db")
+        ann.post("undo", batch=step)
+        ann.decide(ann.rows()[1:], "222")
+    cli(*FIRST, "--corrections", order[0], "--corrections", order[1], "-o", "m")
+    assert metatd.load("m").info()["documents"] == len(shop.texts) + 1
+    assert labels_of("m", "shoe repair") == [["222"]]
+
+
+def test_decisions_with_several_labels_do_not_change_the_kind_of_model_unasked(cli, refused):
+    write_csv("fixes.csv", [("text", "label"), ("goat farm", "111|222")])
+    cli(*FIRST, "-o", "first")
+    command = "train", "--like", "first", "--corrections", "fixes.csv", "-o", "m"
+    assert "--multi-label or --single-label" in refused(*command)
+    cli(*command, "--multi-label")

@@ -1,6 +1,5 @@
-"""The commands as a whole: their help, their flags, completion, and their Python twins."""
+"""The commands as a whole: their help, their flags, completion, and their Python functions."""
 
-import inspect
 import json
 import re
 import shlex
@@ -19,7 +18,7 @@ import metatd
 from metatd.cli import application
 from metatd.cli.commands import COMMANDS
 
-EXAMPLES = {name: example for group in COMMANDS.values() for name, example in group.items()}
+EXAMPLES = {name: command.example for name, command in COMMANDS.items()}
 PARSED = typer.main.get_command(application()).commands
 
 
@@ -28,7 +27,8 @@ def test_help_groups_the_commands_and_gives_each_an_example(cli):
         return " ".join(re.sub("[│|]", " ", cli(*arguments).out).split())
 
     shown = words("--help")
-    places = [shown.index(f" {title} ") for title in COMMANDS if title != "Code"]
+    titles = dict.fromkeys(command.group for command in COMMANDS.values())
+    places = [shown.index(f" {title} ") for title in titles if title != "Code"]
     assert places == sorted(places)
     for name, example in EXAMPLES.items():
         assert f"$ metatd {example}" in shown
@@ -73,16 +73,6 @@ def test_the_shell_completes(cli, monkeypatch, typed, offered):
     monkeypatch.setenv("COMP_WORDS", typed)
     monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))
     assert set(cli().out.split()) == offered
-
-
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_a_command_has_a_typed_twin(name):
-    twin = getattr(metatd.Model, name, None) or getattr(metatd, name)
-    parameters = dict(inspect.signature(twin).parameters)
-    parameters.pop("self", None)
-    assert all(one.annotation is not one.empty for one in parameters.values())
-    if name == "serve":
-        assert set(parameters) == {one.name for one in PARSED[name].params}
 
 
 @pytest.mark.usefixtures("shop_files")

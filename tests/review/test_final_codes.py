@@ -278,3 +278,71 @@ def test_a_ledger_that_is_replaced_by_an_older_copy_takes_no_more_decisions():
         with closing(sqlite3.connect("older.db")) as older, closing(sqlite3.connect("l.db")) as now:
             older.backup(now)
         assert "older copy" in ann.decide([second], "000").text
+
+
+def test_two_texts_of_one_row_are_reviewed_apart(cli, shop):
+    """A main job and a second one, coded by one list."""
+    pairs = list(zip(range(8), shop.test_texts, shop.test_texts[100:], strict=False))
+    write_csv("jobs.csv", [("id", "main", "second"), *pairs])
+    for column in ("main", "second"):
+        metatd.train({column: shop.texts}, shop.labels, shop.taxonomy, method="beam").save(column)
+        cli("predict", column, "jobs.csv", "-o", f"{column}.csv")
+    decide_all("main", shop.test_labels[:8], "main.csv")
+    with pytest.raises(metatd.InputError, match="another text column"):
+        final_labels("second.csv")
+    assert final_labels("second.csv", model="second") == [""] * 8
+
+    with team("second", "second.csv") as (ann, _):
+        assert ann.next()["cells"] == [pairs[0][2]]
+    decide_all("second", shop.test_labels[100:108], "second.csv")
+    assert final_labels("main.csv") == shop.test_labels[:8]
+    assert final_labels("second.csv") == shop.test_labels[100:108]
+
+
+def test_two_numberings_without_names_are_two_lists(cli, refused):
+    write_texts("queue.csv", "red", "soft")
+    write_csv("colours.csv", [("text", "label"), ("red", 1), ("blue", 2)])
+    write_csv("feels.csv", [("text", "label"), ("hard", 1), ("soft", 2), ("wet", 3)])
+    for name in ("colours", "feels"):
+        cli("train", f"{name}.csv", "--method", "beam", "-o", name)
+    decide_all("colours", ["1", "2"])
+    assert final_labels(model="feels") == ["", ""]
+    assert "--taxonomy" in refused("train", "feels.csv", "--corrections", "l.db", "-o", "m")
+
+    write_csv("colours.csv", [("text", "label"), ("red", 1), ("blue", 2), ("green", 3)])
+    cli("train", "colours.csv", "--corrections", "l.db", "--method", "beam", "-o", "more")
+    assert final_labels(model="more") == ["1", "2"]
+
+
+def test_coding_a_row_again_in_a_new_edition_leaves_the_old_editions_decision(cli):
+    write_texts("queue.csv", "milk", "savings")
+    decide_all("industries", ["0312", "0520"])
+    save_model("new", NEW_INDUSTRIES)
+    decide_all("new", ["0313", "0521"])
+    assert final_labels(model="industries") == ["0312", "0520"]
+    assert final_labels(model="new") == ["0313", "0521"]
+    write_list("old.csv", INDUSTRIES)
+    cli("train", "--taxonomy", "old.csv", "--corrections", "l.db", "-o", "m")
+    assert metatd.load("m").info()["documents"] == 2
+
+
+def test_a_file_that_may_or_may_not_be_an_earlier_batch_must_say_which():
+    write_texts("queue.csv", *"abcdefgh")
+    decide_all("shop.metatd", ["000"] * 8)
+    write_texts("edited.csv", *"abcdefXY")
+    with pytest.raises(metatd.InputError, match="6 rows of the batch 'queue'"):
+        final_labels("edited.csv")
+    with pytest.raises(metatd.InputError, match="6 rows of the batch 'queue'"):
+        decide_all("shop.metatd", [None] * 8, "edited.csv")
+    assert final_labels("edited.csv", batch="march") == [""] * 8
+    assert final_labels("edited.csv", batch="queue") == ["000"] * 6 + ["", ""]
+
+    decide_all("shop.metatd", [None] * 7 + ["111"], "edited.csv", batch="queue")
+    assert final_labels("edited.csv") == ["000"] * 6 + ["", "111"]
+
+
+def test_a_decimal_comma_in_a_field_loses_no_decision():
+    write_csv("queue.csv", [("text", "price"), ("one", "2.50")])
+    decide_all("shop.metatd", ["000"], key="price")
+    write_csv("queue.csv", [("text", "price"), ("one", "2,5")], delimiter=";")
+    assert final_labels() == ["000"]

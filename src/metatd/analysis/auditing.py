@@ -18,7 +18,7 @@ from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents, Texts, excerpt
 from metatd.data.taxonomy import Taxonomy
-from metatd.io.frames import LabelledTable
+from metatd.io.sources import LabelledTable
 from metatd.io.writers import OutputTable
 from metatd.labels.resolver import LabelResolver
 from metatd.model.pipeline import Pipeline

@@ -18,7 +18,7 @@ from metatd.data.concordance import Concordance
 from metatd.data.documents import Documents, Texts
 from metatd.data.taxonomy import Taxonomy, build_taxonomy
 from metatd.io.cells import column_key
-from metatd.io.frames import LabelledTable
+from metatd.io.sources import LabelledTable
 from metatd.io.taxonomies.reading import read_taxonomy
 from metatd.io.writers import OutputTable
 from metatd.labels.concordances import ConcordanceOptions, read_concordance

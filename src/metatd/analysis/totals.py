@@ -17,8 +17,8 @@ from metatd.core.sparse import SUM, CsrMatrix, CsrPattern
 from metatd.data.documents import Documents, Texts
 from metatd.evaluation.samples import coded_by_people, refuse_own_answers, refuse_training_rows
 from metatd.io.documents.reading import ReadOptions
-from metatd.io.frames import open_rows
 from metatd.io.predictions_table import FINAL_LABEL
+from metatd.io.sources import open_rows
 from metatd.labels.resolver import LabelResolver
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions

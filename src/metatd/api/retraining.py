@@ -24,7 +24,7 @@ log = get_logger(__name__)
 
 
 @dataclass(frozen=True)
-class RowSource:
+class TrainingInput:
     rows: FilePath | Documents
     settings: dict[str, Any] = field(default_factory=dict)  # As in the recipe's `Input`.
     is_old_edition: bool = False  # Whether it is known to be, so that the concordance applies.
@@ -43,13 +43,13 @@ class RowSource:
 class TrainingSources:
     """What a model learns from, besides its taxonomy and its index."""
 
-    data: Sequence[RowSource] = ()
-    dev: RowSource | None = None
-    corrections: Sequence[RowSource] = ()
+    data: Sequence[TrainingInput] = ()
+    dev: TrainingInput | None = None
+    corrections: Sequence[TrainingInput] = ()
     concordance: Any = None  # A file or a table, as are the next and the last.
     old_taxonomy: Any = None
-    concordance_hints: ConcordanceOptions = field(default_factory=ConcordanceOptions)
-    calibration: Sequence[RowSource] = ()
+    concordance_options: ConcordanceOptions = field(default_factory=ConcordanceOptions)
+    calibration: Sequence[TrainingInput] = ()
     calibration_rules: Any = None
 
     def paths(self) -> list[FilePath]:
@@ -109,8 +109,8 @@ class _Finder:
             f"That model learnt from {quote(given.name)} ({given.role}), which {where}. {remedy}"
         )
 
-    def source(self, given: Input, remedy: str) -> RowSource:
-        return RowSource(self.path(given, remedy), given.settings, self.was_old_edition(given))
+    def source(self, given: Input, remedy: str) -> TrainingInput:
+        return TrainingInput(self.path(given, remedy), given.settings, self.was_old_edition(given))
 
     def was_old_edition(self, given: Input) -> bool:
         # In format 2, a concordance applied to all the data.
@@ -128,7 +128,7 @@ def without_inputs(earlier: EarlierModel, names: Collection[str]) -> EarlierMode
     known = [given.name for given in earlier.inputs if given.role != "taxonomy"]
     if unknown := forgotten - set(known):
         raise InputError(
-            f"--forget names {quote_list(sorted(unknown))}, and --like's model learnt only from "
+            f"--forget names {quote_list(sorted(unknown))}, and the earlier model learnt only from "
             f"{quote_list(known, 30) or 'its taxonomy'}."
         )
     has_index = not any(given.name in forgotten for given in earlier.inputs_of("index"))
@@ -166,7 +166,7 @@ def with_earlier_sources(
         else:
             path = str(finder.path(one, _or_forget("Name it with --corrections too", one)))
         is_old = finder.was_old_edition(one) or _is_new_concordance(given, earlier)
-        corrections.append(RowSource(path, is_old_edition=is_old))
+        corrections.append(TrainingInput(path, is_old_edition=is_old))
     for source in named:
         if not any(is_same_file(str(source.path), str(other.path)) for other in corrections):
             corrections.append(source)
@@ -223,7 +223,7 @@ def _with_concordance(
         sources,
         data=data,
         concordance=finder.path(table, "Name it with --concordance."),
-        concordance_hints=ConcordanceOptions(**table.settings),
+        concordance_options=ConcordanceOptions(**table.settings),
         old_taxonomy=old_taxonomy,
     )
 

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
+from pathlib import Path
 
 from metatd.analysis.editions import Editions, editions_of, in_new_edition, successors_of
-from metatd.api.retraining import RowSource, TrainingSources, corrections_input
+from metatd.api.retraining import TrainingInput, TrainingSources, corrections_input
 from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
 from metatd.core.messages import get_logger, plural, quote_list
@@ -31,12 +32,12 @@ from metatd.model.index import keys_of
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions
 from metatd.review.ledger import Ledger, is_database
-from metatd.review.training_rows import decided_rows
+from metatd.review.training_rows import decided_rows, superseded_rows
 from metatd.storage.code_list import CodeList, ListedClass
 from metatd.training.earlier_model import EarlierModel
 from metatd.training.fitting import train_on
 from metatd.training.options import Options
-from metatd.training.provenance import Provenance
+from metatd.training.provenance import PYTHON_DATA, Provenance
 from metatd.training.recalibration import calibrate
 
 log = get_logger(__name__)
@@ -45,7 +46,7 @@ _FILE_SETTINGS = ("format", "encoding", "sheet")
 
 
 @dataclass
-class Training:
+class TrainingJob:
     sources: TrainingSources
     reading: ReadOptions
     resolver: LabelResolver
@@ -63,7 +64,7 @@ class Training:
                 self.resolver.given,
                 sources.concordance,
                 sources.old_taxonomy,
-                sources.concordance_hints,
+                sources.concordance_options,
             )
 
         index = self.index
@@ -88,7 +89,7 @@ class Training:
             pipeline = pipeline.replace(index=pipeline.index.replace(replaced=replaced))
         return self._calibrated(pipeline, executor) if sources.calibration else pipeline
 
-    def _reading_for(self, source: RowSource, reading: ReadOptions) -> ReadOptions:
+    def _reading_for(self, source: TrainingInput, reading: ReadOptions) -> ReadOptions:
         """A file that was found again is read as it was then."""
         return replace(
             reading,
@@ -97,12 +98,12 @@ class Training:
             sheet=reading.sheet or source.settings.get("sheet"),
         )
 
-    def _batches(self, source: RowSource, reading: ReadOptions) -> Iterator[Documents]:
+    def _batches(self, source: TrainingInput, reading: ReadOptions) -> Iterator[Documents]:
         if isinstance(source.rows, Documents):
             return source.rows.batches()
         return rows_in([source.rows], self._reading_for(source, reading))
 
-    def _read(self, role: str, source: RowSource, reading: ReadOptions) -> Iterator[Documents]:
+    def _read(self, role: str, source: TrainingInput, reading: ReadOptions) -> Iterator[Documents]:
         """Notes the source in the recipe too."""
         used = self._reading_for(source, reading)
         settings = source.settings | {name: getattr(used, name) for name in _FILE_SETTINGS}
@@ -110,7 +111,7 @@ class Training:
             settings["old_edition"] = self._is_old(source)
         return self.inputs.record(role, self._batches(source, reading), source.path, settings)
 
-    def _is_old(self, source: RowSource) -> bool:
+    def _is_old(self, source: TrainingInput) -> bool:
         """A concordance applies to all the data, unless only some is known to need it."""
         only_some = any(other.is_old_edition for other in self.sources.data)
         return self.sources.concordance is not None and (source.is_old_edition or not only_some)
@@ -125,7 +126,7 @@ class Training:
     ) -> Iterator[Documents]:
         """The data, in the edition that is trained for."""
 
-        def read(sources: Iterable[RowSource]) -> Iterator[Documents]:
+        def read(sources: Iterable[TrainingInput]) -> Iterator[Documents]:
             for source in sources:
                 yield from map(prepare, self._read("data", source, reading))
 
@@ -172,8 +173,25 @@ class Training:
             editions,
             executor,
         )
+        rows = self._refusing_new_multi_label(rows, decisions)
         for batch in Corrections(decisions, columns).applied_to(rows):
             yield with_fields_only(batch, columns)
+
+    def _refusing_new_multi_label(
+        self, batches: Iterator[Documents], decisions: list[DecidedRow]
+    ) -> Iterator[Documents]:
+        """A few decisions from another model's review must not change the kind of model."""
+        most_labels = 0
+        for batch in batches:
+            most_labels = max([most_labels, *map(len, batch.labels)])
+            yield batch
+        several = [decision for decision in decisions if len(decision.labels) > 1]
+        is_settled = self.options.multi_label is not None or self.reading.columns.merge_duplicates
+        if several and most_labels == 1 and self.earlier.is_single_label and not is_settled:
+            raise InputError(
+                f"The rows have one label each, and {plural(len(several), 'decision')} of "
+                f"{several[0].origin} give several. Choose --multi-label or --single-label."
+            )
 
     def _labels_in_data(self, only_old: bool) -> set[str]:
         """Standard input cannot be read twice, and shows none."""
@@ -187,11 +205,14 @@ class Training:
         """Those under the old edition, and those that hold as they are."""
         old_decisions: list[DecidedRow] = []
         decisions: list[DecidedRow] = []
-        for source in self.sources.corrections:
-            path = str(source.path)
-            if is_database(path):
-                with closing(Ledger(path)) as ledger:
-                    old, new = self._from_ledger(ledger, editions)
+        paths = [str(source.path) for source in self.sources.corrections]
+        ledgers = {path: Ledger(path) for path in paths if is_database(path)}
+        entries = [ledger.entries() for ledger in ledgers.values()]
+        superseded = dict(zip(ledgers, superseded_rows(entries), strict=True))
+        for source, path in zip(self.sources.corrections, paths, strict=True):
+            if path in ledgers:
+                with closing(ledgers[path]) as ledger:
+                    old, new = self._from_ledger(ledger, editions, superseded[path])
                     given = corrections_input(path, len(old) + len(new), ledger)
             else:
                 rows = read_corrections(path, self.reading.columns)
@@ -208,13 +229,13 @@ class Training:
         return old_decisions, decisions
 
     def _from_ledger(
-        self, ledger: Ledger, editions: Editions | None
+        self, ledger: Ledger, editions: Editions | None, superseded: set[int]
     ) -> tuple[list[DecidedRow], list[DecidedRow]]:
         taxonomy = self.resolver.given
         if taxonomy is None:
             code_list = self._list_that_fits_labels(ledger)
         else:
-            code_list = CodeList.of(taxonomy, self.reading.columns)
+            code_list = CodeList.of(taxonomy, self.reading.columns, self._file_names())
         old_labels = self._labels_in_data(only_old=True) if editions else set()
         old_taxonomy = (editions and editions.old_taxonomy) or self.earlier.classes
         known_old = old_taxonomy and CodeList.of(old_taxonomy, self.reading.columns)
@@ -231,7 +252,15 @@ class Training:
             return 2 * shared >= min(len(old_labels), len(other.classes))
 
         successors = taxonomy.successors if taxonomy else {}
-        return decided_rows(ledger, code_list, is_old_edition, successors, self.resolver.uncodable)
+        return decided_rows(
+            ledger, code_list, is_old_edition, successors, self.resolver.uncodable, superseded
+        )
+
+    def _file_names(self) -> list[str]:
+        """Of the taxonomy and the coded rows, now and for the earlier model."""
+        known = [*self.inputs, *self.earlier.inputs]
+        names = [one.name for one in known if one.role in ("taxonomy", "data")]
+        return names + [Path(source.path or PYTHON_DATA).name for source in self.sources.data]
 
     def _list_that_fits_labels(self, ledger: Ledger) -> CodeList:
         """With no taxonomy, the rows' own labels show which list they are from."""
@@ -240,7 +269,7 @@ class Training:
         labels = {
             as_path_id(label, columns.path_separator): ListedClass([], []) for label in written
         }
-        of_rows = CodeList(labels, CodeList.label_columns_of(columns))
+        of_rows = CodeList.without_names(labels, columns, self._file_names())
         lists = list(dict.fromkeys(batch.code_list for batch in ledger.batches().values()))
         fitting = list(filter(of_rows.is_related_to, lists))
         if not any(code_list.is_complete for code_list in lists):  # Version 1 stored none.
@@ -308,7 +337,6 @@ def _corrected_index(
     Where they disagree, or looked at more than the text, the entry gets several codes. The model
     then decides there.
     """
-    assert isinstance(index.content, Texts)
     matcher = LabelMatcher(taxonomy) if taxonomy else None
 
     def wordings(texts: Iterable[str]) -> list[int]:
@@ -322,7 +350,7 @@ def _corrected_index(
     for key, decision in zip(keys, decisions, strict=True):
         by_wording[key].append(decision)
 
-    texts = [" ".join(text.split()) for text in index.content.joined()]
+    texts = [" ".join(text.split()) for text in index.joined_texts()]
     entries = []
     replaced: defaultdict[str, list[str]] = defaultdict(list)
     for key, text, labels, row in zip(

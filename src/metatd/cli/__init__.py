@@ -1,44 +1,53 @@
-"""The `metatd` command."""
+"""The `metatd` command: a shell over api/, which makes flags of its specs and prints."""
 
 import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from typing import Annotated
+from pkgutil import resolve_name
+from typing import Annotated, Any
 
 import typer
 
 import metatd
 from metatd.cli.commands import COMMANDS
 from metatd.cli.console import Messages
-from metatd.cli.flags import with_flag_groups
+from metatd.cli.flags import PlainCommand, PlainGroup, typer_command
 from metatd.core.signals import on_termination
 from metatd.io.writers import NO_ROOM, give_up_output
 
-USER_ERROR, OUR_FAULT = 2, 1
+USER_ERROR = 2
+OUR_FAULT = 1
 
 
-def application(asked: str = "") -> typer.Typer:
-    """Each command is the function of its name, in the module of its name.
+def summary_of(spec_class: Any) -> str:
+    """The first paragraph of its docstring. The rest is about Python."""
+    return str(spec_class.__doc__).partition("\n\n")[0]
 
-    If one is `asked` for, no other is imported.
-    """
-    alone = any(asked in group for group in COMMANDS.values())
+
+def application(only: str = "") -> typer.Typer:
+    """If `only` names a command, no other is imported."""
+    is_one = only in COMMANDS
     app = typer.Typer(
-        no_args_is_help=True, add_completion=not alone, pretty_exceptions_enable=False
+        cls=PlainGroup,
+        no_args_is_help=True,
+        add_completion=not is_one,
+        pretty_exceptions_enable=False,
     )
     app.callback()(_common)
-    for title, group in COMMANDS.items():
-        for name, example in group.items():
-            if name == asked or not alone:
-                command = getattr(import_module(f"metatd.cli.{name}"), name)
-                app.command(
-                    short_help=f"\b\n{command.__doc__}\n$ metatd {example}",  # \b keeps the lines.
-                    epilog=f"$ metatd {example}",
-                    rich_help_panel=title,
-                )(with_flag_groups(command))
+    for name in [only] if is_one else COMMANDS:
+        command = COMMANDS[name]
+        spec_class = resolve_name(f"metatd.{command.spec}")
+        example = f"$ metatd {command.example}"
+        app.command(
+            name,
+            cls=PlainCommand,
+            help=summary_of(spec_class),
+            short_help=f"\b\n{summary_of(spec_class)}\n{example}",  # \b keeps the lines.
+            epilog=example,
+            rich_help_panel=command.group,
+        )(typer_command(spec_class, resolve_name(f"metatd.{command.run}")))
     return app
 
 
@@ -51,7 +60,7 @@ def _show_version(asked: bool) -> None:
 def _common(
     version: Annotated[
         bool,
-        typer.Option("--version", callback=_show_version, metavar="", help="Show the version."),
+        typer.Option("--version", callback=_show_version, help="Show the version."),
     ] = False,
 ) -> None:
     """File text into large taxonomies. Start with: metatd demo"""
@@ -63,7 +72,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    log, messages = logging.getLogger("metatd"), Messages()
+    log = logging.getLogger("metatd")
+    messages = Messages()
     level = log.level
     log.addHandler(messages)
     log.setLevel(logging.INFO)

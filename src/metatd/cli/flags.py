@@ -1,311 +1,139 @@
-"""Flags that several commands share."""
+"""A command's flags, made from its spec."""
 
-import dataclasses
-import functools
 import glob
 import inspect
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperArgument, TyperCommand, TyperGroup
 
-from metatd.core.errors import InputError
-from metatd.data.columns import Columns
-from metatd.io.documents.formats import FORMATS
-from metatd.io.documents.reading import ReadOptions
+from metatd.api.specs import TableOutputSettings
+from metatd.core.settings import NO_DEFAULT, Argument, Setting, settings_of
 from metatd.io.files import STANDARD_STREAM
-from metatd.io.outputs import Output, check_output
-from metatd.io.writers import TABLE_WRITERS, OutputTable, table_format, write_table
-from metatd.labels.filters import against
-from metatd.model.pipeline import Pipeline
-from metatd.model.predict_options import PredictOptions
-from metatd.model.rules import Rules
+from metatd.io.sources import FileName
 
-Number = TypeVar("Number", int, float)
+MORE = "More options"
+# In this order, after a command's main flags.
+_PANELS = (
+    MORE,
+    "Review",
+    "Running",
+    "Answers",
+    "Studies",
+    "Documents",
+    "The code list",
+    "A coding index",
+    "A new edition",
+    "Training",
+    "The papers' methods and solvers",
+)
 
 
-def flag(
-    *names: str,
-    help: str,
-    metavar: str | None = None,
-    panel: str | None = None,
-    choices: Iterable[str] = (),
-) -> Any:
-    """`choices` are for the shell to complete."""
-    return typer.Option(
-        *names,
-        help=help,
-        metavar=metavar or "",  # A switch has none, and Typer would show it as taking a <bool>.
-        rich_help_panel=panel,
-        show_default=False,
-        autocompletion=(lambda: list(choices)) if choices else None,
+class _WithoutTypes:
+    """Typer would show a Python type, such as <bool>, beside each switch and argument."""
+
+    def get_params(self, ctx: Any) -> Any:
+        parameters = super().get_params(ctx)  # type: ignore[misc]
+        for parameter in parameters:
+            if isinstance(parameter, TyperArgument) or parameter.metavar is None:
+                vars(parameter)["display_type_rich"] = lambda ctx: None
+        return parameters
+
+
+class PlainCommand(_WithoutTypes, TyperCommand):
+    pass
+
+
+class PlainGroup(_WithoutTypes, TyperGroup):
+    pass
+
+
+def panel_of(setting: Setting, spec_class: Any) -> str | None:
+    """None for the arguments and the main flags, which come first."""
+    is_main = setting.name in spec_class.MAIN_FLAGS or not spec_class.MAIN_FLAGS
+    return None if is_main or isinstance(setting, Argument) else setting.panel or MORE
+
+
+def settings_in_order(spec_class: Any) -> list[Setting]:
+    def position(setting: Setting) -> tuple[int, int]:
+        if panel := panel_of(setting, spec_class):
+            return 2, _PANELS.index(panel)
+        if setting.name in spec_class.MAIN_FLAGS:
+            return 1, spec_class.MAIN_FLAGS.index(setting.name)
+        return 0, 0
+
+    return sorted(settings_of(spec_class).values(), key=position)
+
+
+def _parameter(setting: Setting, spec_class: Any) -> inspect.Parameter:
+    """As Typer declares it."""
+    info: Any
+    if isinstance(setting, Argument):
+        info = typer.Argument(metavar=setting.metavar, help=setting.help, show_default=False)
+    else:
+        info = typer.Option(
+            *setting.all_flags,
+            help=setting.description,
+            metavar=None if setting.kind is bool else setting.metavar,
+            rich_help_panel=panel_of(setting, spec_class),
+            hidden=setting.panel in spec_class.HIDDEN_PANELS,
+            show_default=False,
+            autocompletion=(lambda: list(setting.choices)) if setting.choices else None,
+        )
+    kind: Any = str if setting.is_number_list else setting.kind
+    if setting.repeatable:
+        kind = list[kind]
+    default = setting.default
+    if setting.required or default is NO_DEFAULT:
+        default = NO_DEFAULT
+    elif type(default) is not kind:  # Such as (), which cannot be typed.
+        default = None
+    return inspect.Parameter(
+        setting.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=default,
+        annotation=Annotated[kind | None if default is None else kind, info],
     )
 
 
-def files_argument(metavar: str, help: str) -> Any:
-    def expand(paths: list[str] | None) -> list[str]:
-        """Windows's shells leave wildcards to the program."""
-        found = []
-        for path in paths or ():
+def _value(setting: Setting, typed: Any) -> Any:
+    if setting.is_number_list:
+        return setting.parsed(typed, ",")
+    if not setting.is_file:
+        return typed
+    if not setting.repeatable:
+        return FileName(typed)
+    paths = typed
+    if os.name == "nt":  # Its shells leave wildcards to the program.
+        paths = []
+        for path in typed:
             pattern = glob.escape(path).replace("[*]", "*").replace("[?]", "?")
-            found += sorted(glob.glob(pattern)) or [path]  # noqa: PTH207
-        return found
-
-    return typer.Argument(metavar=metavar, help=help, callback=expand if os.name == "nt" else None)
+            paths += sorted(glob.glob(pattern)) or [path]  # noqa: PTH207
+    return list(map(FileName, paths))
 
 
-def numbers(listed: str | None, flag: str, kind: Callable[[str], Number]) -> list[Number]:
-    try:
-        return [kind(number) for number in listed.split(",")] if listed else []
-    except ValueError as error:
-        raise InputError(f"{flag} takes numbers with commas between them.") from error
+def typer_command(spec_class: Any, run: Callable[[Any], object]) -> Callable[..., None]:
+    """A function with a parameter for each setting. It passes on only those that were typed."""
+    settings = settings_in_order(spec_class)
 
+    def command(context: typer.Context, **values: Any) -> None:
+        given = {}
+        for setting in settings:
+            source = context.get_parameter_source(setting.name)
+            if (
+                source is not None
+                and source.name != "DEFAULT"
+                and values[setting.name] not in (None, [])
+            ):
+                given[setting.name] = _value(setting, values[setting.name])
+        if issubclass(spec_class, TableOutputSettings):  # Python gets the table back instead.
+            given.setdefault("output", STANDARD_STREAM)
+        run(spec_class(**given))
 
-def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Lets a command take a dataclass of flags as one argument."""
-    parameters: list[inspect.Parameter] = []
-    groups = {}
-    for parameter in inspect.signature(command).parameters.values():
-        if dataclasses.is_dataclass(parameter.annotation):
-            groups[parameter.name] = group = parameter.annotation
-            parameters += inspect.signature(group).parameters.values()  # type: ignore[arg-type]
-        else:
-            parameters.append(parameter)
-
-    @functools.wraps(command)
-    def run(**given: Any) -> None:
-        for name, group in groups.items():
-            given[name] = group(**{f.name: given.pop(f.name) for f in dataclasses.fields(group)})  # type: ignore[operator]
-        command(**given)
-
-    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
-    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
-
-
-LARGE_RUNS = "Large runs"
-ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A file from `metatd train`.")]
-DataArguments = Annotated[list[str], files_argument("DATA", "Document files; - is standard input.")]
-Threads = Annotated[int | None, flag(metavar="N", help="Default: one per core.")]
-EncoderPlace = Annotated[
-    str | None, flag("--embeddings", metavar="MODEL", help="The model's encoder, if it has moved.")
-]
-Scheduler = Annotated[
-    str | None, flag(metavar="ADDRESS", help="Run on this Dask cluster.", panel=LARGE_RUNS)
-]
-ReportFile = Annotated[
-    str | None, flag("--report", metavar="FILE", help="Write an HTML report too.")
-]
-ModelOutput = Annotated[str, flag("--output", "-o", metavar="MODEL", help="The file to write.")]
-Like = Annotated[
-    str | None,
-    flag(metavar="MODEL", help="Take this model's options, columns and taxonomy, unless given."),
-]
-Overwrite = Annotated[
-    bool, flag("--overwrite", help="Let an output replace a file of another kind, but no ledger.")
-]
-Json = Annotated[bool, flag("--json", help="Print JSON.")]
-
-
-@dataclass(frozen=True)
-class TableOutputFlags:
-    output: Annotated[
-        str | None,
-        flag("--output", "-o", metavar="FILE", help="A .csv, .jsonl, .parquet or .xlsx file."),
-    ] = None
-    output_format: Annotated[
-        str | None,
-        flag(
-            metavar="NAME",
-            help=f"{', '.join(TABLE_WRITERS)}. Default: the file's, or csv.",
-            choices=TABLE_WRITERS,
-        ),
-    ] = None
-    overwrite: Overwrite = False
-
-    @property
-    def path(self) -> str | None:
-        return None if self.output == STANDARD_STREAM else self.output
-
-    def check(self, kind: Output, inputs: Iterable[str | None], prints_json: bool = False) -> None:
-        if prints_json and self.path is None:
-            raise InputError(
-                "--json prints the summary, so the rows need a file. Name one with -o."
-            )
-        table_format(self.path, self.output_format)
-        if self.path is not None:
-            check_output(self.path, kind, inputs, self.overwrite)
-
-    def write(self, sheet: OutputTable) -> None:
-        write_table(self.path, sheet, self.output_format)
-
-
-_ANSWERS = "Answers"
-
-
-@dataclass(frozen=True)
-class RuleFlags:
-    rules: Annotated[
-        str | None,
-        flag(
-            metavar="FILE",
-            help="A table of pattern and label, which overrules the model.",
-            panel=_ANSWERS,
-        ),
-    ] = None
-    rules_sheet: Annotated[
-        str | None, flag(metavar="NAME", help="Default: the one with the columns.", panel=_ANSWERS)
-    ] = None
-    rules_encoding: Annotated[
-        str | None, flag(metavar="NAME", help="Default: UTF-8.", panel=_ANSWERS)
-    ] = None
-
-    def read(self, pipeline: Pipeline) -> Rules | None:
-        return pipeline.read_rules(self.rules, self.rules_encoding, self.rules_sheet)
-
-
-@dataclass(frozen=True)
-class SearchFlags(RuleFlags):
-    within: Annotated[
-        list[str] | None,
-        flag(metavar="ID", help="Search only under this class. Repeatable.", panel=_ANSWERS),
-    ] = None
-    within_column: Annotated[
-        str | None,
-        flag(
-            metavar="COLUMN",
-            help="Search only under the class that each row has here.",
-            panel=_ANSWERS,
-        ),
-    ] = None
-    exclude: Annotated[
-        list[str] | None,
-        flag(metavar="ID", help="Do not search under this class. Repeatable.", panel=_ANSWERS),
-    ] = None
-
-    def request(self, pipeline: Pipeline, top: int = PredictOptions.top) -> PredictOptions:
-        scope = {
-            "within": self.within,
-            "exclude": self.exclude,
-            "within_column": self.within_column,
-        }
-        return PredictOptions(top, **scope, rules=self.read(pipeline))  # type: ignore[arg-type]
-
-
-@dataclass(frozen=True)
-class AnswerFlags(SearchFlags):
-    precision: Annotated[
-        float | None,
-        flag(
-            metavar="SHARE",
-            help="Mark answers auto or review, so that this share of auto is right.",
-            panel=_ANSWERS,
-        ),
-    ] = None
-    back_off: Annotated[
-        bool,
-        flag("--back-off", help="Answer a doubtful document with a safe ancestor.", panel=_ANSWERS),
-    ] = False
-    max_labels: Annotated[
-        int | None, flag(metavar="N", help="The most labels for one document.", panel=_ANSWERS)
-    ] = None
-
-    def request(self, pipeline: Pipeline, top: int = PredictOptions.top) -> PredictOptions:
-        asked = {
-            "max_labels": self.max_labels,
-            "precision": self.precision,
-            "back_off": self.back_off,
-        }
-        return dataclasses.replace(super().request(pipeline, top), **asked)  # type: ignore[arg-type]
-
-
-_of_documents = functools.partial(flag, panel="Document files")
-
-
-@dataclass(frozen=True)
-class DocumentFlags:
-    text: Annotated[
-        list[str] | None, flag(metavar="COLUMN", help="The text column. Repeat it for several.")
-    ] = None
-    id: Annotated[str | None, _of_documents(metavar="COLUMN", help="The documents' own ids.")] = (
-        None
-    )
-    sheet: Annotated[
-        str | None, _of_documents(metavar="NAME", help="Default: the one with the columns.")
-    ] = None
-    encoding: Annotated[str | None, _of_documents(metavar="NAME", help="Default: UTF-8.")] = None
-    format: Annotated[
-        str | None,
-        _of_documents(
-            metavar="NAME", help=f"{', '.join(FORMATS)}. Default: recognised.", choices=FORMATS
-        ),
-    ] = None
-    label_separator: Annotated[
-        str | None, _of_documents(metavar="TEXT", help="Between labels in one cell. Default: |")
-    ] = None
-
-    def reading(self, remembered: Columns) -> ReadOptions:
-        columns = remembered.overridden(
-            text=self.text, id=self.id, label_separator=self.label_separator
-        )
-        file = self.format, self.encoding, self.sheet
-        return ReadOptions(columns, False, *file, not self.text, id_remembered=not self.id)
-
-    def reading_for(self, pipeline: Pipeline, request: PredictOptions) -> ReadOptions:
-        reading = against(self.reading(pipeline.training.columns), pipeline.taxonomy)
-        return dataclasses.replace(reading, extra_columns=request.extra_columns)
-
-
-@dataclass(frozen=True)
-class LabelledFlags(DocumentFlags):
-    label: Annotated[
-        list[str] | None, flag(metavar="COLUMN", help="The label column. Repeat it for several.")
-    ] = None
-    level: Annotated[
-        list[str] | None,
-        _of_documents(metavar="COLUMN", help="In place of --label: one for each level, top first."),
-    ] = None
-    path_separator: Annotated[
-        str | None, _of_documents(metavar="TEXT", help="Between the levels of a path. Default: >")
-    ] = None
-    merge_duplicates: Annotated[
-        bool | None,
-        _of_documents(
-            "--merge-duplicates/--no-merge-duplicates", help="Make rows with one text one document."
-        ),
-    ] = None
-    weight: Annotated[
-        str | None, _of_documents(metavar="COLUMN", help="How many times each row counts.")
-    ] = None
-    group: Annotated[
-        str | None,
-        _of_documents(
-            metavar="COLUMN", help="Rows that share a value stay on one side of every split."
-        ),
-    ] = None
-
-    def reading(self, remembered: Columns) -> ReadOptions:
-        plain = super().reading(remembered)
-        names = ("label", "level", "path_separator", "merge_duplicates", "weight", "group")
-        columns = plain.columns.overridden(**{name: getattr(self, name) for name in names})
-        return dataclasses.replace(
-            plain,
-            columns=columns,
-            labelled=True,
-            labels_remembered=not (self.label or self.level),
-            remembered=tuple(role for role in plain.remembered if not getattr(self, role, None)),
-        )
-
-
-@dataclass(frozen=True)
-class TrainingRowFlags(LabelledFlags):
-    field: Annotated[
-        list[str] | None,
-        _of_documents(metavar="COLUMN", help="A category or number beside the text. Repeatable."),
-    ] = None
-
-    def reading(self, remembered: Columns) -> ReadOptions:
-        return super().reading(remembered.overridden(field=list(dict.fromkeys(self.field or ()))))
+    context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
+    parameters = [context, *(_parameter(setting, spec_class) for setting in settings)]
+    vars(command)["__signature__"] = inspect.Signature(parameters)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command

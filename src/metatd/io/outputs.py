@@ -48,7 +48,7 @@ def check_output(
     if _kind_of(path) is not kind:
         raise InputError(
             f"{path} exists, and is not {kind.value}. Choose another name, or replace it with "
-            "--overwrite (in Python, overwrite=True)."
+            "--overwrite."
         )
 
 

@@ -1,5 +1,6 @@
 """Documents from Python objects: lists, arrays, pandas and Polars columns, sparse matrices."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -14,7 +15,7 @@ from metatd.core.errors import InputError
 from metatd.core.messages import get_logger, plural, quote, quote_list
 from metatd.core.sparse import CsrMatrix
 from metatd.data.columns import Columns
-from metatd.data.documents import Content, Documents, Texts
+from metatd.data.documents import Content, Documents, Texts, texts_of
 from metatd.io.cells import MAX_NESTING, as_id, as_labels, as_text, column_key, is_list
 from metatd.io.documents.machine_labels import machine_labelled
 from metatd.io.documents.side_columns import as_weights, warn_of_missing_field
@@ -25,32 +26,49 @@ _NUMBERS = (int, float, np.bool_, Decimal, Real)
 _PLAIN = {str, int, float, bool, type(None)}
 
 
+def _is_from_a_library(data: Any) -> bool:
+    """Asking narwhals costs an import, which plain lists and arrays can do without."""
+    return type(data).__module__.partition(".")[0] not in ("builtins", "numpy", "scipy")
+
+
 def column_names(data: Any) -> list[Any] | None:
-    """The columns of a data frame, an Arrow table or a dict of columns."""
+    """The columns of a data frame of any kind, or of a dict of columns."""
     if isinstance(data, Mapping):
         return list(data)
-    if hasattr(type(data), "column_names"):
-        return list(data.column_names)
-    return list(data.columns) if hasattr(data, "columns") else None
+    if not _is_from_a_library(data):
+        return None
+    import narwhals
+
+    try:
+        frame = narwhals.from_native(data, eager_only=True, pass_through=True)
+    except narwhals.exceptions.DuplicateError as error:
+        name = next(name for name, count in Counter(data.columns).items() if count > 1)
+        raise InputError(f"Several columns are named {quote(name)}.") from error
+    return frame.columns if isinstance(frame, narwhals.DataFrame) else None
 
 
 def unnamed_columns(data: Any, content: Content) -> int:
     """For `Columns.unnamed`, given training data and what was read from it."""
-    return len(content.columns) if isinstance(content, Texts) and not column_names(data) else 0
+    texts = texts_of(content)
+    return 0 if texts is None or column_names(data) else len(texts.columns)
 
 
 def listed(data: Any, what: str) -> list[Any]:
+    """A column of any kind as a list of Python values."""
     if type(data) is list:
         return data
     if not is_list(data):
         raise InputError(f"The {what} must be a list or a column, not {type(data).__name__}.")
-    if getattr(data, "ndim", 1) > 1 and hasattr(data, "columns"):
-        raise InputError(f"Several columns are named {quote(data.columns[0])}.")
-    if str(getattr(data, "dtype", "")).lower() == "float32":
-        return list(np.asarray(data))  # As a Python float, 1.1 would be 1.100000023841858.
-    if hasattr(data, "to_pylist"):
-        return list(data.to_pylist())
-    return data.to_list() if hasattr(data, "to_list") else list(data)
+    if not _is_from_a_library(data):
+        return list(data)
+    import narwhals
+
+    series = narwhals.from_native(data, series_only=True, pass_through=True)
+    if not isinstance(series, narwhals.Series):  # Such as a pandas index, or one Arrow array.
+        return list(data.to_pylist() if hasattr(data, "to_pylist") else data)
+    if series.dtype == narwhals.Float32:
+        return list(series.to_numpy())  # As a Python float, 1.1 would be 1.100000023841858.
+    return series.to_list()
 
 
 def _check_cells(cells: Sequence[Any], what: str) -> None:
@@ -70,7 +88,9 @@ def _check_cells(cells: Sequence[Any], what: str) -> None:
     kinds = set(map(type, cells))
     if kinds <= {list, tuple}:
         kinds = set(map(type, chain.from_iterable(cells)))
-    for row, cell in enumerate(() if kinds <= _PLAIN else cells, 1):
+    if kinds <= _PLAIN:
+        return
+    for row, cell in enumerate(cells, 1):
         if not fits(cell):
             raise InputError(
                 f"The data, row {row}: expected a {what}, and found the {type(cell).__name__} "
@@ -80,49 +100,51 @@ def _check_cells(cells: Sequence[Any], what: str) -> None:
 
 def _cells_named(data: Any, name: str, needed: bool = True) -> list[Any] | None:
     names = column_names(data) or []
-    found = [x for x in names if x == name] or [
-        x for x in names if column_key(x) == column_key(name)
-    ]
-    if needed and not found:
-        has = (
-            f"It has: {quote_list(names, 10)}."
-            if names
-            else "Pass a data frame or a dict of columns."
-        )
-        raise InputError(f"The data has no column {quote(name)}. {has}")
-    return listed(data[found[0]], "cells") if found else None
+    if name in names:
+        return listed(data[name], "cells")
+    for candidate in names:
+        if column_key(candidate) == column_key(name):
+            return listed(data[candidate], "cells")
+    if not needed:
+        return None
+    advice = "Pass a data frame or a dict of columns."
+    if names:
+        advice = f"It has: {quote_list(names, 10)}."
+    raise InputError(f"The data has no column {quote(name)}. {advice}")
 
 
 def as_content(
     data: Any, columns: Columns | None = None, extra_columns: Sequence[str] = ()
 ) -> Content:
     """From a table, its texts, fields and `extra_columns`. With no `columns`, all are text."""
-    content, cells = _main_content(data, columns), {}
+    content = _main_content(data, columns)
+    extra_cells = {}
     for name in dict.fromkeys([*extra_columns, *(columns.field if columns else ())]):
-        if (found := _cells_named(data, name, name in extra_columns)) is None:
+        cells = _cells_named(data, name, needed=name in extra_columns)
+        if cells is None:
             warn_of_missing_field("The data", name)
-        elif len(found) != len(content):
+        elif len(cells) != len(content):
             raise InputError("The data needs columns, all of the same length.")
         else:
-            cells[name] = tuple(map(as_id, found))
-    if cells and not isinstance(content, Texts):
+            extra_cells[name] = tuple(map(as_id, cells))
+    if not extra_cells:
+        return content
+    if (texts := texts_of(content)) is None:
         raise InputError(
-            f"The column {quote_list(cells)} goes beside a text, and the data is numbers."
+            f"The column {quote_list(extra_cells)} goes beside a text, and the data is numbers."
         )
-    return (
-        replace(content, extra_columns=cells) if cells and isinstance(content, Texts) else content
-    )
+    return replace(texts, extra_columns=extra_cells)
 
 
 def _main_content(data: Any, columns: Columns | None) -> Content:
     if hasattr(data, "tocsr"):
-        return _as_rows(data)
+        return _as_matrix(data)
     if (names := column_names(data)) is not None:
         chosen = names if columns is None else _text_columns(data, names, columns)
         return _from_columns([listed(data[name], "texts") for name in chosen])
     if len(shape := getattr(data, "shape", ())) > 1:
         if (data := np.asarray(data)).dtype.kind in "biufc" or len(shape) > 2:
-            return _as_rows(data)
+            return _as_matrix(data)
         return _from_columns([list(column) for column in data.T])
     items = listed(data, "texts")
     if not items or not is_list(items[0]) or hasattr(items[0], "tocsr"):
@@ -134,12 +156,14 @@ def _main_content(data: Any, columns: Columns | None) -> Content:
 
 def _text_columns(table: Any, names: list[Any], columns: Columns) -> list[Any]:
     """By name where the model and the table both have names, and otherwise by position."""
-    if all(own in names for own in columns.text):
+    if all(name in names for name in columns.text):
         return list(columns.text)
-    exact, loose = ({key(name): name for name in names} for key in (str, column_key))
-    found = {own: exact.get(own, loose.get(column_key(own))) for own in columns.text}
-    if not (missing := [own for own, name in found.items() if name is None]):
-        return list(found.values())
+    by_spelling = {str(name): name for name in names}
+    by_key = {column_key(name): name for name in names}
+    matches = {name: by_spelling.get(name, by_key.get(column_key(name))) for name in columns.text}
+    missing = [name for name, match in matches.items() if match is None]
+    if not missing:
+        return list(matches.values())
     numbers = (_is_numeric(listed(table[name], "texts")) for name in names)
     if columns.text == Columns.text and len(names) > 1 and all(numbers):
         return names  # A matrix, whose width is checked.
@@ -153,7 +177,8 @@ def _text_columns(table: Any, names: list[Any], columns: Columns) -> list[Any]:
         return names
     raise InputError(
         f"The data has no column {quote_list(missing)}, which the model reads. "
-        f"It has: {quote_list(names, 10)}. Rename a column, or pass the texts themselves."
+        f"It has: {quote_list(names, 10)}. Name the right one with --text, or pass the texts "
+        "themselves."
     )
 
 
@@ -167,7 +192,7 @@ def _from_columns(columns: list[list[Any]]) -> Content:
     if columns[0] and type(columns[0][0]) is str:
         return _as_texts(columns)
     if all(map(_is_numeric, columns)):
-        return _as_rows(np.array(columns, float).T)
+        return _as_matrix(np.array(columns, float).T)
     texts = _as_texts(columns)
     given = (
         cell
@@ -193,7 +218,7 @@ def _as_texts(columns: list[list[Any]]) -> Texts:
     return texts
 
 
-def _as_rows(data: Any) -> CsrMatrix:
+def _as_matrix(data: Any) -> CsrMatrix:
     from scipy.sparse import csr_array
 
     if data.ndim != 2 or data.shape[1] >= 2**31:
@@ -218,7 +243,8 @@ def _label_cells(labels: Any) -> list[Any]:
     if (names := column_names(labels)) is not None:
         columns = [listed(labels[name], "labels") for name in names]
     elif isinstance(labels, np.ndarray) and labels.ndim == 2:
-        names, columns = list(range(labels.shape[1])), list(map(list, np.asarray(labels).T))
+        names = list(range(labels.shape[1]))
+        columns = list(map(list, np.asarray(labels).T))
     else:
         return listed(labels, "labels")
     if len({len(column) for column in columns}) > 1:
@@ -265,14 +291,17 @@ def as_documents(
             raise InputError(f"There are {plural(len(rows), 'text')} and {count}.")
         return cells
 
-    _check_cells(cells := for_each_row(_label_cells(labels), None, "label") or [], "label")
+    cells: list[Any] = [""] * len(rows)
+    if labels is not None:
+        cells = for_each_row(_label_cells(labels), None, "label") or []
+        _check_cells(cells, "label")
     weights = for_each_row(weight, columns.weight, "weight")
     groups = for_each_row(group, columns.group, "group")
     return Documents(
         content,
         _labels_of(cells, columns.label_separator),
-        "the data",
-        rows,
+        origin="the data",
+        rows=rows,
         weights=None if weights is None else as_weights(weights, "The data", rows),
         groups=None if groups is None else list(map(as_id, groups)),
         by_machine=machine_labelled(

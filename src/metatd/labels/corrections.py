@@ -1,11 +1,11 @@
 """People's decisions, applied to the rows and the index that a model is trained on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from metatd.core.errors import InputError
 from metatd.core.files import FilePath
 from metatd.core.messages import ExampleCounter, get_logger, plural
 from metatd.data.columns import Columns
@@ -19,6 +19,13 @@ from metatd.labels.filters import labelled_only
 from metatd.labels.matcher import LabelMatcher
 
 log = get_logger(__name__)
+
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
+
+
+def as_resaved(cell: str) -> str:
+    """Equal for 2.50, 2.5 and 2,5, any of which a spreadsheet may make of the others."""
+    return without_padding(cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell)
 
 
 def key_of(id: str, texts: Iterable[str], fields: Iterable[str] = ()) -> tuple[str, str]:
@@ -39,16 +46,15 @@ class DecidedRow(NamedTuple):
 
 
 def rows_of(batch: Documents) -> Iterator[DecidedRow]:
-    if not isinstance(batch.content, Texts):
-        raise InputError(f"Corrections need text, and {batch.origin} holds numbered features.")
-    for place, texts in enumerate(zip(*batch.content.columns, strict=True)):
+    content = batch.require_texts("A correction")
+    for place, texts in enumerate(zip(*content.columns, strict=True)):
         yield DecidedRow(
             id=batch.ids[place] if batch.ids else "",
             texts=texts,
             labels=batch.labels[place],
             origin=batch.origin,
             row=batch.rows[place],
-            fields={name: cells[place] for name, cells in batch.content.extra_columns.items()},
+            fields={name: cells[place] for name, cells in content.extra_columns.items()},
         )
 
 
@@ -66,18 +72,18 @@ def read_corrections(path: FilePath, columns: Columns) -> list[DecidedRow]:
 
 def with_given_labels(batch: Documents, matcher: LabelMatcher | None) -> Documents:
     """With its present labels beside each row, where they outlast a change of edition."""
-    if not isinstance(batch.content, Texts):
+    if (texts := batch.texts) is None:
         return batch
     given = tuple(
         "\n".join((matcher and matcher.match(label)) or label for label in labels)
         for labels in batch.labels
     )
-    extra_columns = {**batch.content.extra_columns, GIVEN_LABEL: given}
-    return replace(batch, content=Texts(batch.content.columns, extra_columns))
+    extra_columns = {**texts.extra_columns, GIVEN_LABEL: given}
+    return replace(batch, content=Texts(texts.columns, extra_columns))
 
 
 def _value(cell: str) -> str:
-    return without_padding(category_of(unescape_formula(cell)))
+    return category_of(as_resaved(unescape_formula(cell)))
 
 
 class Corrections:
@@ -184,9 +190,7 @@ class Corrections:
 
 def with_fields_only(batch: Documents, columns: Columns) -> Documents:
     """Less the columns that were read only to match decisions by."""
-    if not isinstance(batch.content, Texts):
+    if (texts := batch.texts) is None:
         return batch
-    extra_columns = {
-        name: cells for name, cells in batch.content.extra_columns.items() if name in columns.field
-    }
-    return replace(batch, content=Texts(batch.content.columns, extra_columns))
+    fields = {name: cells for name, cells in texts.extra_columns.items() if name in columns.field}
+    return replace(batch, content=Texts(texts.columns, fields))

@@ -17,14 +17,14 @@ class Feedback:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self._lock = threading.Lock()
-        self._code_list = lru_cache(maxsize=1)(CodeList.of)
+        self._code_list = lru_cache(maxsize=1)(CodeList.of_model)
 
     def add(
         self, rows: Sequence[tuple[DecidedRow, Action]], pipeline: Pipeline, sender: str, model: str
     ) -> None:
         """All are on disk when this ends, or none is."""
         columns = pipeline.training.columns
-        batch = Batch("", BatchKind.LEARN, self._code_list(pipeline.taxonomy, columns), columns)
+        batch = Batch("", BatchKind.LEARN, self._code_list(pipeline), columns)
         entries = [
             NewEntry(row_key(row.id, row.texts, row.fields.values()), row, action)
             for row, action in rows

@@ -7,6 +7,7 @@ from metatd.core.files import FilePath
 from metatd.core.messages import ExampleCounter, get_logger, plural
 from metatd.data.columns import Columns
 from metatd.io.cells import as_text
+from metatd.io.predictions_table import DECIDED_AT
 from metatd.io.writers import unescape_formula
 from metatd.labels.corrections import open_corrections, rows_of
 from metatd.labels.matcher import LabelMatcher
@@ -20,7 +21,7 @@ log = get_logger(__name__)
 
 def read_decisions(path: FilePath, columns: Columns, pipeline: Pipeline) -> list[NewEntry]:
     opened = open_corrections(path, columns)
-    time_column = opened.table.find("decided_at")
+    time_column = opened.table.find(DECIDED_AT)
     if time_column is None:
         raise InputError(f"{path} has no column 'decided_at', so it is no corrections file.")
     matcher = LabelMatcher(pipeline.taxonomy, columns.path_separator)
@@ -32,8 +33,8 @@ def read_decisions(path: FilePath, columns: Columns, pipeline: Pipeline) -> list
             for label in map(unescape_formula, row.labels):
                 if (id := matcher.match(label)) is None:
                     unknown.add(f"{matcher.advice(label)} in row {row.row}")
-                elif id != pipeline.uncodable_id:
-                    ids.append(id)
+                else:
+                    ids += pipeline.real_labels([id])
             if row.labels:
                 texts = tuple(map(unescape_formula, row.texts))
                 row = row._replace(id=unescape_formula(row.id), texts=texts, labels=tuple(ids))

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 from typing import Any, NamedTuple
@@ -13,19 +13,27 @@ from metatd.core.errors import InputError
 from metatd.core.files import FilePath
 from metatd.core.messages import ExampleCounter, get_logger, plural, quote, quote_list
 from metatd.data.columns import Columns
+from metatd.io.cells import without_padding
 from metatd.io.documents.reading import ReadOptions
-from metatd.io.predictions_table import FINAL_LABEL, GIVEN_LABEL
+from metatd.io.predictions_table import GIVEN_LABEL, finished_schema
 from metatd.io.writers import OutputTable
-from metatd.review.decisions import Decisions, batches_of
+from metatd.review.decisions import Decisions, batches_of, refuse_doubtful_batch
 from metatd.review.history import RowHistory
 from metatd.review.ledger import Action, Batch, BatchKind, Entry, Ledger
 from metatd.review.predicted_rows import LabelCheck, PredictedRow
-from metatd.review.queue_file import NO_KEY, QueueFile, open_queue_file
+from metatd.review.queue_file import (
+    NO_KEY,
+    QueueFile,
+    open_queue_file,
+    text_columns_in,
+    with_text_columns,
+)
 from metatd.storage.code_list import CodeList
 
 log = get_logger(__name__)
 
-_ADDED = (FINAL_LABEL, "final_name", "final_source", "decided_by", "decided_at")
+_ENOUGH_TO_COMPARE = 5
+_LEAST_AGREEMENT = 0.2
 _NAME_THE_MODEL = "Name the model that it was coded with, by --model."
 # Why a row is undecided, in the words of the summary.
 _NOT_REVIEWED = ""
@@ -55,11 +63,16 @@ def merge(
     ledger_path: FilePath,
     code_list: CodeList | None = None,
     accept_rest: bool = False,
+    batch_name: str | None = None,
 ) -> OutputTable:
     """`code_list` is that of the model, if one is named. Otherwise the ledger must show which."""
     with closing(Ledger(ledger_path)) as ledger:
         earlier = [batch.columns for batch in reversed(ledger.batches().values())]
-        file = open_queue_file(source, reading, earlier)
+        has_model = code_list is not None
+        if not has_model:
+            reading = _with_reviewed_text(source, reading, ledger, batch_name)
+        file = open_queue_file(source, reading, earlier, batch_name)
+        refuse_doubtful_batch(file, ledger, code_list)
         batches = batches_of(file, ledger)
         code_list = code_list or _code_list_of(file, list(batches.values()), ledger)
         decisions = Decisions(file, ledger, code_list, np.arange(len(file)))
@@ -67,11 +80,16 @@ def merge(
         if code_list is None:
             lists = [batch.code_list for batch in batches.values()]
             _check_without_code_list(file, lists, applied)
+        if not has_model:
+            _check_same_question(file, batches.values(), applied)
         names = _names(code_list, ledger, applied)
         has_entries = bool(ledger.entries())
 
     if has_entries and not applied:
-        log.warning(f"No decision in {ledger_path} is about a row of {file.table.origin}.")
+        log.warning(
+            f"No decision in {ledger_path} is about {file.table.origin}, as a batch under its code "
+            "list. If it is part of an earlier batch, name that with --batch."
+        )
     if lost := sum(history.final is not None for history in decisions.without_row.values()):
         log.warning(
             f"No row of {file.table.origin} fits {plural(lost, 'decision')} of its batch. Such a "
@@ -79,6 +97,54 @@ def merge(
         )
     finals = _finals(file, decisions, code_list, accept_rest)
     return _sheet(file, finals, decisions, names)
+
+
+def _with_reviewed_text(
+    source: Any, reading: ReadOptions, ledger: Ledger, batch_name: str | None
+) -> ReadOptions:
+    """A file may have several texts, each reviewed by itself. Its answers show which it is for."""
+    layouts = [batch.columns for batch in reversed(ledger.batches().values())]
+    readings = [with_text_columns(reading, x) for x in text_columns_in(source, reading, layouts)]
+    if len(readings) < 2:
+        return readings[0] if readings else reading
+    reviewed = {}  # By reading: its newest batch.
+    with_same_answers = {}
+    for number, candidate in enumerate(readings):
+        file = QueueFile(source, candidate, batch_name)
+        answers = file.hash_of_answers()
+        for batch_number, batch in batches_of(file, ledger).items():
+            reviewed[number] = batch_number
+            if batch.answers == answers:
+                with_same_answers[number] = batch_number
+    fitting = with_same_answers or reviewed
+    if len(set(fitting.values())) > 1:
+        raise InputError(
+            "Several text columns of this file have been reviewed. Name the one that it was coded "
+            "by with --text, or its model with --model."
+        )
+    return readings[min(fitting, default=0)]
+
+
+def _check_same_question(
+    file: QueueFile, batches: Iterable[Batch], applied: list[tuple[Entry, list[int]]]
+) -> None:
+    """A better model changes some answers. If hardly any agrees, they are for another column."""
+    answers = file.hash_of_answers()
+    if not file.has_answers or any(batch.answers == answers for batch in batches):
+        return
+    agreements = [
+        set(map(without_padding, entry.labels + entry.suggested))
+        >= set(map(without_padding, file.predictions[row].labels[:1]))
+        for entry, rows in applied
+        for row in rows
+        if entry.labels and entry.suggested and file.kind == BatchKind.PREDICTIONS
+    ]
+    if len(agreements) >= _ENOUGH_TO_COMPARE and np.mean(agreements) < _LEAST_AGREEMENT:
+        raise InputError(
+            f"The answers in {file.table.origin} are quite unlike those that were reviewed, and "
+            "may "
+            f"be for another text column. {_NAME_THE_MODEL}"
+        )
 
 
 def _misfits(file: QueueFile, code_list: CodeList) -> ExampleCounter:
@@ -252,7 +318,7 @@ def _sheet(
             cells = [join(final.labels), name, final.source, join(final.reviewers), final.at]
             yield [*cells, comments.get(number, "")] if has_comments else cells
 
-    added = dict.fromkeys([*_ADDED, "decided_comment"] if has_comments else _ADDED, str)
+    added = finished_schema(has_comments)
     cells = rows()
     chunks = ((chunk, list(islice(cells, len(chunk.rows)))) for chunk in file.chunks)
     return OutputTable.extending(file.table, added, chunks)

@@ -4,10 +4,13 @@ from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
+from metatd.io import predictions_table as table
 from metatd.io.cells import as_labels, as_number, as_text, column_key
-from metatd.io.predictions_table import GIVEN_LABEL
 from metatd.review.ledger import BatchKind
 from metatd.storage.code_list import CodeList, name_key
+
+# All that tells one of the machine's answers from another.
+ANSWER_COLUMNS = (table.LABEL, table.STATUS, table.SOURCE, table.REVIEW, table.FINDING)
 
 # From a column's name and the reading of one cell, to its values. A missing column is empty.
 ColumnReader = Callable[[str, Callable[[str], Any]], list[Any]]
@@ -40,27 +43,27 @@ def read_predictions(kind: BatchKind, column: ColumnReader, separator: str) -> l
         return list(
             map(
                 _audited_row,
-                labels(GIVEN_LABEL),
-                column("given_name", as_text),
-                labels("suggested_label"),
-                column("finding", column_key),
-                numbers("suspicion"),
+                labels(table.GIVEN_LABEL),
+                column(table.GIVEN_NAME, as_text),
+                labels(table.SUGGESTED_LABEL),
+                column(table.FINDING, column_key),
+                numbers(table.SUSPICION),
             )
         )
-    accepted = labels("predicted_label")
-    sources = column("predicted_source", lambda cell: column_key(cell) or "model")
+    accepted = labels(table.LABEL)
+    sources = column(table.SOURCE, lambda cell: column_key(cell) or "model")
     is_migration = kind == BatchKind.MIGRATION
     return list(
         map(
             PredictedRow,
-            map(tuple.__add__, accepted, labels("predicted_review")),
-            column("predicted_name", as_text),
-            numbers("predicted_score"),
-            _statuses(column("predicted_status", column_key), sources, accepted),
+            map(tuple.__add__, accepted, labels(table.REVIEW)),
+            column(table.NAME, as_text),
+            numbers(table.SCORE),
+            _statuses(column(table.STATUS, column_key), sources, accepted),
             sources,
             accepted,
-            labels(GIVEN_LABEL) if is_migration else repeat(()),
-            labels("predicted_choices") if is_migration else repeat(()),
+            labels(table.GIVEN_LABEL) if is_migration else repeat(()),
+            labels(table.CHOICES) if is_migration else repeat(()),
         )
     )
 

@@ -38,6 +38,7 @@ class QueueSettings:
     order: str = ORDERS[0]
     double_share: float = 0.0
     check_share: float | None = None
+    batch: str | None = None  # Its name, in place of the file's.
 
     def __post_init__(self) -> None:
         check_choice("--order", self.order, ORDERS)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,52 +13,49 @@ from metatd.core.errors import InputError
 from metatd.core.ndarrays import Offsets
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents, Texts
+from metatd.io import predictions_table
 from metatd.io.cells import as_id, as_labels, as_text, column_key, without_padding
 from metatd.io.documents.reading import ReadOptions
-from metatd.io.frames import open_rows
 from metatd.io.predictions_table import GIVEN_LABEL
+from metatd.io.sources import open_rows
 from metatd.io.tables.table import Chunk
 from metatd.io.tables.whole import is_path
 from metatd.io.writers import unescape_formula
 from metatd.review.ledger import BatchKind
-from metatd.review.predicted_rows import read_predictions
+from metatd.review.predicted_rows import ANSWER_COLUMNS, read_predictions
 from metatd.storage.ledger_schema import row_key
 
 NO_KEY = 0  # That of a row with no id and no text.
-_ANSWER_COLUMNS = ("predicted_label", "predicted_status", "predicted_source")
-_ADDED_BY_US = ("predicted_", "previous_", "final_", "decided_", "suggested_", "suspicion")
 
 
 class QueueFile:
     """It is read whole, so that no later change to the file can put an answer on the wrong row."""
 
-    def __init__(self, source: Any, reading: ReadOptions) -> None:
+    def __init__(self, source: Any, reading: ReadOptions, batch_name: str | None = None) -> None:
         opened = open_rows(source, replace(reading, labelled=False))
         self.source = source
         self.reading = reading
         self.table = opened.table
-        self.name = Path(source).name.partition(".")[0] if is_path(source) else ""
+        self.is_named_by_user = batch_name is not None
+        self.name = batch_name or (Path(source).name.partition(".")[0] if is_path(source) else "")
         self.chunks: list[Chunk] = []
         parts = []
         for documents, chunk in opened.batches:
-            if not isinstance(documents.content, Texts):
-                raise InputError(
-                    f"A review needs text, and {documents.origin} holds numbered features."
-                )
+            documents.require_texts("A review")
             self.chunks.append(chunk)
             parts.append(documents)
 
-        columns = reading.columns_among([column_key(name) for name in self.table.header])
+        header = [column_key(name) for name in self.table.header]
+        columns = reading.columns_among(header)
         no_rows = Documents(Texts(((),) * len(columns.text)), [], self.table.origin, [])
         self.documents = Documents.join(parts or [no_rows])
-        assert isinstance(self.documents.content, Texts)
-        self.texts = self.documents.content
+        self.texts = self.documents.require_texts("A review")
         self.text_columns = columns.text
         self.id_column = next((name for name in (columns.id, "id") if self.has(name)), None)
         self.label_separator = columns.label_separator or "|"
 
-        self.kind = self._kind()
-        self.has_answers = self.kind == BatchKind.AUDIT or self.has("predicted_label")
+        self.kind = BatchKind[predictions_table.kind_for_review(header).name]
+        self.has_answers = self.kind == BatchKind.AUDIT or self.has(predictions_table.LABEL)
         separator = columns.label_separator or ("" if columns.path_separator == "|" else "|")
         self.predictions = read_predictions(self.kind, self.column, separator)
         self._keys: dict[tuple[Any, ...], Offsets] = {}
@@ -68,19 +65,6 @@ class QueueFile:
 
     def has(self, name: str | None) -> bool:
         return name is not None and self.table.find(name) is not None
-
-    def _kind(self) -> BatchKind:
-        """A file may have been through several commands. The last one's columns come last."""
-
-        def place(name: str) -> int:
-            found = self.table.find(name)
-            return -1 if found is None else found
-
-        if place("suggested_label") > place("predicted_label") and self.has("suspicion"):
-            return BatchKind.AUDIT
-        if -1 < place(GIVEN_LABEL) < place("predicted_label") < place("predicted_choices"):
-            return BatchKind.MIGRATION
-        return BatchKind.PREDICTIONS
 
     def column(self, name: str | None, read: Callable[[str], Any] = as_id) -> list[Any]:
         """A column that the file lacks is empty."""
@@ -128,7 +112,7 @@ class QueueFile:
     def key_columns(self, named: Sequence[str]) -> Columns:
         """The id, the texts, the `named` columns, and every other that the answers depend on."""
         names = list(named)
-        for listed in sorted(set(self.column("predicted_by_columns", as_text))):
+        for listed in sorted(set(self.column(predictions_table.BY_COLUMNS, as_text))):
             names += listed.split("|") if listed else []
         if self.kind != BatchKind.PREDICTIONS:  # One text may have been given two codes.
             names.append(GIVEN_LABEL)
@@ -159,7 +143,7 @@ class QueueFile:
         header = self.table.header
         values_by_column = {}
         for name in header:
-            if header.count(name) > 1 or column_key(name).startswith(_ADDED_BY_US):
+            if header.count(name) > 1 or predictions_table.is_added_column(column_key(name)):
                 continue
             cells = self.column(name, lambda cell: without_padding(column_key(cell)))
             answers = defaultdict(set)
@@ -170,9 +154,7 @@ class QueueFile:
                 values_by_column[name] = len(set(cells))
         if values_by_column:
             return [min(values_by_column, key=values_by_column.__getitem__)]
-        return [
-            name for name in (*_ANSWER_COLUMNS, "predicted_review", "finding") if self.has(name)
-        ]
+        return list(filter(self.has, ANSWER_COLUMNS))
 
     def hash_of_answers(self) -> str:
         """Equal for a file that has been sorted or saved again."""
@@ -181,18 +163,32 @@ class QueueFile:
         return hashlib.sha256(ascii(bare).encode()).hexdigest()
 
 
-def open_queue_file(source: Any, reading: ReadOptions, earlier: Sequence[Columns]) -> QueueFile:
-    """Columns that no flag names are those of an `earlier` batch, if the file has them."""
-    rereadable = not is_path(source) or Path(source).is_file()
-    if reading.text_remembered and rereadable:
-        for text in dict.fromkeys(columns.text for columns in earlier):
-            attempt = replace(
-                reading, columns=reading.columns.replace(text=text), text_remembered=False
-            )
-            try:
-                table = open_rows(source, replace(attempt, labelled=False)).table
-            except InputError:
-                continue
-            if all(table.find(name) is not None for name in text):
-                return QueueFile(source, attempt)
-    return QueueFile(source, reading)
+def open_queue_file(
+    source: Any, reading: ReadOptions, earlier: Sequence[Columns], batch_name: str | None = None
+) -> QueueFile:
+    """If the file lacks the model's text columns, those of an `earlier` batch will do."""
+    for text in text_columns_in(source, reading, [reading.columns, *earlier]):
+        return QueueFile(source, with_text_columns(reading, text), batch_name)
+    return QueueFile(source, reading, batch_name)
+
+
+def with_text_columns(reading: ReadOptions, text: tuple[str, ...]) -> ReadOptions:
+    return replace(reading, columns=reading.columns.replace(text=text), text_remembered=False)
+
+
+def text_columns_in(
+    source: Any, reading: ReadOptions, layouts: Sequence[Columns]
+) -> Iterator[tuple[str, ...]]:
+    """Those of `layouts` that the file has. There are none to try if --text names them."""
+    can_be_read_twice = not is_path(source) or Path(source).is_file()
+    if not (reading.text_remembered and can_be_read_twice):
+        return
+    for text in dict.fromkeys(columns.text for columns in layouts):
+        try:
+            table = open_rows(
+                source, replace(with_text_columns(reading, text), labelled=False)
+            ).table
+        except InputError:
+            continue
+        if all(table.find(name) is not None for name in text):
+            yield text

@@ -18,7 +18,7 @@ from metatd.io.documents.reading import ReadOptions
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions, subtrees
 from metatd.model.predictor import Predictor
-from metatd.review.decisions import Decisions, batches_of
+from metatd.review.decisions import Decisions, batches_of, refuse_doubtful_batch
 from metatd.review.history import RowHistory
 from metatd.review.ledger import Action, Batch, BatchKind, Ledger, NewEntry
 from metatd.review.queue import Queue, QueueSettings
@@ -61,11 +61,12 @@ def open_session(
     rule_columns: Sequence[str] = (),
 ) -> "ReviewSession":
     """`model` names the pipeline in the ledger. `keys` are more columns that tell rows apart."""
-    code_list = CodeList.of(pipeline.taxonomy, pipeline.training.columns)
+    code_list = CodeList.of_model(pipeline)
     known = [batch for batch in ledger.batches().values() if batch.kind != BatchKind.LEARN]
     related = {other for other in {b.code_list for b in known} if other.is_related_to(code_list)}
     earlier_columns = [batch.columns for batch in reversed(known) if batch.code_list in related]
-    file = open_queue_file(source, reading, earlier_columns)
+    file = open_queue_file(source, reading, earlier_columns, settings.batch)
+    refuse_doubtful_batch(file, ledger, code_list)
     for key in keys:
         file.table.require(key, "--key")
 
@@ -289,8 +290,7 @@ class ReviewSession:
             left = 0
             for number, choice in enumerate({choice.key: choice for choice in choices}.values()):
                 place = self.place_of(choice.key)
-                if choice.labels == (self.pipeline.uncodable_id,):
-                    choice = choice._replace(labels=())
+                choice = choice._replace(labels=tuple(self.pipeline.real_labels(choice.labels)))
                 try:
                     action = self._action_for(place, choice, reviewer, bool(comment))
                 except ConflictError:

@@ -8,11 +8,11 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec
 
+from metatd.api.specs import DocumentSettings, Names
 from metatd.core.errors import InputError, import_extra
 from metatd.core.files import FilePath, check_writable
 from metatd.core.messages import quote, quote_list
 from metatd.io.cells import as_labels
-from metatd.io.frames import Names, reading_of
 from metatd.io.outputs import Output, check_output
 from metatd.io.tables.whole import is_path
 from metatd.model.pipeline import Pipeline
@@ -176,12 +176,11 @@ class Service:
         """`name` stands for the model in the ledger."""
         assert self.ledger is not None
         settings = QueueSettings(self.order or ORDERS[0], self.double_share or 0, self.check_share)
-        reading = reading_of(
-            pipeline.training.columns,
+        reading = DocumentSettings(
             text=self.text,
             id=self.id,
-            label_separator=self.label_separator,
-        )
+            label_separator=self.label_separator,  # type: ignore
+        ).read_options(pipeline.training.columns)
         reading = replace(reading, format=self.format, encoding=self.encoding, sheet=self.sheet)
         columns = reading.columns.replace(text=pipeline.training.columns.text)
         imported = read_decisions(self.corrections, columns, pipeline) if self.corrections else []
@@ -210,3 +209,11 @@ def _running(settings: Callable[Settings, Service]) -> Callable[Settings, None]:
 
 
 serve = _running(Service)
+
+
+def run_serve(spec: Any) -> None:
+    given = dict(spec.given)
+    serve(
+        given.pop("models"),
+        **given | {"rules_for": spec.rule_files(), "ledger_for": spec.ledger_files()},
+    )

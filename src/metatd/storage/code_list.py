@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from metatd.core.caching import cached_property
 from metatd.data.columns import Columns
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import column_key, without_padding
+from metatd.model.pipeline import Pipeline
 
 _PUNCTUATION = re.compile(r"[^\w+#<>]+")  # C++ is not C, and "< 5" is not "> 5".
 
@@ -19,6 +20,13 @@ _PUNCTUATION = re.compile(r"[^\w+#<>]+")  # C++ is not C, and "< 5" is not "> 5"
 def name_key(name: str) -> str:
     """Equal for names that differ only in case, spacing and punctuation."""
     return _PUNCTUATION.sub("", column_key(name))
+
+
+def _is_numbering(codes: Collection[str]) -> bool:
+    """Such as 1 to 9, or A to F, which any number of unrelated lists have."""
+    if all(len(code) == 1 for code in codes):
+        return True
+    return all(code.isdecimal() and len(code) < 9 and int(code) <= 2 * len(codes) for code in codes)
 
 
 class ListedClass(NamedTuple):
@@ -33,26 +41,42 @@ class CodeList:
     label_columns: list[str] = field(default_factory=list)
     # Otherwise it holds only the classes that the entries of a version 1 ledger mention.
     is_complete: bool = True
+    # Two mere numberings may have one label column too. They are known by their files' names.
+    files: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, taxonomy: Taxonomy, columns: Columns) -> "CodeList":
+    def of_model(cls, pipeline: Pipeline) -> "CodeList":
+        inputs = pipeline.recipe.inputs if pipeline.recipe else ()
+        files = [one.name for one in inputs if one.role in ("taxonomy", "data")]
+        return cls.of(pipeline.taxonomy, pipeline.training.columns, files)
+
+    @classmethod
+    def of(cls, taxonomy: Taxonomy, columns: Columns, files: Iterable[str] = ()) -> "CodeList":
+        """`files` are the names of those that the list and the coded rows came from."""
         classes = {}
         for id, name in zip(taxonomy.ids, taxonomy.names, strict=True):
             translations = taxonomy.names_by_language(id).values()
             names = list(dict.fromkeys(filter(None, [name, *translations])))
             classes[id] = ListedClass(names, taxonomy.parents(id))
-        return cls(classes, [] if any(taxonomy.names) else cls.label_columns_of(columns))
+        return cls(classes) if any(taxonomy.names) else cls.without_names(classes, columns, files)
 
-    @staticmethod
-    def label_columns_of(columns: Columns) -> list[str]:
-        """None for the default column, whose name says nothing about its list."""
-        return [] if columns.label == Columns.label else sorted(map(column_key, columns.label))
+    @classmethod
+    def without_names(
+        cls, classes: Mapping[str, ListedClass], columns: Columns, files: Iterable[str]
+    ) -> "CodeList":
+        # The default column's name says nothing about its list.
+        label_columns = [] if columns.label == Columns.label else columns.label
+        return cls(
+            classes,
+            label_columns=sorted(map(column_key, label_columns)),
+            files=sorted(set(files)) if _is_numbering(classes) else [],
+        )
 
     @classmethod
     def from_json(cls, stored: str) -> "CodeList":
         fields = json.loads(stored)
         classes = {id: ListedClass(*listed) for id, listed in fields["classes"].items()}
-        return cls(classes, fields["label_columns"], fields["is_complete"])
+        return cls(classes, fields["label_columns"], fields["is_complete"], fields["files"])
 
     @cached_property
     def json(self) -> str:
@@ -60,6 +84,7 @@ class CodeList:
             "classes": self.classes,
             "label_columns": self.label_columns,
             "is_complete": self.is_complete,
+            "files": self.files,
         }
         return json.dumps(fields, sort_keys=True, separators=(",", ":"))
 
@@ -112,8 +137,14 @@ class CodeList:
                 return True
         return False
 
+    def holds(self, labels: Iterable[str], made_under: "CodeList") -> bool:
+        """Whether labels that were given under another list mean the same under this one."""
+        return all(self.means_the_same(id, made_under) for id in labels)
+
     def _shared_classes(self, other: "CodeList") -> int:
         if self.label_columns and other.label_columns and self.label_columns != other.label_columns:
+            return 0
+        if self.files and other.files and not set(self.files) & set(other.files):
             return 0
         return sum(self.means_the_same(id, other) for id in self.classes)
 

@@ -8,7 +8,7 @@ import xxhash
 
 from metatd.core.files import LEDGER_ID
 from metatd.io.cells import without_padding
-from metatd.labels.corrections import key_of
+from metatd.labels.corrections import as_resaved, key_of
 
 VERSION = 2
 APPLICATION_ID = int.from_bytes(LEDGER_ID)
@@ -72,7 +72,7 @@ def row_key(id: str, texts: Iterable[str], fields: Iterable[str]) -> int:
 
     It has 63 bits, since SQLite's integers have a sign.
     """
-    parts = key_of(without_padding(id), texts, map(without_padding, fields))
+    parts = key_of(without_padding(id), texts, map(as_resaved, fields))
     return xxhash.xxh3_64_intdigest("\0".join(parts).encode(errors="replace")) >> 1
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any
 
 from metatd.core.errors import InputError
 from metatd.core.messages import get_logger, quote_list
@@ -10,13 +9,9 @@ from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.data.taxonomy import Taxonomy
 from metatd.evidence.neighbours import Neighbours
-from metatd.io.tables.whole import is_path
-from metatd.labels.index_entries import IndexOptions, read_index
-from metatd.labels.resolver import LabelResolver
 from metatd.model.pipeline import Pipeline
 from metatd.model.recipe import Input
 from metatd.training.options import OPTIONS, Options
-from metatd.training.provenance import Provenance
 
 log = get_logger(__name__)
 
@@ -34,10 +29,12 @@ class EarlierModel:
     index: Documents | None = None
     classes: Taxonomy | None = None  # The model's, even if its labels made them.
     labels: tuple[str, ...] = ()  # The classes that it had rows or entries for.
+    is_single_label: bool = False
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> "EarlierModel":
-        training, recipe = pipeline.training, pipeline.recipe
+        training = pipeline.training
+        recipe = pipeline.recipe
         if recipe is None:
             return cls._without_recipe(pipeline)
         if unknown := recipe.options.keys() - OPTIONS.keys():
@@ -45,15 +42,16 @@ class EarlierModel:
                 f"That model has options that this version lacks: {quote_list(unknown)}."
             )
         return cls(
-            Options(**recipe.options),
-            training.columns,
-            pipeline.taxonomy if recipe.taxonomy == "given" else None,
-            recipe.taxonomy == "prefixes",
-            recipe.unknown_labels,
-            recipe.inputs,
-            pipeline.index.documents(pipeline.taxonomy) if pipeline.index else None,
+            options=Options(**recipe.options),
+            columns=training.columns,
+            taxonomy=pipeline.taxonomy if recipe.taxonomy == "given" else None,
+            by_prefix=recipe.taxonomy == "prefixes",
+            unknown_labels=recipe.unknown_labels,
+            inputs=recipe.inputs,
+            index=pipeline.index.documents(pipeline.taxonomy) if pipeline.index else None,
             classes=pipeline.taxonomy,
             labels=tuple(compress(pipeline.taxonomy.ids, training.class_sizes)),
+            is_single_label=not training.multi_label,
         )
 
     @classmethod
@@ -62,9 +60,11 @@ class EarlierModel:
             "That model is from version 1, which stored no recipe. Its method, columns and "
             "taxonomy are taken; give its other options again."
         )
-        taxonomy, training, evidence = pipeline.taxonomy, pipeline.training, pipeline.evidence()
+        taxonomy = pipeline.taxonomy
+        training = pipeline.training
+        evidence = pipeline.evidence()
         options = Options(
-            training.method,
+            method=training.method,
             multi_label=training.multi_label,
             calibrate=pipeline.held_out is not None,
             # A model that was to reveal little must not be followed by one that reveals more.
@@ -74,21 +74,5 @@ class EarlierModel:
         bare = not any(taxonomy.names) and not len(taxonomy.links.indices)
         return cls(options, training.columns, None if bare else taxonomy, classes=taxonomy)
 
-    def index_from(
-        self,
-        source: Any,
-        hints: IndexOptions,
-        columns: Columns,
-        resolver: LabelResolver,
-        inputs: Provenance,
-    ) -> Documents | None:
-        """The given index, or else the earlier model's. It is noted in `inputs`."""
-        if source is None:
-            inputs += self.inputs_of("index")
-            return self.index
-        entries = read_index(source, hints, columns, resolver.given)
-        [entries] = inputs.record("index", [entries], source if is_path(source) else None)
-        return entries
-
     def inputs_of(self, role: str) -> list[Input]:
-        return [given for given in self.inputs if given.role == role]
+        return [source for source in self.inputs if source.role == role]

@@ -1,23 +1,21 @@
 """The options of training.
 
-A line here gives the flag, the keyword, the estimator's parameter, the setting of `compare`, and
-the entry in a model's recipe.
+A declaration here gives the flag, the keyword, the estimator's parameter, the setting of `compare`,
+and the entry in a model's recipe. A default of None leaves the choice to the method or the data.
 """
 
-import inspect
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Annotated, Any, ClassVar
 
 from metatd.core.errors import InputError
 from metatd.core.messages import get_logger
-from metatd.training.declaring import declared_in, option
+from metatd.core.settings import Setting, settings_of
 from metatd.training.methods import METHODS
 
 log = get_logger(__name__)
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
+_META_PLUS = ("meta-plus",)
 _WITH_TREE = tuple(method for method in METHODS if method != "one-vs-rest")
 _WITH_BINARY_SVMS = tuple(method for method in METHODS if method != "multiclass-svm")
 _WITH_BEAM = ("meta-plus", "beam", "min-score", "product-score")
@@ -31,164 +29,213 @@ _WITH_R_CUT = (
 )
 
 
-@dataclass(frozen=True)
-class Options:
-    """None leaves the choice to the method or the data."""
+@dataclass(frozen=True, kw_only=True)
+class Option(Setting):
+    methods: tuple[str, ...] | None = None  # Those that it applies to, if not all.
+    excludes: str | None = None  # Another option.
+    # Whether it leaves the corpus and its splits alone, so that `compare` can share those.
+    shares_corpus: bool = False
 
-    method: str = option("meta-plus", "How to classify", choices=tuple(METHODS), shares_corpus=True)
-    features: str = option("auto", "How text becomes numbers", choices=("auto", "paper", "weights"))
-    language: str | None = option(None, "Stem words and drop stop words, such as german")
-    text_weights: Sequence[float] | None = option(
-        None, "A weight for each --text column", "W,W,...", between=(0.001, 1000)
-    )
-    effort: str = option(
-        "auto",
-        "quick: no key phrases or word vectors. thorough: both, and every search in full",
-        choices=("quick", "auto", "thorough"),
-        methods=("meta-plus",),
-    )
-    embeddings: str | None = option(
-        None,
-        "A sentence encoder, by Hugging Face name or folder",
-        "MODEL",
-        methods=("meta-plus",),
-    )
-    embeddings_prefix: str | None = option(
-        None, "What the encoder gets before each text. Default: its own", "TEXT"
-    )
-    fine_tune: str | None = option(
-        None,
-        "A sentence encoder to tune on the data, by Hugging Face name or folder",
-        "MODEL",
-        methods=("meta-plus",),
-    )
-    fine_tune_epochs: int = option(
-        3, "How often the tuning goes over the data. Default: 3", "N", between=(1, 100)
-    )
-    neighbours: bool = option(
-        True, "Keep an index of the documents' terms", methods=("meta-plus",), shares_corpus=True
-    )
-    min_rows: int = option(
-        1,
-        "For a model to publish: keep no term that fewer independent rows have, and no neighbours",
-        "K",
-    )
-    uncodable: str | None = option(
-        None, "The label of the rows that cannot be coded. Such texts then get no code", "LABEL"
-    )
-    keep_examples: bool = option(False, "Store the texts, to show beside answers")
-    calibrate: bool = option(
-        False, "Make scores probabilities, as meta-plus's are", shares_corpus=True
-    )
-    multi_label: bool | None = option(
-        None, "Labels per answer. Default: as in the data", flags=("--multi-label/--single-label",)
-    )
-    refit: bool = option(True, "End by training on the tuning documents too")
-    seed: int = option(0, "One seed gives one model. Default: 0", "N", between=(0, 2**63 - 1))
-    r: int | None = option(
-        None,
-        "Children that R-cut follows per parent",
-        "N",
-        flags=("--r", "-r"),
-        methods=_WITH_R_CUT,
-        shares_corpus=True,
-    )
-    beam_width: int | None = option(
-        None, "Nodes kept per level", "N", methods=_WITH_BEAM, shares_corpus=True
-    )
-    cost: float | None = option(
-        None, "The base SVMs' C", "C", between=(0.000001, 1_000_000), shares_corpus=True
-    )
-    search_cost: bool | None = option(
-        None, "Search for each parent's best C", excludes="cost", shares_corpus=True
-    )
-    flatten: int | None = option(
-        None,
-        "Skip levels until a parent has over N children",
-        "N",
-        between=(0, 100_000),
-        methods=_WITH_TREE,
-        shares_corpus=True,
-    )
-    keep_levels: Sequence[int] | None = option(
-        None,
-        "Keep only these inner levels; the top is 1",
-        "N,N,...",
-        methods=_WITH_TREE,
-        excludes="flatten",
-        shares_corpus=True,
-    )
-    loss: str = option(
-        "squared-hinge",
-        "The base SVMs' loss",
-        choices=("squared-hinge", "hinge"),
-        methods=_WITH_BINARY_SVMS,
-        shares_corpus=True,
-    )
-    meta_classifier: str = option(
-        "primal-svm",
-        "For metatd",
-        choices=("primal-svm", "maximum-entropy", "dual-svm"),
-        methods=("metatd",),
-        shares_corpus=True,
-    )
-    scaling: str = option(
-        "mixed",
-        "Of metatd's meta-features",
-        choices=("mixed", "standard", "platt"),
-        methods=("metatd",),
-        shares_corpus=True,
-    )
+    @property
+    def all_flags(self) -> tuple[str, ...]:
+        if self.kind is bool and not self.flags:  # --like may have turned it on.
+            return (f"{self.flag}/--no-{self.flag[2:]}",)
+        return super().all_flags
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodOption:
+    PANEL: ClassVar = "Training"
+
+    method: Annotated[
+        str, Option("How to classify.", choices=tuple(METHODS), shares_corpus=True)
+    ] = "meta-plus"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    PANEL: ClassVar = "Training"
+
+    features: Annotated[
+        str, Option("How text becomes numbers.", choices=("auto", "paper", "weights"))
+    ] = "auto"
+    language: Annotated[
+        str | None, Option("Stem words and drop stop words in this language, such as german.")
+    ] = None
+    text_weights: Annotated[
+        Sequence[float] | None,
+        Option("A weight for each text column.", "W,W,...", between=(0.001, 1000)),
+    ] = None
+    effort: Annotated[
+        str,
+        Option(
+            "Trade training time for accuracy.",
+            choices=("quick", "auto", "thorough"),
+            methods=_META_PLUS,
+        ),
+    ] = "auto"
+    embeddings: Annotated[
+        str | None,
+        Option("A sentence encoder, by Hugging Face name or folder.", "MODEL", methods=_META_PLUS),
+    ] = None
+    embeddings_prefix: Annotated[
+        str | None, Option("What the encoder gets before each text. Default: its own.", "TEXT")
+    ] = None
+    fine_tune: Annotated[
+        str | None, Option("A sentence encoder to tune on the data.", "MODEL", methods=_META_PLUS)
+    ] = None
+    fine_tune_epochs: Annotated[
+        int, Option("How often the tuning goes over the data.", "N", between=(1, 100))
+    ] = 3
+    neighbours: Annotated[
+        bool,
+        Option(
+            "Keep an index of the training rows' terms. It is on by default.",
+            methods=_META_PLUS,
+            shares_corpus=True,
+        ),
+    ] = True
+    min_rows: Annotated[
+        int, Option("Keep no term that fewer rows have, for a model that is to be published.", "K")
+    ] = 1
+    uncodable: Annotated[
+        str | None,
+        Option("The label of the rows that cannot be coded. Such texts then get no code.", "LABEL"),
+    ] = None
+    keep_examples: Annotated[bool, Option("Store the texts, to show beside answers.")] = False
+    calibrate: Annotated[
+        bool, Option("Make another method's scores probabilities.", shares_corpus=True)
+    ] = False
+    multi_label: Annotated[
+        bool | None,
+        Option(
+            "Give several labels to a document, or one. Default: as in the data.",
+            flags=("--multi-label/--single-label",),
+        ),
+    ] = None
+    refit: Annotated[
+        bool, Option("End by training on the development rows too. It is on by default.")
+    ] = True
+    seed: Annotated[int, Option("One seed gives one model.", "N", between=(0, 2**63 - 1))] = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class SolverOptions:
+    PANEL: ClassVar = "The papers' methods and solvers"
+
+    r: Annotated[
+        int | None,
+        Option(
+            "The children that R-cut follows from each parent.",
+            "N",
+            flags=("--r", "-r"),
+            methods=_WITH_R_CUT,
+            shares_corpus=True,
+        ),
+    ] = None
+    beam_width: Annotated[
+        int | None,
+        Option(
+            "The nodes that are kept on each level.", "N", methods=_WITH_BEAM, shares_corpus=True
+        ),
+    ] = None
+    cost: Annotated[
+        float | None,
+        Option("The base SVMs' C.", "C", between=(0.000001, 1_000_000), shares_corpus=True),
+    ] = None
+    search_cost: Annotated[
+        bool | None, Option("Search for each parent's best C.", excludes="cost", shares_corpus=True)
+    ] = None
+    flatten: Annotated[
+        int | None,
+        Option(
+            "Skip levels until a parent has over N children.",
+            "N",
+            between=(0, 100_000),
+            methods=_WITH_TREE,
+            shares_corpus=True,
+        ),
+    ] = None
+    keep_levels: Annotated[
+        Sequence[int] | None,
+        Option(
+            "Keep only these inner levels. The top is 1.",
+            "N,N,...",
+            methods=_WITH_TREE,
+            excludes="flatten",
+            shares_corpus=True,
+        ),
+    ] = None
+    loss: Annotated[
+        str,
+        Option(
+            "The base SVMs' loss.",
+            choices=("squared-hinge", "hinge"),
+            methods=_WITH_BINARY_SVMS,
+            shares_corpus=True,
+        ),
+    ] = "squared-hinge"
+    meta_classifier: Annotated[
+        str,
+        Option(
+            "For the method metatd.",
+            choices=("primal-svm", "maximum-entropy", "dual-svm"),
+            methods=("metatd",),
+            shares_corpus=True,
+        ),
+    ] = "primal-svm"
+    scaling: Annotated[
+        str,
+        Option(
+            "How the method metatd scales its meta-features.",
+            choices=("mixed", "standard", "platt"),
+            methods=("metatd",),
+            shares_corpus=True,
+        ),
+    ] = "mixed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(SolverOptions, ModelOptions, MethodOption):
+    """All of them, checked. A command's spec takes the groups above as its keywords."""
 
     def __post_init__(self) -> None:
-        for name, declared in OPTIONS.items():
-            object.__setattr__(self, name, declared.checked(getattr(self, name)))
-        for name, declared in OPTIONS.items():
-            other = declared.excludes
+        for name, option in OPTIONS.items():
+            object.__setattr__(self, name, option.checked(getattr(self, name)))
+        for name, option in OPTIONS.items():
+            other = option.excludes
             if other and getattr(self, name) and getattr(self, other) is not None:
-                raise InputError(f"Choose between {other} and {name}.")
+                raise InputError(f"Choose between {OPTIONS[other].flag} and {option.flag}.")
         if self.min_rows > 1 and self.keep_examples:
-            raise InputError("Choose between min_rows and keep_examples, which stores each text.")
+            raise InputError(
+                "Choose between --min-rows and --keep-examples, which stores each text."
+            )
 
-    def overridden(self, given: Mapping[str, Any]) -> "Options":
-        """A given option also sets aside the one that it cannot go with."""
-        if unknown := given.keys() - OPTIONS.keys():
-            raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+    def overridden(self, changes: Mapping[str, Any]) -> "Options":
+        """A changed option also sets aside the one that it cannot go with."""
         kept = dict(vars(self))
-        for name, declared in OPTIONS.items():
-            if other := declared.excludes:
-                kept[other] = None if given.get(name) else kept[other]
-                kept[name] = kept[name] if given.get(other) is None else None
-        return Options(**kept | dict(given))
+        for name, option in OPTIONS.items():
+            if option.excludes is None:
+                continue
+            if changes.get(name):
+                kept[option.excludes] = None
+            if changes.get(option.excludes) is not None:
+                kept[name] = None
+        return Options(**kept | dict(changes))
 
     def warn_of_idle(self, methods: Collection[str], names: Collection[str] | None = None) -> None:
         """Of the options that were set, and that none of `methods` will use."""
         for name in OPTIONS if names is None else names:
-            declared = OPTIONS[name]
-            users = declared.methods or METHODS
-            if getattr(self, name) != declared.default and not set(methods) & set(users):
-                hint = (
-                    f" It applies to {', '.join(users)}." if 2 * len(users) < len(METHODS) else ""
-                )
-                flag = declared.flag.replace(
-                    "--", "--no-" if getattr(self, name) is False else "--"
-                )
-                log.warning(
-                    f"{flag} does not apply to {' or '.join(methods)}, and is ignored.{hint}"
-                )
+            option = OPTIONS[name]
+            value = getattr(self, name)
+            users = option.methods or tuple(METHODS)
+            if value == option.default or set(methods) & set(users):
+                continue
+            flag = f"--no-{option.flag[2:]}" if value is False else option.flag
+            warning = f"{flag} does not apply to {' or '.join(methods)}, and is ignored."
+            if 2 * len(users) < len(METHODS):
+                warning += f" It applies to {', '.join(users)}."
+            log.warning(warning)
 
 
-OPTIONS = declared_in(Options)
-
-
-def takes_options(function: Function) -> Function:
-    """Shows a function's `**options` as the keywords that they are."""
-    signature = inspect.signature(function)
-    *own, _ = signature.parameters.values()
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    own += [
-        inspect.Parameter(name, keyword, default=declared.default, annotation=declared.annotation)
-        for name, declared in OPTIONS.items()
-    ]
-    function.__signature__ = signature.replace(parameters=own)  # type: ignore[attr-defined]
-    return function
+OPTIONS: dict[str, Option] = settings_of(Options)

@@ -20,8 +20,7 @@ def _code_list_of(model: str, folder: Path) -> CodeList | None:
     for path in (folder / Path(name).name, Path(Path(name).name)):
         with suppress(OSError, ModelFileError):
             if path.is_file() and file.identity_of(path) == model_hash:
-                pipeline = file.read(path).pipeline
-                return CodeList.of(pipeline.taxonomy, pipeline.training.columns)
+                return CodeList.of_model(file.read(path).pipeline)
     return None
 
 

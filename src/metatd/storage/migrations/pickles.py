@@ -1,4 +1,4 @@
-"""The names by which the pickles of earlier releases know their classes."""
+"""Pickles of earlier releases: the names that they know classes by, and what they lack."""
 
 import pkgutil
 import sys
@@ -26,3 +26,13 @@ def add_old_module_names() -> None:
     for name, places in _MOVED.items():
         module = sys.modules[name] = ModuleType(name)
         vars(module)["__getattr__"] = partial(_find, places)
+
+
+def migrate_estimator(estimator: Any, defaults: dict[str, Any]) -> None:
+    """Gives it the options, and the notes on its classes, that later releases added."""
+    state = vars(estimator)
+    for name, default in defaults.items():
+        state.setdefault(name, default)
+    if "model_" in state and "_within" not in state:
+        commonest = estimator._originals[estimator._commonest]
+        estimator._note_classes([commonest, *estimator._originals.values()])
