@@ -9,7 +9,7 @@ from support.shop import make_shop, read_csv
 import metatd
 from metatd.data.documents import Documents, Texts
 from metatd.papers.studies import growing_splits, random_split, summarise
-from metatd.training.fit_cache import FitCache
+from metatd.training.run import FitCache
 from metatd.training.tree_trainer import TreeTrainer
 
 COMPARE = ["compare", "train.csv", "--taxonomy", "taxonomy.csv"]
@@ -17,11 +17,17 @@ pytestmark = pytest.mark.usefixtures("shop_files")
 
 
 def test_each_row_is_what_the_method_gives_alone(cli, shop, monkeypatch):
-    fits, train = [], TreeTrainer.train
-    monkeypatch.setattr(TreeTrainer, "train", lambda *given: fits.append(1) or train(*given))
+    fits = []
+    train = TreeTrainer.train
+
+    def spy(*arguments):
+        fits.append(arguments)
+        return train(*arguments)
+
+    monkeypatch.setattr(TreeTrainer, "train", spy)
     methods = ["--methods", "rcut,scut,metatd:r=3"]
     shown = cli(*COMPARE, "--test", "test.csv", *methods, "-o", "out.csv", "--plot", "plot.png").out
-    assert len(fits) == 2  # One pilot and one final fit serve all three.
+    assert len(fits) == 2  # One holdout fit and one final fit serve all three.
     alone = [{"method": "rcut"}, {"method": "scut"}, {"method": "metatd", "r": 3}]
     for row, settings in zip(read_csv("out.csv"), alone, strict=True):
         model = metatd.train(shop.texts, shop.labels, shop.taxonomy, **settings)
@@ -34,11 +40,11 @@ def test_each_row_is_what_the_method_gives_alone(cli, shop, monkeypatch):
     assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_shared_work_is_charged_once_to_each_method_that_borrows_it():
-    shared = FitCache({"fit": ("weights", 7.0)})
-    assert [shared.get("fit", None), shared.get("fit", None)] == ["weights"] * 2
-    assert shared.get("own", lambda: 1) == shared.get("own", None)
-    assert shared.borrowed_seconds == 7
+def test_a_cached_fit_is_charged_once_to_each_method_that_reuses_it():
+    cache = FitCache({"fit": ("weights", 7.0)})
+    assert [cache.get("fit", None), cache.get("fit", None)] == ["weights"] * 2
+    assert cache.get("new", lambda: 1) == cache.get("new", None)
+    assert cache.reused_seconds == 7
 
 
 def test_candidate_recall_grows_with_r(cli):
@@ -61,7 +67,7 @@ def test_repeats_and_growing_classes_make_a_table_and_a_plot(cli):
 def test_the_paired_t_test_on_paper():
     scores = [(0.30, 0.32), (0.31, 0.35), (0.29, 0.32)]
     first, second = summarise(
-        [[{"accuracy": x, "multi_label": False} for x in pair] for pair in scores]
+        [[{"accuracy": score, "multi_label": False} for score in pair] for pair in scores]
     )
     assert (first["t"], second["accuracy"]) == (None, pytest.approx(0.33))
     assert second["deviation"] == pytest.approx(statistics.stdev([0.32, 0.35, 0.32]))

@@ -11,14 +11,13 @@ from support.by_hand import ANY_DOCUMENT, child_lists, classifiers_of, rows_of, 
 import metatd
 from metatd.core.jobs.executor import Executor
 from metatd.core.sparse import CsrPattern
-from metatd.papers.edge_thresholds import tune_thresholds
-from metatd.papers.linear_training import fit_metasampler
+from metatd.papers.meta_top_down import fit_metasampler
 from metatd.papers.metasamples import path_features
 from metatd.papers.platt import fit_sigmoids
+from metatd.papers.thresholds import tune_edges
 from metatd.ranking.f1_threshold import best_f1_cuts
-from metatd.training.splits import deal_by_class
-from metatd.training.tree_trainer import TreeTrainer
-from metatd.training.validation_scores import ValidationScores
+from metatd.training.splits import shuffle_within_classes
+from metatd.training.tree_trainer import TreeTrainer, ValidationScores
 from metatd.tree.candidates import Candidates
 from metatd.tree.search import TreeSearch
 
@@ -33,12 +32,13 @@ def fig_4_metasamples(scores=SCORES):
 
 
 def test_the_worked_example_gives_table_1():
-    found = fig_4_metasamples()
-    truth = found.classes.within(CsrPattern.of([[3, 7]], 8))
-    basic, additional = found.paths.edges, path_features(found.paths, THRESHOLDS)
+    candidates = fig_4_metasamples()
+    truth = candidates.classes.within(CsrPattern.of([[3, 7]], 8))
+    basic = candidates.paths.edges
+    additional = path_features(candidates.paths, THRESHOLDS)
     table = {
         leaf: (truth[row], (basic[row] + 1).tolist(), additional[row].tolist())
-        for row, leaf in enumerate(found.classes.indices)
+        for row, leaf in enumerate(candidates.classes.indices)
     }
     assert table == {
         3: (True, [1, 3], pytest.approx([0.7, 0.6, 0, 1])),
@@ -54,9 +54,9 @@ def test_the_worked_example_gives_table_1():
 )
 def test_scores_are_scaled_about_each_nodes_mean(scaling, expected):
     # The second document scores 1 higher everywhere: each mean is 0.5 above the first's score.
-    found = Candidates.stack([fig_4_metasamples(), fig_4_metasamples(np.add(SCORES, 1))])
-    sampler = fit_metasampler(found.paths, np.arange(8) % 2 == 0, THRESHOLDS, scaling)
-    basic, additional = sampler.halves(found.paths)
+    candidates = Candidates.stack([fig_4_metasamples(), fig_4_metasamples(np.add(SCORES, 1))])
+    sampler = fit_metasampler(candidates.paths, np.arange(8) % 2 == 0, THRESHOLDS, scaling)
+    basic, additional = sampler.features(candidates.paths)
     assert basic.slice_rows(0, 4).values == pytest.approx([expected] * 9, abs=1e-5)
     standardised = additional.values.reshape(8, 4)
     assert standardised.mean(axis=0) == pytest.approx([0] * 4, abs=1e-5)
@@ -65,7 +65,8 @@ def test_scores_are_scaled_about_each_nodes_mean(scaling, expected):
 
 @given(child_lists(), st.integers(0, 999))
 def test_pass_rate_1_is_scut_and_average_rank_0_is_rcut(children, seed):
-    tree, rng = tree_of(children), np.random.default_rng(seed)
+    tree = tree_of(children)
+    rng = np.random.default_rng(seed)
     classifiers = scoring(tree, rng.normal(size=tree.edge_count))
     thresholds = (rng.normal(size=tree.edge_count) - 1).astype(np.float32)
     every = TreeSearch(classifiers).find(ANY_DOCUMENT)
@@ -88,8 +89,8 @@ def test_a_node_trains_on_the_documents_under_it():
 def test_no_threshold_has_a_better_f1(pairs):
     scores = np.array([score for score, _ in [*pairs, (0, True)]], np.float32)
     truth = np.array([right for _, right in [*pairs, (0, True)]])
-    [cut] = best_f1_cuts(scores[:, None], truth[:, None], truth.sum())
-    assert f1_score(truth, scores >= cut) == pytest.approx(
+    [threshold] = best_f1_cuts(scores[:, None], truth[:, None], truth.sum())
+    assert f1_score(truth, scores >= threshold) == pytest.approx(
         max(f1_score(truth, scores >= t) for t in set(scores))
     )
 
@@ -99,13 +100,14 @@ def test_thresholds_are_tuned_on_the_parents_documents_or_stay_at_zero():
     classifiers = classifiers_of(FIG_4, np.ones((7, 1)), np.zeros(7))
     matrix = rows_of([[5], [4], [2], [1]])
     members = FIG_4.members(CsrPattern.of([[3], [3], [7], [6]], 8), np.arange(4, dtype=np.int32))
-    thresholds = tune_thresholds(ValidationScores(classifiers, matrix, members), Executor())
+    thresholds = tune_edges(ValidationScores(classifiers, matrix, members), Executor())
     assert thresholds.tolist() == [3, 1, 4, 0, 1.5, 1, 2]
 
 
 def test_platts_sigmoid_is_logistic_regressions_where_data_abound():
     rng = np.random.default_rng(0)
-    scores, groups = rng.normal(size=40_000), np.arange(40_000) % 2
+    scores = rng.normal(size=40_000)
+    groups = np.arange(40_000) % 2
     truth = rng.logistic(size=40_000) < np.where(groups, 3 * scores + 1, scores - 1)
     slopes, shifts = fit_sigmoids(groups, scores, truth, 3)
     for group, rows in enumerate([groups == 0, groups == 1, groups >= 0]):  # The last has no data.
@@ -119,13 +121,15 @@ def test_platts_sigmoid_is_logistic_regressions_where_data_abound():
 def test_a_third_of_each_class_is_held_out_and_identical_texts_stay_together():
     classes = [0] * 9 + [1] * 2 + [2] + [3] * 6
     texts = np.array([*range(12), 20, 20, 21, 21, 22, 22], np.uint64)
-    held_out = deal_by_class(texts, CsrPattern.of([[c] for c in classes], 4), seed=0) % 3 == 2
+    labels = CsrPattern.of([[number] for number in classes], 4)
+    held_out = shuffle_within_classes(texts, labels, seed=0) % 3 == 2
     assert np.bincount(classes, held_out).tolist() == [3, 0, 0, 2]
     assert held_out[12::2].tolist() == held_out[13::2].tolist()
 
 
 def test_the_meta_classifier_sees_only_scores_of_unseen_documents(shop, monkeypatch):
-    trained, train = [], TreeTrainer.train
+    trained = []
+    train = TreeTrainer.train
 
     def spy(trainer, rows, *others):
         trained.append((set(rows), set(trainer.run.splits.tuning_rows)))
@@ -133,10 +137,10 @@ def test_the_meta_classifier_sees_only_scores_of_unseen_documents(shop, monkeypa
 
     monkeypatch.setattr(TreeTrainer, "train", spy)
     metatd.train(shop.texts, shop.labels, shop.taxonomy, method="metatd")
-    (pilot, tuning), (final, _) = trained
+    (holdout_fit, tuning), (final, _) = trained
     assert len(tuning) > 250
-    assert not pilot & tuning
-    assert final == pilot | tuning == set(range(900))
+    assert not holdout_fit & tuning
+    assert final == holdout_fit | tuning == set(range(900))
 
 
 def test_too_few_documents_for_a_meta_classifier_still_give_a_model(caplog):

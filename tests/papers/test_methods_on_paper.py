@@ -22,11 +22,14 @@ import metatd
 from metatd.core.jobs.executor import Executor
 from metatd.core.sparse import CsrPattern
 from metatd.papers import related
-from metatd.papers.level_thresholds import _choices, tune_levels
 from metatd.papers.refined import RefinedJobs, RefinedSearch
-from metatd.training.cost_search import final_costs, search_costs
-from metatd.training.tree_trainer import TreeTrainer
-from metatd.training.validation_scores import ValidationScores
+from metatd.papers.thresholds import _choices, tune_levels
+from metatd.training.tree_trainer import (
+    TreeTrainer,
+    ValidationScores,
+    costs_for_final_fit,
+    search_costs,
+)
 from metatd.tree.builder import outline_of
 from metatd.tree.flatten import flatten, keep_levels
 from metatd.tree.search import TreeSearch
@@ -44,7 +47,8 @@ def answer(monkeypatch):
         table = [{}] * 4 + [scores for _, scores in development] + [probe]
 
         def train(trainer, rows, costs=None):
-            tree, ids = trainer.tree, trainer.run.corpus.taxonomy.ids
+            tree = trainer.tree
+            ids = trainer.run.corpus.taxonomy.ids
             children = [ids[number] for number in tree.classes[tree.children.indices]]
             columns = trainer.run.corpus.featurizer.hashes.tolist()
             weights = [[table[column].get(child, -3) for column in columns] for child in children]
@@ -114,10 +118,10 @@ def test_the_extended_multiplicative_method_lets_a_sure_parent_carry_its_child(a
     assert answer("extended-multiplicative", probe, development, multi_label=True).labels == ["b1"]
 
 
-def test_a_refined_expert_hears_the_nodes_below():
+def test_a_refined_expert_reads_the_nodes_below():
     scores = [0.5, 0.25, -1, -3, 2, -3]
     weights = np.zeros((6, 1 + 6))
-    weights[0, 1 + 2] = weights[1, 1 + 4] = 1  # A hears a1, and B hears b1.
+    weights[0, 1 + 2] = weights[1, 1 + 4] = 1  # A reads a1, and B reads b1.
     first = TreeSearch(scoring(TREE, scores))
     second = TreeSearch(classifiers_of(TREE, weights, scores), per_parent=1)
     assert TreeSearch(first.classifiers, per_parent=1).find(ANY_DOCUMENT).classes.tolists() == [[3]]
@@ -132,8 +136,8 @@ def test_a_refined_expert_learns_only_from_children_and_nephews():
         CsrPattern.of([[3 + n % 4] for n in range(40)], 7), np.arange(40, dtype=np.int32)
     )
     problem = RefinedJobs(matrix, TREE, members, SvmSettings(prune=0), seed=0)
-    heard = dense_weights(train_classifiers(problem, Executor())) != 0
-    assert heard.tolist() == [[1, 1, 0, 0, 1, 1, 1, 1]] * 2 + [[1, 1, 0, 0, 0, 0, 0, 0]] * 4
+    is_used = dense_weights(train_classifiers(problem, Executor())) != 0
+    assert is_used.tolist() == [[1, 1, 0, 0, 1, 1, 1, 1]] * 2 + [[1, 1, 0, 0, 0, 0, 0, 0]] * 4
 
 
 def test_the_multiclass_svm_on_orthogonal_documents():
@@ -152,50 +156,49 @@ def test_each_parent_gets_its_own_best_cost_above_the_floor():
     matrix = rows_of([[1], [1]])
     members = TREE.members(CsrPattern.of([[3], [3]], 7), np.arange(2, dtype=np.int32))
 
-    def develop(costs):
+    def validate(costs):
         # The root is right only at C = 0.1. A is right below 0.7, which its floor of 0.5 allows.
         scores = [float(costs[0] == np.float32(0.1)), 0.5, float(costs[1] < 0.7), 0.5, 0, 0]
         return ValidationScores(scoring(TREE, scores), matrix, members)
 
     documents = np.array([5000, 100, 10, 0, 0, 0, 0])
-    costs = search_costs(develop, documents, Executor())
+    costs = search_costs(validate, documents, Executor())
     assert costs[:3] == pytest.approx([0.1, 50 / 100, 1])  # B has no development documents.
     grown = np.array([7500, 200, 10, 0, 0, 0, 0])
-    assert final_costs(costs, documents, grown)[:3] == pytest.approx([0.08, 0.3, 1])
+    assert costs_for_final_fit(costs, documents, grown)[:3] == pytest.approx([0.08, 0.3, 1])
 
 
 def test_flattening_goes_down_whole_levels_and_keeps_shallow_leaves():
     ids = ["1", "2", "21", "22", "211", "212", "221", "222", "2221", "2222"]
     taxonomy = metatd.read_taxonomy({id: id[:-1] for id in ids})
-    outline = outline_of(
-        taxonomy, [n for n, id in enumerate(taxonomy) if not taxonomy.children(id)]
-    )
+    whole = outline_of(taxonomy, [n for n, id in enumerate(taxonomy) if not taxonomy.children(id)])
 
-    def shape(outline):
-        tree = Tree.of(outline)
+    def shape(builder):
+        tree = Tree.of(builder)
 
         def below(node):
-            return [below(child) for child in tree.children[node]] or int(
-                taxonomy.ids[tree.classes[node]]
-            )
+            if tree.is_leaf[node]:
+                return int(taxonomy.ids[tree.classes[node]])
+            return [below(child) for child in tree.children[node]]
 
         return below(0)
 
-    assert shape(flatten(outline, 1)) == [1, [[211, 212], [221, [2221, 2222]]]]
+    assert shape(flatten(whole, 1)) == [1, [[211, 212], [221, [2221, 2222]]]]
     assert (
-        shape(flatten(outline, 2))
-        == shape(keep_levels(outline, [2]))
+        shape(flatten(whole, 2))
+        == shape(keep_levels(whole, [2]))
         == [1, [211, 212], [221, 2221, 2222]]
     )
-    assert shape(flatten(outline, 3)) == [1, 211, 212, 221, [2221, 2222]]
-    assert shape(keep_levels(outline, [1, 3])) == [1, [211, 212, 221, [2221, 2222]]]
+    assert shape(flatten(whole, 3)) == [1, 211, 212, 221, [2221, 2222]]
+    assert shape(keep_levels(whole, [1, 3])) == [1, [211, 212, 221, [2221, 2222]]]
 
 
 def chain_of_levels(levels, seed):
     """Paths down a chain, where every level has an edge that goes on and one that ends."""
-    children = (
-        [[1, 2]] + [c for n in range(1, levels) for c in ([2 * n + 1, 2 * n + 2], [])] + [[], []]
-    )
+    children = [[1, 2]]
+    for level in range(1, levels):
+        children += [[2 * level + 1, 2 * level + 2], []]
+    children += [[], []]
     rng = np.random.default_rng(seed)
     right = rng.random(60) < 0.4
     scores = (rng.normal(size=(60, levels)) + right[:, None]).astype(np.float32)
@@ -237,9 +240,7 @@ def test_deep_trees_get_thresholds_that_no_single_level_can_better(seed):
     ],
 )
 def test_each_setting_of_metatd_changes_the_model_and_still_learns(shop, settings):
-    usual, other = (
-        metatd.train(shop.texts, shop.labels, shop.taxonomy, method="metatd", **s)
-        for s in ({}, settings)
-    )
+    usual = metatd.train(shop.texts, shop.labels, shop.taxonomy, method="metatd")
+    other = metatd.train(shop.texts, shop.labels, shop.taxonomy, method="metatd", **settings)
     assert usual.predict(shop.test_texts) != other.predict(shop.test_texts)
     assert metatd.evaluate(other, shop.test_texts, shop.test_labels)["accuracy"] > 0.85

@@ -17,7 +17,7 @@ from metatd.evidence.candidate_featurizer import CandidateFeaturizer
 from metatd.evidence.votes import Votes
 from metatd.features.configs import choose_config
 from metatd.training.corpus import Corpus
-from metatd.training.sample import SAMPLE_SIZE, Sample
+from metatd.training.corpus_builder import SAMPLE_SIZE, ReservoirSampler
 from metatd.training.tree_trainer import TreeTrainer
 
 
@@ -32,29 +32,36 @@ def test_it_is_the_default(model):
 
 @pytest.mark.parametrize("side_by_side", [True, False])
 def test_no_held_out_text_is_known_to_the_evidence_that_scores_it(shop, monkeypatch, side_by_side):
-    monkeypatch.setattr("metatd.training.corpus._LARGE", 10**9 * side_by_side)
-    trained, asked = [], []
-    train, query = TreeTrainer.train, Corpus.query
-    monkeypatch.setattr(
-        TreeTrainer, "train", lambda c, rows, costs: trained.append(rows) or train(c, rows, costs)
-    )
-    monkeypatch.setattr(
-        Corpus, "query", lambda c, rows: asked.append((rows, trained[-1])) or query(c, rows)
-    )
-    nearest, find = [], CandidateFeaturizer.find
+    monkeypatch.setattr("metatd.training.corpus._LARGE", 10**9 if side_by_side else 0)
+    trained = []  # The rows of each fit.
+    queried = []  # The rows of each query, with those of the fit before it.
+    nearest = []  # For each query, the highest similarity to a training row.
+    train = TreeTrainer.train
+    query = Corpus.query
+    find = CandidateFeaturizer.find
 
-    def spy(gatherer, query):
-        found = find(gatherer, query)
-        nearest.append(found.signals["nearest document by terms"].max())
-        return found
+    def spy_on_train(trainer, rows, costs):
+        trained.append(rows)
+        return train(trainer, rows, costs)
 
-    monkeypatch.setattr(CandidateFeaturizer, "find", spy)
+    def spy_on_query(corpus, rows):
+        queried.append((rows, trained[-1]))
+        return query(corpus, rows)
+
+    def spy_on_find(featurizer, query):
+        candidates = find(featurizer, query)
+        nearest.append(candidates.signals["nearest document by terms"].max())
+        return candidates
+
+    monkeypatch.setattr(TreeTrainer, "train", spy_on_train)
+    monkeypatch.setattr(Corpus, "query", spy_on_query)
+    monkeypatch.setattr(CandidateFeaturizer, "find", spy_on_find)
     metatd.train(shop.texts * 2, shop.labels * 2, shop.taxonomy, threads=1)
-    assert all(not set(rows) & set(seen) for rows, seen in asked)
-    # Each text is asked once as new. Some are asked again, to teach what a repeat looks like.
-    new = [rows for rows, seen in asked if not set(rows % 900) & set(seen % 900)]
+    assert all(not set(rows) & set(seen) for rows, seen in queried)
+    # Each text is scored once as new. Some are scored again, to teach what a repeat looks like.
+    new = [rows for rows, seen in queried if not set(rows % 900) & set(seen % 900)]
     assert sorted(np.concatenate(new) % 900) == list(range(900))
-    assert sum(similarity > 0.95 for similarity in nearest) == len(asked) - len(new) > 0
+    assert sum(similarity > 0.95 for similarity in nearest) == len(queried) - len(new) > 0
     assert len(trained[-1]) == 1800
 
 
@@ -65,12 +72,13 @@ def test_votes_on_paper():
     )
     findings = votes.count(rows_of([[0.8, 0.4, 0.2]]))
     signals = dict(zip(votes.signal_names(), signals_of(findings, [range(4)], 4).T, strict=True))
-    own, total = np.array([0, 1 + 1 / 16, 1 / 4, 0]), 1 + 1 / 4 + 1 / 16
+    by_class = np.array([0, 1 + 1 / 16, 1 / 4, 0])
+    total = 1 + 1 / 4 + 1 / 16
     assert findings.proposals()[1].tolist() == [1, 2]
-    assert signals["share of votes by x"] ** 2 == pytest.approx(own / total)
+    assert signals["share of votes by x"] ** 2 == pytest.approx(by_class / total)
     assert signals["share of votes for children by x"] == pytest.approx([1, 0, 0, 0])
     assert signals["share of votes for siblings by x"][1:] ** 2 == pytest.approx(
-        own[[2, 1, 3]] / total
+        by_class[[2, 1, 3]] / total
     )
     assert signals["class's nearest document by x"] == pytest.approx([0, 0.8, 0.4, 0])
 
@@ -149,13 +157,14 @@ def test_columns_can_be_weighed_apart(weights, label):
 
 
 def test_the_sample_is_bounded_even_and_true_to_its_rows():
-    sample = Sample(seed=0)
+    sampler = ReservoirSampler(seed=0)
     texts = Texts((tuple(map(str, range(200_000))),))
     for start in range(0, 200_000, 4000):
-        sample.add(texts.slice_rows(start, start + 4000))
-    rows, kept = sample.chosen()
+        sampler.add(texts.slice_rows(start, start + 4000), first_row=start)
+    sample = sampler.sample()
+    rows = sample.rows
     assert len(rows) == SAMPLE_SIZE
-    assert kept.columns[0] == tuple(map(str, rows))
+    assert sample.texts.columns[0] == tuple(map(str, rows))
     assert np.bincount(rows // 50_000) == pytest.approx([SAMPLE_SIZE / 4] * 4, rel=0.05)
 
 
@@ -179,7 +188,7 @@ def test_embeddings_find_meaning_and_the_model_refuses_another_encoder(
     rng = random.Random(0)
     # The development words are new, so the network learns to trust meaning over spelling.
     for name, half in [("train.csv", 0), ("dev.csv", 1)]:
-        words = [(word, label) for label, own in topics.items() for word in own.split()[half::2]]
+        words = [(word, label) for label, text in topics.items() for word in text.split()[half::2]]
         tails = ("".join(rng.choices("bcdfghjklmnpqrstvwxz", k=6)) for _ in words * 12)
         rows = (
             (f"{word} {tail}", label) for (word, label), tail in zip(words * 12, tails, strict=True)
@@ -191,9 +200,8 @@ def test_embeddings_find_meaning_and_the_model_refuses_another_encoder(
     assert [p.labels for p in unseen] == [["animal"], ["fruit"], ["vehicle"], []]
 
     Path("encoder").rename("moved")
-    assert json.loads(cli("classify", "m", "giraffe", "--embeddings", "moved", "--json").out)[
-        "labels"
-    ] == ["animal"]
+    shown = cli("classify", "m", "giraffe", "--embeddings", "moved", "--json").out
+    assert json.loads(shown)["labels"] == ["animal"]
     shutil.copytree("moved", "other")
     Path("other/tokenizer.json").write_text(Path("moved/tokenizer.json").read_text() + " ")
     assert "not the one that this model was trained with" in refused(

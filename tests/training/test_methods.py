@@ -92,10 +92,8 @@ def test_one_vs_rest_over_many_blocks_and_panels_is_linear_svc():
     shop = make_shop(documents=1500, branching=(300,))
     matrix = TfidfVectorizer().fit_transform(shop.texts)
     pipeline = metatd.train(matrix, shop.labels, method="one-vs-rest")._pipeline
-    classifiers, expected = (
-        pipeline.candidate_generator.classifiers,
-        LinearSVC().fit(matrix, shop.labels),
-    )
+    classifiers = pipeline.candidate_generator.classifiers
+    expected = LinearSVC().fit(matrix, shop.labels)
     tree = classifiers.tree
     order = [pipeline.taxonomy.ids[number] for number in tree.classes[tree.children.indices]]
     assert order == expected.classes_.tolist()
@@ -118,7 +116,7 @@ def test_without_a_final_fit_the_development_set_teaches_no_words(shop):
     extra = (["zzzz"] * 5 + shop.test_texts, ["000"] * 5 + shop.test_labels)
     settings = {"method": "metatd", "features": "paper", "dev": extra}
     refitted = metatd.train(shop.texts, shop.labels, shop.taxonomy, **settings)
-    pilot = metatd.train(shop.texts, shop.labels, shop.taxonomy, refit=False, **settings)
+    holdout_fit = metatd.train(shop.texts, shop.labels, shop.taxonomy, refit=False, **settings)
     assert refitted.predict(["zzzz"])[0].labels == ["000"]
-    assert pilot.predict(["zzzz"])[0].labels == []
-    assert (refitted.info()["documents"], pilot.info()["documents"]) == (1205, 900)
+    assert holdout_fit.predict(["zzzz"])[0].labels == []
+    assert (refitted.info()["documents"], holdout_fit.info()["documents"]) == (1205, 900)

@@ -1,1 +1,5 @@
-"""The two papers' methods and studies. The product's own methods need none of this."""
+"""The two papers' methods, and `compare`, which repeats their studies.
+
+The default method needs none of this. metasamples.py and refined.py hold the parts that these
+methods store in a model, so they import nothing from training.
+"""

@@ -1,7 +1,7 @@
 """What `compare` runs: some methods, each on some splits."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from metatd.core.errors import InputError
@@ -15,19 +15,20 @@ from metatd.papers.studies import growing_splits, random_split, summarise
 from metatd.papers.trials import Split, parse_variant, run_trials
 from metatd.training.options import Options
 
-METHODS = "rcut,metatd,beam,meta-plus"
+METHODS = "rcut,metatd,beam,meta-plus"  # The default of --methods.
 
 
 @dataclass(frozen=True)
 class Comparison:
-    methods: Sequence[str]
+    methods: Sequence[str]  # Each may have settings: see `parse_variant`.
     sweep_r: Sequence[int]
     meta_classifiers: Sequence[str]
-    classes: Sequence[int]
+    classes: Sequence[int]  # A split for each of these numbers of classes.
     repeats: int
-    common: Options
+    common: Options  # For all the methods.
 
     def variants(self) -> dict[str, Options]:
+        """By name. A sweep over metatd's settings takes the place of plain metatd."""
         swept = [f"metatd:r={r}" for r in self.sweep_r]
         swept += [f"metatd:meta-classifier={name}" for name in self.meta_classifiers]
         names = [name for name in self.methods if name != "metatd" or not swept] + swept
@@ -47,33 +48,32 @@ class Comparison:
         executor: Executor,
     ) -> list[dict[str, Any]]:
         """A row for each method, and for each number of classes."""
-        variants, seed = self.variants(), self.common.seed
-        if self.repeats < 1 or ((test or dev) and self.classes) or (test and self.repeats > 1):
+        variants = self.variants()
+        conflicts_with_classes = (test or dev) and self.classes
+        conflicts_with_repeats = test and self.repeats > 1
+        if self.repeats < 1 or conflicts_with_classes or conflicts_with_repeats:
             raise InputError(
                 "--repeats (1 or more) and --classes make their own splits: no --test or --dev."
             )
         resolver = resolver.with_uncodable(self.common.uncodable)
-        everything = Documents.join(resolver.resolve(data))
-        tuning = Documents.join(resolver.resolve(dev)) if dev else None
+        documents = Documents.join(resolver.resolve(data))
+        development = Documents.join(resolver.resolve(dev)) if dev else None
         taxonomy = resolver.taxonomy()
 
         def splits(seed: int) -> Iterator[Split]:
             if self.classes:
-                yield from growing_splits(everything, self.classes, seed)
+                yield from growing_splits(documents, self.classes, seed)
             elif test:
                 matcher = LabelMatcher(taxonomy, columns.path_separator)
-                yield Split(
-                    everything, Documents.join(matcher.test_labels(labelled_only(test))), tuning
-                )
+                test_rows = Documents.join(matcher.test_labels(labelled_only(test)))
+                yield Split(documents, test_rows, development)
             else:
-                split = random_split(everything, seed)
-                yield Split(split.training, split.test, tuning)
+                yield replace(random_split(documents, seed), development=development)
 
-        results = [
-            [
-                list(run_trials(split, taxonomy, variants, columns, executor))
-                for split in splits(own)
-            ]
-            for own in range(seed, seed + self.repeats)
-        ]
-        return [row for runs in zip(*results, strict=True) for row in summarise(runs)]
+        def trials(split: Split) -> list[dict[str, Any]]:
+            return list(run_trials(split, taxonomy, variants, columns, executor))
+
+        seeds = range(self.common.seed, self.common.seed + self.repeats)
+        by_repeat = [[trials(split) for split in splits(seed)] for seed in seeds]
+        by_split = zip(*by_repeat, strict=True)
+        return [row for repeats in by_split for row in summarise(repeats)]

@@ -45,6 +45,8 @@ class Scaling(Component):
 
 
 class Metasampler(Component):
+    """Turns each candidate's path into the meta-classifier's features."""
+
     thresholds: Floats  # S-cut's, for the pass-rate.
     edge_scaling: Scaling
     path_scaling: Scaling
@@ -53,13 +55,14 @@ class Metasampler(Component):
         ensure(len(self.edge_scaling.slopes) == len(self.thresholds), "an edge has no scaling")
         ensure(len(self.path_scaling.slopes) == len(PATH_FEATURES), "a feature has no scaling")
 
-    def halves(self, paths: Paths) -> tuple[CsrMatrix, CsrMatrix]:
+    def features(self, paths: Paths) -> tuple[CsrMatrix, CsrMatrix]:
         """The basic and the additional features of Table 1, scaled."""
         additional = as_rows(path_features(paths, self.thresholds))
         return self.edge_scaling.apply(paths.edges), self.path_scaling.apply(additional)
 
 
 def as_rows(dense: Floats) -> CsrMatrix:
+    """With an entry for every cell, even for a zero."""
     height, width = dense.shape
     indices = np.tile(np.arange(width, dtype=np.int32), height)
     return CsrMatrix(np.arange(height + 1) * width, indices, width, dense.ravel())
@@ -83,24 +86,24 @@ class LinearScorer(Scorer):
 
     def score(self, candidates: Candidates) -> Doubles:
         assert candidates.paths is not None
-        basic, additional = self.sampler.halves(candidates.paths)
+        basic, additional = self.sampler.features(candidates.paths)
         margins = _dot(basic, self.edge_weights) + _dot(additional, self.path_weights)
         return sigmoid(margins + self.intercept)
 
     def reasons(self, candidates: Candidates, chosen: int) -> list[Reason]:
         assert candidates.paths is not None
-        basic, additional = self.sampler.halves(candidates.paths)
+        basic, additional = self.sampler.features(candidates.paths)
         values = path_features(candidates.paths, self.sampler.thresholds)[chosen].tolist()
-        shares = (additional.values.reshape(len(basic), -1)[chosen] * self.path_weights).tolist()
-        nodes = float(_dot(basic, self.edge_weights)[chosen])
-        return [
-            Reason("nodes", "the score at each node", None, nodes),
-            *(Reason("path", *one) for one in zip(PATH_FEATURES, values, shares, strict=True)),
-            Reason("baseline", "baseline", None, self.intercept),
-        ]
+        scaled = additional.values.reshape(len(basic), -1)[chosen]
+        contributions = (scaled * self.path_weights).tolist()
+        from_nodes = float(_dot(basic, self.edge_weights)[chosen])
+        reasons = [Reason("nodes", "the score at each node", None, from_nodes)]
+        for name, value, contribution in zip(PATH_FEATURES, values, contributions, strict=True):
+            reasons.append(Reason("path", name, value, contribution))
+        reasons.append(Reason("baseline", "baseline", None, self.intercept))
+        return reasons
 
 
 def _dot(rows: CsrMatrix, weights: Floats) -> Doubles:
-    return np.bincount(rows.row_numbers(), rows.values * weights[rows.indices], len(rows)).astype(
-        float
-    )
+    products = rows.values * weights[rows.indices]
+    return np.bincount(rows.row_numbers(), products, len(rows)).astype(float)

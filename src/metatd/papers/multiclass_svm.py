@@ -8,11 +8,11 @@ from metatd.core.errors import InputError
 from metatd.model.pipeline import Pipeline
 from metatd.papers.top_down import leaves_reached, rcut_search
 from metatd.training.run import TrainingRun
-from metatd.training.tree_trainer import outline_for, trainer_for
+from metatd.training.tree_trainer import TreeTrainer, trainer_for, tree_shape
 from metatd.tree.flatten import flatten
 from metatd.tree.svm_jobs import SvmSettings
 
-_DESCENDANTS = 100
+_DESCENDANTS = 100  # Levels are skipped until a parent has more children than this.
 _PASSES_IF_LARGE = 8
 _MOST_NUMBERS = 2**31  # That one parent's solver holds at once: 8 GB.
 
@@ -23,18 +23,24 @@ def multiclass_svm(run: TrainingRun) -> Pipeline:
             "multiclass-svm is single-label, and this task has several labels per document. "
             "Choose another method, such as metatd."
         )
-    outline = outline_for(run, lambda given: flatten(given, _DESCENDANTS))
+    shape = tree_shape(run, lambda whole: flatten(whole, _DESCENDANTS))
     svm = SvmSettings("multiclass", bias=0.0, prune=0.01)
     if run.corpus.is_large:
         svm = replace(svm, max_passes=_PASSES_IF_LARGE)
-    trainer = trainer_for(run, outline, svm, search_cost=True)
+    trainer = trainer_for(run, shape, svm, search_cost=True)
+    _check_memory(trainer)
+    return leaves_reached(run, rcut_search(trainer))
 
-    matrix, children = run.corpus.matrix, trainer.tree.children.sizes
-    documents = trainer.members(run.splits.final_rows).sizes
+
+def _check_memory(trainer: TreeTrainer) -> None:
+    """For each child, a solver holds a weight per feature and a dual variable per document."""
+    matrix = trainer.run.corpus.matrix
+    children = trainer.tree.children.sizes
+    documents = trainer.members(trainer.run.splits.final_rows).sizes
     features = np.minimum(documents * matrix.sizes.mean(), matrix.width)
-    if (numbers := children * (features + documents)).max() > _MOST_NUMBERS:
+    numbers = children * (features + documents)
+    if numbers.max() > _MOST_NUMBERS:
         raise InputError(
             f"One multiclass SVM over {children[numbers.argmax()]:,} siblings would need about "
             f"{numbers.max() * 4 / 1e9:.0f} GB. Flatten less, or choose another method."
         )
-    return leaves_reached(run, rcut_search(trainer))

@@ -1,4 +1,4 @@
-"""Refined experts (Bennett and Nguyen, 2009): a second tree that hears what the first one said."""
+"""Refined experts (Bennett and Nguyen, 2009): a second tree reads the first one's scores."""
 
 from dataclasses import dataclass, replace
 
@@ -14,21 +14,22 @@ from metatd.tree.search import TreeSearch
 from metatd.tree.svm_jobs import SvmJobs
 
 
-def opinions(first: TreeSearch, query: Query) -> CsrMatrix:
+def edge_probabilities(first: TreeSearch, query: Query) -> CsrMatrix:
     """By document, the first tree's probability for each edge on its best paths."""
-    found = first.find(query)
-    assert found.paths is not None
-    steps = found.paths.edges
+    candidates = first.find(query)
+    assert candidates.paths is not None
+    steps = candidates.paths.edges
     by_document = CsrMatrix(
-        steps.offsets[found.classes.offsets], steps.indices, steps.width, steps.values
+        steps.offsets[candidates.classes.offsets], steps.indices, steps.width, steps.values
     )
-    distinct = np.zeros(len(steps.indices), bool)
-    distinct[np.unique(by_document.keys(), return_index=True)[1]] = True
-    heard = by_document.where(distinct)
-    return heard.with_values(sigmoid(heard.values))
+    is_first = np.zeros(len(steps.indices), bool)  # A document's paths share their upper edges.
+    is_first[np.unique(by_document.keys(), return_index=True)[1]] = True
+    log_odds = by_document.where(is_first)
+    return log_odds.with_values(sigmoid(log_odds.values))
 
 
-def beside(left: CsrMatrix, right: CsrMatrix) -> CsrMatrix:
+def hstack(left: CsrMatrix, right: CsrMatrix) -> CsrMatrix:
+    """As SciPy's, which predicting must not import."""
     order = np.argsort(np.concatenate([left.row_numbers(), right.row_numbers()]), kind="stable")
     return CsrMatrix(
         offsets_of(left.sizes + right.sizes),
@@ -40,14 +41,15 @@ def beside(left: CsrMatrix, right: CsrMatrix) -> CsrMatrix:
 
 @dataclass(frozen=True)
 class RefinedJobs(SvmJobs):
-    """The matrix ends in a column per edge. A parent hears only of its grandchildren's."""
+    """The matrix ends in a column per edge. A parent sees only those to its grandchildren."""
 
     def select(self, solver: native.Solver, node: int) -> None:
-        local, children = self.matrix.take(self.members[node]), self.tree.children
-        edges = local.indices - (self.matrix.width - self.tree.edge_count)
-        sources = np.searchsorted(children.offsets, edges, "right") - 1
-        local = local.where((edges < 0) | np.isin(sources, children[node]))
-        solver.select(local.matrix, np.arange(len(local), dtype=np.int32), self.members[node])
+        children = self.tree.children
+        rows = self.matrix.take(self.members[node])
+        edges = rows.indices - (self.matrix.width - self.tree.edge_count)  # Negative for terms.
+        edge_parents = np.searchsorted(children.offsets, edges, "right") - 1
+        rows = rows.where((edges < 0) | np.isin(edge_parents, children[node]))
+        solver.select(rows.matrix, np.arange(len(rows), dtype=np.int32), self.members[node])
 
 
 class RefinedSearch(CandidateGenerator):
@@ -55,7 +57,8 @@ class RefinedSearch(CandidateGenerator):
     second: TreeSearch
 
     def __post_init__(self) -> None:
-        first, second = self.first.classifiers, self.second.classifiers
+        first = self.first.classifiers
+        second = self.second.classifiers
         ensure(
             second.feature_count == first.feature_count + first.tree.edge_count,
             "the two trees differ",
@@ -66,7 +69,8 @@ class RefinedSearch(CandidateGenerator):
         return self.first.classifiers
 
     def find(self, query: Query, most: int | None = None) -> Candidates:
-        return self.second.find(replace(query, matrix=self.deciders(query)[1]), most)
+        _, matrix = self.deciders(query)
+        return self.second.find(replace(query, matrix=matrix), most)
 
     def deciders(self, query: Query) -> tuple[Classifiers, CsrMatrix]:
-        return self.second.classifiers, beside(query.matrix, opinions(self.first, query))
+        return self.second.classifiers, hstack(query.matrix, edge_probabilities(self.first, query))

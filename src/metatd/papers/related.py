@@ -1,6 +1,8 @@
 """The methods that the meta-top-down paper compares with (its sections 3.5 and 4.1)."""
 
 import math
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,18 +10,15 @@ from metatd.core.messages import get_logger
 from metatd.core.ndarrays import Floats, Indices
 from metatd.core.sparse import CsrMatrix
 from metatd.model.pipeline import Pipeline
-from metatd.papers.edge_probabilities import as_log_odds
-from metatd.papers.edge_thresholds import tune_thresholds
-from metatd.papers.level_thresholds import chained_scores, tune_levels
-from metatd.papers.refined import RefinedJobs, RefinedSearch, beside, opinions
-from metatd.papers.top_down import leaves_reached, rcut_search, scut_search
-from metatd.training.label_cuts import cut_for_paths
-from metatd.training.run import TrainingRun, assemble
-from metatd.training.splits import deal
-from metatd.training.tree_trainer import TreeTrainer, outline_for, trainer_for
-from metatd.training.validation_scores import ValidationScores
+from metatd.papers.platt import as_log_odds
+from metatd.papers.refined import RefinedJobs, RefinedSearch, edge_probabilities, hstack
+from metatd.papers.thresholds import chained_scores, tune_edges, tune_levels
+from metatd.papers.top_down import leaves_reached, rcut_search, scut_search, tuning_candidates
+from metatd.training.cross_fitting import cross_fit, in_row_order
+from metatd.training.run import TrainingRun, assemble, selector_for_paths
+from metatd.training.splits import shuffle_groups
+from metatd.training.tree_trainer import TreeTrainer, ValidationScores, trainer_for, tree_shape
 from metatd.tree.builder import ROOT, TreeBuilder
-from metatd.tree.candidates import Candidates, Query
 from metatd.tree.classifiers import Classifiers
 from metatd.tree.flatten import keep_levels
 from metatd.tree.search import TreeSearch
@@ -32,29 +31,7 @@ _EXPERT_FOLDS = 3
 _EXPERT_WIDTH = 10
 
 
-def _warn_if_r_is_idle(run: TrainingRun) -> None:
-    if run.multi_label and run.options.r is not None:
-        log.warning(
-            f"--r does not apply to {run.options.method} with several labels, and is ignored."
-        )
-
-
-def _plain_top_down(trainer: TreeTrainer) -> Pipeline:
-    _warn_if_r_is_idle(trainer.run)
-    search = scut_search if trainer.run.multi_label else rcut_search
-    return leaves_reached(trainer.run, search(trainer))
-
-
-def _by_path_score(run: TrainingRun, path_score: str) -> Pipeline:
-    trainer = trainer_for(run)
-
-    def search(classifiers: Classifiers) -> TreeSearch:
-        width = run.options.beam_width or _PATH_WIDTH
-        return TreeSearch(as_log_odds(trainer, classifiers), path_score, width=width)
-
-    return assemble(
-        run, search(trainer.final()), cut_for_paths(run, lambda: search(trainer.pilot()))
-    )
+# Ranking whole paths.
 
 
 def min_score(run: TrainingRun) -> Pipeline:
@@ -65,49 +42,62 @@ def product_score(run: TrainingRun) -> Pipeline:
     return _by_path_score(run, "product")
 
 
-def middle_level(outline: TreeBuilder) -> int:
-    """The first level below the top with at least the square root of the leaves' number."""
-    leaves = sum(key not in outline.children for key in outline.top_down())
-    nodes, level = outline.below(outline.children[ROOT]), 2
-    while len(nodes) ** 2 < leaves:
-        nodes, level = outline.below(nodes), level + 1
-    return level
+def _by_path_score(run: TrainingRun, path_score: str) -> Pipeline:
+    trainer = trainer_for(run)
+    width = run.options.beam_width or _PATH_WIDTH
+
+    def search(classifiers: Classifiers) -> TreeSearch:
+        return TreeSearch(as_log_odds(trainer, classifiers), path_score, width=width)
+
+    final_search = search(trainer.final_fit())
+    selector = selector_for_paths(run, lambda: search(trainer.holdout_fit()))
+    return assemble(run, final_search, selector)
 
 
-def link_grandchildren(outline: TreeBuilder) -> TreeBuilder:
-    children = {
-        key: list(dict.fromkeys(below + outline.below(below)))
-        for key, below in outline.children.items()
-    }
-    return TreeBuilder(children, outline.class_count)
+# Reshaping the tree.
 
 
 def restricted_voting(run: TrainingRun) -> Pipeline:
-    return _plain_top_down(trainer_for(run, link_grandchildren(outline_for(run))))
+    """Each parent is also linked to its grandchildren, so that they cannot be blocked so easily."""
+    shape = tree_shape(run)
+    links = {
+        key: list(dict.fromkeys(children + shape.below(children)))
+        for key, children in shape.children.items()
+    }
+    return _plain_top_down(run, TreeBuilder(links, shape.class_count))
 
 
 def flattened(run: TrainingRun) -> Pipeline:
-    outline = outline_for(run, lambda given: keep_levels(given, [middle_level(given)]))
-    return _plain_top_down(trainer_for(run, outline))
+    """Only one inner level is kept."""
+    shape = tree_shape(run, lambda whole: keep_levels(whole, [_middle_level(whole)]))
+    return _plain_top_down(run, shape)
 
 
-def _by_level_thresholds(run: TrainingRun, chained: bool) -> Pipeline:
-    trainer = trainer_for(run)
-    pilot = TreeSearch(as_log_odds(trainer, trainer.pilot()), width=_PATH_WIDTH, keep=_PATH_WIDTH)
-    found = Candidates.stack(
-        run.corpus.each_batch(run.splits.tuning_rows, pilot.find, run.executor)
-    )
-    assert found.paths is not None
-    truth = run.corpus.labels.take(run.splits.tuning_rows)
-    thresholds = tune_levels(
-        trainer.tree,
-        chained_scores(found.paths) if chained else found.paths.edges,
-        found.classes.within(truth),
-        len(truth.indices),
-        untuned=math.log(0.25) if chained else 0.0,
-    )
-    final = as_log_odds(trainer, trainer.final())
-    return leaves_reached(run, TreeSearch(final, thresholds=thresholds, chained=chained))
+def _middle_level(shape: TreeBuilder) -> int:
+    """The first level below the top with at least the square root of the leaves' number."""
+    leaves = sum(key not in shape.children for key in shape.top_down())
+    level = 2
+    nodes = shape.below(shape.children[ROOT])
+    while len(nodes) ** 2 < leaves:
+        level += 1
+        nodes = shape.below(nodes)
+    return level
+
+
+def _plain_top_down(run: TrainingRun, shape: TreeBuilder) -> Pipeline:
+    _warn_if_r_is_unused(run)
+    search = scut_search if run.multi_label else rcut_search
+    return leaves_reached(run, search(trainer_for(run, shape)))
+
+
+def _warn_if_r_is_unused(run: TrainingRun) -> None:
+    if run.multi_label and run.options.r is not None:
+        log.warning(
+            f"--r does not apply to {run.options.method} with several labels, and is ignored."
+        )
+
+
+# One threshold for each level.
 
 
 def threshold_reduction(run: TrainingRun) -> Pipeline:
@@ -115,41 +105,66 @@ def threshold_reduction(run: TrainingRun) -> Pipeline:
 
 
 def extended_multiplicative(run: TrainingRun) -> Pipeline:
+    """The thresholds apply to a node's probability times its parent's."""
     return _by_level_thresholds(run, chained=True)
 
 
-def refined_experts(run: TrainingRun) -> Pipeline:
-    _warn_if_r_is_idle(run)
+def _by_level_thresholds(run: TrainingRun, chained: bool) -> Pipeline:
     trainer = trainer_for(run)
+    holdout_fit = as_log_odds(trainer, trainer.holdout_fit())
+    holdout_search = TreeSearch(holdout_fit, width=_PATH_WIDTH, keep=_PATH_WIDTH)
+    classes, paths, truth = tuning_candidates(run, holdout_search)
+    thresholds = tune_levels(
+        trainer.tree,
+        steps=chained_scores(paths) if chained else paths.edges,
+        right=classes.within(truth),
+        positives=len(truth.indices),
+        untuned=math.log(0.25) if chained else 0.0,  # Either is a probability of 0.5 per node.
+    )
+    final_fit = as_log_odds(trainer, trainer.final_fit())
+    return leaves_reached(run, TreeSearch(final_fit, thresholds=thresholds, chained=chained))
 
-    def first_tree(classifiers: Classifiers) -> TreeSearch:
-        probabilities = as_log_odds(trainer, classifiers)
-        return TreeSearch(probabilities, width=_EXPERT_WIDTH, keep=2 * _EXPERT_WIDTH)
 
-    # The second tree learns from opinions on documents that the first had not seen.
-    folds = deal(run.splits.units, run.options.seed) % _EXPERT_FOLDS
-    heard: list[CsrMatrix] = []
-    for fold in range(_EXPERT_FOLDS):
-        others = run.splits.final_rows[folds[run.splits.final_rows] != fold]
-        first = first_tree(trainer.train(others, trainer.pilot_costs()))
+# Two trees.
 
-        def ask(query: Query, first: TreeSearch = first) -> CsrMatrix:
-            return opinions(first, query)
 
-        heard += run.corpus.each_batch(
-            np.flatnonzero(folds == fold).astype(np.int32), ask, run.executor
-        )
-    by_document = np.argsort(np.argsort(folds, kind="stable"))
-    matrix = beside(run.corpus.matrix, CsrMatrix.stack(heard).take(by_document))
+def refined_experts(run: TrainingRun) -> Pipeline:
+    """The second tree's features are the terms, and the first tree's probabilities."""
+    _warn_if_r_is_unused(run)
+    splits = run.splits
+    trainer = trainer_for(run)
+    matrix = hstack(run.corpus.matrix, _out_of_fold_probabilities(trainer))
 
-    def second_tree(rows: Indices, costs: Floats | None) -> Classifiers:
-        jobs = RefinedJobs(**{**vars(trainer.jobs(rows, costs)), "matrix": matrix})
-        return train_classifiers(jobs, run.executor)
+    def train_second(rows: Indices, costs: Floats | None) -> Classifiers:
+        jobs = replace(trainer.jobs(rows, costs), matrix=matrix)
+        return train_classifiers(RefinedJobs(**vars(jobs)), run.executor)
 
-    final = second_tree(run.splits.final_rows, trainer.final_costs())
-    second = TreeSearch(final, per_parent=run.options.r or 1)
+    final_fit = train_second(splits.final_rows, trainer.final_costs())
     if run.multi_label:
-        pilot = second_tree(run.splits.pilot_rows, trainer.pilot_costs())
-        development = ValidationScores(pilot, matrix, trainer.members(run.splits.development_rows))
-        second = TreeSearch(final, thresholds=tune_thresholds(development, run.executor))
-    return leaves_reached(run, RefinedSearch(first_tree(trainer.final()), second))
+        holdout_fit = train_second(splits.pilot_rows, trainer.holdout_costs())
+        validation = ValidationScores(holdout_fit, matrix, trainer.members(splits.development_rows))
+        second = TreeSearch(final_fit, thresholds=tune_edges(validation, run.executor))
+    else:
+        second = TreeSearch(final_fit, per_parent=run.options.r or 1)
+    first = _first_search(trainer, trainer.final_fit())
+    return leaves_reached(run, RefinedSearch(first, second))
+
+
+def _first_search(trainer: TreeTrainer, classifiers: Classifiers) -> TreeSearch:
+    log_odds = as_log_odds(trainer, classifiers)
+    return TreeSearch(log_odds, width=_EXPERT_WIDTH, keep=2 * _EXPERT_WIDTH)
+
+
+def _out_of_fold_probabilities(trainer: TreeTrainer) -> CsrMatrix:
+    """For every row, those of a first tree that had not seen it, as will be so for a new text."""
+    run = trainer.run
+    final_rows = run.splits.final_rows
+    fold_of = shuffle_groups(run.splits.split_groups, run.options.seed) % _EXPERT_FOLDS
+
+    def score_fold(fold: int) -> list[CsrMatrix]:
+        training = final_rows[fold_of[final_rows] != fold]
+        first = _first_search(trainer, trainer.train(training, trainer.holdout_costs()))
+        rows = np.flatnonzero(fold_of == fold).astype(np.int32)
+        return run.corpus.each_batch(rows, partial(edge_probabilities, first), run.executor)
+
+    return in_row_order(cross_fit(score_fold, range(_EXPERT_FOLDS)).by_fold, fold_of)

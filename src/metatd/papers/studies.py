@@ -12,14 +12,14 @@ from metatd.core.sparse import CsrPattern
 from metatd.data.documents import Documents
 from metatd.features.copies import near_copies
 from metatd.papers.trials import Split
-from metatd.training.splits import deal, deal_by_class
+from metatd.training.splits import shuffle_groups, shuffle_within_classes
 
 _LEAST_CLASS_SIZE = 3
 
 
 def random_split(documents: Documents, seed: int) -> Split:
     """Two thirds to train on and one to test on (section 3.8)."""
-    tested = deal(near_copies(documents), seed) % 3 == 2
+    tested = shuffle_groups(near_copies(documents), seed) % 3 == 2
     if not tested.any():
         raise InputError("There are too few documents to split. Name a test file with --test.")
     return Split(documents.take(np.flatnonzero(~tested)), documents.take(np.flatnonzero(tested)))
@@ -37,17 +37,20 @@ def growing_splits(documents: Documents, counts: Sequence[int], seed: int) -> It
     order = np.random.default_rng(seed).permutation(len(usable)).tolist()
     for count in counts:
         numbers = {usable[index]: number for number, index in enumerate(order[:count])}
-        part = documents.relabelled(
-            [tuple(x for x in ids if x in numbers) for ids in documents.labels]
+        subset = documents.relabelled(
+            [tuple(id for id in ids if id in numbers) for ids in documents.labels]
         )
-        labels = CsrPattern.of([[numbers[id] for id in ids] for ids in part.labels], count)
-        places = deal_by_class(near_copies(part), labels, seed) % 5
-        training, development, test = (
-            np.flatnonzero(np.isin(places, p)) for p in ((0, 3, 4), 1, 2)
-        )
-        if not len(test):
+        labels = CsrPattern.of([[numbers[id] for id in ids] for ids in subset.labels], count)
+        fifths = shuffle_within_classes(near_copies(subset), labels, seed) % 5
+        is_development = fifths == 1
+        is_test = fifths == 2
+        if not is_test.any():
             raise InputError(f"The first {count} classes have too few distinct texts to split.")
-        yield Split(part.take(training), part.take(test), part.take(development))
+        yield Split(
+            training=subset.take(np.flatnonzero(~is_development & ~is_test)),
+            test=subset.take(np.flatnonzero(is_test)),
+            development=subset.take(np.flatnonzero(is_development)),
+        )
 
 
 def main_measure(rows: Sequence[dict[str, Any]]) -> str:
@@ -60,16 +63,18 @@ def summarise(repeats: Sequence[Sequence[dict[str, Any]]]) -> list[dict[str, Any
         return list(repeats[0])
     from scipy.stats import ttest_rel
 
-    measure, summary = main_measure(repeats[0]), []
+    measure = main_measure(repeats[0])
     baseline = np.array([rows[0][measure] for rows in repeats])
-    for runs in zip(*repeats, strict=True):
-        own = np.array([run[measure] for run in runs])
-        means = {
-            name: float(np.mean([run[name] for run in runs])) if type(value) is float else value
-            for name, value in runs[0].items()
-        }
-        t = p = None
-        if np.ptp(own - baseline) > 1e-12:  # The test is undefined where the gap never varies.
-            t, p = map(float, ttest_rel(own, baseline))
-        summary.append({**means, "deviation": float(own.std(ddof=1)), "t": t, "p": p})
+    summary = []
+    for trials in zip(*repeats, strict=True):  # One method's.
+        row = dict(trials[0])
+        for name, value in trials[0].items():
+            if type(value) is float:
+                row[name] = float(np.mean([trial[name] for trial in trials]))
+        scores = np.array([trial[measure] for trial in trials])
+        row |= {"deviation": float(scores.std(ddof=1)), "t": None, "p": None}
+        if np.ptp(scores - baseline) > 1e-12:  # The test is undefined where the gap never varies.
+            t, p = ttest_rel(scores, baseline)
+            row |= {"t": float(t), "p": float(p)}
+        summary.append(row)
     return summary

@@ -1,19 +1,14 @@
-"""Beam search with no meta-classifier: the fastest method."""
+"""Beam search with no meta-classifier: the fastest method. meta-plus has the same tree."""
 
 from dataclasses import replace
+from functools import partial
 
 from metatd.core.ndarrays import Indices
 from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.features.centroids import class_centroids
 from metatd.model.pipeline import Pipeline
-from metatd.training.label_cuts import cut_for_paths
-from metatd.training.run import TrainingRun, assemble
-from metatd.training.tree_trainer import (
-    HARDEST_PRUNING,
-    TreeTrainer,
-    outline_for,
-    trainer_for,
-)
+from metatd.training.run import TrainingRun, assemble, selector_for_paths
+from metatd.training.tree_trainer import HARDEST_PRUNING, TreeTrainer, trainer_for, tree_shape
 from metatd.tree.builder import TreeBuilder, without_chains
 from metatd.tree.classifiers import Classifiers
 from metatd.tree.clustering import learn_levels
@@ -23,79 +18,78 @@ from metatd.tree.svm_jobs import SvmSettings
 
 _WIDTH = 10
 _MARGIN = 4.0
-_THIN = 15
-_MANY_SIBLINGS, _REST = 100, 0.04
+_THIN = 15  # Levels are skipped until a parent has more children than this.
+# Among so many siblings, the solver stops visiting the negatives whose duals are below this.
+_MANY_SIBLINGS = 100
+_REST_BELOW = 0.04
 _CLUSTER_TERMS = 100
 # A small constant feature matters: a large one ties all documents together, and descent crawls.
 _FOR_LARGE = SvmSettings(bias=0.1, max_passes=3, prune=0.1)
 _FOR_SMALL = SvmSettings(bias=0.3, cost=1.5, max_passes=8, prune=0.04)
-_MANY_ROWS = 5000  # From here on half those passes do as well, unless weights make rows pull apart.
+_MANY_ROWS = 5000  # From here on half those passes do as well, unless the rows have weights.
 
 
-def given_outline(run: TrainingRun) -> TreeBuilder:
-    """With thin levels flattened."""
-    return run.shared.get(
-        ("reshaped", run.options.flatten, *(run.options.keep_levels or ())),
-        lambda: outline_for(run, lambda given: flatten(without_chains(given), _THIN)),
-    )
+def beam(run: TrainingRun) -> Pipeline:
+    svm_if_large = replace(_FOR_LARGE, prune=HARDEST_PRUNING)
+    trainer = reshaped_trainer(run, run.splits.final_rows, svm_if_large)
+    siblings = trainer.tree.edge_count / len(trainer.tree.parents)
+    if siblings > _MANY_SIBLINGS and run.corpus.is_large:
+        trainer = replace(trainer, svm=replace(trainer.svm, rest_below=_REST_BELOW))
 
+    def holdout_search() -> TreeSearch:
+        # It only places a threshold, for which a rougher fit will do.
+        passes = trainer.svm.max_passes * 2 // 3
+        rough = replace(trainer, svm=replace(trainer.svm, max_passes=passes))
+        return beam_search(run, rough.train(run.splits.pilot_rows, trainer.holdout_costs()))
 
-def reshaped_trainer(
-    run: TrainingRun, rows: Indices, large: SvmSettings = _FOR_LARGE
-) -> TreeTrainer:
-    """Thin levels flattened, and missing ones learnt from `rows`."""
-    outline = given_outline(run)
-    if not run.options.keep_levels and run.options.flatten is None:
-        given = outline
-        outline = learn_levels(
-            given, lambda keys: _vectors(run, rows, given, keys), run.options.seed, run.executor
-        )
-    corpus, svm = run.corpus, _FOR_SMALL
-    if corpus.is_large:
-        svm = large
-    elif corpus.documents >= _MANY_ROWS and corpus.weights is None:
-        svm = replace(svm, max_passes=svm.max_passes // 2)
-    return trainer_for(run, outline, svm)
-
-
-def _vectors(run: TrainingRun, rows: Indices, outline: TreeBuilder, keys: list[int]) -> CsrMatrix:
-    """The centroid of the documents under each key."""
-    leaves = []
-    for key in keys:
-        below = [key]
-        while any(node in outline.children for node in below):
-            below = outline.below(below)
-        leaves.append(below)
-    corpus = run.corpus
-    under = corpus.labels.to_scipy() @ CsrPattern.of(leaves, outline.class_count).to_scipy().T
-    return class_centroids(
-        corpus.matrix,
-        CsrMatrix.from_scipy(under),
-        run.corpus.with_names(rows),
-        _CLUSTER_TERMS,
-        run.executor,
-    )
+    selector = selector_for_paths(run, holdout_search)
+    return assemble(run, beam_search(run, trainer.final_fit()), selector)
 
 
 def beam_search(
     run: TrainingRun, classifiers: Classifiers, keep: int = TreeSearch.keep
 ) -> TreeSearch:
-    return TreeSearch(
-        classifiers, "hinge", width=run.options.beam_width or _WIDTH, keep=keep, margin=_MARGIN
+    width = run.options.beam_width or _WIDTH
+    return TreeSearch(classifiers, "hinge", width=width, keep=keep, margin=_MARGIN)
+
+
+def flattened_taxonomy(run: TrainingRun) -> TreeBuilder:
+    """Without its thin levels, unless the user chose the levels."""
+    key = ("flattened taxonomy", run.options.flatten, *(run.options.keep_levels or ()))
+    return run.cache.get(
+        key, lambda: tree_shape(run, lambda shape: flatten(without_chains(shape), _THIN))
     )
 
 
-def beam(run: TrainingRun) -> Pipeline:
-    trainer = reshaped_trainer(
-        run, run.splits.final_rows, replace(_FOR_LARGE, prune=HARDEST_PRUNING)
+def reshaped_trainer(
+    run: TrainingRun, rows: Indices, svm_if_large: SvmSettings = _FOR_LARGE
+) -> TreeTrainer:
+    """Thin levels are flattened, and missing ones are learnt from `rows`."""
+    shape = flattened_taxonomy(run)
+    if not run.options.keep_levels and run.options.flatten is None:
+        centroids = partial(_centroids, run, rows, shape)
+        shape = learn_levels(shape, centroids, run.options.seed, run.executor)
+    corpus = run.corpus
+    if corpus.is_large:
+        svm = svm_if_large
+    elif corpus.documents >= _MANY_ROWS and corpus.weights is None:
+        svm = replace(_FOR_SMALL, max_passes=_FOR_SMALL.max_passes // 2)
+    else:
+        svm = _FOR_SMALL
+    return trainer_for(run, shape, svm)
+
+
+def _centroids(run: TrainingRun, rows: Indices, shape: TreeBuilder, keys: list[int]) -> CsrMatrix:
+    """For each of the tree's keys, the centroid of the rows under it."""
+    leaves_by_key = []
+    for key in keys:
+        below = [key]
+        while any(node in shape.children for node in below):
+            below = shape.below(below)
+        leaves_by_key.append(below)
+    corpus = run.corpus
+    leaves = CsrPattern.of(leaves_by_key, shape.class_count)
+    keys_by_row = CsrMatrix.from_scipy(corpus.labels.to_scipy() @ leaves.to_scipy().T)
+    return class_centroids(
+        corpus.matrix, keys_by_row, corpus.with_names(rows), _CLUSTER_TERMS, run.executor
     )
-    siblings = trainer.tree.edge_count / len(trainer.tree.parents)
-    if siblings > _MANY_SIBLINGS and run.corpus.is_large:
-        trainer = replace(trainer, svm=replace(trainer.svm, rest_below=_REST))
-    # The pilot only places a threshold, for which a rougher fit will do.
-    passes = trainer.svm.max_passes * 2 // 3
-    rough = replace(trainer, svm=replace(trainer.svm, max_passes=passes))
-    cut = cut_for_paths(
-        run, lambda: beam_search(run, rough.train(run.splits.pilot_rows, trainer.pilot_costs()))
-    )
-    return assemble(run, beam_search(run, trainer.final()), cut)

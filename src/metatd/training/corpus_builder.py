@@ -1,16 +1,17 @@
 """What is kept of the training documents as they stream past, besides their terms."""
 
 from array import array
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, compress
 
 import numpy as np
 
 from metatd.core.errors import InputError
-from metatd.core.ndarrays import Floats, Hashes, Offsets, offsets_of
+from metatd.core.ndarrays import Doubles, Floats, Hashes, Indices, Offsets, offsets_of
 from metatd.core.sparse import CsrPattern
-from metatd.data.documents import Content, Documents, Texts, excerpt
+from metatd.data.columns import Columns
+from metatd.data.documents import Content, Documents, Texts, excerpt, texts_of
 from metatd.data.taxonomy import Taxonomy
 from metatd.features.configs import are_long
 from metatd.features.copies import Sketches
@@ -18,9 +19,12 @@ from metatd.features.field_values import FieldValues
 from metatd.io.cells import column_key
 from metatd.labels.resolver import LabelResolver
 from metatd.model.seen_rows import row_hashes
-from metatd.training.label_descriptions import name_documents, stand_in_documents
-from metatd.training.sample import Sample
+from metatd.training.label_descriptions import description_documents, name_documents
+from metatd.training.methods import METHODS, methods_that
+from metatd.training.options import Options
+from metatd.training.row_roles import RowRoles
 
+SAMPLE_SIZE = 24_000
 # With fewer coded rows, the index's entries are held out too, to have enough to learn from.
 # Not beside long texts, though, which they are nothing like.
 _ENOUGH_ROWS = 500
@@ -33,158 +37,240 @@ class LabelStore:
 
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
-        self._labels, self._sizes = array("i"), array("i")
+        self._labels = array("i")
+        self._sizes = array("i")
 
     def __len__(self) -> int:
         return len(self._sizes)
 
     def add(self, batch: Documents) -> None:
-        numbers, labels = self.numbers, chain.from_iterable(batch.labels)
+        numbers = self.numbers
+        labels = chain.from_iterable(batch.labels)
         self._sizes.extend(map(len, batch.labels))
         self._labels.extend([numbers.setdefault(label, len(numbers)) for label in labels])
 
-    def lists(self, taxonomy: Taxonomy) -> CsrPattern:
+    def as_classes(self, taxonomy: Taxonomy) -> CsrPattern:
+        """By row, its classes in ascending order."""
         classes = np.array([taxonomy.numbers[label] for label in self.numbers], np.int32)
         offsets = offsets_of(np.array(self._sizes, np.int32))
-        given = CsrPattern(offsets, classes[np.array(self._labels, np.int32)], len(taxonomy))
-        return CsrPattern.from_keys(given.keys(), len(self), len(taxonomy))
+        unsorted = CsrPattern(offsets, classes[np.array(self._labels, np.int32)], len(taxonomy))
+        return CsrPattern.from_keys(unsorted.keys(), len(self), len(taxonomy))
 
 
-@dataclass
+@dataclass(frozen=True)
+class Sample:
+    """Some documents as they were written."""
+
+    rows: Indices  # Ascending.
+    texts: Texts | None = None  # None for numbered features.
+
+
+class ReservoirSampler:
+    """A bounded random sample of a stream. Each row gets a random key, and the lowest keys stay."""
+
+    def __init__(self, seed: int) -> None:
+        self._random = np.random.default_rng(seed)
+        self.restart()
+
+    def restart(self) -> None:
+        """Forgets the rows so far."""
+        self._keys: list[Doubles] = []
+        self._parts: list[Sample] = []
+        self._highest_key = 1.0
+
+    def add(self, content: Content, first_row: int, excluded: Sequence[bool] | None = None) -> None:
+        keys = self._random.random(len(content))
+        if excluded is not None:
+            keys[np.array(excluded, bool)] = np.inf
+        kept = np.flatnonzero(keys <= self._highest_key)
+        texts = texts_of(content)
+        rows = (first_row + kept).astype(np.int32)
+        self._keys.append(keys[kept])
+        self._parts.append(Sample(rows, None if texts is None else texts.take(kept)))
+        if sum(map(len, self._keys)) > 2 * SAMPLE_SIZE:
+            self._shrink()
+
+    def sample(self) -> Sample:
+        if not self._parts:
+            return Sample(np.zeros(0, np.int32))
+        self._shrink()
+        return self._parts[0]
+
+    def _shrink(self) -> None:
+        """Joins the parts into one, of at most SAMPLE_SIZE rows."""
+        keys = np.concatenate(self._keys)
+        if len(keys) > SAMPLE_SIZE:
+            self._highest_key = np.sort(keys)[SAMPLE_SIZE - 1]
+        kept = np.flatnonzero(keys <= self._highest_key)
+        rows = np.concatenate([part.rows for part in self._parts])
+        texts = [part.texts for part in self._parts if part.texts is not None]
+        self._keys = [keys[kept]]
+        self._parts = [Sample(rows[kept], Texts.join(texts).take(kept) if texts else None)]
+
+
 class CorpusBuilder:
-    """The coded rows, the index, the development rows and the names, one batch after another."""
+    """Streams the rows in the order of `RowRoles`. Its attributes are complete once that ends."""
 
-    resolver: LabelResolver
-    sample: Sample
-    excerpts: list[str] | None
-    fields: dict[str, list[FieldValues]]
-    refits: bool
-    store: LabelStore = field(default_factory=LabelStore)
-    sketches: Sketches = field(default_factory=Sketches)
-    entries: Documents | None = None  # Of the index, with their classes.
-    entry_texts: Texts | None = None  # By row.
-    uncodable_texts: dict[int, str] = field(default_factory=dict)  # By row.
-    uncounted_batches: set[int] = field(default_factory=set)  # They add nothing to the vocabulary.
-    row_hashes: list[Hashes] = field(default_factory=list)  # By batch.
-    machine_rows: list[int] = field(default_factory=list)  # Those whose labels no person gave.
-    stand_ins: int = 0
-    coded_size: int = 0
-    training_size: int = 0  # With the index.
-    development_size: int = 0
-    _weights: list[tuple[int, Floats]] = field(default_factory=list)  # With the first row of each.
-    _groups: list[tuple[int, Offsets]] = field(default_factory=list)
-    _group_numbers: dict[str, int] = field(default_factory=lambda: {"": -1})
+    roles: RowRoles
+
+    def __init__(self, resolver: LabelResolver, columns: Columns, options: Options) -> None:
+        self._resolver = resolver
+        self._options = options
+        self.labels = LabelStore()
+        self.sampler = ReservoirSampler(options.seed)
+        self.sketches = Sketches()  # For finding near copies.
+        self.fields: dict[str, list[FieldValues]] = {name: [] for name in columns.field}
+        self.excerpts: list[str] = []
+        self.index_entries: Documents | None = None  # With their classes.
+        self.index_texts: Texts | None = None  # One for each of the index's rows.
+        self.uncodable_texts: dict[int, str] = {}  # By row.
+        self.machine_rows: list[int] = []  # Those whose labels no person gave.
+        self.row_hashes: list[Hashes] = []  # By batch.
+        self.uncounted_batches: set[int] = set()  # They add nothing to the vocabulary.
+        self._batch_count = 0
+        self._text_columns = 1  # 0 for numbered features.
+        self._has_long_texts = False
+        self._weights: list[tuple[int, Floats]] = []  # By batch, with its first row.
+        self._groups: list[tuple[int, Offsets]] = []  # Likewise.
+        self._group_numbers = {"": -1}
 
     def contents(
         self,
         batches: Iterable[Documents] | None,
         development: Iterable[Documents] | None,
         index: Documents | None,
-        with_names: bool,
     ) -> Iterator[Content]:
-        count, columns, long = 0, 1, False
-        for batch in self.resolver.resolve(batches or ()):
-            count += 1
-            columns = len(batch.content.columns) if isinstance(batch.content, Texts) else 0
-            if count == 1 and isinstance(batch.content, Texts):
-                long = are_long(batch.content)
-            yield self._taken(batch)
-        self.coded_size = len(self.store)
-        if batches is not None and not self.coded_size:
-            raise InputError("There are no labelled documents to train on.")
-        if index is not None:
-            if not columns:
-                raise InputError("An index needs text, and these documents are numbered features.")
-            self.entries = entries = Documents.join(self.resolver.resolve([index]))
-            # An entry with two codes is two rows, or it would make this a model of several labels.
-            single = entries.take(
-                np.repeat(np.arange(len(entries)), list(map(len, entries.labels)))
-            )
-            assert isinstance(single.content, Texts)
-            self.entry_texts = single.content
-            labels = [(id,) for own in entries.labels for id in own]
-            for batch in replace(
-                single, content=single.content.in_columns(columns), labels=labels
-            ).batches():
-                count += 1
-                yield self._taken(batch, sampled=self.coded_size < _ENOUGH_ROWS and not long)
-        self.training_size = len(self.store)
-        if development is not None:
-            self.sample.restart()
-            for batch in self.resolver.resolve(development):
-                if not self.refits:  # Then the model owes nothing to these rows, not even its IDF.
-                    self.uncounted_batches.add(count)
-                count += 1
-                yield self._taken(batch)
-            self.development_size = len(self.store) - self.training_size
-            if not self.development_size:
-                raise InputError("The development set has no labelled documents.")
-        if with_names and columns and (len(self.store) or self.resolver.given):
-            taxonomy, labels_used = self.resolver.taxonomy(), set(self.store.numbers)
-            for batch in name_documents(taxonomy, labels_used, len(self.store)).batches():
-                count += 1
-                self.store.add(batch)
-                yield batch.content
-            for number, batch in enumerate(
-                stand_in_documents(taxonomy, labels_used).batches(), count
-            ):
-                self.stand_ins += len(batch)
-                self.uncounted_batches.add(number)
-                self.store.add(batch)
-                yield batch.content
-        if not len(self.store):
+        blocks = {
+            "coded": self._coded(batches),
+            "index": self._index(index),
+            "development": self._development(development),
+        }
+        sizes = {}
+        for role, block in blocks.items():
+            start = len(self.labels)
+            yield from block
+            sizes[role] = len(self.labels) - start
+        if self._learns_from_names():
+            taxonomy = self._resolver.taxonomy()
+            labels = set(self.labels.numbers)
+            names = name_documents(taxonomy, labels, len(self.labels))
+            descriptions = description_documents(taxonomy, labels)
+            for batch in names.batches():
+                yield self._add_rows(batch)
+            for batch in descriptions.batches():
+                yield self._add_rows(batch, counted=False)
+            sizes |= {"names": len(names), "descriptions": len(descriptions)}
+        if not len(self.labels):
             raise InputError(
-                "There are no documents. Only meta-plus and beam can do without them, "
-                "and only on a taxonomy with names."
+                f"There are no documents. Only {methods_that(lambda method: method.uses_names)} "
+                "can do without them, and only on a taxonomy with names."
             )
+        self.roles = RowRoles.of_sizes(**sizes)
 
-    def _taken(self, batch: Documents, sampled: bool = True) -> Content:
-        content, first = batch.content, len(self.store)
-        self.store.add(batch)
+    def _coded(self, batches: Iterable[Documents] | None) -> Iterator[Content]:
+        for batch in self._resolver.resolve(batches or ()):
+            texts = batch.texts
+            self._text_columns = 0 if texts is None else len(texts.columns)
+            if texts is not None and not self._batch_count:
+                self._has_long_texts = are_long(texts)
+            yield self._add_documents(batch)
+        if batches is not None and not len(self.labels):
+            raise InputError("There are no labelled documents to train on.")
+
+    def _index(self, index: Documents | None) -> Iterator[Content]:
+        if index is None:
+            return
+        if not self._text_columns:
+            raise InputError("An index needs text, and these documents are numbered features.")
+        sampled = len(self.labels) < _ENOUGH_ROWS and not self._has_long_texts
+        entries = Documents.join(self._resolver.resolve([index]))
+        # An entry with two codes is two rows, or it would make this a model of several labels.
+        rows = entries.take(np.repeat(np.arange(len(entries)), list(map(len, entries.labels))))
+        self.index_entries = entries
+        self.index_texts = rows.require_texts("An index")
+        rows = replace(
+            rows,
+            content=self.index_texts.in_columns(self._text_columns),
+            labels=[(id,) for ids in entries.labels for id in ids],
+        )
+        for batch in rows.batches():
+            yield self._add_documents(batch, sampled=sampled)
+
+    def _development(self, batches: Iterable[Documents] | None) -> Iterator[Content]:
+        if batches is None:
+            return
+        start = len(self.labels)
+        self.sampler.restart()  # These are the only rows to hold out.
+        for batch in self._resolver.resolve(batches):
+            # Without a refit the model owes nothing to these rows, not even its IDF.
+            yield self._add_documents(batch, counted=self._options.refit)
+        if len(self.labels) == start:
+            raise InputError("The development set has no labelled documents.")
+
+    def _learns_from_names(self) -> bool:
+        has_classes = bool(len(self.labels) or self._resolver.given)
+        return METHODS[self._options.method].uses_names and self._text_columns > 0 and has_classes
+
+    def _add_rows(self, batch: Documents, counted: bool = True) -> Content:
+        """Only `counted` rows add to the vocabulary."""
+        if not counted:
+            self.uncounted_batches.add(self._batch_count)
+        self._batch_count += 1
+        self.labels.add(batch)
+        return batch.content
+
+    def _add_documents(
+        self, batch: Documents, counted: bool = True, sampled: bool = True
+    ) -> Content:
+        """Only `sampled` rows can be held out in a fold."""
+        first_row = len(self.labels)
+        content = self._add_rows(batch, counted)
         self.sketches.add(content)
         self.row_hashes.append(row_hashes(batch))
         if sampled:
-            # A model agrees with its forerunner's answers too often for those to measure it.
-            self.sample.add(content, barred=batch.by_machine)
-        else:
-            self.sample.pass_over(len(content))
-        self.machine_rows += compress(range(first, len(self.store)), batch.by_machine or ())
+            # A model agrees with an earlier model's answers too often for those to measure it.
+            self.sampler.add(content, first_row, excluded=batch.by_machine)
+        self.machine_rows += compress(range(first_row, len(self.labels)), batch.by_machine or ())
         if batch.weights is not None:
-            self._weights.append((first, np.array(batch.weights, np.float32)))
+            self._weights.append((first_row, np.array(batch.weights, np.float32)))
         if batch.groups is not None:
             numbers = self._group_numbers
-            own = [numbers.setdefault(column_key(group), len(numbers)) for group in batch.groups]
-            self._groups.append((first, np.array(own, np.int64)))
-        if not isinstance(content, Texts):
-            if self.excerpts is not None:
-                raise InputError("Only texts can be kept as examples, not numbered features.")
-            return content
-        for name, parts in self.fields.items():
-            parts.append(FieldValues.of(content.extra_column(name)))
-        if self.excerpts is not None:
-            self.excerpts += map(excerpt, content.joined())
-        if self.resolver.uncodable:
-            rows = enumerate(zip(content.joined(), batch.labels, strict=True), first)
-            self.uncodable_texts |= {
-                n: text for n, (text, own) in rows if own == (self.resolver.uncodable,)
-            }
+            groups = [numbers.setdefault(column_key(name), len(numbers)) for name in batch.groups]
+            self._groups.append((first_row, np.array(groups, np.int64)))
+        if batch.texts is not None:
+            self._keep_from_texts(batch.texts, batch.labels, first_row)
+        elif self._options.keep_examples:
+            raise InputError("Only texts can be kept as examples, not numbered features.")
         return content
 
+    def _keep_from_texts(
+        self, texts: Texts, labels: Sequence[tuple[str, ...]], first_row: int
+    ) -> None:
+        for name, parts in self.fields.items():
+            parts.append(FieldValues.of(texts.extra_column(name)))
+        if self._options.keep_examples:
+            self.excerpts += map(excerpt, texts.joined())
+        if uncodable := self._resolver.uncodable:
+            for row, (text, ids) in enumerate(zip(texts.joined(), labels, strict=True), first_row):
+                if ids == (uncodable,):
+                    self.uncodable_texts[row] = text
+
     def weights(self) -> Floats | None:
-        """Of every document. One that came without a weight has 1, after the others' scaling."""
+        """By document. One that came without a weight has 1, after the others' scaling."""
         if not self._weights:
             return None
-        weights = np.ones(self.training_size + self.development_size, np.float32)
-        mean = np.concatenate([own for _, own in self._weights]).mean(dtype=float)
-        for first, own in self._weights:
-            weights[first : first + len(own)] = own * (np.clip(mean, *_MEAN_WEIGHT) / mean)
+        mean = np.concatenate([part for _, part in self._weights]).mean(dtype=float)
+        scale = np.clip(mean, *_MEAN_WEIGHT) / mean
+        weights = np.ones(len(self.roles.documents), np.float32)
+        for first_row, part in self._weights:
+            weights[first_row : first_row + len(part)] = part * scale
         return np.maximum(weights, 1e-6)
 
     def groups(self) -> Offsets | None:
-        """Of every document. One that came without a group has a negative one of its own."""
+        """By document. One that came without a group is alone in a group with a negative number."""
         if len(self._group_numbers) == 1:
             return None
-        groups = -1 - np.arange(self.training_size + self.development_size)
-        for first, own in self._groups:
-            np.copyto(groups[first : first + len(own)], own, where=own >= 0)
+        groups = -1 - np.arange(len(self.roles.documents))
+        for first_row, part in self._groups:
+            np.copyto(groups[first_row : first_row + len(part)], part, where=part >= 0)
         return groups

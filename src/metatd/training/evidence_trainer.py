@@ -1,4 +1,4 @@
-"""Training the tree and the evidence of meta-plus, on one share of the documents after another."""
+"""Training meta-plus's candidate generator, the tree and the evidence, on any of the documents."""
 
 import math
 from collections.abc import Callable
@@ -12,76 +12,104 @@ from metatd.core.ndarrays import Indices
 from metatd.evidence.candidate_featurizer import CandidateFeaturizer
 from metatd.evidence.interface import Evidence, TrainingData
 from metatd.evidence.kinds import EVIDENCE
-from metatd.training.beam import beam_search, given_outline, reshaped_trainer
+from metatd.training.beam import beam_search, flattened_taxonomy, reshaped_trainer
 from metatd.training.run import TrainingRun
 
 _BEAM_CANDIDATES = 20
-_FEW_ROWS = 2000
-_MARGIN = 2.0
-# Of a sparing search: a number for any text, and one more for each label that a text tends to have.
-_WIDTH, _KEEP, _PROPOSED = (0, 3), (8, 2), (8, 24)
+_FEW_ROWS = 2000  # Fewer need every candidate, so their search is not pruned.
+_PRUNED_MARGIN = 2.0
 
 Work = Callable[[], Any]
 
 
+def searches_in_full(run: TrainingRun) -> bool:
+    """Beside an encoder, the time that a pruned search saves would not show."""
+    return bool(run.options.effort == "thorough" or run.corpus.encoded or run.corpus.tuner)
+
+
 class EvidenceTrainer:
     def __init__(self, run: TrainingRun) -> None:
-        self.run, corpus = run, run.corpus
-        # Few rows need every candidate, and beside an encoder the time saved would not show.
-        self.wants_all = bool(run.options.effort == "thorough" or corpus.encoded or corpus.tuner)
+        self.run = run
+        corpus = run.corpus
+        options = dict(vars(run.options))
+        if run.options.min_rows > 1:
+            options["neighbours"] = False  # The index of neighbours would give each row away.
+        self._is_pruned = not searches_in_full(run) and corpus.documents >= _FEW_ROWS
         self._data = TrainingData(
-            corpus.taxonomy,
-            np.isin(np.arange(len(corpus.taxonomy)), run.classes),
-            corpus.featurizer,
-            corpus.featurizer.sqrt_tf(corpus.matrix),
-            corpus.labels,
-            run.splits.final_rows,
-            corpus.names_for(run.splits.final_rows),
-            corpus.sample,
-            corpus.encoded,
-            # The index of neighbours holds each row by itself.
-            vars(run.options) | ({"neighbours": False} if run.options.min_rows > 1 else {}),
-            corpus.row_weights,
-            corpus.fields,
-            corpus.phrases,
-            is_sparing=not self.wants_all and corpus.documents >= _FEW_ROWS,
+            taxonomy=corpus.taxonomy,
+            known=np.isin(np.arange(len(corpus.taxonomy)), run.classes),
+            featurizer=corpus.featurizer,
+            sqrt_tf=corpus.featurizer.sqrt_tf(corpus.matrix),
+            labels=corpus.labels,
+            documents=run.splits.final_rows,
+            names=corpus.names_for(run.splits.final_rows),
+            sample=corpus.sample.texts,
+            encoded=corpus.encoded,
+            options=options,
+            weights=corpus.row_weights,
+            fields=corpus.fields,
+            phrases=corpus.phrases,
+            is_sparing=self._is_pruned,
             executor=run.executor,
         )
         self._kinds: list[type[Evidence]] = [EVIDENCE.load(name) for name in EVIDENCE]
-        self._once = {
+        # Evidence that owes nothing to the labels is learnt once, for all the folds.
+        self._learn_once = {
             kind: cache(partial(kind.learn, self._data))
             for kind in self._kinds
             if not kind.uses_labels
         }
 
     def shared_work(self) -> list[Work]:
-        """What every share needs. Done first, it is not done twice by shares side by side."""
+        """What every fold needs, and is cached once it is done."""
         corpus = self.run.corpus
-        surveyed = [corpus.phrases.prepare] if corpus.phrases else []
-        return [
-            *surveyed,
-            *self._once.values(),
-            lambda: given_outline(self.run),
-            lambda: corpus.term_documents,
-        ]
+        work: list[Work] = [corpus.phrases.prepare] if corpus.phrases else []
+        work += self._learn_once.values()
+        work.append(lambda: flattened_taxonomy(self.run))
+        work.append(lambda: corpus.document_frequencies)
+        return work
 
-    def train(self, rows: Indices, *meanwhile: Work, final: bool = False) -> CandidateFeaturizer:
-        """`meanwhile` is serial work, for a thread that the evidence would leave idle."""
-        run, corpus = self.run, self.run.corpus
-        own = replace(self._data, documents=rows, names=corpus.names_for(rows), is_final=final)
-        if corpus.tuner:
-            tuned = corpus.tuner.learn(corpus.texts, corpus.labels, rows, own.names, run.executor)
-            own = replace(own, tuned=tuned)
-        learnt = [kind.learn(own) for kind in self._kinds if kind.uses_threads]
-        others = [kind for kind in self._kinds if not kind.uses_threads]
-        works = [*meanwhile, *(self._once.get(kind) or partial(kind.learn, own) for kind in others)]
-        learnt += run.executor.call(*works)[len(meanwhile) :]
-        evidence = tuple(each for each in learnt if each is not None)
-        trainer = reshaped_trainer(run, rows)
-        search = beam_search(run, trainer.train(rows, trainer.final_costs()), _BEAM_CANDIDATES)
-        if not own.is_sparing:
+    def train(
+        self, rows: Indices, meanwhile: Work | None = None, final: bool = False
+    ) -> CandidateFeaturizer:
+        """`meanwhile` is serial work, for a thread that the evidence would leave idle.
+
+        A `final` fit comes after all the folds, and may start from what the last one learnt.
+        """
+        run = self.run
+        evidence = self._learn_evidence(rows, meanwhile, final)
+        tree_trainer = reshaped_trainer(run, rows)
+        classifiers = tree_trainer.train(rows, tree_trainer.final_costs())
+        search = beam_search(run, classifiers, _BEAM_CANDIDATES)
+        if not self._is_pruned:
             return CandidateFeaturizer(search.replace(margin=None), evidence)
-        labels = math.ceil(float(corpus.labels.sizes[: corpus.documents].mean()) - 0.2)
-        width, keep, most = (base + more * labels for base, more in (_WIDTH, _KEEP, _PROPOSED))
-        search = search.replace(width=run.options.beam_width or width, keep=keep, margin=_MARGIN)
-        return CandidateFeaturizer(search, evidence, most_proposed=most)
+        # A pruned search grows with the number of labels that a text tends to have.
+        labels = math.ceil(float(run.corpus.labels.sizes[: run.corpus.documents].mean()) - 0.2)
+        search = search.replace(
+            width=run.options.beam_width or 3 * labels, keep=8 + 2 * labels, margin=_PRUNED_MARGIN
+        )
+        return CandidateFeaturizer(search, evidence, most_proposed=8 + 24 * labels)
+
+    def _learn_evidence(
+        self, rows: Indices, meanwhile: Work | None, final: bool
+    ) -> tuple[Evidence, ...]:
+        corpus = self.run.corpus
+        executor = self.run.executor
+        data = replace(self._data, documents=rows, names=corpus.names_for(rows), is_final=final)
+        if corpus.tuner:
+            tuned = corpus.tuner.learn(
+                corpus.tuner_texts, corpus.labels, rows, data.names, executor
+            )
+            data = replace(data, tuned=tuned)
+        # The kinds that use all the threads go in turn. The others then take a thread each.
+        learnt = [kind.learn(data) for kind in self._kinds if kind.uses_threads]
+        jobs = [
+            self._learn_once.get(kind) or partial(kind.learn, data)
+            for kind in self._kinds
+            if not kind.uses_threads
+        ]
+        if meanwhile is None:
+            learnt += executor.call(*jobs)
+        else:
+            learnt += executor.call(meanwhile, *jobs)[1:]
+        return tuple(evidence for evidence in learnt if evidence is not None)

@@ -22,14 +22,15 @@ from metatd.model.pipeline import Pipeline
 from metatd.model.recipe import Recipe
 from metatd.training.corpus import Corpus, read_corpus
 from metatd.training.cross_fitting import calibrated, can_calibrate
-from metatd.training.methods import METHODS
+from metatd.training.methods import METHODS, methods_that
 from metatd.training.options import Options
 from metatd.training.provenance import Provenance
 from metatd.training.run import TrainingRun
 
 log = get_logger(__name__)
 
-_AGREED = 0.8
+# If this share of the rows with a given text are labelled uncodable, that text always is.
+_UNCODABLE_SHARE = 0.8
 
 
 def train_on(
@@ -43,40 +44,29 @@ def train_on(
     index: Documents | None = None,
 ) -> Pipeline:
     """`inputs` fills up as the batches are read."""
-    if (options.embeddings or options.fine_tune) and options.method != "meta-plus":
-        raise InputError("Only meta-plus can use embeddings.")
-    if options.embeddings_prefix is not None and not (options.embeddings or options.fine_tune):
-        log.warning("--embeddings-prefix does not apply without --embeddings, and is ignored.")
-    if options.fine_tune_epochs != Options.fine_tune_epochs and not options.fine_tune:
-        log.warning("--fine-tune-epochs does not apply without --fine-tune, and is ignored.")
-    options.warn_of_idle([options.method])
+    _check_options(options)
     corpus = read_corpus(batches, development, resolver, columns, options, executor, index)
-    recipe = Recipe(
-        version("metatd"),
-        vars(options)
-        | {"embeddings": corpus.encoded and corpus.encoded.encoder.pinned}
-        | {"fine_tune": corpus.tuner and corpus.tuner.encoder.pinned},
-        "given" if resolver.given else "prefixes" if resolver.by_prefix else "labels",
-        resolver.policy,
-        tuple(inputs),
-    )
+    recipe = _recipe(corpus, resolver, options, inputs)
     return fit(TrainingRun(corpus, options, executor)).replace(recipe=recipe)
 
 
 def fit(run: TrainingRun) -> Pipeline:
-    method, corpus = METHODS.load(run.options.method), run.corpus
-    # Again, since the papers' methods load SciPy's own BLAS.
+    """Runs the method, and adds what is the same for every method."""
+    name = run.options.method
+    method = METHODS[name]
+    train = method.load()
+    # The limit is set again, since loading the papers' methods loads SciPy's own BLAS.
     with blas_within(run.executor.threads):
-        pipeline: Pipeline = method(run).replace(seen=corpus.seen)
+        pipeline: Pipeline = train(run)
     if run.options.calibrate and pipeline.held_out is None:
         if not can_calibrate(run):
             raise InputError(
                 f"Calibrating needs {LEAST_INDEPENDENT} distinct texts, in several classes."
             )
-        pipeline = calibrated(run, method, pipeline)
-    if corpus.fields and pipeline.training.method != "meta-plus":
-        log.warning(f"--field does not apply to {pipeline.training.method}, and is ignored.")
-        columns = corpus.columns.replace(field=())
+        pipeline = calibrated(run, pipeline)
+    if run.corpus.fields and not method.uses_fields:
+        log.warning(f"--field does not apply to {name}, and is ignored.")
+        columns = run.corpus.columns.replace(field=())
         pipeline = pipeline.replace(training=pipeline.training.replace(columns=columns))
     if pipeline.held_out and pipeline.held_out.has_too_few_groups:
         log.warning(
@@ -84,31 +74,81 @@ def fit(run: TrainingRun) -> Pipeline:
             f"{plural(pipeline.held_out.groups or 0, 'group')}, "
             f"and it takes {LEAST_GROUPS} to tell how a new one will fare."
         )
-    if corpus.entries is not None:
-        pipeline = pipeline.replace(
-            index=Index.of(corpus.entries, corpus.taxonomy, run.multi_label)
-        )
-    if corpus.uncodable is not None:
-        pipeline = pipeline.replace(uncodable=_uncodable(corpus, corpus.uncodable))
-    if not corpus.excerpts:
-        return pipeline
-    rows = run.splits.final_rows
-    shared = [found.postings for found in pipeline.evidence() if isinstance(found, Neighbours)]
-    [postings] = shared or [document_postings(corpus.featurizer.sqrt_tf(corpus.matrix), rows)]
-    texts = [corpus.excerpts[row] for row in rows.tolist()]
-    return pipeline.replace(examples=Examples.of(texts, corpus.labels.take(rows), postings))
+    return _with_lookups(run, pipeline)
 
 
-def _uncodable(corpus: Corpus, number: int) -> Uncodable:
-    """It remembers each text that nearly all of its rows call uncodable."""
-    if not corpus.labels.column_sizes()[number]:
-        log.warning(f"No row has the label {quote(corpus.taxonomy.ids[number])} of --uncodable.")
-    rows = np.array(list(corpus.uncodable_texts), np.int64)
-    texts = np.unique(fingerprints_of(corpus.matrix), return_inverse=True)[1]
-    weights = np.ones(len(texts)) if corpus.row_weights is None else corpus.row_weights
-    shares = np.bincount(texts[rows], weights[rows], texts.max() + 1) / np.bincount(texts, weights)
-    agreed = [corpus.uncodable_texts[row] for row in rows[shares[texts[rows]] >= _AGREED].tolist()]
-    alphabet = installed_alphabet()
-    return Uncodable(
-        number, ExactMatchTable(alphabet, np.unique(keys_of(alphabet.plain(tuple(agreed)))))
+def _check_options(options: Options) -> None:
+    has_encoder = options.embeddings or options.fine_tune
+    if has_encoder and not METHODS[options.method].uses_encoders:
+        able = methods_that(lambda method: method.uses_encoders)
+        raise InputError(f"Only {able} can use embeddings.")
+    if options.embeddings_prefix is not None and not has_encoder:
+        log.warning("--embeddings-prefix does not apply without --embeddings, and is ignored.")
+    if options.fine_tune_epochs != Options.fine_tune_epochs and not options.fine_tune:
+        log.warning("--fine-tune-epochs does not apply without --fine-tune, and is ignored.")
+    options.warn_of_idle([options.method])
+
+
+def _recipe(
+    corpus: Corpus, resolver: LabelResolver, options: Options, inputs: Provenance
+) -> Recipe:
+    if resolver.given:
+        taxonomy_source = "given"
+    elif resolver.by_prefix:
+        taxonomy_source = "prefixes"
+    else:
+        taxonomy_source = "labels"
+    pinned_encoders = {
+        "embeddings": corpus.encoded.encoder.pinned if corpus.encoded else None,
+        "fine_tune": corpus.tuner.encoder.pinned if corpus.tuner else None,
+    }
+    return Recipe(
+        version=version("metatd"),
+        options=vars(options) | pinned_encoders,
+        taxonomy=taxonomy_source,
+        unknown_labels=resolver.policy,
+        inputs=tuple(inputs),
     )
+
+
+def _with_lookups(run: TrainingRun, pipeline: Pipeline) -> Pipeline:
+    corpus = run.corpus
+    lookups = corpus.lookups
+    index = None
+    if lookups.index_entries is not None:
+        index = Index.of(lookups.index_entries, corpus.taxonomy, run.multi_label)
+    uncodable = None
+    if lookups.uncodable_class is not None:
+        uncodable = _uncodable(corpus, lookups.uncodable_class)
+    examples = _examples(run, pipeline) if lookups.excerpts else None
+    return pipeline.replace(index=index, uncodable=uncodable, examples=examples, seen=lookups.seen)
+
+
+def _uncodable(corpus: Corpus, uncodable_class: int) -> Uncodable:
+    if not corpus.labels.column_sizes()[uncodable_class]:
+        label = corpus.taxonomy.ids[uncodable_class]
+        log.warning(f"No row has the label {quote(label)} of --uncodable.")
+    texts_by_row = corpus.lookups.uncodable_texts
+    rows = np.array(list(texts_by_row), np.int64)
+    _, text_of_row = np.unique(fingerprints_of(corpus.matrix), return_inverse=True)
+    weights = np.ones(len(text_of_row)) if corpus.row_weights is None else corpus.row_weights
+    totals = np.bincount(text_of_row, weights)
+    shares = np.bincount(text_of_row[rows], weights[rows], len(totals)) / totals
+    agreed_rows = rows[shares[text_of_row[rows]] >= _UNCODABLE_SHARE]
+    texts = tuple(texts_by_row[row] for row in agreed_rows.tolist())
+    alphabet = installed_alphabet()
+    keys = np.unique(keys_of(alphabet.plain(texts)))
+    return Uncodable(uncodable_class, ExactMatchTable(alphabet, keys))
+
+
+def _examples(run: TrainingRun, pipeline: Pipeline) -> Examples:
+    """They share the index of neighbours, if the model has one."""
+    corpus = run.corpus
+    rows = run.splits.final_rows
+    neighbours = [evidence for evidence in pipeline.evidence() if isinstance(evidence, Neighbours)]
+    if neighbours:
+        postings = neighbours[0].postings
+    else:
+        postings = document_postings(corpus.featurizer.sqrt_tf(corpus.matrix), rows)
+    texts = [corpus.lookups.excerpts[row] for row in rows.tolist()]
+    return Examples.of(texts, corpus.labels.take(rows), postings)

@@ -5,46 +5,60 @@ from collections.abc import Collection
 from metatd.data.documents import Documents, Texts
 from metatd.data.taxonomy import Taxonomy
 
-_PARENTS = 3
-_LEAST_INNER, _LEAST_INNER_SHARE = 20, 0.1
-
-
-def _in_setting(taxonomy: Taxonomy, id: str) -> str:
-    """With no documents to say more, a name such as "Other" needs its parents'."""
-    name, parents = taxonomy.name(id), taxonomy.parents(id)[:_PARENTS]
-    return " ".join([name, *map(taxonomy.name, parents)]) if name and parents else ""
+_MOST_PARENTS = 3
+_LEAST_INNER = 20
+_LEAST_INNER_SHARE = 0.1
 
 
 def name_documents(taxonomy: Taxonomy, labels: Collection[str], rows: int) -> Documents:
     """A document for each name, synonym and note of the classes that may be predicted.
 
-    Those are the leaves and the labels of the user's `rows`. So are the inner classes, if many of
-    the labels are such, as in a library's numbers, or if there are no rows to say otherwise.
+    `labels` are those that the user's rows have, and `rows` counts those rows. The labels and the
+    leaves may always be predicted.
     """
-    inner = sum(bool(taxonomy.child_lists[taxonomy.numbers[label]]) for label in labels)
-    inner_too = inner >= max(
-        min(_LEAST_INNER, _LEAST_INNER_SHARE * rows), _LEAST_INNER_SHARE * len(labels)
-    )
-    texts, classes = [], []
+    with_inner = _predicts_inner_classes(taxonomy, labels, rows)
+    texts: list[str] = []
+    ids: list[str] = []
     for number, id in enumerate(taxonomy.ids):
+        name = taxonomy.names[number]
         children = taxonomy.child_lists[number]
         # Code lists repeat a name down to their last level, where it is meant to be used.
-        repeated = not rows and taxonomy.names[number] in (taxonomy.names[c] for c in children)
-        if (inner_too and not repeated) or id in labels or not children:
-            own = [taxonomy.names[number], *taxonomy.synonyms[number].splitlines()]
-            own += [taxonomy.notes[number], "" if id in labels else _in_setting(taxonomy, id)]
-            own = [text for text in own if text]
-            texts += own
-            classes += [(id,)] * len(own)
-    return Documents(Texts((tuple(texts),)), classes, "the taxonomy", range(len(texts)))
+        repeated = not rows and name in (taxonomy.names[child] for child in children)
+        if id in labels or not children or (with_inner and not repeated):
+            wordings = [name, *taxonomy.synonyms[number].splitlines(), taxonomy.notes[number]]
+            if id not in labels:
+                wordings.append(_description(taxonomy, id))
+            wordings = [text for text in wordings if text]
+            texts += wordings
+            ids += [id] * len(wordings)
+    return _as_documents(texts, ids)
 
 
-def stand_in_documents(taxonomy: Taxonomy, labels: Collection[str]) -> Documents:
-    """The name in its setting, for the classes that have documents.
+def description_documents(taxonomy: Taxonomy, labels: Collection[str]) -> Documents:
+    """A description of each class that has documents.
 
-    A fold uses one if it holds all of a class's documents out. Otherwise that class would look
-    unlike those that have none, and the meta-classifier would learn that it is somebody's label.
+    A fold trains on one only if it holds all of that class's documents out. Otherwise the class
+    would differ from those that really have no documents, whose descriptions are always there,
+    and the meta-classifier would learn from the difference that it is some held-out row's label.
     """
-    ids = [id for id in taxonomy.ids if id in labels and _in_setting(taxonomy, id)]
-    texts = tuple(_in_setting(taxonomy, id) for id in ids)
-    return Documents(Texts((texts,)), [(id,) for id in ids], "the taxonomy", range(len(ids)))
+    ids = [id for id in taxonomy.ids if id in labels and _description(taxonomy, id)]
+    return _as_documents([_description(taxonomy, id) for id in ids], ids)
+
+
+def _predicts_inner_classes(taxonomy: Taxonomy, labels: Collection[str], rows: int) -> bool:
+    """True if many labels are inner classes, as in a library's numbers, or if there are no rows."""
+    inner = sum(bool(taxonomy.child_lists[taxonomy.numbers[label]]) for label in labels)
+    are_many = inner >= min(_LEAST_INNER, _LEAST_INNER_SHARE * rows)
+    return are_many and inner >= _LEAST_INNER_SHARE * len(labels)
+
+
+def _description(taxonomy: Taxonomy, id: str) -> str:
+    """The name with its parents' names. With no documents to say more, "Other" needs those."""
+    name = taxonomy.name(id)
+    parents = taxonomy.parents(id)[:_MOST_PARENTS]
+    return " ".join([name, *map(taxonomy.name, parents)]) if name and parents else ""
+
+
+def _as_documents(texts: list[str], ids: list[str]) -> Documents:
+    labels = [(id,) for id in ids]
+    return Documents(Texts((tuple(texts),)), labels, "the taxonomy", range(len(texts)))

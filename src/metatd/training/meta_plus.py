@@ -1,130 +1,199 @@
-"""meta-plus: the paper's meta-classifier, given every kind of evidence for a candidate."""
+"""meta-plus: the paper's meta-classifier, given every kind of evidence for a candidate.
 
-from collections.abc import Callable
-from dataclasses import replace
+A tree of SVMs and the evidence propose some classes for a text, and describe each with signals.
+The meta-classifier turns those into a probability. It must learn from signals like those of a new
+text, so it learns from the candidates of held-out rows.
+"""
+
+from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
 from metatd.core.messages import get_logger
+from metatd.core.ndarrays import Indices
 from metatd.core.sparse import CsrMatrix
 from metatd.data.documents import Texts
-from metatd.evidence.candidate_featurizer import CandidateFeaturizer
 from metatd.model.pipeline import Pipeline
 from metatd.ranking.meta_classifier import fit_network, unlearnt_network
+from metatd.ranking.scorers import Scorer
 from metatd.training.corpus import Corpus
 from metatd.training.cross_fitting import (
-    ask_as_new,
     can_calibrate,
+    cross_fit,
+    fold_executor,
+    held_out_results,
     held_out_rows,
-    record_of,
+    prepare_folds,
+    query_as_unseen,
 )
-from metatd.training.evidence_trainer import EvidenceTrainer, Work
-from metatd.training.label_cuts import cut_for_scores, untuned_cut
-from metatd.training.noise_negatives import gibberish_like
-from metatd.training.run import TrainingRun, assemble
-from metatd.training.splits import Fold, deal
+from metatd.training.evidence_trainer import EvidenceTrainer, searches_in_full
+from metatd.training.run import TrainingRun, assemble, selector_for_scores, untuned_selector
+from metatd.training.splits import Fold, shuffle_groups
 from metatd.tree.candidates import Candidates, Query
 
 log = get_logger(__name__)
 
 _NO_PROMISE = "No precision can be promised: too few independent rows could be held out."
-_GIBBERISH_SHARE = 0.03
-_BLANKED_ONE_IN = 4
+_FIELD_DROPOUT_ONE_IN = 4  # Of the new rows.
+_FIELD_KEPT = 0.3  # The chance for each of such a row's fields, if it has several.
+_NOISE_SHARE = 0.03
+_LONGEST_NOISE = 200
 # The networks' epochs grow with the matrix. Beside a small one they would be most of the training.
-_ENTRIES_PER_EPOCH, _LEAST_EPOCHS, _MOST_EPOCHS = 100_000, 8, 20
+_ENTRIES_PER_EPOCH = 100_000
+_LEAST_EPOCHS = 8
+_MOST_EPOCHS = 20
 
 
-class _Scored(NamedTuple):
-    """The networks also learn from repeats, from rows with fields missing, and from nonsense."""
+def meta_plus(run: TrainingRun) -> Pipeline:
+    trainer = EvidenceTrainer(run)
+    folds = prepare_folds(run, trainer.shared_work())
+    if not all(_is_usable(run.corpus, fold) for fold in folds):
+        return _without_cross_fitting(run, trainer)
+    train_on_all = partial(trainer.train, run.splits.final_rows)
 
-    new: list[Candidates]
-    repeats: list[Candidates]
-    blanked: list[Candidates]
-    nonsense: list[Candidates]
+    # 1. For each fold, train the tree and the evidence, and find the held-out rows' candidates.
+    fits = cross_fit(
+        partial(_fold_candidates, run, trainer), folds, fold_executor(run), train_on_all
+    )
+
+    # 2. Train the meta-classifier to tell the right candidates from the wrong ones.
+    scorer, ranked = _fit_meta_classifier(run, fits.by_fold)
+
+    # 3. From its out-of-fold probabilities, settle how many labels to give...
+    new, _ = held_out_rows(run)
+    selector = selector_for_scores(run, ranked.slice_rows(0, len(new)), run.corpus.labels.take(new))
+
+    # 4. ...and measure the precision that each probability gives. It is worked out during step 5.
+    can_measure = can_calibrate(run)
+    if not can_measure:
+        log.info(_NO_PROMISE)
+    measure = cache(lambda: held_out_results(run, ranked, selector) if can_measure else None)
+
+    # 5. Train the tree and the evidence on all the rows, unless step 1 had time for that.
+    candidate_generator = fits.final or train_on_all(meanwhile=measure, final=True)
+    return assemble(run, candidate_generator, selector, scorer, measure())
 
 
-def _can_teach(corpus: Corpus, fold: Fold) -> bool:
+def _is_usable(corpus: Corpus, fold: Fold) -> bool:
     classes = corpus.labels.take(corpus.with_names(fold.training)).indices
     return bool(len(fold.new) and len(fold.training) and classes.min() < classes.max())
 
 
-def _tabulated(gatherer: CandidateFeaturizer, query: Query) -> Candidates:
-    return gatherer.find(query).tabulated()
-
-
-def _found_without_fields(
-    find: Callable[[Query], Candidates], seed: int, query: Query
-) -> Candidates:
-    """With some or all of each row's fields left empty."""
-    texts, random = query.content, np.random.default_rng(seed)
-    assert isinstance(texts, Texts)
-    extra_columns = {
-        name: tuple(cell * keep for cell, keep in zip(cells, kept.tolist(), strict=True))
-        for name, cells in texts.extra_columns.items()
-        for kept in [random.random(len(cells)) < 0.3 * (len(texts.extra_columns) > 1)]
-    }
-    return find(replace(query, content=Texts(texts.columns, extra_columns)))
-
-
-def meta_plus(run: TrainingRun) -> Pipeline:
-    corpus, executor, seed = run.corpus, run.executor, run.options.seed
-    gatherers, alone = EvidenceTrainer(run), corpus.tuner or corpus.encoded or not executor.is_local
-    if side_by_side := not (corpus.is_large or alone):
-        executor.call(lambda: run.splits.folds, *gatherers.shared_work())
-    folds, final_rows = run.splits.folds, run.splits.final_rows
-    if not all(_can_teach(corpus, fold) for fold in folds):
-        if corpus.documents:
-            log.info(_NO_PROMISE)
-        candidate_generator = gatherers.train(final_rows)
-        scorer = unlearnt_network(candidate_generator.signal_kinds, not run.multi_label)
-        return assemble(run, candidate_generator, untuned_cut(run), scorer)
-
-    def score(number: int) -> _Scored:
-        fold = folds[number]
-        find = partial(_tabulated, gatherers.train(fold.training, lambda: corpus.term_documents))
-        new, repeats = (ask_as_new(run, fold, rows, find) for rows in (fold.new, fold.repeats))
-        blanked, nonsense = [], []
-        if corpus.fields:
-            without_fields = partial(_found_without_fields, find, seed)
-            blanked = ask_as_new(run, fold, fold.new[::_BLANKED_ONE_IN], without_fields)
-        if corpus.sample is not None:
-            count = 1 + int(_GIBBERISH_SHARE * len(fold.new))
-            texts = gibberish_like(corpus.sample, count, seed + number)
-            matrix = corpus.featurizer.transform(texts)
-            nonsense = [find(Query(matrix, texts, featurizer=corpus.featurizer))]
-        return _Scored(new, repeats, blanked, nonsense)
-
-    works: list[Work] = [partial(score, number) for number in range(len(folds))]
-    if side_by_side and len(works) % executor.threads:  # The final fit takes the idle thread.
-        *scored, final = executor.call(*works, partial(gatherers.train, final_rows))
-    else:
-        final, scored = None, executor.call(*works) if side_by_side else [work() for work in works]
-    new_rows, repeated_rows = held_out_rows(run)
-    blanked_rows = [fold.new[::_BLANKED_ONE_IN] for fold in folds if corpus.fields]
-    held_out = np.concatenate([new_rows, repeated_rows, *blanked_rows])
-    truth = corpus.labels.take(held_out)
-    parts = [part for kind in zip(*scored, strict=True) for own in kind for part in own]
-    del scored
-    candidates = CsrMatrix.stack(part.classes for part in parts)
-    right = candidates.within(truth)
-    gibberish = len(candidates) - len(held_out)
-    groups = np.append(deal(run.splits.units[held_out], seed + 1), np.arange(gibberish))
-    weights = None
-    if corpus.weights is not None:
-        weights = np.pad(corpus.weights[held_out], (0, gibberish), "mean")
-    epochs = min(max(len(corpus.matrix.indices) // _ENTRIES_PER_EPOCH, _LEAST_EPOCHS), _MOST_EPOCHS)
-    epochs = _MOST_EPOCHS if gatherers.wants_all or run.weighs_the_unlikely else epochs
-    scorer, honest = fit_network(
-        parts, right, groups, not run.multi_label, epochs, seed, executor, weights
-    )
-    ranked = honest.slice_rows(0, len(held_out)).ranked()
-    cut = cut_for_scores(
-        run, ranked.slice_rows(0, len(new_rows)), truth.slice_rows(0, len(new_rows))
-    )
-    if not (promises := can_calibrate(run)):
+def _without_cross_fitting(run: TrainingRun, trainer: EvidenceTrainer) -> Pipeline:
+    """With too few rows to hold any out, the meta-classifier is its cold-start prior alone."""
+    if run.corpus.documents:
         log.info(_NO_PROMISE)
-    record = cache(lambda: record_of(run, ranked, cut) if promises else None)
-    candidate_generator = final or gatherers.train(final_rows, record, final=True)
-    return assemble(run, candidate_generator, cut, scorer, record())
+    candidate_generator = trainer.train(run.splits.final_rows)
+    scorer = unlearnt_network(candidate_generator.signal_kinds, not run.multi_label)
+    return assemble(run, candidate_generator, untuned_selector(run), scorer)
+
+
+@dataclass(frozen=True)
+class _FoldCandidates:
+    """What one fold gives the meta-classifier to learn from, in batches."""
+
+    new: list[Candidates]
+    repeats: list[Candidates]  # They show what a text looks like whose near copy was trained on.
+    field_dropout: list[Candidates]  # Of some new rows again, with fields left empty.
+    noise: list[Candidates]  # Of texts that belong to no class, so that it doubts nonsense.
+
+
+def _fold_candidates(run: TrainingRun, trainer: EvidenceTrainer, fold: Fold) -> _FoldCandidates:
+    corpus = run.corpus
+    seed = run.options.seed
+    generator = trainer.train(fold.training, meanwhile=lambda: corpus.document_frequencies)
+
+    def find(query: Query) -> Candidates:
+        # As a table, the signals do not keep this fold's evidence in memory.
+        return generator.find(query).tabulated()
+
+    def find_with_dropout(query: Query) -> Candidates:
+        return find(replace(query, content=_with_field_dropout(query.texts, seed)))
+
+    new = query_as_unseen(run, fold, fold.new, find)
+    repeats = query_as_unseen(run, fold, fold.repeats, find)
+    field_dropout = query_as_unseen(run, fold, _field_dropout_rows(corpus, fold), find_with_dropout)
+    noise = []
+    if corpus.sample.texts is not None:
+        count = 1 + int(_NOISE_SHARE * len(fold.new))
+        texts = _noise_negatives(corpus.sample.texts, count, seed + fold.number)
+        matrix = corpus.featurizer.transform(texts)
+        noise.append(find(Query(matrix, texts, featurizer=corpus.featurizer)))
+    return _FoldCandidates(new, repeats, field_dropout, noise)
+
+
+def _field_dropout_rows(corpus: Corpus, fold: Fold) -> Indices:
+    return fold.new[::_FIELD_DROPOUT_ONE_IN] if corpus.fields else fold.new[:0]
+
+
+def _with_field_dropout(texts: Texts, seed: int) -> Texts:
+    """With some or all of each row's fields left empty."""
+    random = np.random.default_rng(seed)
+    chance = _FIELD_KEPT if len(texts.extra_columns) > 1 else 0.0
+    extra_columns = {}
+    for name, cells in texts.extra_columns.items():
+        kept = (random.random(len(cells)) < chance).tolist()
+        extra_columns[name] = tuple(
+            cell if is_kept else "" for cell, is_kept in zip(cells, kept, strict=True)
+        )
+    return Texts(texts.columns, extra_columns)
+
+
+def _noise_negatives(sample: Texts, count: int, seed: int) -> Texts:
+    """Characters of the sample in random order, so that the noise is in the data's script."""
+    random = np.random.default_rng(seed)
+    chosen = sample.take(random.integers(0, len(sample), count))
+    texts = [text[:_LONGEST_NOISE] for text in chosen.joined()]
+    characters = list("".join(texts)) or [" "]
+    noise = []
+    for text in texts:
+        picks = random.integers(0, len(characters), random.integers(4, len(text) + 5))
+        noise.append("".join(characters[pick] for pick in picks))
+    return Texts((tuple(noise),)).in_columns(len(sample.columns))
+
+
+def _fit_meta_classifier(
+    run: TrainingRun, by_fold: list[_FoldCandidates]
+) -> tuple[Scorer, CsrMatrix]:
+    """Also returns out-of-fold probabilities, best first, which start with `held_out_rows`.
+
+    It empties `by_fold`, so that the signals' memory can be freed.
+    """
+    corpus = run.corpus
+    seed = run.options.seed
+    dropout_rows = [_field_dropout_rows(corpus, fold) for fold in run.splits.folds]
+    rows = np.concatenate([*held_out_rows(run), *dropout_rows])
+    # In the order of `rows`. The noise comes last, and has no right candidates.
+    batches = [batch for fold in by_fold for batch in fold.new]
+    batches += [batch for fold in by_fold for batch in fold.repeats]
+    batches += [batch for fold in by_fold for batch in fold.field_dropout]
+    batches += [batch for fold in by_fold for batch in fold.noise]
+    by_fold.clear()
+
+    candidates = CsrMatrix.stack(batch.classes for batch in batches)
+    right = candidates.within(corpus.labels.take(rows))
+    noise_count = len(candidates) - len(rows)
+    groups = shuffle_groups(run.splits.split_groups[rows], seed + 1)
+    groups = np.append(groups, np.arange(noise_count))
+    weights = corpus.weights_of(rows)
+    if weights is not None:
+        weights = np.pad(weights, (0, noise_count), "mean")
+    scorer, probabilities = fit_network(
+        batches,
+        right,
+        groups,
+        exclusive=not run.multi_label,
+        epochs=_epochs(run),
+        seed=seed,
+        executor=run.executor,
+        weights=weights,
+    )
+    return scorer, probabilities.slice_rows(0, len(rows)).ranked()
+
+
+def _epochs(run: TrainingRun) -> int:
+    if searches_in_full(run) or run.weighs_the_unlikely:
+        return _MOST_EPOCHS
+    epochs = len(run.corpus.matrix.indices) // _ENTRIES_PER_EPOCH
+    return min(max(epochs, _LEAST_EPOCHS), _MOST_EPOCHS)

@@ -1,6 +1,9 @@
-"""What every method starts from, and the pipeline that it ends with."""
+"""What every method starts from, and how it ends: with a label selector, and then a pipeline."""
 
+import time
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,14 +12,44 @@ from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
 from metatd.core.messages import quote
+from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.model.pipeline import Pipeline, TrainingFacts
-from metatd.ranking.label_selection import LabelSelector
-from metatd.ranking.scorers import PathScorer, Scorer
+from metatd.ranking.label_selection import LabelSelector, tune_cut
+from metatd.ranking.scorers import PathScorer, Scorer, rank
 from metatd.training.corpus import Corpus
-from metatd.training.fit_cache import FitCache
 from metatd.training.options import Options
+from metatd.training.row_roles import is_in
 from metatd.training.splits import Splits
 from metatd.tree.candidates import CandidateGenerator
+
+Result = TypeVar("Result")
+
+_DOCUMENTS_FOR_A_THRESHOLD = 5000
+_LEAST_LABEL_ROOM = 10
+
+
+@dataclass
+class FitCache:
+    """Fits that are made once. `compare` gives several methods the same `done`.
+
+    A method that reuses another's fit is still charged the time that the fit took.
+    """
+
+    done: dict[Hashable, tuple[Any, float]] = field(default_factory=dict)  # With the seconds.
+    reused_seconds: float = 0.0
+    _used: set[Hashable] = field(default_factory=set)
+
+    def get(self, key: Hashable, make: Callable[[], Result]) -> Result:
+        """`make` must not use the cache itself, or that time would be charged twice."""
+        if key not in self.done:
+            start = time.perf_counter()
+            fitted = make()
+            self.done[key] = (fitted, time.perf_counter() - start)
+        elif key not in self._used:
+            self.reused_seconds += self.done[key][1]
+        self._used.add(key)
+        result: Result = self.done[key][0]
+        return result
 
 
 @dataclass
@@ -24,27 +57,30 @@ class TrainingRun:
     corpus: Corpus
     options: Options
     executor: Executor
-    shared: FitCache = field(default_factory=FitCache)
-    # Whether probabilities near zero must be told apart, which takes longer to learn than the best.
+    cache: FitCache = field(default_factory=FitCache)
+    # Whether the meta-classifier trains for all its epochs. An audit must tell probabilities near
+    # zero apart, which takes longer to learn than which class is best.
     weighs_the_unlikely: bool = False
 
     def __post_init__(self) -> None:
-        self.splits = Splits(
-            self.corpus, self.options.seed, self.options.refit, self.options.effort
-        )
-        labels = self.corpus.labels
-        # One row beside a code list is a start. Several with one class are likely a mistake.
-        rows = self.corpus.documents if self.corpus.documents > 1 else len(labels)
-        given = labels.slice_rows(0, rows).indices
-        if given.min() == given.max() or len(self.classes) == 1:
-            only = quote(self.corpus.taxonomy.ids[given[0]])
+        options = self.options
+        self.splits = Splits(self.corpus, options.seed, options.refit, options.effort)
+        self._check_classes()
+
+    def _check_classes(self) -> None:
+        corpus = self.corpus
+        # One row beside a taxonomy is a start. Several with one class are likely a mistake.
+        rows = corpus.documents if corpus.documents > 1 else len(corpus.labels)
+        labels = corpus.labels.slice_rows(0, rows).indices
+        if labels.min() == labels.max() or len(self.classes) == 1:
+            only = quote(corpus.taxonomy.ids[labels[0]])
             raise InputError(
                 f"Every document has the one class {only}. Training needs two or more."
             )
 
     @cached_property
     def classes(self) -> list[int]:
-        """The classes that have documents, or a name that stands in for them."""
+        """The classes that can be predicted: those with documents, or with a name to learn from."""
         labels = self.corpus.labels.take(self.corpus.with_names(self.splits.final_rows))
         return np.flatnonzero(labels.column_sizes()).tolist()
 
@@ -55,17 +91,57 @@ class TrainingRun:
         return self.options.multi_label
 
 
+def untuned_selector(run: TrainingRun) -> LabelSelector:
+    return LabelSelector(_most_labels(run), 0.5) if run.multi_label else LabelSelector()
+
+
+def selector_for_scores(run: TrainingRun, ranked: CsrMatrix, truth: CsrPattern) -> LabelSelector:
+    """Tuned on the scores of held-out documents."""
+    return tune_cut(ranked, truth, _most_labels(run)) if run.multi_label else LabelSelector()
+
+
+def selector_for_paths(
+    run: TrainingRun, holdout_fit: Callable[[], CandidateGenerator]
+) -> LabelSelector:
+    """For a model that ranks by path score. Only several labels need the holdout fit to be made."""
+    if not run.multi_label or not len(run.splits.development_rows):
+        return untuned_selector(run)
+    most = _most_labels(run)
+    generator = holdout_fit()
+    rows = run.splits.development_rows
+    rows = rows[:: 1 + len(rows) // _DOCUMENTS_FOR_A_THRESHOLD]
+    batches = run.corpus.each_batch(
+        rows, lambda query: rank(generator, PathScorer(), query, most), run.executor
+    )
+    return tune_cut(CsrMatrix.stack(batches), run.corpus.labels.take(rows), most)
+
+
+def _most_labels(run: TrainingRun) -> int:
+    return max(_LEAST_LABEL_ROOM, int(np.quantile(run.corpus.labels.sizes, 0.99)))
+
+
 def assemble(
     run: TrainingRun,
     candidate_generator: CandidateGenerator,
-    cut: LabelSelector,
+    label_selector: LabelSelector,
     scorer: Scorer | None = None,
-    record: HeldOutResults | None = None,
+    held_out: HeldOutResults | None = None,
 ) -> Pipeline:
-    corpus, rows = run.corpus, run.splits.final_rows
-    sizes = corpus.labels.take(rows).column_sizes().astype(np.int32)
-    entries = np.count_nonzero((rows >= corpus.entry_rows.start) & (rows < corpus.entry_rows.stop))
-    documents = len(rows) - int(entries)
-    facts = TrainingFacts(run.options.method, run.multi_label, documents, sizes, corpus.columns)
-    stages = corpus.featurizer, candidate_generator, scorer or PathScorer(), cut
-    return Pipeline(corpus.taxonomy, *stages, facts, record)
+    corpus = run.corpus
+    rows = run.splits.final_rows
+    facts = TrainingFacts(
+        method=run.options.method,
+        multi_label=run.multi_label,
+        documents=int(np.count_nonzero(~is_in(rows, corpus.roles.index))),
+        class_sizes=corpus.labels.take(rows).column_sizes().astype(np.int32),
+        columns=corpus.columns,
+    )
+    return Pipeline(
+        taxonomy=corpus.taxonomy,
+        featurizer=corpus.featurizer,
+        candidate_generator=candidate_generator,
+        scorer=scorer or PathScorer(),
+        label_selector=label_selector,
+        training=facts,
+        held_out=held_out,
+    )

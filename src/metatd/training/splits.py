@@ -1,4 +1,9 @@
-"""Which documents train and which are held out. Near copies stay together, and so do groups."""
+"""Which documents train and which are held out.
+
+A cluster is a text with its near copies. Clusters stay together, and so do the user's groups.
+There are two kinds of split. The holdout split sets one third aside, or the development set, to
+tune thresholds on. The folds hold out one share after another, for cross-fitting.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,16 +12,22 @@ import numpy as np
 
 from metatd.confidence.held_out import LEAST_INDEPENDENT
 from metatd.core.caching import cached_property
-from metatd.core.ndarrays import Bools, Indices, Integers, Offsets
+from metatd.core.ndarrays import Bools, Doubles, Indices, Integers, Offsets
 from metatd.core.sparse import CsrPattern
 from metatd.io.cells import column_key
 from metatd.training.corpus import Corpus
+from metatd.training.row_roles import is_in, rows_in
 
-HELD_OUT = 20_000
-_ENOUGH = 15_000  # Held-out rows, unless the effort is thorough.
-# A model that misses only a tenth of the rows is more like the final one, so its promise is less
-# timid. That takes twice as many trainings, which is little up to so many documents times classes.
-_FOLDS, _FOLDS_IF_CHEAP, _CHEAP, _CHEAP_IF_THOROUGH = 5, 10, 8_000_000, 100_000_000
+# The folds stop once they hold out about so many rows.
+HELD_OUT = 20_000  # If the effort is thorough.
+_USUALLY_HELD_OUT = 15_000
+# A model that misses only a tenth of the rows is more like the final one, so its precision is
+# estimated less timidly. That takes twice as many fits, which is cheap up to so many rows times
+# classes.
+_FOLDS = 5
+_FOLDS_IF_CHEAP = 10
+_CHEAP = 8_000_000
+_CHEAP_IF_THOROUGH = 100_000_000
 _NEW_PER_REPEAT = 4
 _LEAST_COPIED = 100
 _MOST_TUNING_DOCUMENTS = 50_000
@@ -24,9 +35,10 @@ _MOST_TUNING_DOCUMENTS = 50_000
 
 @dataclass(frozen=True)
 class Fold:
-    new: Indices  # One row of each of some clusters, of which none is left in `training`.
-    repeats: Indices  # Rows that have a near copy in `training`.
+    number: int
     training: Indices
+    new: Indices  # Held out: one row of each of some clusters, of which none is in `training`.
+    repeats: Indices  # Held out too, but each has a near copy in `training`.
 
 
 @dataclass(frozen=True)
@@ -37,52 +49,62 @@ class Splits:
     effort: str = "auto"
 
     @cached_property
-    def units(self) -> Integers:
-        """By row: what it is dealt with. That is its group, or else its cluster of near copies."""
+    def split_groups(self) -> Integers:
+        """By row, a number for what it must stay with: its group, or else its cluster."""
         corpus = self.corpus
-        own = corpus.copies().view(np.int64) if corpus.groups is None else corpus.groups
-        return np.concatenate([own, corpus.name_rows + np.int64(2**40)])
-
-    @cached_property
-    def _held_out(self) -> Bools:
-        corpus, count = self.corpus, self.corpus.documents
-        if corpus.development_size:
-            return np.arange(count) >= count - corpus.development_size
-        if not count:
-            return np.zeros(0, bool)
-        if corpus.groups is not None:
-            return np.equal(deal(corpus.groups, self.seed) % 3, 2)
-        # Every third text of a class, so that a class of one or two keeps them for training.
-        places = deal_by_class(corpus.copies(), corpus.labels.slice_rows(0, count), self.seed)
-        return np.equal(places % 3, 2)
-
-    @cached_property
-    def pilot_rows(self) -> Indices:
-        return np.flatnonzero(~self._held_out).astype(np.int32)
-
-    @cached_property
-    def development_rows(self) -> Indices:
-        rows, corpus = np.flatnonzero(self._held_out).astype(np.int32), self.corpus
-        if corpus.groups is None or corpus.development_size:
-            return rows
-        return rows[~np.isin(corpus.copies()[rows], corpus.copies()[self.pilot_rows])]
+        of_documents = corpus.copies().view(np.int64) if corpus.groups is None else corpus.groups
+        each_alone = rows_in(corpus.roles.from_taxonomy) + np.int64(2**40)
+        return np.concatenate([of_documents, each_alone])
 
     @cached_property
     def final_rows(self) -> Indices:
-        everything = np.arange(self.corpus.documents, dtype=np.int32)
-        return everything if self.refit else self.pilot_rows
+        """What the finished model is trained on."""
+        return rows_in(self.corpus.roles.documents) if self.refit else self.pilot_rows
+
+    # The holdout split.
+
+    @cached_property
+    def _is_held_out(self) -> Bools:
+        corpus = self.corpus
+        if corpus.roles.development:
+            return is_in(rows_in(corpus.roles.documents), corpus.roles.development)
+        if not corpus.documents:
+            return np.zeros(0, bool)
+        if corpus.groups is not None:
+            return np.equal(shuffle_groups(corpus.groups, self.seed) % 3, 2)
+        # Every third text of a class, so that a class of one or two keeps them for training.
+        labels = corpus.labels.slice_rows(0, corpus.documents)
+        return np.equal(shuffle_within_classes(corpus.copies(), labels, self.seed) % 3, 2)
+
+    @cached_property
+    def pilot_rows(self) -> Indices:
+        """What the holdout fit is trained on."""
+        return np.flatnonzero(~self._is_held_out).astype(np.int32)
+
+    @cached_property
+    def development_rows(self) -> Indices:
+        """What the holdout fit is tried on."""
+        corpus = self.corpus
+        rows = np.flatnonzero(self._is_held_out).astype(np.int32)
+        if corpus.groups is None or corpus.roles.development:
+            return rows
+        copies = corpus.copies()  # A cluster may reach across groups.
+        return rows[~np.isin(copies[rows], copies[self.pilot_rows])]
 
     @cached_property
     def tuning_rows(self) -> Indices:
-        """The development documents, or as many as a meta-classifier or a threshold has use for."""
+        """The development rows, or as many as a meta-classifier or a threshold has use for."""
         rows = self.development_rows
         return rows[:: 1 + len(rows) // _MOST_TUNING_DOCUMENTS]
 
+    # The folds.
+
     @cached_property
     def independent_rows(self) -> Indices:
-        """Among the documents that `folds` draws on, one of each cluster, taken at random."""
-        rows = np.random.default_rng(self.seed).permutation(self.corpus.sample_rows)
-        return np.sort(rows[np.unique(self.corpus.copies()[rows], return_index=True)[1]])
+        """One row of each cluster in the corpus's sample, taken at random."""
+        rows = np.random.default_rng(self.seed).permutation(self.corpus.sample.rows)
+        _, firsts = np.unique(self.corpus.copies()[rows], return_index=True)
+        return np.sort(rows[firsts])
 
     @cached_property
     def cluster_sizes(self) -> Offsets:
@@ -95,81 +117,117 @@ class Splits:
     @cached_property
     def folds(self) -> list[Fold]:
         """Fifths or tenths of the documents, until there are enough; or the development set."""
-        corpus, new = self.corpus, self.independent_rows
-        sampled, copies = corpus.sample_rows, corpus.copies()
-        if corpus.development_size or not len(new):
-            return [self._fold(new, sampled, new[:0])]
-        # The units lie end to end in random order, each a step long per distinct text.
-        units = self.units[: corpus.documents]
-        places = deal(units, self.seed)
-        drawn_on = np.ones(corpus.documents)
-        if not np.isin(corpus.entry_rows, sampled).any():
-            drawn_on[corpus.entry_rows] = 0  # Or a large index would make one fold of most rows.
-        drawn_on[list(corpus.machine_rows)] = 0
-        lengths = np.bincount(places, drawn_on / self.cluster_sizes)
-        classes = np.count_nonzero(corpus.labels.column_sizes())
-        thorough = self.effort == "thorough"
-        is_cheap = (
-            corpus.documents <= HELD_OUT
-            and len(corpus.matrix) * classes <= (_CHEAP_IF_THOROUGH if thorough else _CHEAP)
-            and not corpus.tuner
-        )
-        fold_length = lengths.sum() / (count := _FOLDS_IF_CHEAP if is_cheap else _FOLDS)
-        if corpus.groups is None:  # Then a cluster that was not sampled can stay for training.
-            lengths *= np.bincount(places[new], minlength=len(lengths))
-        numbers = ((lengths.cumsum() - lengths / 2) // fold_length)[places]
-        # A row may be a repeat in any fold that has no other use for its cluster.
-        random = np.random.default_rng([self.seed, 1])
-        turns = numbers if corpus.groups is not None else random.integers(count, size=len(units))
-        copied = random.permutation(sampled[self.cluster_sizes[sampled] > 1])
-        if len(copied) < _LEAST_COPIED:  # A few odd ones would teach that a copy's label is wrong.
-            copied = copied[:0]
+        corpus = self.corpus
+        independent = self.independent_rows
+        if corpus.roles.development or not len(independent):
+            return [self._fold(0, independent, corpus.sample.rows, repeats=independent[:0])]
+        share_count = self._share_count()
+        share_of = self._shares(share_count)
+        repeatable, repeat_shares = self._repeatable_rows(share_of, share_count)
+        copies = corpus.copies()
         folds: list[Fold] = []
-        # With a tuner, each further fold would be another tuning.
-        enough = 2 * LEAST_INDEPENDENT if corpus.tuner else HELD_OUT if thorough else _ENOUGH
-        for number in np.unique(numbers[new]).tolist():
-            own = new[numbers[new] == number]
-            if folds and sum(len(fold.new) for fold in folds) + len(folds[0].new) / 2 > enough:
+        for share in np.unique(share_of[independent]).tolist():
+            if self._are_enough(folds):
                 break
-            repeats = copied[(turns[copied] == number) & ~np.isin(copies[copied], copies[own])]
-            held_out = own if corpus.groups is None else np.flatnonzero(numbers == number)
-            folds.append(self._fold(own, held_out, np.sort(repeats[: len(own) // _NEW_PER_REPEAT])))
+            new = independent[share_of[independent] == share]
+            held_out = new if corpus.groups is None else np.flatnonzero(share_of == share)
+            can_repeat = (repeat_shares == share) & ~np.isin(copies[repeatable], copies[new])
+            repeats = np.sort(repeatable[can_repeat][: len(new) // _NEW_PER_REPEAT])
+            folds.append(self._fold(len(folds), new, held_out, repeats))
         return folds
 
-    def _fold(self, new: Indices, held_out: Integers, repeats: Indices) -> Fold:
-        rows, copies, units = self.final_rows, self.corpus.copies(), self.units
-        rows = rows[~np.isin(units[rows], units[held_out]) & ~np.isin(copies[rows], copies[new])]
-        # A row that counts several times is its own copy, and so stays.
-        weights = self.corpus.weights
-        leaving = repeats if weights is None else repeats[weights[repeats] < 2]
-        # A repeat whose copies are all held out with it goes back to them.
-        copied = copies[np.setdiff1d(rows, leaving, assume_unique=True)]
-        repeats, leaving = (own[np.isin(copies[own], copied)] for own in (repeats, leaving))
-        rows, phrases = np.setdiff1d(rows, leaving, assume_unique=True), self.corpus.phrases
-        return Fold(new, repeats, phrases.without_borrowed_entries(rows) if phrases else rows)
+    def _share_count(self) -> int:
+        corpus = self.corpus
+        classes = np.count_nonzero(corpus.labels.column_sizes())
+        limit = _CHEAP_IF_THOROUGH if self.effort == "thorough" else _CHEAP
+        is_cheap = corpus.documents <= HELD_OUT and len(corpus.matrix) * classes <= limit
+        return _FOLDS_IF_CHEAP if is_cheap and not corpus.tuner else _FOLDS
+
+    def _shares(self, count: int) -> Doubles:
+        """By document, which of `count` equal shares it is in.
+
+        The split groups are laid end to end in random order, each as long as its number of
+        distinct texts, and that line is divided evenly.
+        """
+        corpus = self.corpus
+        positions = shuffle_groups(self.split_groups[: corpus.documents], self.seed)
+        can_be_held_out = np.ones(corpus.documents)
+        can_be_held_out[list(corpus.machine_rows)] = 0
+        if not is_in(corpus.sample.rows, corpus.roles.index).any():
+            # Or a large index would make one fold of most coded rows.
+            can_be_held_out[rows_in(corpus.roles.index)] = 0
+        lengths = np.bincount(positions, can_be_held_out / self.cluster_sizes)
+        share_length = lengths.sum() / count
+        if corpus.groups is None:  # Then a cluster that was not sampled can stay for training.
+            lengths *= np.bincount(positions[self.independent_rows], minlength=len(lengths))
+        midpoints = lengths.cumsum() - lengths / 2
+        return np.asarray((midpoints // share_length)[positions])
+
+    def _repeatable_rows(self, share_of: Doubles, count: int) -> tuple[Indices, Doubles | Offsets]:
+        """The sampled rows that have near copies, shuffled, and where each may be a repeat."""
+        random = np.random.default_rng([self.seed, 1])
+        shares: Doubles | Offsets = share_of
+        if self.corpus.groups is None:  # Then any share will do that has no other use for it.
+            shares = random.integers(count, size=len(share_of))
+        sampled = self.corpus.sample.rows
+        rows = random.permutation(sampled[self.cluster_sizes[sampled] > 1])
+        if len(rows) < _LEAST_COPIED:  # A few odd ones would teach that a copy's label is wrong.
+            rows = rows[:0]
+        return rows, shares[rows]
+
+    def _are_enough(self, folds: Sequence[Fold]) -> bool:
+        """Whether the rows held out are nearer to the number wanted than with one more fold."""
+        if not folds:
+            return False
+        if self.corpus.tuner:  # Each further fold would be another tuning.
+            wanted = 2 * LEAST_INDEPENDENT
+        elif self.effort == "thorough":
+            wanted = HELD_OUT
+        else:
+            wanted = _USUALLY_HELD_OUT
+        return sum(len(fold.new) for fold in folds) + len(folds[0].new) / 2 > wanted
+
+    def _fold(self, number: int, new: Indices, held_out: Integers, repeats: Indices) -> Fold:
+        """It trains on nothing that must stay with `held_out`, and on no near copy of `new`."""
+        corpus = self.corpus
+        copies = corpus.copies()
+        training = self.final_rows
+        training = training[~np.isin(self.split_groups[training], self.split_groups[held_out])]
+        training = training[~np.isin(copies[training], copies[new])]
+        # A repeat leaves the training rows, unless it weighs 2 or more and so is its own copy.
+        leaving = repeats if corpus.weights is None else repeats[corpus.weights[repeats] < 2]
+        # It is no repeat, and stays, if all of its copies would leave with it.
+        clusters_left = copies[np.setdiff1d(training, leaving, assume_unique=True)]
+        repeats = repeats[np.isin(copies[repeats], clusters_left)]
+        leaving = leaving[np.isin(copies[leaving], clusters_left)]
+        training = np.setdiff1d(training, leaving, assume_unique=True)
+        if corpus.phrases:
+            training = corpus.phrases.without_borrowed_entries(training)
+        return Fold(number, training, new, repeats)
 
 
-def deal_by_class(clusters: Integers, labels: CsrPattern, seed: int) -> Offsets:
-    """Each document's place, from 0, in a shuffle of the distinct texts of its rarest class."""
-    _, texts = np.unique(clusters, return_inverse=True)
-    rarity = labels.column_sizes() * labels.width + np.arange(labels.width)
-    strata = np.full(texts.max() + 1, np.iinfo(np.int64).max)
-    np.minimum.at(strata, texts[labels.row_numbers()], rarity[labels.indices])
+def shuffle_groups(groups: Integers, seed: int) -> Offsets:
+    """By row, its group's position, from 0, in a shuffle of all the groups."""
+    distinct, group_of_row = np.unique(groups, return_inverse=True)
+    return np.random.default_rng(seed).permutation(len(distinct))[group_of_row]
+
+
+def shuffle_within_classes(clusters: Integers, labels: CsrPattern, seed: int) -> Offsets:
+    """By row, its cluster's position, from 0, in a shuffle of those with the same rarest class."""
+    _, cluster_of_row = np.unique(clusters, return_inverse=True)
+    # By class: a key that orders them by size, and that no two share.
+    class_keys = labels.column_sizes() * labels.width + np.arange(labels.width)
+    strata = np.full(cluster_of_row.max() + 1, np.iinfo(np.int64).max)
+    np.minimum.at(strata, cluster_of_row[labels.row_numbers()], class_keys[labels.indices])
     shuffled = np.random.default_rng(seed).permutation(len(strata))
     order = shuffled[np.argsort(strata[shuffled], kind="stable")]
-    places = np.empty(len(order), np.int64)
-    places[order] = np.arange(len(order)) - np.searchsorted(strata[order], strata[order])
-    return places[texts]
-
-
-def deal(clusters: Integers, seed: int) -> Offsets:
-    """Each document's place, from 0, in a shuffle of all the distinct texts."""
-    distinct, texts = np.unique(clusters, return_inverse=True)
-    return np.random.default_rng(seed).permutation(len(distinct))[texts]
+    positions = np.empty(len(order), np.int64)
+    positions[order] = np.arange(len(order)) - np.searchsorted(strata[order], strata[order])
+    return positions[cluster_of_row]
 
 
 def group_numbers(groups: Sequence[str]) -> Offsets:
-    """A row without a group has one of its own."""
+    """A row without a group is alone in one."""
     numbers: dict[str | int, int] = {}
     keys = (column_key(group) or row for row, group in enumerate(groups))
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
