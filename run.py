@@ -1,7 +1,7 @@
 """Runs the demo, the tests, the linters or the benchmark in an environment of their own, in .venv.
 
-python3 run.py demo | test [PYTEST ARGUMENTS] | lint | sanitize | lowest
-               | windows | arm [PYTEST ARGUMENTS] | benchmark [PART[:TASK,...]]...
+python3 run.py demo | test [--all] [PYTEST ARGUMENTS] | lint | reference | sanitize | lowest
+               | windows | arm [PYTEST ARGUMENTS] | benchmark [all | PART[:TASK,...]]...
 """
 
 import hashlib
@@ -9,13 +9,17 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
-FOR_CHECKS = ("test", "lint", "tune")
+KERNELS = Path("metatd", "core", "kernels")
+CPP_FILES = sorted(path for path in (ROOT / "cpp").rglob("*") if path.is_file())
+EXTRAS_BUT_PYTORCH = ("embeddings", "dask", "skos", "ja", "report", "serve", "demo")
+ALL_EXTRAS = (*EXTRAS_BUT_PYTORCH, "tune")
 
 
 def call(program: str | Path, *arguments: object, folder: Path | None = ROOT) -> None:
@@ -24,57 +28,106 @@ def call(program: str | Path, *arguments: object, folder: Path | None = ROOT) ->
         sys.exit(status)
 
 
-def install(extras: list[str] | None = None, groups: tuple[str, ...] = ()) -> None:
-    """Installs the project, unless these sources are installed already. No `extras` means all."""
-    import tomllib
+def pip_install(*arguments: object) -> None:
+    call("pip", "install", "--quiet", "--disable-pip-version-check", *arguments)
 
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    extras = extras or list(project["project"]["optional-dependencies"])
-    tools = [tool for group in groups for tool in project["dependency-groups"][group]]
-    sources = [ROOT / "pyproject.toml", ROOT / "CMakeLists.txt", *(ROOT / "cpp").iterdir()]
-    sources += [p for p in (ROOT / "src").rglob("*") if p.is_file() and p.suffix != ".pyc"]
-    digest = hashlib.sha256(b"".join(bytes(p) + p.read_bytes() for p in sorted(sources)))
-    wanted = {digest.hexdigest(), *extras, *tools}
-    record = ENVIRONMENT / "installed.txt"
-    if record.exists() and wanted <= set(record.read_text().splitlines()):
-        return
+
+def read_pyproject() -> dict:
+    import tomllib  # After the check of Python's version.
+
+    return tomllib.loads((ROOT / "pyproject.toml").read_text())
+
+
+def requirements(extras: tuple[str, ...], groups: tuple[str, ...] = ()) -> list[str]:
+    pyproject = read_pyproject()
+    needs = list(pyproject["project"]["dependencies"])
+    for extra in extras:
+        needs += pyproject["project"]["optional-dependencies"][extra]
+    for group in groups:
+        needs += pyproject["dependency-groups"][group]
+    return needs
+
+
+def install(extras: tuple[str, ...], groups: tuple[str, ...] = ()) -> None:
+    """Installs what .venv lacks. It runs the code in src/, so a Python edit needs nothing."""
     if not shutil.which("pip", path=PROGRAMS):
         venv.create(ENVIRONMENT, with_pip=True)
-    print("Building metatd into .venv, which takes a minute or two.", file=sys.stderr)
-    call(
-        "pip", "install", "--quiet", "--disable-pip-version-check", f".[{','.join(extras)}]", *tools
-    )
-    record.write_text("\n".join(wanted))
+    record = ENVIRONMENT / "installed.txt"
+    installed = set(record.read_text().splitlines()) if record.exists() else set()
+
+    needs = requirements(extras, groups)
+    if not installed.issuperset(needs):
+        print("Installing packages into .venv.", file=sys.stderr)
+        pip_install(*needs)
+
+    sources = [ROOT / "CMakeLists.txt", *CPP_FILES]
+    digest = hashlib.sha256(b"".join(bytes(path) + path.read_bytes() for path in sources))
+    build = f"kernels {read_pyproject()['project']['version']} {digest.hexdigest()}"
+    if build not in installed or not compiled_modules(ROOT / "src"):
+        print("Compiling the kernels, which takes a minute or two.", file=sys.stderr)
+        pip_install("--no-deps", "--force-reinstall", ".")
+        link_to_sources()
+    packages = {line for line in installed if not line.startswith("kernels ")}
+    record.write_text("\n".join(sorted({*packages, *needs, build})))
+
+
+def compiled_modules(folder: Path) -> list[Path]:
+    return [path for path in (folder / KERNELS).iterdir() if path.suffix in (".so", ".pyd")]
+
+
+def link_to_sources() -> None:
+    """Moves the compiled kernels into src/, and puts that in place of the installed package.
+
+    pip's own editable install would come before PYTHONPATH, and so hide the sanitized build.
+    """
+    bases = {"base": ENVIRONMENT, "platbase": ENVIRONMENT}
+    site_packages = Path(sysconfig.get_path("platlib", "venv", bases))
+    for module in compiled_modules(site_packages):
+        module.replace(ROOT / "src" / KERNELS / module.name)
+    shutil.rmtree(site_packages / "metatd")
+    (site_packages / "metatd.pth").write_text(f"{ROOT / 'src'}\n")
 
 
 def demo(arguments: list[str]) -> None:
-    install(["demo", "serve"])
+    install(("demo", "serve"))
     call("metatd", "demo", *arguments, folder=None)
-    source = "source " * (os.name != "nt")
-    print(f"\nTo type these commands yourself, first run: {source}{PROGRAMS / 'activate'}")
+    activate = PROGRAMS / "activate" if os.name == "nt" else f"source {PROGRAMS / 'activate'}"
+    print(f"\nTo type these commands yourself, first run: {activate}")
 
 
 def test(arguments: list[str]) -> None:
-    install(groups=FOR_CHECKS)
+    """`--all` adds the slow tests, some of which need PyTorch."""
+    if "--all" in arguments:
+        install(ALL_EXTRAS, ("test", "tune"))
+        arguments = [argument for argument in arguments if argument != "--all"]
+    else:
+        install(EXTRAS_BUT_PYTORCH, ("test",))
+        arguments = ["-m", "not slow", *arguments]
     os.environ["PYTHONUTF8"] = "1"  # For the tests' own files, on Windows.
     call("pytest", "-n", "auto", "-rfEs", *arguments)  # Says what each skipped test needs.
 
 
 def lint(arguments: list[str]) -> None:
-    install(groups=FOR_CHECKS)
+    install(ALL_EXTRAS, ("test", "lint", "tune"))  # mypy reads every library's types.
     call("ruff", "check", *arguments)
     call("ruff", "format", "--check")
     call("mypy")
     call("lint-imports")
-    call("clang-format", "--dry-run", "--Werror", *(ROOT / "cpp").iterdir())
+    call("clang-format", "--dry-run", "--Werror", *CPP_FILES)
+
+
+def reference(arguments: list[str]) -> None:
+    """Writes docs/reference.md from the commands' specs."""
+    install(EXTRAS_BUT_PYTORCH)
+    call("python", "docs/make_reference.py")
 
 
 def sanitize(arguments: list[str]) -> None:
     """The kernels' tests, on a build with AddressSanitizer and UBSan. It needs GCC."""
-    install(groups=FOR_CHECKS)
+    install(EXTRAS_BUT_PYTORCH, ("test",))
     target = ROOT / "build" / "sanitized"
     settings = ["-Ccmake.define.METATD_SANITIZE=ON", "-Cbuild-dir=build/sanitize"]
-    call("pip", "install", "--quiet", "--no-deps", "--upgrade", "--target", target, *settings, ".")
+    pip_install("--no-deps", "--upgrade", "--target", target, *settings, ".")
     # Python is not built with the sanitizer, so its runtime must be loaded first.
     lookups = (["g++", f"-print-file-name={name}"] for name in ("libasan.so", "libstdc++.so"))
     runtimes = [subprocess.check_output(lookup, text=True).strip() for lookup in lookups]
@@ -91,21 +144,26 @@ def sanitize(arguments: list[str]) -> None:
 
 def lowest(arguments: list[str]) -> None:
     """The tests, with the lowest version of each dependency that pyproject.toml allows."""
-    import tomllib
-
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    extras = project["project"]["optional-dependencies"]
-    del extras["tune"]  # transformers needs newer releases of the others.
-    needs = [*project["project"]["dependencies"], *(n for own in extras.values() for n in own)]
-    venv.create(folder := ROOT / "build" / "lowest", with_pip=True)
+    needs = requirements(EXTRAS_BUT_PYTORCH)  # transformers needs newer releases of the others.
+    folder = ROOT / "build" / "lowest"
+    venv.create(folder, with_pip=True)
     pinned = [need.replace(">=", "==") for need in needs]
     python = folder / "bin" / "python"
-    call(python, "-m", "pip", "install", "-q", ".", *pinned, *project["dependency-groups"]["test"])
+    call(
+        python,
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        ".",
+        *pinned,
+        *read_pyproject()["dependency-groups"]["test"],
+    )
     call(python, "-m", "pytest", "-n", "auto", "-rfEs", *arguments)
 
 
 def foreign(system: str, arguments: list[str]) -> None:
-    install(["ja"], groups=("foreign",))
+    install(("ja",), ("foreign",))
     os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"  # For CMake and Ninja.
     call("python", "-m", "foreign", system, *arguments, folder=ROOT / "tests")
 
@@ -121,16 +179,15 @@ def arm(arguments: list[str]) -> None:
 
 
 def benchmark(arguments: list[str]) -> None:
-    install(groups=("benchmark", "tune"))
+    install(ALL_EXTRAS, ("benchmark", "tune"))
     call("python", "-m", "benchmarks", *arguments)
 
 
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("metatd needs Python 3.11 or later.")
-    commands = {
-        one.__name__: one for one in (demo, test, lint, sanitize, lowest, windows, arm, benchmark)
-    }
+    functions = (demo, test, lint, reference, sanitize, lowest, windows, arm, benchmark)
+    commands = {function.__name__: function for function in functions}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     commands[sys.argv[1]](sys.argv[2:])
