@@ -97,3 +97,12 @@ def test_splits_have_the_papers_shares_and_keep_identical_texts_together(shop):
 )
 def test_bad_studies_are_refused(refused, flags, cause):
     assert cause in refused(*COMPARE, *flags)
+
+
+def test_a_method_trains_alike_whatever_came_before_it(shop):
+    """meta-plus needs a corpus with the order of words, and beam does not."""
+    sizes = [
+        metatd.compare(shop.texts, shop.labels, shop.taxonomy, methods=methods)["model_megabytes"]
+        for methods in ("meta-plus", "beam,meta-plus")
+    ]
+    assert sizes[0][-1] == sizes[1][-1]

@@ -72,7 +72,7 @@ def run_trials(
     fits: dict[str, dict[Hashable, tuple[Any, float]]] = {}  # Those made on each corpus.
     for name, options in variants.items():
         # All the methods that use names keep the encoders, so that they can share one corpus.
-        if not METHODS[options.method].uses_names:
+        if not METHODS[options.method].uses_encoders:
             options = replace(options, embeddings=None, fine_tune=None)
         key = _corpus_key(options)
         if key not in corpora:
@@ -93,7 +93,8 @@ def run_trials(
 def _corpus_key(options: Options) -> str:
     """Equal for variants that train on one corpus."""
     shaping = [getattr(options, name) for name in OPTIONS if not OPTIONS[name].shares_corpus]
-    return repr([METHODS[options.method].uses_names, *shaping])
+    method = METHODS[options.method]
+    return repr([method.uses_names, method.uses_phrases, *shaping])
 
 
 def _trial(run: TrainingRun, test: Documents) -> dict[str, Any]:
