@@ -16,8 +16,10 @@ from metatd.core.sparse import CsrMatrix, CsrPattern
 
 def planted(labels, count, seed=0):
     """The first rows get another class."""
-    rng, classes = random.Random(seed), sorted(set(labels))
-    return [rng.choice([c for c in classes if c != own]) for own in labels[:count]] + labels[count:]
+    rng = random.Random(seed)
+    classes = sorted(set(labels))
+    wrong = [rng.choice([id for id in classes if id != label]) for label in labels[:count]]
+    return wrong + labels[count:]
 
 
 def test_the_odds_of_a_case_worked_out_on_paper():
@@ -53,15 +55,14 @@ def test_planted_mistakes_come_first_even_with_copies_that_share_them(shop, meth
 
 def test_missing_and_surplus_labels(multi_shop):
     shop = multi_shop
-    labels = [list(own) for own in shop.labels]
-    several = [n for n, own in enumerate(labels) if len(own) > 1][:40]
+    labels = [list(ids) for ids in shop.labels]
+    several = [n for n, ids in enumerate(labels) if len(ids) > 1][:40]
     dropped = {n: labels[n].pop() for n in several[:20]}
-    added = {
-        n: next(x for x in ("000", "111", "222", "322") if x[0] not in {y[0] for y in labels[n]})
-        for n in several[20:]
-    }
-    for n, label in added.items():
-        labels[n].append(label)
+    added = {}
+    for n in several[20:]:
+        tops = {label[0] for label in labels[n]}
+        added[n] = next(label for label in ("000", "111", "222", "322") if label[0] not in tops)
+        labels[n].append(added[n])
     found = metatd.audit(shop.texts, labels, shop.taxonomy)
     assert sum(label in found["missing_labels"][n] for n, label in dropped.items()) >= 13
     assert sum(label in found["surplus_labels"][n] for n, label in added.items()) >= 17
@@ -74,24 +75,13 @@ def test_from_a_file_through_review_to_the_finished_one(cli, refused, shop):
     rows += [("", ""), (f"odd {MARKUP}", "000"), (f"Odd {MARKUP}", "111"), ("lost", "999")]
     swaps = {"010": "011", "011": "010"}
     rows += [
-        (text, swaps[own])
-        for text, own in zip(shop.texts[:200], shop.labels, strict=False)
-        if own in swaps
+        (text, swaps[label])
+        for text, label in zip(shop.texts[:200], shop.labels, strict=False)
+        if label in swaps
     ]
     write_csv("theirs.csv", [("text", "label"), *rows])
-    summary = json.loads(
-        cli(
-            "audit",
-            "theirs.csv",
-            "--model",
-            "shop.metatd",
-            "-o",
-            "queue.csv",
-            "--json",
-            "--report",
-            "r.html",
-        ).out
-    )
+    flags = ["--model", "shop.metatd", "-o", "queue.csv", "--json", "--report", "r.html"]
+    summary = json.loads(cli("audit", "theirs.csv", *flags).out)
     assert summary["conflicts"] == [
         {"text": f"odd {MARKUP}", "labels": ["000 (1)", "111 (1)"], "rows": [303, 304]}
     ]
@@ -99,22 +89,22 @@ def test_from_a_file_through_review_to_the_finished_one(cli, refused, shop):
     audited = read_csv("queue.csv")
     assert [(row["text"], row["label"]) for row in audited] == rows
     assert [row["suggested_label"] for row in audited[:3]] == shop.test_labels[:3]
-    assert (
-        audited[300]["suspicion"],
-        audited[301]["conflicting_labels"],
-        audited[303]["finding"],
-    ) == ("", "111", "unknown label")
-    assert "<svg" in (page := Path("r.html").read_text())
+    assert audited[300]["suspicion"] == ""
+    assert audited[301]["conflicting_labels"] == "111"
+    assert audited[303]["finding"] == "unknown label"
+    page = Path("r.html").read_text()
+    assert "<svg" in page
     assert MARKUP not in page
     with serving("shop.metatd", "--review", "queue.csv", "--ledger", "l.db") as address:
-        row = httpx.post(f"{address}queue/next", json={"reviewer": "Ann"}, trust_env=False).json()[
-            "current"
-        ]
+        response = httpx.post(f"{address}queue/next", json={"reviewer": "Ann"}, trust_env=False)
+        row = response.json()["current"]
         assert row["cells"] == ["lost", "999"]
         body = {"reviewer": "Ann", "rows": [{"key": row["key"]}], "labels": ["222"]}
         httpx.post(f"{address}queue/decisions", json=body, trust_env=False).raise_for_status()
     merged = metatd.merge("queue.csv", "l.db")
-    assert merged["final_label"].to_list() == ["222" if own == "999" else own for _, own in rows]
+    assert merged["final_label"].to_list() == [
+        "222" if label == "999" else label for _, label in rows
+    ]
     cli("train", "test.csv", "--like", "shop.metatd", "-o", "m")
     assert "was trained on test.csv" in refused("audit", "test.csv", "--model", "m")
 

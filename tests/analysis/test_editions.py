@@ -8,17 +8,13 @@ import metatd
 
 NEW = [
     ("id", "parent", "name"),
-    *[
-        ("10", "", "Mining"),
-        ("101", "10", "Surface coal mining"),
-        ("102", "10", "Underground coal mining"),
-    ],
-    *[
-        ("20", "", "Shops"),
-        ("201", "20", "Bakeries"),
-        ("202", "20", "Butchers"),
-        ("203", "20", "Kiosks"),
-    ],
+    ("10", "", "Mining"),
+    ("101", "10", "Surface coal mining"),
+    ("102", "10", "Underground coal mining"),
+    ("20", "", "Shops"),
+    ("201", "20", "Bakeries"),
+    ("202", "20", "Butchers"),
+    ("203", "20", "Kiosks"),
 ]
 CLEAN = "old,new\n11,101\n11,102\n21,201\n22,201\n202,202\n"
 SAVED = {
@@ -42,7 +38,7 @@ ROWS = [
     ("meat", "202"),
     ("toys", "99"),
 ]
-ASKED = "old.csv", "--taxonomy", "new.csv", "--concordance", "table.txt"
+ARGUMENTS = "old.csv", "--taxonomy", "new.csv", "--concordance", "table.txt"
 
 
 @pytest.fixture(autouse=True)
@@ -55,36 +51,29 @@ def files(cli):
 @pytest.mark.parametrize("form", SAVED)
 def test_a_concordance_as_it_is_published(cli, form):
     Path("table.txt").write_text(SAVED[form])
-    said = cli("migrate", *ASKED, "-o", "out.csv", "--report", "r.html").err
+    said = cli("migrate", *ARGUMENTS, "-o", "out.csv", "--report", "r.html").err
     assert "no successor for 1 code, whose rows go to review: '99' in row 8" in said
-    assert [
-        (r["text"], r["predicted_label"], r["predicted_source"]) for r in read_csv("out.csv")
-    ] == [
-        *[
-            ("open surface pit", "101", "model"),
-            ("deep underground shaft", "102", "model"),
-            ("", "", ""),
-        ],
-        *[
-            ("bread", "201", "concordance"),
-            ("cakes", "201", "concordance"),
-            ("meat", "202", "concordance"),
-            ("toys", "", ""),
-        ],
+    rows = read_csv("out.csv")
+    assert [(row["text"], row["predicted_label"], row["predicted_source"]) for row in rows] == [
+        ("open surface pit", "101", "model"),
+        ("deep underground shaft", "102", "model"),
+        ("", "", ""),
+        ("bread", "201", "concordance"),
+        ("cakes", "201", "concordance"),
+        ("meat", "202", "concordance"),
+        ("toys", "", ""),
     ]
     # With so few rows the model has no probabilities, so it can be sure of nothing.
-    assert [r["predicted_status"] for r in read_csv("out.csv")] == ["review"] * 3 + ["auto"] * 3 + [
-        "review"
-    ]
+    assert [row["predicted_status"] for row in rows] == ["review"] * 3 + ["auto"] * 3 + ["review"]
     assert "<svg" in Path("r.html").read_text()
 
 
 def test_a_successor_that_the_taxonomy_lacks_is_not_passed_over(cli, refused):
     Path("table.txt").write_text(CLEAN + "21,209\n")
-    assert "lacks 1 new code" in cli("migrate", *ASKED, "-o", "out.csv").err
+    assert "lacks 1 new code" in cli("migrate", *ARGUMENTS, "-o", "out.csv").err
     assert read_csv("out.csv")[3]["predicted_status"] == "review"
     Path("table.txt").write_text("old,new\n11,701\n21,702\n")
-    assert "no column of the new taxonomy's codes" in refused("migrate", *ASKED)
+    assert "no column of the new taxonomy's codes" in refused("migrate", *ARGUMENTS)
 
 
 def test_the_index_decides_only_among_the_successors():
@@ -98,10 +87,11 @@ def test_the_index_decides_only_among_the_successors():
 
 def test_split_rows_are_told_apart_by_the_rows_that_were_not(shop):
     """A third of each shelf's rows had one code for the whole shelf."""
-    old = [f"x{own[:2]}" if n % 3 == 0 else f"y{own}" for n, own in enumerate(shop.labels)]
-    table = [(code, own) for own in sorted(set(shop.labels)) for code in (f"x{own[:2]}", f"y{own}")]
+    old = [f"x{id[:2]}" if n % 3 == 0 else f"y{id}" for n, id in enumerate(shop.labels)]
+    table = [(code, id) for id in sorted(set(shop.labels)) for code in (f"x{id[:2]}", f"y{id}")]
     found = metatd.migrate(shop.texts, old, shop.taxonomy, concordance=table)
-    right, sure = found["predicted_label"] == shop.labels, found["predicted_status"] == "auto"
+    right = found["predicted_label"] == shop.labels
+    sure = found["predicted_status"] == "auto"
     assert right.filter(found["predicted_source"] == "concordance").all()
     assert right[::3].mean() > 0.95
     assert sure[::3].mean() > 0.8
@@ -115,13 +105,10 @@ def test_check_says_what_changed(cli):
         "before.csv",
         [NEW[0], ("20", "", "Stores"), *((id, "20", id) for id in ("11", "21", "22", "202", "99"))],
     )
-    changes = json.loads(cli("check", *ASKED[1:], "--old-taxonomy", "before.csv", "--json").out)[
-        "changes"
-    ]
+    printed = cli("check", *ARGUMENTS[1:], "--old-taxonomy", "before.csv", "--json").out
+    changes = json.loads(printed)["changes"]
     assert changes["split"] == ["11 > 101, 102"]
     assert changes["merged"] == ["21 > 201", "22 > 201"]
-    assert (
-        changes["new leaves that the table lacks"],
-        changes["old leaves that the table lacks"],
-    ) == (["203"], ["99"])
+    assert changes["new leaves that the table lacks"] == ["203"]
+    assert changes["old leaves that the table lacks"] == ["99"]
     assert changes["renamed"] == ["20", "202"]

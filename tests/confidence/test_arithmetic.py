@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import metatd
-from metatd.confidence.back_off import fallbacks, subtree_scores
+from metatd.confidence.back_off import ancestor_chains, subtree_scores
 from metatd.confidence.bounds import lower_bound, upper_bound
 from metatd.confidence.held_out import HeldOutPredictions, track_record
 from metatd.core.sparse import CsrMatrix, CsrPattern
@@ -32,7 +32,7 @@ def random_case(seed, documents):
     scores = 0.002 + 0.99 * rng.dirichlet([0.6] * 4, documents)[:, :3]
     lists = CsrPattern.of(classes, len(taxonomy))
     ranked = CsrMatrix(lists.offsets, lists.indices, lists.width, scores.astype(np.float32).ravel())
-    truth = [[rng.choice(own, p=p / p.sum())] for own, p in zip(classes, scores, strict=True)]
+    truth = [[rng.choice(row, p=p / p.sum())] for row, p in zip(classes, scores, strict=True)]
     return taxonomy, ranked.ranked(), CsrPattern.of(truth, len(taxonomy))
 
 
@@ -49,7 +49,8 @@ def test_the_bounds_are_wilsons(hits, trials):
 def test_the_calibration_error_is_that_of_ten_equal_bins():
     rng = np.random.default_rng(0)
     scores = rng.random(5000)
-    right, reliability = rng.random(5000) < scores**2, Reliability()
+    right = rng.random(5000) < scores**2
+    reliability = Reliability()
     for part in np.array_split(np.arange(5000), 7):
         reliability.add(scores[part], right[part])
     gaps = (scores - right)[np.argsort(scores)].reshape(10, -1).mean(axis=1)
@@ -68,8 +69,8 @@ def test_a_subtree_pools_each_class_once(seed, pooling):
     found = subtree_scores(ranked, CsrPattern.of([nodes] * 3, len(nodes)), taxonomy, pooling)
     pairs = np.array([ranked.indices, ranked.values]).T.reshape(3, 3, 2)
     expected = [
-        pool([score for node, score in own if is_under(taxonomy, int(node), top)])
-        for own in pairs
+        pool([score for node, score in row if is_under(taxonomy, int(node), top)])
+        for row in pairs
         for top in nodes
     ]
     np.testing.assert_allclose(found.values, expected, atol=1e-6)
@@ -78,26 +79,26 @@ def test_a_subtree_pools_each_class_once(seed, pooling):
 @pytest.mark.parametrize("precision", [0.6, 0.8, 0.9, 0.999])
 def test_a_threshold_is_the_lowest_whose_bound_reaches_the_precision(precision):
     taxonomy, ranked, truth = random_case(1, 150)
-    record = track_record(
+    held_out = track_record(
         HeldOutPredictions(ranked, truth), None, LabelSelector(), taxonomy, "exclusive", ranked, 1
     )
-    promise = record.replace(z=1.645).promise(precision, True)
-    best, scores = ranked.indices[::3], ranked.values[::3]
+    promise = held_out.replace(z=1.645).promise(precision, True)
+    best = ranked.indices[::3]
+    scores = ranked.values[::3]
 
     def lowest_safe(thresholds, outcomes_at):
-        outcomes = (
-            (threshold, outcomes_at(threshold))
-            for threshold in sorted(set(thresholds[thresholds >= 0.1]))
-        )
-        safe = (t for t, own in outcomes if own and wilson(sum(own), len(own)).low >= precision)
-        return next(safe, math.inf)
+        for threshold in sorted(set(thresholds[thresholds >= 0.1])):
+            hits = outcomes_at(threshold)
+            if hits and wilson(sum(hits), len(hits)).low >= precision:
+                return threshold
+        return math.inf
 
-    cut = lowest_safe(scores, lambda t: list((best == truth.indices)[scores >= t]))
-    assert promise.labels.threshold == cut
-    assert promise.share == np.mean(scores >= cut)
+    lowest = lowest_safe(scores, lambda t: list((best == truth.indices)[scores >= t]))
+    assert promise.labels.threshold == lowest
+    assert promise.share == np.mean(scores >= lowest)
 
-    doubtful = np.flatnonzero(scores < cut)
-    chains = fallbacks(ranked, taxonomy, "exclusive").take(doubtful)
+    doubtful = np.flatnonzero(scores < lowest)
+    chains = ancestor_chains(ranked, taxonomy, "exclusive").take(doubtful)
 
     def backed_off(threshold):
         safe = chains.where(chains.values >= threshold).tolists()
@@ -113,6 +114,6 @@ def test_a_document_falls_back_on_ever_surer_ancestors_below_the_sole_root():
     )
     classes = CsrPattern.of([[taxonomy.number(id) for id in ("apple", "plum", "pear", "saw")]], 9)
     ranked = CsrMatrix(classes.offsets, classes.indices, 9, np.float32([0.4, 0.25, 0.2, 0.1]))
-    chain = fallbacks(ranked, taxonomy, "exclusive")
+    chain = ancestor_chains(ranked, taxonomy, "exclusive")
     assert [taxonomy.ids[node] for node in chain.indices] == ["pome", "fruit"]
     assert chain.values == pytest.approx([0.6, 0.85])

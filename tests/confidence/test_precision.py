@@ -16,13 +16,12 @@ def share_right(predictions, truths):
 
 
 def only(predictions, truths, wanted):
-    return zip(
-        *((p, t) for p, t in zip(predictions, truths, strict=True) if wanted(p)), strict=True
-    )
+    pairs = [(p, truth) for p, truth in zip(predictions, truths, strict=True) if wanted(p)]
+    return zip(*pairs, strict=True)
 
 
-def measures_of(model, shop, **asked):
-    return metatd.evaluate(model, shop.test_texts, shop.test_labels, **asked)
+def measures_of(model, shop, **options):
+    return metatd.evaluate(model, shop.test_texts, shop.test_labels, **options)
 
 
 def test_the_default_scores_are_probabilities(vague_model, vague_shop):
@@ -65,9 +64,8 @@ def test_automatic_answers_reach_the_precision(vague_model, vague_shop, caplog):
     assert measures["auto_share"] == pytest.approx(measures["expected_auto_share"], abs=0.05)
     assert f"expect {measures['expected_auto_share']:.0%} of the answers" in caplog.text
     assert "WARNING" not in caplog.text
-    assert [p.labels for p in found] == [
-        p.labels for p in vague_model.predict(vague_shop.test_texts)
-    ]
+    plain = vague_model.predict(vague_shop.test_texts)
+    assert [p.labels for p in found] == [p.labels for p in plain]
 
 
 def test_a_doubtful_document_backs_off_to_a_safe_ancestor(vague_model):
@@ -113,7 +111,7 @@ def test_evaluate_says_when_the_promise_does_not_hold(vague_model, vague_shop, c
     assert "The precision of 0.9 does not hold" in caplog.text
 
 
-def test_gibberish_and_empty_text_are_never_automatic(vague_model, vague_shop):
+def test_noise_and_empty_text_are_never_automatic(vague_model, vague_shop):
     texts = ["", " ?! ", *(text[::-1] for text in vague_shop.test_texts[:300])]
     found = vague_model.predict(texts, precision=0.9)
     scores = [p.suggestions[0].score for p in found if p.labels]
@@ -134,7 +132,7 @@ def test_within_and_exclude_confine_the_search_itself(shop, method):
     assert all(p.labels for p in found) or method in ("scut", *list(METHODS)[10:12])
 
 
-def test_the_command_line_gives_the_same_verdicts(cli, vague_model, vague_shop):
+def test_the_command_line_gives_the_same_statuses(cli, vague_model, vague_shop):
     vague_shop.write(Path())
     vague_model.save("m")
     expected = vague_model.predict(vague_shop.test_texts, precision=0.9, back_off=True, exclude="3")

@@ -76,7 +76,8 @@ def test_a_few_groups_support_no_promise(shop, caplog):
 
 def test_suppliers_own_words_promise_nothing_about_a_new_supplier(vague_shop):
     """Each sells one class, and its name stands in the text."""
-    rng, shop = random.Random(0), vague_shop
+    rng = random.Random(0)
+    shop = vague_shop
     names = {
         label: ["".join(rng.choices("aeiouhjqwxy", k=8)) for _ in range(9)] for label in shop.labels
     }
@@ -94,12 +95,13 @@ def test_suppliers_own_words_promise_nothing_about_a_new_supplier(vague_shop):
 
 def test_a_guess_is_not_automatic_though_the_average_could_carry_it():
     """950 of 1,000 are right, so all of them together would pass for 0.8."""
-    scores, each = np.float32([0.99] * 900 + [0.5] * 60 + [0.01] * 40), np.ones(1000, np.int8)
+    scores = np.float32([0.99] * 900 + [0.5] * 60 + [0.01] * 40)
+    each = np.ones(1000, np.int8)
     outcomes = Outcomes(scores, each, np.int8([1] * 950 + [0] * 50))
-    record = HeldOutResults(1000, 1.0, outcomes, outcomes, scores)
-    promise = record.promise(0.8, False)
+    held_out = HeldOutResults(1000, 1.0, outcomes, outcomes, scores)
+    promise = held_out.promise(0.8, False)
     assert (promise.labels.threshold, promise.share) == (0.5, 0.96)
-    assert record.replace(least_safe=0.0).promise(0.8, False).share == 1
+    assert held_out.replace(least_safe=0.0).promise(0.8, False).share == 1
 
 
 def test_predict_counts_its_statuses(cli, vague_model, vague_shop):
@@ -112,14 +114,13 @@ def test_predict_counts_its_statuses(cli, vague_model, vague_shop):
 
 def test_unequal_weights_are_worth_fewer_rows():
     """Four rows of 1 and one of 4 are worth 8 ** 2 / 20 = 3.2, and half of that is right."""
-    ones, weights = np.ones(5, np.int8), np.array([1, 1, 1, 1, 4], np.float32)
+    ones = np.ones(5, np.int8)
+    weights = np.array([1, 1, 1, 1, 4], np.float32)
     outcomes = Outcomes(np.ones(5, np.float32), ones, np.array([1, 1, 1, 1, 0], np.int8), weights)
-    assert outcomes.lowest_safe(0.9, 1.645, 1).best_precision == pytest.approx(
-        lower_bound(1.6, 3.2)
-    )
-    assert outcomes.lowest_safe(0.9, 1.645, 2).best_precision == pytest.approx(
-        lower_bound(0.8, 1.6)
-    )
+    independent = outcomes.lowest_safe_threshold(0.9, z=1.645, inflation=1)
+    assert independent.best_precision == pytest.approx(lower_bound(1.6, 3.2))
+    grouped = outcomes.lowest_safe_threshold(0.9, z=1.645, inflation=2)
+    assert grouped.best_precision == pytest.approx(lower_bound(0.8, 1.6))
 
 
 @pytest.mark.parametrize("method", ["meta-plus", "beam", "metatd", "multiclass-svm"])
@@ -136,11 +137,12 @@ def test_the_heavier_rows_win(shop, method):
 
 
 def test_a_weight_in_evaluate_is_so_many_rows(vague_model, vague_shop):
-    texts, labels = np.array(vague_shop.test_texts[:300]), np.array(vague_shop.test_labels[:300])
+    texts = np.array(vague_shop.test_texts[:300])
+    labels = np.array(vague_shop.test_labels[:300])
     counts = np.random.default_rng(0).integers(0, 4, 300)
-    asked = {"precision": 0.9, "back_off": True}
-    weighed = metatd.evaluate(vague_model, texts, labels, weight=counts, **asked)
-    copied = metatd.evaluate(vague_model, texts.repeat(counts), labels.repeat(counts), **asked)
+    options = {"precision": 0.9, "back_off": True}
+    weighed = metatd.evaluate(vague_model, texts, labels, weight=counts, **options)
+    copied = metatd.evaluate(vague_model, texts.repeat(counts), labels.repeat(counts), **options)
     for name in copied.keys() - {"documents", "auto_answers"}:
         assert weighed[name] == pytest.approx(copied[name]), name
 
@@ -161,11 +163,13 @@ def test_shorter_texts_are_warned_of_and_calibrating_renews_the_promise(cli, mod
     rows = list(zip(vague_shop.texts[1000:], vague_shop.labels[1000:], strict=True))
     write_csv("coded.csv", [("text", "label"), *rows[:500]])
     write_csv("rest.csv", [("text", "label"), *rows[500:]])
-    asked = "rest.csv", "--precision", "0.9"
-    assert "may not hold" in cli("predict", "m", *asked, "-o", "out.csv").err
+    arguments = "rest.csv", "--precision", "0.9"
+    assert "may not hold" in cli("predict", "m", *arguments, "-o", "out.csv").err
     cli("calibrate", "m", "coded.csv", "-o", "renewed")
-    assert "may not hold" not in cli("predict", "renewed", *asked, "-o", "new.csv").err
-    before, after = (json.loads(cli("evaluate", m, *asked, "--json").out) for m in ("m", "renewed"))
+    assert "may not hold" not in cli("predict", "renewed", *arguments, "-o", "new.csv").err
+    before, after = (
+        json.loads(cli("evaluate", m, *arguments, "--json").out) for m in ("m", "renewed")
+    )
     assert before["auto_precision"] < 0.8
     assert after["auto_precision"] > 0.88
     assert after["auto_share"] > 0.1
@@ -180,8 +184,8 @@ def test_calibrating_refuses_rows_that_prove_nothing(cli, refused, shop):
     cli("train", "train.csv", "--method", "beam", "-o", "m")
     assert "was trained on train.csv" in refused("calibrate", "m", "train.csv", "-o", "n")
     rows = [
-        (f"{t} {n}", x)
-        for t, x in zip(shop.test_texts[:9], shop.test_labels, strict=False)
+        (f"{text} {n}", label)
+        for text, label in zip(shop.test_texts[:9], shop.test_labels, strict=False)
         for n in range(50)
     ]
     write_csv("few.csv", [("text", "label"), *rows])
@@ -203,9 +207,9 @@ def test_folds_see_through_copies(vague_shop):
     texts, labels = thrice(vague_shop, stamped, 1000)
     model = metatd.train(texts, labels, vague_shop.taxonomy, method="beam")
     found = metatd.evaluate(model, texts, labels, folds=3)
-    honest = metatd.evaluate(model, vague_shop.test_texts, vague_shop.test_labels)["accuracy"]
-    assert metatd.evaluate(model, texts, labels)["accuracy"] > 0.9 > honest
-    assert honest - 0.2 < found["accuracy"] < honest + 0.03
+    on_new_texts = metatd.evaluate(model, vague_shop.test_texts, vague_shop.test_labels)["accuracy"]
+    assert metatd.evaluate(model, texts, labels)["accuracy"] > 0.9 > on_new_texts
+    assert on_new_texts - 0.2 < found["accuracy"] < on_new_texts + 0.03
     sizes, each = zip(*((f["documents"], f["accuracy"]) for f in found["folds"]), strict=True)
     assert sum(sizes) == 3000
     assert found["accuracy"] == pytest.approx(np.average(each, weights=sizes))
@@ -216,8 +220,8 @@ def test_the_tables_of_evaluate(cli, vague_model, vague_shop):
 
     vague_shop.write(Path())
     vague_model.save("m")
-    asked = "--precision", "0.9", "--by-precision", "--per-class", "classes.csv"
-    found = json.loads(cli("evaluate", "m", "test.csv", *asked, "--json").out)
+    arguments = "--precision", "0.9", "--by-precision", "--per-class", "classes.csv"
+    found = json.loads(cli("evaluate", "m", "test.csv", *arguments, "--json").out)
     [row] = [row for row in found["by_precision"] if row["precision"] == 0.9]
     for name in ("auto_answers", "auto_share", "auto_precision"):
         assert row[name] == pytest.approx(found[name])
@@ -228,7 +232,7 @@ def test_the_tables_of_evaluate(cli, vague_model, vague_shop):
     )
     for name, column in zip(("precision", "recall", "f1", "true"), expected, strict=True):
         assert [float(row[name]) for row in table] == pytest.approx(column)
-    assert "By precision:" in cli("evaluate", "m", "test.csv", *asked, "--report", "r.html").out
+    assert "By precision:" in cli("evaluate", "m", "test.csv", *arguments, "--report", "r.html").out
     assert "A precision of 90.0% was asked for" in Path("r.html").read_text()
 
 

@@ -17,7 +17,9 @@ def test_set_and_rank_measures_are_scikit_learns():
     evaluation = Measures(metatd.read_taxonomy(dict.fromkeys("abcdefghijkl")))
     for true, chosen, row in zip(truth, predicted, scores, strict=True):
         evaluation.add(
-            *(x.tolist() for x in (np.flatnonzero(true), np.flatnonzero(chosen), np.argsort(-row)))
+            truth=np.flatnonzero(true).tolist(),
+            labels=np.flatnonzero(chosen).tolist(),
+            ranked=np.argsort(-row).tolist(),
         )
     ours = evaluation.measures()
 

@@ -31,7 +31,8 @@ def test_training_rows_are_no_sample(refused, vague_shop):
 
 def test_training_rows_among_new_ones_do_not_move_the_promise(vague_model, vague_shop):
     shop = vague_shop
-    texts, labels = shop.test_texts[:600], shop.test_labels[:600]
+    texts = shop.test_texts[:600]
+    labels = shop.test_labels[:600]
     clean = metatd.calibrate(vague_model, texts, labels)
     mixed = metatd.calibrate(vague_model, texts + shop.texts[:900], labels + shop.labels[:900])
     others = shop.test_texts[600:]
@@ -61,11 +62,15 @@ def test_the_machines_own_answers_are_no_sample(cli, refused):
 
 
 def test_evaluate_gives_seen_and_unseen_rows_apart(cli, vague_model, vague_shop):
-    shop, known = vague_shop, set(vague_shop.texts)
-    texts, labels = shop.texts[:300] + shop.test_texts, shop.labels[:300] + shop.test_labels
+    shop = vague_shop
+    training_texts = set(vague_shop.texts)
+    texts = shop.texts[:300] + shop.test_texts
+    labels = shop.labels[:300] + shop.test_labels
     outcomes = {"seen": [], "unseen": []}
     for text, label, prediction in zip(texts, labels, vague_model.predict(texts), strict=True):
-        outcomes["seen" if text in known else "unseen"].append(prediction.labels == [label])
+        outcomes["seen" if text in training_texts else "unseen"].append(
+            prediction.labels == [label]
+        )
     measures = metatd.evaluate(vague_model, texts, labels)
     for part, right in outcomes.items():
         assert measures[part]["documents"] == len(right)
@@ -75,16 +80,16 @@ def test_evaluate_gives_seen_and_unseen_rows_apart(cli, vague_model, vague_shop)
 
 def test_a_format_1_model_marks_nothing_automatic_until_it_is_calibrated(tmp_path):
     path = STORED / "format-1/large.metatd"
-    record = json.loads(path.with_suffix(".json").read_text("utf-8"))
-    assert "auto" in {prediction["status"] for prediction in record["predictions"]}
+    stored = json.loads(path.with_suffix(".json").read_text("utf-8"))
+    assert "auto" in {prediction["status"] for prediction in stored["predictions"]}
     metatd.load(path).save(tmp_path / "saved again")
     for model in map(metatd.load, (path, tmp_path / "saved again")):
-        found = model.predict(record["texts"], precision=0.8, back_off=True)
+        found = model.predict(stored["texts"], precision=0.8, back_off=True)
         assert {prediction.status for prediction in found} == {"review"}
 
     shop = make_shop(documents=700, branching=(5, 5, 5))  # The one that it was trained on.
     renewed = metatd.calibrate(model, shop.test_texts, shop.test_labels)
-    assert "auto" in {one.status for one in renewed.predict(shop.test_texts, precision=0.8)}
+    assert "auto" in {p.status for p in renewed.predict(shop.test_texts, precision=0.8)}
 
 
 def test_rows_without_one_of_the_models_fields_are_not_automatic(cli, shop):
@@ -92,11 +97,11 @@ def test_rows_without_one_of_the_models_fields_are_not_automatic(cli, shop):
     model = metatd.train(data, shop.labels, shop.taxonomy, field="sector")
     model.save("fielded")
     new = {"text": shop.test_texts, "sector": [label[0] for label in shop.test_labels]}
-    assert "auto" in {one.status for one in model.predict(new, precision=0.8)}
-    assert {one.status for one in model.predict(shop.test_texts, precision=0.8)} == {"review"}
+    assert "auto" in {p.status for p in model.predict(new, precision=0.8)}
+    assert {p.status for p in model.predict(shop.test_texts, precision=0.8)} == {"review"}
     write_rows("new.csv", shop.test_texts, shop.test_labels)
     cli("predict", "fielded", "new.csv", "--precision", "0.8", "-o", "out.csv")
     assert {row["predicted_status"] for row in read_csv("out.csv")} == {"review"}
 
     renewed = metatd.calibrate(model, shop.test_texts, shop.test_labels)
-    assert "auto" in {one.status for one in renewed.predict(shop.test_texts, precision=0.8)}
+    assert "auto" in {p.status for p in renewed.predict(shop.test_texts, precision=0.8)}

@@ -45,10 +45,10 @@ def test_they_add_up_with_several_labels_and_after_calibration(multi_model, mult
 
 
 def test_the_deciding_word_is_the_classs_own(model, shop):
-    own = shop.taxonomy.name("120").split()[0]
-    first, second = model.explain(f"the {own.upper()} of it", top=2)
+    word = shop.taxonomy.name("120").split()[0]
+    first, second = model.explain(f"the {word.upper()} of it", top=2)
     assert first["id"] == "120"
-    assert next(iter(first["path"][-1]["words"])) == own
+    assert next(iter(first["path"][-1]["words"])) == word
     assert (first["runner_up"]["id"], second["runner_up"]["id"]) == (second["id"], first["id"])
     assert model.explain("") == []
 
@@ -59,7 +59,8 @@ def test_training_texts_are_stored_only_on_request(cli, shop, method):
     training = "train", "train.csv", "--taxonomy", "taxonomy.csv", "--method", method
     cli(*training, "-o", "bare")
     cli(*training, "--keep-examples", "-o", "kept")
-    text, heading = shop.texts[7], "Similar training texts"
+    text = shop.texts[7]
+    heading = "Similar training texts"
     assert [text.encode() in Path(name).read_bytes() for name in ("bare", "kept")] == [False, True]
     assert heading not in cli("classify", "bare", text, "--explain").out
     assert text in cli("classify", "kept", text, "--explain").out.partition(heading)[2]

@@ -11,7 +11,8 @@ from support.shop import read_csv, write_csv
 
 import metatd
 from metatd.data.documents import Texts
-from metatd.model.rules import Override, Rules
+from metatd.model.override import Override
+from metatd.model.rules import Rules
 
 ENTRIES = {"Goat-cheese maker": "310", "C++ coder": "001", "C coder": "002", "1.5 ton": "100"}
 NO_CODE = ["n/a", "retired", "don't know", "none given", "-"]
@@ -19,14 +20,15 @@ NO_CODE = ["n/a", "retired", "don't know", "none given", "-"]
 
 @pytest.fixture(scope="module")
 def office(shop):
-    texts, labels = shop.texts + NO_CODE * 6, shop.labels + ["none"] * 30
+    texts = shop.texts + NO_CODE * 6
+    labels = shop.labels + ["none"] * 30
     index = [*ENTRIES.items(), ("fitter", "110"), ("Fitter.", "111")]
     return metatd.train(texts, labels, shop.taxonomy, index=index, uncodable="None")
 
 
 def matches(model, pattern, text):
-    [found] = model.predict([text], rules=[(pattern, "000")])
-    return found.source == "rule"
+    [prediction] = model.predict([text], rules=[(pattern, "000")])
+    return prediction.source == "rule"
 
 
 @pytest.mark.parametrize(
@@ -64,13 +66,12 @@ def test_the_first_rule_that_fits_is_found_as_a_plain_search_finds_it(patterns, 
         return re.sub(r"\*( ?\*)*", ".*", pattern)
 
     patterns = [pattern for pattern in patterns if not re.search(r"\* +\*", pattern)]
-    rulings = [Override("rule", (), row=n, pattern=p) for n, p in enumerate(patterns)]
-    found = Rules(None, rulings, [""] * len(rulings), False).apply(Texts((tuple(texts),)))
-    for text, ruling in zip(texts, found, strict=True):
+    overrides = [Override("rule", (), row=n, pattern=p) for n, p in enumerate(patterns)]
+    found = Rules(None, overrides, [""] * len(overrides), False).apply(Texts((tuple(texts),)))
+    for text, override in zip(texts, found, strict=True):
         plain = " ".join(text.split())
-        assert ruling == next(
-            (r for r in rulings if re.fullmatch(as_regex(r.pattern), plain)), None
-        )
+        fitting = (rule for rule in overrides if re.fullmatch(as_regex(rule.pattern), plain))
+        assert override == next(fitting, None)
 
 
 def test_an_entry_gets_its_code_and_helps_the_texts_near_it(office):
@@ -101,8 +102,8 @@ def test_a_rule_beats_the_index_and_the_index_keeps_to_the_search(office):
 
 
 def test_what_cannot_be_coded_gets_no_code(office, shop):
-    for asked in ({}, {"precision": 0.9}, {"within": "1"}):
-        found = office.predict(["N/A", "Retired.", "dont know", "--"], **asked)
+    for options in ({}, {"precision": 0.9}, {"within": "1"}):
+        found = office.predict(["N/A", "Retired.", "dont know", "--"], **options)
         assert [(p.labels, p.status) for p in found] == [([], "uncodable")] * 4
     [near] = office.predict(["retired now"])
     assert (near.labels, near.status) == ([], "uncodable")
@@ -113,11 +114,8 @@ def test_what_cannot_be_coded_gets_no_code(office, shop):
 
 
 def test_without_the_features_the_output_has_none_of_their_fields(model):
-    assert set(model.predict(["a"], precision=0.9)[0].to_dict()) == {
-        "labels",
-        "suggestions",
-        "status",
-    }
+    [prediction] = model.predict(["a"], precision=0.9)
+    assert set(prediction.to_dict()) == {"labels", "suggestions", "status"}
 
 
 def test_files_through_every_command(cli, office, shop):
@@ -138,8 +136,11 @@ def test_files_through_every_command(cli, office, shop):
         for r in read_csv("out.csv")
     ]
     assert cells == [
-        *[("120", "auto", "rule")] * 2,
-        *[("002", "auto", "index"), ("", "uncodable", "rule"), (shop.labels[0], "", "model")],
+        ("120", "auto", "rule"),
+        ("120", "auto", "rule"),
+        ("002", "auto", "index"),
+        ("", "uncodable", "rule"),
+        (shop.labels[0], "", "model"),
     ]
     found = json.loads(
         cli("evaluate", "m", "new.csv", "--rules", "rules.csv", "--json", "--report", "r.html").out
@@ -187,18 +188,8 @@ def test_a_bad_rule_is_refused(refused, rule, cause):
 )
 def test_an_index_as_it_is_saved_and_kept_by_like(cli, lines):
     Path("index.txt").write_text(lines)
-    said = cli(
-        "train",
-        "train.csv",
-        "--like",
-        "shop.metatd",
-        "--method",
-        "beam",
-        "--index",
-        "index.txt",
-        "-o",
-        "m",
-    ).err
+    flags = ["--like", "shop.metatd", "--method", "beam", "--index", "index.txt"]
+    said = cli("train", "train.csv", *flags, "-o", "m").err
     assert "1 entry more than one code" in said
     Path("index.txt").unlink()
     cli("train", "train.csv", "--like", "m", "-o", "again")

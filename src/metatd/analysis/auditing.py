@@ -1,10 +1,15 @@
-"""Finding the rows that are likeliest to be miscoded."""
+"""Finding the rows that are likeliest to be miscoded.
+
+A model that has not learnt from a row gives probabilities for it. label_errors.py turns them into
+the odds that each of the row's labels is a mistake.
+"""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,9 +21,10 @@ from metatd.core.jobs.progress import progress
 from metatd.core.messages import get_logger, plural
 from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.data.columns import Columns
-from metatd.data.documents import Documents, Texts, excerpt
+from metatd.data.documents import Documents, excerpt
 from metatd.data.taxonomy import Taxonomy
-from metatd.io.sources import LabelledTable
+from metatd.io import predictions_table as column
+from metatd.io.frames import LabelledTable
 from metatd.io.writers import OutputTable
 from metatd.labels.resolver import LabelResolver
 from metatd.model.pipeline import Pipeline
@@ -32,14 +38,16 @@ from metatd.training.run import TrainingRun
 
 log = get_logger(__name__)
 
-WORTH_A_LOOK = math.log(1 / 4)  # One in five of these rows, or more, should be miscoded.
+# A suspicion is the log-odds that a row is miscoded.
+_WORTH_A_LOOK = math.log(1 / 4)  # One in five of these rows, or more, should be miscoded.
 _CERTAIN = 99.0
-_MOST_SEEN = 0.9  # Others' rows repeat many training texts, but not nearly all of them.
-_MISSING_FROM = 0.8  # The probability of a label that a row lacks.
-_MISSING_PRIOR = WORTH_A_LOOK - log_odds(_MISSING_FROM)
-_LEAST_CONFUSIONS = 2  # In each direction.
+_MISSING_FROM = 0.8  # A class that a row lacks is called missing from this probability up.
+_MISSING_PRIOR = _WORTH_A_LOOK - log_odds(_MISSING_FROM)  # Makes that just worth a look.
+_MOST_SEEN = 0.9  # Rows from elsewhere may repeat many training texts, but not nearly all.
+_LEAST_CONFUSIONS = 2  # In each direction, for a pair of classes to be listed.
+_SHOWN_ROWS = 10  # Of each conflict.
 
-# From documents with their classes: the taxonomy, the probabilities, and if labels are several.
+# Takes labelled documents. Gives the taxonomy, their probabilities, and whether it is multi-label.
 Scoring = Callable[[Documents], tuple[Taxonomy, CsrMatrix, bool]]
 
 
@@ -50,6 +58,8 @@ def out_of_fold(
     index: Documents | None,
     executor: Executor,
 ) -> Scoring:
+    """Scores each row by a model that is trained on other rows of the same documents."""
+
     def score(documents: Documents) -> tuple[Taxonomy, CsrMatrix, bool]:
         chosen = replace(options, calibrate=True, refit=True, keep_examples=False)
         corpus = read_corpus(documents.batches(), None, resolver, columns, chosen, executor, index)
@@ -65,15 +75,14 @@ def out_of_fold(
 
 
 def by_model(pipeline: Pipeline, executor: Executor) -> Scoring:
+    """Scores the rows by a model that was trained on other data."""
     if pipeline.held_out is None:
         raise InputError("An audit needs probabilities, and this model is not calibrated.")
     taxonomy = pipeline.taxonomy
 
     def score_batch(batch: Documents) -> CsrMatrix:
-        wanted = CsrPattern.of(
-            [list(map(taxonomy.number, own)) for own in batch.labels], len(taxonomy)
-        )
-        query = replace(pipeline.query(batch.content), wanted=wanted)
+        # The given labels need a score, even where the search would not reach them.
+        query = replace(pipeline.query(batch.content), wanted=_classes_of(batch, taxonomy))
         return rank(pipeline.candidate_generator, pipeline.scorer, query, None)
 
     def score(documents: Documents) -> tuple[Taxonomy, CsrMatrix, bool]:
@@ -93,10 +102,17 @@ def by_model(pipeline: Pipeline, executor: Executor) -> Scoring:
     return score
 
 
+def _classes_of(documents: Documents, taxonomy: Taxonomy) -> CsrPattern:
+    numbers = [list(map(taxonomy.number, ids)) for ids in documents.labels]
+    return CsrPattern.of(numbers, len(taxonomy))
+
+
 @dataclass
 class Finding:
-    suspicion: float | None = None  # The log-odds that the row is miscoded.
-    what: str = ""
+    """What the audit says of one row."""
+
+    suspicion: float | None = None  # None for a row with no label.
+    problem: str = ""  # Empty if there is none.
     given: tuple[str, ...] = ()
     suggested: tuple[str, ...] = ()
     unknown: tuple[str, ...] = ()  # Labels that the taxonomy lacks.
@@ -111,48 +127,41 @@ class Audit:
     taxonomy: Taxonomy
     findings: list[Finding]  # By row.
     multi_label: bool
-    separator: str
-    conflicts: list[dict[str, Any]] = field(default_factory=list)
-    confusions: list[dict[str, Any]] = field(default_factory=list)
+    separator: str  # Between the labels in one cell.
+    conflicts: list[dict[str, Any]]
+    confusions: list[dict[str, Any]]
 
     def sheet(self) -> OutputTable:
+        """The audited table, with the findings beside its rows."""
         join = (self.separator or "|").join
+        schema = column.audit_schema(self.multi_label)
 
-        def names(ids: tuple[str, ...]) -> str:
-            own = [self.taxonomy.name(id) for id in ids]
-            return join(own) if any(own) else ""
+        def names_of(ids: tuple[str, ...]) -> str:
+            names = [self.taxonomy.name(id) for id in ids]
+            return join(names) if any(names) else ""
 
-        added = {
-            "suspicion": float,
-            "finding": str,
-            "given_label": str,
-            "given_name": str,
-            "suggested_label": str,
-            "suggested_name": str,
-        }
-        added |= dict.fromkeys(
-            [*["missing_labels", "surplus_labels"] * self.multi_label, "conflicting_labels"], str
-        )
-        cells = (
-            [
-                *(
-                    None if one.suspicion is None else round(one.suspicion, 4),
-                    one.what,
-                    join([*one.given, *one.unknown]),
-                    names(one.given),
-                ),
-                *(join(one.suggested), names(one.suggested)),
-                *[join(one.missing), join(one.surplus)] * self.multi_label,
-                join(one.conflicting),
-            ]
-            for one in self.findings
-        )
-        return self.rows.with_columns(added, cells)
+        def cells_of(finding: Finding) -> list[Any]:
+            suspicion = finding.suspicion
+            cells = {
+                column.SUSPICION: None if suspicion is None else round(suspicion, 4),
+                column.FINDING: finding.problem,
+                column.GIVEN_LABEL: join(finding.given + finding.unknown),
+                column.GIVEN_NAME: names_of(finding.given),
+                column.SUGGESTED_LABEL: join(finding.suggested),
+                column.SUGGESTED_NAME: names_of(finding.suggested),
+                column.MISSING_LABELS: join(finding.missing),
+                column.SURPLUS_LABELS: join(finding.surplus),
+                column.CONFLICTING_LABELS: join(finding.conflicting),
+            }
+            return [cells[name] for name in schema]
+
+        return self.rows.with_columns(schema, map(cells_of, self.findings))
 
     def summary(self) -> dict[str, Any]:
+        problems = Counter(finding.problem for finding in self.findings if finding.problem)
         return {
             "rows": len(self.findings),
-            "findings": dict(Counter(one.what for one in self.findings if one.what).most_common()),
+            "findings": dict(problems.most_common()),
             "conflicts": self.conflicts,
             "confusions": self.confusions,
         }
@@ -161,111 +170,183 @@ class Audit:
 def audit(
     rows: LabelledTable, resolver: LabelResolver, columns: Columns, scoring: Scoring
 ) -> Audit:
-    every = rows.documents
-    classes, identities = resolver.relabel(every), list(every.identities())
+    all_rows = rows.documents
+    classes = _resolve_labels(all_rows, resolver)
+    unknown = [
+        tuple(label for label in labels if label in resolver.unknown) for labels in all_rows.labels
+    ]
+    identities = list(all_rows.identities())
+    # Each row is a document, unless the rows of one text are the labels of one document.
+    keys = identities if columns.merge_duplicates else range(len(all_rows))
+    documents, rows_by_document = _labelled_documents(all_rows, classes, keys)
+    taxonomy, scored, multi_label = scoring(documents)
+
+    findings = [Finding() for _ in classes]
+    taken_for: Counter[tuple[str, str]] = Counter()  # By a given class, and the model's choice.
+    finding_of = _multi_label_finding if multi_label else _single_label_finding
+    opinions = _opinions(documents, scored, taxonomy)
+    for opinion, its_rows in zip(opinions, rows_by_document, strict=True):
+        finding = finding_of(opinion)
+        for row in its_rows:
+            findings[row] = replace(finding)  # A copy, since rows may differ below.
+        best = opinion.best[0]
+        if best not in opinion.given:
+            taken_for.update((id, best) for id in opinion.given if id not in opinion.likely)
+    for finding, labels in zip(findings, unknown, strict=True):
+        if labels:
+            finding.unknown = labels
+            finding.suspicion = _CERTAIN
+            finding.problem = "unknown label"
+
+    return Audit(
+        rows=rows,
+        taxonomy=taxonomy,
+        findings=findings,
+        multi_label=multi_label,
+        separator=columns.label_separator,
+        conflicts=_mark_conflicts(all_rows, identities, findings),
+        confusions=_confusions(taken_for, taxonomy),
+    )
+
+
+def _resolve_labels(rows: Documents, resolver: LabelResolver) -> Sequence[tuple[str, ...]]:
+    """By row, the ids of its classes. A few unknown labels are findings, and many are an error."""
+    classes = resolver.relabel(rows)
     resolver.report()
-    if resolver.refuses() or 2 * resolver.unknown.total() > len(every):
+    if resolver.refuses() or 2 * resolver.unknown.total() > len(rows):
         raise InputError(resolver.refusal())
     if resolver.unknown:
         log.warning(
             f"The taxonomy lacks {plural(resolver.unknown.total(), 'label')}: "
             f"{resolver.unknown_examples()}."
         )
-    unknown = [tuple(label for label in own if label in resolver.unknown) for own in every.labels]
-    # Each row is a document, unless the rows of one text are the labels of one document.
-    keys = identities if columns.merge_duplicates else list(range(len(every)))
-    members: defaultdict[object, list[int]] = defaultdict(list)
-    for row in np.flatnonzero([bool(own) for own in classes]).tolist():
-        members[keys[row]].append(row)
-    if not members:
+    return classes
+
+
+def _labelled_documents(
+    all_rows: Documents, classes: Sequence[tuple[str, ...]], keys: Sequence[object]
+) -> tuple[Documents, list[list[int]]]:
+    """One document for the labelled rows of each key, and which rows those are."""
+    rows_by_key: defaultdict[object, list[int]] = defaultdict(list)
+    for row, ids in enumerate(classes):
+        if ids:
+            rows_by_key[keys[row]].append(row)
+    if not rows_by_key:
         raise InputError("There are no labelled documents.")
-    labels = [tuple({id: 0 for row in own for id in classes[row]}) for own in members.values()]
-    documents = replace(
-        every.take(np.array([own[0] for own in members.values()])),
-        labels=labels,
-        weights=None,
-        by_machine=None,
-    )
-    taxonomy, scored, multi_label = scoring(documents)
+    groups = list(rows_by_key.values())
+    labels = [tuple(dict.fromkeys(id for row in rows for id in classes[row])) for rows in groups]
+    first_rows = all_rows.take(np.array([rows[0] for rows in groups]))
+    return replace(first_rows, labels=labels, weights=None, by_machine=None), groups
 
-    given = CsrPattern.of([list(map(taxonomy.number, own)) for own in labels], len(taxonomy))
-    odds = iter(log_odds_of_mistakes(scored, given, taxonomy).tolist())
-    tops = scored.where((scored.ranks() == 0) | (scored.values >= _MISSING_FROM))
-    findings, answers = [Finding() for _ in classes], Counter[tuple[str, str]]()
-    for place, (own, own_rows) in enumerate(zip(labels, members.values(), strict=True)):
-        span = slice(*tops.offsets[place : place + 2])
-        likely = dict(
-            zip(
-                (taxonomy.ids[n] for n in tops.indices[span].tolist()),
-                tops.values[span].tolist(),
-                strict=True,
-            )
+
+class _Opinion(NamedTuple):
+    """What the model makes of one document."""
+
+    given: tuple[str, ...]
+    suspicions: dict[str, float]  # By given label.
+    likely: dict[str, float]  # Its best class and any that could be missing, with probabilities.
+    best: tuple[str, ...]  # Its best class, or the given labels if it has no answer.
+
+
+def _opinions(documents: Documents, scored: CsrMatrix, taxonomy: Taxonomy) -> Iterator[_Opinion]:
+    given = _classes_of(documents, taxonomy)
+    suspicions = iter(log_odds_of_mistakes(scored, given, taxonomy).tolist())  # By given label.
+    top = scored.where((scored.ranks() == 0) | (scored.values >= _MISSING_FROM))
+    top_ids = [taxonomy.ids[number] for number in top.indices.tolist()]
+    top_scores = top.values.tolist()
+    for labels, (start, end) in zip(documents.labels, pairwise(top.offsets.tolist()), strict=True):
+        yield _Opinion(
+            given=labels,
+            suspicions={id: next(suspicions) for id in labels},
+            likely=dict(zip(top_ids[start:end], top_scores[start:end], strict=True)),
+            best=(top_ids[start],) if start < end else labels,
         )
-        doubts, best = {id: next(odds) for id in own}, tuple(likely)[:1] or own
-        finding = Finding(max(doubts.values()), "", own, best)
-        if multi_label:
-            lacking = {
-                id: log_odds(chance) + _MISSING_PRIOR
-                for id, chance in likely.items()
-                if id not in own
-            }
-            finding.suspicion = max([*doubts.values(), *lacking.values()])
-            finding.missing = tuple(id for id in lacking if likely[id] >= _MISSING_FROM)
-            finding.surplus = tuple(
-                id for id in own if doubts[id] > WORTH_A_LOOK and id not in best
-            )
-            finding.suggested = (
-                *(id for id in own if id not in finding.surplus),
-                *finding.missing,
-            ) or best
-            kinds = ["missing"] * bool(finding.missing) + ["surplus"] * bool(finding.surplus)
-            finding.what = " and ".join(kinds) + " labels" * bool(kinds)
-        elif best != own and max(doubts.values()) > WORTH_A_LOOK:
-            finding.what = "another class fits better"
-        if best[0] not in own:
-            answers.update((id, best[0]) for id in own if id not in likely)
-        for row in own_rows:
-            findings[row] = replace(finding)
-    for row in np.flatnonzero(list(map(len, unknown))).tolist():
-        findings[row].unknown = unknown[row]
-        findings[row].suspicion, findings[row].what = _CERTAIN, "unknown label"
-
-    result = Audit(rows, taxonomy, findings, multi_label, columns.label_separator)
-    result.conflicts = _conflicts(every, identities, findings)
-    result.confusions = [
-        {"first": a, "first_name": taxonomy.name(a), "second": b, "second_name": taxonomy.name(b)}
-        | {"first_taken_for_second": answers[a, b], "second_taken_for_first": answers[b, a]}
-        for a, b in sorted(answers, key=lambda pair: (-answers[pair] * answers[pair[::-1]], pair))
-        if a < b and min(answers[a, b], answers[b, a]) >= _LEAST_CONFUSIONS
-    ]
-    return result
 
 
-def _conflicts(
-    every: Documents, identities: list[object], findings: list[Finding]
+def _single_label_finding(opinion: _Opinion) -> Finding:
+    suspicion = max(opinion.suspicions.values())
+    is_suspect = opinion.best != opinion.given and suspicion > _WORTH_A_LOOK
+    problem = "another class fits better" if is_suspect else ""
+    return Finding(suspicion, problem, given=opinion.given, suggested=opinion.best)
+
+
+def _multi_label_finding(opinion: _Opinion) -> Finding:
+    """A document may lack some labels, or have too many."""
+    given, suspicions, likely, best = opinion
+    not_given = {id: probability for id, probability in likely.items() if id not in given}
+    missing = tuple(id for id, probability in not_given.items() if probability >= _MISSING_FROM)
+    surplus = tuple(id for id in given if suspicions[id] > _WORTH_A_LOOK and id not in best)
+    kept = tuple(id for id in given if id not in surplus)
+    of_missing = [log_odds(probability) + _MISSING_PRIOR for probability in not_given.values()]
+
+    problem = ""
+    if missing and surplus:
+        problem = "missing and surplus labels"
+    elif missing:
+        problem = "missing labels"
+    elif surplus:
+        problem = "surplus labels"
+    return Finding(
+        suspicion=max([*suspicions.values(), *of_missing]),
+        problem=problem,
+        given=given,
+        suggested=(kept + missing) or best,
+        missing=missing,
+        surplus=surplus,
+    )
+
+
+def _mark_conflicts(
+    all_rows: Documents, identities: list[object], findings: list[Finding]
 ) -> list[dict[str, Any]]:
-    """Identical texts with different labels, the commonest first. It adds to `findings` too."""
-    content = every.content
-    texts = content.joined() if isinstance(content, Texts) else [""] * len(every)
-    fields = content.extra_columns.values() if isinstance(content, Texts) else ()
-    rows_by_text: defaultdict[object, list[int]] = defaultdict(list)
-    for row, key in enumerate(zip(identities, *fields, strict=True)):
-        if key[0] and findings[row].given:
-            rows_by_text[key].append(row)
+    """Notes identical texts with different labels in `findings`. Lists them, commonest first."""
+    fields = () if all_rows.texts is None else all_rows.texts.extra_columns.values()
+    rows_by_content: defaultdict[object, list[int]] = defaultdict(list)
+    for row, content in enumerate(zip(identities, *fields, strict=True)):
+        if identities[row] and findings[row].given:
+            rows_by_content[content].append(row)
+
+    texts = all_rows.joined_texts()
     conflicts = []
-    for rows in sorted(rows_by_text.values(), key=len, reverse=True):
-        if len(counts := Counter(tuple(sorted(findings[row].given)) for row in rows)) > 1:
-            labels = dict.fromkeys(id for own, _ in counts.most_common() for id in own)
-            for row in rows:
-                finding = findings[row]
-                finding.conflicting = tuple(id for id in labels if id not in finding.given)
-                if 2 * counts[tuple(sorted(finding.given))] <= len(rows):
-                    finding.what = finding.what or "the same text has another label"
-            conflicts.append(
-                {
-                    "text": excerpt(texts[rows[0]]),
-                    "labels": [f"{'|'.join(own)} ({n})" for own, n in counts.most_common()],
-                }
-                | {"rows": [every.rows[row] for row in rows[:10]]}
-            )
+    for rows in sorted(rows_by_content.values(), key=len, reverse=True):
+        answers = [tuple(sorted(findings[row].given)) for row in rows]
+        counts = Counter(answers)
+        if len(counts) == 1:
+            continue
+        commonest_first = counts.most_common()
+        ids = dict.fromkeys(id for answer, _ in commonest_first for id in answer)
+        for row, answer in zip(rows, answers, strict=True):
+            finding = findings[row]
+            finding.conflicting = tuple(id for id in ids if id not in answer)
+            has_majority = 2 * counts[answer] > len(rows)
+            if not has_majority and not finding.problem:
+                finding.problem = "the same text has another label"
+        conflicts.append(
+            {
+                "text": excerpt(texts[rows[0]]),
+                "labels": [f"{'|'.join(answer)} ({count})" for answer, count in commonest_first],
+                "rows": [all_rows.rows[row] for row in rows[:_SHOWN_ROWS]],
+            }
+        )
     return conflicts
+
+
+def _confusions(taken_for: Counter[tuple[str, str]], taxonomy: Taxonomy) -> list[dict[str, Any]]:
+    """The pairs of classes that are taken for each other both ways, the worst first."""
+    pairs = [
+        (first, second, count, taken_for[second, first])
+        for (first, second), count in sorted(taken_for.items())
+        if first < second and min(count, taken_for[second, first]) >= _LEAST_CONFUSIONS
+    ]
+    pairs.sort(key=lambda pair: -pair[2] * pair[3])
+    return [
+        {
+            "first": first,
+            "first_name": taxonomy.name(first),
+            "second": second,
+            "second_name": taxonomy.name(second),
+            "first_taken_for_second": count,
+            "second_taken_for_first": reverse_count,
+        }
+        for first, second, count, reverse_count in pairs
+    ]

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from metatd.analysis.data_profile import DataProfile
-from metatd.analysis.editions import Editions, changes_between
+from metatd.analysis.edition_changes import changes_between
+from metatd.analysis.editions import Editions
 from metatd.core.errors import InputError
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
@@ -27,11 +28,15 @@ def check(
     if batches is not None and editions:
         raise InputError("Check either documents, or what changed between two editions.")
     code_list = _code_list_facts(resolver.given, drafts) if resolver.given else {}
+    if editions:
+        return code_list, {"changes": changes_between(editions)}
     if batches is None:
-        return code_list, {"changes": changes_between(editions)} if editions else {}
-    survey = DataProfile(resolver).read(with_text(batches, columns))
+        return code_list, {}
+    profile = DataProfile(resolver)
+    for batch in with_text(batches, columns):
+        profile.add(batch)
     resolver.report()
-    return code_list, survey.facts()
+    return code_list, profile.facts()
 
 
 def _code_list_facts(taxonomy: Taxonomy, drafts: list[Draft]) -> dict[str, Any]:
@@ -40,8 +45,13 @@ def _code_list_facts(taxonomy: Taxonomy, drafts: list[Draft]) -> dict[str, Any]:
 
     return {
         "taxonomy_files": [
-            {"file": d.origin, "layout": d.layout, "read_as": d.how, "classes": d.classes}
-            for d in drafts
+            {
+                "file": draft.origin,
+                "layout": draft.layout,
+                "read_as": draft.how,
+                "classes": draft.classes,
+            }
+            for draft in drafts
         ],
         "classes": len(taxonomy),
         "classes_by_level": taxonomy.level_sizes,

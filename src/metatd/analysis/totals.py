@@ -14,7 +14,8 @@ from metatd.core.jobs.progress import progress
 from metatd.core.messages import get_logger, plural, quote
 from metatd.core.ndarrays import Doubles
 from metatd.core.sparse import SUM, CsrMatrix, CsrPattern
-from metatd.data.documents import Documents, Texts
+from metatd.data.documents import Documents
+from metatd.data.taxonomy import Taxonomy
 from metatd.evaluation.samples import coded_by_people, refuse_own_answers, refuse_training_rows
 from metatd.io.documents.reading import ReadOptions
 from metatd.io.predictions_table import FINAL_LABEL
@@ -26,9 +27,9 @@ from metatd.model.predictor import Predictor
 
 log = get_logger(__name__)
 
-_CANDIDATES = 64
+_CANDIDATES = 64  # The classes of a row whose probabilities count.
 _LEAST_SAMPLE = 30
-LEFT_OUT = (
+NO_INTERVALS = (
     "Without --sample there are no intervals. Only rows that people have coded can show how far "
     "the model's totals are off."
 )
@@ -36,45 +37,23 @@ LEFT_OUT = (
 
 @dataclass(frozen=True)
 class Totals:
-    classes: list[dict[str, Any]]
+    classes: list[dict[str, Any]]  # Each with its id, name, estimate, low and high.
     by_model: list[float]  # For each, what the model alone would say.
     rows: int
     sample_size: int
     depth: int
 
 
-def chances_in(
-    batches: Iterable[Documents], predictor: Predictor, executor: Executor
-) -> Iterator[tuple[Documents, CsrMatrix, Doubles]]:
-    """With each row's weight. With one label, a row's probabilities add up to 1, if it has any."""
-    pipeline = predictor.pipeline
-    for batch, answers in predictor.answer_each(((b.content, b) for b in batches), executor):
-        chances = answers.ranked
-        if pipeline.held_out is None:  # Its scores only rank.
-            chances = chances.where(chances.ranks() < chances.per_entry(answers.label_counts))
-            chances = chances.with_values(np.ones(len(chances.indices)))
-        elif not pipeline.training.multi_label:
-            sums = np.maximum(chances.reduce(chances.values, SUM), 1e-30)
-            chances = chances.with_values(chances.values / chances.per_entry(sums))
-        yield (
-            batch,
-            chances,
-            np.ones(len(batch)) if batch.weights is None else np.array(batch.weights, float),
-        )
+@dataclass
+class _Counted:
+    """What one pass over the rows to count has found."""
 
-
-def _without_empty_rows(batches: Iterable[Documents]) -> Iterator[Documents]:
-    """A row with no text counts only if it has an id or a weight."""
-    for batch in batches:
-        if isinstance(batch.content, Texts):
-            nothing = [""] * len(batch)
-            cells = zip(
-                batch.content.joined(), batch.ids or nothing, batch.weights or nothing, strict=True
-            )
-            kept = [bool(text.strip() or id or weight) for text, id, weight in cells]
-            batch = batch if all(kept) else batch.take(np.flatnonzero(kept))
-        if len(batch):
-            yield batch
+    population: Population
+    # By text, how many more times it is in the sample than in these rows.
+    unmatched_sample: Counter[object]
+    has_weights: bool = False
+    unanswered: int = 0
+    seen_by_model: int = 0  # Counted only if there is a sample.
 
 
 def totals(
@@ -82,88 +61,169 @@ def totals(
     batches: Iterable[Documents],
     coded: Iterable[Documents] | None,
     depth: int,
-    asked: PredictOptions,
+    options: PredictOptions,
     executor: Executor,
 ) -> Totals:
-    taxonomy, exclusive = pipeline.taxonomy, not pipeline.training.multi_label
-    if not 1 <= depth <= max(taxonomy.levels):
-        raise InputError(
-            f"--depth must be from 1, the top, to {max(taxonomy.levels)}, not {depth}."
-        )
+    """The model's probabilities, summed over `batches` and corrected by the sample `coded`."""
+    taxonomy = pipeline.taxonomy
+    deepest = max(taxonomy.levels)
+    if not 1 <= depth <= deepest:
+        raise InputError(f"--depth must be from 1, the top, to {deepest}, not {depth}.")
     if coded is None and pipeline.held_out is None:
         raise InputError("This model is not calibrated, so its totals need a --sample.")
-    predictor = Predictor(pipeline, replace(asked, top=_CANDIDATES, lengthens=False))
-    people, unfound = None, Counter[object]()
-    if coded is not None:
-        resolver = LabelResolver(taxonomy, "stop", pipeline.training.columns.path_separator)
-        people = Documents.join(resolver.resolve(coded_by_people(coded)))
-        if len(people) < _LEAST_SAMPLE:
-            raise InputError(
-                f"The sample has {plural(len(people), 'row')}, and needs {_LEAST_SAMPLE} at the "
-                "least."
-            )
-        unfound.update(people.identities())
-    population, unanswered, weighed = Population(Level.down_to(depth, taxonomy)), 0, False
-    seen_rows = 0
+    predictor = Predictor(pipeline, replace(options, top=_CANDIDATES, lengthens=False))
+    sample_rows = None if coded is None else _read_sample(coded, pipeline)
+    counted = _count(batches, sample_rows, depth, predictor, executor)
+    population = counted.population
+    level = population.levels[-1]
+    by_model = np.bincount(level.of_class, population.expected, len(taxonomy))
+
+    # A class above the depth is listed only if rows can be coded to it exactly.
+    is_leaf = taxonomy.links.column_sizes() == 0
+    can_be_given = pipeline.known_classes() | is_leaf | (population.expected > 0)
+    figures: tuple[Any, Any, Any]
+    if sample_rows is None:
+        log.warning(NO_INTERVALS)
+        if counted.unanswered:
+            rows = plural(counted.unanswered, "row")
+            log.warning(f"Left out {rows} for which the model has no answer.")
+        figures = by_model, None, None
+    else:
+        sample = _score_sample(sample_rows, counted, predictor, executor)
+        can_be_given[sample.truth.indices] = True
+        exclusive = not pipeline.training.multi_label and bool(sample.truth.sizes.max() == 1)
+        figures = estimate(population, sample, exclusive)
+
+    listed = np.unique(level.of_class[can_be_given]).tolist()
+    return Totals(
+        classes=[_class_row(number, taxonomy, *figures) for number in listed],
+        by_model=by_model[listed].tolist(),
+        rows=population.rows,
+        sample_size=0 if sample_rows is None else len(sample_rows),
+        depth=depth,
+    )
+
+
+def _class_row(
+    number: int, taxonomy: Taxonomy, estimates: Doubles, lows: Doubles | None, highs: Doubles | None
+) -> dict[str, Any]:
+    def figure(by_class: Doubles | None) -> float | None:
+        return None if by_class is None else round(float(by_class[number]), 6)
+
+    return {
+        "id": taxonomy.ids[number],
+        "name": taxonomy.names[number],
+        "estimate": figure(estimates),
+        "low": figure(lows),
+        "high": figure(highs),
+    }
+
+
+def _read_sample(coded: Iterable[Documents], pipeline: Pipeline) -> Documents:
+    resolver = LabelResolver(pipeline.taxonomy, "stop", pipeline.training.columns.path_separator)
+    rows = Documents.join(resolver.resolve(coded_by_people(coded)))
+    if len(rows) < _LEAST_SAMPLE:
+        raise InputError(
+            f"The sample has {plural(len(rows), 'row')}, and needs {_LEAST_SAMPLE} at the least."
+        )
+    return rows
+
+
+def _count(
+    batches: Iterable[Documents],
+    sample_rows: Documents | None,
+    depth: int,
+    predictor: Predictor,
+    executor: Executor,
+) -> _Counted:
+    pipeline = predictor.pipeline
+    population = Population(Level.down_to(depth, pipeline.taxonomy))
+    unmatched = Counter(() if sample_rows is None else sample_rows.identities())
+    counted = _Counted(population, unmatched)
+    scored = chances_in(_without_empty_rows(batches), predictor, executor)
     with progress("Predicting") as advance:
-        for batch, chances, weights in chances_in(
-            _without_empty_rows(batches), predictor, executor
-        ):
-            population.add(chances, weights)
-            unanswered, weighed = (
-                unanswered + int(np.count_nonzero(chances.sizes == 0)),
-                batch.weights is not None,
-            )
-            if unfound:
-                seen_rows += int(pipeline.has_seen(batch).sum())
-                unfound.subtract(key for key in batch.identities() if key in unfound)
+        for batch, probabilities, weights in scored:
+            population.add(probabilities, weights)
+            counted.unanswered += int(np.count_nonzero(probabilities.sizes == 0))
+            counted.has_weights = batch.weights is not None
+            if sample_rows is not None:
+                counted.seen_by_model += int(pipeline.has_seen(batch).sum())
+                unmatched.subtract(key for key in batch.identities() if key in unmatched)
             advance(len(batch))
     if not population.weight:
         raise InputError("There are no rows to count.")
-    sample = None
-    if people is None:
-        log.warning(LEFT_OUT)
-        if unanswered:
-            log.warning(f"Left out {plural(unanswered, 'row')} for which the model has no answer.")
-    else:
-        if weighed != (people.weights is not None):
-            column = quote(pipeline.training.columns.weight)
-            raise InputError(f"Only one of the data and the sample has the weights in {column}.")
-        _, parts, each = zip(*chances_in(people.batches(), predictor, executor), strict=True)
-        truth = CsrPattern.of(
-            [list(map(taxonomy.number, own)) for own in people.labels], len(taxonomy)
-        )
-        sample = Sample(CsrMatrix.stack(parts), truth, np.concatenate(each), not (+unfound).total())
-        seen = int(pipeline.has_seen(people).sum())
-        refuse_training_rows(people.origin, seen, len(people), seen_rows / population.rows)
-        if pipeline.held_out:
-            refuse_own_answers(people.origin, sample.chances, truth)
-        exclusive &= bool(truth.sizes.max() == 1)
-        drawn = (
-            "part of these rows"
-            if sample.is_part
-            else "drawn as these rows were, though not from them"
-        )
-        log.info(f"Took the {plural(len(people), 'coded row')} as a random sample, {drawn}.")
-    level = population.levels[-1]
-    by_model = np.bincount(level.of_class, population.expected, len(taxonomy))
-    # A class above the depth is listed only if rows can be coded to it exactly.
-    possible = (
-        pipeline.known_classes() | (taxonomy.links.column_sizes() == 0) | (population.expected > 0)
+    return counted
+
+
+def _score_sample(
+    rows: Documents, counted: _Counted, predictor: Predictor, executor: Executor
+) -> Sample:
+    """It refuses rows that cannot be a random sample that people have coded."""
+    pipeline = predictor.pipeline
+    taxonomy = pipeline.taxonomy
+    if counted.has_weights != (rows.weights is not None):
+        column = quote(pipeline.training.columns.weight)
+        raise InputError(f"Only one of the data and the sample has the weights in {column}.")
+    _, probabilities, weights = zip(*chances_in(rows.batches(), predictor, executor), strict=True)
+    truth = [list(map(taxonomy.number, ids)) for ids in rows.labels]
+    sample = Sample(
+        probabilities=CsrMatrix.stack(probabilities),
+        truth=CsrPattern.of(truth, len(taxonomy)),
+        weights=np.concatenate(weights),
+        is_part=all(count <= 0 for count in counted.unmatched_sample.values()),
     )
-    if sample:
-        possible[sample.truth.indices] = True
-    listed = np.unique(level.of_class[possible]).tolist()
-    figures = estimate(population, sample, exclusive) if sample else (by_model, None, None)
-    classes = [
-        {"id": taxonomy.ids[n], "name": taxonomy.names[n]}
-        | {
-            name: None if values is None else round(float(values[n]), 6)
-            for name, values in zip(("estimate", "low", "high"), figures, strict=True)
-        }
-        for n in listed
-    ]
-    return Totals(classes, by_model[listed].tolist(), population.rows, len(people or ()), depth)
+    refuse_training_rows(
+        rows.origin,
+        seen=int(pipeline.has_seen(rows).sum()),
+        size=len(rows),
+        share_in_all_rows=counted.seen_by_model / counted.population.rows,
+    )
+    if pipeline.held_out:
+        refuse_own_answers(rows.origin, sample.probabilities, sample.truth)
+    if sample.is_part:
+        how = "part of these rows"
+    else:
+        how = "drawn as these rows were, though not from them"
+    log.info(f"Took the {plural(len(rows), 'coded row')} as a random sample, {how}.")
+    return sample
+
+
+def chances_in(
+    batches: Iterable[Documents], predictor: Predictor, executor: Executor
+) -> Iterator[tuple[Documents, CsrMatrix, Doubles]]:
+    """Each batch with its rows' probabilities and weights.
+
+    With one label, a row's probabilities add up to 1, if it has any.
+    """
+    pipeline = predictor.pipeline
+    tagged = ((batch.content, batch) for batch in batches)
+    for batch, answers in predictor.answer_each(tagged, executor):
+        ranked = answers.ranked
+        if pipeline.held_out is None:  # Its scores only rank, so each label counts as certain.
+            labels = ranked.where(ranked.ranks() < ranked.per_entry(answers.label_counts))
+            probabilities = labels.with_values(np.ones(len(labels.indices)))
+        elif pipeline.training.multi_label:
+            probabilities = ranked
+        else:
+            sums = np.maximum(ranked.reduce(ranked.values, SUM), 1e-30)
+            probabilities = ranked.with_values(ranked.values / ranked.per_entry(sums))
+        weights = np.ones(len(batch)) if batch.weights is None else np.array(batch.weights, float)
+        yield batch, probabilities, weights
+
+
+def _without_empty_rows(batches: Iterable[Documents]) -> Iterator[Documents]:
+    """A row with no text counts only if it has an id or a weight."""
+    for batch in batches:
+        if batch.texts is not None:
+            blanks = [""] * len(batch)
+            ids = batch.ids or blanks
+            weights = batch.weights or blanks
+            cells = zip(batch.joined_texts(), ids, weights, strict=True)
+            kept = [bool(text.strip() or id or weight) for text, id, weight in cells]
+            if not all(kept):
+                batch = batch.take(np.flatnonzero(kept))
+        if len(batch):
+            yield batch
 
 
 def rows_to_count(sources: Iterable[Any], reading: ReadOptions) -> Iterator[Documents]:

@@ -8,19 +8,22 @@ from metatd.core.sparse import CsrMatrix
 from metatd.ranking.scorers import Reason, Scorer, log_odds, probabilities
 from metatd.tree.candidates import CandidateGenerator, Candidates
 
-_PULL = 0.05  # Towards the scores as they are, which keeps a fit to few documents finite.
+# An L2 penalty pulls the fit towards the plain scores, and so keeps it finite on few documents.
+_PENALTY = 0.05
+_IDENTITY = (1.0, 1.0, 0.0)  # The weights that leave the scores as they are.
+_BOUNDS = ((0.01, 50), (0, 50), (-50, 50))  # Slopes above zero keep the scores' order.
 
 
-def _inputs(scores: Reals) -> Doubles:
-    """Those of beta calibration (Kull and others, 2017), which suit any score from 0 to 1."""
+def _beta_features(scores: Reals) -> Doubles:
+    """The features of beta calibration (Kull and others, 2017), for any score from 0 to 1."""
     precise = scores.astype(np.float32).astype(float)
     return np.array([np.log(precise + 1e-30), -np.log(1 + 1e-4 - precise), np.ones(len(scores))])
 
 
 class CalibratedScorer(Scorer):
     scorer: Scorer
-    weights: tuple[float, ...]
-    exclusive: bool
+    weights: tuple[float, ...]  # One for each of the beta features.
+    exclusive: bool  # Whether a document has one label, so that its probabilities share 1.
 
     def __post_init__(self) -> None:
         ensure(len(self.weights) == 3, "the calibration is cut short")
@@ -29,20 +32,25 @@ class CalibratedScorer(Scorer):
         self.scorer.check_fits(candidate_generator)
 
     def calibrated(self, scored: CsrMatrix) -> Doubles:
-        outputs = sum(w * x for w, x in zip(self.weights, _inputs(scored.values), strict=True))
+        features = _beta_features(scored.values)
+        outputs = sum(weight * row for weight, row in zip(self.weights, features, strict=True))
         return probabilities(scored.with_values(np.asarray(outputs)), self.exclusive)
 
     def threshold_for(self, score: float) -> float:
         """With several labels, what a threshold on the plain scores becomes."""
-        return float(sigmoid(np.dot(self.weights, _inputs(np.array([score]))))[0]) if score else 0.0
+        if not score:
+            return 0.0
+        return float(sigmoid(np.dot(self.weights, _beta_features(np.array([score]))))[0])
 
     def score(self, candidates: Candidates) -> Doubles:
         return self.calibrated(candidates.classes.with_values(self.scorer.score(candidates)))
 
     def reasons(self, candidates: Candidates, chosen: int) -> list[Reason]:
-        if not (reasons := self.scorer.reasons(candidates, chosen)):
+        reasons = self.scorer.reasons(candidates, chosen)
+        if not reasons:
             return []
-        change = log_odds(self.score(candidates)[chosen]) - sum(r.contribution for r in reasons)
+        uncalibrated = sum(reason.contribution for reason in reasons)
+        change = log_odds(self.score(candidates)[chosen]) - uncalibrated
         return [*reasons, Reason("calibration", "calibration", None, change)]
 
 
@@ -52,19 +60,21 @@ def fit_calibration(
     """Minimises the log loss of held-out scores."""
     from scipy.optimize import minimize
 
-    inputs, start = _inputs(scored.values), np.array([1.0, 1.0, 0.0])
-    owners = scored.row_numbers() if exclusive else np.arange(len(right))
+    features = _beta_features(scored.values)
+    start = np.array(_IDENTITY)
+    # Entries compete in a softmax, with "none of them": a document's together, or each alone.
+    softmax_of = scored.row_numbers() if exclusive else np.arange(len(right))
     # A document may have several right classes though only one is wanted.
-    targets = right / np.maximum(np.bincount(owners, right), 1)[owners]
+    targets = right / np.maximum(np.bincount(softmax_of, right), 1)[softmax_of]
 
-    def loss(weights: Doubles) -> tuple[float, Doubles]:
-        outputs = (weights[:, None] * inputs).sum(axis=0)
+    def loss_and_gradient(weights: Doubles) -> tuple[float, Doubles]:
+        outputs = (weights[:, None] * features).sum(axis=0)
         odds = np.exp(np.minimum(outputs, 500))
-        totals = 1 + np.bincount(owners, odds)
-        value = np.log(totals).sum() - outputs[right] @ targets[right]
-        slope = (inputs * (odds / totals[owners] - targets)).sum(axis=1)
-        away = weights - start
-        return value + _PULL * away @ away, slope + 2 * _PULL * away
+        totals = 1 + np.bincount(softmax_of, odds)
+        loss = np.log(totals).sum() - outputs[right] @ targets[right]
+        gradient = (features * (odds / totals[softmax_of] - targets)).sum(axis=1)
+        moved = weights - start
+        return loss + _PENALTY * moved @ moved, gradient + 2 * _PENALTY * moved
 
-    fit = minimize(loss, start, jac=True, bounds=[(0.01, 50), (0, 50), (-50, 50)])
+    fit = minimize(loss_and_gradient, start, jac=True, bounds=_BOUNDS)
     return CalibratedScorer(scorer, tuple(np.round(fit.x, 5).tolist()), exclusive)

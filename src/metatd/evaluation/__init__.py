@@ -1,1 +1,1 @@
-"""Measuring a model on labelled documents."""
+"""Measuring a model on labelled documents. Start with evaluator.py."""

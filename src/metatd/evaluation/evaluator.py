@@ -1,195 +1,268 @@
-"""Comparing answers with true labels, a batch at a time."""
+"""An evaluation: `Evaluator.add` takes answers a batch at a time, and `results` sums them up."""
 
-from collections import defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from metatd.confidence.bounds import upper_bound
+from metatd.core.errors import InputError
+from metatd.core.messages import get_logger, plural, quote_list
 from metatd.core.ndarrays import Bools, Doubles
 from metatd.core.sparse import FIRST, CsrPattern
-from metatd.data.documents import Documents, Texts
-from metatd.evaluation.coverage import Coverage
+from metatd.data.documents import Documents
+from metatd.evaluation.coverage import AcceptedLabels, Coverage
 from metatd.evaluation.measures import Measures, ratio
 from metatd.evaluation.mistakes import Mistakes
 from metatd.evaluation.reliability import Reliability
+from metatd.evaluation.sources import Sources
 from metatd.labels.matcher import LabelMatcher
 from metatd.model.pipeline import Pipeline
 from metatd.model.prediction_batch import PredictionBatch
 from metatd.model.predictor import Predictor
-from metatd.model.rules import Override
 
-PRECISIONS = (0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
-_WORST_RULES = 10
+log = get_logger(__name__)
+
+PRECISIONS = (0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)  # The rows of --by-precision.
 
 
-@dataclass
-class Share:
-    """Of some of the answers. All but `count` is weighed."""
+@dataclass(frozen=True)
+class _Batch:
+    """Documents with the answers to them. Each list goes by document, and holds class numbers."""
 
-    count: int = 0
-    given: float = 0.0
-    right: float = 0.0
-
-    def add(self, weights: Doubles, right: Bools) -> None:
-        self.count += len(weights)
-        self.given += float(weights.sum())
-        self.right += float(weights @ right)
-
-    @property
-    def precision(self) -> float | None:
-        return self.right / self.given if self.given else None
+    documents: Documents
+    answers: PredictionBatch
+    truths: list[list[int]]
+    labels: list[list[int]]
+    rankings: list[list[int]]
+    weights: Doubles
 
 
 class Evaluator:
+    """Running totals for every measure. Its memory does not grow with the documents."""
+
     def __init__(self, pipeline: Pipeline, keeps_mistakes: bool = False) -> None:
         self.taxonomy = taxonomy = pipeline.taxonomy
         self.matcher = LabelMatcher(taxonomy, pipeline.training.columns.path_separator)
-        self.numbers = dict(taxonomy.numbers)  # Labels outside the taxonomy are added.
-        self.evaluation, self.reliability = Measures(taxonomy), Reliability()
-        self.automation = Coverage(self.evaluation)
-        self.seen: dict[bool, Measures] = {}  # By whether the model learnt from the text.
-        self.mistakes = Mistakes(self.evaluation) if keeps_mistakes else None
-        self.unknown: dict[int, int] = defaultdict(int)  # True labels that cannot be predicted.
-        self.promised = Share()  # The model's own automatic answers.
-        self._labels = 0.0  # The model's own, with one for each document that has none.
-        self._by_precision: dict[float, Share] = defaultdict(Share)
-        self._by_source: dict[str, list[float]] = defaultdict(lambda: [0, 0, 0, 0])
-        self._by_rule: dict[Override, list[int]] = defaultdict(lambda: [0, 0])
-        self._of: Pipeline | None = None
+        # By id. A true label that the taxonomy lacks gets the next free number.
+        self.numbers = dict(taxonomy.numbers)
 
-    def _number(self, label: str) -> int:
-        return self.numbers.setdefault(self.matcher.match(label) or label, len(self.numbers))
+        # Of all the answers.
+        self.quality = Measures(taxonomy)
+        self.reliability = Reliability()
+        self.mistakes = Mistakes(self.quality) if keeps_mistakes else None
+        self._seen = Measures(taxonomy)  # On the texts that the model learnt from.
+        self._unseen = Measures(taxonomy)
+        self._unknown: Counter[int] = Counter()  # True labels that the model cannot predict.
+        self._coverage = Coverage(self.quality)
+        self._sources = Sources(taxonomy)
 
-    def add(self, batch: Documents, answers: PredictionBatch, predictor: Predictor) -> None:
-        if self._of is not (pipeline := predictor.pipeline):
-            self._of, self._known, record = pipeline, pipeline.known_classes(), pipeline.held_out
-            self._thresholds = {
-                p: record.promise(p, False).labels.threshold for p in PRECISIONS if record
-            }
-        truths = [[self._number(label) for label in labels] for labels in batch.labels]
-        weights = np.ones(len(batch)) if batch.weights is None else np.array(batch.weights, float)
-        ranked, rankings = answers.ranked, answers.ranked.tolists()
-        given = [own[:n] for own, n in zip(rankings, answers.label_counts.tolist(), strict=True)]
-        for document in zip(truths, given, rankings, weights.tolist(), strict=True):
-            self.evaluation.add(*document)
-        self._add_seen(pipeline.has_seen(batch), truths, given, rankings, weights.tolist())
-        for truth, labels in zip(truths, given, strict=True):
-            for number in truth:
-                if number not in labels and (number >= len(self._known) or not self._known[number]):
-                    self.unknown[number] += 1
-        scores = np.where(ranked.sizes > 0, ranked.reduce(ranked.values, FIRST), 0)
-        right = [bool(own) and own[0] in truth for own, truth in zip(given, truths, strict=True)]
-        self.reliability.add(scores, np.array(right), weights)
-        if verdicts := answers.verdicts:
-            above = (
-                [[]] * len(batch) if verdicts.ancestors is None else verdicts.ancestors.tolists()
-            )
-            for judged in zip(
-                truths, given, verdicts.accepted.tolist(), above, weights.tolist(), strict=True
-            ):
-                self.automation.add(*judged)
-        self._add_promises(answers, CsrPattern.of(truths, len(self.numbers)), weights)
+        # Of the answers that had no override, since the promise covers only those.
+        self._model_labels = 0.0  # Their weight. A document with no label counts as one.
+        self._accepted = AcceptedLabels()
+        self._accepted_by_precision: dict[float, AcceptedLabels] = {}
+
+        # Of the model that gave the latest batch. In cross-validation, each fold has another.
+        self._pipeline: Pipeline | None = None
+        self._predictable: Bools = np.zeros(0, bool)
+        self._thresholds: dict[float, float] = {}
+
+    # Adding a batch.
+
+    def add(self, documents: Documents, answers: PredictionBatch, predictor: Predictor) -> None:
+        pipeline = predictor.pipeline
+        if pipeline is not self._pipeline:
+            self._switch_to(pipeline)
+        batch = self._batch_of(documents, answers)
+        self._add_quality(batch, pipeline.has_seen(documents))
+        self._add_unknown_labels(batch)
+        self._add_best_answers(batch)
+        self._add_coverage(batch)
+        self._add_accepted_labels(batch)
         if predictor.request.rules or pipeline.index:
-            rulings = answers.rulings or [None] * len(batch)
-            for ruling, truth, labels, weight in zip(
-                rulings, truths, given, weights.tolist(), strict=True
-            ):
-                hits = sum(label in truth for label in labels)
-                sums = self._by_source[ruling.source if ruling else "model"]
-                for place, amount in enumerate((1, weight, weight * len(labels), weight * hits)):
-                    sums[place] += amount
-                if ruling and ruling.source == "rule" and not ruling.asks_model:
-                    self._by_rule[ruling][0] += 1
-                    self._by_rule[ruling][1] += hits < max(len(labels), 1)
+            self._add_sources(batch)
+
+    def _switch_to(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._predictable = pipeline.known_classes()
+        self._thresholds = {}
+        if pipeline.held_out:
+            for precision in PRECISIONS:
+                promise = pipeline.held_out.promise(precision, back_off=False)
+                self._thresholds[precision] = promise.labels.threshold
+                self._accepted_by_precision.setdefault(precision, AcceptedLabels())
+
+    def _batch_of(self, documents: Documents, answers: PredictionBatch) -> _Batch:
+        def number_of(label: str) -> int:
+            return self.numbers.setdefault(self.matcher.match(label) or label, len(self.numbers))
+
+        rankings = answers.ranked.tolists()
+        counts = answers.label_counts.tolist()
+        weights = documents.weights
+        return _Batch(
+            documents=documents,
+            answers=answers,
+            truths=[[number_of(label) for label in labels] for labels in documents.labels],
+            labels=[ranking[:count] for ranking, count in zip(rankings, counts, strict=True)],
+            rankings=rankings,
+            weights=np.ones(len(documents)) if weights is None else np.array(weights, float),
+        )
+
+    def _add_quality(self, batch: _Batch, seen: Bools) -> None:
+        weights = batch.weights.tolist()
+        rows = zip(batch.truths, batch.labels, batch.rankings, weights, seen.tolist(), strict=True)
+        for truth, labels, ranking, weight, is_seen in rows:
+            self.quality.add(truth, labels, ranking, weight)
+            part = self._seen if is_seen else self._unseen
+            part.add(truth, labels, ranking, weight)
+
+    def _add_unknown_labels(self, batch: _Batch) -> None:
+        predictable = self._predictable
+        for truth, labels in zip(batch.truths, batch.labels, strict=True):
+            for number in truth:
+                # An override can give a class that the model cannot.
+                if number not in labels and (number >= len(predictable) or not predictable[number]):
+                    self._unknown[number] += 1
+
+    def _add_best_answers(self, batch: _Batch) -> None:
+        """Reliability and mistakes look only at each document's first label."""
+        ranked = batch.answers.ranked
+        scores = np.where(ranked.sizes > 0, ranked.reduce(ranked.values, FIRST), 0)
+        is_right = [
+            bool(labels) and labels[0] in truth
+            for truth, labels in zip(batch.truths, batch.labels, strict=True)
+        ]
+        self.reliability.add(scores, np.array(is_right), batch.weights)
         if self.mistakes:
-            texts = (
-                batch.content.joined() if isinstance(batch.content, Texts) else [""] * len(batch)
-            )
-            for answered in zip(truths, given, scores.tolist(), batch.rows, texts, strict=True):
-                self.mistakes.add(*answered)
+            rows = batch.documents.rows
+            texts = batch.documents.joined_texts()
+            documents = zip(batch.truths, batch.labels, scores.tolist(), rows, texts, strict=True)
+            for truth, labels, score, row, text in documents:
+                self.mistakes.add(truth, labels, score, row, text)
 
-    def _add_seen(self, seen: Bools, *columns: list[Any]) -> None:
-        for is_seen, *document in zip(seen.tolist(), *columns, strict=True):
-            if is_seen not in self.seen:
-                self.seen[is_seen] = Measures(self.taxonomy)
-            self.seen[is_seen].add(*document)
+    def _add_coverage(self, batch: _Batch) -> None:
+        acceptance = batch.answers.acceptance
+        if acceptance is None:
+            return
+        ancestors: list[list[int]] = [[]] * len(batch.documents)
+        if acceptance.ancestors is not None:
+            ancestors = acceptance.ancestors.tolists()
+        counts = acceptance.accepted.tolist()
+        weights = batch.weights.tolist()
+        rows = zip(batch.truths, batch.labels, counts, ancestors, weights, strict=True)
+        for truth, labels, accepted, backed_off_to, weight in rows:
+            self._coverage.add(truth, labels, accepted, backed_off_to, weight)
 
-    def seen_and_unseen(self) -> dict[str, Any]:
-        """The measures apart, if the model learnt from any of the texts."""
-        if True not in self.seen:
-            return {}
-        unseen = self.seen.get(False)
-        return {"unseen": unseen and unseen.measures(), "seen": self.seen[True].measures()}
+    def _add_accepted_labels(self, batch: _Batch) -> None:
+        answers = batch.answers
+        ranked = answers.ranked
+        by_model = answers.unruled()
+        counts = answers.label_counts
+        self._model_labels += float(batch.weights[by_model] @ np.maximum(counts[by_model], 1))
 
-    def _add_promises(self, answers: PredictionBatch, truth: CsrPattern, weights: Doubles) -> None:
-        ranked, own = answers.ranked, answers.unruled()
-        labels = ranked.where(ranked.ranks() < ranked.per_entry(answers.label_counts * own))
-        right, each = labels.replace(width=truth.width).within(truth), labels.per_entry(weights)
-        self._labels += float(weights[own] @ np.maximum(answers.label_counts[own], 1))
+        labels = ranked.where(ranked.ranks() < ranked.per_entry(counts * by_model))
+        truth = CsrPattern.of(batch.truths, len(self.numbers))
+        is_right = labels.replace(width=truth.width).within(truth)
+        weights = labels.per_entry(batch.weights)
         for precision, threshold in self._thresholds.items():
-            taken = labels.values >= threshold
-            self._by_precision[precision].add(each[taken], right[taken])
-        if answers.verdicts:
-            taken = labels.ranks() < labels.per_entry(answers.verdicts.accepted)
-            self.promised.add(each[taken], right[taken])
+            accepted = labels.values >= threshold
+            self._accepted_by_precision[precision].add(weights[accepted], is_right[accepted])
+        if answers.acceptance:
+            accepted = labels.ranks() < labels.per_entry(answers.acceptance.accepted)
+            self._accepted.add(weights[accepted], is_right[accepted])
+
+    def _add_sources(self, batch: _Batch) -> None:
+        overrides = batch.answers.rulings or [None] * len(batch.documents)
+        rows = zip(overrides, batch.truths, batch.labels, batch.weights.tolist(), strict=True)
+        for override, truth, labels, weight in rows:
+            self._sources.add(override, truth, labels, weight)
+
+    # The results.
+
+    def results(self, predictor: Predictor, quiet: bool = False) -> dict[str, Any]:
+        """The measures that every evaluation gives. `quiet` is about unknown labels."""
+        if not self.quality.documents:
+            raise InputError("There are no labelled documents to evaluate on.")
+        if self._unknown and not quiet:
+            self._warn_of_unknown_labels()
+        self._warn_of_broken_promise(predictor)
+        return {
+            **self.quality.measures(),
+            "calibration_error": self.reliability.calibration_error(),
+            **self._seen_and_unseen(),
+            "unknown_labels": self._unknown.total(),
+            **self._promise_measures(predictor),
+            **self._sources.measures(self.quality.weight, self._accepted),
+        }
+
+    def _warn_of_unknown_labels(self) -> None:
+        ids = list(self.numbers)
+        log.warning(
+            f"The model does not know {plural(self._unknown.total(), 'true label')}, which count "
+            f"as misses: {quote_list(ids[number] for number in self._unknown)}. If they are "
+            "another scheme's, name the right column with --label."
+        )
+
+    def _warn_of_broken_promise(self, predictor: Predictor) -> None:
+        """Only if chance cannot explain the shortfall."""
+        precision = predictor.request.precision
+        count = self._accepted.count
+        hits = (self._accepted.precision or 0) * count
+        if precision is not None and upper_bound(hits, count) < precision:
+            log.warning(
+                f"The precision of {precision:g} does not hold on these documents: "
+                f"{hits:,.0f} of {count:,} automatic answers are right."
+            )
+
+    def _seen_and_unseen(self) -> dict[str, Any]:
+        """The measures for each apart, if the model learnt from any of the texts."""
+        if not self._seen.documents:
+            return {}
+        unseen = self._unseen.measures() if self._unseen.documents else None
+        return {"unseen": unseen, "seen": self._seen.measures()}
+
+    def _promise_measures(self, predictor: Predictor) -> dict[str, Any]:
+        promise = predictor.promise
+        if promise is None:
+            return {}
+        expected = {"expected_auto_share": promise.share}
+        if promise.repeats and promise.repeats.precision is not None:
+            expected["expected_repeat_share"] = promise.repeats.share
+            expected["expected_repeat_precision"] = promise.repeats.precision
+        return expected | self._coverage.measures(predictor.request.back_off)
 
     def by_precision(self) -> list[dict[str, Any]]:
+        """What asking for each of `PRECISIONS` would have brought."""
         return [
             {
-                "precision": asked,
-                "auto_answers": taken.count,
-                "auto_share": ratio(taken.given, self._labels),
-                "auto_precision": taken.precision,
+                "precision": precision,
+                "auto_answers": accepted.count,
+                "auto_share": ratio(accepted.weight, self._model_labels),
+                "auto_precision": accepted.precision,
             }
-            for asked, taken in self._by_precision.items()
+            for precision, accepted in self._accepted_by_precision.items()
         ]
-
-    def by_source(self) -> dict[str, Any]:
-        if not self._by_source:
-            return {}
-        sources = {
-            source: {
-                "documents": count,
-                "share": weight / self.evaluation.weight,
-                "precision": hits / labels if labels else None,
-            }
-            for source in ("rule", "index", "model")
-            if source in self._by_source
-            for count, weight, labels, hits in [self._by_source[source]]
-        }
-        if self.promised.count:
-            sources["model"] |= {"auto_precision": self.promised.precision}
-        worst = sorted(self._by_rule.items(), key=lambda item: (-item[1][1], item[0].row))
-        return {
-            "sources": sources,
-            "worst_rules": [
-                {
-                    "row": rule.row,
-                    "pattern": rule.pattern,
-                    "labels": [self.taxonomy.ids[n] for n in rule.labels],
-                    "matches": matches,
-                    "wrong": wrong,
-                }
-                for rule, (matches, wrong) in worst[:_WORST_RULES]
-                if wrong
-            ],
-        }
 
     def by_class(self) -> list[dict[str, Any]]:
         """The commonest true classes first."""
-        ids, names, rows = list(self.numbers), self.taxonomy.names, []
-        for number, (true, given, hits) in self.evaluation.by_class().items():
-            named = {"id": ids[number], "name": names[number] if number < len(names) else ""}
-            counts = {"true": true, "predicted": given, "right": hits}
-            shares = {
-                "precision": hits / given if given else None,
+        ids = list(self.numbers)
+        names = self.taxonomy.names
+        rows: list[dict[str, Any]] = [
+            {
+                "id": ids[number],
+                "name": names[number] if number < len(names) else "",
+                "true": _int_if_whole(true),
+                "predicted": _int_if_whole(predicted),
+                "right": _int_if_whole(hits),
+                "precision": hits / predicted if predicted else None,
                 "recall": hits / true if true else None,
+                "f1": 2 * hits / (true + predicted),
             }
-            rows.append(
-                named
-                | {name: int(x) if x.is_integer() else x for name, x in counts.items()}
-                | shares
-                | {"f1": 2 * hits / (true + given)}
-            )
+            for number, (true, predicted, hits) in self.quality.by_class().items()
+        ]
         return sorted(rows, key=lambda row: -row["true"])
+
+
+def _int_if_whole(weight: float) -> int | float:
+    return int(weight) if weight.is_integer() else weight

@@ -21,31 +21,34 @@ class Mistake(NamedTuple):
 
 @dataclass
 class Mistakes:
-    evaluation: Measures
+    quality: Measures  # Of the same documents.
     unanswered: int = 0
-    too_general: int = 0
-    too_specific: int = 0
-    by_level: Counter[int] = field(default_factory=Counter)
+    too_general: int = 0  # The answer is an ancestor of the true class.
+    too_specific: int = 0  # The answer is below the true class.
+    by_level: Counter[int] = field(default_factory=Counter)  # Where any other leaves the true path.
     confusions: Counter[tuple[int, int]] = field(default_factory=Counter)  # Truth, then answer.
-    surest: list[Mistake] = field(default_factory=list)
+    surest: list[Mistake] = field(default_factory=list)  # A heap of those that scored highest.
 
     def add(self, truth: list[int], labels: list[int], score: float, row: int, text: str) -> None:
         if not labels:
             self.unanswered += 1
-        elif (answer := labels[0]) not in truth:
-            nearest = min(truth, key=lambda true: self.evaluation.distance(true, answer))
-            self.confusions[nearest, answer] += 1
-            self._locate(nearest, answer)
-            heapq.heappush(self.surest, Mistake(score, row, excerpt(text), truth, answer))
-            if len(self.surest) > SHOWN:
-                heapq.heappop(self.surest)
+            return
+        answer = labels[0]
+        if answer in truth:
+            return
+        nearest = min(truth, key=lambda true: self.quality.distance(true, answer))
+        self.confusions[nearest, answer] += 1
 
-    def _locate(self, true: int, answer: int) -> None:
-        wanted, taken = self.evaluation.above(true), self.evaluation.above(answer)
-        if answer in wanted:
+        above_truth = self.quality.ancestors(nearest)
+        above_answer = self.quality.ancestors(answer)
+        if answer in above_truth:
             self.too_general += 1
-        elif true in taken:
+        elif nearest in above_answer:
             self.too_specific += 1
         else:
-            shared = (self.evaluation.level(node) for node in wanted if node in taken)
+            shared = (self.quality.level(node) for node in above_truth if node in above_answer)
             self.by_level[1 + max(shared, default=0)] += 1
+
+        heapq.heappush(self.surest, Mistake(score, row, excerpt(text), truth, answer))
+        if len(self.surest) > SHOWN:
+            heapq.heappop(self.surest)

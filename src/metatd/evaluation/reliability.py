@@ -10,26 +10,38 @@ BINS = 10
 
 class Reliability:
     def __init__(self) -> None:
-        self._sums = np.zeros((3, _BUCKETS + 1))  # Answers, scores and hits; the surest first.
+        # Weighted sums for each narrow bucket of scores, the highest first.
+        self._answers = np.zeros(_BUCKETS + 1)
+        self._scores = np.zeros(_BUCKETS + 1)
+        self._hits = np.zeros(_BUCKETS + 1)
 
-    def add(self, scores: Reals, right: Bools, weights: Doubles | None = None) -> None:
+    def add(self, scores: Reals, is_right: Bools, weights: Doubles | None = None) -> None:
+        if weights is None:
+            weights = np.ones(len(scores))
         buckets = ((1 - scores.astype(float)) * _BUCKETS).astype(np.int64)
-        weights = np.ones(len(scores)) if weights is None else weights
-        for sums, values in zip(
-            self._sums, (np.ones(len(scores)), scores, right.astype(float)), strict=True
-        ):
-            sums += np.bincount(buckets, weights * values, len(sums))
+        self._answers += np.bincount(buckets, weights, _BUCKETS + 1)
+        self._scores += np.bincount(buckets, weights * scores, _BUCKETS + 1)
+        self._hits += np.bincount(buckets, weights * is_right, _BUCKETS + 1)
 
-    def surest(self, shares: Doubles) -> Doubles:
-        """The sums of scores and of hits over each share of the answers, per answer in all."""
-        filled = self._sums[:, self._sums[0] > 0]
-        counts, *totals = np.pad(filled, ((0, 0), (1, 0))).cumsum(axis=1) / filled[0].sum()
-        return np.array([np.interp(shares, counts, total) for total in totals])
+    def _over_surest(self, sums: Doubles, shares: Doubles) -> Doubles:
+        """For each share, the total of `sums` over the surest answers, divided by all answers."""
+        filled = self._answers > 0
+        total = self._answers[filled].sum()
+        answers_so_far = np.append(0, self._answers[filled]).cumsum() / total
+        sums_so_far = np.append(0, sums[filled]).cumsum() / total
+        return np.asarray(np.interp(shares, answers_so_far, sums_so_far))
 
-    def bins(self) -> Doubles:
-        """The mean score and the share right in bins of equal size."""
-        return np.diff(self.surest(np.linspace(0, 1, BINS + 1))) * BINS
+    def precision_at(self, shares: Doubles) -> Doubles:
+        """For each share, how often the answers are right if only so many, the surest, are kept."""
+        return self._over_surest(self._hits, shares) / shares
+
+    def bins(self) -> tuple[Doubles, Doubles]:
+        """The mean score and the share that is right, in bins of equal size."""
+        edges = np.linspace(0, 1, BINS + 1)
+        mean_scores = np.diff(self._over_surest(self._scores, edges)) * BINS
+        shares_right = np.diff(self._over_surest(self._hits, edges)) * BINS
+        return mean_scores, shares_right
 
     def calibration_error(self) -> float:
-        scores, hits = self.bins()
-        return float(np.abs(scores - hits).mean())
+        mean_scores, shares_right = self.bins()
+        return float(np.abs(mean_scores - shares_right).mean())

@@ -7,21 +7,22 @@ import numpy as np
 from metatd.confidence.bounds import lower_bound
 from metatd.core.errors import InputError
 from metatd.core.sparse import FIRST, CsrMatrix, CsrPattern
-from metatd.data.documents import Documents, Texts
+from metatd.data.documents import Documents
 
 _REMEDY = "Have people code rows that are drawn at random, and give those."
 # A model that expects so many mistakes does not make under a twentieth of them by luck.
-_EXPECTED_MISTAKES, _LEAST_SHARE_MADE = 25, 0.05
+_EXPECTED_MISTAKES = 25
+_LEAST_SHARE_MADE = 0.05
 _NEARLY_ALL = 0.98
-_Z_BEYOND_DOUBT = 4.0
+_Z_BEYOND_DOUBT = 4.0  # Standard errors that chance does not bring.
 
 
 def coded_by_people(batches: Iterable[Documents]) -> Iterator[Documents]:
     """Passes the rows on, unless their file says that some were not coded by a person."""
     for batch in batches:
-        texts = batch.content.joined() if isinstance(batch.content, Texts) else ()
-        for row, text, by_machine in zip(batch.rows, texts, batch.by_machine or (), strict=False):
-            if by_machine and text.strip():
+        by_machine = batch.by_machine or ()
+        for row, text, automatic in zip(batch.rows, batch.joined_texts(), by_machine, strict=False):
+            if automatic and text.strip():
                 raise InputError(
                     f"No person coded row {row} of {batch.origin}. The machine's own answers "
                     "cannot measure it, and the rows that people reviewed are only the doubtful "
@@ -31,16 +32,17 @@ def coded_by_people(batches: Iterable[Documents]) -> Iterator[Documents]:
 
 
 def refuse_own_answers(origin: str, probabilities: CsrMatrix, truth: CsrPattern) -> None:
-    """For a finished file whose other columns are gone. Its automatic rows are all "right".
+    """Catches a finished file whose other columns are gone, by its having too few mistakes.
 
     `probabilities` has each row's classes, best first.
     """
     answered = probabilities.sizes > 0
     scores = probabilities.reduce(probabilities.values, FIRST)[answered]
-    right = probabilities.within(truth)[probabilities.ranks() == 0]
+    is_right = probabilities.within(truth)[probabilities.ranks() == 0]
     surest_first = np.argsort(-scores, kind="stable")
+    # Mistakes among the surest answers: how many the scores imply, and how many there are.
     expected = np.cumsum(1.0 - scores[surest_first])
-    made = np.cumsum(~right[surest_first])
+    made = np.cumsum(~is_right[surest_first])
     too_good = np.flatnonzero(
         (expected >= _EXPECTED_MISTAKES) & (made < _LEAST_SHARE_MADE * expected)
     )

@@ -1,1 +1,1 @@
-"""What predicts and explains."""
+"""A trained model, and how it predicts and explains. Start with predictor.py."""

@@ -21,7 +21,7 @@ class Example:
 
 
 class Examples(Component):
-    offsets: Offsets
+    offsets: Offsets  # Where each text starts in `utf8`.
     utf8: NDArray[np.uint8]
     labels: CsrPattern
     postings: PackedRows
@@ -38,12 +38,10 @@ class Examples(Component):
         self.postings.check(features, len(self.labels))
 
     def like(self, vector: CsrMatrix, count: int, taxonomy: Taxonomy) -> list[Example]:
-        found = nearest(vector, self.postings, count, None)
-        return [
-            Example(
-                self.utf8[self.offsets[n] : self.offsets[n + 1]].tobytes().decode(errors="replace"),
-                [taxonomy.ids[label] for label in self.labels[n]],
-                similarity,
-            )
-            for n, similarity in zip(found.indices.tolist(), found.values.tolist(), strict=True)
-        ]
+        similar = nearest(vector, self.postings, count, None)
+        examples = []
+        for row, similarity in zip(similar.indices.tolist(), similar.values.tolist(), strict=True):
+            utf8 = self.utf8[self.offsets[row] : self.offsets[row + 1]].tobytes()
+            labels = [taxonomy.ids[label] for label in self.labels[row]]
+            examples.append(Example(utf8.decode(errors="replace"), labels, similarity))
+        return examples

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from metatd.confidence.back_off import subtree_scores
 from metatd.core.ndarrays import Indices
-from metatd.core.sparse import CsrMatrix, CsrPattern
-from metatd.data.documents import Content, Texts
+from metatd.core.sparse import CsrPattern
+from metatd.data.documents import Content, texts_of
 from metatd.data.taxonomy import Taxonomy
 from metatd.evidence.key_phrases import FoundPhrase, KeyPhrases
 from metatd.features.configs import GRAMS, PAIRS, is_unspaced
@@ -20,11 +20,13 @@ from metatd.model.examples import Example
 from metatd.model.pipeline import Pipeline
 from metatd.model.predictor import Predictor
 from metatd.ranking.scorers import Reason
-from metatd.tree.candidates import Candidates, Query
+from metatd.tree.candidates import Query
 from metatd.tree.classifiers import Classifiers
 
-_EXAMPLES = _PHRASES = 3
-_OPINIONS = ["(the first tree)"]  # What refined experts read beside the text.
+_SHOWN_EXAMPLES = 3
+_SHOWN_PHRASES = 3
+# Refined experts also read the first tree's scores, which are features with no word behind them.
+_FIRST_TREE = ["(the first tree)"]
 
 
 @dataclass
@@ -60,135 +62,154 @@ class Explanation:
     phrases: list[FoundPhrase] | None = None  # If the model has key phrases.
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: x for name, x in asdict(self).items() if name != "phrases" or x is not None}
+        result = asdict(self)
+        if self.phrases is None:
+            del result["phrases"]
+        return result
 
 
-class _Examined(NamedTuple):
-    candidates: Candidates
-    scored: CsrMatrix
-    edges: CsrMatrix  # Of each candidate's path.
-    classifiers: Classifiers
-    vector: CsrMatrix  # What they read.
-    words: dict[int, list[str]]  # By feature.
+class _Analysis:
+    """One document's candidates, with what the classifiers saw. A candidate is its position."""
 
+    def __init__(self, pipeline: Pipeline, query: Query) -> None:
+        self.pipeline = pipeline
+        self.candidates = candidates = pipeline.candidate_generator.find(query)
+        assert candidates.paths is not None and query.content is not None
+        self.scored = candidates.classes.with_values(pipeline.scorer.score(candidates))
+        self.best_first: list[int] = self.scored.descending_order().tolist()
+        self.edges = candidates.paths.edges  # By candidate, those of its path, with their margins.
+        # The classifiers that chose the paths, and the vector that they read.
+        self._classifiers, self._vector = pipeline.candidate_generator.deciders(query)
+        self._words_by_feature = _words_by_feature(pipeline.featurizer, query.content)
 
-def _examined(pipeline: Pipeline, query: Query) -> _Examined | None:
-    """None for a document that gets no answer."""
-    if not pipeline.readable(query)[0]:
-        return None
-    candidates = pipeline.candidate_generator.find(query)
-    assert candidates.paths is not None and query.content is not None
-    scored = candidates.classes.with_values(pipeline.scorer.score(candidates))
-    words = _words_by_feature(pipeline.featurizer, query.content)
-    edges = candidates.paths.edges
-    return _Examined(
-        candidates, scored, edges, *pipeline.candidate_generator.deciders(query), words
-    )
+    def scored_class(self, candidate: int) -> Scored:
+        taxonomy = self.pipeline.taxonomy
+        number = self.scored.indices[candidate]
+        score = float(self.scored.values[candidate])
+        return Scored(taxonomy.ids[number], taxonomy.names[number], score)
+
+    def runner_up(self, candidate: int) -> Scored | None:
+        """The best of the other candidates."""
+        others = [other for other in self.best_first[:2] if other != candidate]
+        return self.scored_class(others[0]) if others else None
+
+    def path(self, candidate: int) -> list[Step]:
+        taxonomy = self.pipeline.taxonomy
+        path_edges = self.edges.take(np.array([candidate]))
+        margins = dict(zip(path_edges.indices.tolist(), path_edges.values, strict=True))
+        edges_by_class = _edges_by_class(self._classifiers, path_edges.indices)
+        nodes = CsrPattern.of([_path_through(list(edges_by_class), taxonomy)], len(taxonomy))
+        scores = subtree_scores(self.scored, nodes, taxonomy, self.pipeline.pooling).values
+        path = []
+        for node, score in zip(nodes.indices.tolist(), scores.tolist(), strict=True):
+            step = Step(taxonomy.ids[node], taxonomy.names[node], score)
+            if edges := edges_by_class.get(node):
+                step.margin = float(sum(margins[edge] for edge in edges))
+                step.intercept = float(self._classifiers.intercepts[edges].sum())
+                step.words = self.word_contributions(edges)
+            path.append(step)
+        return path
+
+    def word_contributions(self, edges: list[int]) -> dict[str, float]:
+        """What each word adds to the margins of these edges, the largest first."""
+        features = self._vector.indices
+        values = self._vector.values
+        by_feature = sum(self._classifiers.weights_of(edge, features) * values for edge in edges)
+        by_word: defaultdict[str, float] = defaultdict(float)
+        for feature, amount in zip(features.tolist(), np.asarray(by_feature).tolist(), strict=True):
+            if amount:
+                words = self._words_by_feature.get(feature, _FIRST_TREE)
+                for word in words:
+                    by_word[word] += amount / len(words)
+        return dict(sorted(by_word.items(), key=lambda item: -item[1]))
 
 
 def explain(predictor: Predictor, content: Content) -> list[Explanation]:
     """For one document, an explanation of each suggestion."""
-    pipeline, request = predictor.pipeline, predictor.request
-    cell = (
-        content.extra_column(request.within_column or "")[0] if isinstance(content, Texts) else ""
-    )
-    taxonomy, query = pipeline.taxonomy, pipeline.query(content, predictor.scope(cell))
-    if not (found := _examined(pipeline, query)):
+    pipeline = predictor.pipeline
+    options = predictor.request
+    texts = texts_of(content)
+    within_cell = "" if texts is None else texts.extra_column(options.within_column or "")[0]
+    query = pipeline.query(content, predictor.scope(within_cell))
+    if not pipeline.readable(query)[0]:
         return []
-    candidates, scored, edges, classifiers, vector, words = found
-    order = scored.descending_order().tolist()
-    examples = (
-        pipeline.examples.like(query.sqrt_tf, _EXAMPLES, taxonomy) if pipeline.examples else []
-    )
+    analysis = _Analysis(pipeline, query)
+    examples = []
+    if pipeline.examples:
+        examples = pipeline.examples.like(query.sqrt_tf, _SHOWN_EXAMPLES, pipeline.taxonomy)
 
-    def named(place: int) -> tuple[str, str, float]:
-        number = scored.indices[place]
-        return taxonomy.ids[number], taxonomy.names[number], float(scored.values[place])
-
-    def path_to(place: int) -> list[Step]:
-        groups = _edges_by_class(classifiers, edges[place])
-        nodes = CsrPattern.of([_path_through(list(groups), taxonomy)], len(taxonomy))
-        scores = subtree_scores(scored, nodes, taxonomy, pipeline.pooling).values.tolist()
-        margins = dict(
-            zip(edges[place].tolist(), edges.take(np.array([place])).values, strict=True)
+    explanations = []
+    for candidate in analysis.best_first[: options.top]:
+        suggested = analysis.scored_class(candidate)
+        reasons = pipeline.scorer.reasons(analysis.candidates, candidate)
+        explanations.append(
+            Explanation(
+                id=suggested.id,
+                name=suggested.name,
+                score=suggested.score,
+                path=analysis.path(candidate),
+                runner_up=analysis.runner_up(candidate),
+                evidence=sorted(reasons, key=lambda reason: -reason.contribution),
+                examples=examples,
+                phrases=phrases_for(pipeline, content, analysis.scored.indices[candidate]),
+            )
         )
-        path = []
-        for node, score in zip(nodes.indices.tolist(), scores, strict=True):
-            path.append(step := Step(taxonomy.ids[node], taxonomy.names[node], score))
-            if own := groups.get(node):
-                step.margin = float(sum(margins[edge] for edge in own))
-                step.intercept = float(classifiers.intercepts[own].sum())
-                step.words = _contributions(classifiers, own, vector, words)
-        return path
-
-    return [
-        Explanation(
-            *named(place),
-            path_to(place),
-            next((Scored(*named(other)) for other in order[:2] if other != place), None),
-            sorted(pipeline.scorer.reasons(candidates, place), key=lambda r: -r.contribution),
-            examples,
-            phrases_for(pipeline, content, scored.indices[place]),
-        )
-        for place in order[: request.top]
-    ]
+    return explanations
 
 
 def phrases_for(pipeline: Pipeline, content: Content, number: int) -> list[FoundPhrase] | None:
-    """Those of one document that point to a class. None if the model has no key phrases."""
+    """The key phrases in one document that point to a class. None if the model has none."""
+    texts = texts_of(content)
     for evidence in pipeline.evidence():
-        if isinstance(evidence, KeyPhrases) and isinstance(content, Texts):
-            return evidence.shown(content, number, _PHRASES)
+        if isinstance(evidence, KeyPhrases) and texts is not None:
+            return evidence.shown(texts, number, _SHOWN_PHRASES)
     return None
 
 
 def words_for(
     predictor: Predictor, content: Content
 ) -> list[tuple[int, float, Callable[[], dict[str, float]]]]:
-    """One document's classes, best first, each with its score and a way to the words behind it."""
+    """One document's classes, best first: the number, the score, and a function for the words."""
     pipeline = predictor.pipeline
-    if not (found := _examined(pipeline, pipeline.query(content, predictor.allowed))):
+    query = pipeline.query(content, predictor.allowed)
+    if not pipeline.readable(query)[0]:
         return []
-    _, scored, edges, classifiers, vector, words = found
+    analysis = _Analysis(pipeline, query)
     return [
         (
-            int(scored.indices[place]),
-            float(scored.values[place]),
-            partial(_contributions, classifiers, edges[place].tolist(), vector, words),
+            int(analysis.scored.indices[candidate]),
+            float(analysis.scored.values[candidate]),
+            partial(analysis.word_contributions, analysis.edges[candidate].tolist()),
         )
-        for place in scored.descending_order().tolist()
+        for candidate in analysis.best_first
     ]
 
 
 def _edges_by_class(classifiers: Classifiers, edges: Indices) -> dict[int, list[int]]:
     """From the leaf up. The edge into a learnt node counts towards the user's class below it."""
-    tree, groups, owner = classifiers.tree, defaultdict(list), -1
+    tree = classifiers.tree
+    edges_by_class = defaultdict(list)
+    current_class = -1
     for edge in reversed(edges.tolist()):
         entered = int(tree.classes[tree.children.indices[edge]])
-        owner = entered if entered >= 0 else owner
-        groups[owner].append(edge)
-    return dict(groups)
+        if entered >= 0:
+            current_class = entered
+        edges_by_class[current_class].append(edge)
+    return dict(edges_by_class)
 
 
 def _path_through(classes: list[int], taxonomy: Taxonomy) -> list[int]:
     """A path from the top that takes in `classes`, which come from the leaf up."""
-    path, waiting = classes[:1], classes[1:]
+    path = classes[:1]
+    to_reach = classes[1:]
     while parents := taxonomy.parent_lists[path[-1]]:
-        onward = (up for up in parents if waiting and waiting[0] in taxonomy.distances_up(up))
-        path.append(next(onward, parents[0]))
-        waiting = waiting[path[-1:] == waiting[:1] :]
+        # Of several parents, take one that leads to the next class.
+        leading = (up for up in parents if to_reach and to_reach[0] in taxonomy.distances_up(up))
+        parent = next(leading, parents[0])
+        path.append(parent)
+        if to_reach and to_reach[0] == parent:
+            del to_reach[0]
     return path[::-1]
-
-
-def _contributions(
-    classifiers: Classifiers, edges: list[int], vector: CsrMatrix, words: dict[int, list[str]]
-) -> dict[str, float]:
-    terms = sum(classifiers.weights_of(edge, vector.indices) * vector.values for edge in edges)
-    shares: defaultdict[str, float] = defaultdict(float)
-    for feature, value in zip(vector.indices.tolist(), np.asarray(terms).tolist(), strict=True):
-        for word in (own := words.get(feature, _OPINIONS)) if value else ():
-            shares[word] += value / len(own)
-    return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 
 def _words_by_feature(featurizer: Featurizer, content: Content) -> dict[int, list[str]]:
@@ -197,17 +218,19 @@ def _words_by_feature(featurizer: Featurizer, content: Content) -> dict[int, lis
     _, hashes, spellings, _ = analyser.count(content, spell=True)
     groups = analyser.groups(hashes).tolist()
     lengths = {len(gram) for gram, group in zip(spellings, groups, strict=True) if group == GRAMS}
-    holders = defaultdict(list)
+    words_by_gram = defaultdict(list)
     for word in dict.fromkeys(analyser.words(content)):
-        if not is_unspaced(word):  # There a "word" is a whole phrase, and its n-grams say more.
-            for gram in {
-                f" {word} "[n : n + size] for size in lengths for n in range(len(word) + 2)
-            }:
-                holders[gram].append(word)
+        if is_unspaced(word):  # There a "word" is a whole phrase, and its n-grams say more.
+            continue
+        padded = f" {word} "
+        grams = {padded[start : start + size] for size in lengths for start in range(len(padded))}
+        for gram in grams:
+            words_by_gram[gram].append(word)
 
-    def words(spelling: str, group: int) -> list[str]:
+    def words_of(spelling: str, group: int) -> list[str]:
         if group == GRAMS:
-            return holders.get(spelling) or [spelling.strip()]
+            return words_by_gram.get(spelling) or [spelling.strip()]
         return spelling.split() if group == PAIRS else [spelling]
 
-    return dict(zip(featurizer.find(hashes).tolist(), map(words, spellings, groups), strict=True))
+    features = featurizer.find(hashes).tolist()
+    return dict(zip(features, map(words_of, spellings, groups), strict=True))

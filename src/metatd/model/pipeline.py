@@ -1,4 +1,4 @@
-"""The stages that a document goes through, joined up and checked against each other."""
+"""A trained model: its components, checked against each other. predictor.py runs them."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,7 +11,7 @@ from metatd.core.component import Component, ensure
 from metatd.core.errors import InputError
 from metatd.core.ndarrays import Bools, Indices
 from metatd.data.columns import Columns
-from metatd.data.documents import Content, Documents, Texts
+from metatd.data.documents import Content, Documents, texts_of
 from metatd.data.taxonomy import Taxonomy
 from metatd.encoders.files import split_revision
 from metatd.evidence.candidate_featurizer import CandidateFeaturizer
@@ -19,10 +19,11 @@ from metatd.evidence.embeddings import Embeddings
 from metatd.evidence.interface import Evidence
 from metatd.features.featurizer import Featurizer
 from metatd.model.examples import Examples
-from metatd.model.index import Index, Uncodable
+from metatd.model.index import Index
 from metatd.model.recipe import Recipe
 from metatd.model.rules import Rules, read_rules
 from metatd.model.seen_rows import SeenRows
+from metatd.model.uncodable import Uncodable, uncodable_labels
 from metatd.ranking.label_selection import LabelSelector
 from metatd.ranking.scorers import Scorer
 from metatd.tree.candidates import CandidateGenerator, Query
@@ -34,16 +35,16 @@ class TrainingFacts(Component):
     method: str
     multi_label: bool
     documents: int
-    class_sizes: Indices
+    class_sizes: Indices  # By class, its number of training documents.
     columns: Columns
 
 
 class Pipeline(Component):
     taxonomy: Taxonomy
-    featurizer: Featurizer
-    candidate_generator: CandidateGenerator
-    scorer: Scorer
-    label_selector: LabelSelector
+    featurizer: Featurizer  # From a text to a vector of terms.
+    candidate_generator: CandidateGenerator  # From that vector to a few classes.
+    scorer: Scorer  # Scores those classes.
+    label_selector: LabelSelector  # Says how many of the best become labels.
     training: TrainingFacts
     held_out: HeldOutResults | None = None  # A model has one if its scores are probabilities.
     examples: Examples | None = None
@@ -53,10 +54,9 @@ class Pipeline(Component):
     seen: SeenRows | None = None  # None before format 3, and under --min-rows.
 
     def __post_init__(self) -> None:
-        features, classes = (
-            self.candidate_generator.base().feature_count,
-            self.candidate_generator.base().tree.class_count,
-        )
+        classifiers = self.candidate_generator.base()
+        features = classifiers.feature_count
+        classes = classifiers.tree.class_count
         ensure(features == self.featurizer.width, "the classifiers have other features")
         ensure(classes == len(self.taxonomy), "the classifiers have other classes")
         ensure(classes == len(self.training.class_sizes), "a class has no size")
@@ -65,26 +65,33 @@ class Pipeline(Component):
             self.examples.check_fits(features, classes)
         if self.index:
             self.index.labels.check(len(self.index.labels), classes)
-        ensure(not self.uncodable or 0 <= self.uncodable.number < classes, "a class is missing")
+        if self.uncodable:
+            ensure(0 <= self.uncodable.number < classes, "a class is missing")
 
     @property
     def pooling(self) -> Pooling:
+        """How the scores of classes combine into that of their ancestor."""
         if self.held_out is None:
             return "best"
         return "independent" if self.training.multi_label else "exclusive"
 
     @property
     def uncodable_id(self) -> str | None:
-        return self.taxonomy.ids[self.uncodable.number] if self.uncodable else None
+        return self.uncodable.id_in(self.taxonomy) if self.uncodable else None
 
     def read_rules(
         self, source: Any, encoding: str | None = None, sheet: str | None = None
     ) -> Rules | None:
         if source is None:
             return None
-        own = self.taxonomy, self.training.columns, self.training.multi_label
         return read_rules(
-            source, *own, self.uncodable.number if self.uncodable else None, encoding, sheet
+            source,
+            taxonomy=self.taxonomy,
+            columns=self.training.columns,
+            multi_label=self.training.multi_label,
+            uncodable=self.uncodable,
+            encoding=encoding,
+            sheet=sheet,
         )
 
     def known_classes(self) -> Bools:
@@ -95,8 +102,7 @@ class Pipeline(Component):
     def real_classes(self) -> Bools:
         """By class: False for the one that stands for "uncodable", which users never see."""
         is_real = np.ones(len(self.taxonomy), bool)
-        if self.uncodable:
-            is_real[self.uncodable.number] = False
+        is_real[list(uncodable_labels(self.uncodable))] = False
         return is_real
 
     def real_labels(self, ids: Iterable[str]) -> list[str]:
@@ -108,35 +114,40 @@ class Pipeline(Component):
         return self.seen.contains(documents) if self.seen else np.zeros(len(documents), bool)
 
     def evidence(self) -> tuple[Evidence, ...]:
-        return (
-            self.candidate_generator.evidence
-            if isinstance(self.candidate_generator, CandidateFeaturizer)
-            else ()
-        )
+        if isinstance(self.candidate_generator, CandidateFeaturizer):
+            return self.candidate_generator.evidence
+        return ()
+
+    @property
+    def has_encoder(self) -> bool:
+        return any(isinstance(evidence, Embeddings) for evidence in self.evidence())
 
     def with_encoder_at(self, source: str) -> "Pipeline":
         """For an encoder that has moved. Its hash is checked when it is first used."""
-        if not any(isinstance(evidence, Embeddings) for evidence in self.evidence()):
+        if not self.has_encoder:
             raise InputError("This model was trained without embeddings.")
         name, revision = split_revision(source)
-        moved = [
-            e.replace(encoder=e.encoder.replace(source=name, revision=revision))
-            if isinstance(e, Embeddings)
-            else e
-            for e in self.evidence()
-        ]
-        return self.replace(
-            candidate_generator=self.candidate_generator.replace(evidence=tuple(moved))
-        )
+        moved = []
+        for evidence in self.evidence():
+            if isinstance(evidence, Embeddings):
+                encoder = evidence.encoder.replace(source=name, revision=revision)
+                evidence = evidence.replace(encoder=encoder)
+            moved.append(evidence)
+        generator = self.candidate_generator.replace(evidence=tuple(moved))
+        return self.replace(candidate_generator=generator)
 
     def query(self, content: Content, allowed: Bools | None = None) -> Query:
+        """The documents as vectors, ready for the candidate generator."""
         matrix, terms = self.featurizer.read(content)
-        return Query(matrix, content, allowed, None, self.featurizer, terms)
+        return Query(matrix, content, allowed, featurizer=self.featurizer, terms=terms)
 
     def readable(self, query: Query) -> Bools:
-        """With no known term only the intercepts would speak, unless an encoder reads the text."""
+        """By document: whether it has a known term, or anything for an encoder to read.
+
+        Without either, the intercepts alone would choose its class.
+        """
         readable = query.matrix.sizes > 0
-        encodes = any(isinstance(evidence, Embeddings) for evidence in self.evidence())
-        if encodes and isinstance(query.content, Texts):
-            readable |= np.array([any(map(str.isalnum, t)) for t in query.content.joined()], bool)
+        texts = texts_of(query.content)
+        if texts is not None and self.has_encoder:
+            readable |= np.array([any(map(str.isalnum, text)) for text in texts.joined()], bool)
         return readable

@@ -11,7 +11,8 @@ from metatd.model.prediction_batch import PredictionBatch
 
 log = get_logger(__name__)
 
-_UNLIKE = "These documents look unlike the training data, so the precision may not hold"
+# Texts that repeat a training row get a warning if their precision falls this far short.
+_REPEATS_TOLERANCE = 0.03
 
 
 @dataclass
@@ -20,57 +21,57 @@ class PrecisionMonitor:
     promise: Promise
     precision: float
     multi_label: bool
-    labels: int = 0
+    labels: int = 0  # How many the model has given so far.
     accepted: int = 0
 
     def __post_init__(self) -> None:
         self._drift = Drift(self.held_out)
 
-    def add(self, answers: PredictionBatch) -> None:
-        """The promise is about the model's own answers."""
-        assert answers.verdicts is not None
-        own = answers.unruled()
-        self.labels += int(answers.label_counts[own].sum())
-        self.accepted += int(answers.verdicts.accepted[own].sum())
-        self._drift.add(answers)
-
     @property
     def _unit(self) -> str:
         return "labels" if self.multi_label else "answers"
 
+    # What is known before any document is answered.
+
     def shortfalls(self) -> list[str]:
-        labels, ancestors = self.promise.labels, self.promise.ancestors
+        """Why the precision cannot be promised, or can be only in part."""
         if self.held_out.counts_copies:
             return [
                 "This model is from version 1, whose promise was too bold. None of the "
                 f"{self._unit} is automatic until you run metatd calibrate, or train it again."
             ]
+        none_accepted = f"None of the {self._unit} is accepted as it stands."
         if self.held_out.has_too_few_groups:
             groups = plural(self.held_out.groups or 0, "group")
             return [
                 f"No promise can be made: the held-out rows come in {groups}, and it takes "
-                f"{LEAST_GROUPS}. None of the {self._unit} is accepted as it stands."
+                f"{LEAST_GROUPS}. {none_accepted}"
             ]
-        start = f"A precision of {self.precision:g} cannot be reached"
-        best = math.floor(labels.best_precision * 1000) / 1000
-        found = [
-            f"{start} on the {self.held_out.documents:,} held-out documents, which support "
-            f"{best:g} "
-            f"at most. None of the {self._unit} is accepted as it stands."
-        ] * (not labels.answers)
-        repeats = self.promise.repeats
-        if repeats and repeats.precision is not None and repeats.precision < self.precision - 0.03:
-            found.append(
-                f"For texts that repeat a training row, expect a precision of only "
-                f"{repeats.precision:.2f}, since such rows were not coded alike. metatd audit "
-                "lists them."
-            )
-        return found + [f"{start} by backing off."] * bool(ancestors and not ancestors.answers)
 
-    def announce(self) -> None:
+        promise = self.promise
+        unreachable = f"A precision of {self.precision:g} cannot be reached"
+        shortfalls = []
+        if not promise.labels.answers:
+            best = math.floor(promise.labels.best_precision * 1000) / 1000
+            shortfalls.append(
+                f"{unreachable} on the {self.held_out.documents:,} held-out documents, which "
+                f"support {best:g} at most. {none_accepted}"
+            )
+        on_repeats = promise.repeats.precision if promise.repeats else None
+        if on_repeats is not None and on_repeats < self.precision - _REPEATS_TOLERANCE:
+            shortfalls.append(
+                "For texts that repeat a training row, expect a precision of only "
+                f"{on_repeats:.2f}, since such rows were not coded alike. metatd audit lists them."
+            )
+        if promise.ancestors and not promise.ancestors.answers:
+            shortfalls.append(f"{unreachable} by backing off.")
+        return shortfalls
+
+    def log_expectations(self) -> None:
         for shortfall in self.shortfalls():
             log.warning(shortfall)
-        promise, expected = self.promise, []
+        promise = self.promise
+        expected = []
         if promise.share:
             expected.append(
                 f"{promise.share:.0%} of the {self._unit} to be automatic "
@@ -82,11 +83,21 @@ class PrecisionMonitor:
             log.info(f"At a precision of {self.precision:g}, expect {' and '.join(expected)}.")
         if promise.repeats and promise.repeats.precision is not None:
             log.info(
-                f"That is for new texts. For near copies of a training row, expect "
+                "That is for new texts. For near copies of a training row, expect "
                 f"{promise.repeats.share:.0%}, at a precision of {promise.repeats.precision:.2f}."
             )
 
+    # What the answers show.
+
+    def add(self, answers: PredictionBatch) -> None:
+        assert answers.acceptance is not None
+        by_model = answers.unruled()  # The promise does not cover overrides.
+        self.labels += int(answers.label_counts[by_model].sum())
+        self.accepted += int(answers.acceptance.accepted[by_model].sum())
+        self._drift.add(answers)
+
     def doubts(self) -> list[str]:
+        """A warning, if the documents so far differ from those that the promise was measured on."""
         if self._drift.documents < LEAST_DOCUMENTS:
             return []
         signs = self._drift.signs()
@@ -95,9 +106,14 @@ class PrecisionMonitor:
                 f"{self.accepted / self.labels:.0%} of the {self._unit} are automatic, "
                 f"against {self.promise.share:.0%}"
             )
-        remedy = "Have a few hundred of them coded, and renew the promise with metatd calibrate."
-        return [f"{_UNLIKE}: {'; '.join(signs)}. {remedy}"] if signs else []
+        if not signs:
+            return []
+        return [
+            "These documents look unlike the training data, so the precision may not hold: "
+            f"{'; '.join(signs)}. Have a few hundred of them coded, and renew the promise with "
+            "metatd calibrate."
+        ]
 
-    def conclude(self) -> None:
+    def log_doubts(self) -> None:
         for doubt in self.doubts():
             log.warning(doubt)

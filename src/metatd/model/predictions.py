@@ -1,5 +1,6 @@
-"""Answers in the user's own ids."""
+"""Answers as users see them: with ids, names and a status."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -7,10 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metatd.confidence.held_out import Acceptance
+from metatd.core.sparse import CsrMatrix
+from metatd.data.taxonomy import Taxonomy
+from metatd.model.override import Override
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions
 from metatd.model.prediction_batch import PredictionBatch
 from metatd.model.predictor import Predictor
+from metatd.model.uncodable import hidden_class_count
 
 
 class Suggestion(NamedTuple):
@@ -40,93 +45,119 @@ class Prediction:
 
     def to_dict(self) -> dict[str, Any]:
         """The prediction as the command line writes it in JSON."""
-        asked = {"status": self.status, "review": self.review, "backed_off": self.backed_off}
-        asked["source"] = self.source
-        return {
+        result: dict[str, Any] = {
             "labels": self.labels,
             "suggestions": [suggestion._asdict() for suggestion in self.suggestions],
-            **{name: value for name, value in asked.items() if value is not None},
         }
+        for name in ("status", "review", "backed_off", "source"):
+            value = getattr(self, name)
+            if value is not None:
+                result[name] = value
+        return result
 
 
-def verdict_fields(pipeline: Pipeline, request: PredictOptions) -> list[str]:
-    """Which of a prediction's optional fields a request fills."""
-    promised, rules = request.precision is not None, request.rules
-    return [
-        *["status"] * bool(promised or pipeline.uncodable or (rules and rules.has_statuses)),
-        *["review"] * (promised and pipeline.training.multi_label),
-        *["backed_off"] * request.back_off,
-        *["source"] * bool(rules or pipeline.index),
-    ]
+def verdict_fields(pipeline: Pipeline, options: PredictOptions) -> list[str]:
+    """Which of a prediction's optional fields are filled, with this model and these options."""
+    is_promised = options.precision is not None
+    rules = options.rules
+    fields = []
+    if is_promised or pipeline.uncodable or (rules and rules.has_statuses):
+        fields.append("status")
+    if is_promised and pipeline.training.multi_label:
+        fields.append("review")
+    if options.back_off:
+        fields.append("backed_off")
+    if rules or pipeline.index:
+        fields.append("source")
+    return fields
 
 
 def predictions_of(
     answers: PredictionBatch, predictor: Predictor, top: int | None = None
 ) -> list[Prediction]:
-    """`top` is the request's, unless it is given."""
-    pipeline, request = predictor.pipeline, predictor.request
-    top, uncodable = request.top if top is None else top, pipeline.uncodable_id
-    predictions = _as_ranked(answers, pipeline, top + bool(uncodable))
-    fields = verdict_fields(pipeline, request)
+    """Each has up to `top` suggestions: by default, as many as the predictor's options say."""
+    pipeline = predictor.pipeline
+    taxonomy = pipeline.taxonomy
+    if top is None:
+        top = predictor.request.top
+    length = min(top + hidden_class_count(pipeline.uncodable), len(taxonomy))
+
+    predictions = _with_ids(answers, taxonomy, length)
+    if answers.acceptance:
+        multi_label = pipeline.training.multi_label
+        _mark_accepted(predictions, answers.acceptance, multi_label)
+        if answers.acceptance.ancestors is not None:
+            _back_off(predictions, answers.acceptance.ancestors, taxonomy, multi_label, length)
     if answers.rulings is not None:
-        for prediction, ruling in zip(predictions, answers.rulings, strict=True):
-            if "source" in fields:
-                prediction.source = ruling.source if ruling else "model"
-            if ruling and "status" in fields:
-                prediction.status = ruling.status
-    for prediction in predictions if uncodable else ():
-        given, doubted = prediction.labels, prediction.review
-        if (given or doubted or [])[:1] == [uncodable]:
-            # Under a precision, a person looks at a text that is only likely to be uncodable.
-            sure = prediction.status != "review" or (doubted is not None and bool(given))
-            prediction.status, given = "uncodable" if sure else "review", []
-        prediction.labels = [id for id in given if id != uncodable]
-        prediction.review = doubted and [id for id in doubted if id != uncodable]
-        prediction.suggestions = [s for s in prediction.suggestions if s.id != uncodable][:top]
+        _mark_overrides(predictions, answers.rulings, verdict_fields(pipeline, predictor.request))
+    if pipeline.uncodable:
+        pipeline.uncodable.hide_in(predictions, taxonomy, top)
     return predictions
 
 
-def _as_ranked(answers: PredictionBatch, pipeline: Pipeline, top: int) -> list[Prediction]:
-    ranked, counts, taxonomy = answers.ranked, answers.label_counts, pipeline.taxonomy
-    top = min(top, len(taxonomy))
-    if len(ranked) > 1:
-        ranked = ranked.where(ranked.ranks() < np.repeat(np.maximum(counts, top), ranked.sizes))
-    # One text has no need of that, but its further classes would cost more than all else here.
-    end = None if len(ranked) != 1 else max(int(counts[0]), top)
-    classes = ranked.indices[:end].tolist()
+def _with_ids(answers: PredictionBatch, taxonomy: Taxonomy, top: int) -> list[Prediction]:
+    """Predictions with only their labels and suggestions."""
+    ranked = answers.ranked
+    label_counts = answers.label_counts
+    # Classes that are neither labels nor suggestions would cost more than all else here.
+    used = slice(None)
+    if len(ranked) == 1:  # For one text, a slice is quicker than a mask.
+        used = slice(max(int(label_counts[0]), top))
+    elif len(ranked) > 1:
+        ranked = ranked.where(ranked.ranks() < ranked.per_entry(np.maximum(label_counts, top)))
+
+    classes = ranked.indices[used].tolist()
     ids = [taxonomy.ids[number] for number in classes]
     names = [taxonomy.names[number] for number in classes]
-    scores = ranked.values[:end].astype(float).round(6).tolist()
+    scores = ranked.values[used].astype(float).round(6).tolist()
+    # This is Suggestion(id, name, score), without a call of Python code for each one.
     suggestions = list(map(tuple.__new__, repeat(Suggestion), zip(ids, names, scores, strict=True)))
     offsets = ranked.offsets.tolist()
-    predictions = [
+    return [
         Prediction(ids[start : start + count], suggestions[start : min(end, start + top)])
-        for start, end, count in zip(offsets, offsets[1:], counts.tolist(), strict=False)
+        for start, end, count in zip(offsets, offsets[1:], label_counts.tolist(), strict=False)
     ]
-    if answers.verdicts:
-        _mark(predictions, answers.verdicts, pipeline, top)
-    return predictions
 
 
-def _mark(
-    predictions: list[Prediction], verdicts: Acceptance, pipeline: Pipeline, top: int
+def _mark_accepted(
+    predictions: list[Prediction], acceptance: Acceptance, multi_label: bool
 ) -> None:
-    ancestors, taxonomy, several = (
-        verdicts.ancestors,
-        pipeline.taxonomy,
-        pipeline.training.multi_label,
-    )
-    for prediction, accepted in zip(predictions, verdicts.accepted.tolist(), strict=True):
+    backed_off = None if acceptance.ancestors is None else False
+    for prediction, accepted in zip(predictions, acceptance.accepted.tolist(), strict=True):
         labels = prediction.labels
         prediction.status = "auto" if 0 < accepted == len(labels) else "review"
-        prediction.backed_off = None if ancestors is None else False
-        if several:
-            prediction.labels, prediction.review = labels[:accepted], labels[accepted:]
-    if ancestors is None:
-        return
-    for row, node, score in zip(
-        ancestors.row_numbers(), ancestors.indices, ancestors.values, strict=True
-    ):
-        safe = Suggestion(taxonomy.ids[node], taxonomy.names[node], round(float(score), 6))
-        suggestions = [safe, *(s for s in predictions[row].suggestions if s.id != safe.id)][:top]
-        predictions[row] = Prediction([safe.id], suggestions, "auto", [] if several else None, True)
+        prediction.backed_off = backed_off
+        if multi_label:
+            prediction.labels = labels[:accepted]
+            prediction.review = labels[accepted:]
+
+
+def _back_off(
+    predictions: list[Prediction],
+    ancestors: CsrMatrix,
+    taxonomy: Taxonomy,
+    multi_label: bool,
+    top: int,
+) -> None:
+    """Replaces the prediction of each row that has an accepted ancestor."""
+    rows = ancestors.row_numbers()
+    for row, node, score in zip(rows, ancestors.indices, ancestors.values, strict=True):
+        ancestor = Suggestion(taxonomy.ids[node], taxonomy.names[node], round(float(score), 6))
+        others = [other for other in predictions[row].suggestions if other.id != ancestor.id]
+        predictions[row] = Prediction(
+            labels=[ancestor.id],
+            suggestions=[ancestor, *others][:top],
+            status="auto",
+            review=[] if multi_label else None,
+            backed_off=True,
+        )
+
+
+def _mark_overrides(
+    predictions: list[Prediction], overrides: Sequence[Override | None], fields: list[str]
+) -> None:
+    for prediction, override in zip(predictions, overrides, strict=True):
+        if "source" in fields:
+            prediction.source = override.source if override else "model"
+        if override and "status" in fields:
+            prediction.status = override.status

@@ -1,5 +1,19 @@
-"""Answering documents as one request asks."""
+"""The way from a text to its label.
 
+`Predictor.answer` takes a batch of documents through these stages:
+
+1. Rules. The first of the user's rules that fits a text settles its answer.
+2. Index. So does an entry of the coding index, or a text that training found uncodable.
+3. Model. Any other text becomes a vector of terms. The candidate generator picks a few classes for
+   it, and the scorer ranks them.
+4. Label selection. The best class becomes its label; with several labels, the best few do.
+5. The promise. Under `--precision`, a label is accepted if its score reaches a threshold that was
+   measured on held-out documents. The rest go to review, or back off to an ancestor.
+
+The answers are arrays of class numbers. predictions.py turns them into the user's ids.
+"""
+
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -7,20 +21,22 @@ from typing import TypeVar
 
 import numpy as np
 
-from metatd.confidence.held_out import LEAST_INDEPENDENT, Acceptance, Promise, looks_of
+from metatd.confidence.drift_baseline import drift_features_of
+from metatd.confidence.held_out import LEAST_INDEPENDENT, Acceptance, Promise
 from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
 from metatd.core.messages import quote
-from metatd.core.ndarrays import Bools, Offsets
+from metatd.core.ndarrays import Bools, Integers, Offsets
 from metatd.core.sparse import CsrMatrix, CsrPattern
-from metatd.data.documents import BATCH_SIZE, Content, Texts
+from metatd.data.documents import BATCH_SIZE, Content, Texts, texts_of
 from metatd.labels.matcher import LabelMatcher
+from metatd.model.override import Override
 from metatd.model.pipeline import Pipeline
 from metatd.model.precision_monitor import PrecisionMonitor
-from metatd.model.predict_options import PredictOptions, subtrees
+from metatd.model.predict_options import MAX_COUNT, PredictOptions, subtrees
 from metatd.model.prediction_batch import PredictionBatch
-from metatd.model.rules import Override
+from metatd.model.uncodable import hidden_class_count
 from metatd.ranking.scorers import rank
 from metatd.tree.candidates import Query
 
@@ -28,171 +44,238 @@ Tag = TypeVar("Tag")
 
 
 class Predictor:
-    """Making one refuses a request that the model cannot meet. Threads may share it."""
+    """A model with the options to predict by. Threads may share it.
+
+    Making one raises an error if the model cannot meet the options.
+    """
 
     def __init__(self, pipeline: Pipeline, request: PredictOptions) -> None:
-        self.pipeline, self.request = pipeline, request
-        self.allowed = request.allowed(pipeline.taxonomy, pipeline.known_classes())
+        self.pipeline = pipeline
+        self.request = request
+        # By class: whether --within and --exclude allow it. None allows all.
+        self.allowed = request.allowed_classes(pipeline.taxonomy, pipeline.known_classes())
         if self.allowed is not None and pipeline.uncodable:
-            self.allowed[pipeline.uncodable.number] = True
-        self.promise: Promise | None = None
-        if request.precision is not None:
-            if pipeline.held_out is None:
-                raise InputError(
-                    "No precision can be promised, since this model is not calibrated. Train it "
-                    f"with meta-plus or --calibrate, on {LEAST_INDEPENDENT} rows or more that are "
-                    "not "
-                    "near copies of each other, or give it coded rows with metatd calibrate."
-                )
-            self.promise = pipeline.held_out.promise(request.precision, request.back_off)
+            pipeline.uncodable.allow_in(self.allowed)
+        self.promise = _promise_for(pipeline, request)
+        self._hidden_classes = hidden_class_count(pipeline.uncodable)
 
     def answer(self, content: Content) -> PredictionBatch:
-        """By the first rule that fits, or else by the index, or else by the model."""
-        pipeline, request = self.pipeline, self.request
-        if not (request.rules or request.within_column or pipeline.index or pipeline.uncodable):
+        """All the stages, for one batch."""
+        pipeline = self.pipeline
+        request = self.request
+        texts = texts_of(content)
+        needs_texts = request.rules or request.within_column
+        if texts is None and needs_texts:
+            raise InputError("Rules and --within-column need text, not numbered features.")
+        if texts is None or not (needs_texts or pipeline.index or pipeline.uncodable):
+            # Nothing can override the model, and all rows have the same scope.
             return self.answer_query(pipeline.query(content, self.allowed))
-        if not isinstance(content, Texts):
-            if request.rules or request.within_column:
-                raise InputError("Rules and --within-column need text, not numbered features.")
-            return self.answer_query(pipeline.query(content, self.allowed))
-        cells = content.extra_column(request.within_column or "")
-        scopes = {cell: self.scope(cell) for cell in dict.fromkeys(cells)}
-        rulings = self._rulings(content, [scopes[cell] for cell in cells])
-        settled, asked = [], dict[tuple[str, bool], list[int]]()
-        for row, (cell, ruling) in enumerate(zip(cells, rulings, strict=True)):
-            if ruling is None or ruling.asks_model:
-                asked.setdefault((cell, ruling is None), []).append(row)
-            else:
-                settled.append(row)
+
+        within_cells = texts.extra_column(request.within_column or "")
+        scopes = {cell: self.scope(cell) for cell in dict.fromkeys(within_cells)}
+        overrides = self._find_overrides(texts, [scopes[cell] for cell in within_cells])
         parts = [
-            (
-                np.array(settled, np.int64),
-                self._as_ruled([r for r in rulings if r and not r.asks_model]),
-            )
+            self._answer_by_overrides(overrides),
+            *self._answer_by_model(texts, overrides, within_cells, scopes),
         ]
-        for (cell, may_accept), rows in asked.items():
-            some = content if len(rows) == len(content) else content.take(np.array(rows))
-            answers = self.answer_query(pipeline.query(some, scopes[cell]))
-            if not may_accept:
-                verdicts = self._without_ancestors(np.zeros(len(rows), np.int64))
-                answers = PredictionBatch(answers.ranked, answers.label_counts, verdicts)
-            parts.append((np.array(rows), answers))
-        return replace(PredictionBatch.gathered(parts), rulings=rulings)
+        return replace(PredictionBatch.merge(parts), rulings=overrides)
+
+    # Stages 1 and 2: rules and the index.
+
+    def _find_overrides(self, texts: Texts, scopes: list[Bools | None]) -> list[Override | None]:
+        """By row. Each step fills only the rows that the steps before it left open."""
+        rules = self.request.rules
+        index = self.pipeline.index
+        uncodable = self.pipeline.uncodable
+        overrides: list[Override | None] = rules.apply(texts) if rules else [None] * len(texts)
+        if index:
+            index.fill_overrides(overrides, texts, scopes, uncodable)
+        if uncodable:
+            uncodable.fill_overrides(overrides, texts)
+        return overrides
+
+    def _answer_by_overrides(
+        self, overrides: list[Override | None]
+    ) -> tuple[Integers, PredictionBatch]:
+        """The rows that an override settles, with their answers. Each label scores 1."""
+        settled = {
+            row: override
+            for row, override in enumerate(overrides)
+            if override and not override.asks_model
+        }
+        labels = CsrPattern.of(
+            [override.labels for override in settled.values()], len(self.pipeline.taxonomy)
+        )
+        label_counts = self._limit_labels(labels.sizes)
+        is_accepted = np.array([override.status != "review" for override in settled.values()], bool)
+        acceptance = self._fixed_acceptance(label_counts * is_accepted)
+        rows = np.array(list(settled), np.int64)
+        return rows, PredictionBatch(labels.as_rows(), label_counts, acceptance)
+
+    # Stages 3 to 5: the model, label selection and the promise.
+
+    def _answer_by_model(
+        self,
+        texts: Texts,
+        overrides: list[Override | None],
+        within_cells: tuple[str, ...],
+        scopes: dict[str, Bools | None],
+    ) -> Iterator[tuple[Integers, PredictionBatch]]:
+        """The other rows with their answers, in groups, since a query has only one scope."""
+        groups: dict[tuple[str, bool], list[int]] = {}
+        for row, (cell, override) in enumerate(zip(within_cells, overrides, strict=True)):
+            if override is None or override.asks_model:
+                groups.setdefault((cell, override is not None), []).append(row)
+
+        for (cell, is_sent_to_review), row_list in groups.items():
+            rows = np.array(row_list)
+            group = texts if len(rows) == len(texts) else texts.take(rows)
+            answers = self.answer_query(self.pipeline.query(group, scopes[cell]))
+            if is_sent_to_review:  # A rule has said so, whatever the scores are.
+                none_accepted = self._fixed_acceptance(np.zeros(len(rows), np.int64))
+                answers = PredictionBatch(answers.ranked, answers.label_counts, none_accepted)
+            yield rows, answers
+
+    def answer_query(self, query: Query) -> PredictionBatch:
+        """The model's answers, for documents that are already vectors."""
+        pipeline = self.pipeline
+        request = self.request
+        ranked = self._rank(query)
+        label_counts = self._limit_labels(pipeline.label_selector.counts(ranked))
+        acceptance = self._accept(ranked, label_counts, query)
+
+        drift_features = None
+        if self.promise or request.with_drift_features:
+            drift_features = drift_features_of(query.matrix, ranked)
+        # This comes last, since the classes that pad a ranking must decide nothing.
+        length = request.top + self._hidden_classes
+        if request.lengthens and ranked.shortest() < length:
+            ranked = pipeline.candidate_generator.lengthened(ranked, query, length)
+        return PredictionBatch(
+            ranked,
+            label_counts,
+            acceptance,
+            terms=query.terms,
+            known_terms=len(query.matrix.indices),
+            drift_features=drift_features,
+        )
+
+    def _rank(self, query: Query) -> CsrMatrix:
+        """Each document's classes with their scores, best first. An unreadable one gets none."""
+        pipeline = self.pipeline
+        length = max(self.request.top, pipeline.label_selector.most) + self._hidden_classes
+        ranked = rank(pipeline.candidate_generator, pipeline.scorer, query, length)
+        if query.matrix.shortest() == 0:
+            ranked = ranked.where(ranked.per_entry(pipeline.readable(query)))
+        return ranked
+
+    def _limit_labels(self, label_counts: Offsets) -> Offsets:
+        if not self.request.max_labels:
+            return label_counts
+        return np.minimum(label_counts, min(self.request.max_labels, MAX_COUNT))
+
+    def _accept(self, ranked: CsrMatrix, label_counts: Offsets, query: Query) -> Acceptance | None:
+        pipeline = self.pipeline
+        if self.promise is None or pipeline.held_out is None:
+            return None
+        # The promise was measured on rows with these fields, so it covers no row that lacks one.
+        fields = pipeline.held_out.field_columns
+        texts = texts_of(query.content)
+        if fields and texts is not None:
+            ranked = ranked.where(ranked.per_entry(~texts.came_without(fields)))
+        return self.promise.accept(ranked, label_counts, pipeline.taxonomy, pipeline.pooling)
+
+    def _fixed_acceptance(self, accepted: Offsets) -> Acceptance | None:
+        """For rows where an override says what is accepted. They never back off."""
+        if self.promise is None:
+            return None
+        if not self.request.back_off:
+            return Acceptance(accepted, ancestors=None)
+        no_ancestors = CsrMatrix(
+            offsets=np.zeros(len(accepted) + 1, np.int64),
+            indices=np.zeros(0, np.int32),
+            width=len(self.pipeline.taxonomy),
+            values=np.zeros(0, np.float32),
+        )
+        return Acceptance(accepted, no_ancestors)
+
+    # Confining the search, row by row.
+
+    def scope(self, cell: str) -> Bools | None:
+        """By class: whether a row with this cell in --within-column may get it. None allows all."""
+        if not cell or self._matcher.is_blank(cell):
+            return self.allowed
+        top = self._matcher.match(cell)
+        if top is None:
+            raise InputError(
+                f"The column {quote(self.request.within_column)} names a class that the taxonomy "
+                f"lacks: {self._matcher.advice(cell)}. An empty cell leaves a row's search open."
+            )
+        inside = subtrees((top,), self.pipeline.taxonomy)
+        if self.pipeline.uncodable_id:
+            inside |= subtrees((self.pipeline.uncodable_id,), self.pipeline.taxonomy)
+        return inside if self.allowed is None else inside & self.allowed
 
     @cached_property
     def _matcher(self) -> LabelMatcher:
         return LabelMatcher(self.pipeline.taxonomy, self.pipeline.training.columns.path_separator)
 
-    def scope(self, cell: str) -> Bools | None:
-        """By class: whether a row that has this in `within_column` may get it."""
-        if not cell or self._matcher.is_blank(cell):
-            return self.allowed
-        if (top := self._matcher.match(cell)) is None:
-            raise InputError(
-                f"The column {quote(self.request.within_column)} names a class that the taxonomy "
-                f"lacks: {self._matcher.advice(cell)}. An empty cell leaves a row's search open."
-            )
-        tops = top, *filter(None, [self.pipeline.uncodable_id])
-        inside = subtrees(tops, self.pipeline.taxonomy)
-        return inside if self.allowed is None else inside & self.allowed
-
-    def _rulings(self, texts: Texts, scopes: list[Bools | None]) -> list[Override | None]:
-        rules, index, uncodable = self.request.rules, self.pipeline.index, self.pipeline.uncodable
-        rulings: list[Override | None] = rules.apply(texts) if rules else [None] * len(texts)
-        if index:
-            places = index.exact_matches.find(texts)
-            rows = np.flatnonzero(places >= 0)
-            codes = index.labels.take(index.entries[places[rows]]).tolists()
-            for row, labels in zip(rows.tolist(), codes, strict=True):
-                if rulings[row] is None and ((scope := scopes[row]) is None or scope[labels].all()):
-                    lost = uncodable and labels == [uncodable.number]
-                    rulings[row] = Override("index", tuple(labels), "uncodable" if lost else "auto")
-        if uncodable:
-            for row in np.flatnonzero(uncodable.exact_matches.find(texts) >= 0).tolist():
-                rulings[row] = rulings[row] or Override("model", (uncodable.number,), "uncodable")
-        return rulings
-
-    def _as_ruled(self, rulings: list[Override]) -> PredictionBatch:
-        labels = CsrPattern.of([ruling.labels for ruling in rulings], len(self.pipeline.taxonomy))
-        ranked = labels.as_rows()
-        counts = np.minimum(labels.sizes, min(self.request.max_labels or 2**31, 2**31))
-        taken = np.array([ruling.status != "review" for ruling in rulings], bool)
-        return PredictionBatch(ranked, counts, self._without_ancestors(counts * taken))
-
-    def _without_ancestors(self, accepted: Offsets) -> Acceptance | None:
-        if self.promise is None:
-            return None
-        offsets, width = np.zeros(len(accepted) + 1, np.int64), len(self.pipeline.taxonomy)
-        none = CsrMatrix(offsets, np.zeros(0, np.int32), width, np.zeros(0, np.float32))
-        return Acceptance(accepted, none if self.request.back_off else None)
-
-    def answer_query(self, query: Query) -> PredictionBatch:
-        pipeline, request, cut = self.pipeline, self.request, self.pipeline.label_selector
-        most = max(request.top, cut.most) + bool(pipeline.uncodable)  # That class is never shown.
-        ranked = rank(pipeline.candidate_generator, pipeline.scorer, query, most)
-        if query.matrix.shortest() == 0:
-            ranked = ranked.where(np.repeat(pipeline.readable(query), ranked.sizes))
-        counts = cut.counts(ranked)
-        if request.max_labels:
-            counts = np.minimum(counts, min(request.max_labels, 2**31))
-        verdicts = drift_features = None
-        if self.promise:
-            promised = self._promised(ranked, query)
-            verdicts = self.promise.judge(promised, counts, pipeline.taxonomy, pipeline.pooling)
-        if self.promise or request.with_drift_features:
-            drift_features = looks_of(query.matrix, ranked)
-        wanted = request.top + bool(pipeline.uncodable)
-        if request.lengthens and ranked.shortest() < wanted:
-            ranked = pipeline.candidate_generator.lengthened(ranked, query, wanted)
-        return PredictionBatch(
-            ranked, counts, verdicts, query.terms, len(query.matrix.indices), drift_features
-        )
-
-    def _promised(self, ranked: CsrMatrix, query: Query) -> CsrMatrix:
-        """The answers that the promise is about. It was measured on rows with all their fields."""
-        record = self.pipeline.held_out
-        if not (record and record.field_columns and isinstance(query.content, Texts)):
-            return ranked
-        return ranked.where(ranked.per_entry(~query.content.came_without(record.field_columns)))
+    # Whole runs, which also log what to expect of the promise and any doubt about it.
 
     def watch(self) -> PrecisionMonitor | None:
-        record, precision = self.pipeline.held_out, self.request.precision
-        if self.promise is None or record is None or precision is None:
+        """A new monitor, if a precision is promised."""
+        held_out = self.pipeline.held_out
+        precision = self.request.precision
+        if self.promise is None or held_out is None or precision is None:
             return None
-        return PrecisionMonitor(record, self.promise, precision, self.pipeline.training.multi_label)
+        multi_label = self.pipeline.training.multi_label
+        return PrecisionMonitor(held_out, self.promise, precision, multi_label)
 
     def answer_now(self, content: Content) -> PredictionBatch:
         """For a few documents, in the calling thread."""
         answers = self.answer(content)
-        if watch := self.watch():
-            watch.announce()
-            watch.add(answers)
-            watch.conclude()
+        if monitor := self.watch():
+            monitor.log_expectations()
+            monitor.add(answers)
+            monitor.log_doubts()
         return answers
 
     def answer_each(
         self, batches: Iterable[tuple[Content, Tag]], executor: Executor
     ) -> Iterator[tuple[Tag, PredictionBatch]]:
-        """A stream of answers, each with whatever came with its documents."""
-        waiting: deque[Tag] = deque()
+        """For a stream of batches, in parallel. Each batch's tag comes back with its answers."""
+        tags: deque[Tag] = deque()
 
         def contents() -> Iterator[Content]:
             for content, tag in batches:
-                waiting.append(tag)
+                tags.append(tag)
                 yield content
 
-        if watch := self.watch():
-            watch.announce()
+        monitor = self.watch()
+        if monitor:
+            monitor.log_expectations()
         for answers in executor.map_with(Predictor.answer, self, contents()):
-            if watch:
-                watch.add(answers)
-            yield waiting.popleft(), answers
-        if watch:
-            watch.conclude()
+            if monitor:
+                monitor.add(answers)
+            yield tags.popleft(), answers
+        if monitor:
+            monitor.log_doubts()
+
+
+def _promise_for(pipeline: Pipeline, options: PredictOptions) -> Promise | None:
+    if options.precision is None:
+        return None
+    if pipeline.held_out is None:
+        raise InputError(
+            "No precision can be promised, since this model is not calibrated. Train it with "
+            f"meta-plus or --calibrate, on {LEAST_INDEPENDENT} rows or more that are not near "
+            "copies of each other, or give it coded rows with metatd calibrate."
+        )
+    return pipeline.held_out.promise(options.precision, options.back_off)
 
 
 def shares_of(content: Content, executor: Executor) -> Iterator[Content]:
     """Batches of one size, as many as keep every thread busy to the end."""
-    rounds = -(-len(content) // (BATCH_SIZE * executor.threads))
-    size = -(-len(content) // (rounds * executor.threads))
+    rounds = math.ceil(len(content) / (BATCH_SIZE * executor.threads))
+    size = math.ceil(len(content) / (rounds * executor.threads))
     return (content.slice_rows(start, start + size) for start in range(0, len(content), size))

@@ -1,4 +1,4 @@
-"""What made a model: enough to see it, and to do it again."""
+"""The options and inputs that a model was trained with, so that it can be trained again."""
 
 from dataclasses import field
 from typing import Any
@@ -18,7 +18,7 @@ class Input(Component):
 
 class Recipe(Component):
     version: str
-    options: dict[str, Any]  # All of them, so that a later default cannot stand in for one.
+    options: dict[str, Any]  # All of them, since a later version may have other defaults.
     taxonomy: str  # One of TAXONOMY_SOURCES.
     unknown_labels: str
     inputs: tuple[Input, ...]

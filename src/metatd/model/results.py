@@ -6,12 +6,12 @@ from typing import IO, Any
 
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import as_id
+from metatd.io.predictions_table import predictions_schema
 from metatd.io.tables.table import Chunk, Table
 from metatd.io.writers import TABLE_WRITERS, OutputTable, csv_line, json_line, write_lines
 from metatd.model.predictions import Prediction
 
 OUTPUT_FORMATS = (*TABLE_WRITERS, "submission")
-_VERDICT_TYPES: dict[str, type] = {"status": str, "review": str, "backed_off": bool, "source": str}
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,10 @@ class Results:
     batches: Iterable[tuple[Chunk, list[Prediction]]]
     taxonomy: Taxonomy
     id_column: int | None
-    suggestion_columns: int
-    separator: str
-    verdict_fields: Sequence[str] = ()  # Those of a Prediction that the request fills.
-    side_columns: Sequence[str] = ()  # Those that the rules and --within-column read.
+    suggestion_columns: int  # How many suggestions get columns of their own.
+    separator: str  # Between the labels in one cell.
+    verdict_fields: Sequence[str] = ()  # The optional fields of a Prediction that are filled.
+    side_columns: Sequence[str] = ()  # The columns that the rules and --within-column read.
 
     def write(self, file: IO[bytes], format: str) -> None:
         if format == "jsonl":
@@ -31,13 +31,14 @@ class Results:
         elif format == "submission":
             write_lines(file, self._submission())
         else:
-            TABLE_WRITERS.load(format)(file, self._sheet())
+            TABLE_WRITERS.load(format)(file, self._output_table())
 
     def _with_ids(self) -> Iterator[tuple[str | None, Prediction]]:
+        column = self.id_column
         for chunk, predictions in self.batches:
             for row, prediction in enumerate(predictions):
-                column = self.id_column
-                yield None if column is None else as_id(chunk.columns[column][row]), prediction
+                id = None if column is None else as_id(chunk.columns[column][row])
+                yield id, prediction
 
     def _records(self) -> Iterator[dict[str, Any]]:
         for id, prediction in self._with_ids():
@@ -49,34 +50,35 @@ class Results:
         for number, (id, prediction) in enumerate(self._with_ids(), 1):
             yield csv_line([number if id is None else id, " ".join(prediction.labels)])
 
-    def _sheet(self) -> OutputTable:
-        added: dict[str, type] = {
-            "predicted_label": str,
-            "predicted_name": str,
-            "predicted_score": float,
-        }
-        added |= {f"predicted_{name}": _VERDICT_TYPES[name] for name in self.verdict_fields}
-        for place in range(1, self.suggestion_columns + 1):
-            added |= {f"predicted_{place}_id": str, f"predicted_{place}_name": str}
-            added[f"predicted_{place}_score"] = float
-        if self.side_columns:  # A review must keep rows apart that differ in these.
-            added["predicted_by_columns"] = str
-        chunks = ((chunk, list(map(self._cells, found))) for chunk, found in self.batches)
-        return OutputTable.extending(self.table, added, chunks)
+    def _output_table(self) -> OutputTable:
+        schema = predictions_schema(
+            optional=self.verdict_fields,
+            top=self.suggestion_columns,
+            # A review must keep rows apart that differ in these.
+            has_by_columns=bool(self.side_columns),
+        )
+        chunks = (
+            (chunk, list(map(self._cells, predictions))) for chunk, predictions in self.batches
+        )
+        return OutputTable.extending(self.table, schema, chunks)
 
     def _cells(self, prediction: Prediction) -> Sequence[Any]:
-        labels, suggestions = prediction.labels, prediction.suggestions
-        names = [self.taxonomy.name(label) for label in labels]
+        """One cell for each column of `predictions_schema`, in its order."""
         join = (self.separator or "|").join
+        labels = prediction.labels
+        names = [self.taxonomy.name(label) for label in labels]
         cells: list[Any] = [
-            join(labels),
-            join(names) if any(names) else "",
-            suggestions[0].score if labels else None,
+            join(labels),  # LABEL
+            join(names) if any(names) else "",  # NAME
+            prediction.suggestions[0].score if labels else None,  # SCORE
         ]
-        verdicts = (getattr(prediction, name) for name in self.verdict_fields)
-        cells += [join(value) if isinstance(value, list) else value for value in verdicts]
-        ranking = [cell for one in suggestions[: self.suggestion_columns] for cell in one]
-        cells += ranking + [None] * (3 * self.suggestion_columns - len(ranking))
-        if self.side_columns:
+        for field in self.verdict_fields:  # OPTIONAL_COLUMNS
+            value = getattr(prediction, field)
+            cells.append(join(value) if isinstance(value, list) else value)
+        suggestions = prediction.suggestions[: self.suggestion_columns]
+        for suggestion in suggestions:  # The id, name and score at each rank.
+            cells += suggestion
+        cells += [None, None, None] * (self.suggestion_columns - len(suggestions))
+        if self.side_columns:  # BY_COLUMNS
             cells.append("|".join(self.side_columns))
         return cells

@@ -5,17 +5,19 @@ import xxhash
 
 from metatd.core.component import Component
 from metatd.core.ndarrays import Bools, Hashes
-from metatd.data.documents import Documents, Texts, identity
+from metatd.data.documents import Documents, identity
 from metatd.io.writers import unescape_formula
+from metatd.model.exact_match import positions_in
 
 
 def row_hashes(documents: Documents) -> Hashes:
     """Equal for texts that differ only in case and spacing. It is part of the model's format."""
-    if isinstance(documents.content, Texts):
-        texts = (identity(unescape_formula(text)) for text in documents.content.joined())
-        contents = (text.encode(errors="replace") for text in texts)
-    else:
+    texts = documents.texts
+    if texts is None:
         contents = (vector for vector in documents.identities() if isinstance(vector, bytes))
+    else:
+        normalised = (identity(unescape_formula(text)) for text in texts.joined())
+        contents = (text.encode(errors="replace") for text in normalised)
     return np.fromiter(map(xxhash.xxh3_64_intdigest, contents), np.uint64, len(documents))
 
 
@@ -23,8 +25,4 @@ class SeenRows(Component):
     hashes: Hashes  # Ascending.
 
     def contains(self, documents: Documents) -> Bools:
-        wanted = row_hashes(documents)
-        if not len(self.hashes):
-            return np.zeros(len(wanted), bool)
-        places = np.minimum(self.hashes.searchsorted(wanted), len(self.hashes) - 1)
-        return np.asarray(self.hashes[places] == wanted)
+        return positions_in(self.hashes, row_hashes(documents)) >= 0

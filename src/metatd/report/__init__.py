@@ -1,1 +1,1 @@
-"""Measuring a model, and the plots and pages that show it."""
+"""The HTML pages of `--report`, and the plots of `compare`."""

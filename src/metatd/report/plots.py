@@ -18,10 +18,12 @@ _TITLES = {
     "predict_microseconds": "Prediction time (µs per document)",
 }
 _TIMES = ("train_seconds", "predict_microseconds")
+_MARKERS = "os^DvP*X<>h"
 
 
 def new_figure(width: float, height: float) -> Any:
-    return import_extra("matplotlib.figure", "report").Figure((width, height), layout="constrained")
+    figures = import_extra("matplotlib.figure", "report")
+    return figures.Figure((width, height), layout="constrained")
 
 
 def plain_log_axis(axis: Any) -> None:
@@ -40,17 +42,21 @@ def check_plot(path: FilePath, inputs: Iterable[object], overwrite: bool) -> Non
 
 
 def plot_comparison(rows: Sequence[dict[str, Any]], measure: str, path: FilePath) -> None:
+    """Quality against time, or with several sizes of taxonomy, each of them against the size."""
     methods = list(dict.fromkeys(row["method"] for row in rows))
-    growing = len(rows) > len(methods)
-    panels = (
-        [("classes", y) for y in (measure, *_TIMES)] if growing else [(x, measure) for x in _TIMES]
-    )
+    has_several_sizes = len(rows) > len(methods)
+    if has_several_sizes:
+        panels = [("classes", y) for y in (measure, *_TIMES)]
+    else:
+        panels = [(x, measure) for x in _TIMES]
+    line_style = "-" if has_several_sizes else ""
+
     figure = new_figure(3.8 * len(panels) + 2.2, 3.8)
     for axes, (x, y) in zip(figure.subplots(1, len(panels)), panels, strict=True):
-        for method, marker in zip(methods, cycle("os^DvP*X<>h"), strict=False):
-            own = [row for row in rows if row["method"] == method]
-            line = "-" if growing else ""
-            axes.plot([r[x] for r in own], [r[y] for r in own], marker + line, label=method)
+        for method, marker in zip(methods, cycle(_MARKERS), strict=False):
+            xs = [row[x] for row in rows if row["method"] == method]
+            ys = [row[y] for row in rows if row["method"] == method]
+            axes.plot(xs, ys, marker + line_style, label=method)
         axes.set(xlabel=_TITLES[x], ylabel=_TITLES[y], xscale="log")
         plain_log_axis(axes.xaxis)
         if y in _TIMES:

@@ -1,4 +1,7 @@
-"""Every kind of part that a model stores. The names belong to the format; the places do not."""
+"""Every kind of component that a model file stores, with the class that it loads as.
+
+The names on the left belong to the file format and never change. The classes may move freely.
+"""
 
 from metatd.core.registry import Registry
 from metatd.evidence.kinds import EVIDENCE
@@ -32,9 +35,9 @@ KINDS = Registry(
         "votes": "evidence.votes:Votes",
         "calibrated scorer": "confidence.calibration:CalibratedScorer",
         "index": "model.index:Index",
-        "uncodable": "model.index:Uncodable",
-        "wordings": "model.index:ExactMatchTable",
-        "profile": "confidence.held_out:DriftBaseline",
+        "uncodable": "model.uncodable:Uncodable",
+        "wordings": "model.exact_match:ExactMatchTable",
+        "profile": "confidence.drift_baseline:DriftBaseline",
         "cut": "ranking.label_selection:LabelSelector",
         "first guess": "ranking.cold_start:ColdStartPrior",
         "network scorer": "ranking.meta_classifier:NetworkScorer",
