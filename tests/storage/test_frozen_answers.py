@@ -24,12 +24,13 @@ def test_the_order_of_evidence_changes_nothing(vague_model, vague_shop):
 
 
 def test_signals_from_numpy_go_by_their_names(model, shop, monkeypatch):
-    texts, examine = shop.test_texts[:9], Priors.compute
+    texts = shop.test_texts[:9]
+    compute = Priors.compute
 
     def in_numpy(priors, query, **more):
         def signals(candidates):
             table = signals_of(
-                *examine(priors, query).kernels, candidates.tolists(), candidates.width
+                *compute(priors, query).kernels, candidates.tolists(), candidates.width
             )
             return dict(reversed(list(zip(priors.signal_names(), table.T, strict=True)))) | more
 
@@ -53,22 +54,24 @@ def test_two_kinds_cannot_share_a_signals_name(model):
 
 def test_other_defaults_leave_a_stored_model_alone(vague_model, vague_shop, tmp_path, monkeypatch):
     vague_model.save(tmp_path / "m")
-    asked = {"texts": vague_shop.test_texts[:60], "top": 100, "precision": 0.9, "back_off": True}
-    before, changed = vague_model.predict(**asked), set()
-    for part in map(KINDS.load, KINDS):
-        if defaults := part.__init__.__defaults__:
+    options = {"texts": vague_shop.test_texts[:60], "top": 100, "precision": 0.9, "back_off": True}
+    before = vague_model.predict(**options)
+    changed = set()
+    for cls in map(KINDS.load, KINDS):
+        if defaults := cls.__init__.__defaults__:
             other = tuple(2 if type(value) in (int, float) else value for value in defaults)
-            monkeypatch.setattr(part.__init__, "__defaults__", other)
-        for field in dataclasses.fields(part):
+            monkeypatch.setattr(cls.__init__, "__defaults__", other)
+        for field in dataclasses.fields(cls):
             if type(field.default) in (int, float):
-                monkeypatch.setattr(part, field.name, 2)
+                monkeypatch.setattr(cls, field.name, 2)
                 changed.add(field.name)
     assert {"proposals", "voters", "width", "worst_path", "max_deviations", "z"} <= changed
-    assert metatd.load(tmp_path / "m").predict(**asked) == before
+    assert metatd.load(tmp_path / "m").predict(**options) == before
 
 
 def test_a_newer_unicode_leaves_a_stored_model_alone(tmp_path, monkeypatch):
-    texts, labels = ["Éa", "Öa"], ["e", "o"]
+    texts = ["Éa", "Öa"]
+    labels = ["e", "o"]
     metatd.train(texts, labels, method="rcut").save(tmp_path / "m")
     alphabet = analysers.installed_alphabet()
     no_letters = alphabet.replace(shifts=np.full_like(alphabet.shifts, -(2**16)))
@@ -77,7 +80,8 @@ def test_a_newer_unicode_leaves_a_stored_model_alone(tmp_path, monkeypatch):
 
 
 def test_another_stemmer_changes_no_known_word_and_is_announced(tmp_path, monkeypatch, caplog):
-    texts, labels = ["the running dogs", "baking the cakes"], ["run", "bake"]
+    texts = ["the running dogs", "baking the cakes"]
+    labels = ["run", "bake"]
     metatd.train(texts, labels, method="rcut", features="paper").save(tmp_path / "m")
     model = metatd.load(tmp_path / "m")
     before = model.predict(["running", "cakes", "the"])

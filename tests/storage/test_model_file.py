@@ -62,7 +62,8 @@ def test_forged_arrays_give_an_error_or_a_valid_prediction(small, tmp_path, data
     header, arrays = split(small[0])
     places = [holder for holder, key in fields_of(header) if key == "at" and holder["size"]]
     for _ in range(5):
-        place, damaged = data.draw(st.sampled_from(places)), bytearray(arrays)
+        place = data.draw(st.sampled_from(places))
+        damaged = bytearray(arrays)
         at = place["at"] + data.draw(st.integers(0, place["size"] * int(place["type"][2]) - 1))
         damaged[at] = data.draw(st.sampled_from([0, 1, 2, 127, 128, 255]))
         assert_refused_or_sound(join(header, bytes(damaged)), small[1], tmp_path)
@@ -92,9 +93,9 @@ def test_a_forged_header_gives_an_error_or_a_valid_prediction(small, tmp_path, d
 
 @given(st.floats(0, 1, exclude_max=True))
 def test_a_truncated_file_is_refused(small, tmp_path, share):
-    (tmp_path / "label_selector").write_bytes(small[0][: int(share * len(small[0]))])
+    (tmp_path / "truncated").write_bytes(small[0][: int(share * len(small[0]))])
     with pytest.raises(metatd.ModelFileError, match=r"not a metatd model|damaged"):
-        metatd.load(tmp_path / "label_selector")
+        metatd.load(tmp_path / "truncated")
 
 
 @given(st.data())
@@ -107,9 +108,8 @@ def test_damage_anywhere_is_refused(small, tmp_path, data):
     flipped = bytearray(stored)
     flipped[at] ^= data.draw(st.integers(1, 255))
     zeroed = stored[:at] + bytes(len(stored[at : at + 512])) + stored[at + 512 :]
-    for damaged in {bytes(flipped), zeroed, stored + b"\0", stored[:at] + stored[at + 1 :]} - {
-        stored
-    }:
+    shortened = stored[:at] + stored[at + 1 :]
+    for damaged in {bytes(flipped), zeroed, stored + b"\0", shortened} - {stored}:
         (tmp_path / "m").unlink(missing_ok=True)
         (tmp_path / "m").write_bytes(damaged)
         with pytest.raises(metatd.ModelFileError, match="damaged"):
@@ -138,15 +138,19 @@ def test_a_model_with_other_signals_than_its_network_is_refused(model, tmp_path)
         metatd.load(tmp_path / "m")
 
 
-def test_the_table_of_kinds_lists_every_part_once():
+def test_the_table_of_kinds_lists_every_component_once():
     for module in pkgutil.walk_packages(metatd.__path__, "metatd."):
-        if "(Part" in Path(module.module_finder.find_spec(module.name).origin).read_text("latin-1"):
+        source = Path(module.module_finder.find_spec(module.name).origin).read_text("latin-1")
+        if "(Component" in source:
             importlib.import_module(module.name)
-    listed, parts = [KINDS.load(kind) for kind in KINDS], [Component]
-    for part in parts:
-        parts += part.__subclasses__()
-    own = {p for p in parts[1:] if p.__module__.startswith("metatd.") and not inspect.isabstract(p)}
-    assert (own, len(own)) == (set(listed), len(listed))
+    classes = Component.__subclasses__()
+    for cls in classes:  # The list grows as it is read.
+        classes += cls.__subclasses__()
+    ours = {cls for cls in classes if cls.__module__.startswith("metatd.")}
+    concrete = {cls for cls in ours if not inspect.isabstract(cls)}
+    listed = [KINDS.load(kind) for kind in KINDS]
+    assert set(listed) == concrete
+    assert len(listed) == len(concrete)
 
 
 def test_a_newer_format_asks_for_an_upgrade(small, tmp_path):
@@ -162,15 +166,12 @@ def test_arrays_are_mapped_and_a_model_may_be_saved_over_its_own_file(model, sho
     assert not loaded._pipeline.featurizer.hashes.flags.writeable
     loaded.save(tmp_path / "m")
     expected = model.predict(shop.test_texts)
-    assert (
-        loaded.predict(shop.test_texts)
-        == metatd.load(tmp_path / "m").predict(shop.test_texts)
-        == expected
-    )
+    assert loaded.predict(shop.test_texts) == expected
+    assert metatd.load(tmp_path / "m").predict(shop.test_texts) == expected
 
 
 def test_a_failed_save_leaves_the_old_file_and_nothing_else(model, tmp_path, monkeypatch):
-    def full_disk(part):
+    def full_disk(component):
         yield b"half"
         raise OSError(28, "No space left on device")
 
@@ -187,13 +188,11 @@ def test_loading_and_predicting_import_no_heavy_library(model, tmp_path):
         "import sys, metatd.cli; metatd.load(sys.argv[1]).predict(['a text']);"
         "print({'sklearn', 'scipy', 'polars'} & set(sys.modules))"
     )
-    assert (
-        subprocess.check_output([sys.executable, "-c", program, tmp_path / "m"], text=True)
-        == "set()\n"
-    )
+    printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "m"], text=True)
+    assert printed == "set()\n"
 
 
-def test_classify_imports_nothing_of_training_or_the_office(model, tmp_path):
+def test_classify_imports_nothing_of_training_or_review(model, tmp_path):
     model.save(tmp_path / "m")
     program = (
         "import atexit, sys, metatd.cli; atexit.register(lambda: print(*sys.modules));"

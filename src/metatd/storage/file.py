@@ -21,27 +21,41 @@ from metatd.storage.serialising import ALIGNMENT, Flattener, padding, restore
 
 FORMAT = 3
 _PREAMBLE = struct.Struct("<8sQ")  # The signature, and the header's length.
-_CHECKSUM, _CHECKSUM_SIZE = "xxh3-128", 16
+_CHECKSUM = "xxh3-128"
+_CHECKSUM_SIZE = 16
+# What reading a damaged or forged file can raise.
+_DAMAGE = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    struct.error,
+)
 
 
 class StoredModel(NamedTuple):
     pipeline: Pipeline
-    format: int  # That the file had.
+    format: int  # The file's, before any migration.
 
 
-def pieces(part: Component) -> Iterator[bytes | memoryview]:
+def pieces(component: Component) -> Iterator[bytes | memoryview]:
+    """The file's bytes, in order. No array is copied into one large buffer."""
     flattener = Flattener()
-    content = flattener.flatten(part)
+    content = flattener.flatten(component)
     header = json.dumps(
         {"format": FORMAT, "checksum": _CHECKSUM, "data_size": flattener.size, "content": content},
         separators=(",", ":"),
         allow_nan=False,
     ).encode()
     header += b" " * padding(_PREAMBLE.size + len(header))
-    checksum = xxhash.xxh3_128(start := _PREAMBLE.pack(MODEL_SIGNATURE, len(header)) + header)
+    start = _PREAMBLE.pack(MODEL_SIGNATURE, len(header)) + header
+    checksum = xxhash.xxh3_128(start)
     yield start
     for array in flattener.arrays:
-        for piece in np.ascontiguousarray(array).view(np.uint8).data, bytes(padding(array.nbytes)):
+        array_bytes = np.ascontiguousarray(array).view(np.uint8).data
+        for piece in (array_bytes, bytes(padding(array.nbytes))):
             checksum.update(piece)
             yield piece
     yield checksum.digest()
@@ -56,41 +70,41 @@ def parse(buffer: bytes | mmap.mmap, origin: str) -> StoredModel:
     if buffer[: len(MODEL_SIGNATURE)] != MODEL_SIGNATURE:
         raise ModelFileError(f"{origin} is not a metatd model, or its start is damaged.")
     try:
-        start = _PREAMBLE.size + _PREAMBLE.unpack_from(buffer)[1]
-        ensure(start <= len(buffer), "it is cut short")
-        header = json.loads(buffer[_PREAMBLE.size : start])
-        format = header["format"]
-        ensure(len(buffer) >= start + header["data_size"], "it is cut short")
-        # The checksum comes first, since the format's number may be what is damaged.
-        if format in range(2, FORMAT + 1) or header.get("checksum") == _CHECKSUM:
-            digest = xxhash.xxh3_128_digest(memoryview(buffer)[:-_CHECKSUM_SIZE])
-            ensure(digest == buffer[-_CHECKSUM_SIZE:], "its checksum does not match")
-        if format > FORMAT:
-            raise ModelFileError(
-                f"{origin} is in model format {format}, and this version reads up to "
-                f"format {FORMAT}. Upgrade metatd to open it."
-            )
-        ensure(start % ALIGNMENT == 0 and type(format) is int, "its header is wrong")
-        content, data = header["content"], np.frombuffer(buffer, np.uint8, offset=start)
-        for older in range(format, FORMAT):
-            content = MIGRATIONS[older](content, data)
-        pipeline = restore(content, Pipeline, data)
-        return StoredModel(pipeline, format)
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-        struct.error,
-    ) as error:
-        if isinstance(error, ModelFileError):
-            raise
+        return _parse(buffer, origin)
+    except ModelFileError:
+        raise
+    except _DAMAGE as error:
+        # Only our own checks have messages that mean something to a user.
         reason = str(error) if type(error) in (ValueError, InputError) else "its header is wrong"
         raise ModelFileError(
             f"{origin} is a damaged model: {reason.rstrip('.')}. Copy or train it again."
         ) from error
+
+
+def _parse(buffer: bytes | mmap.mmap, origin: str) -> StoredModel:
+    _, header_size = _PREAMBLE.unpack_from(buffer)
+    data_start = _PREAMBLE.size + header_size
+    ensure(data_start <= len(buffer), "it is cut short")
+    header = json.loads(buffer[_PREAMBLE.size : data_start])
+    format = header["format"]
+    ensure(len(buffer) >= data_start + header["data_size"], "it is cut short")
+
+    # The checksum comes first, since the format's number may be what is damaged. Format 1 had none.
+    if format in range(2, FORMAT + 1) or header.get("checksum") == _CHECKSUM:
+        digest = xxhash.xxh3_128_digest(memoryview(buffer)[:-_CHECKSUM_SIZE])
+        ensure(digest == buffer[-_CHECKSUM_SIZE:], "its checksum does not match")
+    if format > FORMAT:
+        raise ModelFileError(
+            f"{origin} is in model format {format}, and this version reads up to "
+            f"format {FORMAT}. Upgrade metatd to open it."
+        )
+    ensure(data_start % ALIGNMENT == 0 and type(format) is int, "its header is wrong")
+
+    content = header["content"]
+    data = np.frombuffer(buffer, np.uint8, offset=data_start)
+    for older in range(format, FORMAT):
+        content = MIGRATIONS[older](content, data)
+    return StoredModel(restore(content, Pipeline, data), format)
 
 
 def read(path: FilePath, embeddings: FilePath | None = None) -> StoredModel:
@@ -103,7 +117,7 @@ def read(path: FilePath, embeddings: FilePath | None = None) -> StoredModel:
 
 
 def read_open(file: IO[bytes], origin: str, embeddings: FilePath | None = None) -> StoredModel:
-    """The model outlives the file's closing."""
+    """The model stays usable after the file is closed."""
     # Windows lets nobody replace or delete a file while it is mapped.
     mapped = os.name != "nt" and os.fstat(file.fileno()).st_size > 0
     buffer = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else file.read()

@@ -1,4 +1,4 @@
-"""Parts as JSON and arrays, and back. A part's annotations are its schema."""
+"""Components as JSON and arrays, and back. A component's annotations are its schema."""
 
 import dataclasses
 import math
@@ -22,10 +22,13 @@ def padding(length: int) -> int:
 
 
 class Flattener:
+    """Turns components into JSON. Their arrays go to `arrays`, and the JSON says where."""
+
     def __init__(self) -> None:
         self.arrays: list[NDArray[Any]] = []
-        self.size = 0
-        self._placed: dict[int, dict[str, Any]] = {}
+        self.size = 0  # In bytes, of the arrays with their padding.
+        # By an array's id, so that one that several components share is stored once.
+        self._locations: dict[int, dict[str, Any]] = {}
 
     def flatten(self, value: Any) -> Any:
         if isinstance(value, Component):
@@ -35,11 +38,12 @@ class Flattener:
             return [self.flatten(item) for item in value]
         if not isinstance(value, np.ndarray):
             return value
-        if id(value) not in self._placed:
-            self._placed[id(value)] = {"type": value.dtype.str, "at": self.size, "size": value.size}
+        if id(value) not in self._locations:
+            location = {"type": value.dtype.str, "at": self.size, "size": value.size}
+            self._locations[id(value)] = location
             self.arrays.append(value)
             self.size += value.nbytes + padding(value.nbytes)
-        return self._placed[id(value)]
+        return self._locations[id(value)]
 
 
 @cache
@@ -50,8 +54,9 @@ def _field_types(cls: type[Component]) -> dict[str, Any]:
 
 def restore(value: Any, hint: Any, data: NDArray[np.uint8]) -> Any:
     """Builds only what the fields' annotations allow."""
-    origin, arguments = get_origin(hint), get_args(hint)
-    if origin in (Union, types.UnionType):
+    origin = get_origin(hint)
+    arguments = get_args(hint)
+    if origin in (Union, types.UnionType):  # The only unions are `X | None`.
         return None if value is None else restore(value, arguments[0], data)
     if origin is NDArray:  # From NumPy 2.5 on, this alias no longer expands.
         return restore_array(value, np.dtype(arguments[0]), data)
@@ -62,7 +67,7 @@ def restore(value: Any, hint: Any, data: NDArray[np.uint8]) -> Any:
         return value
     if origin is tuple:
         ensure(isinstance(value, list), "a list is missing")
-        if arguments[0] is str and set(map(type, value)) <= {str}:
+        if arguments[0] is str and set(map(type, value)) <= {str}:  # Quick for many names.
             return tuple(value)
         return tuple(restore(item, arguments[0], data) for item in value)
     if issubclass(hint, Component):
@@ -71,20 +76,23 @@ def restore(value: Any, hint: Any, data: NDArray[np.uint8]) -> Any:
         hints = _field_types(cls)
         # No default may stand in for a field, since a later version may have another.
         ensure(value["fields"].keys() == hints.keys(), f"a {value['kind']} has other fields")
-        return cls(**{name: restore(v, hints[name], data) for name, v in value["fields"].items()})
-    ensure(type(value) is hint or (hint, type(value)) == (float, int), f"{quote(value)} is wrong")
+        fields = value["fields"].items()
+        return cls(**{name: restore(field, hints[name], data) for name, field in fields})
+    is_whole_float = hint is float and type(value) is int
+    ensure(type(value) is hint or is_whole_float, f"{quote(value)} is wrong")
     ensure(hint is not float or math.fabs(value) < _LARGEST_NUMBER, "a number is out of range")
     return value
 
 
-def restore_array(place: Any, dtype: np.dtype[Any], data: NDArray[np.uint8]) -> NDArray[Any]:
-    if isinstance(place, np.ndarray):  # A migration has made it.
-        return place
-    start, size = place["at"], place["size"]
-    ensure(place["type"] == dtype.str, "an array has the wrong type")
+def restore_array(location: Any, dtype: np.dtype[Any], data: NDArray[np.uint8]) -> NDArray[Any]:
+    if isinstance(location, np.ndarray):  # A migration has made it.
+        return location
+    start = location["at"]
+    size = location["size"]
+    ensure(location["type"] == dtype.str, "an array has the wrong type")
     ensure(start >= 0 and size >= 0 and start % ALIGNMENT == 0, "an array is misplaced")
     array = np.frombuffer(data, dtype, size, start)
     if dtype.kind == "f" and size:
-        sane = array.min() > -_LARGEST_NUMBER and array.max() < _LARGEST_NUMBER
-        ensure(sane, "a number is out of range")
+        in_range = array.min() > -_LARGEST_NUMBER and array.max() < _LARGEST_NUMBER
+        ensure(in_range, "a number is out of range")
     return array

@@ -13,13 +13,18 @@ from metatd.storage.serialising import restore, restore_array
 from metatd.tree.classifiers import joined_panels, pack_panels, panel_widths
 from metatd.tree.tree import Tree
 
-Node = dict[str, Any]  # A part: {"kind": ..., "fields": {...}}.
+Node = dict[str, Any]  # A component in the header: {"kind": ..., "fields": {...}}.
 
 _CLASS_SIGNALS = [
-    *("class size", "class has no documents", "class has children", "class level"),
-    *("name length", "family size"),
+    "class size",
+    "class has no documents",
+    "class has children",
+    "class level",
+    "name length",
+    "family size",
 ]
-_FUNCTION_WORDS = [
+# The parts of speech that Japanese texts were read without.
+_JAPANESE_FUNCTION_WORDS = [
     "助詞",
     "助動詞",
     "接続詞",
@@ -30,17 +35,27 @@ _FUNCTION_WORDS = [
     "補助記号",
     "空白",
 ]
+# By kind: the fields that format 2 added, with the values that give format 1's behaviour.
 _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
     "pipeline": {"recipe": None, "index": None, "uncodable": None},
     "column names": {"field": [], "weight": None, "group": None},
     "outcomes": {"weights": None},
-    "taxonomy": {"language": "", "notations": "", "languages": [], "translations": []}
-    | {"deprecated": None, "replacements": None},
+    "taxonomy": {
+        "language": "",
+        "notations": "",
+        "languages": [],
+        "translations": [],
+        "deprecated": None,
+        "replacements": None,
+    },
     "text": {"alphabet": None, "signs": False},
     "columns": {"width": None},
     "language": {"release": "", "known": None},
-    "encoder": {"most_tokens": 256, "revision": "", "weights_digest": "", "pooling": []}
-    | {
+    "encoder": {
+        "most_tokens": 256,
+        "revision": "",
+        "weights_digest": "",
+        "pooling": [],
         "prefix": "",
         "pools_prefix": True,
         "lower_case": False,
@@ -59,101 +74,146 @@ _NEW_IN_FORMAT_2: dict[str, dict[str, Any]] = {
     "votes": {"voters": 30, "proposals": 10, "weights": None},
     "priors": {"class_signals": _CLASS_SIGNALS},
     "network scorer": {"farthest": 8.0, "guess": None},
-    "track record": {"z": 1.645, "negligible": 1e-3, "least_safe": 0.0}
-    | {"groups": None, "inflation": 1.0, "repeats": None, "profile": None},
+    "track record": {
+        "z": 1.645,
+        "negligible": 1e-3,
+        "least_safe": 0.0,
+        "groups": None,
+        "inflation": 1.0,
+        "repeats": None,
+        "profile": None,
+    },
 }
+# By kind: the matrices that format 2 stores as "packed rows".
 _PACKED = {
     "names": ("phrases", "postings"),
     "centroids": ("centroids", "postings"),
     "neighbours": ("postings",),
     "examples": ("postings",),
 }
+# By kind: the fields that format 2 added to its "votes".
 _VOTING = {"neighbours": {"by": "terms", "power": 3}, "embeddings": {"by": "meaning", "power": 12}}
 _PATH_SIGNALS = [
-    *("path score", "path score above the class", "lead over the best other path"),
-    *("share of the paths' scores", "best path score", "rank by path score"),
-    *("mean score on the path", "lowest score on the path", "mean rank on the path"),
-    *("score among its siblings", "lead over its siblings", "smallest lead on the path"),
+    "path score",
+    "path score above the class",
+    "lead over the best other path",
+    "share of the paths' scores",
+    "best path score",
+    "rank by path score",
+    "mean score on the path",
+    "lowest score on the path",
+    "mean rank on the path",
+    "score among its siblings",
+    "lead over its siblings",
+    "smallest lead on the path",
     "path length",
 ]
 
 
-def _parts(value: Any) -> Iterator[Node]:
+def _components(value: Any) -> Iterator[Node]:
+    """All the components in `value`, each after those that it holds."""
     if isinstance(value, list) and value and not isinstance(value[0], str):
         for item in value:
-            yield from _parts(item)
+            yield from _components(item)
     elif isinstance(value, dict) and "kind" in value:
         for field in value["fields"].values():
-            yield from _parts(field)
+            yield from _components(field)
         yield value
 
 
-def _relative(*names: str) -> list[str]:
-    return [each for name in names for each in (name, f"{name}, against the best")]
+def _with_relative(*names: str) -> list[str]:
+    """Each signal, followed by the same one relative to the best candidate's."""
+    return [signal for name in names for signal in (name, f"{name}, against the best")]
 
 
 def _signals_in_format_1(evidence: Node) -> list[str]:
-    """In the order that bound them to the network."""
-    kind, fields = evidence["kind"], evidence["fields"]
+    """The names of its signals. Format 1 stored none, and the network took them in this order."""
+    kind = evidence["kind"]
+    fields = evidence["fields"]
     if kind == "priors":
         return [*_CLASS_SIGNALS, "text length", "share of the text that is known"]
     if kind == "centroids":
-        groups = [f"centroid cosine in term group {g}" for g in range(16)][: fields["group_count"]]
-        return _relative("centroid cosine", "text found in the class") + groups
+        # The slice keeps a damaged count from making a huge list.
+        groups = range(16)[: fields["group_count"]]
+        by_group = [f"centroid cosine in term group {group}" for group in groups]
+        return _with_relative("centroid cosine", "text found in the class") + by_group
     if kind == "names":
         names = [
-            *_relative("name cosine", "name found", "rare wording found"),
-            *("name near the start", "name near the end", "name's words found"),
-            *("name's word pairs found", "name's n-grams found"),
-            *("whole name cosine", "whole name found", *_relative("text found in the name")),
+            *_with_relative("name cosine", "name found", "rare wording found"),
+            "name near the start",
+            "name near the end",
+            "name's words found",
+            "name's word pairs found",
+            "name's n-grams found",
+            "whole name cosine",
+            "whole name found",
+            *_with_relative("text found in the name"),
         ]
-        return names + [f"{name}, in the title" for name in names if fields["title"] is not None]
+        if fields["title"] is None:
+            return names
+        return names + [f"{name}, in the title" for name in names]
     by = _VOTING[kind]["by"]
     votes = [
-        *(f"votes of neighbours by {by}", f"share of votes by {by}"),
-        *(f"share of votes for siblings by {by}", f"share of votes for children by {by}"),
-        *(*_relative(f"class's nearest document by {by}"), f"nearest document by {by}"),
+        f"votes of neighbours by {by}",
+        f"share of votes by {by}",
+        f"share of votes for siblings by {by}",
+        f"share of votes for children by {by}",
+        *_with_relative(f"class's nearest document by {by}"),
+        f"nearest document by {by}",
     ]
     if kind == "neighbours":
         return votes
-    cosines = _relative("centroid cosine by meaning", "name cosine by meaning")
+    cosines = _with_relative("centroid cosine by meaning", "name cosine by meaning")
     return votes + cosines if fields["documents"]["size"] else cosines
 
 
 def _pack_classifiers(fields: dict[str, Any], data: NDArray[np.uint8]) -> None:
-    """Each weight had a key of its own."""
+    """In format 1, each weight had a key of its own."""
     widths = panel_widths(restore(fields["tree"], Tree, data).children.sizes)
     types = {"panel_offsets": np.int64, "keys": np.uint32, "weights": np.uint16}
-    singles = (restore_array(fields[name], np.dtype(type), data) for name, type in types.items())
-    panels = joined_panels([pack_panels(widths, *singles)])
+    unpacked = (restore_array(fields[name], np.dtype(type), data) for name, type in types.items())
+    panels = joined_panels([pack_panels(widths, *unpacked)])
     fields.update(zip((*types, "slots"), panels, strict=True))
+
+
+def _as_packed_rows(matrix: Node, data: NDArray[np.uint8]) -> Node:
+    """The values stay exact, so that the scores stay the same."""
+    fields = matrix["fields"]
+    fields["entries"] = fields.pop("indices")
+    fields["exact"] = fields.pop("values")
+    fields["step"] = 0.0
+    fields["offsets"] = restore_array(fields["offsets"], np.dtype(np.int64), data).astype(np.uint32)
+    return {"kind": "packed rows", "fields": fields}
+
+
+def _field(component: Node, *path: str) -> Any:
+    """A field of a field, and so on."""
+    for name in path:
+        component = component["fields"][name]
+    return component
 
 
 def _from_format_1(pipeline: Node, data: NDArray[np.uint8]) -> Node:
     signals = list(_PATH_SIGNALS)
-    for evidence in pipeline["fields"]["finder"]["fields"].get("evidence", ()):
+    for evidence in _field(pipeline, "finder")["fields"].get("evidence", ()):
         signals += _signals_in_format_1(evidence)
-    analyser = pipeline["fields"]["featurizer"]["fields"]["scheme"]["fields"]["analyser"]["fields"]
-    for part in list(_parts(pipeline)):
-        kind, fields = part["kind"], part["fields"]
+    analyser = _field(pipeline, "featurizer", "scheme", "analyser")["fields"]
+    for component in list(_components(pipeline)):
+        kind = component["kind"]
+        fields = component["fields"]
         fields |= _NEW_IN_FORMAT_2.get(kind, {})
         for name in _PACKED.get(kind, ()):
-            rows = fields[name]["fields"]
-            own = {"entries": rows.pop("indices"), "step": 0.0, "exact": rows.pop("values")}
-            rows["offsets"] = restore_array(rows["offsets"], np.dtype(np.int64), data).astype(
-                np.uint32
-            )
-            fields[name] = {"kind": "packed rows", "fields": rows | own}
+            fields[name] = _as_packed_rows(fields[name], data)
         if kind in _VOTING:
             fields["votes"]["fields"] |= _VOTING[kind]
         elif kind == "classifiers":
             _pack_classifiers(fields, data)
-        elif kind == "column names":  # Texts that came without a name were given this one.
+        elif kind == "column names":  # Texts that came without a name were called "text".
             fields["unnamed"] = analyser.get("columns", 0) if fields["text"] == ["text"] else 0
         elif kind == "network scorer":
             fields["signals"] = signals
         elif kind == "language" and fields["name"] == "japanese":
-            fields["stop_words"] = _FUNCTION_WORDS
+            fields["stop_words"] = _JAPANESE_FUNCTION_WORDS
     return pipeline
 
 
@@ -181,19 +241,21 @@ def _from_format_2(pipeline: Node, data: NDArray[np.uint8]) -> Node:
     fields["seen"] = None
     if fields["index"]:
         fields["index"]["fields"]["replaced"] = {}
-    for given in fields["recipe"]["fields"]["inputs"] if fields["recipe"] else ():
-        given["fields"]["settings"] = {}
+    if fields["recipe"]:
+        for input in _field(pipeline, "recipe", "inputs"):
+            input["fields"]["settings"] = {}
     if fields["record"]:
-        record = fields["record"]["fields"]
-        # Only a record from format 1 has no profile, even if the model was saved again since.
-        record["counts_copies"] = record["profile"] is None
-        record["field_columns"] = fields["training"]["fields"]["columns"]["fields"]["field"]
-    for part in list(_parts(pipeline)):
-        for old, new in _RENAMED_IN_FORMAT_3.get(part["kind"], {}).items():
-            part["fields"][new] = part["fields"].pop(old)
+        held_out = fields["record"]["fields"]
+        # Only results from format 1 have no profile, even if the model was saved again since.
+        held_out["counts_copies"] = held_out["profile"] is None
+        held_out["field_columns"] = _field(pipeline, "training", "columns", "field")
+    for component in list(_components(pipeline)):
+        for old, new in _RENAMED_IN_FORMAT_3.get(component["kind"], {}).items():
+            component["fields"][new] = component["fields"].pop(old)
     return pipeline
 
 
+# By the format that each starts from.
 MIGRATIONS: dict[int, Callable[[Node, NDArray[np.uint8]], Node]] = {
     1: _from_format_1,
     2: _from_format_2,
