@@ -24,7 +24,7 @@ from metatd.data.columns import Columns
 from metatd.data.documents import Documents, excerpt
 from metatd.data.taxonomy import Taxonomy
 from metatd.io import predictions_table as column
-from metatd.io.frames import LabelledTable
+from metatd.io.sources import LabelledTable
 from metatd.io.writers import OutputTable
 from metatd.labels.resolver import LabelResolver
 from metatd.model.pipeline import Pipeline

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from metatd.data.documents import Documents
 from metatd.data.taxonomy import Taxonomy
 from metatd.io import predictions_table as column
-from metatd.io.frames import LabelledTable
+from metatd.io.sources import LabelledTable
 from metatd.io.writers import OutputTable
 
 _SOURCES = ("model", "index", "concordance")  # A row shows the first that any of its labels has.

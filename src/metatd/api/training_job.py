@@ -28,7 +28,7 @@ from metatd.labels.corrections import (
 from metatd.labels.filters import merged
 from metatd.labels.matcher import LabelMatcher
 from metatd.labels.resolver import LabelResolver, as_path_id
-from metatd.model.index import keys_of
+from metatd.model.exact_match import keys_of
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions
 from metatd.review.ledger import Ledger, is_database

@@ -16,10 +16,12 @@ from metatd.evidence.neighbours import Neighbours, document_postings
 from metatd.features.alphabet import installed_alphabet
 from metatd.features.copies import fingerprints_of
 from metatd.labels.resolver import LabelResolver
+from metatd.model.exact_match import ExactMatchTable, keys_of
 from metatd.model.examples import Examples
-from metatd.model.index import ExactMatchTable, Index, Uncodable, keys_of
+from metatd.model.index import Index
 from metatd.model.pipeline import Pipeline
 from metatd.model.recipe import Recipe
+from metatd.model.uncodable import Uncodable
 from metatd.training.corpus import Corpus, read_corpus
 from metatd.training.cross_fitting import calibrated, can_calibrate
 from metatd.training.methods import METHODS, methods_that
