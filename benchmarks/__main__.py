@@ -1,11 +1,14 @@
-"""python -m benchmarks [PART[:TASK,...]]...    With no argument, every part on every task."""
+"""python3 run.py benchmark [all | tables | PART[:TASK,...]]...
+
+With no argument it runs the headline parts, in about 20 minutes. `all` runs every part, which takes
+over 4 hours, and `tables` only writes the tables again from results.json.
+"""
 
 import json
 import logging
 import os
 import sys
 from functools import partial
-from pathlib import Path
 
 from benchmarks.annif import annif
 from benchmarks.confidence import confidence
@@ -13,18 +16,19 @@ from benchmarks.evidence import evidence
 from benchmarks.latency import latency
 from benchmarks.load import load
 from benchmarks.meaning import CODE_LISTS, choices, cold, curve, phrases
-from benchmarks.office import audit, editions, learning, totals, workbench
+from benchmarks.office import audit, editions, totals
 from benchmarks.origin import origin
-from benchmarks.papers import papers, studies
+from benchmarks.papers import STUDIES, papers
 from benchmarks.promise import copies, promise
 from benchmarks.race import race
+from benchmarks.review import learning, workbench
 from benchmarks.scale import CLASS_COUNTS, SHAPES, classes, scale
 from benchmarks.speed import speed
-from benchmarks.tables import write_tables
+from benchmarks.tables import RESULTS, write_tables
 from benchmarks.tasks import MEASURES, WORK
 from benchmarks.traffic import traffic
 
-RESULTS = Path(__file__).with_name("results.json")
+# Each part's function, and the tasks that it runs on. A function yields (name, result) pairs.
 PARTS = {
     "race": (race, MEASURES),
     "speed": (speed, MEASURES),
@@ -48,30 +52,45 @@ PARTS = {
     "scale": (scale, ("full",)),
     "paper_scale": (partial(scale, method="metatd"), SHAPES),
     "classes": (classes, CLASS_COUNTS),
-    "papers": (papers, studies()),
-    "tables": (None, ()),
+    "papers": (papers, STUDIES),
 }
+HEADLINE = ("speed", "confidence")
+
+
+def chosen_runs(arguments):
+    """The (part, task) pairs that the arguments ask for."""
+    runs = []
+    for argument in arguments or HEADLINE:
+        part, _, task_list = argument.partition(":")
+        if argument == "all":
+            runs += chosen_runs(list(PARTS))
+        elif part in PARTS:
+            tasks = task_list.split(",") if task_list else PARTS[part][1]
+            runs += [(part, task) for task in tasks]
+        elif argument != "tables":
+            sys.exit(f"{__doc__}\nThe parts are: {', '.join(PARTS)}.")
+    return runs
 
 
 def main(arguments):
-    if not all(argument.partition(":")[0] in PARTS for argument in arguments):
-        sys.exit(f"{__doc__}\nThe parts are: {', '.join(PARTS)}.")
+    runs = chosen_runs(arguments)
     logging.disable(logging.WARNING)
     WORK.mkdir(parents=True, exist_ok=True)
-    results, here = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}, origin()
-    for argument in arguments or PARTS:
-        part, _, chosen = argument.partition(":")
-        run, tasks = PARTS[part]
-        for task in chosen.split(",") if chosen else tasks:
-            measured = dict(run(task))
-            if part not in ("race", "speed"):  # These report as they go.
-                print(part, task, measured, file=sys.stderr)
-            if measured and "METATD_SYSTEMS" not in os.environ:
-                # A table never mixes machines or commits: its older rows go.
-                if not here.items() <= results.get(part, {}).items():
-                    results[part] = {**here, "tasks": {}}
-                results[part]["tasks"][task] = measured
-                RESULTS.write_text(json.dumps(results, indent=1) + "\n")
+    results = json.loads(RESULTS.read_text())
+    current_origin = origin()
+    for part, task in runs:
+        run, _ = PARTS[part]
+        measured = {}
+        for name, result in run(task):
+            print(part, task, name, result, file=sys.stderr)
+            measured[name] = result
+        if "METATD_SYSTEMS" in os.environ:
+            continue  # A run of only some systems would leave gaps in the table.
+        # A table never mixes machines or commits, so its older rows go.
+        if not current_origin.items() <= results.get(part, {}).items():
+            results[part] = {**current_origin, "tasks": {}}
+        results[part]["tasks"][task] = measured
+        RESULTS.write_text(json.dumps(results, indent=1) + "\n")
     write_tables(results)
 
 

@@ -1,16 +1,29 @@
 """Whether the default's scores are probabilities, and whether its promised precision holds."""
 
 from benchmarks.race import train
-from benchmarks.tasks import THREADS, Data
+from benchmarks.tasks import THREADS, Task
 from metatd.core.jobs.executor import Executor
 from metatd.evaluation.evaluating import evaluate_on
 from metatd.model.predict_options import PredictOptions
 from metatd.model.predictor import Predictor
 
+MEASURES = (
+    "calibration_error",
+    "expected_auto_share",
+    "auto_answers",
+    "auto_share",
+    "auto_precision",
+    "backed_off_share",
+    "backed_off_precision",
+    "answered_share",
+    "mean_depth",
+)
 
-def confidence(task):
-    data, request = Data(task), PredictOptions(precision=0.9, back_off=True)
-    predictor = Predictor(train(data.corpus(), "meta-plus"), request)
-    measures = evaluate_on(predictor, data.test.batches(), Executor(THREADS))
-    names = list(measures)
-    return [(name, measures[name]) for name in names[names.index("calibration_error") :]]
+
+def confidence(name):
+    task = Task(name)
+    pipeline = train(task.corpus(), "meta-plus")
+    predictor = Predictor(pipeline, PredictOptions(precision=0.9, back_off=True))
+    measures = evaluate_on(predictor, task.test.batches(), Executor(THREADS))
+    for measure in MEASURES:
+        yield measure, measures[measure]

@@ -3,32 +3,37 @@
 from unittest.mock import patch
 
 from benchmarks.race import quality, train
-from benchmarks.tasks import THREADS, Data
+from benchmarks.tasks import THREADS, Task
 from metatd.core.jobs.executor import Executor
 from metatd.evidence.kinds import EVIDENCE
 from metatd.model.predict_options import PredictOptions
 from metatd.model.predictor import Predictor, shares_of
 
-KINDS = ("names", "centroids", "neighbours", "priors")
-TITLES = {"names": "name matching"}
+TITLES = {
+    "names": "without name matching",
+    "centroids": "without centroids",
+    "neighbours": "without neighbours",
+    "priors": "without priors",
+}
 
 
-def quality_of(data, corpus):
-    predictor, executor = (
-        Predictor(train(corpus, "meta-plus", effort="quick"), PredictOptions()),
-        Executor(THREADS),
-    )
-    return quality(data, executor.map(predictor.answer, shares_of(data.test.content, executor)))
+def quality_of(task, corpus):
+    predictor = Predictor(train(corpus, "meta-plus", effort="quick"), PredictOptions())
+    executor = Executor(THREADS)
+    return quality(task, executor.map(predictor.answer, shares_of(task.test.content, executor)))
 
 
-def evidence(task):
-    data = Data(task)
-    corpus = data.corpus(effort="quick")
-    yield "meta-plus", quality_of(data, corpus)
+def evidence(name):
+    task = Task(name)
+    corpus = task.corpus(effort="quick")
+    yield "meta-plus", quality_of(task, corpus)
+
     # Names are also training documents and a prior, so they are taken out of the taxonomy itself.
-    nameless, blank = Data(task), ("",) * len(data.taxonomy)
-    nameless.taxonomy = data.taxonomy.replace(names=blank, synonyms=blank, notes=blank)
+    blank = ("",) * len(task.taxonomy)
+    nameless = Task(name)
+    nameless.taxonomy = task.taxonomy.replace(names=blank, synonyms=blank, notes=blank)
     yield "without names", quality_of(nameless, nameless.corpus(effort="quick"))
-    for kind in KINDS:
+
+    for kind, title in TITLES.items():
         with patch.object(EVIDENCE.load(kind), "learn", lambda data: None):
-            yield f"without {TITLES.get(kind, kind)}", quality_of(data, corpus)
+            yield title, quality_of(task, corpus)

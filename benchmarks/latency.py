@@ -3,59 +3,45 @@
 import signal
 import statistics
 import subprocess
-import sys
 import time
+from functools import partial
 
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import metatd
 from benchmarks.race import train
-from benchmarks.tasks import THREADS, WORK, Data
+from benchmarks.tasks import METATD, THREADS, WORK, Task
 from benchmarks.timing import TRAINING_RUNS, fastest
 from metatd.core.jobs.executor import Executor
 from metatd.features.analysers import TermRule, TextAnalyser
 from metatd.features.featurizer import FeatureConfig
 from metatd.features.vocabulary import fit_featurizer
 
-METATD = [sys.executable, "-m", "metatd"]
 SHORT_TEXT = "Einführung in die statistische Signalverarbeitung"
 
 
-def features(data):
+def features(task):
     """Lower-cased words by sublinear TF-IDF, for which the tests show equal results."""
-    scheme = FeatureConfig(
-        "", TextAnalyser(2, (TermRule(0, "word"), TermRule(1, "word"))), "smooth", True
-    )
-    batches, joined = (
-        [batch.content for batch in data.training.batches()],
-        data.training.content.joined(),
-    )
-    theirs = TfidfVectorizer(token_pattern=r"[^\W_]+", sublinear_tf=True)
-    _, our_seconds = fastest(lambda: fit_featurizer(scheme, batches, Executor(THREADS)), 2)
-    _, their_seconds = fastest(lambda: theirs.fit_transform(joined), 2)
-    return {"features_seconds": our_seconds, "tfidfvectorizer_seconds": their_seconds}
+    analyser = TextAnalyser(2, (TermRule(0, "word"), TermRule(1, "word")))
+    config = FeatureConfig("", analyser, "smooth", True)
+    batches = [batch.content for batch in task.training.batches()]
+    _, our_seconds = fastest(lambda: fit_featurizer(config, batches, Executor(THREADS)), runs=2)
+    yield "features_seconds", our_seconds
+
+    texts = task.training.joined_texts()
+    vectorizer = TfidfVectorizer(token_pattern=r"[^\W_]+", sublinear_tf=True)
+    _, their_seconds = fastest(lambda: vectorizer.fit_transform(texts), runs=2)
+    yield "tfidfvectorizer_seconds", their_seconds
 
 
-def one_process(path):
-    command = [*METATD, "classify", path, SHORT_TEXT]
-    return statistics.median(
-        fastest(lambda: subprocess.check_output(command), 1)[1] for _ in range(5)
-    )
+def seconds_to_classify(path):
+    classify = partial(subprocess.check_output, [*METATD, "classify", path, SHORT_TEXT])
+    return statistics.median(fastest(classify)[1] for _ in range(5))
 
 
-def interruption(data, after):
-    """Seconds from Ctrl-C to the end of a training run."""
-    flags = [
-        "--text",
-        "title",
-        "--text",
-        "abstract",
-        "--label",
-        data.name,
-        "--taxonomy",
-        data.files[2],
-    ]
-    command = [*METATD, "train", data.files[0], *flags, "-o", WORK / "interrupted.metatd"]
+def seconds_to_stop(task, after):
+    """From Ctrl-C to the end of a training run."""
+    command = [*METATD, "train", *task.training_arguments(), "-o", WORK / "interrupted.metatd"]
     with subprocess.Popen(
         command,
         stderr=subprocess.DEVNULL,
@@ -63,17 +49,19 @@ def interruption(data, after):
     ) as process:
         time.sleep(after)
         process.send_signal(signal.SIGINT)
-        return fastest(process.wait, 1)[1]
+        _, seconds = fastest(process.wait)
+    return seconds
 
 
-def latency(task):
-    data = Data(task)
-    corpus, results = data.corpus(), features(data)
+def latency(name):
+    task = Task(name)
+    corpus = task.corpus()
+    yield from features(task)
     for method in ("beam", "meta-plus"):
-        _, one = fastest(lambda m=method: train(corpus, m, threads=1), TRAINING_RUNS)
-        pipeline, two = fastest(lambda m=method: train(corpus, m), TRAINING_RUNS)
-        metatd.Model(pipeline).save(path := WORK / f"{task}-{method}.metatd")
-        results[f"{method} speed-up"] = one / two
-        results[f"{method} process"] = one_process(path)
-    results["interruption_seconds"] = max(interruption(data, after) for after in (1.5, 3, 5))
-    return results.items()
+        _, on_one_thread = fastest(partial(train, corpus, method, threads=1), TRAINING_RUNS)
+        pipeline, on_two_threads = fastest(partial(train, corpus, method), TRAINING_RUNS)
+        yield f"{method} speed-up", on_one_thread / on_two_threads
+        path = WORK / f"{name}-{method}.metatd"
+        metatd.Model(pipeline).save(path)
+        yield f"{method} process", seconds_to_classify(path)
+    yield "interruption_seconds", max(seconds_to_stop(task, after) for after in (1.5, 3, 5))

@@ -1,31 +1,42 @@
-"""`metatd serve` under many clients, beside version 1's, and while its model is replaced."""
+"""`metatd serve` under many clients, and while its model is replaced."""
 
 import json
-import os
 import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from statistics import fmean
 
 import httpx
 
-from benchmarks.latency import METATD
-from benchmarks.speed import version_1_python
-from benchmarks.tasks import WORK, Data
+from benchmarks.tasks import METATD, WORK, Task
 from benchmarks.wrk import SECONDS, megabytes, server, wrk
 from metatd.storage.file import identity_of
 
-REPLACEMENTS, LONG_RUN = 10, 200_000
+REPLACEMENTS = 10
+LONG_RUN_REQUESTS = 200_000
+SERVED = WORK / "served.metatd"
 
 
-def replace_often(address, path, models):
-    """The longest that a new file took to be served."""
+def train(task, seed):
+    path = WORK / f"{seed}.metatd"
+    command = [*METATD, "train", *task.training_arguments(), f"--seed={seed}", "-o", path]
+    subprocess.run(command, check=True, capture_output=True)
+    return path
+
+
+def serving(model, workers):
+    shutil.copyfile(model, SERVED)
+    return server([*METATD, "serve", SERVED, f"--workers={workers}", "--port"], "/ready")
+
+
+def replace_often(address, models):
+    """Serves the two models in turn. Returns the longest that a new file took to be served."""
     waits = []
     for turn in range(REPLACEMENTS):
-        id = identity_of(draft := shutil.copyfile(models[(turn + 1) % 2], WORK / "draft"))
-        draft.replace(path)
+        draft = shutil.copyfile(models[(turn + 1) % 2], WORK / "draft")
+        id = identity_of(draft)
+        draft.replace(SERVED)
         start = time.perf_counter()
         while httpx.get(f"{address}/models", trust_env=False).json()[0]["id"] != id:
             time.sleep(0.1)
@@ -33,46 +44,34 @@ def replace_often(address, path, models):
     return max(waits)
 
 
-def load(task):
-    data, served = Data(task), WORK / "served.metatd"
-    bodies = [json.dumps({"text": text}) for text in data.test.content.joined()]
-    run = partial(wrk, bodies=bodies, media_type="application/json")
+def long_run(run):
+    results = []
+    while sum(result["requests"] for result in results) < LONG_RUN_REQUESTS:
+        results.append(run())
+    return {
+        "requests": sum(result["requests"] for result in results),
+        "requests_per_second": fmean(result["requests_per_second"] for result in results),
+        "p99_milliseconds": max(result["p99_milliseconds"] for result in results),
+        "errors": sum(result["errors"] for result in results),
+        "megabytes": results[-1]["megabytes"],
+    }
 
-    def trained(program, name, *flags, **settings):
-        columns = [f"--text={own}" for own in data.columns.text] + [
-            f"--label={data.columns.label[0]}"
-        ]
-        given = [data.files[0], *columns, "--taxonomy", data.files[2], *flags, "-o", WORK / name]
-        subprocess.run([*program, "train", *given], check=True, capture_output=True, **settings)
-        return WORK / name
 
-    old = [version_1_python(), "-m", "metatd"]
-    apart = {"env": {name: x for name, x in os.environ.items() if name != "PYTHONPATH"}}
-    command = [*old, "serve", trained(old, "old.metatd", **apart), "--port"]
-    with server(command, "/health", **apart) as (process, address):
-        yield "version 1", run(f"{address}/classify") | {"megabytes": megabytes(process)}
+def load(name):
+    task = Task(name)
+    bodies = [json.dumps({"text": text}) for text in task.test.joined_texts()]
+    models = [train(task, seed) for seed in (0, 1)]
 
-    models = [trained(METATD, f"{seed}.metatd", f"--seed={seed}") for seed in (0, 1)]
-    for workers, title in ((1, "one worker"), (2, "two workers")):
-        shutil.copyfile(models[0], served)
-        command = [*METATD, "serve", served, f"--workers={workers}", "--port"]
-        with server(command, "/ready") as (process, address), ThreadPoolExecutor() as pool:
-            url = f"{address}/classify"
-            yield title, run(url) | {"megabytes": megabytes(process)}
-            if workers > 1:
-                continue
-            replacing = pool.submit(replace_often, address, served, models)
-            result = run(url) | {"megabytes": megabytes(process)}
-            assert replacing.done(), f"Ten replacements took over {SECONDS} seconds."
-            yield "one, with ten new models", result | {"reload_seconds": replacing.result()}
-            runs = []
-            while sum(own["requests"] for own in runs) < LONG_RUN:
-                runs.append(run(url))
-            ways = {
-                "requests": sum,
-                "requests_per_second": fmean,
-                "p99_milliseconds": max,
-                "errors": sum,
-            }
-            result = {name: way([own[name] for own in runs]) for name, way in ways.items()}
-            yield "one, running on", result | {"megabytes": megabytes(process)}
+    def run(process, address):
+        result = wrk(f"{address}/classify", bodies, "application/json")
+        return result | {"megabytes": megabytes(process)}
+
+    with serving(models[0], workers=1) as (process, address), ThreadPoolExecutor() as pool:
+        yield "one worker", run(process, address)
+        replacing = pool.submit(replace_often, address, models)
+        result = run(process, address)
+        assert replacing.done(), f"{REPLACEMENTS} replacements took over {SECONDS} seconds."
+        yield "one, with ten new models", result | {"reload_seconds": replacing.result()}
+        yield "one, running on", long_run(lambda: run(process, address))
+    with serving(models[0], workers=2) as (process, address):
+        yield "two workers", run(process, address)

@@ -1,127 +1,131 @@
-"""What each way of reading meaning gives and costs, and how a model starts from a code list."""
+"""What each training option gains and costs, and how a model starts from a code list."""
 
-import os
-import sys
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 import metatd
-from benchmarks.tasks import MEASURES, SMALL, THREADS, WORK, Data
+from benchmarks.tasks import MEASURES, SMALL, THREADS, WORK, Task, corpora
 from benchmarks.timing import fastest
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# Each task's folder and encoder.
 CODE_LISTS = {
     "jobbert": ("jobbert", ENGLISH),
     "melo-usa": ("melo/usa_q_en_c_en", ENGLISH),
     "melo-deu": ("melo/deu_q_de_c_de", MULTILINGUAL),
     "melo-esp": ("melo/esp_q_es_c_es", MULTILINGUAL),
 }
-ROWS = (0, 30, 100, 199, 200, 300, 1000)
+ROW_COUNTS = (0, 30, 100, 199, 200, 300, 1000)
 SEEDS = 3
-WHOLE_RANKING = 1000
+RANKING_LENGTH = 1000
 
 
-def corpus_file(folder, name):
-    return Path(os.environ.get("METATD_CORPORA") or sys.exit("Set METATD_CORPORA.")) / folder / name
-
-
-def coded(folder, name):
-    table = pl.read_csv(corpus_file(folder, name), infer_schema=False)
+def read_rows(folder, name):
+    table = pl.read_csv(corpora() / folder / name, infer_schema=False)
     return table["text"].to_list(), table["label"].str.split("|").to_list()
 
 
-def ranking(model, texts, labels):
-    """Any of a text's labels is right."""
-    sums = np.zeros(3)
-    answers = model.predict(texts, top=WHOLE_RANKING, threads=THREADS)
-    for answer, own in zip(answers, labels, strict=True):
-        ranks = np.array([n for n, s in enumerate(answer.suggestions, 1) if s.id in own])
-        if len(ranks):
-            precisions = np.arange(1, len(ranks) + 1) / ranks
-            sums += ranks[0] == 1, 1 / ranks[0], precisions.sum() / len(set(own))
-    return dict(zip(("accuracy", "mrr", "map"), (sums / len(texts)).tolist(), strict=True))
+def ranking_measures(model, texts, labels):
+    """Accuracy, mean reciprocal rank and mean average precision. Any of a text's labels is right."""
+    sums = {"accuracy": 0.0, "mrr": 0.0, "map": 0.0}
+    predictions = model.predict(texts, top=RANKING_LENGTH, threads=THREADS)
+    for prediction, truth in zip(predictions, labels, strict=True):
+        ranked = enumerate(prediction.suggestions, start=1)
+        ranks = [rank for rank, suggestion in ranked if suggestion.id in truth]
+        if ranks:
+            precisions = [hits / rank for hits, rank in enumerate(ranks, start=1)]
+            sums["accuracy"] += ranks[0] == 1
+            sums["mrr"] += 1 / ranks[0]
+            sums["map"] += sum(precisions) / len(set(truth))
+    return {measure: total / len(texts) for measure, total in sums.items()}
 
 
-def choices(task):
-    """Through the public functions, from the texts."""
-    data = Data(task)
-    train, test = data.texts()
-    ways = {"`--effort quick`": {"effort": "quick"}, "the default": {}}
-    if task in (*SMALL, "ndc"):  # On the others it is the default.
-        ways["`--effort thorough`"] = {"effort": "thorough"}
-    if task in SMALL:
-        ways |= {"`--embeddings`": {"embeddings": ENGLISH}, "`--fine-tune`": {"fine_tune": ENGLISH}}
-    for way, options in ways.items():
-        given = train, data.training.labels, data.taxonomy
-        model, seconds = fastest(
-            lambda g=given, o=options: metatd.train(*g, threads=THREADS, **o), 1
-        )
-        model.save(path := WORK / "choice.metatd")
-        measures = metatd.evaluate(model, test, data.test.labels, precision=0.9, threads=THREADS)
-        _, predicting = fastest(lambda m=model: m.predict(test, threads=THREADS), 1)
-        yield (
-            way,
-            {
-                **{
-                    name: measures[name]
-                    for name in ("calibration_error", "auto_share", "auto_precision")
-                },
-                "quality": measures[MEASURES[task]],
-                "train_seconds": seconds,
-                "predict_microseconds": predicting / len(data.test) * 1e6,
-                "megabytes": path.stat().st_size / 1e6,
-            },
-        )
+def measure_choice(task, options):
+    training = task.text_columns(task.training)
+    test = task.text_columns(task.test)
+    train = partial(
+        metatd.train, training, task.training.labels, task.taxonomy, threads=THREADS, **options
+    )
+    model, train_seconds = fastest(train)
+    path = WORK / "choice.metatd"
+    model.save(path)
+    measures = metatd.evaluate(model, test, task.test.labels, precision=0.9, threads=THREADS)
+    _, predict_seconds = fastest(lambda: model.predict(test, threads=THREADS))
+    return {
+        "calibration_error": measures["calibration_error"],
+        "auto_share": measures["auto_share"],
+        "auto_precision": measures["auto_precision"],
+        "quality": measures[MEASURES[task.name]],
+        "train_seconds": train_seconds,
+        "predict_microseconds": predict_seconds / len(task.test) * 1e6,
+        "megabytes": path.stat().st_size / 1e6,
+    }
 
 
-def phrases(task):
-    ways = {
+def choices(name):
+    task = Task(name)
+    cases = {"`--effort quick`": {"effort": "quick"}, "the default": {}}
+    if name in (*SMALL, "ndc"):  # On the others, the default already learns word vectors.
+        cases["`--effort thorough`"] = {"effort": "thorough"}
+    if name in SMALL:
+        cases["`--embeddings`"] = {"embeddings": ENGLISH}
+        cases["`--fine-tune`"] = {"fine_tune": ENGLISH}
+    for title, options in cases.items():
+        yield title, measure_choice(task, options)
+
+
+def phrases(name):
+    cases = {
         "`--effort quick`": {"effort": "quick"},
         "the default": {},
-        "with phrases.csv as `--index`": {"index": corpus_file(task, "phrases.csv")},
+        "with phrases.csv as `--index`": {"index": corpora() / name / "phrases.csv"},
     }
-    train, test = coded(task, "train.csv"), coded(task, "test.csv")
-    seen = {id for ids in train[1] for id in ids}
-    of_seen = [[id for id in ids if id in seen] for ids in test[1]]
-    for way, options in ways.items():
-        model = metatd.train(*train, threads=THREADS, **options)
-        measures = metatd.evaluate(model, *test, precision=0.9, threads=THREADS)
-        yield (
-            way,
-            {name: measures[name] for name in ("auto_share", "auto_precision")}
-            | ranking(model, *test)
-            | {"map_of_seen": ranking(model, test[0], of_seen)["map"]},
-        )
+    texts, labels = read_rows(name, "train.csv")
+    test_texts, test_labels = read_rows(name, "test.csv")
+    seen = {id for ids in labels for id in ids}
+    seen_test_labels = [[id for id in ids if id in seen] for ids in test_labels]
+    for title, options in cases.items():
+        model = metatd.train(texts, labels, threads=THREADS, **options)
+        measures = metatd.evaluate(model, test_texts, test_labels, precision=0.9, threads=THREADS)
+        result = {
+            "auto_share": measures["auto_share"],
+            "auto_precision": measures["auto_precision"],
+            **ranking_measures(model, test_texts, test_labels),
+            "map_of_seen": ranking_measures(model, test_texts, seen_test_labels)["map"],
+        }
+        yield title, result
 
 
-def cold(task):
-    folder, encoder = CODE_LISTS[task]
-    ways = {"words alone": {}, "`--embeddings`": {"embeddings": encoder}}
-    for way, options in ways.items():
-        model = metatd.train(
-            taxonomy=corpus_file(folder, "taxonomy.csv"), threads=THREADS, **options
-        )
-        yield way, ranking(model, *coded(folder, "test.csv"))
+def cold(name):
+    folder, encoder = CODE_LISTS[name]
+    texts, labels = read_rows(folder, "test.csv")
+    taxonomy = corpora() / folder / "taxonomy.csv"
+    cases = {"words alone": {}, "`--embeddings`": {"embeddings": encoder}}
+    for title, options in cases.items():
+        model = metatd.train(taxonomy=taxonomy, threads=THREADS, **options)
+        yield title, ranking_measures(model, texts, labels)
 
 
-def curve(task):
-    """Each seed's larger samples hold its smaller ones."""
-    taxonomy = metatd.read_taxonomy(corpus_file(task, "taxonomy.csv"))
-    rows, (texts, labels) = (
-        list(zip(*coded(task, "train.csv"), strict=True)),
-        coded(task, "test.csv"),
-    )
-    for count in ROWS:
+def curve(name):
+    """Each seed's larger samples contain its smaller ones."""
+    taxonomy = metatd.read_taxonomy(corpora() / name / "taxonomy.csv")
+    texts, labels = read_rows(name, "train.csv")
+    test_texts, test_labels = read_rows(name, "test.csv")
+    for count in ROW_COUNTS:
         accuracies = []
         for seed in range(SEEDS if count else 1):
-            own = [rows[n] for n in np.random.default_rng(seed).permutation(len(rows))[:count]]
-            given = [text for text, _ in own], [ids for _, ids in own]
-            model = metatd.train(*given, taxonomy, seed=seed, threads=THREADS)
-            accuracies.append(metatd.evaluate(model, texts, labels, threads=THREADS)["accuracy"])
-        yield (
-            str(count),
-            {"mean": np.mean(accuracies), "lowest": min(accuracies), "highest": max(accuracies)},
-        )
+            rows = np.random.default_rng(seed).permutation(len(texts))[:count]
+            sample_texts = [texts[row] for row in rows]
+            sample_labels = [labels[row] for row in rows]
+            model = metatd.train(sample_texts, sample_labels, taxonomy, seed=seed, threads=THREADS)
+            measures = metatd.evaluate(model, test_texts, test_labels, threads=THREADS)
+            accuracies.append(measures["accuracy"])
+        result = {
+            "mean": float(np.mean(accuracies)),
+            "lowest": min(accuracies),
+            "highest": max(accuracies),
+        }
+        yield str(count), result

@@ -1,41 +1,68 @@
-"""Runs the `metatd compare` commands of docs/papers.md, and writes each table below its command."""
+"""The `metatd compare` commands that test the papers' claims."""
 
-import os
 import re
 import subprocess
-import sys
-from pathlib import Path
 
-from benchmarks.origin import ROOT, caption, origin
-from benchmarks.tables import fill, table
+from benchmarks.origin import ROOT
+from benchmarks.tasks import METATD, corpora
 
-PAGE = "docs/papers.md"
-STUDY = re.compile(r"```sh\n(metatd compare [^`]*)```\n\n<!-- ([\w-]+) -->")
-SETUP = re.compile(r"```sh\n(DEWEY=[^`]*)```")
+# Paths are relative to the corpora's folder.
+_TIB = "tib/train.parquet --text title --text abstract --features paper"
+_DEWEY = f"{_TIB} --label dewey --taxonomy tib/dewey.csv"
+_BK = f"{_TIB} --label bk --taxonomy tib/bk.csv"
+_WORDNET = "wordnet/train.csv --taxonomy wordnet/taxonomy.csv --features paper"
+_NDC = "ndc/train.csv --taxonomy ndc/taxonomy.csv --features paper --language japanese"
+_DMOZ = (
+    "lshtc-dry-run/train.txt --taxonomy lshtc-dry-run/cat_hier.txt --test lshtc-dry-run/test.txt"
+)
+_EVERY_METHOD = (
+    "--methods rcut,scut,min-score,product-score,restricted-voting,threshold-reduction,"
+    "extended-multiplicative,flattened,refined-experts"
+    " --sweep-r 1,2,3 --meta-classifiers maximum-entropy,dual-svm"
+)
+_SVMS = (
+    "--methods multiclass-svm,multiclass-svm:search-cost=no,"
+    "multiclass-svm:search-cost=no:flatten=0,rcut:flatten=100"
+)
+STUDIES = {
+    "dewey": f"{_DEWEY} --test tib/test.parquet {_EVERY_METHOD}",
+    "bk": f"{_BK} --test tib/test.parquet {_EVERY_METHOD}",
+    "wordnet": f"{_WORDNET} --test wordnet/test.csv {_EVERY_METHOD}",
+    "ndc": f"{_NDC} --test ndc/test.csv {_EVERY_METHOD}",
+    "dewey-classes": f"{_DEWEY} --classes 100,500,2500 --methods rcut,metatd,one-vs-rest",
+    "bk-classes": f"{_BK} --classes 100,400,1500 --methods scut,metatd,one-vs-rest",
+    "wordnet-classes": f"{_WORDNET} --classes 200,1000,4000 --methods rcut,metatd,one-vs-rest",
+    "ndc-classes": f"{_NDC} --classes 100,500,2000 --methods rcut,metatd,one-vs-rest",
+    "dewey-repeats": f"{_DEWEY} --repeats 5 --methods rcut,metatd",
+    "bk-repeats": f"{_BK} --repeats 5 --methods scut,metatd",
+    "wordnet-repeats": f"{_WORDNET} --repeats 5 --methods rcut,metatd",
+    "ndc-repeats": f"{_NDC} --repeats 5 --methods rcut,metatd",
+    "dmoz": f"{_DMOZ} {_SVMS}",
+    "dmoz-protocol": f"{_DMOZ} --dev lshtc-dry-run/validation.txt --no-refit {_SVMS}",
+    "dewey-svms": f"{_DEWEY} --test tib/test.parquet {_SVMS}",
+    "wordnet-svms": f"{_WORDNET} --test wordnet/test.csv {_SVMS}",
+    "ndc-svms": f"{_NDC} --test ndc/test.csv {_SVMS}",
+}
+# The studies that draw a plot, and its place beside RESULTS.md.
+PLOTS = {
+    study: f"images/{kind}-{task}.png"
+    for task in ("dewey", "bk", "wordnet", "ndc")
+    for study, kind in ((task, "methods"), (f"{task}-classes", "classes"))
+}
 
 
-def studies():
-    return {name: command for command, name in STUDY.findall((ROOT / PAGE).read_text())}
-
-
-def papers(name):
-    script = SETUP.search((ROOT / PAGE).read_text())[1] + studies()[name]
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    shown = subprocess.check_output(
-        ["bash", "-ec", script],
-        cwd=ROOT,
-        env={**os.environ, "PATH": path},
-        text=True,
-        stderr=subprocess.DEVNULL,
-    )
-    header, *rows = (re.split(r" {2,}", line) for line in shown.partition("\n\n")[0].splitlines())
-    hidden = {
-        "macro-F1",
-        "nDCG@5",
-        "MB",
-        "micro-F1" if "$BK" not in studies()[name] else "accuracy",
-    }
-    kept = [place for place, title in enumerate(header) if title not in hidden]
-    shown = table([header[p] for p in kept], [[row[p] for p in kept] for row in rows])
-    fill(PAGE, {name: f"{shown}\n\n{caption(origin())}"})
-    return ()
+def papers(study):
+    """Yields the table that the command prints, as text, without its less useful columns."""
+    command = [*METATD, "compare", *STUDIES[study].split()]
+    if study in PLOTS:
+        command += ["--plot", ROOT / "benchmarks" / PLOTS[study]]
+    printed = subprocess.check_output(command, cwd=corpora(), text=True, stderr=subprocess.DEVNULL)
+    table, _, _ = printed.partition("\n\n")
+    header, *lines = (re.split(r" {2,}", line) for line in table.splitlines())
+    other_measure = "accuracy" if study.startswith("bk") else "micro-F1"
+    hidden = {"macro-F1", "nDCG@5", "MB", other_measure}
+    rows = [
+        {title: cell for title, cell in zip(header, line, strict=True) if title not in hidden}
+        for line in lines
+    ]
+    yield "rows", rows

@@ -14,14 +14,19 @@ import numpy as np
 from scipy import sparse
 from timing import PREDICTION_RUNS, TRAINING_RUNS, fastest
 
-NAME, FOLDER, THREADS = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
+NAME = sys.argv[1]
+FOLDER = Path(sys.argv[2])
+THREADS = int(sys.argv[3])
 STORE = FOLDER / "model"
-X, Y, TEST = (
-    sparse.csr_matrix(sparse.load_npz(FOLDER / f"{name}.npz"))
-    if name == "y" or not NAME.endswith("from_text")
-    else None
-    for name in ("x", "y", "test")
-)
+
+
+def matrix(name):
+    return sparse.csr_matrix(sparse.load_npz(FOLDER / f"{name}.npz"))
+
+
+Y = matrix("y")
+X = None if NAME.endswith("from_text") else matrix("x")
+TEST = None if NAME.endswith("from_text") else matrix("test")
 TOP = 10 if Y.getnnz(axis=1).max() > 1 else 5
 timings = {}
 
@@ -47,40 +52,42 @@ def pecos(features=lambda: X, test_features=lambda: TEST):
     from pecos.xmc.xlinear.model import XLinearModel
 
     def train():
-        x = features()
-        centroids = LabelEmbeddingFactory.create(Y, x, method="pifa", threads=THREADS)
+        documents = features()
+        centroids = LabelEmbeddingFactory.create(Y, documents, method="pifa", threads=THREADS)
         tree = Indexer.gen(centroids, indexer_type="hierarchicalkmeans", threads=THREADS)
-        return XLinearModel.train(x, Y, C=tree, threads=THREADS)
+        return XLinearModel.train(documents, Y, C=tree, threads=THREADS)
 
     timed("train", train).save(str(STORE))
     for layout in ("BINARY_SEARCH_CHUNKED", "HASH_CHUNKED"):
         model = XLinearModel.load(str(STORE), is_predict_only=True, weight_matrix_type=layout)
-        found = timed(
+        predicted = timed(
             "predict", lambda m=model: m.predict(test_features(), only_topk=TOP, threads=THREADS)
         )
-    return found
+    return predicted
 
 
 def pecos_from_text():
     from pecos.utils.featurization.text.vectorizers import Tfidf
 
-    task, fitted = json.loads((FOLDER / "task.json").read_text()), []
+    task = json.loads((FOLDER / "task.json").read_text())
+    vectoriser = None
 
     def plain(columns):
         """Its vectoriser takes one column, and leaves letter case alone."""
         return [" ".join(cells).lower() for cells in zip(*columns, strict=True)]
 
     def features():
+        nonlocal vectoriser
         texts = plain(task["train"].values()) + plain([task["names"]])
-        settings = [{**own, "threads": THREADS} for own in task["terms"]]
-        fitted[:] = [Tfidf.train(texts, {"base_vect_configs": settings, "threads": THREADS})]
-        return fitted[0].predict(texts, threads=THREADS)
+        settings = [{**terms, "threads": THREADS} for terms in task["terms"]]
+        vectoriser = Tfidf.train(texts, {"base_vect_configs": settings, "threads": THREADS})
+        return vectoriser.predict(texts, threads=THREADS)
 
-    found = pecos(
-        features, lambda: fitted[0].predict(plain(task["test"].values()), threads=THREADS)
+    predicted = pecos(
+        features, lambda: vectoriser.predict(plain(task["test"].values()), threads=THREADS)
     )
-    fitted[0].save(str(STORE / "vectoriser"))
-    return found
+    vectoriser.save(str(STORE / "vectoriser"))
+    return predicted
 
 
 def bonsai():
@@ -92,7 +99,9 @@ def bonsai():
             features = (f"{column}:{value:.5g}" for column, value in pairs_of(row))
             print(",".join(map(str, labels.indices)), *features, file=file)
     settings = omikuji.Model.default_hyper_param()
-    settings.cluster_balanced, settings.cluster_k, settings.max_depth = False, 100, 3
+    settings.cluster_balanced = False
+    settings.cluster_k = 100
+    settings.max_depth = 3
     path = str(FOLDER / "train.txt")
     model = timed("train", lambda: omikuji.Model.train_on_data(path, settings, n_threads=THREADS))
     model.save(str(STORE))
@@ -100,10 +109,10 @@ def bonsai():
     # It has no batch call in Python, but it releases the GIL.
     with ThreadPoolExecutor(THREADS) as pool:
         model.densify_weights(0.05)
-        found = timed(
-            "predict", lambda: list(pool.map(lambda r: model.predict(r, top_k=TOP), rows))
+        predicted = timed(
+            "predict", lambda: list(pool.map(lambda row: model.predict(row, top_k=TOP), rows))
         )
-    return from_pairs(found)
+    return from_pairs(predicted)
 
 
 def napkinxc():
@@ -127,8 +136,8 @@ def linearsvc():
 
     model = OneVsRestClassifier(LinearSVC(dual=True), n_jobs=THREADS)
     timed("train", lambda: model.fit(X, Y.indices))
-    weights = np.array([one.coef_[0] for one in model.estimators_], np.float32).T.copy()
-    intercepts = np.array([one.intercept_[0] for one in model.estimators_], np.float32)
+    weights = np.array([svm.coef_[0] for svm in model.estimators_], np.float32).T.copy()
+    intercepts = np.array([svm.intercept_[0] for svm in model.estimators_], np.float32)
     keep(weights)
     best = timed("predict", lambda: (TEST @ weights + intercepts).argmax(axis=1))
     return from_pairs([[(label, 1.0)] for label in model.classes_[best]])
@@ -146,8 +155,8 @@ def hiclass():
     timed("train", lambda: model.fit(X, targets[Y.indices]))
     keep(model)
     by_last = {path[-1]: label for label, path in enumerate(paths)}
-    found = timed("predict", lambda: model.predict(TEST))
-    return from_pairs([[(by_last[path[-1]], 1.0)] for path in found])
+    predicted = timed("predict", lambda: model.predict(TEST))
+    return from_pairs([[(by_last[path[-1]], 1.0)] for path in predicted])
 
 
 if __name__ == "__main__":

@@ -1,49 +1,66 @@
-"""Times the public functions of whichever metatd is installed: python public.py HOW FOLDER THREADS
+"""Times the public functions in a process of their own: python public.py SYSTEM FOLDER THREADS
 
-HOW is a method, for the matrices in FOLDER, or "METHOD from text", for the texts there.
+SYSTEM is a method, for the matrices in FOLDER, or "METHOD from text", for the texts there.
 """
 
 import json
 import logging
 import statistics
 import sys
+from functools import partial
 from pathlib import Path
 
 from scipy import sparse
 from timing import PREDICTION_RUNS, TRAINING_RUNS, fastest
 
 import metatd
-from metatd import train as train_model  # Imported before the clock starts, as the peers are.
+from metatd import train  # Imported before the clock starts, as the peers are.
 
-HOW, FOLDER, THREADS = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
 SINGLE_TEXTS = 500
 
-if __name__ == "__main__":
-    logging.disable(logging.WARNING)
-    task = json.loads((FOLDER / "task.json").read_text())
-    train, labels, test, method = task["train"], task["labels"], task["test"], HOW.split()[0]
-    if not (from_text := HOW.endswith("from text")):
-        train, test = (sparse.load_npz(FOLDER / f"{name}.npz") for name in ("x", "test"))
+
+def seconds_for_one_text(model, columns, count):
+    rows = range(0, count, count // SINGLE_TEXTS)
+    texts = [{name: cells[row : row + 1] for name, cells in columns.items()} for row in rows]
+    medians = []
+    for _ in range(PREDICTION_RUNS):
+        times = [fastest(partial(model.predict, text))[1] for text in texts]
+        medians.append(statistics.median(times))
+    return min(medians)
+
+
+def measure(system, folder, threads):
+    task = json.loads((folder / "task.json").read_text())
+    method = system.removesuffix(" from text")
+    from_text = method != system
+    if from_text:
+        training = task["train"]
+        labels = task["labels"]
+        test = task["test"]
+    else:
+        training = sparse.load_npz(folder / "x.npz")
         labels = task["row_labels"]
-    taxonomy = task["taxonomy"] and metatd.read_taxonomy(task["taxonomy"])
-    model, training = fastest(
-        lambda: train_model(train, labels, taxonomy, method=method, threads=THREADS), TRAINING_RUNS
-    )
-    model.save(path := FOLDER / "timed.metatd")
-    model, count = metatd.load(path), len(task["test_labels"])
-    _, predicting = fastest(lambda: model.predict(test, threads=THREADS), PREDICTION_RUNS)
+        test = sparse.load_npz(folder / "test.npz")
+    taxonomy = metatd.read_taxonomy(task["taxonomy"]) if task["taxonomy"] else None
+
+    fit = partial(train, training, labels, taxonomy, method=method, threads=threads)
+    model, train_seconds = fastest(fit, TRAINING_RUNS)
+    path = folder / "timed.metatd"
+    model.save(path)
+    model = metatd.load(path)
+    _, predict_seconds = fastest(partial(model.predict, test, threads=threads), PREDICTION_RUNS)
+    count = len(task["test_labels"])
     result = {
         "quality": metatd.evaluate(model, test, task["test_labels"])[task["measure"]],
-        "train_seconds": training,
-        "predict_microseconds": predicting / count * 1e6,
+        "train_seconds": train_seconds,
+        "predict_microseconds": predict_seconds / count * 1e6,
         "megabytes": path.stat().st_size / 1e6,
     }
     if from_text:
-        rows = range(0, count, count // SINGLE_TEXTS)
-        singles = [{name: cells[row : row + 1] for name, cells in test.items()} for row in rows]
-        passes = (
-            [fastest(lambda one=one: model.predict(one), 1)[1] for one in singles]
-            for _ in range(PREDICTION_RUNS)
-        )
-        result["single_microseconds"] = min(map(statistics.median, passes)) * 1e6
-    print(json.dumps(result))
+        result["single_microseconds"] = seconds_for_one_text(model, test, count) * 1e6
+    return result
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    print(json.dumps(measure(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]))))

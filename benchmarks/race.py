@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import venv
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from benchmarks.tasks import MEASURES, SMALL, THREADS, WORK, Data
+from benchmarks.tasks import MEASURES, SMALL, THREADS, WORK, Task, chosen_systems
 from benchmarks.timing import PREDICTION_RUNS, TRAINING_RUNS, fastest
 from metatd.core.jobs.executor import Executor
 from metatd.core.sparse import CsrMatrix, CsrPattern
@@ -25,10 +24,18 @@ from metatd.training.fitting import fit
 from metatd.training.options import Options
 from metatd.training.run import TrainingRun
 
-PEERS = {"PECOS": "pecos", "Bonsai": "bonsai", "napkinXC": "napkinxc"}
-SMALL_PEERS = {"HiClass": "hiclass", "LinearSVC": "linearsvc"}
-PACKAGES = ["numpy<2", "scipy<1.14", "scikit-learn", "setuptools"]
-PACKAGES += ["omikuji==0.5.2", "napkinxc==0.7.2", "hiclass==5.0.8"]
+# Each peer's title, and its function in peer.py. The slow ones run only on the small tasks.
+QUICK_PEERS = {"PECOS": "pecos", "Bonsai": "bonsai", "napkinXC": "napkinxc"}
+PEERS = QUICK_PEERS | {"HiClass": "hiclass", "LinearSVC": "linearsvc"}
+PACKAGES = [
+    "numpy<2",
+    "scipy<1.14",
+    "scikit-learn",
+    "setuptools",
+    "omikuji==0.5.2",
+    "napkinxc==0.7.2",
+    "hiclass==5.0.8",
+]
 
 
 def peers_python():
@@ -37,78 +44,87 @@ def peers_python():
     python = folder / "bin" / "python"
     if not python.exists() or subprocess.run([python, "-c", "import pecos"]).returncode:
         venv.create(folder, with_pip=True)
-        for packages in (PACKAGES, ["--no-deps", "libpecos==1.2.8"]):
-            subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+        install = [python, "-m", "pip", "install", "--quiet"]
+        subprocess.run([*install, *PACKAGES], check=True)
+        subprocess.run([*install, "--no-deps", "libpecos==1.2.8"], check=True)
     return python
 
 
-def truth_of(data):
-    numbers = dict(data.taxonomy.numbers)
-    labels = [[numbers.setdefault(id, len(numbers)) for id in ids] for ids in data.test.labels]
+def peer_command(peer):
+    return [peers_python(), Path(__file__).with_name("peer.py"), peer, WORK, str(THREADS)]
+
+
+def true_labels(task):
+    """The test labels as class numbers. A label that the taxonomy lacks gets a new number."""
+    numbers = dict(task.taxonomy.numbers)
+    labels = [[numbers.setdefault(id, len(numbers)) for id in ids] for ids in task.test.labels]
     return CsrPattern.of(labels, len(numbers))
 
 
-def quality(data, answers):
-    evaluation, truths = Measures(data.taxonomy), iter(truth_of(data).tolists())
-    for part in answers:
-        for ranked, count in zip(part.ranked.tolists(), part.label_counts, strict=True):
-            evaluation.add(next(truths), ranked[:count], ranked)
-    return evaluation.measures()[MEASURES[data.name]]
+def quality(task, batches):
+    measures = Measures(task.taxonomy)
+    truths = iter(true_labels(task).tolists())
+    for batch in batches:
+        for ranked, count in zip(batch.ranked.tolists(), batch.label_counts, strict=True):
+            measures.add(next(truths), ranked[:count], ranked)
+    return measures.measures()[MEASURES[task.name]]
 
 
 def train(corpus, method, threads=THREADS, effort=Options.effort):
     return fit(TrainingRun(corpus, Options(method, effort=effort), Executor(threads)))
 
 
-def run_ours(data, corpus, method):
+def run_ours(task, corpus, method):
     pipeline, train_seconds = fastest(lambda: train(corpus, method), TRAINING_RUNS)
-    predictor, executor = Predictor(pipeline, PredictOptions()), Executor(THREADS)
-    queries = [pipeline.query(part) for part in shares_of(data.test.content, executor)]
+    predictor = Predictor(pipeline, PredictOptions())
+    executor = Executor(THREADS)
+    queries = [pipeline.query(share) for share in shares_of(task.test.content, executor)]
 
     def predict():
-        fresh = map(replace, queries)  # Without what an earlier run cached.
+        fresh = map(replace, queries)  # Copies lack what an earlier run cached.
         return list(executor.map(predictor.answer_query, fresh))
 
-    answers, predict_seconds = fastest(predict, PREDICTION_RUNS)
+    batches, predict_seconds = fastest(predict, PREDICTION_RUNS)
     return {
-        "quality": quality(data, answers),
+        "quality": quality(task, batches),
         "train_seconds": train_seconds,
-        "predict_microseconds": predict_seconds / len(data.test) * 1e6,
+        "predict_microseconds": predict_seconds / len(task.test) * 1e6,
         # Like the peers' sizes, this leaves out the vocabulary and the taxonomy.
         "megabytes": sum(map(len, file.pieces(pipeline.candidate_generator))) / 1e6,
     }
 
 
-def export(data, corpus):
+def export_matrices(task, corpus):
     """Returns the classes that the columns of y stand for."""
     classes = np.flatnonzero(corpus.labels.column_sizes())
-    test = corpus.featurizer.transform(data.test.content)
     rows = corpus.with_names(np.arange(corpus.documents, dtype=np.int32))
     matrices = {
         "x": corpus.matrix.take(rows).to_scipy(),
         "y": corpus.labels.take(rows).to_scipy()[:, classes],
-        "test": test.to_scipy(),
+        "test": corpus.featurizer.transform(task.test.content).to_scipy(),
     }
     for name, matrix in matrices.items():
         sparse.save_npz(WORK / f"{name}.npz", matrix.sorted_indices(), compressed=False)
-    paths = [[str(n) for n in reversed(data.taxonomy.distances_up(c))] for c in classes.tolist()]
+    paths = [
+        [str(ancestor) for ancestor in reversed(task.taxonomy.distances_up(class_number))]
+        for class_number in classes.tolist()
+    ]
     (WORK / "paths.json").write_text(json.dumps(paths))
     return classes
 
 
-def run_peer(data, classes, peer):
-    command = [peers_python(), Path(__file__).with_name("peer.py"), peer, WORK, str(THREADS)]
+def run_peer(task, classes, peer):
+    command = peer_command(peer)
     with (WORK / f"{peer}.log").open("w") as log:
         subprocess.run(command, check=True, stdout=log, stderr=log)
-    truth = truth_of(data)
-    found = CsrMatrix.from_scipy(sparse.load_npz(WORK / "scores.npz"))
-    ranked = found.replace(
-        indices=classes[found.indices].astype(np.int32), width=truth.width
-    ).ranked()
+    truth = true_labels(task)
+    scores = CsrMatrix.from_scipy(sparse.load_npz(WORK / "scores.npz"))
+    scored_classes = classes[scores.indices].astype(np.int32)
+    ranked = scores.replace(indices=scored_classes, width=truth.width).ranked()
     # A peer's threshold is the best one in hindsight, and costs it no time.
-    cut = tune_cut(ranked, truth, 10) if truth.sizes.max() > 1 else LabelSelector()
-    answers = [PredictionBatch(ranked, cut.counts(ranked))]
-    return {"quality": quality(data, answers), **timings_of_peer(len(data.test))}
+    selector = tune_cut(ranked, truth, 10) if truth.sizes.max() > 1 else LabelSelector()
+    batch = PredictionBatch(ranked, selector.counts(ranked))
+    return {"quality": quality(task, [batch]), **timings_of_peer(len(task.test))}
 
 
 def timings_of_peer(documents):
@@ -120,14 +136,13 @@ def timings_of_peer(documents):
     }
 
 
-def race(task):
-    """Yields each system's name with its results."""
-    data = Data(task)
-    corpus = data.corpus()
-    classes = export(data, corpus)
-    everyone = ["beam", "meta-plus", *PEERS, *(SMALL_PEERS if task in SMALL else ())]
-    for name in os.environ.get("METATD_SYSTEMS", ",".join(everyone)).split(","):
-        peer = (PEERS | SMALL_PEERS).get(name)
-        result = run_peer(data, classes, peer) if peer else run_ours(data, corpus, name)
-        print(task, name, *(f"{k} {v:.4g}" for k, v in result.items()), file=sys.stderr)
-        yield name, result
+def race(name):
+    task = Task(name)
+    corpus = task.corpus()
+    classes = export_matrices(task, corpus)
+    peers = PEERS if name in SMALL else QUICK_PEERS
+    for system in chosen_systems(["beam", "meta-plus", *peers]):
+        if system in PEERS:
+            yield system, run_peer(task, classes, PEERS[system])
+        else:
+            yield system, run_ours(task, corpus, system)

@@ -7,14 +7,13 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 from scipy import sparse
 
-from benchmarks.latency import METATD
-from benchmarks.race import peers_python, timings_of_peer
+from benchmarks.race import peer_command, timings_of_peer
+from benchmarks.speed import public_command
 from benchmarks.synthetic import CLASSES, DOCUMENTS, flat_task, write_corpus
-from benchmarks.tasks import THREADS, WORK
+from benchmarks.tasks import METATD, THREADS, WORK, chosen_systems
 from metatd.core.sparse import CsrPattern
 
 CLASS_COUNTS = ("5000", "50000", "500000")
@@ -27,7 +26,8 @@ SHAPES = {
 
 
 def _peak_gigabytes(command, output=None):
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)
+    process = subprocess.Popen(command, stdout=output)
+    _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{' '.join(map(str, command))} failed.")
     return usage.ru_maxrss * 1024 / 1e9
@@ -39,44 +39,55 @@ def cost_of(*arguments):
     return {"seconds": time.perf_counter() - start, "gigabytes": gigabytes}
 
 
+def _in_another_process(function, *arguments):
+    """A child's peak memory starts from its parent's, so this process must stay small."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def scale(shape, method="meta-plus"):
     folder = WORK / shape
-    # In another process, since a child's peak memory starts from its parent's.
-    with ProcessPoolExecutor(1) as pool:
-        pool.submit(write_corpus, folder, *SHAPES[shape]).result()
-    data, model = folder / "train.csv", folder / "model.metatd"
+    documents, class_count = SHAPES[shape]
+    _in_another_process(write_corpus, folder, documents, class_count)
+    data = folder / "train.csv"
+    model = folder / "model.metatd"
     flags = ["--taxonomy", folder / "taxonomy.csv", "--method", method, "-o", model]
     yield method, cost_of("train", data, *flags)
-    if method == "metatd" and SHAPES[shape][1] == CLASSES:
-        yield (
-            "predict",
-            cost_of("predict", model, data, "--output-format", "submission", "-o", os.devnull),
-        )
+    if method == "metatd" and class_count == CLASSES:
+        flags = ["--output-format", "submission", "-o", os.devnull]
+        yield "predict", cost_of("predict", model, data, *flags)
     shutil.rmtree(folder)
 
 
-def _write_flat(classes):
-    texts, labels, test_texts, test_labels = flat_task(classes)
-    task = {"train": {"text": texts}, "labels": labels, "test": {"text": test_texts}}
-    task |= {"test_labels": test_labels, "names": [], "terms": SHORT_TERMS}
-    (WORK / "task.json").write_text(json.dumps(task | {"taxonomy": None, "measure": "micro_f1"}))
-    sparse.save_npz(WORK / "y.npz", CsrPattern.of(labels, classes).to_scipy(), compressed=False)
+def _export_flat_task(class_count):
+    """Returns the number of test texts."""
+    texts, labels, test_texts, test_labels = flat_task(class_count)
+    exported = {
+        "train": {"text": texts},
+        "labels": labels,
+        "test": {"text": test_texts},
+        "test_labels": test_labels,
+        "names": [],
+        "terms": SHORT_TERMS,
+        "taxonomy": None,
+        "measure": "micro_f1",
+    }
+    (WORK / "task.json").write_text(json.dumps(exported))
+    label_matrix = CsrPattern.of(labels, class_count).to_scipy()
+    sparse.save_npz(WORK / "y.npz", label_matrix, compressed=False)
     return len(test_texts)
 
 
 def classes(count):
     """From the texts, through the public functions. The memory is the whole process's peak."""
-    with ProcessPoolExecutor(1) as pool:
-        tests = pool.submit(_write_flat, int(count)).result()
-    folder = Path(__file__).parent
-    commands = {
-        "meta-plus": [sys.executable, folder / "public.py", "meta-plus from text"],
-        "beam": [sys.executable, folder / "public.py", "beam from text"],
-        "PECOS": [peers_python(), folder / "peer.py", "pecos_from_text"],
-    }
-    for name in os.environ.get("METATD_SYSTEMS", ",".join(commands)).split(","):
+    test_count = _in_another_process(_export_flat_task, int(count))
+    for system in chosen_systems(["meta-plus", "beam", "PECOS"]):
         with (WORK / "classes.log").open("w+") as log:
-            gigabytes = _peak_gigabytes([*commands[name], WORK, str(THREADS)], log)
-            log.seek(0)
-            result = timings_of_peer(tests) if name == "PECOS" else json.load(log)
-        yield name, result | {"gigabytes": gigabytes}
+            if system == "PECOS":
+                gigabytes = _peak_gigabytes(peer_command("pecos_from_text"), log)
+                result = timings_of_peer(test_count)
+            else:
+                gigabytes = _peak_gigabytes(public_command(f"{system} from text"), log)
+                log.seek(0)
+                result = json.load(log)
+        yield system, result | {"gigabytes": gigabytes}

@@ -7,15 +7,21 @@ come from the topics of its labels and their ancestors, so that the solvers have
 import numpy as np
 import polars as pl
 
-DOCUMENTS, CLASSES, TERMS, LEVELS = 3_100_000, 49_000, 694_000, 5
+DOCUMENTS = 3_100_000
+CLASSES = 49_000
+TERMS = 694_000
+LEVELS = 5
 LABELS_PER_DOCUMENT = 2.6
-_COMMON_TOKENS, _TOPIC_TOKENS, _TOPIC_SIZE = 90, 36, 60
+_COMMON_TOKENS = 90
+_TOPIC_TOKENS = 36
+_TOPIC_SIZE = 60
 _BATCH = 50_000
 
 
 def _zipf(rng, size, shape):
     """Ranks below `size`, each about as likely as 1 / (rank + 1)."""
-    return np.minimum(np.exp(rng.random(shape) * np.log(size + 1)).astype(np.int64) - 1, size - 1)
+    ranks = np.exp(rng.random(shape) * np.log(size + 1)).astype(np.int64) - 1
+    return np.minimum(ranks, size - 1)
 
 
 def _words(rng, count):
@@ -52,15 +58,16 @@ def write_corpus(folder, documents=DOCUMENTS, classes=CLASSES, seed=0):
             near = (labels[:, :1] + rng.integers(-40, 41, labels.shape)) % classes
             labels[:, 1:] = np.where(rng.random(labels.shape) < 0.7, near, labels)[:, 1:]
             shape = (count, _TOPIC_TOKENS)
-            about = np.take_along_axis(labels, rng.integers(0, label_counts[:, None], shape), 1)
-            topical = topics[
-                nodes[rng.integers(0, LEVELS, shape), about], _zipf(rng, _TOPIC_SIZE, shape)
-            ]
+            # Each topical token comes from one of the document's labels, or from an ancestor.
+            label_choices = rng.integers(0, label_counts[:, None], shape)
+            token_labels = np.take_along_axis(labels, label_choices, axis=1)
+            token_nodes = nodes[rng.integers(0, LEVELS, shape), token_labels]
+            topical = topics[token_nodes, _zipf(rng, _TOPIC_SIZE, shape)]
             tokens = np.hstack([_zipf(rng, TERMS, (count, _COMMON_TOKENS)), topical])
             texts = _texts(words, tokens)
             rows = zip(nodes[-1][labels].tolist(), label_counts.tolist(), strict=True)
-            given = ["|".join(map(str, dict.fromkeys(row[:n]))) for row, n in rows]
-            pl.DataFrame({"text": texts, "label": given}).write_csv(file, include_header=start == 0)
+            cells = ["|".join(map(str, dict.fromkeys(row[:size]))) for row, size in rows]
+            pl.DataFrame({"text": texts, "label": cells}).write_csv(file, include_header=start == 0)
 
 
 def flat_task(classes, tests=5000, seed=0):
@@ -69,15 +76,18 @@ def flat_task(classes, tests=5000, seed=0):
     Returns the texts and their labels, for training and then for testing.
     """
     rng = np.random.default_rng(seed)
-    count, terms = classes + tests, 20_000 + classes
-    own = np.append(np.arange(classes), rng.integers(classes, size=tests))
-    labels = np.column_stack([own, (own // 100 * 100 + _zipf(rng, 100, count)) % classes])
+    count = classes + tests
+    terms = 20_000 + classes
+    first_labels = np.append(np.arange(classes), rng.integers(classes, size=tests))
+    groups = first_labels // 100  # The classes of a group share a topic.
+    second_labels = (groups * 100 + _zipf(rng, 100, count)) % classes
+    labels = np.column_stack([first_labels, second_labels])
     topics = rng.integers(1000, terms, (classes // 100 + 1, _TOPIC_SIZE))
     names = rng.integers(1000, terms, (classes, 3))
     tokens = np.hstack(
         [
             _zipf(rng, terms, (count, 8)),
-            topics[own[:, None] // 100, _zipf(rng, _TOPIC_SIZE, (count, 4))],
+            topics[groups[:, None], _zipf(rng, _TOPIC_SIZE, (count, 4))],
             names[labels[:, [0, 0, 1]], rng.integers(3, size=(count, 3))],
         ]
     )

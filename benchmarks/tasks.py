@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import metatd
+from benchmarks.origin import ROOT
 from metatd.core.jobs.executor import Executor
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
@@ -17,7 +18,9 @@ from metatd.training.corpus import read_corpus
 from metatd.training.options import Options
 
 THREADS = 2
-WORK = Path(__file__).resolve().parent.parent / "build" / "benchmark"
+WORK = ROOT / "build" / "benchmark"
+METATD = [sys.executable, "-m", "metatd"]
+# Each task, with the measure of its quality.
 MEASURES = {
     "naics": "accuracy",
     "unspsc": "accuracy",
@@ -27,48 +30,87 @@ MEASURES = {
     "bk": "micro_f1",
     "gnd": "ndcg_at_5",
 }
-SMALL, LARGE = ("naics", "unspsc"), ("dewey", "bk", "gnd")
+SMALL = ("naics", "unspsc")
+LARGE = ("dewey", "bk", "gnd")  # These share the records in the folder `tib`.
+
+
+def corpora():
+    if not os.environ.get("METATD_CORPORA"):
+        sys.exit("Set METATD_CORPORA.")
+    return Path(os.environ["METATD_CORPORA"]).resolve()
+
+
+def chosen_systems(systems):
+    """METATD_SYSTEMS narrows a comparison to some of its systems."""
+    return os.environ.get("METATD_SYSTEMS", ",".join(systems)).split(",")
 
 
 @dataclass
-class Data:
+class Task:
     name: str
 
-    @cached_property
-    def files(self):
-        """The training, test and taxonomy files."""
-        folder = Path(os.environ.get("METATD_CORPORA") or sys.exit("Set METATD_CORPORA."))
+    def _file(self, part):
         if self.name in LARGE:
-            return [
-                folder / "tib" / n for n in ("train.parquet", "test.parquet", f"{self.name}.csv")
-            ]
-        return [folder / self.name / f"{part}.csv" for part in ("train", "test", "taxonomy")]
+            return corpora() / "tib" / f"{part}.parquet"
+        return corpora() / self.name / f"{part}.csv"
+
+    @property
+    def training_file(self):
+        return self._file("train")
+
+    @property
+    def test_file(self):
+        return self._file("test")
+
+    @property
+    def taxonomy_file(self):
+        if self.name in LARGE:
+            return corpora() / "tib" / f"{self.name}.csv"
+        return self._file("taxonomy")
 
     @property
     def columns(self):
-        return Columns(("title", "abstract"), (self.name,)) if self.name in LARGE else Columns()
+        if self.name in LARGE:
+            return Columns(text=("title", "abstract"), label=(self.name,))
+        return Columns()
+
+    def training_arguments(self):
+        """What `metatd train` needs to read this task."""
+        text_flags = [f"--text={column}" for column in self.columns.text]
+        label_flag = f"--label={self.columns.label[0]}"
+        return [self.training_file, *text_flags, label_flag, "--taxonomy", self.taxonomy_file]
 
     def _read(self, path):
         return Documents.join(labelled_only(documents_in([path], ReadOptions(self.columns))))
 
     @cached_property
     def training(self):
-        return self._read(self.files[0])
+        return self._read(self.training_file)
 
     @cached_property
     def test(self):
-        return self._read(self.files[1])
+        return self._read(self.test_file)
 
-    def texts(self):
-        """The training and the test texts, as dicts of columns for the public functions."""
-        parts = self.training, self.test
-        return [dict(zip(self.columns.text, part.content.columns, strict=True)) for part in parts]
+    def text_columns(self, documents):
+        """The texts as a dict of columns, which the public functions take."""
+        return dict(zip(self.columns.text, documents.texts.columns, strict=True))
 
     @cached_property
     def taxonomy(self):
-        return metatd.read_taxonomy(self.files[2])
+        return metatd.read_taxonomy(self.taxonomy_file)
 
     def corpus(self, **settings):
         """The default features of the training documents and of the classes' names."""
-        reading = self.training.batches(), None, LabelResolver(self.taxonomy), self.columns
-        return read_corpus(*reading, Options(**settings), Executor(THREADS))
+        return read_corpus(
+            self.training.batches(),
+            None,
+            LabelResolver(self.taxonomy),
+            self.columns,
+            Options(**settings),
+            Executor(THREADS),
+        )
+
+
+def single_label_rows(documents):
+    """The texts, and each one's first label."""
+    return list(documents.joined_texts()), [labels[0] for labels in documents.labels]

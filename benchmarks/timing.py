@@ -3,12 +3,13 @@
 import os
 import time
 
-# Each timing is the best of so many runs, for metatd and for every peer.
-TRAINING_RUNS, PREDICTION_RUNS = int(os.environ.get("METATD_TRAINING_RUNS", 1)), 3
+# Each timing is the best of this many runs, for metatd and for every peer.
+TRAINING_RUNS = int(os.environ.get("METATD_TRAINING_RUNS", 1))
+PREDICTION_RUNS = 3
 
 
-def fastest(work, runs):
-    """The result of `work`, and its best time."""
+def fastest(work, runs=1):
+    """The result of `work`, and its best time in seconds."""
     times = []
     for _ in range(runs):
         start = time.perf_counter()

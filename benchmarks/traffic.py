@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 import metatd
-from benchmarks.tasks import THREADS, Data
+from benchmarks.tasks import THREADS, Task
 from benchmarks.timing import PREDICTION_RUNS, fastest
 from metatd.core.ndarrays import offsets_of
 from metatd.evidence.centroids import Centroids
@@ -15,7 +15,8 @@ from metatd.evidence.word_vectors import WordVectors
 from metatd.storage import file
 from metatd.tree.classifiers import panel_widths
 
-LINE, TEXTS = 64, 300
+LINE = 64  # Bytes in a cache line.
+TEXTS = 300
 
 
 def lines(sizes):
@@ -25,11 +26,13 @@ def lines(sizes):
 def classifier_lines(classifiers, features, edges):
     """The keys, weights and slots of a text's features, under each parent of those edges."""
     children = classifiers.tree.children
-    widths, count = panel_widths(children.sizes), 0
-    firsts = offsets_of(-(-children.sizes // 256))
+    widths = panel_widths(children.sizes)
+    first_panels = offsets_of(-(-children.sizes // 256))
+    count = 0
     for parent in np.unique(children.offsets.searchsorted(edges, "right") - 1):
-        for panel in range(firsts[parent], firsts[parent + 1]):
-            keys = classifiers.keys[slice(*classifiers.panel_offsets[panel : panel + 2])]
+        for panel in range(first_panels[parent], first_panels[parent + 1]):
+            start, end = classifiers.panel_offsets[panel : panel + 2]
+            keys = classifiers.keys[start:end]
             lengths = keys[np.isin(keys >> 8, features)] & 255
             count += min(len(lengths), lines(keys.nbytes)) + lines(lengths)
             count += lines(2 * np.where(lengths, lengths, widths[panel]))
@@ -54,37 +57,45 @@ def evidence_lines(evidence, query, classes):
             for feature, value in zip(features, query.sqrt_tf.values, strict=True)
         ]
         least = evidence.min_relative_weight * np.concatenate([[0], *products]).max()
-        return lines([4 * max(np.count_nonzero(own >= least), 1) for own in products])
+        kept = [np.count_nonzero(term_products >= least) for term_products in products]
+        return lines(4 * np.maximum(kept, 1))
     return 0
 
 
 def seconds_per_line(size):
     """In order and at random, on every thread at once, from an array of that size."""
     table = np.ones(size // 8)
-    places = np.random.default_rng(0).integers(len(table), size=(THREADS, 2_000_000))
+    positions = np.random.default_rng(0).integers(len(table), size=(THREADS, 2_000_000))
     with ThreadPoolExecutor(THREADS) as pool:
         _, in_order = fastest(lambda: list(pool.map(np.max, np.array_split(table, THREADS))), 5)
-        _, at_random = fastest(lambda: list(pool.map(table.take, places)), 5)
-    return in_order / (size / LINE), at_random / places.size
+        _, at_random = fastest(lambda: list(pool.map(table.take, positions)), 5)
+    return in_order / (size / LINE), at_random / positions.size
 
 
-def traffic(task):
-    data = Data(task)
-    train, test = data.texts()
-    model = metatd.train(train, data.training.labels, data.taxonomy, threads=THREADS)
+def text_lines(pipeline, text):
+    query = pipeline.query(text)
+    generator = pipeline.candidate_generator
+    candidates = generator.find(query)
+    count = 3 * query.terms  # For looking each term up.
+    edges = candidates.paths.edges.indices
+    count += classifier_lines(generator.base(), query.matrix.indices, edges)
+    for evidence in pipeline.evidence():
+        count += evidence_lines(evidence, query, candidates.classes.indices)
+    return count
+
+
+def traffic(name):
+    task = Task(name)
+    training = task.text_columns(task.training)
+    test = task.text_columns(task.test)
+    model = metatd.train(training, task.training.labels, task.taxonomy, threads=THREADS)
     _, seconds = fastest(lambda: model.predict(test, threads=THREADS), PREDICTION_RUNS)
-    pipeline, counts = model._pipeline, []
-    for row in range(0, len(data.test), len(data.test) // TEXTS):
-        query = pipeline.query(data.test.content.slice_rows(row, row + 1))
-        found = pipeline.candidate_generator.find(query)
-        features, edges = query.matrix.indices, found.paths.edges.indices
-        count = 3 * query.terms + classifier_lines(
-            pipeline.candidate_generator.base(), features, edges
-        )
-        own = (evidence_lines(e, query, found.classes.indices) for e in pipeline.evidence())
-        counts.append(count + sum(own))
+    pipeline = model._pipeline
+    rows = range(0, len(task.test), len(task.test) // TEXTS)
+    texts = (task.test.content.slice_rows(row, row + 1) for row in rows)
+    mean_lines = float(np.mean([text_lines(pipeline, text) for text in texts]))
     in_order, at_random = seconds_per_line(sum(map(len, file.pieces(pipeline))))
-    yield "kilobytes", np.mean(counts) * LINE / 1e3
-    yield "in_order", np.mean(counts) * in_order * 1e6
-    yield "at_random", np.mean(counts) * at_random * 1e6
-    yield "measured", seconds / len(data.test) * 1e6
+    yield "kilobytes", mean_lines * LINE / 1e3
+    yield "in_order", mean_lines * in_order * 1e6
+    yield "at_random", mean_lines * at_random * 1e6
+    yield "measured", seconds / len(task.test) * 1e6

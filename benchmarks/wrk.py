@@ -12,7 +12,8 @@ import httpx
 
 from benchmarks.tasks import WORK
 
-CONNECTIONS, SECONDS = 32, 20
+CONNECTIONS = 32
+SECONDS = 20
 _SCRIPT = """
 local requests, turn = {}, 0
 function init(given)
@@ -34,7 +35,7 @@ end
 
 @contextmanager
 def server(command, probe, **settings):
-    """`command` is given the port after it. Yields the process and its address."""
+    """Appends a free port to `command`, and waits for `probe`. Yields the process and its address."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     address = f"http://127.0.0.1:{port}"
@@ -54,18 +55,20 @@ def server(command, probe, **settings):
 
 
 def megabytes(process):
-    """Of it and its workers. A page that they share counts once."""
+    """The memory of a process and its workers. A page that they share counts once."""
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    sizes = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in (process.pid, *children))
-    return sum(int(re.search(r"Pss:\s*(\d+)", own)[1]) for own in sizes) * 1024 / 1e6
+    reports = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in (process.pid, *children))
+    return sum(int(re.search(r"Pss:\s*(\d+)", report)[1]) for report in reports) * 1024 / 1e6
 
 
 def wrk(url, bodies, media_type, seconds=SECONDS):
     """Each connection sends one body after another."""
-    (script := WORK / "wrk.lua").write_text(_SCRIPT)
-    (listed := WORK / "bodies.txt").write_text("\n".join(bodies))
+    script = WORK / "wrk.lua"
+    script.write_text(_SCRIPT)
+    bodies_file = WORK / "bodies.txt"
+    bodies_file.write_text("\n".join(bodies))
     command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}", "--timeout", "20", "-s", script]
-    printed = subprocess.check_output([*command, url, "--", listed, media_type])
+    printed = subprocess.check_output([*command, url, "--", bodies_file, media_type])
     requests, microseconds, p99, errors = json.loads(printed.splitlines()[-1])
     return {
         "requests": requests,
