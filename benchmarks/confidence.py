@@ -13,7 +13,6 @@ MEASURES = (
     "auto_answers",
     "auto_share",
     "auto_precision",
-    "backed_off_share",
     "backed_off_precision",
     "answered_share",
     "mean_depth",

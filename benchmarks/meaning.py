@@ -29,7 +29,7 @@ def read_rows(folder, name):
 
 
 def ranking_measures(model, texts, labels):
-    """Accuracy, mean reciprocal rank and mean average precision. Any of a text's labels is right."""
+    """Accuracy, mean reciprocal rank and mean average precision. Any true label is right."""
     sums = {"accuracy": 0.0, "mrr": 0.0, "map": 0.0}
     predictions = model.predict(texts, top=RANKING_LENGTH, threads=THREADS)
     for prediction, truth in zip(predictions, labels, strict=True):

@@ -35,7 +35,7 @@ end
 
 @contextmanager
 def server(command, probe, **settings):
-    """Appends a free port to `command`, and waits for `probe`. Yields the process and its address."""
+    """Appends a free port to `command`. Yields the process and address once `probe` answers."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     address = f"http://127.0.0.1:{port}"

@@ -32,6 +32,8 @@ TUTORIAL = ROOT / "docs" / "tutorial.md"
 ADDRESS = "http://127.0.0.1:8000/"
 EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.S | re.M)
 FILE = re.compile(r"^```csv (\S+)\n(.*?)^```", re.S | re.M)
+# Commands whose result is checked in another way: a file, a service's answer, or run.py's source.
+CHECKED_WITHOUT_OUTPUT = re.compile(r" -o |^metatd serve |^curl --fail |run\.py ")
 # Scores, shares and counts of answers may differ on another processor. Codes must not.
 INEXACT_NUMBER = re.compile(r"(\d+\.\d+(?![.\d])|\d+(?=%)|\d[\d,]*(?= auto,| review\.))")
 
@@ -111,6 +113,8 @@ class Reader:
                 assert matches, f"The page shows:\n{example.output}\nbut it printed:\n{printed}"
             else:
                 assert example.language == "sh", "A Python example must show its output."
+                for line in example.code.splitlines():
+                    assert CHECKED_WITHOUT_OUTPUT.search(line), f"Show the output of: {line}"
 
     def run_python(self, code):
         with contextlib.redirect_stdout(io.StringIO()) as printed:

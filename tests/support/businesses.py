@@ -90,9 +90,9 @@ def write_businesses():
     returns += [(text, "", "none") for text in UNCODABLE * 5]
     _write_csv("returns.csv", [("text", "sector", "label"), *returns])
 
-    dairies = [("goat cheese making", "211"), ("farmhouse butter maker", "212")]
-    dairies += [(text, label) for text, label in training if label in ("211", "212")]
-    _write_csv("dairies.csv", [("text", "label"), *dairies])
+    makers = [("goat cheese making", "211"), ("farmhouse butter maker", "212")]
+    makers += [(text, label) for text, label in training if label in ("211", "212", "221")]
+    _write_csv("makers.csv", [("text", "label"), *makers])
 
 
 if __name__ == "__main__":
