@@ -18,7 +18,7 @@ from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.data.columns import Columns
 from metatd.data.documents import identity
 from metatd.io.documents.reading import ReadOptions
-from metatd.io.frames import LabelledTable
+from metatd.io.sources import LabelledTable
 from metatd.labels.index_entries import IndexOptions, read_index
 from metatd.labels.resolver import LabelResolver
 from metatd.model.predict_options import PredictOptions
