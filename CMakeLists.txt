@@ -12,10 +12,11 @@ endif()
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS cpp/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/*.cpp)
 
 function(add_kernels name)
   nanobind_add_module(${name} NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN metatd${name} ${sources})
+  target_include_directories(${name} PRIVATE cpp)
   set(flags -Wall -Wextra -fno-math-errno -fno-trapping-math ${ARGN})
   if(MSVC)  # That is, clang-cl.
     list(TRANSFORM flags PREPEND /clang:)

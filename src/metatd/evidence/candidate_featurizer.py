@@ -36,7 +36,7 @@ class CandidateFeaturizer(CandidateGenerator):
     evidence: tuple[Evidence, ...]
     worst_path: float = -30.0  # The floor under the logarithm of a path's score.
     # Of the classes that the evidence proposes, only the likeliest are described and scored.
-    # cpp/findings.hpp says what their merit is.
+    # cpp/evidence/findings.hpp says what their merit is.
     most_proposed: int = ALL_PROPOSED
 
     def __post_init__(self) -> None:

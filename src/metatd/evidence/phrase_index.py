@@ -21,7 +21,7 @@ class Matches(NamedTuple):
 
 
 class Phrases(Component):
-    """cpp/phrases.hpp describes the fields, and the forms that a phrase can be found in."""
+    """cpp/evidence/phrases.hpp describes the fields, and the forms that a phrase can be found in."""
 
     words: CsrPattern
     anchors: NDArray[np.uint8]

@@ -15,7 +15,7 @@ _WIDEST_PACKED = 2**24  # Beyond this, an entry would have under 8 bits left for
 
 
 class PackedRows(Component):
-    """cpp/packed_rows.hpp describes the fields."""
+    """cpp/evidence/packed_rows.hpp describes the fields."""
 
     offsets: NDArray[np.uint32]
     entries: Indices

@@ -74,7 +74,7 @@ class ColumnAnalyser(Analyser):
 
 
 class TermRule(Component):
-    """One kind of term, taken from one text column. cpp/terms.hpp describes the fields."""
+    """One kind of term, taken from one text column. cpp/features/terms.hpp describes the fields."""
 
     column: int
     terms: str

@@ -1,4 +1,4 @@
-"""Finding rows that are near copies of each other. cpp/near_copies.hpp says which those are."""
+"""Finding rows that are near copies of each other. cpp/features/near_copies.hpp says which those are."""
 
 from dataclasses import dataclass, field
 from functools import cache

@@ -22,7 +22,7 @@ def _in_blocks(vectors: Floats) -> Floats:
 
 
 class Vectors(Component):
-    """cpp/vector_search.hpp describes the fields and the methods."""
+    """cpp/features/vector_search.hpp describes the fields and the methods."""
 
     codes: NDArray[np.int8]
     scales: Floats
@@ -63,7 +63,7 @@ class Vectors(Component):
 
 
 class TermVectors(Component):
-    """cpp/vector_search.hpp describes the fields."""
+    """cpp/features/vector_search.hpp describes the fields."""
 
     codes: NDArray[np.int8]
     scales: Floats

@@ -69,7 +69,7 @@ class WordReader(Component):
         return native.read_words(columns, *rule, with_spans, stop_flag.get())
 
     def read(self, texts: Texts) -> CsrPattern:
-        """cpp/phrases.hpp describes the keys."""
+        """cpp/evidence/phrases.hpp describes the keys."""
         offsets, keys, _ = self._read(texts, False)
         return CsrPattern(offsets, keys, native.WORD_KEYS)
 

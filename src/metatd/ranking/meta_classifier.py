@@ -23,7 +23,7 @@ _DECAY, _MOST_DECAY = 600, 30  # Divided by the number of labels.
 
 
 class NetworkScorer(Scorer):
-    """cpp/network.hpp describes the parameters."""
+    """cpp/ranking/network.hpp describes the parameters."""
 
     signals: tuple[str, ...]  # Its inputs, by name.
     means: Floats

@@ -16,7 +16,7 @@ from metatd.tree.tree import Tree
 class Classifiers(Component):
     """An edge's score is `scale * (weights . document) + intercept`.
 
-    Each parent's children are cut into panels of 256. cpp/classifiers.hpp describes the fields.
+    Each parent's children are cut into panels of 256. cpp/tree/classifiers.hpp describes the fields.
     """
 
     tree: Tree

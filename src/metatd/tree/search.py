@@ -18,7 +18,7 @@ _NO_THRESHOLDS = np.zeros(0, np.float32)
 
 
 class TreeSearch(CandidateGenerator):
-    """cpp/tree_search.hpp describes the settings."""
+    """cpp/tree/tree_search.hpp describes the settings."""
 
     classifiers: Classifiers
     path_score: str = "product"

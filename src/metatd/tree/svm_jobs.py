@@ -22,7 +22,7 @@ _LEAST_JOB_EFFORT = 20_000
 
 @dataclass(frozen=True)
 class SvmSettings:
-    """cpp/solver.hpp describes the settings."""
+    """cpp/tree/solver.hpp describes the settings."""
 
     loss: str = "squared-hinge"  # Or "hinge", or "multiclass" for Crammer and Singer's.
     cost: float = 1.0

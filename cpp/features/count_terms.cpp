@@ -1,0 +1,271 @@
+// Term hashes are part of the model format: changing them makes stored models meaningless.
+#include <string_view>
+
+#include "features/term_table.hpp"
+#include "features/terms.hpp"
+
+namespace metatd {
+namespace {
+
+constexpr uint64_t kHashStart = 0xcbf29ce484222325ULL;
+
+uint64_t absorb(uint64_t state, char32_t character) {
+  return (state ^ character) * 0x9e3779b97f4a7c15ULL;
+}
+
+uint64_t seal(uint64_t state, int group) {
+  const auto tag = static_cast<uint64_t>(group);
+  return mix(state + tag) >> (64 - kGroupShift) | tag << kGroupShift;
+}
+
+// One text as lower-case words, with one space before and after each.
+class Words {
+ public:
+  void read(const Text& text, const uint16_t* alphabet) {
+    if (static_cast<int64_t>(characters_.size()) < text.length + 2) {
+      characters_.resize(text.length + 2);
+      ends_.resize(text.length + 2);
+      states_.resize(text.length + 2);
+    }
+    characters_[0] = U' ';
+    int64_t length = 1, count = 0;
+    uint64_t state = kHashStart;
+    bool in_word = false;
+    // Written without branches, since the end of a word cannot be predicted.
+    const auto take = [&](char32_t character) {
+      const bool letter = character != 0;
+      characters_[length] = letter ? character : U' ';
+      states_[count] = state;
+      ends_[count + 1] = length;
+      count += in_word & !letter;
+      length += in_word | letter;
+      const uint64_t keep = -static_cast<uint64_t>(letter);
+      state = (absorb(state, character) & keep) | (kHashStart & ~keep);
+      in_word = letter;
+    };
+    with_units(text, [&](auto units) {
+      for (uint32_t unit : units) take(as_letter(unit, alphabet));
+    });
+    take(0);
+    count_ = count;
+  }
+
+  int64_t count() const { return count_; }
+  uint64_t state(int64_t word) const { return states_[word]; }
+
+  // Words `first` to `last`, with the spaces around them.
+  std::u32string_view padded(int64_t first, int64_t last) const {
+    return {&characters_[ends_[first]], static_cast<size_t>(ends_[last + 1] - ends_[first] + 1)};
+  }
+
+ private:
+  std::vector<char32_t> characters_;
+  std::vector<int64_t> ends_;  // The position of the space before each word, and after the last.
+  std::vector<uint64_t> states_;
+  int64_t count_ = 0;
+};
+
+std::u32string_view unpadded(std::u32string_view text) { return text.substr(1, text.size() - 2); }
+
+struct Occurrence {
+  uint64_t hash;
+  std::u32string_view spelling;
+};
+
+void list_grams(std::u32string_view word, const TermRule& rule, std::vector<Occurrence>& found) {
+  for (size_t start = 0; start < word.size(); ++start) {
+    const size_t longest = std::min<size_t>(rule.longest, word.size() - start);
+    uint64_t state = ~kHashStart;
+    for (size_t length = 1; length <= longest; ++length) {
+      state = absorb(state, word[start + length - 1]);
+      if (static_cast<int>(length) < rule.shortest || (length == 1 && word[start] == U' '))
+        continue;
+      found.push_back({seal(state, rule.group), word.substr(start, length)});
+    }
+  }
+}
+
+void list_terms(const Words& words, const TermRule& rule, std::vector<Occurrence>& found) {
+  if (rule.kind == TermKind::ends) {
+    if (const int64_t last = words.count() - 1; last >= 0) {
+      found.push_back({seal(words.state(0) + 101, rule.group), unpadded(words.padded(0, 0))});
+      found.push_back(
+          {seal(words.state(last) + 202, rule.group), unpadded(words.padded(last, last))});
+    }
+    return;
+  }
+  const int64_t count = std::min<int64_t>(words.count(), rule.word_limit);
+  for (int64_t w = 0; w < count; ++w) {
+    if (rule.kind == TermKind::word) {
+      found.push_back({seal(words.state(w), rule.group), unpadded(words.padded(w, w))});
+    } else if (rule.kind == TermKind::gram) {
+      list_grams(words.padded(w, w), rule, found);
+    } else if (w > 0) {
+      found.push_back({seal(mix(words.state(w - 1)) ^ words.state(w), rule.group),
+                       unpadded(words.padded(w - 1, w))});
+    }
+  }
+}
+
+// Adds up the values that one row gives to a column.
+class RowSums {
+ public:
+  explicit RowSums(NewRows& rows) : rows_(rows) {}
+
+  void add(int32_t column, float value) {
+    if (static_cast<size_t>(column) >= places_.size()) places_.resize(2 * size_t(column) + 64, -1);
+    int64_t& place = places_[column];
+    if (place >= rows_.offsets.back()) {
+      rows_.values[place] += value;
+    } else {
+      place = static_cast<int64_t>(rows_.columns.size());
+      rows_.add(column, value);
+    }
+  }
+
+ private:
+  NewRows& rows_;
+  std::vector<int64_t> places_;
+};
+
+// Numbers one document's terms as they first appear.
+class Distinct {
+ public:
+  void restart(size_t most) {
+    size_t size = 64;
+    while (size < 4 * most) size *= 2;
+    slots_.assign(size, -1);
+    hashes_.resize(most + 1);
+    count_ = 0;
+  }
+
+  int32_t add(uint64_t hash) {
+    const size_t last = slots_.size() - 1;
+    size_t at = hash & last;
+    while (slots_[at] >= 0 && hashes_[slots_[at]] != hash) at = (at + 1) & last;
+    if (slots_[at] < 0) hashes_[slots_[at] = count_++] = hash;
+    return slots_[at];
+  }
+
+  Span<uint64_t> hashes() const { return {hashes_.data(), count_}; }
+
+ private:
+  std::vector<int32_t> slots_;
+  std::vector<uint64_t> hashes_;
+  int32_t count_ = 0;
+};
+
+void check_reading(const std::vector<std::vector<Text>>& columns,
+                   const std::vector<TermRule>& rules, Span<uint16_t> alphabet) {
+  require(alphabet.size == kTabledCodePoints && !columns.empty(), "nothing to read text with");
+  for (const auto& column : columns) require(column.size() == columns[0].size(), "ragged columns");
+  for (const TermRule& rule : rules) {
+    require(rule.column >= 0 && static_cast<size_t>(rule.column) < columns.size() &&
+                rule.group >= 0 && rule.group < kGroups && rule.longest >= 0,
+            "a term rule is out of range");
+  }
+}
+
+}  // namespace
+
+std::pair<NewRows, int64_t> read_terms(const std::vector<std::vector<Text>>& columns,
+                                       const std::vector<TermRule>& rules, Span<uint16_t> alphabet,
+                                       const Vocabulary& vocabulary, const StopFlag& stop) {
+  check_reading(columns, rules, alphabet);
+  const TermTable& table = vocabulary.terms;
+  const auto unknown = static_cast<int32_t>(table.hashes().size());
+  require(vocabulary.factors.size == unknown + 1 && vocabulary.group_weights.size == kGroups,
+          "each term needs one factor");
+  NewRows rows;
+  int64_t all_terms = 0;
+  std::vector<Words> words(columns.size());
+  std::vector<Occurrence> found;
+  found.reserve(8 * kOneText);
+  std::vector<size_t> ends(rules.size());
+  std::vector<CountedTerm> terms;
+  Distinct distinct;
+  for (size_t document = 0; document < columns[0].size(); ++document) {
+    stop.check();
+    for (size_t c = 0; c < columns.size(); ++c) words[c].read(columns[c][document], alphabet.data);
+    found.clear();
+    for (size_t r = 0; r < rules.size(); ++r) {
+      list_terms(words[rules[r].column], rules[r], found);
+      ends[r] = found.size();
+    }
+    distinct.restart(found.size());
+    terms.assign(found.size(), CountedTerm{});
+    for (size_t r = 0, k = 0; r < rules.size(); ++r) {
+      for (; k < ends[r]; ++k) {
+        table.prefetch(found[k].hash);
+        terms[distinct.add(found[k].hash)].count += rules[r].weight;
+      }
+    }
+    const Span<uint64_t> hashes = distinct.hashes();
+    terms.resize(hashes.size);
+    all_terms += hashes.size;
+    for (uint64_t hash : hashes)
+      __builtin_prefetch(&vocabulary.factors[table.prefetch_entry(hash)]);
+    for (int64_t k = 0; k < hashes.size; ++k) {
+      CountedTerm& term = terms[k];
+      term.feature = table.find(hashes[k]);
+      term.factor = vocabulary.factors[term.feature < 0 ? unknown : term.feature];
+      term.group = static_cast<uint8_t>(hashes[k] >> kGroupShift);
+    }
+    weigh_row(terms, vocabulary.group_weights, vocabulary.sublinear, rows);
+  }
+  return {std::move(rows), all_terms};
+}
+
+TermCounts count_terms(const std::vector<std::vector<Text>>& columns,
+                       const std::vector<TermRule>& rules, Span<uint16_t> alphabet, bool spell,
+                       const StopFlag& stop) {
+  check_reading(columns, rules, alphabet);
+  TermCounts counts;
+  TermTable table(columns[0].size() * 8);
+  RowSums sums(counts.rows);
+  std::vector<Words> words(columns.size());
+  std::vector<Occurrence> found;
+  for (size_t document = 0; document < columns[0].size(); ++document) {
+    stop.check();
+    for (size_t c = 0; c < columns.size(); ++c) words[c].read(columns[c][document], alphabet.data);
+    for (const TermRule& rule : rules) {
+      found.clear();
+      list_terms(words[rule.column], rule, found);
+      for (const Occurrence& term : found) table.prefetch(term.hash);
+      for (const Occurrence& term : found) {
+        const int32_t number = table.add(term.hash);
+        if (spell && static_cast<size_t>(number) == counts.spellings.size()) {
+          counts.spellings.emplace_back(term.spelling);
+        }
+        sums.add(number, rule.weight);
+      }
+    }
+    counts.rows.end_row();
+  }
+  counts.hashes = table.hashes();
+  return counts;
+}
+
+uint64_t hash_word(const Text& word, int group) {
+  uint64_t state = kHashStart;
+  with_units(word, [&](auto units) {
+    for (uint32_t unit : units) state = absorb(state, unit);
+  });
+  return seal(state, group);
+}
+
+NewRows merge_columns(const Matrix& matrix, Span<int32_t> targets) {
+  require(targets.size == matrix.width(), "each column needs one target");
+  NewRows merged;
+  RowSums sums(merged);
+  for (int32_t i = 0; i < matrix.height(); ++i) {
+    const Row row = matrix.row(i);
+    for (int64_t k = 0; k < row.size; ++k) {
+      if (targets[row.columns[k]] >= 0) sums.add(targets[row.columns[k]], row.values[k]);
+    }
+    merged.end_row();
+  }
+  return merged;
+}
+
+}  // namespace metatd
