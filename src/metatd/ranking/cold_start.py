@@ -1,4 +1,4 @@
-"""What the evidence says before any coded row has shown how to weigh it."""
+"""A fixed linear blend of the signals, for when there are too few labelled rows to learn one."""
 
 from collections.abc import Collection
 
@@ -34,29 +34,33 @@ _WITH_ENCODER = {
 # Most lists are coded on their last level, so an inner class must fit clearly better. Once there
 # are rows, it is a candidate only if they show otherwise.
 _WITHOUT_ROWS = {"class has children": -1.5}
-_ENOUGH_LABELS = 2000  # The guess fades as the networks get right answers to learn from.
+_ENOUGH_LABELS = 2000  # The prior fades to nothing as the networks get this many to learn from.
 
 
 class ColdStartPrior(Component):
     signals: tuple[str, ...]
     weights: tuple[float, ...]
-    weight: float = 1.0  # From 0 to 1.
-    bias: float = 1.0  # The log-odds of a candidate that has no rival.
-    base_log_odds: float = -4.0  # Those of any candidate, with no trust. Most are wrong.
+    weight: float = 1.0  # Of the whole blend, from 0 to 1.
+    bias: float = 1.0  # The log-odds of a document's only candidate.
+    base_log_odds: float = -4.0  # Those of any candidate when `weight` is 0. Most are wrong.
 
     def __post_init__(self) -> None:
         ensure(len(self.signals) == len(self.weights), "a signal has no weight")
 
     @classmethod
     def of(cls, signals: Collection[str], right_answers: int) -> "ColdStartPrior":
-        by_text = _BY_WORDS
+        prior_weight = max(1 - right_answers / _ENOUGH_LABELS, 0)
+        if not prior_weight:
+            return cls(signals=(), weights=(), weight=prior_weight)
+        text_weights = _BY_WORDS
         for by in ("meaning", "tuned meaning"):
             if f"centroid cosine by {by}" in signals:
-                by_text = {name.format(by): weight for name, weight in _WITH_ENCODER.items()}
-        weights = _ALWAYS | by_text | ({} if right_answers else _WITHOUT_ROWS)
-        weight = max(1 - right_answers / _ENOUGH_LABELS, 0)
-        own = {name: weight for name, weight in weights.items() if name in signals and weight}
-        return cls(tuple(own), tuple(own.values()), weight)
+                text_weights = {name.format(by): weight for name, weight in _WITH_ENCODER.items()}
+        weights = _ALWAYS | text_weights
+        if not right_answers:
+            weights |= _WITHOUT_ROWS
+        used = {name: weight for name, weight in weights.items() if name in signals}
+        return cls(signals=tuple(used), weights=tuple(used.values()), weight=prior_weight)
 
     def log_odds(self, candidates: Candidates) -> Floats:
         classes = candidates.classes
@@ -65,6 +69,7 @@ class ColdStartPrior(Component):
         sums = np.zeros(len(classes.indices), np.float32)
         for name, weight in zip(self.signals, self.weights, strict=True):
             sums += weight * candidates.signals[name]
+        # A log-softmax over each document's candidates.
         sums -= classes.per_entry(classes.reduce(sums, MAXIMUM))
         sums -= classes.per_entry(np.log(classes.reduce(np.exp(sums), SUM).clip(1)))
         return np.asarray(self.weight * (sums + self.bias) + (1 - self.weight) * self.base_log_odds)
