@@ -73,7 +73,8 @@ def test_a_cluster_gives_the_local_bytes_even_when_a_worker_is_killed(
     cli, local_model, cluster, monkeypatch
 ):
     client, workers = cluster
-    address, sent = client.scheduler.address, []
+    address = client.scheduler.address
+    sent = []
     register = Client.register_plugin
     monkeypatch.setattr(
         Client, "register_plugin", lambda c, p, name: sent.append(p.value) or register(c, p, name)
@@ -126,7 +127,7 @@ def test_a_cluster_that_cannot_do_the_work_says_so(refused, cluster, monkeypatch
         patch.setattr("metatd.core.jobs.dask_cluster._check_versions", lambda client: None)
         assert "Each Dask worker must hold" in refused(*train)
         client.run(pause)
-        patch.setattr("metatd.core.jobs.dask_cluster._ROUNDS_OF_PAUSE", 1)
+        patch.setattr("metatd.core.jobs.dask_cluster._MAX_PAUSED_WAITS", 1)
         assert "paused at its memory limit" in refused(*train)
     ours = versions.get_versions()
     ours["packages"]["distributed"] = "2024.1.0"
@@ -144,7 +145,8 @@ def test_an_unreachable_scheduler_is_a_clear_error(refused):
 
 @pytest.fixture
 def jobs_run(monkeypatch):
-    numbers, run = [], SvmJobs.run
+    numbers = []
+    run = SvmJobs.run
     monkeypatch.setattr(
         SvmJobs, "run", lambda problem, job: numbers.append(job) or run(problem, job)
     )
@@ -210,6 +212,20 @@ def test_a_fresh_model_serves_many_threads_at_once(model, shop, tmp_path):
         assert list(pool.map(loaded.predict, [shop.test_texts] * 16)) == [expected] * 16
 
 
+def test_joblib_is_imported_only_for_counting_the_cores(model, tmp_path):
+    model.save(tmp_path / "m")
+    program = f"""
+import sys, metatd
+from metatd.core.jobs.executor import Executor
+metatd.load({str(tmp_path / "m")!r}).classify("anything")
+assert "joblib" not in sys.modules
+import joblib
+joblib.cpu_count = lambda: 7
+assert Executor().threads == 7
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_model_works_after_a_fork(model, shop):
     expected, context = model.predict(shop.test_texts), multiprocessing.get_context("fork")
@@ -247,7 +263,10 @@ def test_a_long_input_is_read_only_a_few_batches_ahead(cli, monkeypatch, command
     from metatd.io.tables import table
     from metatd.model.predictor import Predictor
 
-    read, lead, chunks_of, answer = [], [], table.chunks_of, Predictor.answer
+    read = []
+    lead = []
+    chunks_of = table.chunks_of
+    answer = Predictor.answer
     monkeypatch.setattr(documents, "BATCH_SIZE", 10)
     monkeypatch.setattr(table, "chunks_of", lambda *a: (read.append(1) or c for c in chunks_of(*a)))
     monkeypatch.setattr(

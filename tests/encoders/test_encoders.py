@@ -76,9 +76,10 @@ def test_both_forms_of_the_pooling_file(tmp_path, switch, mode, pool):
 
 
 def test_several_modes_are_joined_and_an_unknown_one_is_refused(tmp_path):
-    pooling, own = {"pooling_mode": ["cls", "mean_sqrt_len_tokens"]}, states("red apple")
+    pooling = {"pooling_mode": ["cls", "mean_sqrt_len_tokens"]}
+    by_token = states("red apple")
     encoder = Encoder.find(write_encoder(tmp_path / "a", pooling=pooling))
-    assert_points_along(encoder, "red apple", np.concatenate([own[0], own.sum(0) / 2]))
+    assert_points_along(encoder, "red apple", np.concatenate([by_token[0], by_token.sum(0) / 2]))
     with pytest.raises(metatd.InputError, match="pools by 'median'"):
         Encoder.find(write_encoder(tmp_path / "b", pooling={"pooling_mode": "median"}))
 

@@ -30,21 +30,19 @@ def published(tmp_path, monkeypatch):
     import huggingface_hub
 
     monkeypatch.setattr(huggingface_hub, "cached_assets_path", lambda *names: tmp_path)
-    monkeypatch.setattr(tuning, "_RATE", 5e-3)  # It has everything to learn.
+    monkeypatch.setattr(tuning, "_LEARNING_RATE", 5e-3)  # It has everything to learn.
     return write_tiny_encoder(tmp_path / "published", WORDS)
 
 
 def tuned(published, rows=600, **options):
-    given = SHOP.texts[:rows], SHOP.labels[:rows], SHOP.taxonomy
-    return metatd.train(*given, fine_tune=published, threads=1, **options)
+    training_data = SHOP.texts[:rows], SHOP.labels[:rows], SHOP.taxonomy
+    return metatd.train(*training_data, fine_tune=published, threads=1, **options)
 
 
 def test_a_converted_encoder_gives_pytorchs_vectors_and_is_converted_once(published, monkeypatch):
     texts = [SHOP.texts[0], WORDS[9], " ".join(SHOP.texts[:9])]
-    encoder, network = (
-        Encoder.find(str(published)),
-        transformers.BertModel.from_pretrained(published),
-    )
+    encoder = Encoder.find(str(published))
+    network = transformers.BertModel.from_pretrained(published)
     for text, vector in zip(texts, encoder.encode(texts), strict=True):
         ids = torch.tensor([[2, *map(WORDS.index, text.split()), 3]])
         mean = network(ids)[0][0].mean(dim=0).detach().numpy()
@@ -54,8 +52,10 @@ def test_a_converted_encoder_gives_pytorchs_vectors_and_is_converted_once(publis
 
 
 def test_the_promise_comes_from_rows_that_the_encoder_has_not_seen(published, monkeypatch):
-    seen, asked = set(), []
-    vectors, examine = tuning.Tuner._vectors, TunedEncoder.compute
+    seen = set()
+    overlaps = []
+    vectors = tuning.Tuner._vectors
+    compute = TunedEncoder.compute
 
     def spy(tuner, tokens):
         seen.update(" ".join(WORDS[id] for id in ids[1:-1]) for ids in tokens.tolists())
@@ -63,13 +63,13 @@ def test_the_promise_comes_from_rows_that_the_encoder_has_not_seen(published, mo
 
     def ask(evidence, query):
         texts = set(query.content.joined()) & set(SHOP.texts)
-        asked.append((len(texts), len(texts & seen)))
-        return examine(evidence, query)
+        overlaps.append((len(texts), len(texts & seen)))
+        return compute(evidence, query)
 
     monkeypatch.setattr(tuning.Tuner, "_vectors", spy)
     monkeypatch.setattr(TunedEncoder, "compute", ask)
     model = tuned(published)
-    assert np.sum(asked, axis=0).tolist() == [model._pipeline.held_out.documents, 0] == [120, 0]
+    assert np.sum(overlaps, axis=0).tolist() == [model._pipeline.held_out.documents, 0] == [120, 0]
     assert seen >= set(SHOP.texts)
 
 
@@ -90,7 +90,8 @@ def test_a_tuned_encoder_learns_and_predicts_without_pytorch_or_its_files(publis
 
 def test_a_stopped_tuning_resumes_to_the_same_model(published, tmp_path, monkeypatch, caplog):
     tuned(published).save(tmp_path / "whole")
-    saves, save = [], Checkpoints.save
+    saves = []
+    save = Checkpoints.save
 
     def stop_at_the_fifth(*arguments):
         save(*arguments)
@@ -111,7 +112,9 @@ def test_a_stopped_tuning_resumes_to_the_same_model(published, tmp_path, monkeyp
 
 
 def test_an_audit_tunes_afresh_for_each_fold(published, monkeypatch):
-    model, starts, restart = tuned(published, 100, fine_tune_epochs=1), [], tuning.Tuner._restart
+    model = tuned(published, 100, fine_tune_epochs=1)
+    starts = []
+    restart = tuning.Tuner._restart
     monkeypatch.setattr(tuning.Tuner, "_restart", lambda tuner: starts.append(restart(tuner)))
     metatd.audit(SHOP.texts[:100], labels=SHOP.labels[:100], like=model, threads=1)
     assert len(starts) >= 6

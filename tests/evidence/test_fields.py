@@ -66,9 +66,9 @@ def test_every_way_in_gives_the_same_answer(cli, fielded, tested):
     with serving("m") as address:
         answered = httpx.post(f"{address}predict", json={"texts": rows}, trust_env=False).json()
     assert answered["predictions"] == expected
-    flags = [
-        x for name in ("aisle", "price", "noise") for x in ("--field", f"{name}={rows[0][name]}")
-    ]
+    flags = []
+    for name in ("aisle", "price", "noise"):
+        flags += ["--field", f"{name}={rows[0][name]}"]
     assert json.loads(cli("classify", "m", rows[0]["text"], *flags, "--json").out) == expected[0]
     assert "field " in cli("classify", "m", rows[0]["text"], *flags, "--explain").out
     assert any(r["name"] == "field aisle: lift" for r in fielded.explain(rows[0])[0]["evidence"])
@@ -78,10 +78,10 @@ def test_each_row_is_searched_within_its_own_class(vague_model, tested):
     tops = np.array(tested["aisle"][:200]).astype(str).tolist()
     tops[::7] = [""] * len(tops[::7])
     data = {"text": tested["text"][:200], "top": tops}
-    asked = {"precision": 0.9, "back_off": True}
-    found = vague_model.predict(data, within_column="top", **asked)
-    for text, top, prediction in zip(*data.values(), found, strict=True):
-        assert [prediction] == vague_model.predict([text], within=top, **asked)
+    options = {"precision": 0.9, "back_off": True}
+    predictions = vague_model.predict(data, within_column="top", **options)
+    for text, top, prediction in zip(*data.values(), predictions, strict=True):
+        assert [prediction] == vague_model.predict([text], within=top, **options)
 
 
 @pytest.mark.usefixtures("shop_files")

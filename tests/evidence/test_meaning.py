@@ -10,6 +10,7 @@ from support.shop import make_shop, write_csv
 
 import metatd
 from metatd.data.taxonomy import Entry, build_taxonomy
+from metatd.ranking.cold_start import ColdStartPrior
 from metatd.training import meta_plus
 
 
@@ -28,7 +29,8 @@ def case(rng, filler, *phrases):
 def cases():
     """Each code hangs on a pair of words, both of which are in many texts by themselves."""
     rng = random.Random(0)
-    keys, filler = [word(rng) for _ in range(8)], [word(rng) for _ in range(300)]
+    keys = [word(rng) for _ in range(8)]
+    filler = [word(rng) for _ in range(300)]
     phrases = {f"c{a}{b}": f"{keys[a]} {keys[b]}" for a in range(4) for b in range(4, 8)}
     labels = rng.choices(list(phrases), k=400)
     return [case(rng, filler + keys * 6, phrases[id]) for id in labels], labels, phrases
@@ -64,7 +66,8 @@ def test_reasons_show_the_phrase_where_it_stands(cases, cli):
 
 def test_synonyms_and_an_index_give_phrases_that_no_row_has():
     rng = random.Random(1)
-    filler, ids = [word(rng) for _ in range(300)], [f"c{n}" for n in range(150)]
+    filler = [word(rng) for _ in range(300)]
+    ids = [f"c{n}" for n in range(150)]
     phrases = {id: f"{word(rng)} {word(rng)}" for id in ids}
     entries = {id: Entry("", [], [phrases[id]] if n % 2 else []) for n, id in enumerate(ids)}
     index = {phrases[id]: id for id in ids[::2]}
@@ -80,19 +83,21 @@ def test_synonyms_and_an_index_give_phrases_that_no_row_has():
 def test_an_index_made_from_the_rows_does_not_inflate_the_promise():
     # Every row has a phrase of its own, which says nothing about any other row.
     rng = random.Random(2)
-    filler, labels = [word(rng) for _ in range(300)], rng.choices("abcdefgh", k=300)
+    filler = [word(rng) for _ in range(300)]
+    labels = rng.choices("abcdefgh", k=300)
     marked = [f"{word(rng)} {word(rng)}" for _ in labels]
     texts = [case(rng, filler, phrase) for phrase in marked]
     model = metatd.train(texts, labels, index=dict(zip(marked, labels, strict=True)))
-    record = model._pipeline.held_out
-    assert record.documents == 300
-    assert record.labels.hits.mean() < 0.25
+    held_out = model._pipeline.held_out
+    assert held_out.documents == 300
+    assert held_out.labels.hits.mean() < 0.25
 
 
 def test_a_large_index_leaves_the_folds_their_size(shop, monkeypatch):
-    runs, gatherers = [], meta_plus.EvidenceTrainer
+    runs = []
+    trainer_class = meta_plus.EvidenceTrainer
     monkeypatch.setattr(
-        meta_plus, "EvidenceTrainer", lambda run: runs.append(run) or gatherers(run)
+        meta_plus, "EvidenceTrainer", lambda run: runs.append(run) or trainer_class(run)
     )
     rng = random.Random(0)
     index = {word(rng): rng.choice(shop.labels) for _ in range(3000)}
@@ -102,8 +107,10 @@ def test_a_large_index_leaves_the_folds_their_size(shop, monkeypatch):
 
 def test_word_vectors_are_the_same_on_any_threads_and_are_explained(shop, tmp_path):
     for threads in (1, 3):
-        given = shop.texts[:300], shop.labels[:300], shop.taxonomy
-        metatd.train(*given, effort="thorough", threads=threads).save(tmp_path / str(threads))
+        training_data = shop.texts[:300], shop.labels[:300], shop.taxonomy
+        metatd.train(*training_data, effort="thorough", threads=threads).save(
+            tmp_path / str(threads)
+        )
     assert learnt(tmp_path / "1") == learnt(tmp_path / "3")
     model = metatd.load(tmp_path / "1")
     [why] = model.explain(shop.test_texts[0])
@@ -125,10 +132,17 @@ def test_accuracy_rises_from_no_rows_without_a_fall(shop):
     assert [model.info()["calibrated"] for model in models] == [False] * 4 + [True] * 2
 
 
+def test_a_cold_start_prior_that_has_faded_lists_no_signals():
+    signals = ["path score", "class size", "text length"]
+    assert ColdStartPrior.of(signals, right_answers=10).signals == ("path score", "class size")
+    faded = ColdStartPrior.of(signals, right_answers=5000)
+    assert (faded.weight, faded.signals) == (0, ())
+
+
 @pytest.mark.parametrize("rows", [1, 2, 3])
 def test_every_kind_of_evidence_copes_with_a_row_or_two(shop, rows, encoder_folder):
-    given = shop.texts[:rows], shop.labels[:rows], shop.taxonomy
-    model = metatd.train(*given, effort="thorough", embeddings=encoder_folder)
+    training_data = shop.texts[:rows], shop.labels[:rows], shop.taxonomy
+    model = metatd.train(*training_data, effort="thorough", embeddings=encoder_folder)
     assert model.predict(shop.texts[:1])[0].labels == shop.labels[:1]
 
 

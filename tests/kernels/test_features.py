@@ -56,9 +56,9 @@ def test_character_grams_are_scikit_learns(strings):
 
 
 def test_sublinear_tf_idf_is_scikit_learns_across_batches(shop):
-    scheme = FeatureConfig("", TextAnalyser(1, (TermRule(0, "word"),)), "smooth", sublinear=True)
+    config = FeatureConfig("", TextAnalyser(1, (TermRule(0, "word"),)), "smooth", sublinear=True)
     batches = [batch(*shop.texts[start : start + 100]) for start in range(0, 900, 100)]
-    featurizer, matrix = fit_featurizer(scheme, batches, Executor())
+    featurizer, matrix = fit_featurizer(config, batches, Executor())
     expected = TfidfVectorizer(token_pattern=TOKEN, sublinear_tf=True)
     training = expected.fit_transform(shop.texts)
     ours = featurizer.transform(batch(*shop.test_texts)).to_scipy() @ matrix.to_scipy().T

@@ -25,11 +25,9 @@ def with_best(values):
 @given(seeds)
 def test_centroids(seed):
     rng = np.random.default_rng(seed)
-    texts, centroids, groups = (
-        sparse(rng, 4),
-        sparse(rng, 9),
-        rng.integers(3, size=30, dtype=np.uint8),
-    )
+    texts = sparse(rng, 4)
+    centroids = sparse(rng, 9)
+    groups = rng.integers(3, size=30, dtype=np.uint8)
     candidates = np.array([rng.permutation(9)[:3] for _ in texts])
     found = native.centroid_findings(
         rows_of(texts).matrix, PackedRows.of(rows_of(centroids)).kernel, groups, 3
@@ -47,34 +45,37 @@ def test_centroids(seed):
 @given(seeds)
 def test_names(seed):
     rng = np.random.default_rng(seed)
-    texts, phrases, groups = (
-        sparse(rng, 4),
-        sparse(rng, 8),
-        rng.integers(3, size=30, dtype=np.uint8),
-    )
-    own, idf_masses = CsrPattern.of([[0, 1], [2, 3], [4, 5], [6, 7]], 8), rng.random(8, np.float32)
+    texts = sparse(rng, 4)
+    phrases = sparse(rng, 8)
+    groups = rng.integers(3, size=30, dtype=np.uint8)
+    class_phrases = CsrPattern.of([[0, 1], [2, 3], [4, 5], [6, 7]], 8)
+    idf_masses = rng.random(8, np.float32)
     found = native.name_findings(
         rows_of(texts).matrix,
         PackedRows.of(rows_of(phrases)).kernel,
-        own.pattern,
+        class_phrases.pattern,
         idf_masses,
         groups,
     )
     products = texts[:, None] * phrases  # Texts by phrases by terms.
     held = phrases**2 * (products > 0)
-    cosine, share, of_words = products.sum(axis=2), held.sum(axis=2), products * (groups == 0)
-    place = np.take_along_axis((texts > 0).cumsum(axis=1), of_words.argmax(axis=2), 1)
-    sure, words = (of_words.max(axis=2) > 0) * share**2, ((texts > 0) & (groups == 0)).sum(axis=1)
+    cosine = products.sum(axis=2)
+    share = held.sum(axis=2)
+    of_words = products * (groups == 0)
+    position = np.take_along_axis((texts > 0).cumsum(axis=1), of_words.argmax(axis=2), 1)
+    sure = (of_words.max(axis=2) > 0) * share**2
+    words = ((texts > 0) & (groups == 0)).sum(axis=1)
 
     def best(values):
         return values.reshape(4, 4, 2).max(axis=2)
 
     expected = [
         *(each for x in (cosine, share, share**3 * idf_masses) for each in with_best(best(x))),
-        best(sure / np.sqrt(np.maximum(place, 1))),
-        best(sure / (1 + np.maximum(words[:, None] - place, 0))),
+        best(sure / np.sqrt(np.maximum(position, 1))),
+        best(sure / (1 + np.maximum(words[:, None] - position, 0))),
         *(best(held[..., groups == group].sum(axis=2)) for group in range(3)),
-        *(cosine[:, ::2], share[:, ::2]),
+        cosine[:, ::2],
+        share[:, ::2],
         *with_best((texts[:, None] ** 2 * (products > 0)).sum(axis=2)[:, ::2]),
     ]
     expected = np.stack(expected, axis=2).reshape(16, -1)
@@ -87,7 +88,8 @@ def test_paths_on_paper():
     )
     scores = np.array([2, 0, -1, 0.5, -2], np.float32)
     paths = CsrMatrix(np.array([0, 2, 5]), np.arange(5, dtype=np.int32), 5, scores)
-    ranks, gaps = np.array([0, 0, 1, 0, 99], np.int32), np.array([3, 1, -3, 2, -4], np.float32)
+    ranks = np.array([0, 0, 1, 0, 99], np.int32)
+    gaps = np.array([3, 1, -3, 2, -4], np.float32)
     found = native.path_findings(classes.matrix, paths.matrix, ranks, gaps, -30.0)
     signals = dict(zip(PATH_SIGNALS, signals_of(found, [[5, 3]], 6).T.tolist(), strict=True))
     assert signals == {

@@ -56,9 +56,9 @@ def test_only_short_and_common_words_are_skipped():
 def test_a_place_is_in_the_text_as_it_was_written():
     text = Texts((("ﬁne ﬂour, cafe\u0301 au lait",), ("The title",)))
     reader = WordReader(title_column=1)  # The words are: the title | fine flour café au lait.
-    assert reader.place(text, 1, 1) == (1, 4, 9)
-    assert reader.place(text, 4, 5) == (0, 4, 15)
-    assert reader.place(text, 1, 4) == (1, 4, 9)
+    assert reader.locate(text, 1, 1) == (1, 4, 9)
+    assert reader.locate(text, 4, 5) == (0, 4, 15)
+    assert reader.locate(text, 1, 4) == (1, 4, 9)
 
 
 def test_the_store_thins_its_rows_evenly(monkeypatch):
@@ -95,13 +95,13 @@ def test_words_and_shared_pairs_are_counted_as_in_python(texts):
         CsrPattern.of(texts, 9).pattern, stop_flag.get()
     )
     counts = [Counter([(w, 0) for w in t if w] + [p for p in pairwise(t) if all(p)]) for t in texts]
-    seen = Counter(phrase for own in counts for phrase in own)
-    for own, (start, end) in zip(counts, pairwise(offsets), strict=True):
+    seen = Counter(phrase for text_counts in counts for phrase in text_counts)
+    for text_counts, (start, end) in zip(counts, pairwise(offsets), strict=True):
         found = {
             (firsts[p], seconds[p]): r
             for p, r in zip(phrases[start:end], repeats[start:end], strict=True)
         }
-        assert found == {p: n > 1 for p, n in own.items() if not p[1] or seen[p] > 1}
+        assert found == {p: n > 1 for p, n in text_counts.items() if not p[1] or seen[p] > 1}
 
 
 def test_telling_phrases_on_paper():
@@ -122,17 +122,25 @@ def test_signals_on_paper():
     # "1" points to class 0 with strength 0.4, and "1 2" to class 1 with 0.8.
     links = CsrPattern.of([[0], [], [1], []], 3)
     strengths = np.array([102, 204], np.uint8)
-    book = PhraseIndex("given", phrases_of([[1], [1, 2]], [0, 1], [0, 0]), links, strengths, ("x",))
+    index = PhraseIndex(
+        "given", phrases_of([[1], [1, 2]], [0, 1], [0, 0]), links, strengths, ("x",)
+    )
     words = CsrPattern.of([[7, 7, 0, 7, 7, 7, 7, 7, 1, 2, 1, 2], [1, 7]], 9)
     found = native.phrase_findings(
-        *(words.pattern, book.phrases.candidate_generator, links.pattern, strengths, 1),
-        *(5, np.zeros(0, np.uint8), stop_flag.get()),
+        words.pattern,
+        index.phrases.kernel,
+        links.pattern,
+        strengths,
+        1,
+        5,
+        np.zeros(0, np.uint8),
+        stop_flag.get(),
     )
     offsets, classes, scores = found.proposals()
     assert (offsets.tolist(), classes.tolist()) == ([0, 2, 3], [1, 0, 0])
     assert scores == pytest.approx([2 * 0.8**4, 2 * 0.4**4, 0.4**4])
-    signals = zip(book.signal_names(), signals_of(found, [[2, 1, 0], [0]], 3).T, strict=True)
-    assert {name.partition(", ")[2]: own.tolist() for name, own in signals} == {
+    signals = zip(index.signal_names(), signals_of(found, [[2, 1, 0], [0]], 3).T, strict=True)
+    assert {name.partition(", ")[2]: values.tolist() for name, values in signals} == {
         "x": pytest.approx([0, 0.8, 0.4, 0.4]),
         "in all its places": pytest.approx(np.log1p([0, 2 * 0.64, 2 * 0.16, 0.16])),
         "in the title": pytest.approx([0, 0, 0, 0.4]),

@@ -60,18 +60,18 @@ def test_the_nearest_items_over_cut_postings(seed, longest, count, height, all_a
     expected = [[item for item in np.argsort(-row)[:count] if row[item] > 0] for row in dots]
     found = nearest(rows_of(queries), postings, count, allowed)
     assert found.sizes.tolist() == list(map(len, expected))
-    best = np.concatenate([row[own] for row, own in zip(dots, expected, strict=True)])
+    best = np.concatenate([row[items] for row, items in zip(dots, expected, strict=True)])
     assert found.values == pytest.approx(best, abs=1e-5)
     assert found.values == pytest.approx(dots[found.row_numbers(), found.indices], abs=1e-5)
 
 
-def test_an_item_leaves_its_slight_terms_out_of_the_postings():
+def test_an_item_leaves_its_light_terms_out_of_the_postings():
     items = rows_of([[1, 0.3, -0.1], [0.02, -0.1, 0.01]])
     kept = unpacked(postings_of(items, 10, min_relative_weight=0.15)).T
     np.testing.assert_allclose(kept, [[1, 0.3, 0], [0.02, -0.1, 0]], atol=1e-5)
 
 
-def test_only_slight_products_are_left_out():
+def test_only_small_products_are_left_out():
     weights = np.random.default_rng(0).permutation(np.linspace(0.001, 1, 200))
     postings = postings_of(rows_of(np.column_stack([weights, np.full(200, 0.1)])), 200)
     found = nearest(rows_of([[1, 1]]), postings, 200, None, min_relative_weight=0.5)
@@ -105,7 +105,7 @@ def test_centroids_are_unit_sums_cut_to_their_heaviest_terms(seed, terms):
     np.testing.assert_allclose(found.to_scipy().toarray(), expected, atol=1e-5)
 
 
-def test_damping_takes_the_square_root_of_each_count():
+def test_sqrt_tf_takes_the_square_root_of_each_count():
     counts = rows_of([[9, 1, 0], [4, 0, 16], [0, 0, 1]])
     featurizer, matrix = fit_featurizer(choose_config(counts, "auto", None), [counts], Executor())
     expected = normalize(np.sqrt(counts.to_scipy().toarray()) * featurizer.factors[:3])
@@ -125,8 +125,8 @@ def test_learnt_levels_keep_every_class_and_group_the_similar_ones():
     topics = np.arange(576) % 12
     dense = (rng.random((576, 480)) < 0.25) & (np.arange(480) // 40 == topics[:, None])
     vectors = CsrMatrix.from_scipy(csr_array(normalize(dense.astype(float))))
-    outline = learn_levels(one_level(576, range(576)), lambda keys: vectors, 0, Executor())
-    clusters = [outline.children[key] for key in outline.children[ROOT]]
+    tree = learn_levels(one_level(576, range(576)), lambda keys: vectors, 0, Executor())
+    clusters = [tree.children[key] for key in tree.children[ROOT]]
     assert sorted(leaf for cluster in clusters for leaf in cluster) == list(range(576))
     assert max(map(len, clusters)) <= 72
     assert sum(np.bincount(topics[cluster]).max() for cluster in clusters) > 0.7 * 576
@@ -136,15 +136,23 @@ def test_the_networks_output_is_two_matrix_products():
     rng = np.random.default_rng(0)
     parameters = rng.normal(size=(3, 5 + 2, native.HIDDEN_UNITS)).astype(np.float32)
     inputs = rng.normal(size=(20, 5)).astype(np.float32)
-    means, scales, columns = rng.normal(size=5), rng.random(5) * 3, [3, 0, 1, 4, 2]
+    means = rng.normal(size=5)
+    scales = rng.random(5) * 3
+    columns = [3, 0, 1, 4, 2]
     standard = ((inputs[:, columns] - means) * scales).clip(-2, 2)
     hidden = np.maximum(standard @ parameters[:, :5] + parameters[:, 5:6], 0)
     hidden[:, :, 0] = 1
     expected = (hidden * parameters[:, 6:]).sum(axis=2).mean(axis=0)
     classes = CsrPattern.of([range(7), [], range(13)], 13).as_rows()
     found = Candidates.of_table(classes, inputs.ravel(), dict.fromkeys("01234", "x"))
-    own = (x.astype(np.float32).ravel() for x in (means, scales, parameters))
-    scorer = NetworkScorer(tuple(map(str, columns)), *own, exclusive=True, max_deviations=2)
+    scorer = NetworkScorer(
+        signals=tuple(map(str, columns)),
+        means=means.astype(np.float32),
+        scales=scales.astype(np.float32),
+        parameters=parameters.ravel(),
+        exclusive=True,
+        max_deviations=2,
+    )
     assert scorer.outputs(found) == pytest.approx(expected, abs=1e-4)
     odds = np.exp(expected[:7].astype(float))
     assert scorer.score(found)[:7] == pytest.approx(odds / (1 + odds.sum()), abs=1e-4)
@@ -156,20 +164,19 @@ def test_training_finds_known_probabilities_that_no_linear_model_could(exclusive
     a, b = rng.normal(size=(2, 20_000, 4)).astype(np.float32)
     odds = np.exp(np.abs(a - b) * 1.5 - 3)
     truth = odds / (1 + (odds.sum(axis=1, keepdims=True) if exclusive else odds))
-    draw, upper = (
-        rng.random((20_000, 1 if exclusive else 4)),
-        truth.cumsum(axis=1) if exclusive else truth,
-    )
+    draw = rng.random((20_000, 1 if exclusive else 4))
+    upper = truth.cumsum(axis=1) if exclusive else truth
     right = (upper - truth <= draw) & (draw < upper)
-    table, classes = np.stack([a, b], axis=2), rows_of(np.ones((20_000, 4)))
+    table = np.stack([a, b], axis=2)
+    classes = rows_of(np.ones((20_000, 4)))
     found, *parts = (
         Candidates.of_table(
             classes.slice_rows(*rows), table[slice(*rows)].flatten(), {"a": "x", "b": "x"}
         )
         for rows in ((0, 20_000), (0, 7000), (7000, 20_000))
     )
-    scorer, honest = fit_network(
+    scorer, out_of_fold = fit_network(
         parts, right.ravel(), np.arange(20_000), exclusive, 12, 0, Executor()
     )
     assert np.abs(scorer.score(found) - truth.ravel()).mean() < 0.015
-    assert np.abs(honest.values - truth.ravel()).mean() < 0.02
+    assert np.abs(out_of_fold.values - truth.ravel()).mean() < 0.02

@@ -21,7 +21,8 @@ path_scores = st.sampled_from(["hinge", "product", "minimum"])
 class Case:
     def __init__(self, children, seed, documents=6, features=12, density=0.5):
         rng = np.random.default_rng(seed)
-        self.children, self.tree = children, tree_of(children)
+        self.children = children
+        self.tree = tree_of(children)
         edges = self.tree.edge_count
         weights = (
             rng.integers(-16, 17, (edges, features))
@@ -31,7 +32,8 @@ class Case:
         intercepts = rng.normal(size=edges) - 0.5
         dense = rng.random((documents, features)) * (rng.random((documents, features)) < 0.4)
         self.classifiers = classifiers_of(self.tree, weights, intercepts)
-        self.query, self.rng = Query(rows_of(dense)), rng
+        self.query = Query(rows_of(dense))
+        self.rng = rng
         self.scores = dense @ weights.T + intercepts
 
     def edges(self, node):
@@ -111,9 +113,9 @@ def test_paths_lead_from_the_root_with_their_scores_ranks_and_gaps(children, see
     for (document, leaf), path in zip(ends, found.paths.edges.tolists(), strict=True):
         node, scores = 0, case.scores[document]
         for edge in path:
-            rivals = [scores[other] for other, _ in case.edges(node) if other != edge]
-            rank = sum(rival > scores[edge] for rival in rivals)
-            gap = scores[edge] - max(rivals, default=scores[edge])
+            siblings = [scores[other] for other, _ in case.edges(node) if other != edge]
+            rank = sum(sibling > scores[edge] for sibling in siblings)
+            gap = scores[edge] - max(siblings, default=scores[edge])
             assert next(steps) == pytest.approx((scores[edge], rank, gap), abs=1e-4)
             node = dict(case.edges(node))[edge]
         assert node == leaf
@@ -127,7 +129,8 @@ def test_wanted_classes_are_reached_with_their_true_path_scores(children, seed):
     search = TreeSearch(case.classifiers, width=1, keep=1)
     found = search.find(case.query, wanted=CsrPattern.of(wanted, len(children))).classes
     for document, scores in enumerate(case.scores):
-        every, row = case.beam(scores, "product", 99), found.slice_rows(document, document + 1)
+        every = case.beam(scores, "product", 99)
+        row = found.slice_rows(document, document + 1)
         assert set(wanted[document]) <= set(row.indices)
         assert row.values.tolist() == pytest.approx([every[leaf] for leaf in row.indices], abs=1e-4)
 
@@ -136,7 +139,8 @@ def test_wanted_classes_are_reached_with_their_true_path_scores(children, seed):
 def test_a_confined_search_finds_an_allowed_class_however_narrow_it_is(children, seed):
     case = Case(children, seed)
     allowed = np.zeros(len(children), bool)
-    allowed[only := case.rng.choice(np.flatnonzero(case.tree.is_leaf))] = True
+    only = case.rng.choice(np.flatnonzero(case.tree.is_leaf))
+    allowed[only] = True
     search = TreeSearch(case.classifiers, per_parent=1, width=1)
     assert search.find(Query(case.query.matrix, allowed=allowed)).classes.tolists() == [[only]] * 6
 

@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 from metatd.core.kernels import _baseline
 from metatd.core.sparse import CsrMatrix, CsrPattern
 
-PATHS = ["_baseline", *["_avx2"] * _baseline.cpu_has_avx2()]
+PATHS = ["_baseline", "_avx2"] if _baseline.cpu_has_avx2() else ["_baseline"]
 
 
 @pytest.fixture(params=PATHS)
@@ -30,24 +30,25 @@ def problem(documents=150, features=60, classes=5, density=0.15):
 
 
 def solve(native, matrix, labels, loss, cost=1.0, documents=None, counts=None, **changes):
-    rows, classes = CsrMatrix.from_scipy(matrix), labels.max() + 1
+    rows = CsrMatrix.from_scipy(matrix)
+    classes = labels.max() + 1
     members = CsrPattern.of(
         [np.flatnonzero(labels == c).tolist() for c in range(classes)], len(labels)
     )
     documents = np.arange(len(labels), dtype=np.int32) if documents is None else documents
-    chosen = {"bias": 1.0, "tolerance": 1e-5, "max_passes": 20000, "prune": 0.0, "seed": 1}
-    settings = native.SolverSettings(cost, loss == "squared_hinge", **chosen | changes)
+    defaults = {"bias": 1.0, "tolerance": 1e-5, "max_passes": 20000, "prune": 0.0, "seed": 1}
+    settings = native.SolverSettings(cost, loss == "squared_hinge", **defaults | changes)
     solver = native.Solver()
     pattern = native.Pattern(rows.offsets, rows.indices, rows.width)
     solver.select(native.Matrix(pattern, rows.values), documents, documents)
     if counts is not None:
         solver.weigh(counts.astype(np.float32))
-    given = native.Pattern(members.offsets, members.indices, members.width)
+    member_pattern = native.Pattern(members.offsets, members.indices, members.width)
     children = np.arange(classes, dtype=np.int32)
     if loss == "multiclass":
-        solution = solver.fit_multiclass(given, children, settings, native.StopFlag())
+        solution = solver.fit_multiclass(member_pattern, children, settings, native.StopFlag())
     else:
-        solution = solver.fit_binary(given, children, 0, settings, native.StopFlag())
+        solution = solver.fit_binary(member_pattern, children, 0, settings, native.StopFlag())
     packed, panel_offsets, intercepts, converged = solution
     keys = (packed >> np.uint64(32)).astype(int)
     panels = np.repeat(np.arange(len(panel_offsets) - 1), np.diff(panel_offsets))
@@ -74,9 +75,11 @@ def test_binary_weights_are_those_of_linear_svc(native, loss, classes, cost):
 
 def test_a_parent_trains_on_its_own_documents_and_features(native):
     matrix, labels = problem(features=5000, density=0.004, classes=3)
-    own = np.arange(0, 150, 2, dtype=np.int32)
-    weights, _, _ = solve(native, matrix, labels, "squared_hinge", documents=own)
-    np.testing.assert_allclose(weights, reference().fit(matrix[own], labels[own]).coef_, atol=1e-4)
+    even = np.arange(0, 150, 2, dtype=np.int32)
+    weights, _, _ = solve(native, matrix, labels, "squared_hinge", documents=even)
+    np.testing.assert_allclose(
+        weights, reference().fit(matrix[even], labels[even]).coef_, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,10 @@ def widened(vectors):
 @pytest.mark.parametrize("dimensions", [6, 48])
 def test_sums_and_products_match_numpy(dimensions):
     rng = np.random.default_rng(0)
-    given = (rng.normal(size=(50, dimensions)) * rng.uniform(0.01, 9, (50, 1))).astype(np.float32)
-    vectors = Vectors.of(given)
+    inputs = (rng.normal(size=(50, dimensions)) * rng.uniform(0.01, 9, (50, 1))).astype(np.float32)
+    vectors = Vectors.of(inputs)
     stored = widened(vectors)[:, :dimensions]
-    assert np.all(np.abs(stored - given) <= np.abs(given).max(axis=1, keepdims=True) / 253)
+    assert np.all(np.abs(stored - inputs) <= np.abs(inputs).max(axis=1, keepdims=True) / 253)
 
     queries = rng.normal(size=(3, dimensions)).astype(np.float32)
     pairs = CsrPattern.of([[4, 0], [], [49]], 50)
@@ -28,13 +28,13 @@ def test_sums_and_products_match_numpy(dimensions):
 
 def test_a_sum_of_four_bit_vectors_matches_numpy_and_stays_near_the_true_one():
     rng = np.random.default_rng(0)
-    given = (rng.normal(size=(50, 32)) * rng.uniform(0.01, 9, (50, 1))).astype(np.float32)
-    terms = TermVectors.of(np.hsplit(given, 2), np.array([7, -1, 2, 50], np.int32))
-    steps = 0.35 * np.sqrt((given**2).mean(axis=1, keepdims=True))
-    stored = (given / steps).round().clip(-8, 7) * steps
+    inputs = (rng.normal(size=(50, 32)) * rng.uniform(0.01, 9, (50, 1))).astype(np.float32)
+    terms = TermVectors.of(np.hsplit(inputs, 2), np.array([7, -1, 2, 50], np.int32))
+    steps = 0.35 * np.sqrt((inputs**2).mean(axis=1, keepdims=True))
+    stored = (inputs / steps).round().clip(-8, 7) * steps
     sums = terms.kernel.embed(rows_of([[2, 5, -1, 3], [0, 1, 0, 0]]).matrix).reshape(2, 32)
     assert sums[0] == pytest.approx(unit_rows([2 * stored[7] - stored[2]])[0], abs=1e-5)
-    assert sums[0] @ unit_rows([2 * given[7] - given[2]])[0] > 0.99
+    assert sums[0] @ unit_rows([2 * inputs[7] - inputs[2]])[0] > 0.99
     assert not sums[1].any()
 
 
@@ -45,33 +45,44 @@ def test_proposals_are_the_best_of_the_nearest_groups(probes):
         list(rng.normal(size=(2, 9, 16)).astype(np.float32)), np.arange(9, dtype=np.int32)
     )
     classes, centres = (Vectors.of(unit_rows(rng.normal(size=(n, 32)))) for n in (60, 6))
-    members, size_bonuses = (
-        CsrPattern.of(np.arange(60).reshape(6, 10), 60),
-        rng.random(60, np.float32) / 9,
-    )
-    texts, none = rows_of(np.eye(9)), np.zeros(6, np.float32)
+    members = CsrPattern.of(np.arange(60).reshape(6, 10), 60)
+    size_bonuses = rng.random(60, np.float32) / 9
+    cluster_bonuses = np.zeros(6, np.float32)
+    texts = rows_of(np.eye(9))
     found = native.vector_findings(
-        *(texts.matrix, terms.kernel, classes.kernel, size_bonuses, 4),
-        *(centres.kernel, none, members.pattern, probes, stop_flag.get()),
+        texts.matrix,
+        terms.kernel,
+        classes.kernel,
+        size_bonuses,
+        4,
+        centres.kernel,
+        cluster_bonuses,
+        members.pattern,
+        probes,
+        stop_flag.get(),
     )
     queries = terms.kernel.embed(texts.matrix).reshape(9, 32)
     cosines = queries @ widened(classes).T
     probed = centres.nearest(queries, probes, None).to_scipy().toarray() != 0
     expected = np.argsort(-np.where(probed.repeat(10, axis=1), cosines + size_bonuses, -9))[:, :4]
     assert found.proposals()[1].tolist() == expected.ravel().tolist()
-    own = np.take_along_axis(cosines, expected, 1)
+    proposed_cosines = np.take_along_axis(cosines, expected, 1)
     signals = signals_of(found, expected.tolist(), 60)
-    assert signals[:, 0] == pytest.approx(own.ravel(), abs=1e-5)
-    assert signals[:, 1] == pytest.approx((own / own.max(axis=1, keepdims=True)).ravel(), abs=1e-4)
+    assert signals[:, 0] == pytest.approx(proposed_cosines.ravel(), abs=1e-5)
+    assert signals[:, 1] == pytest.approx(
+        (proposed_cosines / proposed_cosines.max(axis=1, keepdims=True)).ravel(), abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("count", [1, 9, 70])
 def test_the_nearest_are_those_of_the_rounded_queries_in_any_batch(count):
     rng = np.random.default_rng(count)
-    given = unit_rows(rng.normal(size=(300, 32)))
-    given[5] = 0
-    vectors, allowed = Vectors.of(given), rng.random(300) < 0.7
-    queries, size_bonuses = unit_rows(rng.normal(size=(count, 32))), rng.random(300, np.float32) / 9
+    inputs = unit_rows(rng.normal(size=(300, 32)))
+    inputs[5] = 0
+    vectors = Vectors.of(inputs)
+    allowed = rng.random(300) < 0.7
+    queries = unit_rows(rng.normal(size=(count, 32)))
+    size_bonuses = rng.random(300, np.float32) / 9
     steps = np.abs(queries).max(axis=1, keepdims=True) / 63
     scores = (queries / steps).round() * steps @ widened(vectors).T + size_bonuses
     scores[:, ~allowed | (np.arange(300) == 5)] = -np.inf
@@ -84,9 +95,12 @@ def test_the_nearest_are_those_of_the_rounded_queries_in_any_batch(count):
 def learn(texts, labels, classes, seed=0, epochs=30, start=()):
     """The vectors, and all that a later call can start from."""
     training = native.VectorTraining(32, epochs, 16, 0.4, 0.1, 14, 0, seed)
-    rows, slots = np.arange(len(texts), dtype=np.int32), np.arange(texts.width, dtype=np.int32)
-    given = texts.matrix, labels.pattern, rows, slots, classes.matrix, training
-    state = native.learn_vectors(*given, np.array(start, np.float32), stop_flag.get())
+    rows = np.arange(len(texts), dtype=np.int32)
+    slots = np.arange(texts.width, dtype=np.int32)
+    start = np.array(start, np.float32)
+    state = native.learn_vectors(
+        texts.matrix, labels.pattern, rows, slots, classes.matrix, training, start, stop_flag.get()
+    )
     return state[: -classes.width].reshape(-1, 32), state
 
 
@@ -97,17 +111,17 @@ def test_a_word_comes_to_point_at_the_class_that_it_goes_with():
     dense = np.zeros((1500, 4 * count))
     dense[np.arange(1500), 3 * labels + rng.integers(3, size=1500)] = 1
     dense[np.arange(1500)[:, None], rng.integers(3 * count, 4 * count, (1500, 3))] = 1
-    given = (
+    inputs = (
         rows_of(dense),
         CsrPattern.of(labels[:, None], count),
         rows_of(np.eye(count, 5 * count, 4 * count)),
     )
-    table, state = learn(*given)
+    table, state = learn(*inputs)
     cosines = unit_rows(table[: 3 * count]) @ unit_rows(table[4 * count :]).T
     assert cosines.argmax(axis=1).tolist() == np.arange(count).repeat(3).tolist()
-    assert np.array_equal(table, learn(*given)[0])
-    assert not np.array_equal(table, learn(*given, seed=1)[0])
-    assert np.array_equal(table, learn(*given, seed=1, epochs=0, start=state)[0])
+    assert np.array_equal(table, learn(*inputs)[0])
+    assert not np.array_equal(table, learn(*inputs, seed=1)[0])
+    assert np.array_equal(table, learn(*inputs, seed=1, epochs=0, start=state)[0])
 
 
 def test_the_softmax_of_the_cosines_reaches_the_known_shares_though_it_is_sampled():

@@ -1,1 +1,1 @@
-"""Errors, arrays, the compiled kernels, and where work runs."""
+"""What every package builds on: errors, sparse arrays, the compiled kernels, and running jobs."""

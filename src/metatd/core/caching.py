@@ -10,7 +10,8 @@ else:
 
     class cached_property:
         def __init__(self, compute):
-            self.compute, self.__doc__ = compute, compute.__doc__
+            self.compute = compute
+            self.__doc__ = compute.__doc__
 
         def __get__(self, instance, owner=None):
             if instance is None:

@@ -7,11 +7,12 @@ from typing import Any, Self, dataclass_transform
 
 @dataclass_transform(frozen_default=True, eq_default=False)
 class Component(ABC):  # noqa: B024
-    """A frozen dataclass of arrays, plain values and other parts.
+    """A frozen dataclass of arrays, plain values and other components.
 
     The model file stores the fields by name, under the kind that storage/kinds.py gives the class.
-    A number that decides an answer must be a field, or a later change to it would reach stored
-    models. A part checks its fields in `__post_init__`, which therefore guards loading too.
+    A number that affects predictions must be a field and not a constant, or changing it later would
+    change what stored models predict. Check the fields in `__post_init__`, which also runs when a
+    model is loaded.
     """
 
     def __init_subclass__(cls) -> None:
@@ -29,5 +30,6 @@ class Component(ABC):  # noqa: B024
 
 
 def ensure(condition: object, problem: str) -> None:
+    """For checking a component's fields. Loading reports `problem` as damage to the model file."""
     if not condition:
         raise ValueError(problem)

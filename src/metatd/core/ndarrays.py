@@ -19,6 +19,7 @@ _NO_FLAGS = np.zeros(0, np.uint8)
 
 
 def offsets_of(sizes: Integers | Sequence[int]) -> Offsets:
+    """The running totals of `sizes`, starting with 0."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.add.accumulate(sizes, dtype=np.int64, out=offsets[1:])
     return offsets
@@ -32,7 +33,7 @@ def ranges(starts: Integers, sizes: Integers) -> Offsets:
 
 
 def flags_of(allowed: Bools | None) -> NDArray[np.uint8]:
-    """For a kernel, which takes no flags at all to allow everything."""
+    """A mask as the kernels take it. To them, an empty one allows everything."""
     return _NO_FLAGS if allowed is None else allowed.view(np.uint8)
 
 

@@ -8,13 +8,14 @@ _resolve = cache(pkgutil.resolve_name)
 
 
 class Registry(dict[str, str]):
-    """From a name to the place of its code in this package, as "module:attribute"."""
+    """Maps a name to an import path within this package, written "module:attribute"."""
 
     def load(self, name: str) -> Any:
         return _resolve(f"metatd.{self[name]}")
 
     def name_of(self, cls: type) -> str:
-        place = f"{cls.__module__.removeprefix('metatd.')}:{cls.__qualname__}"
-        if names := [name for name, listed in self.items() if listed == place]:
-            return names[0]
-        raise LookupError(f"{place} is not in its table.")
+        path = f"{cls.__module__.removeprefix('metatd.')}:{cls.__qualname__}"
+        for name, listed_path in self.items():
+            if listed_path == path:
+                return name
+        raise LookupError(f"{path} is not in its table.")

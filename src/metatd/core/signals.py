@@ -1,4 +1,4 @@
-"""The signals by which a system asks a program to end."""
+"""The operating system's signals that ask a program to end."""
 
 import signal
 import threading
@@ -10,16 +10,15 @@ _NAMES = "SIGTERM", "SIGHUP", "SIGBREAK"  # The last is Windows's, for Ctrl-Brea
 
 @contextmanager
 def on_termination(handle: Callable[[int], None]) -> Iterator[None]:
-    """A signal that is ignored, as under nohup, stays so. Only the main thread hears any."""
-    in_main = threading.current_thread() is threading.main_thread()
-    known = [getattr(signal, name) for name in _NAMES if in_main and hasattr(signal, name)]
-    before = {
-        n: signal.getsignal(n) for n in known if signal.getsignal(n) not in (signal.SIG_IGN, None)
-    }
-    for number in before:
-        signal.signal(number, lambda number, _: handle(number))
+    """Calls `handle` with the signal's number. One that is ignored, as under nohup, stays so."""
+    previous_handlers = {}
+    if threading.current_thread() is threading.main_thread():  # No other may set a handler.
+        for name in _NAMES:
+            number = getattr(signal, name, None)
+            if number is not None and signal.getsignal(number) not in (signal.SIG_IGN, None):
+                previous_handlers[number] = signal.signal(number, lambda sent, _: handle(sent))
     try:
         yield
     finally:
-        for number, handler in before.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)

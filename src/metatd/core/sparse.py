@@ -1,4 +1,8 @@
-"""Compressed sparse rows, which need no SciPy until they meet it."""
+"""Compressed sparse row (CSR) matrices.
+
+Loading a model and predicting do without SciPy, which is slow to import. `offsets`, `indices` and
+`values` are what SciPy calls `indptr`, `indices` and `data`. An *entry* is one stored element.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -32,7 +36,7 @@ FIRST = native.Reduction.first
 
 
 class CsrPattern(Component):
-    """A list of indices below `width` for each row."""
+    """A CSR matrix without values: for each row, a list of indices below `width`."""
 
     offsets: Offsets
     indices: Indices
@@ -53,7 +57,7 @@ class CsrPattern(Component):
 
     @cached_property
     def pattern(self) -> native.Pattern:
-        """The kernels' view, whose making checks every index."""
+        """The view that kernels take. Making it checks every index."""
         return native.Pattern(self.offsets, self.indices, self.width)
 
     def check(self, height: int, width: int) -> None:
@@ -91,14 +95,14 @@ class CsrPattern(Component):
         return np.isin(self.keys(), other.keys())
 
     def reduce(self, values: Reals | Bools, how: native.Reduction) -> Floats:
-        """For each row, its entries' `values` reduced to one. Layers lie along the first axis."""
-        flat, layers = values.astype(np.float32, copy=False).ravel(), values.shape[:-1]
-        return native.reduce_rows(self.offsets, flat, math.prod(layers), how).reshape(
-            *layers, len(self)
-        )
+        """Reduces `values`, one for each entry, to one for each row. Leading axes are kept."""
+        leading_shape = values.shape[:-1]
+        flat = values.astype(np.float32, copy=False).ravel()
+        reduced = native.reduce_rows(self.offsets, flat, math.prod(leading_shape), how)
+        return reduced.reshape(*leading_shape, len(self))
 
     def per_entry(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Each row's value, for each of its entries."""
+        """Repeats `values`, one for each row, to give one for each entry."""
         return values.repeat(self.sizes)
 
     def groups_per_column(self, groups: Integers) -> Offsets:
@@ -107,7 +111,8 @@ class CsrPattern(Component):
         return np.bincount(pairs % self.width, minlength=self.width)
 
     def column_sizes(self) -> Offsets:
-        # In pieces, since bincount copies what it counts at twice the size.
+        """The number of entries in each column."""
+        # In pieces, since bincount makes a 64-bit copy of what it counts.
         first, *others = np.array_split(self.indices, 1 + len(self.indices) // 2**24)
         counts = (np.bincount(piece, minlength=self.width) for piece in others)
         return sum(counts, np.bincount(first, minlength=self.width))
@@ -130,18 +135,22 @@ class CsrPattern(Component):
         return self.entries_at(offsets - offsets[0], slice(offsets[0], offsets[-1]))
 
     def where(self, kept: Bools) -> Self:
+        """The same rows, with only the `kept` entries."""
         return self.entries_at(offsets_of(kept.view(np.uint8))[self.offsets], kept)
 
     def as_rows(self, values: "Reals | Integers | None" = None) -> "CsrMatrix":
-        """With those values, or else with ones."""
-        own = np.ones(len(self.indices), np.float32) if values is None else values
-        return CsrMatrix(self.offsets, self.indices, self.width, own.astype(np.float32, copy=False))
+        """A matrix with this pattern and these values, which are ones by default."""
+        if values is None:
+            values = np.ones(len(self.indices), np.float32)
+        return CsrMatrix(
+            self.offsets, self.indices, self.width, values.astype(np.float32, copy=False)
+        )
 
     def by_column(self, numbers: Integers, width: int) -> "CsrPattern":
-        """For each index, the rows that have it, known by their `numbers`."""
-        turned = self.to_scipy().tocsc()
-        rows = numbers[turned.indices].astype(np.int32, copy=False)
-        return CsrPattern(turned.indptr.astype(np.int64), rows, width)
+        """The transpose, in which row r is listed as `numbers[r]`."""
+        transposed = self.to_scipy().tocsc()
+        rows = numbers[transposed.indices].astype(np.int32, copy=False)
+        return CsrPattern(transposed.indptr.astype(np.int64), rows, width)
 
     def to_scipy(self) -> "csr_array[Any]":
         return self._as_scipy(np.ones(len(self.indices), np.float32))
@@ -161,7 +170,8 @@ class CsrMatrix(CsrPattern):
 
     @classmethod
     def from_kernel(cls, arrays: tuple[Offsets, Indices, Floats], width: int) -> "CsrMatrix":
-        return cls(arrays[0], arrays[1], width, arrays[2])
+        offsets, indices, values = arrays
+        return cls(offsets, indices, width, values)
 
     @classmethod
     def from_scipy(cls, matrix: Any) -> "CsrMatrix":
@@ -185,6 +195,7 @@ class CsrMatrix(CsrPattern):
 
     @cached_property
     def matrix(self) -> native.Matrix:
+        """The view that kernels take."""
         return native.Matrix(self.pattern, self.values)
 
     def check(self, height: int, width: int) -> None:
@@ -204,6 +215,7 @@ class CsrMatrix(CsrPattern):
         return native.descending_order(self.offsets, self.values)
 
     def ranked(self) -> "CsrMatrix":
+        """With each row sorted by descending value."""
         return self.entries_at(self.offsets, self.descending_order())
 
     def to_scipy(self) -> "csr_array[Any]":

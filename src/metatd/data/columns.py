@@ -1,4 +1,4 @@
-"""Which columns of a table hold what, and how. A model remembers them."""
+"""Which columns of a table hold the text, the labels and the rest. A model remembers them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -35,17 +35,23 @@ class Columns(Component):
 
     def restored(self, stored: Mapping[str, Any]) -> "Columns":
         """With fields that have been through JSON, which has lists for tuples."""
-        fields = {name: tuple(x) if isinstance(x, list) else x for name, x in stored.items()}
-        return self.replace(**fields)
+        return self.replace(**_with_tuples(stored))
 
-    def overridden(self, **given: Any) -> "Columns":
-        changes = {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in given.items()
-            if value is not None and value != []
-        }
-        if "label" in changes and changes.setdefault("level", ()):
-            raise InputError("Choose between --label and --level.")
+    def overridden(self, **settings: Any) -> "Columns":
+        """With the user's settings, where None or an empty list means "not given"."""
+        changes = _with_tuples(
+            {name: value for name, value in settings.items() if value is not None and value != []}
+        )
+        if "label" in changes:
+            if changes.get("level"):
+                raise InputError("Choose between --label and --level.")
+            changes.setdefault("level", ())
         if changes.get("path_separator") == self.label_separator:
             changes.setdefault("label_separator", "")
         return self.replace(**changes)
+
+
+def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()
+    }

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Concordance:
-    origin: str
-    successors: dict[str, list[str]] = field(default_factory=dict)  # By old code, as it is written.
-    titles: dict[tuple[str, str], str] = field(
-        default_factory=dict
-    )  # Of an old code's piece in a new one.
-    incomplete: set[str] = field(
-        default_factory=set
-    )  # Old codes with a successor that is not known.
+    origin: str  # The file's name, for messages.
+    # For each old code, as the file writes it, the new codes that replace it.
+    successors: dict[str, list[str]] = field(default_factory=dict)
+    # For an old code and a new one, the title of the part that moved from one to the other.
+    titles: dict[tuple[str, str], str] = field(default_factory=dict)
+    # The old codes that have an unknown successor.
+    incomplete: set[str] = field(default_factory=set)

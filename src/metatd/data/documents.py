@@ -12,16 +12,16 @@ import numpy as np
 
 from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
-from metatd.core.ndarrays import Bools, Integers
+from metatd.core.ndarrays import Bools, Integers, offsets_of
 from metatd.core.sparse import CsrMatrix
 
 BATCH_SIZE = 4096
-BATCH_BYTES = 2**25  # About: a character counts as one. Only long rows reach it.
+BATCH_BYTES = 2**25  # A character counts as one byte. Only batches of long rows reach this.
 _LONGEST_EXCERPT = 300
 MAX_TEXT = 10_000_000  # Characters.
 
 Item = TypeVar("Item")
-_normal = partial(unicodedata.normalize, "NFKC")
+_normalise = partial(unicodedata.normalize, "NFKC")
 
 
 def in_batches(
@@ -30,10 +30,12 @@ def in_batches(
     """A batch ends at `size` items, or with the one that brings it to BATCH_BYTES."""
     items = iter(items)
     while True:
-        batch, room = [], BATCH_BYTES
+        batch = []
+        room = BATCH_BYTES
         for item in islice(items, size or BATCH_SIZE):
             batch.append(item)
-            if (room := room - bytes_of(item)) <= 0:
+            room -= bytes_of(item)
+            if room <= 0:
                 break
         if not batch:
             return
@@ -42,9 +44,10 @@ def in_batches(
 
 def batch_slices(sizes: Integers, size: int | None = None) -> Iterator[slice]:
     """The same batches as `in_batches` makes, of rows whose sizes in bytes are all known."""
-    before, start = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]), 0
+    offsets = offsets_of(sizes)
+    start = 0
     while start < len(sizes):
-        full = int(np.searchsorted(before, before[start] + BATCH_BYTES))
+        full = int(np.searchsorted(offsets, offsets[start] + BATCH_BYTES))
         stop = min(full, start + (size or BATCH_SIZE), len(sizes))
         yield slice(start, stop)
         start = stop
@@ -59,8 +62,10 @@ ABSENT = Absent()
 
 @dataclass(frozen=True)
 class Texts:
+    """The text of a batch of rows, stored by column: a title and an abstract, for example."""
+
     columns: tuple[tuple[str, ...], ...]
-    # By name, other cells of the same rows: fields, and what a rule or a search looks at.
+    # By name, other cells of the same rows: fields, and what rules and --within-column read.
     extra_columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -80,7 +85,7 @@ class Texts:
         return self.extra_columns.get(name) or (ABSENT,) * len(self)
 
     def came_without(self, names: Iterable[str]) -> Bools:
-        """By row: whether it lacks any of these columns. An empty cell is no lack."""
+        """By row: whether it lacks any of these columns. An empty cell counts as present."""
         lacking = np.zeros(len(self), bool)
         for name in names:
             lacking |= np.array(
@@ -91,12 +96,12 @@ class Texts:
     @cached_property
     def normal(self) -> tuple[tuple[str, ...], ...]:
         """The columns in Unicode's NFKC form, worked out once for all that read them."""
-        return tuple([tuple(map(_normal, column)) for column in self.columns])
+        return tuple([tuple(map(_normalise, column)) for column in self.columns])
 
     def column(self, number: int) -> "Texts":
-        alone = Texts((self.columns[number],))
-        vars(alone)["normal"] = (self.normal[number],)
-        return alone
+        single = Texts((self.columns[number],))
+        vars(single)["normal"] = (self.normal[number],)  # Shares the cached normal form.
+        return single
 
     def slice_rows(self, start: int, stop: int) -> "Texts":
         extra_columns = {name: cells[start:stop] for name, cells in self.extra_columns.items()}
@@ -108,13 +113,13 @@ class Texts:
             name: tuple([cells[row] for row in chosen])
             for name, cells in self.extra_columns.items()
         }
-        return Texts(
-            tuple(tuple([cells[row] for row in chosen]) for cells in self.columns), extra_columns
-        )
+        columns = tuple(tuple([cells[row] for row in chosen]) for cells in self.columns)
+        return Texts(columns, extra_columns)
 
     def check_lengths(self, origin: str, rows: Sequence[int]) -> None:
         for column in self.columns:
-            if (longest := max(map(len, column), default=0)) > MAX_TEXT:
+            longest = max(map(len, column), default=0)
+            if longest > MAX_TEXT:
                 row = rows[[len(text) for text in column].index(longest)]
                 raise InputError(
                     f"{origin}, row {row}: the text has {longest:,} characters; "
@@ -122,7 +127,7 @@ class Texts:
                 )
 
     def in_columns(self, count: int, title_column: int = 0) -> "Texts":
-        """Texts with another number of columns go whole into the `title_column` one."""
+        """With `count` columns. If it has another number, all the text goes in `title_column`."""
         if len(self.columns) == count:
             return self
         empty = ("",) * len(self)
@@ -161,11 +166,11 @@ def identity(text: str) -> str:
 class Documents:
     content: Content
     labels: Sequence[tuple[str, ...]]
-    origin: str  # A file's name, and below each document's row in it, for messages.
-    rows: Sequence[int]
-    ids: Sequence[str] | None = None  # The user's own.
+    origin: str  # The file's name, for messages.
+    rows: Sequence[int]  # Each document's row in that file, for messages.
+    ids: Sequence[str] | None = None  # From the user's id column.
     weights: Sequence[float] | None = None
-    groups: Sequence[str] | None = None  # An empty one is no group.
+    groups: Sequence[str] | None = None  # An empty string means no group.
     by_machine: Sequence[bool] | None = None  # Whether no person gave the label, if the file says.
 
     def __len__(self) -> int:
@@ -178,7 +183,8 @@ class Documents:
 
     def require_texts(self, purpose: str) -> Texts:
         """`purpose` is what needs them, as the subject of a sentence."""
-        if (texts := self.texts) is None:
+        texts = self.texts
+        if texts is None:
             raise InputError(f"{purpose} needs text, and {self.origin} holds numbered features.")
         return texts
 
@@ -191,41 +197,54 @@ class Documents:
         parts = list(batches)
         if not parts:
             raise InputError("There are no labelled documents.")
-        texts = [part.content for part in parts if isinstance(part.content, Texts)]
+        texts = [part.texts for part in parts if part.texts is not None]
         vectors = [part.content for part in parts if isinstance(part.content, CsrMatrix)]
         if texts and vectors:
             raise InputError("Some of the files hold text, and others numbered features.")
 
-        def gathered(name: str, blank: object) -> Any:
+        def joined_column(name: str, blank: object) -> Any:
             if all(getattr(part, name) is None for part in parts):
                 return None
-            return [x for part in parts for x in getattr(part, name) or [blank] * len(part)]
+            cells: list[Any] = []
+            for part in parts:
+                cells.extend(getattr(part, name) or [blank] * len(part))
+            return cells
 
         return cls(
-            Texts.join(texts) if texts else CsrMatrix.stack(vectors),
-            [labels for part in parts for labels in part.labels],
-            parts[0].origin,
-            [row for part in parts for row in part.rows],
-            ids=gathered("ids", ""),
-            weights=gathered("weights", 1.0),
-            groups=gathered("groups", ""),
-            by_machine=gathered("by_machine", False),
+            content=Texts.join(texts) if texts else CsrMatrix.stack(vectors),
+            labels=[labels for part in parts for labels in part.labels],
+            origin=parts[0].origin,
+            rows=[row for part in parts for row in part.rows],
+            ids=joined_column("ids", ""),
+            weights=joined_column("weights", 1.0),
+            groups=joined_column("groups", ""),
+            by_machine=joined_column("by_machine", False),
         )
 
-    def _with(self, content: Content, pick: Callable[[Sequence[Any]], Any]) -> "Documents":
-        columns = self.ids, self.weights, self.groups, self.by_machine
-        optional = (cells if cells is None else pick(cells) for cells in columns)
-        return Documents(content, pick(self.labels), self.origin, pick(self.rows), *optional)
+    def _subset(self, content: Content, pick: Callable[[Sequence[Any]], Any]) -> "Documents":
+        """`pick` takes the same rows from each column as `content` has."""
+        return Documents(
+            content=content,
+            labels=pick(self.labels),
+            origin=self.origin,
+            rows=pick(self.rows),
+            ids=None if self.ids is None else pick(self.ids),
+            weights=None if self.weights is None else pick(self.weights),
+            groups=None if self.groups is None else pick(self.groups),
+            by_machine=None if self.by_machine is None else pick(self.by_machine),
+        )
 
     def identities(self) -> Iterable[object]:
-        if isinstance(content := self.content, Texts):
+        """For each row, a key that its duplicates share."""
+        content = self.content
+        if isinstance(content, Texts):
             return map(identity, content.joined())
         rows = (content.slice_rows(row, row + 1) for row in range(len(content)))
         return (row.indices.tobytes() + row.values.tobytes() for row in rows)
 
-    def take(self, places: Integers) -> "Documents":
-        chosen = places.tolist()
-        return self._with(self.content.take(places), lambda cells: [cells[p] for p in chosen])
+    def take(self, positions: Integers) -> "Documents":
+        chosen = positions.tolist()
+        return self._subset(self.content.take(positions), lambda cells: [cells[i] for i in chosen])
 
     def relabelled(self, labels: Sequence[tuple[str, ...]]) -> "Documents":
         """The same documents with other labels, less those that have none."""
@@ -239,4 +258,4 @@ class Documents:
         else:
             sizes = 8 * self.content.sizes.astype(np.int64)  # A feature's number and its value.
         for rows in batch_slices(sizes, size):
-            yield self._with(self.content.slice_rows(rows.start, rows.stop), itemgetter(rows))
+            yield self._subset(self.content.slice_rows(rows.start, rows.stop), itemgetter(rows))

@@ -42,13 +42,13 @@ class Taxonomy(Component):
     synonyms: tuple[str, ...]
     notes: tuple[str, ...]
     uris: tuple[str, ...]
-    links: CsrPattern
+    links: CsrPattern  # For each class, its parents.
     language: str = ""  # Of `names`, where the source states it.
     # These hold a line for each class in one string, so that loading makes no object for each.
     notations: str = ""
     languages: tuple[str, ...] = ()
     translations: tuple[str, ...] = ()
-    # Deprecated concepts stand apart from the classes, where no method can suggest them.
+    # Deprecated concepts are kept apart from the classes, so that no method can suggest them.
     deprecated: "Taxonomy | None" = None
     replacements: CsrPattern | None = None  # For each of those, the classes that took its place.
 
@@ -153,15 +153,18 @@ class Taxonomy(Component):
 
     @cached_property
     def trunk(self) -> int:
-        """How many of the first classes stand above all the rest, and so tell nothing apart."""
-        count, level = 0, [n for n, parents in enumerate(self.parent_lists) if not parents]
+        """How many classes form a single chain at the top, and so are ancestors of all the rest."""
+        count = 0
+        level = [node for node, parents in enumerate(self.parent_lists) if not parents]
         while level == [count]:
-            count, level = count + 1, self.child_lists[count]
+            level = self.child_lists[count]
+            count += 1
         return count
 
     def distances_up(self, number: int) -> dict[int, int]:
         """The class itself and its ancestors, each with the fewest edges that lead up to it."""
-        distances, queue = {number: 0}, [number]
+        distances = {number: 0}
+        queue = [number]
         for node in queue:
             for parent in self.parent_lists[node]:
                 if parent not in distances:
@@ -174,13 +177,19 @@ class Taxonomy(Component):
         columns = zip(self.ids, self.names, self.synonyms, self.notes, self.uris, strict=True)
         entries = {
             id: Entry(
-                *(name, self.parents(id), synonyms.splitlines(), notes.splitlines(), uri),
-                *(self.notation(id), self.names_by_language(id)),
+                name=name,
+                parents=self.parents(id),
+                synonyms=synonyms.splitlines(),
+                notes=notes.splitlines(),
+                uri=uri,
+                notation=self.notation(id),
+                translations=self.names_by_language(id),
             )
             for id, name, synonyms, notes, uri in columns
         }
-        for id, entry in self.deprecated.entries().items() if self.deprecated else ():
-            entries[id] = replace(entry, replaced_by=list(self.successors[id]))
+        if self.deprecated:
+            for id, entry in self.deprecated.entries().items():
+                entries[id] = replace(entry, replaced_by=list(self.successors[id]))
         return entries
 
 
@@ -188,32 +197,36 @@ def build_taxonomy(entries: Mapping[str, Entry], language: str = "") -> Taxonomy
     """Orders classes by depth and id, so that the order of a file's rows changes nothing."""
     if len(entries) > MAX_NODES:
         raise InputError(f"The taxonomy has {len(entries):,} classes; the limit is {MAX_NODES:,}.")
-    gone = {id: entry for id, entry in entries.items() if entry.replaced_by is not None}
-    if not gone:
+    deprecated = {id: entry for id, entry in entries.items() if entry.replaced_by is not None}
+    if not deprecated:
         return _build(entries, language)
-    if len(gone) == len(entries):
+    if len(deprecated) == len(entries):
         raise InputError("Every class of the taxonomy is deprecated.")
 
-    def in_use(ids: list[str], onward: Callable[[Entry], list[str]]) -> list[str]:
-        """The ids, each deprecated one giving way to those that it leads to."""
-        queue, seen = list(dict.fromkeys(ids)), set(ids)
+    def resolve(ids: list[str], links_of: Callable[[Entry], list[str]]) -> list[str]:
+        """Follows `links_of` from each deprecated id until it reaches classes that are in use."""
+        queue = list(dict.fromkeys(ids))
+        seen = set(ids)
         for id in queue:
-            if id in gone:
-                queue += (new := [x for x in dict.fromkeys(onward(gone[id])) if x not in seen])
-                seen.update(new)
-        return [id for id in queue if id in entries and id not in gone]
+            if id not in deprecated:
+                continue
+            for linked in links_of(deprecated[id]):
+                if linked not in seen:
+                    seen.add(linked)
+                    queue.append(linked)
+        return [id for id in queue if id in entries and id not in deprecated]
 
-    kept = {
-        id: replace(entry, parents=in_use(entry.parents, lambda above: above.parents))
+    in_use = {
+        id: replace(entry, parents=resolve(entry.parents, lambda parent: parent.parents))
         for id, entry in entries.items()
-        if id not in gone
+        if id not in deprecated
     }
-    taxonomy = _build(kept, language)
-    deprecated = _build({id: replace(entry, parents=[]) for id, entry in gone.items()}, language)
-    successors = (in_use([id], lambda entry: entry.replaced_by or []) for id in deprecated.ids)
-    numbers = [sorted(map(taxonomy.number, ids)) for ids in successors]
+    taxonomy = _build(in_use, language)
+    flat = _build({id: replace(entry, parents=[]) for id, entry in deprecated.items()}, language)
+    successors = (resolve([id], lambda entry: entry.replaced_by or []) for id in flat.ids)
+    replacements = [sorted(map(taxonomy.number, ids)) for ids in successors]
     return taxonomy.replace(
-        deprecated=deprecated, replacements=CsrPattern.of(numbers, len(taxonomy))
+        deprecated=flat, replacements=CsrPattern.of(replacements, len(taxonomy))
     )
 
 
@@ -226,37 +239,46 @@ def _build(entries: Mapping[str, Entry], language: str) -> Taxonomy:
     def lines(cells: list[str]) -> str:
         return "\n".join(cell.replace("\n", " ") for cell in cells) if any(cells) else ""
 
+    parents = [sorted({numbers[id] for id in entry.parents}) for entry in ordered]
+    translations = [
+        lines([entry.translations.get(tag, "") for entry in ordered]) for tag in languages
+    ]
     return Taxonomy(
-        tuple(ids),
-        tuple(entry.name for entry in ordered),
-        tuple("\n".join(dict.fromkeys(entry.synonyms)) for entry in ordered),
-        tuple("\n".join(dict.fromkeys(entry.notes)) for entry in ordered),
-        tuple(entry.uri for entry in ordered),
-        CsrPattern.of(
-            [sorted({numbers[id] for id in entry.parents}) for entry in ordered], len(ids)
-        ),
-        language,
-        lines([entry.notation for entry in ordered]),
-        tuple(languages),
-        tuple(lines([entry.translations.get(tag, "") for entry in ordered]) for tag in languages),
+        ids=tuple(ids),
+        names=tuple(entry.name for entry in ordered),
+        synonyms=tuple("\n".join(dict.fromkeys(entry.synonyms)) for entry in ordered),
+        notes=tuple("\n".join(dict.fromkeys(entry.notes)) for entry in ordered),
+        uris=tuple(entry.uri for entry in ordered),
+        links=CsrPattern.of(parents, len(ids)),
+        language=language,
+        notations=lines([entry.notation for entry in ordered]),
+        languages=tuple(languages),
+        translations=tuple(translations),
     )
 
 
 def drop_back_edges(entries: Mapping[str, Entry]) -> list[tuple[str, str]]:
-    """Removes each edge that leads back up a depth-first walk from the top, and lists them."""
+    """Breaks cycles by a depth-first walk from the top. Returns each removed (parent, child)."""
     children = _children(entries)
-    dropped, entered, path = [], set(), set()
+    dropped = []
+    visited = set()
+    on_path = set()
     for start in sorted(entries, key=lambda id: (bool(entries[id].parents), id)):
-        stack = [] if start in entered else [start]
+        if start in visited:
+            continue
+        stack = [start]
         while stack:
-            entered.add(id := stack[-1])
-            path.add(id)
+            id = stack[-1]
+            visited.add(id)
+            on_path.add(id)
             if not children.get(id):
-                path.remove(stack.pop())
-            elif (child := children[id].pop()) in path:
+                on_path.remove(stack.pop())
+                continue
+            child = children[id].pop()
+            if child in on_path:
                 entries[child].parents.remove(id)
                 dropped.append((id, child))
-            elif child not in entered:
+            elif child not in visited:
                 stack.append(child)
     return dropped
 
@@ -271,16 +293,18 @@ def _children(entries: Mapping[str, Entry]) -> dict[str, list[str]]:
 
 def _top_down(entries: Mapping[str, Entry]) -> list[str]:
     children = _children(entries)
-    waiting = {id: len(entry.parents) for id, entry in entries.items()}
-    level = [id for id, count in waiting.items() if count == 0]
+    parents_left = {id: len(entry.parents) for id, entry in entries.items()}
+    level = [id for id, count in parents_left.items() if count == 0]
     order: list[str] = []
     for _ in range(MAX_DEPTH):
         order += sorted(level)
-        above, level = level, []
-        for child in (child for id in above for child in children.get(id, ())):
-            waiting[child] -= 1
-            if waiting[child] == 0:
-                level.append(child)
+        next_level = []
+        for id in level:
+            for child in children.get(id, ()):
+                parents_left[child] -= 1
+                if parents_left[child] == 0:
+                    next_level.append(child)
+        level = next_level
     if level:
         raise InputError(
             f"The taxonomy is more than {MAX_DEPTH} levels deep, which is the limit: "
@@ -288,17 +312,17 @@ def _top_down(entries: Mapping[str, Entry]) -> list[str]:
         )
     if len(order) < len(entries):
         raise InputError(
-            f"The taxonomy has a cycle: {_cycle(entries, waiting)}. "
+            f"The taxonomy has a cycle: {_cycle(entries, parents_left)}. "
             "Mend it, or drop the edges that close cycles with --break-cycles."
         )
     return order
 
 
-def _cycle(entries: Mapping[str, Entry], waiting: dict[str, int]) -> str:
-    id = next(id for id, count in waiting.items() if count)
+def _cycle(entries: Mapping[str, Entry], parents_left: dict[str, int]) -> str:
+    id = next(id for id, count in parents_left.items() if count)
     climbed: dict[str, int] = {}
     while id not in climbed:
         climbed[id] = len(climbed)
-        id = next(parent for parent in entries[id].parents if waiting[parent])
+        id = next(parent for parent in entries[id].parents if parents_left[parent])
     cycle = [quote(node) for node in (id, *reversed(list(climbed)[climbed[id] :]))]
     return " > ".join(cycle if len(cycle) <= 20 else [*cycle[:10], "...", *cycle[-10:]])

@@ -14,12 +14,14 @@ from metatd.encoders.files import EncoderFiles
 
 log = get_logger(__name__)
 
-_LEAST_HALVED = 4096  # Numbers. Biases and scales are small, and keep their precision.
+# Tensors of this size or more are stored in 16 bits. Biases and scales are smaller, and keep 32.
+_LEAST_HALVED = 4096
 
 
 def torch_network(files: EncoderFiles) -> Any:
     """It never runs code that came with the files."""
-    torch, transformers = (import_extra(name, "tune") for name in ("torch", "transformers"))
+    torch = import_extra("torch", "tune")
+    transformers = import_extra("transformers", "tune")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
@@ -34,7 +36,8 @@ def torch_network(files: EncoderFiles) -> Any:
 
 def as_onnx(network: Any) -> NDArray[np.uint8]:
     """From unpadded tokens to their states. Weights are stored in 16 bits, and used in 32."""
-    torch, onnx = (import_extra(name, "tune") for name in ("torch", "onnx"))
+    torch = import_extra("torch", "tune")
+    onnx = import_extra("onnx", "tune")
 
     class States(torch.nn.Module):  # type: ignore[name-defined, misc]
         def __init__(self) -> None:
@@ -44,9 +47,10 @@ def as_onnx(network: Any) -> NDArray[np.uint8]:
         def forward(self, tokens: Any) -> Any:
             return self.network(input_ids=tokens)[0]
 
-    exported, axes = io.BytesIO(), {0: "texts", 1: "tokens"}
+    exported = io.BytesIO()
+    axes = {0: "texts", 1: "tokens"}
     try:
-        with warnings.catch_warnings(action="ignore"):  # Of every branch that tracing fixes.
+        with warnings.catch_warnings(action="ignore"):  # Tracing warns of every branch it fixes.
             torch.onnx.export(
                 States().eval(),
                 (torch.full((2, 5), 5, device=network.device),),
@@ -62,7 +66,8 @@ def as_onnx(network: Any) -> NDArray[np.uint8]:
         raise InputError(f"This encoder cannot be converted to ONNX: {reason}") from error
     model = onnx.load_from_string(exported.getvalue())
     for weights in model.graph.initializer:
-        values, name = onnx.numpy_helper.to_array(weights), weights.name
+        values = onnx.numpy_helper.to_array(weights)
+        name = weights.name
         if values.dtype == np.float32 and values.size >= _LEAST_HALVED:
             weights.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.16"))
             widen = onnx.helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT)

@@ -25,17 +25,17 @@ log = get_logger(__name__)
 _TOKENS_PER_RUN = 1024
 _TEXTS_PER_JOB = 1024
 _MOST_TOKENS = 256
-_TOKEN_LENGTH = 20  # Characters. No more is read of a text than so many for each token.
+_TOKEN_LENGTH = 20  # A text is cut to this many characters for each token, before it is tokenised.
 MOST_CHARACTERS = _TOKEN_LENGTH * _MOST_TOKENS
 _POOLED = "sentence_embedding"  # An output that has been through every layer.
-# From texts by tokens by dimensions, and each token's place from 1.
+# Each takes the states, as texts by tokens by dimensions, and the tokens' positions from 1.
 _POOLINGS: dict[str, Callable[[Any, Any], Any]] = {
-    "cls": lambda states, places: states[:, 0],
-    "max": lambda states, places: states.max(axis=1),
-    "mean": lambda states, places: states.mean(axis=1),
-    "mean_sqrt_len_tokens": lambda states, places: states.sum(axis=1) / len(places) ** 0.5,
-    "weightedmean": lambda states, places: np.average(states, 1, places),
-    "lasttoken": lambda states, places: states[:, -1],
+    "cls": lambda states, positions: states[:, 0],
+    "max": lambda states, positions: states.max(axis=1),
+    "mean": lambda states, positions: states.mean(axis=1),
+    "mean_sqrt_len_tokens": lambda states, positions: states.sum(axis=1) / len(positions) ** 0.5,
+    "weightedmean": lambda states, positions: np.average(states, 1, positions),
+    "lasttoken": lambda states, positions: states[:, -1],
 }
 
 
@@ -59,7 +59,7 @@ class _Runtime:
         settings.intra_op_num_threads = 1  # Our own threads each run a batch.
         try:
             self.session = onnx.InferenceSession(network, settings, ["CPUExecutionProvider"])
-        except Exception as error:  # As above.
+        except Exception as error:  # It raises plain Exceptions.
             raise InputError(f"Cannot load the encoder in {origin}: {error}") from error
         self.outputs = [output.name for output in self.session.get_outputs()]
 
@@ -100,8 +100,8 @@ class Encoder(Component):
     # The ONNX file and tokenizer.json of one that was converted or tuned, and so is nowhere else.
     network: NDArray[np.uint8] | None = None
     vocabulary: NDArray[np.uint8] | None = None
-    # An encoder that heeds case can make little of a text in capitals. So one of this length or
-    # more, which is no mere acronym, goes to it in lower case. 0 means never.
+    # A cased encoder reads text in capitals badly. So such text is lower-cased if it has at least
+    # this many characters, and so is not just an acronym. 0 means never.
     lowercase_caps_from: int = 6
 
     def __post_init__(self) -> None:
@@ -116,16 +116,16 @@ class Encoder(Component):
         """Its settings. One that is not published as ONNX still lacks its `network`."""
         settings = files.settings("sentence_bert_config.json")
         encoder = cls(
-            source,
-            files.digest(),
-            min(settings.get("max_seq_length") or _MOST_TOKENS, _MOST_TOKENS),
-            files.revision,
-            files.weights_digest(),
-            files.pooling(),
-            files.prefix(source) if prefix is None else prefix,
-            files.pools_prefix(),
-            bool(settings.get("do_lower_case")),
-            files.first_position(),
+            source=source,
+            digest=files.digest(),
+            most_tokens=min(settings.get("max_seq_length") or _MOST_TOKENS, _MOST_TOKENS),
+            revision=files.revision,
+            weights_digest=files.weights_digest(),
+            pooling=files.pooling(),
+            prefix=files.prefix(source) if prefix is None else prefix,
+            pools_prefix=files.pools_prefix(),
+            lower_case=bool(settings.get("do_lower_case")),
+            first_position=files.first_position(),
             vocabulary=None if files.network else np.fromfile(files.tokenizer, np.uint8),
         )
         if encoder.prefix:
@@ -145,10 +145,9 @@ class Encoder(Component):
         elif layers := files.further_layers():
             log.warning(
                 f"The ONNX file of {quote(source)} lacks its last layers ({quote_list(layers)}), "
-                "so its "
-                "vectors are not the publisher's."
+                "so its vectors are not the publisher's."
             )
-        encoder.encode(("",))
+        encoder.encode(("",))  # If it cannot run, that shows now and not in the midst of training.
         return encoder
 
     @property
@@ -176,53 +175,62 @@ class Encoder(Component):
         return self.pooling or self._published()[1].pooling_in_format_1()
 
     def tokens(self, text: str) -> list[int]:
-        """With the prefix."""
-        most = self.most_tokens
-        if len(text) >= self.lowercase_caps_from > 0 and text.isupper():
+        """The token ids of the prefix and the text, cut to `most_tokens`."""
+        if 0 < self.lowercase_caps_from <= len(text) and text.isupper():
             text = text.lower()
-        plain = (self.prefix + text)[: _TOKEN_LENGTH * most].encode(errors="replace").decode()
-        ids = list(self._tokenizer.encode(plain.lower() if self.lower_case else plain).ids) or [0]
-        return ids[:-1][: most - 1] + ids[-1:]  # The last one marks the end.
+        text = (self.prefix + text)[: _TOKEN_LENGTH * self.most_tokens]
+        text = text.encode(errors="replace").decode()  # The tokenizer refuses lone surrogates.
+        if self.lower_case:
+            text = text.lower()
+        ids = list(self._tokenizer.encode(text).ids) or [0]
+        return ids[:-1][: self.most_tokens - 1] + ids[-1:]  # The last one marks the end.
 
     def _run(self, tokens: Any) -> Floats:
-        given = {"input_ids": tokens, "attention_mask": np.ones_like(tokens)}
-        places, runtime = np.arange(tokens.shape[1]), self._runtime
+        available = {"input_ids": tokens, "attention_mask": np.ones_like(tokens)}
+        positions = np.arange(tokens.shape[1])
+        runtime = self._runtime
         if self.first_position is not None:
-            given["position_ids"] = np.tile(places + self.first_position, (len(tokens), 1))
+            available["position_ids"] = np.tile(positions + self.first_position, (len(tokens), 1))
         names = [wanted.name for wanted in runtime.session.get_inputs()]
-        inputs = {name: given.get(name, np.zeros_like(tokens)) for name in names}
+        inputs = {name: available.get(name, np.zeros_like(tokens)) for name in names}
         try:
             [states] = runtime.session.run([self.output or runtime.outputs[0]], inputs)
         except Exception as error:
             raise InputError(f"The encoder {quote(self.source)} does not run: {error}") from error
         if states.ndim == 3:
-            unpooled = self.prefix and not self.pools_prefix
-            start = min(len(self.tokens("")), len(places)) - 1 if unpooled else 0
-            pooled = [_POOLINGS[m](states[:, start:], places[start:] + 1) for m in self._modes]
+            start = 0
+            if self.prefix and not self.pools_prefix:
+                start = min(len(self.tokens("")), len(positions)) - 1
+            pooled = [
+                _POOLINGS[mode](states[:, start:], positions[start:] + 1) for mode in self._modes
+            ]
             states = np.concatenate(pooled, axis=1)
         return unit_rows(states)
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        """A unit vector per text. Texts run with others of their own length, and so unpadded."""
+        """A unit vector for each text. Texts of equal length run together, so none is padded."""
         tokens = [self.tokens(text) for text in texts or ("",)]
         lengths = np.array([len(ids) for ids in tokens])
-        order, parts = np.argsort(lengths, kind="stable"), []
+        order = np.argsort(lengths, kind="stable")
+        vectors = []
         for length in np.unique(lengths):
-            alike = np.array([tokens[row] for row in order[lengths[order] == length]], np.int64)
-            for start in range(0, len(alike), step := _TOKENS_PER_RUN // length):
+            rows = order[lengths[order] == length]
+            same_length = np.array([tokens[row] for row in rows], np.int64)
+            batch_size = _TOKENS_PER_RUN // length
+            for start in range(0, len(same_length), batch_size):
                 stop_flag.get().check()
-                parts.append(self._run(alike[start : start + step]))
-        return np.concatenate(parts)[np.argsort(order)][: len(texts)]
+                vectors.append(self._run(same_length[start : start + batch_size]))
+        return np.concatenate(vectors)[np.argsort(order)][: len(texts)]
 
     def encode_on(self, executor: Executor, texts: Sequence[str]) -> Floats:
-        """For many texts."""
-        shares = (texts[n : n + _TEXTS_PER_JOB] for n in range(0, len(texts), _TEXTS_PER_JOB))
+        """As `encode`, on the executor's threads."""
+        batches = (texts[n : n + _TEXTS_PER_JOB] for n in range(0, len(texts), _TEXTS_PER_JOB))
         _ = self._runtime  # Or each thread would load its own.
-        return np.concatenate(list(executor.map(self.encode, shares)))
+        return np.concatenate(list(executor.map(self.encode, batches)))
 
 
 @dataclass(frozen=True)
 class Encoded:
     encoder: Encoder
-    rows: Floats  # A unit vector for each.
-    classes: Floats | None = None  # Likewise, if they were learnt with the encoder.
+    rows: Floats  # A unit vector for each row of the corpus.
+    classes: Floats | None = None  # A unit vector for each class, if fine-tuning learnt them.

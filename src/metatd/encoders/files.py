@@ -17,8 +17,11 @@ _ONNX = [*_NETWORKS, *(f"{network}?data*" for network in _NETWORKS)]
 _TORCH = (["model*.safetensors", "model.safetensors.index.json"], ["pytorch_model*.bin*"])
 _POOLING = "1_Pooling/config.json"
 _SETTINGS = (
-    *(_POOLING, "config.json", "modules.json"),
-    *("sentence_bert_config.json", "config_sentence_transformers.json"),
+    _POOLING,
+    "config.json",
+    "modules.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
 )
 # Older pooling files have a switch for each mode. Several modes are joined in this order.
 _SWITCHES = {
@@ -44,7 +47,7 @@ def _digest(paths: Iterable[Path]) -> str:
 @dataclass(frozen=True)
 class EncoderFiles:
     folder: Path
-    network: Path | None  # None where PyTorch's weights stand in for the ONNX file.
+    network: Path | None  # The ONNX file. None if PyTorch's weights are used instead.
     revision: str = ""  # The commit, for one from the hub.
 
     @property
@@ -68,9 +71,9 @@ class EncoderFiles:
             raise InputError(f"{path} is not JSON: {error}.") from error
 
     def pooling(self) -> tuple[str, ...]:
-        given = self.settings(_POOLING)
-        modes = given.get("pooling_mode") or [
-            mode for switch, mode in _SWITCHES.items() if given.get(f"pooling_mode_{switch}")
+        config = self.settings(_POOLING)
+        modes = config.get("pooling_mode") or [
+            mode for switch, mode in _SWITCHES.items() if config.get(f"pooling_mode_{switch}")
         ]
         return (modes,) if isinstance(modes, str) else tuple(modes or ["mean"])
 
@@ -82,9 +85,9 @@ class EncoderFiles:
 
     def prefix(self, source: str) -> str:
         """What the encoder expects before a text that is compared with others of its kind."""
-        given = self.settings("config_sentence_transformers.json")
-        prompts = given.get("prompts") or {}
-        if default := prompts.get(given.get("default_prompt_name")):
+        config = self.settings("config_sentence_transformers.json")
+        prompts = config.get("prompts") or {}
+        if default := prompts.get(config.get("default_prompt_name")):
             return str(default)
         # E5 is trained with a prefix on every text, and its files do not say so.
         names = f"{Path(source).name} {self.settings('config.json').get('_name_or_path', '')}"
@@ -92,9 +95,9 @@ class EncoderFiles:
         return str(prompts.get("query") or "query: ") if is_e5 else ""
 
     def first_position(self) -> int:
-        given = self.settings("config.json")
-        shifted = given.get("model_type") in _SHIFTED_POSITIONS
-        return int(given.get("pad_token_id", 1)) + 1 if shifted else 0
+        config = self.settings("config.json")
+        shifted = config.get("model_type") in _SHIFTED_POSITIONS
+        return int(config.get("pad_token_id", 1)) + 1 if shifted else 0
 
     def further_layers(self) -> list[str]:
         kinds = (module["type"].rpartition(".")[2] for module in self.settings("modules.json"))
@@ -102,8 +105,10 @@ class EncoderFiles:
 
 
 def _torch_weights(folder: Path) -> list[Path]:
-    found = (sorted(path for name in names for path in folder.glob(name)) for names in _TORCH)
-    return next(filter(None, found), [])
+    for patterns in _TORCH:
+        if paths := sorted(path for pattern in patterns for path in folder.glob(pattern)):
+            return paths
+    return []
 
 
 def _files_in(folder: Path, revision: str, for_tuning: bool) -> EncoderFiles | None:
@@ -124,11 +129,13 @@ def _from_hub(source: str, revision: str, refresh: bool, for_tuning: bool) -> En
         cached = hub.try_to_load_from_cache(source, "tokenizer.json", revision=revision or None)
         if isinstance(cached, str) and not refresh:
             folder = Path(cached).parent
-            if (files := _files_in(folder, folder.name, for_tuning)) and files.network:
+            files = _files_in(folder, folder.name, for_tuning)
+            if files and files.network:
                 return files
-        for network in _TORCH if for_tuning else (_ONNX, *_TORCH):
-            wanted = [*network, "tokenizer.json", *_SETTINGS]
-            # With no network, this gives what is cached.
+        formats = _TORCH if for_tuning else (_ONNX, *_TORCH)
+        for patterns in formats:
+            wanted = [*patterns, "tokenizer.json", *_SETTINGS]
+            # When offline, this gives what is cached.
             folder = Path(
                 hub.snapshot_download(source, revision=revision or None, allow_patterns=wanted)
             )

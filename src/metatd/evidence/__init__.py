@@ -1,1 +1,1 @@
-"""The kinds of evidence that meta-plus weighs. Each is one module behind `Evidence`."""
+"""The kinds of evidence that meta-plus weighs. Start at interface.py, which says how to add one."""

@@ -1,4 +1,4 @@
-"""How like a document is to the mean of a class's documents."""
+"""The cosine between a document and the mean of each class's documents."""
 
 from typing import Self
 
@@ -13,20 +13,22 @@ from metatd.evidence.interface import (
     Findings,
     TrainingData,
     check_counts,
-    names_with_context,
+    names_with_relative,
 )
 from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.features.centroids import class_centroids
 from metatd.tree.candidates import Query
 
-_TERMS = 200
+_TERMS_PER_CENTROID = 200
 _LONGEST_POSTINGS = 100
 
 
 class Centroids(Evidence):
     centroids: PackedRows
-    postings: PackedRows | None  # Other evidence finds these classes too, unless rows are few.
-    groups: NDArray[np.uint8]  # Of each feature.
+    # An inverted index of the centroids, for proposing classes. A pruned search has none: with
+    # many training rows, other evidence proposes the same classes.
+    postings: PackedRows | None
+    groups: NDArray[np.uint8]  # For each feature, its group of terms: words, pairs and so on.
     group_count: int
     proposals: int = 10
 
@@ -36,13 +38,13 @@ class Centroids(Evidence):
         vectors = data.sqrt_tf
         if data.weights is not None:
             vectors = vectors.with_values(vectors.values * vectors.per_entry(data.weights))
-        centroids = class_centroids(vectors, data.labels, rows, _TERMS, Executor(1))
+        centroids = class_centroids(vectors, data.labels, rows, _TERMS_PER_CENTROID, Executor(1))
         groups = data.featurizer.groups
         return cls(
-            PackedRows.of(centroids),
-            None if data.is_sparing else postings_of(centroids, _LONGEST_POSTINGS),
-            groups,
-            int(groups.max(initial=0)) + 1,
+            centroids=PackedRows.of(centroids),
+            postings=None if data.is_sparing else postings_of(centroids, _LONGEST_POSTINGS),
+            groups=groups,
+            group_count=int(groups.max(initial=0)) + 1,
         )
 
     def check_fits(self, features: int, classes: int) -> None:
@@ -54,14 +56,13 @@ class Centroids(Evidence):
 
     def signal_names(self) -> list[str]:
         by_group = [f"centroid cosine in term group {g}" for g in range(self.group_count)]
-        return names_with_context("centroid cosine", "text found in the class") + by_group
+        return names_with_relative("centroid cosine", "text found in the class") + by_group
 
     def compute(self, query: Query) -> Findings:
-        found = native.centroid_findings(
+        kernel = native.centroid_findings(
             query.sqrt_tf.matrix, self.centroids.kernel, self.groups, self.group_count
         )
         if self.postings is None:
-            return Findings([found])
-        return Findings(
-            [found], [nearest(query.sqrt_tf, self.postings, self.proposals, query.allowed)]
-        )
+            return Findings(kernels=[kernel])
+        proposed = nearest(query.sqrt_tf, self.postings, self.proposals, query.allowed)
+        return Findings(kernels=[kernel], proposals=[proposed])

@@ -1,5 +1,6 @@
-"""Centroids, names and neighbours again, by the meaning that a sentence encoder gives them."""
+"""Similarity to centroids, names and neighbours, measured with a sentence encoder's vectors."""
 
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,6 @@ from metatd.core.errors import ModelFileError
 from metatd.core.kernels import native
 from metatd.core.ndarrays import Bools, Floats, Indices
 from metatd.core.sparse import MAXIMUM, CsrMatrix, CsrPattern
-from metatd.data.documents import Texts
 from metatd.encoders.encoder import Encoded, Encoder, unit_rows
 from metatd.evidence.interface import (
     Evidence,
@@ -18,42 +18,46 @@ from metatd.evidence.interface import (
     Signals,
     TrainingData,
     check_counts,
-    names_with_context,
-    with_context,
+    names_with_relative,
+    with_relative,
 )
 from metatd.evidence.votes import Votes
 from metatd.features.vectors import Vectors
 from metatd.tree.candidates import Query
 
 _MOST_NEIGHBOURS = 100_000  # Each is compared with every document.
-_POWER = 12
+_VOTE_POWER = 12
 _COSINES_AT_ONCE = 2**22
 
 
 def _nearest(vectors: Floats, items: Floats, count: int, allowed: Bools | None) -> CsrMatrix:
-    count, parts = min(count, len(items)), []
-    for some in np.array_split(vectors, 1 + len(vectors) * len(items) // _COSINES_AT_ONCE):
-        cosines = some @ items.T if allowed is None else (some @ items.T) * allowed
+    """For each vector, the `count` items with the highest positive cosines, best first."""
+    count = min(count, len(items))
+    blocks = []
+    for block in np.array_split(vectors, 1 + len(vectors) * len(items) // _COSINES_AT_ONCE):
+        cosines = block @ items.T
+        if allowed is not None:
+            cosines = cosines * allowed
         best = np.argpartition(cosines, -count, axis=1)[:, -count:]
         values = np.take_along_axis(cosines, best, axis=1).ravel()
-        found = CsrMatrix(
-            np.arange(len(some) + 1) * count, best.astype(np.int32).ravel(), len(items), values
-        )
-        parts.append(found.where(values > 0).ranked())
-    return CsrMatrix.stack(parts)
+        offsets = np.arange(len(block) + 1) * count
+        top = CsrMatrix(offsets, best.astype(np.int32).ravel(), len(items), values)
+        blocks.append(top.where(values > 0).ranked())
+    return CsrMatrix.stack(blocks)
 
 
 class Embeddings(Evidence):
     encoder: Encoder
     dimensions: int
-    centroids: Floats  # Each of these three holds unit vectors, one after another.
-    names: Floats
-    documents: Floats
+    # These three are flattened matrices of unit vectors.
+    centroids: Floats  # For each class, the mean of its documents and names.
+    names: Floats  # For each class, the mean of its names alone.
+    documents: Floats  # For each training document that can be a neighbour.
     votes: Votes
     proposals: int = 10
     wordings: Vectors | None = None  # Each name, synonym and note by itself.
-    class_wordings: CsrPattern | None = None
-    learnt: Vectors | None = None  # By class, if they were learnt with the encoder.
+    class_wordings: CsrPattern | None = None  # Classes by wordings.
+    learnt: Vectors | None = None  # For each class, the vector that fine-tuning learnt for it.
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:
@@ -63,59 +67,57 @@ class Embeddings(Evidence):
     def _of(cls, data: TrainingData, encoded: Encoded, by: str) -> Self:
         vectors = encoded.rows
 
-        def by_class(rows: Indices) -> Floats:
-            return unit_rows(data.weighed(rows).to_scipy().T @ vectors[rows]).ravel()
+        def class_means(rows: Indices) -> Floats:
+            return unit_rows(data.weighted_labels(rows).to_scipy().T @ vectors[rows]).ravel()
 
-        rows = data.documents
-        kept = (
-            rows[:: 1 + len(rows) // _MOST_NEIGHBOURS] if data.options["neighbours"] else rows[:0]
-        )
-        centroids, names = by_class(np.concatenate([rows, data.names])), by_class(data.names)
-        named = len(data.names)
+        if data.options["neighbours"]:
+            neighbours = data.documents[:: 1 + len(data.documents) // _MOST_NEIGHBOURS]
+        else:
+            neighbours = data.documents[:0]
+        wordings = None
+        class_wordings = None
+        if count := len(data.names):
+            wordings = Vectors.of(vectors[data.names])
+            class_wordings = data.labels.take(data.names).by_column(np.arange(count), count)
         return cls(
-            encoded.encoder,
-            vectors.shape[1],
-            centroids,
-            names,
-            vectors[kept].ravel(),
-            Votes.of(data, kept, by, _POWER),
-            wordings=Vectors.of(vectors[data.names]) if named else None,
-            class_wordings=data.labels.take(data.names).by_column(np.arange(named), named)
-            if named
-            else None,
+            encoder=encoded.encoder,
+            dimensions=vectors.shape[1],
+            centroids=class_means(np.concatenate([data.documents, data.names])),
+            names=class_means(data.names),
+            documents=vectors[neighbours].ravel(),
+            votes=Votes.of(data, neighbours, by=by, power=_VOTE_POWER),
+            wordings=wordings,
+            class_wordings=class_wordings,
             learnt=None if encoded.classes is None else Vectors.of(encoded.classes),
         )
 
     def check_fits(self, features: int, classes: int) -> None:
         ensure(self.dimensions > 0, "the embeddings have no size")
-        ensure(
-            len(self.centroids) == len(self.names) == classes * self.dimensions,
-            "a class has no embedding",
-        )
-        ensure(
-            len(self.documents) == len(self.votes.labels) * self.dimensions,
-            "a document has no embedding",
-        )
-        self.votes.check_fits(len(self.votes.labels), classes)
+        size = classes * self.dimensions
+        ensure(len(self.centroids) == len(self.names) == size, "a class has no embedding")
+        neighbours = len(self.votes.labels)
+        ensure(len(self.documents) == neighbours * self.dimensions, "a document has no embedding")
+        self.votes.check_fits(neighbours, classes)
         check_counts(self.proposals)
-        count = len(self.wordings or ())
-        ensure(
-            count == len(self.class_wordings.indices if self.class_wordings else ()),
-            "a name has no embedding",
-        )
+
+        wordings = len(self.wordings) if self.wordings else 0
+        listed = len(self.class_wordings.indices) if self.class_wordings else 0
+        ensure(wordings == listed, "a name has no embedding")
         if self.class_wordings:
-            self.class_wordings.check(classes, count)
-        for own in filter(None, (self.wordings, self.learnt)):
-            ensure(
-                0 <= own.dimensions - self.dimensions < native.LANES, "the vectors differ in size"
-            )
+            self.class_wordings.check(classes, wordings)
+        for vectors in filter(None, (self.wordings, self.learnt)):
+            padding = vectors.dimensions - self.dimensions
+            ensure(0 <= padding < native.LANES, "the vectors differ in size")
         ensure(self.learnt is None or len(self.learnt) == classes, "a class has no learnt vector")
 
     def signal_names(self) -> list[str]:
         cosines = ["centroid cosine", "name cosine"]
-        cosines += ["nearest name"] * bool(self.wordings) + ["class cosine"] * bool(self.learnt)
-        named = names_with_context(*(f"{cosine} by {self.votes.by}" for cosine in cosines))
-        return self.votes.signal_names() + named if self._has_votes else named
+        if self.wordings:
+            cosines.append("nearest name")
+        if self.learnt:
+            cosines.append("class cosine")
+        names = names_with_relative(*(f"{cosine} by {self.votes.by}" for cosine in cosines))
+        return self.votes.signal_names() + names if self._has_votes else names
 
     @property
     def _has_votes(self) -> bool:
@@ -124,56 +126,74 @@ class Embeddings(Evidence):
     @cached_property
     def _wording_classes(self) -> Indices:
         assert self.class_wordings
-        return self.class_wordings.row_numbers()[np.argsort(self.class_wordings.indices)].astype(
-            np.int32
-        )
+        order = np.argsort(self.class_wordings.indices)
+        return self.class_wordings.row_numbers()[order].astype(np.int32)
 
-    def _encoded(self, query: Query) -> Floats:
+    def _unflattened(self, vectors: Floats) -> Floats:
+        return vectors.reshape(-1, self.dimensions)
+
+    def _encode(self, query: Query) -> Floats:
+        # The query's embeddings are those of --embeddings, and never a tuned encoder's.
         if query.embeddings is not None and not self.learnt:
             return query.embeddings
-        assert isinstance(query.content, Texts)
-        return self.encoder.encode(query.content.joined())
+        return self.encoder.encode(query.texts.joined())
 
     def compute(self, query: Query) -> Findings:
-        vectors, count, allowed = self._encoded(query), self.proposals, query.allowed
+        vectors = self._encode(query)
         if vectors.shape[1] != self.dimensions:
             raise ModelFileError("The model is damaged: its embeddings do not fit its encoder.")
-        centroids, names, documents = (
-            x.reshape(-1, self.dimensions) for x in (self.centroids, self.names, self.documents)
-        )
-        found = [_nearest(vectors, x, count, allowed) for x in (centroids, names)]
-        voted = []
+        kernels = []
         if self._has_votes:
-            voted.append(self.votes.count(_nearest(vectors, documents, self.votes.voters, None)))
+            documents = self._unflattened(self.documents)
+            neighbours = _nearest(vectors, documents, self.votes.voters, allowed=None)
+            kernels.append(self.votes.count(neighbours))
+        return Findings(
+            kernels=kernels,
+            proposals=self._propose(vectors, query.allowed),
+            signals=partial(self._signals, vectors),
+        )
+
+    def _propose(self, vectors: Floats, allowed: Bools | None) -> list[CsrMatrix]:
+        count = self.proposals
+        centroids = self._unflattened(self.centroids)
+        proposals = [
+            _nearest(vectors, centroids, count, allowed),
+            _nearest(vectors, self._unflattened(self.names), count, allowed),
+        ]
         if self.wordings:
-            classes = self._wording_classes
-            near = self.wordings.nearest(
-                vectors, count, None if allowed is None else allowed[classes]
-            )
-            found.append(CsrMatrix(near.offsets, classes[near.indices], len(names), near.values))
+            allowed_wordings = None if allowed is None else allowed[self._wording_classes]
+            wordings = self.wordings.nearest(vectors, count, allowed_wordings)
+            classes = self._wording_classes[wordings.indices]
+            proposals.append(CsrMatrix(wordings.offsets, classes, len(centroids), wordings.values))
         if self.learnt:
-            found.append(self.learnt.nearest(vectors, count, allowed))
+            proposals.append(self.learnt.nearest(vectors, count, allowed))
+        return proposals
 
-        def signals(candidates: CsrMatrix) -> Signals:
-            cosines = {}
-            for name, items in (("centroid cosine", centroids), ("name cosine", names)):
-                each = [items[candidates[row]] @ vector for row, vector in enumerate(vectors)]
-                cosines[name] = np.concatenate([np.zeros(0, np.float32), *each])
-            if self.wordings and self.class_wordings:
-                own = self.class_wordings.take(candidates.indices)
-                pairs = CsrPattern(own.offsets[candidates.offsets], own.indices, own.width)
-                cosines["nearest name"] = own.reduce(self.wordings.dots(vectors, pairs), MAXIMUM)
-            if self.learnt:
-                cosines["class cosine"] = self.learnt.dots(vectors, candidates)
-            result: Signals = {}
-            for name, values in cosines.items():
-                result |= with_context(f"{name} by {self.votes.by}", values, candidates)
-            return result
+    def _signals(self, vectors: Floats, candidates: CsrMatrix) -> Signals:
+        cosines = {}
+        for name, flattened in (("centroid cosine", self.centroids), ("name cosine", self.names)):
+            by_class = self._unflattened(flattened)
+            by_row = [by_class[candidates[row]] @ vector for row, vector in enumerate(vectors)]
+            cosines[name] = np.concatenate([np.zeros(0, np.float32), *by_row])
+        if self.wordings and self.class_wordings:
+            by_candidate = self.class_wordings.take(candidates.indices)
+            by_document = CsrPattern(
+                by_candidate.offsets[candidates.offsets], by_candidate.indices, by_candidate.width
+            )
+            wording_cosines = self.wordings.dots(vectors, by_document)
+            cosines["nearest name"] = by_candidate.reduce(wording_cosines, MAXIMUM)
+        if self.learnt:
+            cosines["class cosine"] = self.learnt.dots(vectors, candidates)
 
-        return Findings(voted, found, signals)
+        signals: Signals = {}
+        for name, values in cosines.items():
+            signals |= with_relative(f"{name} by {self.votes.by}", values, candidates)
+        return signals
 
 
 class TunedEncoder(Embeddings):
+    """The same signals, from the encoder of --fine-tune."""
+
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:
         return cls._of(data, data.tuned, "tuned meaning") if data.tuned else None

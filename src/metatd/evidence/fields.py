@@ -1,6 +1,10 @@
-"""How well a category or a number beside the text goes with a class and with its ancestors."""
+"""How well a field, which is a category or a number beside the text, fits a class.
 
-from typing import Self
+The measure is lift: the logarithm of how much commoner the value is in the class than overall.
+"""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -10,53 +14,82 @@ from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
 from metatd.core.ndarrays import Floats, Hashes, Indices, Offsets
 from metatd.core.sparse import MAXIMUM, CsrMatrix, CsrPattern
-from metatd.data.documents import Texts
 from metatd.evidence.interface import Evidence, Findings, Signals, TrainingData, check_counts
 from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.features.centroids import class_centroids
 from metatd.features.field_values import MISSING, FieldValues
 from metatd.tree.candidates import Query
 
-_RANGES = 16
-_MOSTLY = 0.9
-_LARGEST = 1e11
-_TERMS, _LONGEST_POSTINGS = 100, 100
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_BINS = 16  # Quantiles, for a field that is read as a number.
+_MIN_NUMERIC_SHARE = 0.9  # Of a field's filled cells, for it to be read as a number too.
+_LARGEST_NUMBER = 1e11
+_TERMS_PER_CENTROID = 100
+_LONGEST_POSTINGS = 100
 _SIGNALS = ("lift", "lift against the best", "lift at the top", "rows in the class", "rows in all")
 
 
 class FieldCounts(Component):
-    """By value of one field, how many rows lie at or below each class."""
+    """For each value of one field, how many training rows lie at or below each class."""
 
     name: str
-    values: Hashes  # Ascending. For a field that is read as a number there are none, but:
-    bounds: Floats | None  # Between its ranges.
-    counts: CsrMatrix
+    values: Hashes  # The categories, ascending. Empty if the field is read as a number.
+    bounds: Floats | None  # The edges between the bins, if it is read as a number.
+    counts: CsrMatrix  # Values by classes, with the root as the last column.
 
-    @property
-    def title(self) -> str:
-        return f"{self.name}{'' if self.bounds is None else ', as a number'}"
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        cells: FieldValues,
+        ancestors: "csr_array[Any]",
+        values: Hashes,
+        bounds: Floats | None,
+    ) -> "FieldCounts":
+        """`ancestors` has a row for each cell, with its weight at its labels and above them."""
+        from scipy.sparse import csr_array
 
-    def places(self, given: FieldValues) -> Offsets:
-        """Each cell's row of `counts`. The last one is empty, for a missing or unseen value."""
+        row_count, width = ancestors.shape
+        value_count = len(values) if bounds is None else len(bounds) + 1
+        empty = CsrMatrix.from_scipy(csr_array((value_count + 1, width), dtype=np.float32))
+        table = cls(name, values, bounds, empty)
+        value_rows = table.rows_for(cells)
+        is_present = (value_rows < value_count).astype(np.float32)
+        one_hot = csr_array(
+            (is_present, (value_rows, np.arange(row_count))), shape=(value_count + 1, row_count)
+        )
+        counts = one_hot @ ancestors
+        counts.eliminate_zeros()
+        counts.sort_indices()
+        return table.replace(counts=CsrMatrix.from_scipy(counts))
+
+    def signal_names(self) -> list[str]:
+        title = self.name if self.bounds is None else f"{self.name}, as a number"
+        return [f"field {title}: {signal}" for signal in _SIGNALS]
+
+    def rows_for(self, cells: FieldValues) -> Offsets:
+        """Each cell's row of `counts`. The last row is empty, for a missing or unseen value."""
         unknown = len(self.counts) - 1
         if self.bounds is not None:
-            numbers = given.numbers.clip(-_LARGEST, _LARGEST).astype(np.float32)
+            numbers = cells.numbers.clip(-_LARGEST_NUMBER, _LARGEST_NUMBER).astype(np.float32)
             return np.where(np.isnan(numbers), unknown, self.bounds.searchsorted(numbers, "right"))
-        places = self.values.searchsorted(given.categories)
-        return np.where(
-            np.append(self.values, np.uint64(0))[places] == given.categories, places, unknown
-        )
+        rows = self.values.searchsorted(cells.categories)
+        is_seen = np.append(self.values, np.uint64(0))[rows] == cells.categories
+        return np.where(is_seen, rows, unknown)
 
     @cached_property
-    def _table(self) -> tuple[Offsets, Floats]:
-        return np.append(self.counts.keys(), np.iinfo(np.int64).max), np.append(
-            self.counts.values, np.float32(0)
-        )
+    def _sorted_entries(self) -> tuple[Offsets, Floats]:
+        """The keys and values of `counts`, with a sentinel that keeps every search in range."""
+        keys = np.append(self.counts.keys(), np.iinfo(np.int64).max)
+        return keys, np.append(self.counts.values, np.float32(0))
 
-    def count(self, values: Offsets, classes: Indices) -> Floats:
-        keys, counts = self._table
-        places = keys.searchsorted(wanted := values * self.counts.width + classes)
-        return np.where(keys[places] == wanted, counts[places], np.float32(0))
+    def count(self, value_rows: Offsets, classes: Indices) -> Floats:
+        keys, counts = self._sorted_entries
+        wanted = value_rows * self.counts.width + classes
+        positions = keys.searchsorted(wanted)
+        return np.where(keys[positions] == wanted, counts[positions], np.float32(0))
 
     @cached_property
     def class_sizes(self) -> Floats:
@@ -64,114 +97,123 @@ class FieldCounts(Component):
         return sizes.astype(np.float32)
 
 
+def _bin_edges(cells: FieldValues) -> Floats | None:
+    """None unless the field is mostly numbers, and has too many for each to be a category."""
+    numbers = cells.numbers[~np.isnan(cells.numbers)].clip(-_LARGEST_NUMBER, _LARGEST_NUMBER)
+    filled = np.count_nonzero(cells.categories)
+    if len(numbers) < _MIN_NUMERIC_SHARE * filled or len(np.unique(numbers)) <= _BINS:
+        return None
+    return np.unique(np.quantile(numbers, np.arange(1, _BINS) / _BINS).astype(np.float32))
+
+
 class Fields(Evidence):
     tables: tuple[FieldCounts, ...]
     lineages: CsrPattern  # By class: the root, and the way down to it by first parents.
     postings: PackedRows  # Of the classes' centroids.
     smoothing: float = 2.0  # A class starts with so many rows' worth of its parent's mix of values.
-    shortlist: int = 100  # Of the classes most like the text, of which those that fit are proposed.
+    # Of the `shortlist` classes most like the text, the few that fit its fields best are proposed.
+    shortlist: int = 100
     proposals: int = 5
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:
         if not data.fields:
             return None
-        from scipy.sparse import csr_array
-
-        root, rows, paths = len(data.taxonomy), data.documents, list[list[int]]()
-        for number, parents in enumerate(data.taxonomy.parent_lists):
-            paths.append([*(paths[parents[0]] if parents else [root]), number])
+        root = len(data.taxonomy)
+        paths: list[list[int]] = []
+        for class_number, parents in enumerate(data.taxonomy.parent_lists):
+            above = paths[parents[0]] if parents else [root]
+            paths.append([*above, class_number])
         lineages = CsrPattern.of(paths, root + 1)
-        under = data.weighed(rows).to_scipy() @ lineages.to_scipy()
+        rows = data.documents
+        ancestors = data.weighted_labels(rows).to_scipy() @ lineages.to_scipy()
 
-        def counted(
-            name: str, own: FieldValues, values: Hashes, bounds: Floats | None
-        ) -> FieldCounts:
-            height = 1 + (len(values) if bounds is None else len(bounds) + 1)
-            empty = CsrMatrix.from_scipy(csr_array((height, root + 1), dtype=np.float32))
-            field = FieldCounts(name, values, bounds, empty)
-            places = field.places(own)
-            cells = (places < height - 1).astype(np.float32), (places, np.arange(len(rows)))
-            counts = csr_array(cells, shape=(height, len(rows))) @ under
-            counts.eliminate_zeros()
-            counts.sort_indices()
-            return field.replace(counts=CsrMatrix.from_scipy(counts))
-
-        fields = []
-        for name, every in data.fields.items():
-            own = FieldValues(every.categories[rows], every.numbers[rows])
-            fields.append(
-                counted(name, own, np.unique(own.categories[own.categories != MISSING]), None)
-            )
+        tables = []
+        for name, all_cells in data.fields.items():
+            cells = FieldValues(all_cells.categories[rows], all_cells.numbers[rows])
+            categories = np.unique(cells.categories[cells.categories != MISSING])
+            tables.append(FieldCounts.of(name, cells, ancestors, values=categories, bounds=None))
             # Judged on all the documents, so that every fold has the same signals.
-            numbers = every.numbers[~np.isnan(every.numbers)].clip(-_LARGEST, _LARGEST)
-            filled = np.count_nonzero(every.categories)
-            if len(numbers) >= _MOSTLY * filled and len(np.unique(numbers)) > _RANGES:
-                bounds = np.quantile(numbers, np.arange(1, _RANGES) / _RANGES).astype(np.float32)
-                fields.append(counted(name, own, own.categories[:0], np.unique(bounds)))
-        known = np.concatenate([rows, data.names])
-        centroids = class_centroids(data.sqrt_tf, data.labels, known, _TERMS, Executor(1))
-        return cls(tuple(fields), lineages, postings_of(centroids, _LONGEST_POSTINGS))
+            bounds = _bin_edges(all_cells)
+            if bounds is not None:
+                tables.append(
+                    FieldCounts.of(name, cells, ancestors, values=categories[:0], bounds=bounds)
+                )
+
+        rows_and_names = np.concatenate([rows, data.names])
+        centroids = class_centroids(
+            data.sqrt_tf, data.labels, rows_and_names, _TERMS_PER_CENTROID, Executor(1)
+        )
+        return cls(tuple(tables), lineages, postings_of(centroids, _LONGEST_POSTINGS))
 
     def check_fits(self, features: int, classes: int) -> None:
         self.lineages.check(classes, classes + 1)
         self.postings.check(features, classes)
         ensure(self.smoothing > 0 and self.lineages.sizes.min() > 1, "a class has no lineage")
         check_counts(self.shortlist, self.proposals)
-        for field in self.tables:
-            values = len(field.values) if field.bounds is None else len(field.bounds) + 1
-            field.counts.check(values + 1, classes + 1)
+        for table in self.tables:
+            value_count = len(table.values) if table.bounds is None else len(table.bounds) + 1
+            table.counts.check(value_count + 1, classes + 1)
 
     def signal_names(self) -> list[str]:
-        return [f"field {field.title}: {signal}" for field in self.tables for signal in _SIGNALS]
-
-    def _lifts(
-        self, field: FieldCounts, values: Offsets, classes: Indices
-    ) -> tuple[Floats, Floats]:
-        """The logarithm of how much commoner the value is in the class, and in its top ancestor."""
-        starts, depths = self.lineages.offsets[classes], self.lineages.sizes[classes]
-        roots = self.lineages.indices[starts]
-        usual = (field.count(values, roots) + 1e-6) / (field.class_sizes[roots] + 1)
-        share, at_top = usual.copy(), usual
-        for depth in range(1, depths.max(initial=0)):
-            on = np.flatnonzero(depths > depth)
-            nodes = self.lineages.indices[starts[on] + depth]
-            found = field.count(values[on], nodes) + self.smoothing * share[on]
-            share[on] = found / (field.class_sizes[nodes] + self.smoothing)
-            at_top = share.copy() if depth == 1 else at_top
-        known = values < len(field.counts) - 1
-        own, top = (np.log(np.maximum(x / usual, 1e-4)) * known for x in (share, at_top))
-        return own, top
+        return [name for table in self.tables for name in table.signal_names()]
 
     def compute(self, query: Query) -> Findings:
-        assert isinstance(query.content, Texts)
-        places = [f.places(FieldValues.of(query.content.extra_column(f.name))) for f in self.tables]
-        near = nearest(query.sqrt_tf, self.postings, self.shortlist, query.allowed)
-        fit = near.values**3
-        for field, own in zip(self.tables, places, strict=True):
-            fit *= np.exp(
-                self._lifts(field, near.per_entry(own), near.indices)[0] / len(self.tables)
+        value_rows = [
+            table.rows_for(FieldValues.of(query.texts.extra_column(table.name)))
+            for table in self.tables
+        ]
+        return Findings(
+            proposals=[self._propose(query, value_rows)],
+            signals=partial(self._signals, value_rows),
+        )
+
+    def _propose(self, query: Query, value_rows: list[Offsets]) -> CsrMatrix:
+        similar = nearest(query.sqrt_tf, self.postings, self.shortlist, query.allowed)
+        fit = similar.values**3
+        for table, rows in zip(self.tables, value_rows, strict=True):
+            lift, _ = self._lifts(table, similar.per_entry(rows), similar.indices)
+            fit *= np.exp(lift / len(self.tables))
+        best = native.largest_entries(similar.with_values(fit).matrix, self.proposals)
+        return CsrMatrix.from_kernel(best, similar.width).ranked()
+
+    def _signals(self, value_rows: list[Offsets], candidates: CsrMatrix) -> Signals:
+        roots = np.full(len(candidates), len(self.lineages), np.int32)
+        signals: Signals = {}
+        for table, rows in zip(self.tables, value_rows, strict=True):
+            candidate_rows = candidates.per_entry(rows)
+            lift, top_lift = self._lifts(table, candidate_rows, candidates.indices)
+            columns = (  # In the order of _SIGNALS.
+                lift,
+                lift - candidates.per_entry(candidates.reduce(lift, MAXIMUM)),
+                top_lift,
+                np.log1p(table.count(candidate_rows, candidates.indices)),
+                candidates.per_entry(np.log1p(table.count(rows, roots))),
             )
-        best = native.largest_entries(near.with_values(fit).matrix, self.proposals)
+            signals.update(zip(table.signal_names(), columns, strict=True))
+        return signals
 
-        def signals(candidates: CsrMatrix) -> Signals:
-            found: Signals = {}
-            for field, own in zip(self.tables, places, strict=True):
-                values, root = (
-                    candidates.per_entry(own),
-                    np.full(len(own), len(self.lineages), np.int32),
-                )
-                lift, at_top = self._lifts(field, values, candidates.indices)
-                columns = (
-                    lift,
-                    lift - candidates.per_entry(candidates.reduce(lift, MAXIMUM)),
-                    at_top,
-                    np.log1p(field.count(values, candidates.indices)),
-                    candidates.per_entry(np.log1p(field.count(own, root))),
-                )
-                found |= {
-                    f"field {field.title}: {s}": x for s, x in zip(_SIGNALS, columns, strict=True)
-                }
-            return found
+    def _lifts(
+        self, table: FieldCounts, value_rows: Offsets, classes: Indices
+    ) -> tuple[Floats, Floats]:
+        """Each value's lift in its class, and in that class's top ancestor.
 
-        return Findings((), [CsrMatrix.from_kernel(best, near.width).ranked()], signals)
+        Going down from the root, the value's share in each node is smoothed towards its parent's.
+        """
+        starts = self.lineages.offsets[classes]
+        depths = self.lineages.sizes[classes]
+        roots = self.lineages.indices[starts]
+        overall_share = (table.count(value_rows, roots) + 1e-6) / (table.class_sizes[roots] + 1)
+        share = overall_share.copy()
+        top_share = overall_share
+        for depth in range(1, depths.max(initial=0)):
+            deeper = np.flatnonzero(depths > depth)
+            nodes = self.lineages.indices[starts[deeper] + depth]
+            smoothed = table.count(value_rows[deeper], nodes) + self.smoothing * share[deeper]
+            share[deeper] = smoothed / (table.class_sizes[nodes] + self.smoothing)
+            if depth == 1:
+                top_share = share.copy()
+        is_seen = value_rows < len(table.counts) - 1
+        lift = np.log(np.maximum(share / overall_share, 1e-4)) * is_seen
+        top_lift = np.log(np.maximum(top_share / overall_share, 1e-4)) * is_seen
+        return lift, top_lift

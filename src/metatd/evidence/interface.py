@@ -1,4 +1,41 @@
-"""The interface of a kind of evidence."""
+"""What a kind of evidence is, and how to add one.
+
+For each document, meta-plus shortlists a few classes, its *candidates*, and a small network scores
+them. The network's input features are called *signals*. A kind of evidence is a group of signals,
+with whatever it must learn in order to compute them. It may also propose candidates.
+
+To add a kind:
+
+1. Subclass `Evidence` in a new module of this package, and write its four methods. The annotated
+   attributes become dataclass fields, and are what the model file stores.
+2. List it in `EVIDENCE`, in kinds.py.
+
+It is then cross-fitted, stored, explained and shown by `metatd info` with no further change.
+This is a whole kind, in NumPy:
+
+    class ClassShare(Evidence):
+        shares: Floats  # For each class, its share of the training labels.
+
+        @classmethod
+        def learn(cls, data: TrainingData) -> Self:
+            counts = data.labels.take(data.documents).column_sizes()
+            return cls((counts / max(counts.sum(), 1)).astype(np.float32))
+
+        def check_fits(self, features: int, classes: int) -> None:
+            ensure(len(self.shares) == classes, "a class has no share")
+
+        def signal_names(self) -> list[str]:
+            return ["class share"]
+
+        def compute(self, query: Query) -> Findings:
+            def signals(candidates: CsrMatrix) -> Signals:
+                return {"class share": self.shares[candidates.indices]}
+
+            return Findings(signals=signals)
+
+For real examples, read priors.py, the simplest, whose signals come from a C++ kernel; then
+centroids.py, which also proposes candidates; then fields.py, which does both in NumPy.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -20,82 +57,106 @@ from metatd.tree.candidates import Query
 
 _LARGEST_COUNT = 100_000
 
-Signals = dict[str, Reals]  # By name, one number per candidate.
+# By the signal's name, one number for each candidate, in the order of `candidates.indices`.
+Signals = dict[str, Reals]
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """What evidence is learnt from."""
+    """What evidence is learnt from.
+
+    The matrices cover every row of the corpus, including those that this fold holds out. Read the
+    labels of `documents` and `names` only, or the network will learn to trust leaked labels.
+    """
 
     taxonomy: Taxonomy
-    known: Bools  # By class: whether it can be predicted.
+    known: Bools  # For each class, whether it can be predicted.
     featurizer: Featurizer
-    sqrt_tf: CsrMatrix  # Of every row; see `Featurizer.sqrt_tf`.
-    labels: CsrPattern
+    sqrt_tf: CsrMatrix  # Rows by terms; see `Featurizer.sqrt_tf`.
+    labels: CsrPattern  # Rows by classes.
     documents: Indices  # The rows to learn from.
-    names: Indices  # The rows that hold the classes' names.
-    sample: Texts | None  # Some of the documents as they were written.
-    encoded: Encoded | None  # By the encoder of --embeddings.
-    options: Mapping[str, Any]  # Those of training/options.py, by name.
-    weights: Floats | None  # Of each row.
-    fields: Mapping[str, FieldValues]  # Of each document.
+    names: Indices  # The rows that hold the classes' names, which follow all the documents.
+    sample: Texts | None  # Some documents as they were written. None for numbered features.
+    encoded: Encoded | None  # Each row's vector from the encoder of --embeddings.
+    options: Mapping[str, Any]  # The training options, by their Python names.
+    weights: Floats | None  # For each row.
+    fields: Mapping[str, FieldValues]  # For each --field, every document's value.
     phrases: PhraseCounts | None = None
-    tuned: Encoded | None = None  # By that of --fine-tune, which has seen just these rows.
-    is_sparing: bool = False  # Whether to leave out the searches that add least for their time.
+    tuned: Encoded | None = None  # From the encoder of --fine-tune, tuned on just these rows.
+    is_sparing: bool = False  # Whether to prune the searches that add least for their time.
     executor: Executor = field(default_factory=lambda: Executor(1))
-    # By kind, what its last fit left for the final one to go on from. A fold must start afresh.
-    carried: dict[str, Any] = field(default_factory=dict)
-    is_final: bool = False
+    # By kind, the state that a fold left for the final fit to start from. A fold never reads it,
+    # since that state has seen the fold's held-out rows.
+    warm_start: dict[str, Any] = field(default_factory=dict)
+    is_final: bool = False  # Whether this is the fit that the model keeps, and not a fold's.
 
-    def weighed(self, rows: Indices) -> CsrMatrix:
+    def weighted_labels(self, rows: Indices) -> CsrMatrix:
         """The labels of `rows`, each with its row's weight."""
         labels = self.labels.take(rows)
-        return labels.as_rows(
-            None if self.weights is None else labels.per_entry(self.weights[rows])
-        )
+        if self.weights is None:
+            return labels.as_rows()
+        return labels.as_rows(labels.per_entry(self.weights[rows]))
 
 
 class Findings(NamedTuple):
-    """The kernels give the first of a kind's signals, and `signals` any others, by name."""
+    """What one kind of evidence computed for a batch of documents. Every part is optional."""
 
-    kernels: Sequence[native.Findings] = ()  # These have proposals of their own.
-    proposals: Sequence[CsrMatrix] = ()  # By document, classes worth a look, best first.
-    signals: Callable[[CsrMatrix], Signals] | None = None  # Called once the candidates are known.
+    # C++ objects, which give the first of the kind's signals, in order, and may propose classes.
+    # They are quicker than NumPy for a single text. cpp/evidence/findings.hpp lists them.
+    kernels: Sequence[native.Findings] = ()
+    # Documents by classes: those to shortlist, best first, with positive scores.
+    proposals: Sequence[CsrMatrix] = ()
+    # Gives the remaining signals. It is called with the candidates, as documents by classes.
+    signals: Callable[[CsrMatrix], Signals] | None = None
 
 
 class Evidence(Component):
-    """Something that speaks for or against a candidate. evidence/kinds.py lists the kinds."""
+    """A group of signals for or against a candidate."""
 
-    # Evidence that owes nothing to the labels is learnt once, and serves every fold.
+    # If False, the kind is learnt once and serves every fold.
     uses_labels: ClassVar[bool] = True
-    uses_threads: ClassVar[bool] = False  # Those of `data.executor`. The others share them.
+    # If True, it is learnt alone, with all of `data.executor`. The others are learnt side by side.
+    uses_threads: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod
     def learn(cls, data: TrainingData) -> Self | None:
-        """None where this kind has nothing to go on."""
+        """Called for each fold, and again for the final model.
 
-    @abstractmethod
-    def signal_names(self) -> list[str]:
-        """What `examine` gives. The network is bound to these, so no two kinds may share one."""
-
-    @abstractmethod
-    def compute(self, query: Query) -> Findings: ...
+        Return None if the kind does not apply, as when it needs text and there is none. Every
+        fold must decide that alike, and have the same signals.
+        """
 
     @abstractmethod
     def check_fits(self, features: int, classes: int) -> None:
-        """Raises ValueError unless it is for so many features and classes."""
+        """Raises ValueError unless the fields suit a model of this size. It guards loading too."""
+
+    @abstractmethod
+    def signal_names(self) -> list[str]:
+        """The signals that `compute` gives. Models store these names, and explanations show them.
+
+        No two kinds may share a name.
+        """
+
+    @abstractmethod
+    def compute(self, query: Query) -> Findings:
+        """Called for each batch, before its candidates are known, and from any thread.
+
+        Propose no class that `query.allowed` rules out.
+        """
 
 
-def with_context(name: str, values: Floats, candidates: CsrMatrix) -> Signals:
-    """A similarity, and how it compares with the best that the document has."""
-    own, relative = names_with_context(name)
-    return {own: values, relative: native.against_best(candidates.offsets, values)}
+def with_relative(name: str, values: Floats, candidates: CsrMatrix) -> Signals:
+    """Two signals: a similarity, and its ratio to that of the document's best candidate."""
+    _, relative_name = names_with_relative(name)
+    return {name: values, relative_name: native.against_best(candidates.offsets, values)}
 
 
-def names_with_context(*names: str) -> list[str]:
+def names_with_relative(*names: str) -> list[str]:
+    """The names of the signals that `with_relative` gives."""
     return [each for name in names for each in (name, f"{name}, against the best")]
 
 
 def check_counts(*counts: int) -> None:
+    """Bounds the stored sizes of a search, so that a damaged model cannot exhaust memory."""
     ensure(all(0 < count <= _LARGEST_COUNT for count in counts), "a search constant is wrong")

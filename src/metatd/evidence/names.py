@@ -1,5 +1,6 @@
 """How well a class's name, or one of its synonyms, matches the text."""
 
+from itertools import chain
 from typing import ClassVar, Self
 
 import numpy as np
@@ -16,27 +17,29 @@ from metatd.evidence.interface import (
     Findings,
     TrainingData,
     check_counts,
-    names_with_context,
+    names_with_relative,
 )
 from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.features.analysers import TextAnalyser
-from metatd.features.configs import are_long, scheme_for_names
+from metatd.features.configs import are_long, config_for_names
 from metatd.features.featurizer import Featurizer
 from metatd.features.name_parts import phrases_of
 from metatd.features.vocabulary import fit_featurizer
 from metatd.tree.candidates import Query
 
 _LONGEST_POSTINGS = 100
-_SLIGHT = 0.05
-_SAMPLE = 4000
+_MIN_RELATIVE_PRODUCT = 0.05  # In a pruned search; see `nearest`.
+_IDF_SAMPLE_SIZE = 4000
 
 
 class Names(Evidence):
-    featurizer: Featurizer  # Of the names' own terms, so that long texts can afford n-grams.
-    phrases: PackedRows
-    postings: PackedRows | None  # In a long text, key phrases find the names more quickly.
-    class_phrases: CsrPattern
-    idf_masses: Floats  # Of each phrase: how much rare wording it has.
+    """A phrase is a class's whole name, a part of it, or a synonym."""
+
+    featurizer: Featurizer  # Knows only the names' terms, so that long texts can afford n-grams.
+    phrases: PackedRows  # Phrases by terms.
+    postings: PackedRows | None  # None for long texts, where key phrases propose names faster.
+    class_phrases: CsrPattern  # Classes by phrases.
+    idf_masses: Floats  # For each phrase, how much rare wording it has.
     title: int | None  # A text column that is also matched alone.
     proposals: int = 12
     min_relative_weight: float = 0.0  # See `nearest`.
@@ -45,40 +48,34 @@ class Names(Evidence):
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:
-        taxonomy, sample = data.taxonomy, data.sample
-        phrases = [
-            phrases_of(name, synonyms) if known else []
-            for name, synonyms, known in zip(
+        taxonomy = data.taxonomy
+        phrases_by_class = [
+            phrases_of(name, synonyms) if is_predictable else []
+            for name, synonyms, is_predictable in zip(
                 taxonomy.names, taxonomy.synonyms, data.known, strict=True
             )
         ]
-        texts = Texts((tuple(phrase for own in phrases for phrase in own),))
+        phrases = Texts((tuple(chain.from_iterable(phrases_by_class)),))
         analyser = data.featurizer.config.analyser
-        if not isinstance(analyser, TextAnalyser) or not len(texts):
+        if not isinstance(analyser, TextAnalyser) or not len(phrases):
             return None
-        config = scheme_for_names(texts)
-        named, _ = fit_featurizer(config, [texts], Executor(1))
-        sample = sample or texts
-        # Rarity counts among the documents too: a name that is an everyday word says little.
-        some = sample.take(np.arange(0, len(sample), 1 + len(sample) // _SAMPLE))
-        frequencies = np.append(named.transform(some).column_sizes(), 0)
-        factors = (named.factors + config.factors(frequencies, len(some))) / 2
-        featurizer = Featurizer(config, named.hashes, factors)
-        vectors = featurizer.transform(texts)
-        idf_masses = np.log1p(vectors.reduce(factors[vectors.indices] ** 2, SUM) / 50)
-        offsets = offsets_of([len(own) for own in phrases])
-        class_phrases = CsrPattern(offsets, np.arange(len(texts), dtype=np.int32), len(texts))
-        by_phrases = data.is_sparing and data.phrases and are_long(sample)
-        postings = None if by_phrases else postings_of(vectors, _LONGEST_POSTINGS)
-        title = analyser.title_column if analyser.columns > 1 else None
+
+        sample = data.sample or phrases
+        featurizer = _fit_name_featurizer(phrases, sample)
+        vectors = featurizer.transform(phrases)
+        squared_idfs = featurizer.factors[vectors.indices] ** 2
+        offsets = offsets_of([len(class_phrases) for class_phrases in phrases_by_class])
+        key_phrases_propose = data.is_sparing and data.phrases and are_long(sample)
         return cls(
-            featurizer,
-            PackedRows.of(vectors),
-            postings,
-            class_phrases,
-            idf_masses,
-            title,
-            min_relative_weight=_SLIGHT * data.is_sparing,
+            featurizer=featurizer,
+            phrases=PackedRows.of(vectors),
+            postings=None if key_phrases_propose else postings_of(vectors, _LONGEST_POSTINGS),
+            class_phrases=CsrPattern(
+                offsets, np.arange(len(phrases), dtype=np.int32), len(phrases)
+            ),
+            idf_masses=np.log1p(vectors.reduce(squared_idfs, SUM) / 50),
+            title=analyser.title_column if analyser.columns > 1 else None,
+            min_relative_weight=_MIN_RELATIVE_PRODUCT if data.is_sparing else 0.0,
         )
 
     def check_fits(self, features: int, classes: int) -> None:
@@ -91,40 +88,66 @@ class Names(Evidence):
 
     def signal_names(self) -> list[str]:
         names = [
-            *names_with_context("name cosine", "name found", "rare wording found"),
-            *(f"name near the {end}" for end in ("start", "end")),
-            *(f"name's {terms} found" for terms in ("words", "word pairs", "n-grams")),
-            *("whole name cosine", "whole name found"),
-            *names_with_context("text found in the name"),
+            *names_with_relative("name cosine", "name found", "rare wording found"),
+            "name near the start",
+            "name near the end",
+            "name's words found",
+            "name's word pairs found",
+            "name's n-grams found",
+            "whole name cosine",
+            "whole name found",
+            *names_with_relative("text found in the name"),
         ]
-        return names if self.title is None else names + [f"{n}, in the title" for n in names]
+        if self.title is None:
+            return names
+        return names + [f"{name}, in the title" for name in names]
 
     @cached_property
-    def _classes(self) -> Indices:
+    def _phrase_classes(self) -> Indices:
         return self.class_phrases.row_numbers().astype(np.int32)
 
     def compute(self, query: Query) -> Findings:
-        assert isinstance(query.content, Texts)
-        views = [self.featurizer.transform(query.content)]
-        if self.title is not None and self.title < len(query.content.columns) > 1:
-            views.append(self.featurizer.transform(query.content.column(self.title)))
-        own = (
-            self.phrases.kernel,
-            self.class_phrases.pattern,
-            self.idf_masses,
-            self.featurizer.groups,
-        )
-        found = [native.name_findings(view.matrix, *own) for view in views]
-        if self.title is not None and len(found) == 1:
-            found *= 2
+        texts = query.texts
+        views = [self.featurizer.transform(texts)]
+        column_count = len(texts.columns)
+        if self.title is not None and column_count > 1 and self.title < column_count:
+            views.append(self.featurizer.transform(texts.column(self.title)))
+        kernels = [
+            native.name_findings(
+                view.matrix,
+                self.phrases.kernel,
+                self.class_phrases.pattern,
+                self.idf_masses,
+                self.featurizer.groups,
+            )
+            for view in views
+        ]
+        if self.title is not None and len(kernels) == 1:
+            kernels.append(kernels[0])  # A text that came without a title serves as its title too.
         if self.postings is None:
-            return Findings(found)
-        allowed = None if query.allowed is None else query.allowed[self._classes]
-        near = (
-            nearest(v, self.postings, self.proposals, allowed, self.min_relative_weight)
-            for v in views
-        )
-        classes = len(self.class_phrases)
-        return Findings(
-            found, [CsrMatrix(n.offsets, self._classes[n.indices], classes, n.values) for n in near]
-        )
+            return Findings(kernels=kernels)
+
+        allowed = None if query.allowed is None else query.allowed[self._phrase_classes]
+        proposals = []
+        for view in views:
+            phrases = nearest(
+                view, self.postings, self.proposals, allowed, self.min_relative_weight
+            )
+            classes = self._phrase_classes[phrases.indices]
+            proposals.append(
+                CsrMatrix(phrases.offsets, classes, len(self.class_phrases), phrases.values)
+            )
+        return Findings(kernels=kernels, proposals=proposals)
+
+
+def _fit_name_featurizer(phrases: Texts, sample: Texts) -> Featurizer:
+    """Each term's IDF is the mean of those among the names and among the documents.
+
+    A name that is an everyday word in the documents says little, however rare it is among names.
+    """
+    config = config_for_names(phrases)
+    among_names, _ = fit_featurizer(config, [phrases], Executor(1))
+    documents = sample.take(np.arange(0, len(sample), 1 + len(sample) // _IDF_SAMPLE_SIZE))
+    frequencies = np.append(among_names.transform(documents).column_sizes(), 0)
+    factors = (among_names.factors + config.factors(frequencies, len(documents))) / 2
+    return Featurizer(config, among_names.hashes, factors)

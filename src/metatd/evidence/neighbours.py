@@ -1,4 +1,4 @@
-"""What the training documents that share most terms with a document are labelled."""
+"""k nearest neighbours: the training documents most like a text vote for their labels."""
 
 from typing import Self
 
@@ -10,36 +10,46 @@ from metatd.evidence.votes import Votes
 from metatd.tree.candidates import Query
 
 _LONGEST_POSTINGS = 200
-_POWER = 3
-_SLIGHT, _SLIGHT_TERM = 0.08, 0.25
+_VOTE_POWER = 3
+# What a pruned search ignores; see `nearest` and `postings_of`.
+_MIN_RELATIVE_PRODUCT = 0.08
+_MIN_RELATIVE_TERM = 0.25
 
 
 class Neighbours(Evidence):
-    postings: PackedRows
-    votes: Votes
+    postings: PackedRows  # An inverted index of the training documents.
+    votes: Votes  # Their labels, and how votes are counted.
     min_relative_weight: float = 0.0  # See `nearest`.
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:
         if not data.options["neighbours"]:
             return None
-        postings = document_postings(data.sqrt_tf, data.documents, _SLIGHT_TERM * data.is_sparing)
+        min_relative_term = _MIN_RELATIVE_TERM if data.is_sparing else 0.0
         return cls(
-            postings, Votes.of(data, data.documents, "terms", _POWER), _SLIGHT * data.is_sparing
+            postings=document_postings(data.sqrt_tf, data.documents, min_relative_term),
+            votes=Votes.of(data, data.documents, by="terms", power=_VOTE_POWER),
+            min_relative_weight=_MIN_RELATIVE_PRODUCT if data.is_sparing else 0.0,
         )
 
     def check_fits(self, features: int, classes: int) -> None:
-        self.postings.check(features, self.postings.width)
-        self.votes.check_fits(self.postings.width, classes)
+        documents = self.postings.width
+        self.postings.check(features, documents)
+        self.votes.check_fits(documents, classes)
 
     def signal_names(self) -> list[str]:
         return self.votes.signal_names()
 
     def compute(self, query: Query) -> Findings:
-        near = nearest(
-            query.sqrt_tf, self.postings, self.votes.voters, None, self.min_relative_weight
+        neighbours = nearest(
+            query.sqrt_tf,
+            self.postings,
+            count=self.votes.voters,
+            allowed=None,
+            min_relative_weight=self.min_relative_weight,
         )
-        return Findings([self.votes.count(near)])
+        # The kernel gives the signals, and also proposes the classes with the most votes.
+        return Findings(kernels=[self.votes.count(neighbours)])
 
 
 def document_postings(

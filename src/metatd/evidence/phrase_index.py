@@ -1,4 +1,8 @@
-"""Phrases that can be found in a text, each with the classes that it points to."""
+"""Phrases that can be found in a text, each with the classes that it points to.
+
+A phrase has two *forms*. Form 2p is phrase p with its words in a row, and form 2p + 1 is the same
+words merely near each other.
+"""
 
 from typing import NamedTuple
 
@@ -11,30 +15,28 @@ from metatd.core.kernels import native, stop_flag
 from metatd.core.ndarrays import Indices, ranges
 from metatd.core.sparse import CsrMatrix, CsrPattern
 
-_PLACED = ("in all its places", "in the title", "near the start", "outside longer ones")
+_POSITION_SIGNALS = ("in all its places", "in the title", "near the start", "outside longer ones")
 
 
 class Matches(NamedTuple):
     forms: CsrPattern  # By text.
-    firsts: Indices  # The places of each one's first and last word.
+    firsts: Indices  # The positions of each match's first and last word.
     lasts: Indices
 
 
 class Phrases(Component):
-    """cpp/evidence/phrases.hpp describes the fields, and the forms that a phrase can be found in."""
+    """cpp/evidence/phrases.hpp describes the search."""
 
     words: CsrPattern
-    anchors: NDArray[np.uint8]
-    reaches: NDArray[np.uint8]
+    anchors: NDArray[np.uint8]  # The position of each phrase's rarest word, by which it is found.
+    reaches: NDArray[np.uint8]  # How far from that its other words may be, when not in a row.
 
     @cached_property
-    def candidate_generator(self) -> native.PhraseFinder:
+    def kernel(self) -> native.PhraseFinder:
         return native.PhraseFinder(self.words.pattern, self.anchors, self.reaches)
 
     def find(self, texts: CsrPattern) -> Matches:
-        offsets, forms, firsts, lasts = self.candidate_generator.find(
-            texts.pattern, stop_flag.get()
-        )
+        offsets, forms, firsts, lasts = self.kernel.find(texts.pattern, stop_flag.get())
         return Matches(CsrPattern(offsets, forms, 2 * len(self.words)), firsts, lasts)
 
 
@@ -42,21 +44,22 @@ class PhraseIndex(Component):
     source: str  # "learnt" or "given".
     phrases: Phrases
     links: CsrPattern  # By form: classes.
-    # For each link, one strength of each kind, from 0 to 255. The first is the root of the share
-    # of the texts with that form that have the class.
+    # Links by `kinds`, flattened, from 0 to 255. The first kind is the square root of the link's
+    # precision: the share of the texts with that form that have the class.
     strengths: NDArray[np.uint8]
     kinds: tuple[str, ...]
 
     def check_fits(self, classes: int) -> None:
-        _ = self.phrases.candidate_generator
+        _ = self.phrases.kernel
         self.links.check(2 * len(self.phrases.words), classes)
-        whole = len(self.strengths) == len(self.links.indices) * len(self.kinds)
-        ensure(whole and self.kinds, "a phrase has no strength")
+        is_complete = len(self.strengths) == len(self.links.indices) * len(self.kinds)
+        ensure(is_complete and self.kinds, "a phrase has no strength")
 
     def precisions(self, forms: Indices) -> CsrMatrix:
-        """For each form, its classes, with the share of its texts that has each."""
-        places = ranges(self.links.offsets[forms], (own := self.links.take(forms)).sizes)
-        return own.as_rows((self.strengths[places * len(self.kinds)] / np.float32(255)) ** 2)
+        """For each form, its classes, each with the precision of the link."""
+        links = self.links.take(forms)
+        positions = ranges(self.links.offsets[forms], links.sizes)
+        return links.as_rows((self.strengths[positions * len(self.kinds)] / np.float32(255)) ** 2)
 
     def signal_names(self) -> list[str]:
-        return [f"{self.source} phrase, {kind}" for kind in (*self.kinds, *_PLACED)]
+        return [f"{self.source} phrase, {kind}" for kind in (*self.kinds, *_POSITION_SIGNALS)]

@@ -1,4 +1,4 @@
-"""Sparse vectors in the form that a model stores, and the search among them."""
+"""Compact sparse matrices for a model to store, and top-k search in an inverted index of them."""
 
 from typing import Self
 
@@ -15,7 +15,7 @@ _WIDEST_PACKED = 2**24  # Beyond this, an entry would have under 8 bits left for
 
 
 class PackedRows(Component):
-    """cpp/evidence/packed_rows.hpp describes the fields."""
+    """A sparse matrix at 4 bytes an entry. cpp/evidence/packed_rows.hpp describes the fields."""
 
     offsets: NDArray[np.uint32]
     entries: Indices
@@ -27,9 +27,9 @@ class PackedRows(Component):
     def of(cls, rows: CsrMatrix) -> Self:
         offsets = rows.offsets.astype(np.uint32)
         if rows.width > _WIDEST_PACKED:
-            return cls(offsets, rows.indices, rows.width, 0.0, rows.values)
+            return cls(offsets, rows.indices, rows.width, step=0.0, exact=rows.values)
         entries, step = native.pack_rows(rows.matrix)
-        return cls(offsets, entries, rows.width, step, np.zeros(0, np.float32))
+        return cls(offsets, entries, rows.width, step=step, exact=np.zeros(0, np.float32))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -47,13 +47,15 @@ class PackedRows(Component):
 def postings_of(
     items: CsrMatrix, longest: int, rows: Indices | None = None, min_relative_weight: float = 0.0
 ) -> PackedRows:
-    """By feature, the items that weigh it most. The cut bounds the cost of a common term.
+    """An inverted index: for each feature, the `longest` items in which it weighs most.
 
-    An item leaves out its terms below the `min_relative_weight` share of its heaviest.
+    That limit bounds the cost of searching for a common term. An item is not listed under terms
+    that weigh less than `min_relative_weight` times its heaviest.
     """
-    rows = np.arange(len(items), dtype=np.int32) if rows is None else rows
-    found = native.postings(items.matrix, rows, longest, min_relative_weight, stop_flag.get())
-    return PackedRows.of(CsrMatrix.from_kernel(found, len(rows)))
+    if rows is None:
+        rows = np.arange(len(items), dtype=np.int32)
+    arrays = native.postings(items.matrix, rows, longest, min_relative_weight, stop_flag.get())
+    return PackedRows.of(CsrMatrix.from_kernel(arrays, len(rows)))
 
 
 def nearest(
@@ -63,8 +65,16 @@ def nearest(
     allowed: Bools | None,
     min_relative_weight: float = 0.0,
 ) -> CsrMatrix:
-    """Products below the `min_relative_weight` share of a query's largest are left out."""
-    lookup = postings.kernel, count, min_relative_weight, flags_of(allowed)
-    return CsrMatrix.from_kernel(
-        native.top_k(queries.matrix, *lookup, stop_flag.get()), postings.width
+    """For each query, the `count` allowed items with the highest dot products, best first.
+
+    A term's product is ignored if it is less than `min_relative_weight` times the query's largest.
+    """
+    arrays = native.top_k(
+        queries.matrix,
+        postings.kernel,
+        count,
+        min_relative_weight,
+        flags_of(allowed),
+        stop_flag.get(),
     )
+    return CsrMatrix.from_kernel(arrays, postings.width)

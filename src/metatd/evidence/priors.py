@@ -1,4 +1,7 @@
-"""What is known of a class and of a document before they are compared."""
+"""Signals that describe the class alone or the document alone, such as their sizes.
+
+This is the simplest kind of evidence: it proposes no candidates, and only looks values up.
+"""
 
 from typing import Self
 
@@ -12,34 +15,41 @@ from metatd.tree.candidates import Query
 
 
 class Priors(Evidence):
-    by_class: Floats  # For each class, a value of each of `class_signals`.
+    by_class: Floats  # Classes by `class_signals`, flattened, since stored arrays are 1-D.
     class_signals: tuple[str, ...]
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self:
         taxonomy = data.taxonomy
-        labels = data.weighed(data.documents)
-        sizes = np.bincount(labels.indices, labels.values, labels.width)
-        links = taxonomy.links
-        below = np.bincount(links.indices, sizes[links.row_numbers()], len(taxonomy))
-        family = np.bincount(links.row_numbers(), below[links.indices], len(taxonomy))
+        class_count = len(taxonomy)
+        labels = data.weighted_labels(data.documents)
+        sizes = np.bincount(labels.indices, weights=labels.values, minlength=class_count)
+
+        # A class's family is all the children of its parents, itself among them.
+        children = taxonomy.links.row_numbers()
+        parents = taxonomy.links.indices
+        child_totals = np.bincount(parents, weights=sizes[children], minlength=class_count)
+        family_sizes = np.bincount(children, weights=child_totals[parents], minlength=class_count)
+
         columns = {
             "class size": np.log1p(sizes),
             "class has no documents": sizes == 0,
-            "class has children": np.log1p(links.column_sizes()),
+            "class has children": np.log1p(taxonomy.links.column_sizes()),
             "class level": taxonomy.levels,
             "name length": np.log1p([len(name) for name in taxonomy.names]),
-            "family size": np.log1p(family),
+            "family size": np.log1p(family_sizes),
         }
         by_class = np.column_stack(list(columns.values())).astype(np.float32)
-        return cls(by_class.ravel(), tuple(columns))
+        return cls(by_class=by_class.ravel(), class_signals=tuple(columns))
 
     def check_fits(self, features: int, classes: int) -> None:
         ensure(len(self.by_class) == classes * len(self.class_signals) > 0, "a class has no priors")
 
     def signal_names(self) -> list[str]:
+        # The kernel copies the candidate's row of `by_class`, then adds two about the document.
         return [*self.class_signals, "text length", "share of the text that is known"]
 
     def compute(self, query: Query) -> Findings:
-        classes = len(self.by_class) // len(self.class_signals)
-        return Findings([native.prior_findings(query.matrix.matrix, self.by_class, classes)])
+        class_count = len(self.by_class) // len(self.class_signals)
+        kernel = native.prior_findings(query.matrix.matrix, self.by_class, class_count)
+        return Findings(kernels=[kernel])

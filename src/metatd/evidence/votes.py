@@ -1,4 +1,4 @@
-"""The labels of a document's nearest neighbours, as evidence."""
+"""Turns a document's nearest neighbours into signals, whether near by terms or by embeddings."""
 
 import numpy as np
 
@@ -6,14 +6,14 @@ from metatd.core.component import Component, ensure
 from metatd.core.kernels import native
 from metatd.core.ndarrays import Floats, Indices
 from metatd.core.sparse import CsrMatrix, CsrPattern
-from metatd.evidence.interface import TrainingData, check_counts, names_with_context
+from metatd.evidence.interface import TrainingData, check_counts, names_with_relative
 
 
 class Votes(Component):
     labels: CsrPattern  # Of each document that can be a neighbour.
     families: Indices  # By class: its first parent, or itself at the top.
-    by: str  # What makes documents near, for the signals' names.
-    power: int  # A higher one favours the nearest.
+    by: str  # The measure of similarity, as the signals' names give it.
+    power: int  # A vote weighs its similarity to this power, so a higher one favours the nearest.
     voters: int = 30
     proposals: int = 10
     weights: Floats | None = None  # Of each document.
@@ -22,7 +22,8 @@ class Votes(Component):
     def of(cls, data: TrainingData, documents: Indices, by: str, power: int) -> "Votes":
         links = data.taxonomy.links
         families = np.arange(len(links), dtype=np.int32)
-        families[links.sizes > 0] = links.indices[links.offsets[:-1][links.sizes > 0]]
+        has_parent = links.sizes > 0
+        families[has_parent] = links.indices[links.offsets[:-1][has_parent]]
         weights = None if data.weights is None else data.weights[documents]
         return cls(data.labels.take(documents), families, by, power, weights=weights)
 
@@ -35,20 +36,25 @@ class Votes(Component):
     def signal_names(self) -> list[str]:
         return [
             f"votes of neighbours by {self.by}",
-            *(
-                f"share of votes {whose}by {self.by}"
-                for whose in ("", "for siblings ", "for children ")
-            ),
-            *names_with_context(f"class's nearest document by {self.by}"),
+            f"share of votes by {self.by}",
+            f"share of votes for siblings by {self.by}",
+            f"share of votes for children by {self.by}",
+            *names_with_relative(f"class's nearest document by {self.by}"),
             f"nearest document by {self.by}",
         ]
 
-    def count(self, near: CsrMatrix) -> native.Findings:
-        """`near` holds positive similarities, best first."""
-        voters = near
+    def count(self, neighbours: CsrMatrix) -> native.Findings:
+        """`neighbours` holds positive similarities, best first."""
+        voters = neighbours
         if self.weights is not None:
-            voters = near.with_values(
-                near.values * self.weights[near.indices] ** (1 / self.power)
-            ).ranked()
-        ballot = self.labels.pattern, self.families, self.power, self.proposals
-        return native.vote_findings(near.matrix, voters.matrix, *ballot)
+            # The kernel raises these to `power`, which leaves each vote times its weight.
+            weight_roots = self.weights[neighbours.indices] ** (1 / self.power)
+            voters = neighbours.with_values(neighbours.values * weight_roots).ranked()
+        return native.vote_findings(
+            neighbours.matrix,
+            voters.matrix,
+            self.labels.pattern,
+            self.families,
+            self.power,
+            self.proposals,
+        )

@@ -27,14 +27,15 @@ _WORD = re.compile(rf"[^\W_]+[{chr(_PLUS)}{chr(_SHARP)}]*")
 
 
 class Alphabet(Component):
-    """Runs of code points, each with what must be added to give the lower case."""
+    """A run-length encoding of `table`, which maps each character to its lower case."""
 
-    lengths: Indices
-    shifts: Indices  # So low for a character between words that the sum is negative.
+    lengths: Indices  # Of each run of code points.
+    # What to add to a code point of the run. The sum is negative if it separates words.
+    shifts: Indices
 
     def __post_init__(self) -> None:
-        whole = len(self.lengths) == len(self.shifts) and self.lengths.sum() == _CODE_POINTS
-        ensure(whole and self.lengths.min() > 0, "the alphabet is cut short")
+        is_complete = len(self.lengths) == len(self.shifts) and self.lengths.sum() == _CODE_POINTS
+        ensure(is_complete and self.lengths.min() > 0, "the alphabet is cut short")
 
     @classmethod
     def of(cls, table: Integers) -> "Alphabet":
@@ -61,13 +62,18 @@ class Alphabet(Component):
         return np.where(self.table_with_signs > 0, self.table_with_signs, ord(" ")).tolist()  # type: ignore[no-any-return]
 
     def plain(self, texts: tuple[str, ...]) -> list[str]:
-        """Each text as words in lower case, with spaces for all that stands between them."""
-        normal = [t if t.isascii() else unicodedata.normalize("NFKC", t).casefold() for t in texts]
+        """Each text as words in lower case, with spaces in place of all other characters."""
+        normal = [
+            text if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
+            for text in texts
+        ]
         translation = self._translation
         return [text.translate(translation) for text in mark_signs(tuple(normal))]
 
 
 def mark_signs(texts: tuple[str, ...]) -> tuple[str, ...]:
+    """Replaces the signs of words like C++ and C#, so that the kernel keeps them in the word."""
+
     def marks(sign: re.Match[str]) -> str:
         return sign[0].translate(_MARKS) + " "  # C++17 is C++ and 17.
 

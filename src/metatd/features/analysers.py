@@ -14,12 +14,12 @@ from metatd.core.kernels import native, stop_flag
 from metatd.core.messages import plural
 from metatd.core.ndarrays import Hashes
 from metatd.core.sparse import CsrMatrix
-from metatd.data.documents import Content, Texts
+from metatd.data.documents import Content, Texts, texts_of
 from metatd.features.alphabet import Alphabet, installed_alphabet, mark_signs, words_in
 from metatd.features.languages import STOP_WORD, WORD_GROUP, Language, Stems
 
 ALL_WORDS = 2**31 - 1
-ANY_WIDTH = 2**31 - 1  # That of rows from a file, which lists only the features in use.
+ANY_WIDTH = 2**31 - 1  # The width of a matrix from a file, which does not state its width.
 _LONGEST_GRAM = 16
 _MOST_COLUMNS = 1000
 
@@ -40,8 +40,8 @@ class Analyser(Component):
         """Those of the first document, unstemmed, for an explanation to show."""
         return []
 
-    def remembering(self, stems: list[Stems]) -> Self:
-        """The analyser to store, given what `count` said of the training batches."""
+    def with_stems(self, stems: list[Stems]) -> Self:
+        """The analyser to store, which keeps the stems that `count` found in training."""
         return self
 
     def groups(self, hashes: Hashes) -> NDArray[np.uint8]:
@@ -54,7 +54,7 @@ class ColumnAnalyser(Analyser):
     width: int | None = None  # Of the training matrix. Format 1 stored none.
 
     def checked(self, content: Content) -> CsrMatrix:
-        if isinstance(content, Texts):
+        if not isinstance(content, CsrMatrix):
             raise InputError("This model was trained on numbered features, and cannot read text.")
         if self.width is not None and content.width not in (self.width, ANY_WIDTH):
             raise InputError(
@@ -64,13 +64,13 @@ class ColumnAnalyser(Analyser):
         return content
 
     def count(self, content: Content, spell: bool = False) -> TermCounts:
-        content, table = self.checked(content), native.TermTable()
-        terms = table.add(content.indices.astype(np.uint64))
+        matrix = self.checked(content)
+        table = native.TermTable()
+        terms = table.add(matrix.indices.astype(np.uint64))
         hashes = table.hashes()
         spellings = [f"feature {column}" for column in hashes.tolist()] if spell else []
-        return TermCounts(
-            CsrMatrix(content.offsets, terms, len(hashes), content.values), hashes, spellings
-        )
+        counts = CsrMatrix(matrix.offsets, terms, len(hashes), matrix.values)
+        return TermCounts(counts, hashes, spellings)
 
 
 class TermRule(Component):
@@ -121,27 +121,29 @@ class TextAnalyser(Analyser):
         return mark_signs(texts) if self.keeps_signs else texts
 
     def words(self, content: Content) -> list[str]:
-        if not isinstance(content, Texts):
+        texts = texts_of(content)
+        if texts is None:
             return []
-        return words_in(*self._marked(Texts(content.slice_rows(0, 1).normal).joined()))
+        first_document = Texts(texts.slice_rows(0, 1).normal)
+        [marked] = self._marked(first_document.joined())
+        return words_in(marked)
 
-    def reading(
+    def kernel_inputs(
         self, content: Content
     ) -> tuple[list[tuple[str, ...]], list[native.TermRule], NDArray[np.uint16]]:
         """The columns, rules and alphabet that a kernel reads terms with."""
-        if not isinstance(content, Texts):
+        texts = texts_of(content)
+        if texts is None:
             raise InputError("This model was trained on text, and cannot read numbered features.")
-        if len(columns := content.normal) != self.columns:
+        columns = texts.normal
+        if len(columns) != self.columns:
             columns = Texts(columns).in_columns(self.columns, self.title_column).columns
         marked = [self._marked(column) for column in columns]
         if self.language:
             marked = [self.language.segment(column) for column in marked]
         alphabet = self.alphabet or installed_alphabet()
-        return (
-            marked,
-            self._kernel_rules,
-            alphabet.table_with_signs if self.keeps_signs else alphabet.table,
-        )
+        table = alphabet.table_with_signs if self.keeps_signs else alphabet.table
+        return marked, self._kernel_rules, table
 
     @property
     def stems(self) -> bool:
@@ -149,17 +151,18 @@ class TextAnalyser(Analyser):
 
     def count(self, content: Content, spell: bool = False) -> TermCounts:
         arrays, hashes, spellings = native.count_terms(
-            *self.reading(content), spell or self.stems, stop_flag.get()
+            *self.kernel_inputs(content), spell or self.stems, stop_flag.get()
         )
         terms = TermCounts(CsrMatrix.from_kernel(arrays, len(hashes)), hashes, spellings)
         return self._stem(terms, self.language) if self.language and self.stems else terms
 
-    def remembering(self, stems: list[Stems]) -> Self:
+    def with_stems(self, stems: list[Stems]) -> Self:
         if not (self.language and stems):
             return self
-        words, own = map(np.concatenate, zip(*(s.fields().values() for s in stems), strict=True))
-        words, firsts = np.unique(words, return_index=True)
-        return self.replace(language=self.language.replace(known=Stems(words, own[firsts])))
+        all_words = np.concatenate([batch.words for batch in stems])
+        all_stems = np.concatenate([batch.stems for batch in stems])
+        words, firsts = np.unique(all_words, return_index=True)
+        return self.replace(language=self.language.replace(known=Stems(words, all_stems[firsts])))
 
     def _stem(self, terms: TermCounts, language: Language) -> TermCounts:
         """Stems each distinct word of the batch once, and merges the counts."""
@@ -167,13 +170,14 @@ class TextAnalyser(Analyser):
         hashes = terms.hashes.copy()
         hashes[words] = language.stem(hashes[words], [terms.spellings[w] for w in words.tolist()])
         kept = hashes != STOP_WORD
-        table, targets = native.TermTable(len(hashes)), np.full(len(hashes), -1, np.int32)
+        table = native.TermTable(len(hashes))
+        targets = np.full(len(hashes), -1, np.int32)
         targets[kept] = table.add(hashes[kept])
         merged = table.hashes()
         counts = CsrMatrix.from_kernel(
             native.merge_columns(terms.counts.matrix, targets), len(merged)
         )
-        examples = np.empty(len(merged), np.int64)
+        examples = np.empty(len(merged), np.int64)  # For each stem, a word to show it by.
         examples[targets[kept]] = np.flatnonzero(kept)
         spellings = [terms.spellings[term] for term in examples.tolist()]
         return TermCounts(counts, merged, spellings, Stems(terms.hashes[words], hashes[words]))

@@ -15,16 +15,19 @@ from metatd.features.languages import Language, find_language
 
 log = get_logger(__name__)
 
+# The groups of terms. Each group of a document is scaled to the length that its weight gives.
 WORDS, PAIRS, GRAMS, ENDS = range(4)
 
-_SHORT = 250  # Characters, on average.
+_LONG_TEXT = 250  # Texts with a mean of so many characters are long.
+# The weights of the groups, in that order.
 _SHORT_WEIGHTS = (0.5, 0.6, 1.0, 0.3)
 _LONG_WEIGHTS = (1.0, 0.0, 0.55)
 _NAME_WEIGHTS = (1.0, 0.5, 1.0)
+
 _TITLE_WEIGHT = 3.0
 _TITLE_WORDS = 40
 _SPACED_GRAMS = (4, 4)
-# Scripts with no spaces between words, or with much meaning in one character.
+# The n-gram lengths for scripts with no spaces between words, or much meaning in one character.
 _UNSPACED = (
     (re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"), (1, 3)),
     (re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]"), (2, 4)),
@@ -35,8 +38,8 @@ def choose_config(
     sample: Content, features: str, language: str | None, weights: Sequence[float] | None = None
 ) -> FeatureConfig:
     if isinstance(sample, CsrMatrix):
-        for flag, given in (("--language", language), ("--text-weights", weights)):
-            if given:
+        for flag, setting in (("--language", language), ("--text-weights", weights)):
+            if setting:
                 log.warning(f"{flag} does not apply to numbered features, and is ignored.")
         return _for_vectors(sample, features)
     if features == "weights":
@@ -46,23 +49,23 @@ def choose_config(
         raise InputError(f"There are {plural(len(weights), 'text weight')} for {columns}.")
     if features == "paper":
         return _as_in_the_paper(sample, find_language(language or "english"), weights)
-    chosen = _for_long if are_long(sample) else _for_short
-    return chosen(sample, find_language(language or "none"), weights)
+    configure = _for_long if are_long(sample) else _for_short
+    return configure(sample, find_language(language or "none"), weights)
 
 
 def are_long(sample: Texts) -> bool:
-    return _mean_length(sample.joined()) >= _SHORT
+    return _mean_length(sample.joined()) >= _LONG_TEXT
 
 
 def _for_vectors(sample: CsrMatrix, features: str) -> FeatureConfig:
     analyser = ColumnAnalyser(None if sample.width == ANY_WIDTH else sample.width)
-    counts = np.all((sample.values >= 0) & (sample.values == np.round(sample.values)))
-    if features == "paper" or (features == "auto" and counts):
-        idf = "plain" if features == "paper" else "smooth"
-        return FeatureConfig(
-            "term counts, weighed by TF-IDF", analyser, idf, weigh_unknown=idf == "smooth"
-        )
-    return FeatureConfig("the given weights, scaled to unit length", analyser, "none")
+    are_counts = np.all((sample.values >= 0) & (sample.values == np.round(sample.values)))
+    description = "term counts, weighed by TF-IDF"
+    if features == "paper":
+        return FeatureConfig(description, analyser, idf="plain")
+    if features == "auto" and are_counts:
+        return FeatureConfig(description, analyser, idf="smooth", weigh_unknown=True)
+    return FeatureConfig("the given weights, scaled to unit length", analyser, idf="none")
 
 
 def _mean_length(texts: Sequence[str]) -> float:
@@ -74,19 +77,20 @@ def is_unspaced(text: str) -> bool:
 
 
 def _gram_lengths(texts: Sequence[str]) -> tuple[int, int]:
-    letters = "".join(text[:_SHORT] for text in texts[:: 1 + len(texts) // 500])
-    fitting = (
-        sizes for script, sizes in _UNSPACED if 5 * len(script.findall(letters)) > len(letters)
-    )
-    return next(fitting, _SPACED_GRAMS)
+    letters = "".join(text[:_LONG_TEXT] for text in texts[:: 1 + len(texts) // 500])
+    for script, lengths in _UNSPACED:
+        if 5 * len(script.findall(letters)) > len(letters):  # Over a fifth are in this script.
+            return lengths
+    return _SPACED_GRAMS
 
 
-def _words(language: Language | None) -> str:
+def _describe_words(language: Language | None) -> str:
     return f"{language.name.capitalize()} stems without stop words" if language else "words"
 
 
-def _grams(shortest: int, longest: int) -> str:
-    return f"character {shortest}{f'-{longest}' * (longest > shortest)}-grams"
+def _describe_grams(shortest: int, longest: int) -> str:
+    lengths = f"{shortest}-{longest}" if longest > shortest else f"{shortest}"
+    return f"character {lengths}-grams"
 
 
 def _as_in_the_paper(
@@ -95,7 +99,7 @@ def _as_in_the_paper(
     weights = weights or [1.0] * len(sample.columns)
     rules = tuple(TermRule(column, "word", WORDS, float(w)) for column, w in enumerate(weights))
     analyser = TextAnalyser(len(rules), rules, language)
-    return FeatureConfig(f"{_words(language)}, weighed by TF-IDF", analyser, "plain")
+    return FeatureConfig(f"{_describe_words(language)}, weighed by TF-IDF", analyser, idf="plain")
 
 
 def _short_rules(column: int, weight: float, lengths: tuple[int, int]) -> list[TermRule]:
@@ -109,18 +113,21 @@ def _short_rules(column: int, weight: float, lengths: tuple[int, int]) -> list[T
 def _for_short(
     sample: Texts, language: Language | None, weights: Sequence[float] | None
 ) -> FeatureConfig:
-    lengths, weights = _gram_lengths(sample.joined()), weights or [1.0] * len(sample.columns)
-    rules = [
-        rule for column, w in enumerate(weights) for rule in _short_rules(column, float(w), lengths)
-    ]
+    lengths = _gram_lengths(sample.joined())
+    weights = weights or [1.0] * len(sample.columns)
     title_column = int(np.argmax(weights))
-    analyser = TextAnalyser(
-        len(weights), (*rules, TermRule(title_column, "ends", ENDS)), language, title_column
+    rules = []
+    for column, weight in enumerate(weights):
+        rules += _short_rules(column, float(weight), lengths)
+    rules.append(TermRule(title_column, "ends", ENDS))
+    terms = f"{_describe_words(language)}, word pairs and {_describe_grams(*lengths)}"
+    return FeatureConfig(
+        description=f"{terms}, since the texts are short",
+        analyser=TextAnalyser(len(weights), tuple(rules), language, title_column),
+        idf="smooth",
+        group_weights=_SHORT_WEIGHTS,
+        weigh_unknown=True,
     )
-    description = (
-        f"{_words(language)}, word pairs and {_grams(*lengths)}, since the texts are short"
-    )
-    return FeatureConfig(description, analyser, "smooth", False, _SHORT_WEIGHTS, weigh_unknown=True)
 
 
 def _for_long(
@@ -128,31 +135,52 @@ def _for_long(
 ) -> FeatureConfig:
     sizes = [_mean_length(column) for column in sample.columns]
     titles = [
-        column for column, size in enumerate(sizes) if 0 < 3 * size < max(sizes) and size < _SHORT
+        column
+        for column, size in enumerate(sizes)
+        if 0 < 3 * size < max(sizes) and size < _LONG_TEXT
     ]
-    weights = weights or [
-        _TITLE_WEIGHT if column in titles else 1.0 for column in range(len(sizes))
-    ]
-    rules = [TermRule(column, "word", WORDS, float(w)) for column, w in enumerate(weights)]
-    lengths, group_weights = _gram_lengths(sample.joined()), _LONG_WEIGHTS
-    description = f"{_words(language)}, since the texts are long"
-    if lengths != _SPACED_GRAMS and language is None:
-        shorter = lengths[0], lengths[1] - 1
+    if not weights:
+        weights = [_TITLE_WEIGHT if column in titles else 1.0 for column in range(len(sizes))]
+    shortest, longest = _gram_lengths(sample.joined())
+
+    if (shortest, longest) != _SPACED_GRAMS and language is None:
         rules = [
-            TermRule(column, "gram", WORDS, float(w), *shorter) for column, w in enumerate(weights)
+            TermRule(column, "gram", WORDS, float(weight), shortest, longest - 1)
+            for column, weight in enumerate(weights)
         ]
-        description = f"{_grams(*shorter)}, since the texts are long and have no spaces"
-    elif titles:
-        rules += [TermRule(column, "gram", GRAMS, 1.0, *lengths, _TITLE_WORDS) for column in titles]
-        description += f", and {_grams(*lengths)} of the short columns"
+        grams = _describe_grams(shortest, longest - 1)
+        description = f"{grams}, since the texts are long and have no spaces"
+    else:
+        rules = [
+            TermRule(column, "word", WORDS, float(weight)) for column, weight in enumerate(weights)
+        ]
+        rules += [
+            TermRule(column, "gram", GRAMS, 1.0, shortest, longest, word_limit=_TITLE_WORDS)
+            for column in titles
+        ]
+        description = f"{_describe_words(language)}, since the texts are long"
+        if titles:
+            description += f", and {_describe_grams(shortest, longest)} of the short columns"
     if len(weights) > 1:
         description += f"; the columns weigh {', '.join(f'{weight:g}' for weight in weights)}"
-    analyser = TextAnalyser(len(sizes), tuple(rules), language, titles[0] if titles else 0)
-    return FeatureConfig(description, analyser, "smooth", False, group_weights, weigh_unknown=True)
 
-
-def scheme_for_names(names: Texts) -> FeatureConfig:
-    analyser = TextAnalyser(1, tuple(_short_rules(0, 1.0, _gram_lengths(names.joined()))))
+    title_column = titles[0] if titles else 0
     return FeatureConfig(
-        "the terms of the names", analyser, "smooth", True, _NAME_WEIGHTS, weigh_unknown=True
+        description=description,
+        analyser=TextAnalyser(len(sizes), tuple(rules), language, title_column),
+        idf="smooth",
+        group_weights=_LONG_WEIGHTS,
+        weigh_unknown=True,
+    )
+
+
+def config_for_names(names: Texts) -> FeatureConfig:
+    rules = _short_rules(column=0, weight=1.0, lengths=_gram_lengths(names.joined()))
+    return FeatureConfig(
+        description="the terms of the names",
+        analyser=TextAnalyser(columns=1, rules=tuple(rules)),
+        idf="smooth",
+        sublinear=True,
+        group_weights=_NAME_WEIGHTS,
+        weigh_unknown=True,
     )

@@ -1,4 +1,4 @@
-"""Finding rows that are near copies of each other. cpp/features/near_copies.hpp says which those are."""
+"""Finding rows that are near copies of each other, as cpp/features/near_copies.hpp defines them."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from metatd.core.kernels import native, stop_flag
 from metatd.core.ndarrays import Hashes, Indices, offsets_of
 from metatd.core.sparse import CsrMatrix, CsrPattern
-from metatd.data.documents import Content, Documents, Texts
+from metatd.data.documents import Content, Documents, joined_texts
 from metatd.features.alphabet import installed_alphabet
 from metatd.features.analysers import TermRule, TextAnalyser
 
@@ -26,7 +26,7 @@ def _alphabet() -> NDArray[np.uint16]:
 
 
 def fingerprints_of(matrix: CsrMatrix) -> Hashes:
-    """Equal for rows with the same terms. In a dense matrix all have those, so the values count."""
+    """A hash of each row's terms. If the matrix is dense, that includes their values."""
     if 2 * len(matrix.indices) <= len(matrix) * matrix.width:
         return native.fingerprints(matrix.pattern)
     mixed = matrix.values.view(np.int32) * np.int64(31) + matrix.indices * np.int64(1_000_003)
@@ -43,8 +43,7 @@ class Sketches:
     _bytes: bytearray = field(default_factory=bytearray)
 
     def add(self, content: Content) -> None:
-        texts = content.joined() if isinstance(content, Texts) else ("",) * len(content)
-        sizes, sketches = native.sketch_texts(texts, _alphabet(), stop_flag.get())
+        sizes, sketches = native.sketch_texts(joined_texts(content), _alphabet(), stop_flag.get())
         self._sizes += sizes.data
         self._bytes += sketches.data
 
@@ -55,17 +54,20 @@ class Sketches:
         return native.near_copies(offsets, sketches, labels, fingerprints, stop_flag.get())
 
     def clear(self) -> None:
-        self._sizes, self._bytes = bytearray(), bytearray()
+        self._sizes = bytearray()
+        self._bytes = bytearray()
 
 
 def near_copies(documents: Documents) -> Indices:
     """By row, the first row of its cluster."""
-    (sketches := Sketches()).add(content := documents.content)
-    if isinstance(content, Texts):
-        content = TextAnalyser(1, (TermRule(0, "word"),)).count(content).counts
-        fingerprints = native.fingerprints(content.pattern)
-    else:
+    content = documents.content
+    sketches = Sketches()
+    sketches.add(content)
+    if isinstance(content, CsrMatrix):
         fingerprints = fingerprints_of(content)
-    numbers: dict[frozenset[str], int] = {}
-    labels = [numbers.setdefault(frozenset(own), len(numbers)) for own in documents.labels]
+    else:
+        words = TextAnalyser(1, (TermRule(0, "word"),)).count(content).counts
+        fingerprints = native.fingerprints(words.pattern)
+    label_sets: dict[frozenset[str], int] = {}
+    labels = [label_sets.setdefault(frozenset(row), len(label_sets)) for row in documents.labels]
     return sketches.clusters(np.array(labels, np.uint64), fingerprints)

@@ -30,6 +30,7 @@ class FeatureConfig(Component):
         ensure(len(self.group_weights) <= native.GROUPS, "too many groups of terms")
 
     def factors(self, frequencies: Offsets, documents: int) -> Floats:
+        """Each term's IDF, from the number of documents that have it."""
         if self.idf == "plain":
             return np.log(max(documents, 1) / np.maximum(frequencies, 1)).astype(np.float32)
         if self.idf == "smooth":
@@ -39,8 +40,8 @@ class FeatureConfig(Component):
 
 class Featurizer(Component):
     config: FeatureConfig
-    hashes: Hashes
-    factors: Floats  # One per term, and a last one for unknown terms.
+    hashes: Hashes  # The vocabulary. A term's position here is its feature number.
+    factors: Floats  # Each term's IDF, and a last one for unknown terms.
 
     def __post_init__(self) -> None:
         ensure(len(self.factors) == len(self.hashes) + 1, "each term needs one factor")
@@ -67,27 +68,29 @@ class Featurizer(Component):
         return self.config.analyser.groups(self.hashes)
 
     def sqrt_tf(self, vectors: CsrMatrix) -> CsrMatrix:
-        """With each count's square root. SVMs do best on counts, and cosines on these."""
+        """The same vectors with square-rooted counts. Cosines do best on these, SVMs on counts."""
         if self.config.idf == "none":
             return vectors
         return vectors.with_values(native.damp(vectors.matrix, self.factors[:-1], self.groups))
 
     def knowing_only(self, vectors: CsrMatrix, known: Bools) -> CsrMatrix:
-        """As if the other features' terms were unknown, and so as rare as any can be."""
-        kept = known[vectors.indices]
+        """The vectors as they would be if the vocabulary had only the `known` features."""
+        is_kept = known[vectors.indices]
+        kept = vectors.where(is_kept)
         if not self.config.weigh_unknown:
-            return vectors.where(kept)
-        lost, left = vectors.where(~kept), vectors.where(kept)
+            return kept
 
-        rarer = lost.values * self.factors[-1] / self.factors[lost.indices]
-        # Each group of a row's terms keeps its length, of which the unknown now take more.
-        gone, staying = (
-            x.row_numbers() * native.GROUPS + self.groups[x.indices] for x in (lost, left)
-        )
+        # Each group of a row's terms is scaled to a fixed length. The dropped terms now have the
+        # highest IDF, and so take up more of it.
+        dropped = vectors.where(~is_kept)
+        as_unknown = dropped.values * self.factors[-1] / self.factors[dropped.indices]
+        kept_groups = kept.row_numbers() * native.GROUPS + self.groups[kept.indices]
+        dropped_groups = dropped.row_numbers() * native.GROUPS + self.groups[dropped.indices]
         size = len(vectors) * native.GROUPS
-        rest = np.bincount(staying, left.values**2, size) + 1e-20
-        before, after = (rest + np.bincount(gone, own**2, size) for own in (lost.values, rarer))
-        return left.with_values(left.values * np.sqrt(before / after)[staying])
+        kept_squares = np.bincount(kept_groups, kept.values**2, size) + 1e-20
+        before = kept_squares + np.bincount(dropped_groups, dropped.values**2, size)
+        after = kept_squares + np.bincount(dropped_groups, as_unknown**2, size)
+        return kept.with_values(kept.values * np.sqrt(before / after)[kept_groups])
 
     def find(self, hashes: Hashes) -> Indices:
         """Each term's feature number, or -1."""
@@ -98,17 +101,25 @@ class Featurizer(Component):
 
     def read(self, content: Content) -> tuple[CsrMatrix, int]:
         """The vectors, and how many entries they would have if every term were known."""
-        analyser, weighing = self.config.analyser, (self._group_weights, self.config.sublinear)
+        analyser = self.config.analyser
+        # The two commonest cases each have a shortcut that takes a single kernel call.
         if isinstance(analyser, TextAnalyser) and not analyser.stems:
             arrays, terms = native.read_terms(
-                *analyser.reading(content), self._table, self.factors, *weighing, stop_flag.get()
+                *analyser.kernel_inputs(content),
+                self._table,
+                self.factors,
+                self._group_weights,
+                self.config.sublinear,
+                stop_flag.get(),
             )
             return CsrMatrix.from_kernel(arrays, self.width), terms
-        if isinstance(analyser, ColumnAnalyser) and (by_column := self._by_column):
-            given = analyser.checked(content)
-            if given.width == analyser.width:
-                arrays = native.weigh(given.matrix, *by_column, *weighing)
-                return CsrMatrix.from_kernel(arrays, self.width), len(given.indices)
+        if isinstance(analyser, ColumnAnalyser) and self._by_column:
+            matrix = analyser.checked(content)
+            if matrix.width == analyser.width:
+                arrays = native.weigh(
+                    matrix.matrix, *self._by_column, self._group_weights, self.config.sublinear
+                )
+                return CsrMatrix.from_kernel(arrays, self.width), len(matrix.indices)
         counts, hashes, *_ = analyser.count(content)
         return self.weigh(counts, hashes, self.find(hashes)), len(counts.indices)
 
@@ -116,7 +127,8 @@ class Featurizer(Component):
     def _by_column(self) -> tuple[Indices, Floats, NDArray[np.uint8]] | None:
         """The features, factors and groups of a matrix's columns, unless most are not in use."""
         assert isinstance(self.config.analyser, ColumnAnalyser)
-        if not 0 < (width := self.config.analyser.width or 0) <= 4 * self.width:
+        width = self.config.analyser.width or 0
+        if not 0 < width <= 4 * self.width:
             return None
         features = self.find(np.arange(width, dtype=np.uint64))
         return features, self.factors[features], np.zeros(width, np.uint8)

@@ -14,13 +14,13 @@ MISSING = 0
 
 class FieldValues(NamedTuple):
     categories: Hashes
-    numbers: Doubles  # NaN where the cell is none.
+    numbers: Doubles  # NaN where the cell is not a number.
 
     @classmethod
     def of(cls, cells: Sequence[str]) -> "FieldValues":
-        places: dict[str, int] = {}
-        order = np.array([places.setdefault(cell, len(places)) for cell in cells], np.int64)
-        keys = [category_of(cell) for cell in places]
+        distinct: dict[str, int] = {}
+        order = np.array([distinct.setdefault(cell, len(distinct)) for cell in cells], np.int64)
+        keys = [category_of(cell) for cell in distinct]
         hashes = [
             xxhash.xxh3_64_intdigest(key.encode(errors="replace")) if key else MISSING
             for key in keys

@@ -68,8 +68,10 @@ class Language(Component):
 
     @cached_property
     def _same_release(self) -> bool:
-        """Warns, once, if it is not."""
-        if not (same := self.release in ("", installed := _release_for(self.name))):
+        """Whether the installed release is that of training. Being cached, it warns only once."""
+        installed = _release_for(self.name)
+        same = self.release in ("", installed)
+        if not same:
             changed = (
                 "Words that it has not seen may be stemmed" if self.stems else "Text may split"
             )
@@ -94,16 +96,17 @@ class Language(Component):
 
     def stem(self, words: Hashes, spellings: list[str]) -> Hashes:
         """The hash of each word's stem, or STOP_WORD."""
-        stems, unseen = np.full(len(words), STOP_WORD, np.uint64), np.ones(len(words), bool)
+        stems = np.full(len(words), STOP_WORD, np.uint64)
+        unseen = np.ones(len(words), bool)
         if self.known and len(self.known.words):
-            places = self.known.words[:-1].searchsorted(words)
-            unseen = self.known.words[places] != words
-            stems[~unseen] = self.known.stems[places[~unseen]]
+            positions = self.known.words[:-1].searchsorted(words)
+            unseen = self.known.words[positions] != words
+            stems[~unseen] = self.known.stems[positions[~unseen]]
         new = [n for n in np.flatnonzero(unseen).tolist() if spellings[n] not in self._stop_set]
         if new:
-            spelt = self._tool().stemWords([spellings[n] for n in new])
-            stems[new] = native.hash_words(tuple(spelt), WORD_GROUP)
-            stems[[n for n, stem in zip(new, spelt, strict=True) if not stem]] = STOP_WORD
+            stemmed = self._tool().stemWords([spellings[n] for n in new])
+            stems[new] = native.hash_words(tuple(stemmed), WORD_GROUP)
+            stems[[n for n, stem in zip(new, stemmed, strict=True) if not stem]] = STOP_WORD
         return stems
 
 
@@ -128,7 +131,7 @@ def find_language(name: str) -> Language | None:
     if name == JAPANESE:
         _tagger()
         return Language(name, _FUNCTION_WORDS, _release_for(name))
-    # They must be spelt as the words of a text arrive.
+    # They must be normalised as the words of a text are.
     words = unicodedata.normalize("NFKC", " ".join(stop_words_of(name))).replace("ς", "σ").split()
     return Language(name, tuple(sorted(set(words))), _release_for(name))
 
@@ -142,13 +145,13 @@ def _content_words(tagger: Any, text: str, dropped: frozenset[str]) -> list[str]
     # The analyser reads C strings in UTF-8, and fails on very long ones.
     text = text.encode(errors="replace").decode().replace("\0", " ")
     words = []
-    for place, part in enumerate(MARKED_WORD.split(text)):
-        if place % 2:  # The tagger would drop the signs of C++.
+    for position, part in enumerate(MARKED_WORD.split(text)):
+        if position % 2:  # The tagger would drop the signs of C++.
             words.append(part)
             continue
         for start in range(0, len(part), 20_000):
-            found = tagger(part[start : start + 20_000])
+            tokens = tagger(part[start : start + 20_000])
             words += [
-                w.feature.orthBase or w.surface for w in found if w.feature.pos1 not in dropped
+                w.feature.orthBase or w.surface for w in tokens if w.feature.pos1 not in dropped
             ]
     return words

@@ -25,31 +25,35 @@ def fit_featurizer(
 
     The batches with `ignored` numbers become rows too, but add nothing to the vocabulary.
     """
-    counted, hashes, frequencies, stems = _count_all(config.analyser, batches, executor, ignored)
-    documents = sum(len(own) - 1 for n, own in enumerate(counted.offsets) if n not in ignored)
-    # A weight's key has room for only so many features; the rarest terms give way.
+    buffer, hashes, frequencies, stems = _count_all(config.analyser, batches, executor, ignored)
+    documents = sum(
+        len(offsets) - 1 for batch, offsets in enumerate(buffer.offsets) if batch not in ignored
+    )
+    # A weight's key has room for only so many features; the rarest terms are dropped.
     kept = frequencies > 0
     if len(hashes) > native.MAX_FEATURES:
         kept[np.argsort(-frequencies, kind="stable")[native.MAX_FEATURES :]] = False
     features = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
     factors = config.factors(np.append(frequencies[kept], 1), documents)
-    factors[-1] *= config.weigh_unknown
-    config = config.replace(analyser=config.analyser.remembering(stems))
+    if not config.weigh_unknown:
+        factors[-1] = 0
+    config = config.replace(analyser=config.analyser.with_stems(stems))
     featurizer = Featurizer(config, hashes[kept], factors)
 
     def weigh(counts: CsrMatrix, terms: Indices) -> CsrMatrix:
         return featurizer.weigh(counts, hashes[terms], features[terms])
 
-    return featurizer, counted.weighed(weigh, featurizer.width, executor)
+    return featurizer, buffer.weighed(weigh, featurizer.width, executor)
 
 
-class _Counted:
-    """The batches' counts, in the two arrays that will hold the matrix. It is never there twice."""
+class _CountBuffer:
+    """The batches' counts. The matrix overwrites them in place, so memory never holds both."""
 
     def __init__(self) -> None:
         self.offsets: list[Offsets] = []
-        self._terms: list[Indices] = []  # By batch: the numbers of its own terms among all.
-        self._indices, self._values = np.empty(0, np.int32), np.empty(0, np.float32)
+        self._terms: list[Indices] = []  # By batch: the corpus-wide number of each of its terms.
+        self._indices = np.empty(0, np.int32)
+        self._values = np.empty(0, np.float32)
         self._end = 0
 
     def _resize(self, size: int) -> None:
@@ -57,10 +61,12 @@ class _Counted:
             array.resize(size, refcheck=False)  # A large one is moved without being copied.
 
     def add(self, counts: CsrMatrix, terms: Indices) -> None:
-        start, end = self._end, self._end + len(counts.indices)
+        start = self._end
+        end = start + len(counts.indices)
         if end > len(self._indices):
             self._resize(end + end // 16)
-        self._indices[start:end], self._values[start:end] = counts.indices, counts.values
+        self._indices[start:end] = counts.indices
+        self._values[start:end] = counts.values
         self.offsets.append(counts.offsets)
         self._terms.append(terms)
         self._end = end
@@ -68,18 +74,24 @@ class _Counted:
     def weighed(
         self, weigh: Callable[[CsrMatrix, Indices], CsrMatrix], width: int, executor: Executor
     ) -> CsrMatrix:
-        """A weighed batch is never longer, and so overwrites only counts that have been read."""
-        starts = offsets_of([own[-1] for own in self.offsets])
+        """Weighing never adds entries, so a batch overwrites only counts that have been read."""
+        starts = offsets_of([batch_offsets[-1] for batch_offsets in self.offsets])
 
-        def block(number: int) -> CsrMatrix:
-            span, terms = slice(starts[number], starts[number + 1]), self._terms[number]
-            own = self._indices[span], len(terms), self._values[span]
-            return weigh(CsrMatrix(self.offsets[number], *own), terms)
+        def weigh_batch(batch: int) -> CsrMatrix:
+            span = slice(starts[batch], starts[batch + 1])
+            terms = self._terms[batch]
+            counts = CsrMatrix(
+                self.offsets[batch], self._indices[span], len(terms), self._values[span]
+            )
+            return weigh(counts, terms)
 
-        offsets, end = [np.zeros(1, np.int64)], 0
-        for rows in executor.map(block, range(len(self.offsets))):
-            start, end = end, end + len(rows.indices)
-            self._indices[start:end], self._values[start:end] = rows.indices, rows.values
+        offsets = [np.zeros(1, np.int64)]
+        end = 0
+        for rows in executor.map(weigh_batch, range(len(self.offsets))):
+            start = end
+            end += len(rows.indices)
+            self._indices[start:end] = rows.indices
+            self._values[start:end] = rows.values
             offsets.append(rows.offsets[1:] + start)
         self._resize(end)
         return CsrMatrix(np.concatenate(offsets), self._indices, width, self._values)
@@ -87,23 +99,26 @@ class _Counted:
 
 def _count_all(
     analyser: Analyser, batches: Iterable[Content], executor: Executor, ignored: Container[int]
-) -> tuple[_Counted, Hashes, Offsets, list[Stems]]:
+) -> tuple[_CountBuffer, Hashes, Offsets, list[Stems]]:
     def count(content: Content) -> tuple[CsrMatrix, Hashes, Offsets, Stems | None]:
         counts, hashes, _, stems = analyser.count(content)
         return counts, hashes, counts.column_sizes(), stems
 
     table = native.TermTable()
-    counted = _Counted()
-    frequencies, stems = np.zeros(0, np.int64), []
+    buffer = _CountBuffer()
+    frequencies = np.zeros(0, np.int64)
+    stems = []
     with progress("Reading documents") as advance:
         for counts, hashes, batch_frequencies, batch_stems in executor.map(count, batches):
             terms = table.add(hashes)
-            if (needed := terms.max(initial=-1) + 1) > len(frequencies):
+            needed = terms.max(initial=-1) + 1
+            if needed > len(frequencies):
                 frequencies = np.append(frequencies, np.zeros(needed, np.int64))
-            if len(counted.offsets) not in ignored:
+            if len(buffer.offsets) not in ignored:
                 frequencies[terms] += batch_frequencies
-                stems += [batch_stems] if batch_stems else []
-            counted.add(counts, terms)
+                if batch_stems:
+                    stems.append(batch_stems)
+            buffer.add(counts, terms)
             advance(len(counts))
     hashes = table.hashes()
-    return counted, hashes, frequencies[: len(hashes)], stems
+    return buffer, hashes, frequencies[: len(hashes)], stems

@@ -1,4 +1,4 @@
-"""Texts as runs of words, in which phrases can be looked for."""
+"""Texts as sequences of words, in which phrases can be looked for."""
 
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -19,7 +19,11 @@ from metatd.features.alphabet import Alphabet, installed_alphabet
 from metatd.features.configs import is_unspaced
 
 _LATIN_WITH_ACCENTS = range(0xC0, 0x250)
-_SAMPLE, _COMMON, _LEAST_COMMON, _SHORT = 1000, 0.004, 30, 3
+# A word is skipped if it is this short, and this common in a sample of the texts.
+_SAMPLE_SIZE = 1000
+_SKIPPED_MAX_LENGTH = 3
+_SKIPPED_MIN_SHARE = 0.004
+_SKIPPED_MIN_COUNT = 30
 _MOST_WORDS = 30_000_000
 
 
@@ -48,52 +52,64 @@ class WordReader(Component):
     @classmethod
     def for_texts(cls, sample: Texts, title_column: int) -> "WordReader":
         """It skips the short words that make up much of the sample, such as "of" and "the"."""
-        texts = sample.joined()[:_SAMPLE]
+        texts = sample.joined()[:_SAMPLE_SIZE]
         counts = Counter(" ".join(installed_alphabet().plain(texts)).split())
-        least = max(_COMMON * counts.total(), _LEAST_COMMON)
-        common = [w for w, n in counts.items() if n > least and len(w) <= _SHORT and w.isalpha()]
+        threshold = max(_SKIPPED_MIN_SHARE * counts.total(), _SKIPPED_MIN_COUNT)
+        common = [word for word, count in counts.items() if count > threshold]
+        skipped = tuple(
+            word
+            for word in common
+            if len(word) <= _SKIPPED_MAX_LENGTH and word.isalpha() and not is_unspaced(word)
+        )
         reader = cls(title_column)
-        keys = reader.read(Texts((tuple(w for w in common if not is_unspaced(w)),))).indices
-        return reader.replace(skipped=np.unique(keys))
+        return reader.replace(skipped=np.unique(reader.read(Texts((skipped,))).indices))
 
     @cached_property
     def _endings(self) -> NDArray[np.uint8]:
         return np.array([chr(point) in self.endings for point in range(128)], np.uint8)
 
-    def _order(self, texts: Texts) -> list[int]:
+    def _column_order(self, texts: Texts) -> list[int]:
         return sorted(range(len(texts.columns)), key=lambda column: column != self.title_column)
 
     def _read(self, texts: Texts, with_spans: bool) -> tuple[Offsets, Indices, Indices]:
-        columns = [texts.normal[column] for column in self._order(texts)]
-        rule = self.alphabet.table, self._endings, self.shortest_stem, self.skipped
-        return native.read_words(columns, *rule, with_spans, stop_flag.get())
+        columns = [texts.normal[column] for column in self._column_order(texts)]
+        return native.read_words(
+            columns,
+            self.alphabet.table,
+            self._endings,
+            self.shortest_stem,
+            self.skipped,
+            with_spans,
+            stop_flag.get(),
+        )
 
     def read(self, texts: Texts) -> CsrPattern:
-        """cpp/evidence/phrases.hpp describes the keys."""
-        offsets, keys, _ = self._read(texts, False)
+        """For each text, a key for each of its words. cpp/evidence/phrases.hpp describes them."""
+        offsets, keys, _ = self._read(texts, with_spans=False)
         return CsrPattern(offsets, keys, native.WORD_KEYS)
 
-    def place(self, text: Texts, first: int, last: int) -> tuple[int, int, int]:
-        """The column, start and end of some of one text's words, as it was written."""
-        _, keys, spans = self._read(text, True)
-        ends = np.flatnonzero(keys == native.COLUMN_END)
-        # Words that are only near each other may stand in two columns. The first part is shown.
-        last = int(np.append(ends[ends > first] - 1, last).min())
-        column = self._order(text)[np.count_nonzero(ends < first)]
+    def locate(self, text: Texts, first: int, last: int) -> tuple[int, int, int]:
+        """The column, start and end of words `first` to `last` in one text, as it was written."""
+        _, keys, spans = self._read(text, with_spans=True)
+        column_ends = np.flatnonzero(keys == native.COLUMN_END)
+        # Words that are only near each other may lie in two columns. The first part is shown.
+        last = int(np.append(column_ends[column_ends > first] - 1, last).min())
+        column = self._column_order(text)[np.count_nonzero(column_ends < first)]
         written = text.columns[column][0]
-        places = range(len(written) + 1)
 
-        def normal_length(place: int) -> int:
-            return len(unicodedata.normalize("NFKC", written[:place]))
+        # The spans count characters of the normalised text, which may be longer or shorter.
+        def normalised_position(position: int) -> int:
+            return len(unicodedata.normalize("NFKC", written[:position]))
 
-        start = bisect_right(places, spans[2 * first], key=normal_length) - 1
-        end = bisect_left(places, spans[2 * last + 1] + 1, key=normal_length) - 1
+        positions = range(len(written) + 1)
+        start = bisect_right(positions, spans[2 * first], key=normalised_position) - 1
+        end = bisect_left(positions, spans[2 * last + 1] + 1, key=normalised_position) - 1
         return column, start, end
 
 
 @dataclass
 class WordStore:
-    """The words of a stream of rows; of every second or fourth one, and so on, if they are many."""
+    """The words of a stream of rows. Whenever they grow too many, it drops every second row."""
 
     reader: WordReader
     _parts: list[tuple[Indices, CsrPattern]] = field(default_factory=list)
@@ -102,18 +118,19 @@ class WordStore:
 
     def add(self, texts: Texts) -> None:
         rows = np.arange(self._count, self._count + len(texts), dtype=np.int32)
-        kept = np.flatnonzero(rows % self._stride == 0)
-        self._parts.append(
-            (rows[kept], self.reader.read(texts if self._stride == 1 else texts.take(kept)))
-        )
         self._count += len(texts)
+        kept = np.flatnonzero(rows % self._stride == 0)
+        if self._stride > 1:
+            texts = texts.take(kept)
+        self._parts.append((rows[kept], self.reader.read(texts)))
         if sum(len(words.indices) for _, words in self._parts) > _MOST_WORDS:
-            self._stride *= 2
-            self._parts = [
-                (rows[kept], words.take(kept))
-                for rows, words in self._parts
-                for kept in [np.flatnonzero(rows % self._stride == 0)]
-            ]
+            self._halve()
+
+    def _halve(self) -> None:
+        self._stride *= 2
+        for index, (rows, words) in enumerate(self._parts):
+            kept = np.flatnonzero(rows % self._stride == 0)
+            self._parts[index] = rows[kept], words.take(kept)
 
     def joined(self) -> tuple[Indices, CsrPattern]:
         """The rows that were kept, and their words."""

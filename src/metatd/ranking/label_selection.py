@@ -20,7 +20,7 @@ class LabelSelector(Component):
     def counts(self, ranked: CsrMatrix) -> Offsets:
         if self.most == 1:
             return np.minimum(ranked.sizes, 1)
-        if len(ranked) == 1:  # The same, in a third of the calls.
+        if len(ranked) == 1:  # The same result as below, with a third of the NumPy calls.
             passes = int(np.count_nonzero(ranked.values >= np.float32(self.threshold)))
             return np.array([min(max(passes, 1), self.most, len(ranked.values))], np.int64)
         passing = ranked.reduce(ranked.values >= np.float32(self.threshold), SUM).astype(np.int64)
@@ -28,16 +28,18 @@ class LabelSelector(Component):
 
 
 def tune_cut(ranked: CsrMatrix, truth: CsrPattern, most: int) -> LabelSelector:
-    """The threshold with the best micro-F1 on held-out documents."""
-    right, places = ranked.within(truth), ranked.ranks()
-    first, optional = places == 0, (places > 0) & (places < most)
-    if not right[optional].any():
+    """The selector whose threshold has the best micro-F1 on held-out documents."""
+    is_right = ranked.within(truth)
+    ranks = ranked.ranks()
+    is_first = ranks == 0
+    is_optional = (ranks > 0) & (ranks < most)
+    if not is_right[is_optional].any():
         return LabelSelector(most, 0.5)
     [threshold] = best_f1_cuts(
-        ranked.values[optional, None],
-        right[optional, None],
-        len(truth.indices),
-        int(first.sum()),
-        int(right[first].sum()),
+        ranked.values[is_optional, None],
+        is_right[is_optional, None],
+        positives=len(truth.indices),
+        accepted=int(is_first.sum()),
+        right=int(is_right[is_first].sum()),
     )
     return LabelSelector(most, float(threshold))

@@ -15,23 +15,24 @@ from metatd.ranking.scorers import Reason, Scorer, probabilities
 from metatd.tree.candidates import CandidateGenerator, Candidates, check_signals
 
 _NETWORKS = 4
-_LEAST_STEPS = 600
-_BATCH = 32
-_RATE = 0.01
-_MOST_DRAWS = 20
-_DECAY, _MOST_DECAY = 600, 30  # Divided by the number of labels.
+_MIN_STEPS = 600
+_BATCH_SIZE = 32
+_LEARNING_RATE = 0.01
+_MAX_REPEATS = 20  # Of a heavily weighted document, in one epoch.
+_WEIGHT_DECAY = 600  # Divided by the number of labels.
+_MAX_WEIGHT_DECAY = 30
 
 
 class NetworkScorer(Scorer):
-    """cpp/ranking/network.hpp describes the parameters."""
+    """The mean of a few networks. cpp/ranking/network.hpp describes the parameters."""
 
     signals: tuple[str, ...]  # Its inputs, by name.
     means: Floats
     scales: Floats
     parameters: Floats
-    exclusive: bool
+    exclusive: bool  # Whether a document has one label, so that its candidates compete.
     max_deviations: float = (
-        8.0  # Standard deviations. The networks have seen nothing that lies beyond.
+        8.0  # Standardised inputs are clipped to this, as they were in training.
     )
     prior: ColdStartPrior | None = None  # The networks' output is a correction to this.
 
@@ -43,9 +44,8 @@ class NetworkScorer(Scorer):
 
     def check_fits(self, candidate_generator: CandidateGenerator) -> None:
         check_signals(candidate_generator.signal_kinds, self.signals)
-        ensure(
-            not self.prior or set(self.prior.signals) <= set(self.signals), "a signal is missing"
-        )
+        if self.prior:
+            ensure(set(self.prior.signals) <= set(self.signals), "a signal is missing")
 
     @cached_property
     def kernel(self) -> native.Networks:
@@ -56,70 +56,92 @@ class NetworkScorer(Scorer):
         return np.arange(len(self.signals), dtype=np.int32)
 
     def outputs(self, candidates: Candidates) -> Floats:
-        columns, prior = self._in_order, self.prior
-        if (given := tuple(candidates.signal_kinds)) != self.signals:
-            columns = np.array([given.index(name) for name in self.signals], np.int32)
+        """Each candidate's log-odds, before any competition between them."""
+        columns = self._in_order
+        names = tuple(candidates.signal_kinds)
+        if names != self.signals:
+            columns = np.array([names.index(name) for name in self.signals], np.int32)
+        prior = self.prior
         if prior and prior.weight:
-            candidates = candidates.tabulated()  # Since both read the signals.
+            candidates = candidates.tabulated()  # Computes the signals once, for both.
         outputs = self.kernel.outputs(
-            candidates.findings, candidates.classes.pattern, columns, stop_flag.get()
+            candidates.kernels, candidates.classes.pattern, columns, stop_flag.get()
         )
         return outputs + prior.log_odds(candidates) if prior else outputs
 
     def score(self, candidates: Candidates) -> Doubles:
-        return probabilities(
-            candidates.classes.with_values(self.outputs(candidates)), self.exclusive
-        )
+        outputs = candidates.classes.with_values(self.outputs(candidates))
+        return probabilities(outputs, self.exclusive)
 
     def reasons(self, candidates: Candidates, chosen: int) -> list[Reason]:
-        """Given the units that one candidate switches on, a network is linear in its signals."""
+        """Splits the log-odds exactly: for fixed active units, a ReLU network is linear."""
         signals = {name: candidates.signals[name][chosen] for name in self.signals}
-        self.kernel.standardise(standard := np.array(list(signals.values()), np.float32))
-        inputs = standard.astype(float)
+        standardised = np.array(list(signals.values()), np.float32)
+        self.kernel.standardise(standardised)
+        inputs = standardised.astype(float)
+
         networks = self.parameters.reshape(-1, len(inputs) + 2, native.HIDDEN_UNITS)
-        weights, biases, outgoing = networks[:, :-2], networks[:, -2], networks[:, -1]
-        passed = outgoing * (inputs @ weights + biases > 0)
-        passed[:, 0] = 0
-        shares = inputs * (weights * passed[:, None]).sum(axis=2).mean(axis=0)
-        baseline = (outgoing[:, 0] + (biases * passed).sum(axis=1)).mean()
+        weights = networks[:, :-2]
+        biases = networks[:, -2]
+        output_weights = networks[:, -1]
+        active_weights = output_weights * (inputs @ weights + biases > 0)
+        active_weights[:, 0] = 0  # Unit 0 is always 1, so its output weight is the output's bias.
+        contributions = inputs * (weights * active_weights[:, None]).sum(axis=2).mean(axis=0)
+        baseline = (output_weights[:, 0] + (biases * active_weights).sum(axis=1)).mean()
+
         if prior := self.prior:
             baseline += prior.log_odds(candidates)[chosen]
             for name, weight in zip(prior.signals, prior.weights, strict=True):
-                # Only a signal's lead over the other candidates' counts in the guess.
+                # In the prior, only a signal's lead over the other candidates counts.
                 values = candidates.signals[name].astype(float)
-                shares[self.signals.index(name)] += (
-                    own := prior.weight * weight * (values[chosen] - values.mean())
-                )
-                baseline -= own
+                contribution = prior.weight * weight * (values[chosen] - values.mean())
+                contributions[self.signals.index(name)] += contribution
+                baseline -= contribution
+
         reasons = [
-            Reason(candidates.signal_kinds[name], name, float(signals[name]), share)
-            for name, share in zip(self.signals, shares.tolist(), strict=True)
+            Reason(candidates.signal_kinds[name], name, float(signals[name]), contribution)
+            for name, contribution in zip(self.signals, contributions.tolist(), strict=True)
         ]
         reasons.append(Reason("baseline", "baseline", None, float(baseline)))
         if self.exclusive:
-            rivals = np.logaddexp.reduce([0.0, *np.delete(self.outputs(candidates), chosen)])
-            reasons.append(Reason("rivals", "the other candidates", None, -float(rivals)))
+            others = np.logaddexp.reduce([0.0, *np.delete(self.outputs(candidates), chosen)])
+            reasons.append(Reason("rivals", "the other candidates", None, -float(others)))
         return reasons
 
 
 def _scaling(parts: list[Candidates], inputs: int, executor: Executor) -> tuple[Floats, Floats]:
+    """Each signal's mean, and the inverse of its standard deviation."""
     moments = executor.map(lambda part: native.moments(part.table, inputs), parts)
     sums, squares = np.sum(list(moments), axis=0).reshape(2, inputs)
-    counts = sum(len(part.classes.indices) for part in parts)
-    deviations = np.sqrt(np.maximum(squares / counts - (sums / counts) ** 2, 0))
+    count = sum(len(part.classes.indices) for part in parts)
+    deviations = np.sqrt(np.maximum(squares / count - (sums / count) ** 2, 0))
     # A signal that never varied in training is shut off, since its weights were never trained.
     scales = np.where(deviations > 1e-4, 1 / np.maximum(deviations, 1e-4), 0)
-    return (sums / counts).astype(np.float32), scales.astype(np.float32)
+    return (sums / count).astype(np.float32), scales.astype(np.float32)
 
 
 def unlearnt_network(
     signals: Collection[str], exclusive: bool, right_answers: int = 0
 ) -> NetworkScorer:
-    """It gives the first guess."""
+    """A network of zeros, so that the scores are those of the cold-start prior."""
     zeros = np.zeros(len(signals), np.float32)
     parameters = np.zeros((len(signals) + 2) * native.HIDDEN_UNITS, np.float32)
     prior = ColdStartPrior.of(signals, right_answers)
-    return NetworkScorer(tuple(signals), zeros, zeros, parameters, exclusive, prior=prior)
+    return NetworkScorer(
+        signals=tuple(signals),
+        means=zeros,
+        scales=zeros,
+        parameters=parameters,
+        exclusive=exclusive,
+        prior=prior,
+    )
+
+
+def _repeats_for(weights: Floats) -> Offsets:
+    """How often each document comes up in an epoch, in proportion to its weight."""
+    expected = np.minimum(weights / weights.mean(), _MAX_REPEATS)
+    # Rounding the running total keeps some of the documents that weigh less than a half.
+    return np.diff(np.cumsum(expected, dtype=float).round(), prepend=0).astype(np.int64)
 
 
 def fit_network(
@@ -132,53 +154,54 @@ def fit_network(
     executor: Executor,
     weights: Floats | None = None,
 ) -> tuple[NetworkScorer, CsrMatrix]:
-    """Each network leaves out some `groups` of documents, and so can score those honestly.
+    """The scorer, and out-of-fold scores for the candidates that it was fitted to.
 
-    It uses up `parts`, whose signals take too much memory to be copied.
+    `right` has an item for each candidate, and `groups` and `weights` one for each document. Each
+    network leaves out some groups, and scores those. `parts` is emptied, since its signals are too
+    large to copy and are standardised in place.
     """
     classes = CsrMatrix.stack(part.classes for part in parts)
     names = tuple(parts[0].signal_kinds)
     means, scales = _scaling(parts, len(names), executor)
-    scorer = unlearnt_network(names, exclusive, int(right.sum())).replace(
-        means=means, scales=scales
-    )
+    scorer = unlearnt_network(names, exclusive, right_answers=int(right.sum()))
+    scorer = scorer.replace(means=means, scales=scales)
     assert scorer.prior
-    guesses = np.concatenate([scorer.prior.log_odds(part) for part in parts])
+    prior_log_odds = np.concatenate([scorer.prior.log_odds(part) for part in parts])
+
     tables = [part.table for part in parts]
     parts.clear()
     list(executor.map(scorer.kernel.standardise, tables))
     samples = native.Samples(tables, len(names), classes.offsets)
-    left_out = groups % _NETWORKS
+
+    all_documents = np.arange(len(groups), dtype=np.int32)
+    folds = groups % _NETWORKS
+    repeats = np.ones(len(groups), np.int64) if weights is None else _repeats_for(weights)
+    labels_per_document = max(float(right.sum()) / len(groups), 1)
     outputs = np.zeros(len(right), np.float32)
-    draws = np.ones(len(groups), np.int64)
-    if weights is not None:  # A document comes up as often as it weighs.
-        shares = np.minimum(weights / weights.mean(), _MOST_DRAWS)
-        draws[:] = np.diff(np.cumsum(shares, dtype=float).round(), prepend=0)
 
-    labels_each = max(float(right.sum()) / len(groups), 1)
-
-    def train(number: int) -> Floats:
-        documents = np.arange(len(groups), dtype=np.int32).repeat(draws * (left_out != number))
-        if not len(documents):  # One group has them all.
-            documents = np.arange(len(groups), dtype=np.int32)
+    def train(fold: int) -> Floats:
+        is_held_out = folds == fold
+        documents = all_documents.repeat(np.where(is_held_out, 0, repeats))
+        if not len(documents):  # They are all in one group.
+            documents = all_documents
         parameters = native.train_network(
             samples,
             right.view(np.uint8),
-            guesses,
+            prior_log_odds,
             documents,
             exclusive,
-            max(epochs, _LEAST_STEPS * _BATCH // len(documents)),
-            _BATCH,
-            _RATE,
-            min(_DECAY / len(documents) / labels_each, _MOST_DECAY),
-            (seed * _NETWORKS + number) % 2**64,
+            max(epochs, _MIN_STEPS * _BATCH_SIZE // len(documents)),
+            _BATCH_SIZE,
+            _LEARNING_RATE,
+            min(_WEIGHT_DECAY / len(documents) / labels_per_document, _MAX_WEIGHT_DECAY),
+            (seed * _NETWORKS + fold) % 2**64,
             stop_flag.get(),
         )
-        unseen = np.flatnonzero(left_out == number).astype(np.int32)
-        own = classes.per_entry(left_out == number)
-        outputs[own] = guesses[own] + native.run_network(parameters, samples, unseen)
+        corrections = native.run_network(parameters, samples, all_documents[is_held_out])
+        held_out_entries = classes.per_entry(is_held_out)
+        outputs[held_out_entries] = prior_log_odds[held_out_entries] + corrections
         return parameters
 
     parameters = np.concatenate(list(executor.map(train, range(_NETWORKS))))
-    honest = classes.with_values(probabilities(classes.with_values(outputs), exclusive))
-    return scorer.replace(parameters=parameters), honest
+    out_of_fold = classes.with_values(probabilities(classes.with_values(outputs), exclusive))
+    return scorer.replace(parameters=parameters), out_of_fold

@@ -38,7 +38,7 @@ class Scorer(Component):
 
 
 class PathScorer(Scorer):
-    """No meta-classifier: the search's own score stands."""
+    """No meta-classifier: a candidate's score is its path's."""
 
     reranks: ClassVar[bool] = False
 
@@ -58,7 +58,7 @@ def log_odds(score: float) -> float:
 def rank(
     candidate_generator: CandidateGenerator, scorer: Scorer, query: Query, most: int | None
 ) -> CsrMatrix:
-    """Each document's classes with their scores, best first; at least `most` if there are."""
+    """Each document's classes with their scores, best first. A reranker ignores `most`."""
     candidates = candidate_generator.find(query, None if scorer.reranks else most)
     scored = candidates.classes.with_values(scorer.score(candidates))
     return scored.ranked() if scorer.reranks else scored

@@ -10,7 +10,7 @@ ROOT = -1
 
 @dataclass
 class TreeBuilder:
-    """The children of each inner node, by key.
+    """The children of each inner node, by key. `Tree.of` freezes it into arrays.
 
     With K classes, key c < K is the leaf for class c, and K + c is the inner node for class c.
     Learnt nodes have keys from 2K on. A node may have several parents.
@@ -27,7 +27,8 @@ class TreeBuilder:
 
     def top_down(self) -> list[int]:
         """The keys that the root leads to, each after all of its parents."""
-        parents_left, inner = {ROOT: 0}, [ROOT]
+        parents_left = {ROOT: 0}
+        inner = [ROOT]
         for key in inner:
             for child in self.children[key]:
                 if child not in parents_left and child in self.children:
@@ -43,35 +44,41 @@ class TreeBuilder:
 
 
 def outline_of(taxonomy: Taxonomy, classes: Iterable[int]) -> TreeBuilder:
-    """The taxonomy above `classes`, with a leaf to stand for each labelled inner node."""
-    count, labelled = len(taxonomy), set(classes)
-    stand_ins: dict[int, int] = {}
+    """The part of the taxonomy above `classes`. One that has children also gets a leaf."""
+    class_count = len(taxonomy)
+    labelled = set(classes)
+    keys: dict[int, int] = {}  # For each class that is kept.
     children: dict[int, list[int]] = {}
-    for node in reversed(range(count)):
-        below = [stand_ins[child] for child in taxonomy.child_lists[node] if child in stand_ins]
+    for node in reversed(range(class_count)):
+        below = [keys[child] for child in taxonomy.child_lists[node] if child in keys]
         if node in labelled:
             below.append(node)
-        if below:
-            stand_ins[node] = count + node if taxonomy.child_lists[node] else node
-            if taxonomy.child_lists[node]:
-                children[count + node] = below
+        if not below:
+            continue
+        if taxonomy.child_lists[node]:
+            keys[node] = class_count + node
+            children[class_count + node] = below
+        else:
+            keys[node] = node
     tops = [node for node, parents in enumerate(taxonomy.parent_lists) if not parents]
-    children[ROOT] = [stand_ins[node] for node in tops if node in stand_ins]
-    return TreeBuilder(children, count)
+    children[ROOT] = [keys[node] for node in tops if node in keys]
+    return TreeBuilder(children, class_count)
 
 
-def without_chains(outline: TreeBuilder) -> TreeBuilder:
+def without_chains(tree: TreeBuilder) -> TreeBuilder:
     """Replaces each node that has one child, and so needs no classifier, by that child."""
     children: dict[int, list[int]] = {}
     replacements: dict[int, int] = {}
-    for key in reversed(outline.top_down()):
-        if key in outline.children:
-            below = list(dict.fromkeys(replacements.get(c, c) for c in outline.children[key]))
-            if len(below) == 1 and key != ROOT:
-                replacements[key] = below[0]
+    for key in reversed(tree.top_down()):
+        if key in tree.children:
+            below = list(dict.fromkeys(replacements.get(c, c) for c in tree.children[key]))
+            if len(below) != 1:
+                children[key] = below
+            elif key == ROOT:  # The root must stay, so it takes over its only child's children.
+                children[key] = children.get(below[0], below)
             else:
-                children[key] = children.get(below[0], below) if len(below) == 1 else below
-    return TreeBuilder(children, outline.class_count)
+                replacements[key] = below[0]
+    return TreeBuilder(children, tree.class_count)
 
 
 def one_level(class_count: int, classes: Iterable[int]) -> TreeBuilder:

@@ -1,4 +1,4 @@
-"""What a search is asked, and what it finds."""
+"""The input and the output of candidate generation, the first stage of a prediction."""
 
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
@@ -19,12 +19,14 @@ from metatd.tree.classifiers import Classifiers
 
 @dataclass(frozen=True)
 class Query:
-    matrix: CsrMatrix
-    content: Content | None = None
-    allowed: Bools | None = None  # By class.
+    """A batch of documents to find candidates for."""
+
+    matrix: CsrMatrix  # Documents by terms.
+    content: Content | None = None  # The documents as they came.
+    allowed: Bools | None = None  # By class: whether it may be predicted. None allows all.
     embeddings: Floats | None = None  # Of the texts, where they are at hand already.
     featurizer: Featurizer | None = None
-    terms: int = 0  # The matrix's entries, and those of unknown terms.
+    terms: int = 0  # How many entries the matrix would have if every term were known.
     wanted: CsrPattern | None = None  # By document, classes that must be among its candidates.
 
     @property
@@ -52,14 +54,14 @@ class Paths:
 class Candidates:
     classes: CsrMatrix  # By document, best first, with the logarithm of the path's score.
     paths: Paths | None = None
-    findings: Sequence[native.Findings] = ()  # They give the signals, when those are needed.
+    kernels: Sequence[native.Findings] = ()  # They compute the signals on demand.
     # In that order, each signal's name with the kind of evidence behind it.
     signal_kinds: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def table(self) -> Floats:
-        """For one candidate after another, its signals."""
-        return native.tabulate(self.findings, self.classes.pattern, stop_flag.get())
+        """Candidates by signals, flattened."""
+        return native.tabulate(self.kernels, self.classes.pattern, stop_flag.get())
 
     @cached_property
     def signals(self) -> dict[str, Floats]:
@@ -69,12 +71,11 @@ class Candidates:
 
     @classmethod
     def of_table(cls, classes: CsrMatrix, table: Floats, kinds: Mapping[str, str]) -> "Candidates":
-        """These hold on to no evidence."""
-        found = cls(
-            classes, None, [native.given_findings(classes.pattern, table, len(kinds))], kinds
-        )
-        vars(found)["table"] = table
-        return found
+        """Candidates with their signals already computed, which keep no evidence in memory."""
+        kernel = native.given_findings(classes.pattern, table, len(kinds))
+        candidates = cls(classes, kernels=[kernel], signal_kinds=kinds)
+        vars(candidates)["table"] = table  # Fills the cached property.
+        return candidates
 
     def tabulated(self) -> "Candidates":
         return self.of_table(self.classes, self.table, self.signal_kinds)
@@ -93,7 +94,7 @@ class CandidateGenerator(Component):
 
     @abstractmethod
     def find(self, query: Query, most: int | None = None) -> Candidates:
-        """The `most` best by path score; or, for a scorer to rank anew, all with their paths."""
+        """The `most` best by path score. Without `most`, all, with their paths, for reranking."""
 
     @abstractmethod
     def base(self) -> Classifiers:
@@ -113,6 +114,6 @@ class CandidateGenerator(Component):
         return self.base(), query.matrix
 
 
-def check_signals(given: Collection[str], declared: Collection[str]) -> None:
-    if odd := set(given).symmetric_difference(declared):
-        raise ValueError(f"the signals are not the declared ones: {quote_list(sorted(odd))}")
+def check_signals(actual: Collection[str], declared: Collection[str]) -> None:
+    if mismatched := set(actual).symmetric_difference(declared):
+        raise ValueError(f"the signals are not the declared ones: {quote_list(sorted(mismatched))}")

@@ -16,7 +16,8 @@ from metatd.tree.tree import Tree
 class Classifiers(Component):
     """An edge's score is `scale * (weights . document) + intercept`.
 
-    Each parent's children are cut into panels of 256. cpp/tree/classifiers.hpp describes the fields.
+    The weights are stored in *panels*, each for up to 256 children of one parent.
+    cpp/tree/classifiers.hpp describes the fields.
     """
 
     tree: Tree
@@ -46,15 +47,17 @@ class Classifiers(Component):
 
     def weights_of(self, edge: int, features: Indices) -> Floats:
         """What a unit of each feature adds to the edge's score."""
-        children, width = self.tree.children, native.PANEL_WIDTH
-        parent = int(children.offsets.searchsorted(edge, "right")) - 1
-        panel, slot = divmod(edge - int(children.offsets[parent]), width)
+        offsets = self.tree.children.offsets
+        parent = int(offsets.searchsorted(edge, "right")) - 1
+        panel, slot = divmod(edge - int(offsets[parent]), native.PANEL_WIDTH)
         count = len(features)
-        units = CsrPattern(np.arange(count + 1), features, self.feature_count).as_rows()
+        one_hot = CsrPattern(np.arange(count + 1), features, self.feature_count).as_rows()
         dots = native.PanelScorer(self.kernel).score(
-            units.matrix, np.arange(count, dtype=np.int32), parent, panel, False
+            one_hot.matrix, np.arange(count, dtype=np.int32), parent, panel, False
         )
-        return np.asarray(dots.reshape(count, -1)[:, slot] * self.scales[edge]) if count else dots
+        if not count:
+            return dots
+        return np.asarray(dots.reshape(count, -1)[:, slot] * self.scales[edge])
 
     def rescaled(self, slopes: Reals, shifts: Reals) -> "Classifiers":
         """Classifiers that give `slope * score + shift` on each edge."""
@@ -67,25 +70,25 @@ Panels = tuple[Offsets, NDArray[np.uint32], NDArray[np.uint16], NDArray[np.uint8
 
 
 def panel_widths(children: Integers) -> Indices:
-    """From each node's number of children."""
-    counts = -(-children // native.PANEL_WIDTH)
-    places = np.arange(counts.sum()) - offsets_of(counts)[:-1].repeat(counts)
-    left = children.repeat(counts) - places * native.PANEL_WIDTH
-    return np.asarray(np.minimum(left, native.PANEL_WIDTH), np.int32)
+    """The number of children in each panel, given each node's number of children."""
+    panel_counts = -(-children // native.PANEL_WIDTH)
+    ranks = np.arange(panel_counts.sum()) - offsets_of(panel_counts)[:-1].repeat(panel_counts)
+    remaining = children.repeat(panel_counts) - ranks * native.PANEL_WIDTH
+    return np.asarray(np.minimum(remaining, native.PANEL_WIDTH), np.int32)
 
 
 def pack_panels(
     widths: Indices, offsets: Offsets, keys: NDArray[np.uint32], weights: NDArray[np.uint16]
 ) -> Panels:
-    """From single weights, each with a key of its feature and its child's slot."""
+    """Packs single weights. Each one's key holds its feature and its child's slot in the panel."""
     return native.pack_panels(widths, offsets, keys, weights, stop_flag.get())
 
 
 def joined_panels(parts: Sequence[Panels]) -> Panels:
-    """The four fields of `Classifiers`."""
+    """The `panel_offsets`, `keys`, `weights` and `slots` of `Classifiers`."""
     offsets, keys, weights, slots = zip(*parts, strict=True)
     return (
-        offsets_of(np.concatenate([np.diff(own) for own in offsets])),
+        offsets_of(np.concatenate([np.diff(part_offsets) for part_offsets in offsets])),
         np.concatenate(keys),
         np.concatenate([*weights, np.zeros(native.PANEL_PADDING, np.uint16)]),
         np.concatenate([*slots, np.zeros(native.PANEL_PADDING, np.uint8)]),

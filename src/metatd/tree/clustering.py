@@ -12,16 +12,17 @@ from metatd.core.ndarrays import Indices
 from metatd.core.sparse import CsrMatrix
 from metatd.tree.builder import TreeBuilder
 
-_WIDEST = 512
-_LEAF_GROUP = 48
-_BRANCHES = 240
+_MAX_CHILDREN = 512  # A parent with more is split.
+_CLUSTER_SIZE = 48  # The mean size to aim for.
+_MAX_CLUSTERS = 240
 _ROUNDS = 4
-_SLACK = 1.5
+_MAX_IMBALANCE = 1.5  # No cluster is larger than this times the mean.
 
 
 def _cluster(
     vectors: CsrMatrix, rows: Indices, count: int, capacity: int, seed: int, executor: Executor
 ) -> Indices:
+    """Each row's cluster, by spherical k-means with at most `capacity` rows in a cluster."""
     [clustering] = executor.call(
         lambda: native.Clustering(vectors.matrix, rows, count, capacity, seed)
     )
@@ -33,31 +34,35 @@ def _cluster(
 
 
 def learn_levels(
-    outline: TreeBuilder,
+    tree: TreeBuilder,
     vectors_of: Callable[[list[int]], CsrMatrix],
     seed: int,
     executor: Executor,
 ) -> TreeBuilder:
-    """`vectors_of` describes the nodes with the given keys."""
-    children = {key: outline.children[key] for key in outline.top_down() if key in outline.children}
-    wide = [key for key, below in children.items() if len(below) > _WIDEST]
+    """`vectors_of` takes keys of nodes, and gives a vector for each to be clustered by."""
+    children = {key: tree.children[key] for key in tree.top_down() if key in tree.children}
+    wide = [key for key, below in children.items() if len(below) > _MAX_CHILDREN]
     if not wide:
-        return outline
+        return tree
     keys = np.array(sorted({child for key in wide for child in children[key]}))
-    vectors, next_key = vectors_of(keys.tolist()), 2 * outline.class_count
+    vectors = vectors_of(keys.tolist())
+    next_key = 2 * tree.class_count
 
     def split(key: int) -> list[list[int]]:
         rows = np.searchsorted(keys, sorted(children[key])).astype(np.int32)
-        count = min(_BRANCHES, math.ceil(len(rows) / _LEAF_GROUP))
-        capacity = math.ceil(_SLACK * len(rows) / count)
+        count = min(_MAX_CLUSTERS, math.ceil(len(rows) / _CLUSTER_SIZE))
+        capacity = math.ceil(_MAX_IMBALANCE * len(rows) / count)
         choices = _cluster(vectors, rows, count, capacity, (seed + key) % 2**64, executor)
         return [keys[rows[choices == cluster]].tolist() for cluster in np.unique(choices)]
 
     while wide:
-        parents, wide = wide, []
-        splits = list(executor.map(split, parents)) if parents[1:] else [split(*parents)]
+        parents = wide
+        wide = []
+        # A single parent is split from this thread, so that its k-means gets all the workers.
+        splits = list(executor.map(split, parents)) if len(parents) > 1 else [split(parents[0])]
         for parent, clusters in zip(parents, splits, strict=True):
-            children[parent] = list(range(next_key, next_key := next_key + len(clusters)))
+            children[parent] = list(range(next_key, next_key + len(clusters)))
+            next_key += len(clusters)
             children.update(zip(children[parent], clusters, strict=True))
-            wide += [key for key in children[parent] if len(children[key]) > _WIDEST]
-    return TreeBuilder(children, outline.class_count)
+            wide += [key for key in children[parent] if len(children[key]) > _MAX_CHILDREN]
+    return TreeBuilder(children, tree.class_count)

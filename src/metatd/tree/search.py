@@ -23,11 +23,11 @@ class TreeSearch(CandidateGenerator):
     classifiers: Classifiers
     path_score: str = "product"
     per_parent: int = EVERY_CHILD
-    width: int = 64  # R-cut would reach r ** depth nodes; the lowest path scores give way.
+    width: int = 64  # It bounds R-cut too, which would reach r ** depth nodes.
     keep: int = 64
     thresholds: Floats | None = None
     chained: bool = False
-    widens: bool = True  # For a long ranking. Format 1 gave only what its beam reached.
+    widens: bool = True  # Whether it can pad a ranking beyond its beam. Format 1 could not.
     margin: float | None = None
 
     def __post_init__(self) -> None:
@@ -49,12 +49,14 @@ class TreeSearch(CandidateGenerator):
         self, query: Query, most: int | None = None, wanted: CsrPattern | None = None
     ) -> Candidates:
         """`wanted` lists classes that each document must reach as well."""
-        tree, wanted = self.classifiers.tree, query.wanted if wanted is None else wanted
+        tree = self.classifiers.tree
+        if wanted is None:
+            wanted = query.wanted
+        wanted_nodes = None
         if wanted is not None:
-            # The root stands in for a class with no leaf, and needs no step to reach.
-            wanted = CsrPattern(
-                wanted.offsets, np.maximum(tree.leaf_of_class[wanted.indices], 0), len(tree)
-            )
+            # A class with no leaf maps to the root, which takes no step to reach.
+            nodes = np.maximum(tree.leaf_of_class[wanted.indices], 0)
+            wanted_nodes = CsrPattern(wanted.offsets, nodes, len(tree)).pattern
         open_nodes = None
         if query.allowed is not None:
             open_nodes = np.zeros(len(tree), bool)
@@ -71,8 +73,8 @@ class TreeSearch(CandidateGenerator):
             _NO_THRESHOLDS if self.thresholds is None else self.thresholds,
             self.chained,
             flags_of(open_nodes),
-            None if wanted is None else wanted.pattern,
-            most is None,
+            wanted_nodes,
+            most is None,  # Whether to return the paths.
             stop_flag.get(),
         )
         classes = CsrMatrix(offsets, tree.classes[leaves], tree.class_count, scores)
@@ -80,37 +82,41 @@ class TreeSearch(CandidateGenerator):
         return Candidates(classes, paths)
 
     def lengthened(self, ranked: CsrMatrix, query: Query, count: int) -> CsrMatrix:
-        """Up to `count` classes for each document that has any, in the order of a wider search.
+        """Pads each ranking that is not empty to `count` classes, in the order of a wider search.
 
-        The new ones share half of the last score, so that the ranking's start stays as it was.
         A search that cuts children by rank or threshold reaches only what its method says.
         """
         if not self.widens or self.per_parent != EVERY_CHILD or self.thresholds is not None:
             return ranked
-        known = self.classifiers.tree.leaf_of_class >= 0
-        count = min(
-            count, MOST_KEPT, int(np.sum(known if query.allowed is None else known & query.allowed))
-        )
-        short = np.flatnonzero((ranked.sizes > 0) & (ranked.sizes < count))
-        if not len(short):
+        reachable = self.classifiers.tree.leaf_of_class >= 0
+        if query.allowed is not None:
+            reachable &= query.allowed
+        count = min(count, MOST_KEPT, int(reachable.sum()))
+        short_rows = np.flatnonzero((ranked.sizes > 0) & (ranked.sizes < count))
+        if not len(short_rows):
             return ranked
-        head, wide = ranked.take(short), self.replace(width=max(self.width, count), margin=None)
-        tail = wide.find(
-            replace(query, matrix=query.matrix.take(short), wanted=None), count
-        ).classes
+
+        head = ranked.take(short_rows)
+        wider_search = self.replace(width=max(self.width, count), margin=None)
+        short_query = replace(query, matrix=query.matrix.take(short_rows), wanted=None)
+        tail = wider_search.find(short_query, count).classes
         tail = tail.where(~tail.within(head))
         tail = tail.where(tail.ranks() < tail.per_entry(count - head.sizes))
-        odds = np.exp(tail.values - tail.per_entry(tail.reduce(tail.values, MAXIMUM)))
-        # Probabilities that exclude each other must still add up to 1 at the most.
-        room = 1 - head.reduce(head.values, SUM)
-        mass = np.minimum(
-            head.reduce(head.values, MINIMUM), np.where(room < -1e-5, 1, room.clip(0))
-        )
-        scores = odds * tail.per_entry(mass / 2 / tail.reduce(odds, SUM).clip(1))
+
         sizes = ranked.sizes.copy()
-        sizes[short] += tail.sizes
-        ends = ranked.offsets[1:][short].repeat(tail.sizes)
-        classes = np.insert(ranked.indices, ends, tail.indices)
-        return CsrMatrix(
-            offsets_of(sizes), classes, ranked.width, np.insert(ranked.values, ends, scores)
-        )
+        sizes[short_rows] += tail.sizes
+        row_ends = ranked.offsets[1:][short_rows].repeat(tail.sizes)
+        classes = np.insert(ranked.indices, row_ends, tail.indices)
+        scores = np.insert(ranked.values, row_ends, _padding_scores(head, tail))
+        return CsrMatrix(offsets_of(sizes), classes, ranked.width, scores)
+
+
+def _padding_scores(head: CsrMatrix, tail: CsrMatrix) -> Floats:
+    """The `tail` shares half of the `head`'s lowest score, so that the head keeps its place."""
+    odds = np.exp(tail.values - tail.per_entry(tail.reduce(tail.values, MAXIMUM)))
+    # Probabilities that exclude each other must still add up to 1 at the most.
+    unused = 1 - head.reduce(head.values, SUM)
+    room = np.where(unused < -1e-5, 1, unused.clip(0))
+    mass = np.minimum(head.reduce(head.values, MINIMUM), room)
+    scores: Floats = odds * tail.per_entry(mass / 2 / tail.reduce(odds, SUM).clip(1))
+    return scores

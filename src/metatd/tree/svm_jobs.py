@@ -1,5 +1,6 @@
 """Training the base classifiers, as independent jobs."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from metatd.tree.tree import Tree
 
 # The work is cut the same way for any number of threads, so that a checkpoint fits any machine.
 _JOBS = 256
-_LEAST_JOB_EFFORT = 20_000
+_MIN_JOB_TIME = 20_000  # The unit is one document in a block of up to 16 siblings.
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,15 @@ class SvmSettings:
     rest_below: float = 0.0
 
     def for_kernel(self, cost: float, seed: int) -> native.SolverSettings:
-        squared = self.loss == "squared-hinge"
         return native.SolverSettings(
-            *(cost, squared, self.bias, self.tolerance, self.max_passes, self.prune),
-            *(seed % 2**64, self.rest_below),
+            cost=cost,
+            squared_hinge=self.loss == "squared-hinge",
+            bias=self.bias,
+            tolerance=self.tolerance,
+            max_passes=self.max_passes,
+            prune=self.prune,
+            seed=seed % 2**64,
+            rest_below=self.rest_below,
         )
 
 
@@ -49,10 +55,10 @@ class Block(NamedTuple):
 
 
 class Solved(NamedTuple):
-    """Lots of single weights. Those that share a panel's first edge make up that panel."""
+    """One job's weights, in chunks. The chunks with the same first edge make up one panel."""
 
-    first_edges: Offsets
-    sizes: Offsets
+    first_edges: Offsets  # For each chunk.
+    sizes: Offsets  # For each chunk.
     keys: NDArray[np.uint32]
     weights: NDArray[np.uint16]
     intercepts: Floats
@@ -64,7 +70,7 @@ class SvmJobs:
 
     matrix: CsrMatrix
     tree: Tree
-    members: CsrPattern
+    members: CsrPattern  # By node: the rows under it.
     svm: SvmSettings
     seed: int
     node_costs: Floats | None = None  # A value of C for each node, in place of `svm.cost`.
@@ -72,31 +78,39 @@ class SvmJobs:
 
     @cached_property
     def _plan(self) -> tuple[list[list[Block]], list[float]]:
-        sizes, members = self.tree.children.sizes.tolist(), self.members.sizes.tolist()
+        """Each job's blocks, and an estimate of its time."""
+        child_counts = self.tree.children.sizes.tolist()
+        row_counts = self.members.sizes.tolist()
         blocks = []
+        block_times = []
         for node in self.tree.parents.tolist():
-            step = sizes[node] if self.svm.loss == "multiclass" else native.LANES
-            starts = range(0, sizes[node], step)
-            blocks += [Block(node, first, min(first + step, sizes[node])) for first in starts]
-        work = [(members[b.node] + 10) * -((b.first - b.last) // native.LANES) for b in blocks]
-        enough = max(sum(work) / _JOBS, _LEAST_JOB_EFFORT)
-        jobs: list[list[Block]] = []
-        efforts: list[float] = []
-        for block, effort in zip(blocks, work, strict=True):
-            if not jobs or efforts[-1] >= enough:
-                jobs.append([])
-                efforts.append(0)
-            jobs[-1].append(block)
-            efforts[-1] += effort
-        return jobs, efforts
+            step = child_counts[node] if self.svm.loss == "multiclass" else native.LANES
+            for first in range(0, child_counts[node], step):
+                last = min(first + step, child_counts[node])
+                blocks.append(Block(node, first, last))
+                block_times.append(
+                    (row_counts[node] + 10) * math.ceil((last - first) / native.LANES)
+                )
 
-    def efforts(self) -> list[float]:
-        return self._plan[1]
+        target_time = max(sum(block_times) / _JOBS, _MIN_JOB_TIME)
+        jobs: list[list[Block]] = []
+        job_times: list[float] = []
+        for block, block_time in zip(blocks, block_times, strict=True):
+            if not jobs or job_times[-1] >= target_time:
+                jobs.append([])
+                job_times.append(0)
+            jobs[-1].append(block)
+            job_times[-1] += block_time
+        return jobs, job_times
+
+    def time_estimates(self) -> list[float]:
+        _, job_times = self._plan
+        return job_times
 
     def inputs(self) -> Iterator[NDArray[Any] | str]:
         yield repr((type(self).__name__, self.svm, self.seed, self.matrix.width, self._plan))
-        for lists in (self.matrix, self.tree.children, self.members):
-            yield from (lists.offsets, lists.indices)
+        for pattern in (self.matrix, self.tree.children, self.members):
+            yield from (pattern.offsets, pattern.indices)
         yield self.matrix.values
         yield "" if self.node_costs is None else self.node_costs
         yield "" if self.weights is None else self.weights
@@ -105,26 +119,35 @@ class SvmJobs:
         solver.select(self.matrix.matrix, self.members[node], self.members[node])
 
     def run(self, job: int) -> Solved:
-        solver, selected = native.Solver(), -1
-        lots: list[tuple[int, NDArray[np.uint64]]] = []
+        jobs, _ = self._plan
+        solver = native.Solver()
+        selected_node = -1
+        first_edges = []
+        chunks = []
         intercepts = []
-        for block in self._plan[0][job]:
-            if block.node != selected:
-                self.select(solver, selected := block.node)
+        for block in jobs[job]:
+            if block.node != selected_node:
+                selected_node = block.node
+                self.select(solver, block.node)
                 if self.weights is not None:
-                    solver.weigh(self.weights[self.members[selected]])
+                    solver.weigh(self.weights[self.members[block.node]])
             packed, offsets, block_intercepts, _ = self._solve(solver, block)
-            panel = block.first - block.first % native.PANEL_WIDTH
-            first_edge = int(self.tree.children.offsets[block.node]) + panel
-            for index in range(len(offsets) - 1):
-                lot = packed[offsets[index] : offsets[index + 1]]
-                lots.append((first_edge + index * native.PANEL_WIDTH, lot))
+            panel_start = block.first - block.first % native.PANEL_WIDTH
+            first_edge = int(self.tree.children.offsets[block.node]) + panel_start
+            for panel in range(len(offsets) - 1):
+                first_edges.append(first_edge + panel * native.PANEL_WIDTH)
+                chunks.append(packed[offsets[panel] : offsets[panel + 1]])
             intercepts.append(block_intercepts)
-        first_edges, sizes = np.array([(edge, len(lot)) for edge, lot in lots], np.int64).T
+
         # Each entry is a key above a 32-bit weight, which is rounded to its upper half.
-        bits, keys = np.concatenate([lot for _, lot in lots]).view(np.uint32).reshape(-1, 2).T
-        weights = ((bits + np.uint32(0x8000)) >> np.uint32(16)).astype(np.uint16)
-        return Solved(first_edges, sizes, keys.copy(), weights, np.concatenate(intercepts))
+        bits, keys = np.concatenate(chunks).view(np.uint32).reshape(-1, 2).T
+        return Solved(
+            first_edges=np.array(first_edges, np.int64),
+            sizes=np.array([len(chunk) for chunk in chunks], np.int64),
+            keys=keys.copy(),
+            weights=((bits + np.uint32(0x8000)) >> np.uint32(16)).astype(np.uint16),
+            intercepts=np.concatenate(intercepts),
+        )
 
     def _solve(
         self, solver: native.Solver, block: Block
@@ -132,7 +155,8 @@ class SvmJobs:
         node, first, last = block
         cost = self.svm.cost if self.node_costs is None else float(self.node_costs[node])
         settings = self.svm.for_kernel(cost, (self.seed * len(self.tree) + node) * 2**20 + first)
-        children, members = self.tree.children[node][first:last], self.members.pattern
+        children = self.tree.children[node][first:last]
+        members = self.members.pattern
         if self.svm.loss == "multiclass":
             return solver.fit_multiclass(members, children, settings, stop_flag.get())
         slot = first % native.PANEL_WIDTH
@@ -141,19 +165,19 @@ class SvmJobs:
 
 def train_classifiers(jobs: SvmJobs, executor: Executor) -> Classifiers:
     solved = executor.run(jobs, "Training classifiers")
-    intercepts = np.concatenate([Solved(*each).intercepts for each in solved])
-    tree, widths = jobs.tree, panel_widths(jobs.tree.children.sizes)
+    intercepts = np.concatenate([Solved(*result).intercepts for result in solved])
+    widths = panel_widths(jobs.tree.children.sizes)
     panel_edges = offsets_of(widths)
 
     def whole_panels() -> Iterator[list[Solved]]:
-        """A wide parent's panel may be the work of several jobs."""
+        """Groups the jobs that share a panel. It empties `solved` as it goes, to free memory."""
         group: list[Solved] = []
         while solved:
-            each = Solved(*solved.pop(0))
-            if group and each.first_edges[0] != group[-1].first_edges[-1]:
+            result = Solved(*solved.pop(0))
+            if group and result.first_edges[0] != group[-1].first_edges[-1]:
                 yield group
                 group = []
-            group.append(each)
+            group.append(result)
         yield group
 
     def packed(group: list[Solved]) -> Panels:
@@ -162,6 +186,14 @@ def train_classifiers(jobs: SvmJobs, executor: Executor) -> Classifiers:
         offsets = np.append(offsets_of(sizes)[firsts], len(keys))
         return pack_panels(widths[panel_edges.searchsorted(edges)], offsets, keys, weights)
 
-    panels = joined_panels(list(executor.map(packed, whole_panels())))
-    scales = np.ones(len(intercepts), np.float32)
-    return Classifiers(tree, *panels, scales, intercepts, jobs.matrix.width)
+    panel_offsets, keys, weights, slots = joined_panels(list(executor.map(packed, whole_panels())))
+    return Classifiers(
+        tree=jobs.tree,
+        panel_offsets=panel_offsets,
+        keys=keys,
+        weights=weights,
+        slots=slots,
+        scales=np.ones(len(intercepts), np.float32),
+        intercepts=intercepts,
+        feature_count=jobs.matrix.width,
+    )

@@ -25,11 +25,12 @@ class Tree(Component):
         ensure(np.all(self.classes[self.is_leaf] >= 0), "a leaf stands for no class")
 
     @classmethod
-    def of(cls, outline: TreeBuilder) -> "Tree":
-        outline = without_chains(outline)
-        keys, count = outline.top_down(), outline.class_count
+    def of(cls, builder: TreeBuilder) -> "Tree":
+        builder = without_chains(builder)
+        keys = builder.top_down()
+        count = builder.class_count
         numbers = {key: number for number, key in enumerate(keys)}
-        children = [[numbers[child] for child in outline.children.get(key, ())] for key in keys]
+        children = [[numbers[child] for child in builder.children.get(key, ())] for key in keys]
         classes = [key % count if 0 <= key < 2 * count else -1 for key in keys]
         return cls(CsrPattern.of(children, len(keys)), np.array(classes, np.int32), count)
 
@@ -59,19 +60,23 @@ class Tree(Component):
     @cached_property
     def depths(self) -> Indices:
         """By node: the fewest edges from the root."""
-        depths, level, depth = np.full(len(self), -1, np.int32), np.zeros(1, np.int32), 0
+        depths = np.full(len(self), -1, np.int32)
+        level = np.zeros(1, np.int32)
+        depth = 0
         while len(level):
             depths[level] = depth
             below = np.unique(self.children.take(level).indices)
-            level, depth = below[depths[below] < 0], depth + 1
+            level = below[depths[below] < 0]
+            depth += 1
         return depths
 
     @cached_property
     def ancestry(self) -> CsrPattern:
         """By class: its leaf and every node above that."""
-        known = self.leaf_of_class >= 0
+        has_leaf = self.leaf_of_class >= 0
         every_class = CsrPattern(np.arange(self.class_count + 1), self.leaf_of_class, len(self))
-        reached = frontier = every_class.where(known).to_scipy().astype(bool)
+        frontier = every_class.where(has_leaf).to_scipy().astype(bool)
+        reached = frontier
         upwards = self.children.to_scipy().T.tocsr().astype(bool)
         while frontier.nnz:
             frontier = (frontier @ upwards) > reached

@@ -35,8 +35,8 @@ class Checkpoints:
         from importlib.metadata import version
 
         digest = hashlib.sha256(f"{version('metatd')} {USES_AVX2}".encode())
-        for given in inputs:
-            content = given.encode() if isinstance(given, str) else np.ascontiguousarray(given).data
+        for value in inputs:
+            content = value.encode() if isinstance(value, str) else np.ascontiguousarray(value).data
             digest.update(f"{len(content)}:".encode())
             digest.update(content)
         return digest.hexdigest()[:32]
@@ -46,15 +46,19 @@ class Checkpoints:
 
     def save(self, key: str, job: int, result: Arrays) -> None:
         with replacing(self._path(key, job)) as file:
-            np.savez(file, np.array(f"{key}-{job}-{len(result)}"), *result)
+            np.savez(file, np.array(_label(key, job, len(result))), *result)
 
     def finished(self, key: str, job_count: int) -> dict[int, Arrays]:
-        found = {job: r for job in range(job_count) if (r := self.load(key, job)) is not None}
-        if found:
+        results = {}
+        for job in range(job_count):
+            result = self.load(key, job)
+            if result is not None:
+                results[job] = result
+        if results:
             log.info(
-                f"Resuming: {len(found):,} of {plural(job_count, 'job')} are in {self._folder}."
+                f"Resuming: {len(results):,} of {plural(job_count, 'job')} are in {self._folder}."
             )
-        return found
+        return results
 
     def load(self, key: str, job: int) -> Arrays | None:
         """None for a file that is missing, or that fails the archive's checksums."""
@@ -64,4 +68,9 @@ class Checkpoints:
             label, *result = (np.load(member) for member in members)
         except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
             return None
-        return tuple(result) if str(label) == f"{key}-{job}-{len(result)}" else None
+        return tuple(result) if str(label) == _label(key, job, len(result)) else None
+
+
+def _label(key: str, job: int, array_count: int) -> str:
+    """Stored in the file, so that one that was renamed or is incomplete is not used."""
+    return f"{key}-{job}-{array_count}"

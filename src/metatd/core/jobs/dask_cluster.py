@@ -26,14 +26,15 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Shared = TypeVar("Shared")
 
-_PATIENCE_SECONDS = 5
-_ROUNDS_OF_PAUSE = 6  # Of that patience. Workers that stay paused so long have nothing to free.
+_TIMEOUT_SECONDS = 5
+_MAX_PAUSED_WAITS = 6  # Workers that stay paused for so many timeouts have nothing to free.
 _USABLE_MEMORY = 0.8  # Past this share of its limit, a worker starts no task.
 
 
-class _Holder(distributed.WorkerPlugin):  # type: ignore[misc, name-defined]
-    """The scheduler sends a plugin to each worker once, and to any that joins or restarts later.
+class _SharedValue(distributed.WorkerPlugin):  # type: ignore[misc, name-defined]
+    """Puts a value on every worker.
 
+    The scheduler sends a plugin to each worker once, and to any that joins or restarts later.
     Scattered data would be lost with the workers that hold it.
     """
 
@@ -41,21 +42,21 @@ class _Holder(distributed.WorkerPlugin):  # type: ignore[misc, name-defined]
         self.value = value
 
 
-def _held(name: str) -> Any:
+def _shared_value(name: str) -> Any:
     return distributed.get_worker().plugins[name].value
 
 
 def _run_job(name: str, matrix_name: str, job: int) -> Any:
-    jobs = copy.copy(_held(name))
-    vars(jobs)["matrix"] = _held(matrix_name)
+    jobs = copy.copy(_shared_value(name))
+    vars(jobs)["matrix"] = _shared_value(matrix_name)
     return jobs.run(job)
 
 
 def _apply(work: Callable[[Any, Any], Result], name: str, item: Any) -> Result:
-    return work(_held(name), item)
+    return work(_shared_value(name), item)
 
 
-def _state(dask_worker: Any) -> tuple[str, int | None]:
+def _worker_state(dask_worker: Any) -> tuple[str, int | None]:
     return dask_worker.status.name, dask_worker.memory_manager.memory_limit
 
 
@@ -65,35 +66,36 @@ def _bytes_of(value: object) -> int:
     return len(rest) + sum(memoryview(array).nbytes for array in arrays)
 
 
-def _check_release(who: str, theirs: dict[str, Any]) -> None:
-    """Across releases of Dask or Python, a task is dropped with no word to the client."""
+def _check_release(who: str, their_versions: dict[str, Any]) -> None:
+    """If the releases of Dask or Python differ, tasks are dropped without telling the client."""
 
-    def releases(found: dict[str, Any]) -> str:
-        packages = found["packages"]
+    def describe(versions: dict[str, Any]) -> str:
+        packages = versions["packages"]
         python = ".".join(packages["python"].split(".")[:2])
         return f"distributed {packages['distributed']} on Python {python}"
 
-    if releases(theirs) != (ours := releases(distributed.versions.get_versions())):
-        raise ValueError(f"{who} has {releases(theirs)}, and this machine has {ours}.")
+    theirs = describe(their_versions)
+    ours = describe(distributed.versions.get_versions())
+    if theirs != ours:
+        raise ValueError(f"{who} has {theirs}, and this machine has {ours}.")
 
 
 async def _scheduler_versions(address: str) -> Any:
-    """Without a client, which may not get as far as asking, and then fails to close."""
-    secured = distributed.Security().get_connection_args("client")
-    async with distributed.rpc(
-        address, timeout=_PATIENCE_SECONDS, connection_args=secured
-    ) as asked:
-        return await asyncio.wait_for(asked.versions(), 2 * _PATIENCE_SECONDS)
+    """Asks without a client, since a mismatched one may fail to connect and then fail to close."""
+    security = distributed.Security().get_connection_args("client")
+    connection = distributed.rpc(address, timeout=_TIMEOUT_SECONDS, connection_args=security)
+    async with connection as scheduler:
+        return await asyncio.wait_for(scheduler.versions(), 2 * _TIMEOUT_SECONDS)
 
 
 def _check_versions(client: Any) -> None:
     def ask(question: Any, **details: Any) -> Any:
-        return client.sync(question, callback_timeout=2 * _PATIENCE_SECONDS, **details)
+        return client.sync(question, callback_timeout=2 * _TIMEOUT_SECONDS, **details)
 
     _check_release("the scheduler", ask(client.scheduler.versions))
-    client.wait_for_workers(1, timeout=2 * _PATIENCE_SECONDS)
-    for address, found in ask(client.scheduler.broadcast, msg={"op": "versions"}).items():
-        _check_release(f"the worker at {address}", found)
+    client.wait_for_workers(1, timeout=2 * _TIMEOUT_SECONDS)
+    for address, versions in ask(client.scheduler.broadcast, msg={"op": "versions"}).items():
+        _check_release(f"the worker at {address}", versions)
     if set(client.run(version, "metatd", on_error="return").values()) != {version("metatd")}:
         raise ValueError(f"every worker needs metatd {version('metatd')} installed.")
 
@@ -105,7 +107,7 @@ class ClusterExecutor(Executor):
 
     def __init__(self, scheduler: Any, threads: int | None, checkpoint: FilePath | None) -> None:
         super().__init__(threads, checkpoint)
-        self._held: dict[int, tuple[str, object]] = {}
+        self._shared: dict[int, tuple[str, object]] = {}  # By id(value): its name, and itself.
         self._closing = ExitStack()
         self.client = scheduler
         try:
@@ -115,7 +117,7 @@ class ClusterExecutor(Executor):
                 with warnings.catch_warnings():  # Its table of versions would bury our message.
                     warnings.simplefilter("ignore", distributed.versions.VersionMismatchWarning)
                     client = distributed.Client(
-                        scheduler, timeout=_PATIENCE_SECONDS, set_as_default=False
+                        scheduler, timeout=_TIMEOUT_SECONDS, set_as_default=False
                     )
                 self.client = self._closing.enter_context(client)
             _check_versions(self.client)
@@ -126,14 +128,15 @@ class ClusterExecutor(Executor):
 
     def close(self) -> None:
         try:
-            for key in list(self._held):
+            for key in list(self._shared):
                 self._release(key)
         finally:
             self._closing.close()
 
-    def _hold(self, value: object) -> str:
-        if id(value) not in self._held:
-            size = _bytes_of([value, *(held for _, held in self._held.values())])
+    def _share(self, value: object) -> str:
+        """Sends `value` to the workers, unless they have it, and returns its name there."""
+        if id(value) not in self._shared:
+            size = _bytes_of([value, *(shared for _, shared in self._shared.values())])
             for address, (_, limit) in self._workers().items():
                 if limit and size > _USABLE_MEMORY * limit:
                     raise InputError(
@@ -141,84 +144,93 @@ class ClusterExecutor(Executor):
                         f"is limited to {limit / 1e6:,.0f} MB. Start it with a higher memory limit."
                     )
             name = f"metatd-{os.getpid()}-{secrets.token_hex(8)}"
-            with self._failures():
-                self.client.register_plugin(_Holder(value), name=name)
-            self._held[id(value)] = name, value
-        return self._held[id(value)][0]
+            with self._as_input_errors():
+                self.client.register_plugin(_SharedValue(value), name=name)
+            self._shared[id(value)] = name, value
+        name, _ = self._shared[id(value)]
+        return name
 
     def _release(self, key: int) -> None:
-        name, _ = self._held.pop(key)
+        name, _ = self._shared.pop(key)
         if self.client.status == "running":
             # A worker that dies meanwhile takes its copy with it.
             with suppress(OSError):
                 self.client.unregister_worker_plugin(name)
 
     def _workers(self) -> dict[str, tuple[str, int | None]]:
-        states: dict[str, tuple[str, int | None]] = self.client.run(_state, on_error="ignore")
+        states: dict[str, tuple[str, int | None]] = self.client.run(
+            _worker_state, on_error="ignore"
+        )
         return states
 
-    def _some_done(self, futures: Collection[Any]) -> set[Any]:
-        """Waits for them, for as long as the cluster can still get on."""
-        paused, told = 0, False
+    def _wait_for_any(self, futures: Collection[Any]) -> set[Any]:
+        """The futures that are done. It waits for as long as the cluster can make progress."""
+        paused_waits = 0
+        has_warned = False
         while True:
             with suppress(TimeoutError):
                 with self.client.as_current():
-                    waited = distributed.wait(list(futures), _PATIENCE_SECONDS, "FIRST_COMPLETED")
+                    waited = distributed.wait(list(futures), _TIMEOUT_SECONDS, "FIRST_COMPLETED")
                 return set(waited.done)
             states = [status for status, _ in self._workers().values()]
-            paused = paused + 1 if states and "running" not in states else 0
-            if paused >= _ROUNDS_OF_PAUSE:
+            all_paused = states and "running" not in states
+            paused_waits = paused_waits + 1 if all_paused else 0
+            if paused_waits >= _MAX_PAUSED_WAITS:
                 raise InputError(
                     "Every Dask worker has paused at its memory limit, so the tasks are too large "
                     "for them. Start the workers with a higher one."
                 )
-            if not states and not told:
+            if not states and not has_warned:
                 log.warning("The Dask cluster has no worker left. Waiting for one to join.")
-            told = not states
+            has_warned = not states
 
     @contextmanager
-    def _failures(self) -> Iterator[None]:
+    def _as_input_errors(self) -> Iterator[None]:
         try:
             yield
         except (distributed.KilledWorker, CancelledError, OSError) as error:
             raise InputError(f"The Dask cluster failed: {error}") from error
 
     def _result(self, future: Any) -> Any:
-        with self._failures():
-            self._some_done([future])
+        with self._as_input_errors():
+            self._wait_for_any([future])
             return future.result()
 
     def finish(self, jobs: Jobs, order: Sequence[int]) -> Iterator[tuple[int, Arrays]]:
         # The matrix is by far the largest part, and serves every fit of a run.
-        shell = copy.copy(jobs)
-        matrix = vars(shell).pop("matrix")
-        names = self._hold(shell), self._hold(matrix)
+        without_matrix = copy.copy(jobs)
+        matrix = vars(without_matrix).pop("matrix")
+        jobs_name = self._share(without_matrix)
+        matrix_name = self._share(matrix)
         futures = {
-            self.client.submit(_run_job, *names, job, pure=False, priority=-place): job
-            for place, job in enumerate(order)
+            self.client.submit(
+                _run_job, jobs_name, matrix_name, job, pure=False, priority=-rank
+            ): job
+            for rank, job in enumerate(order)
         }
         try:
             while futures:
-                with self._failures():
-                    done = self._some_done(futures)
+                with self._as_input_errors():
+                    done = self._wait_for_any(futures)
                 for future in done:
                     yield futures[future], self._result(future)
                     del futures[future]
         finally:
             for future in futures:
                 future.release()
-            self._release(id(shell))
+            self._release(id(without_matrix))
 
     def map_with(
         self, work: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
     ) -> Iterator[Result]:
-        name, ahead = self._hold(shared), 2 * sum(self.client.nthreads().values())
+        name = self._share(shared)
+        most_pending = 2 * sum(self.client.nthreads().values())
         pending: deque[Any] = deque()
         for item in items:
             with warnings.catch_warnings():  # A batch is bounded, and is sent only once.
                 warnings.filterwarnings("ignore", "Sending large graph")
                 pending.append(self.client.submit(_apply, work, name, item, pure=False))
-            if len(pending) > ahead:
+            if len(pending) > most_pending:
                 yield self._result(pending.popleft())
         while pending:
             yield self._result(pending.popleft())

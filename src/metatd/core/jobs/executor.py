@@ -1,4 +1,7 @@
-"""Threads for the kernels, which release the GIL. The main thread only waits, so Ctrl-C lands."""
+"""Runs work on threads, which suits the kernels because they release the GIL.
+
+The main thread only waits, so that it can always respond to Ctrl-C.
+"""
 
 import os
 import threading
@@ -24,11 +27,11 @@ Result = TypeVar("Result")
 Shared = TypeVar("Shared")
 
 _WORKER = "metatd-worker"
-_WAKE_SECONDS = 0.1 if os.name == "nt" else None  # Windows hears no Ctrl-C during a wait.
+_WAKE_SECONDS = 0.1 if os.name == "nt" else None  # On Windows, Ctrl-C cannot end a wait.
 
 
 def _in_a_worker() -> bool:
-    """A pool inside a pool would not hear of Ctrl-C."""
+    """Nested work runs in the worker itself, since Ctrl-C would not reach a pool inside a pool."""
     return threading.current_thread().name.startswith(_WORKER)
 
 
@@ -47,7 +50,7 @@ def _result_of(future: Future[Result]) -> Result:
 class Jobs(Protocol):
     """Numbered jobs over shared data. A job's result depends on its number and nothing else."""
 
-    def efforts(self) -> Sequence[float]:
+    def time_estimates(self) -> Sequence[float]:
         """Roughly how long each job takes, in any unit."""
 
     def inputs(self) -> Iterable[NDArray[Any] | str]:
@@ -61,18 +64,20 @@ class Executor:
 
     def __init__(self, threads: int | None = None, checkpoint: FilePath | None = None) -> None:
         if threads is not None and threads < 1:
-            raise InputError(f"threads must be 1 or more, not {threads}.")
+            raise InputError(f"--threads must be 1 or more, not {threads}.")
         self.threads = threads or available_threads()
         self.checkpoints = None if checkpoint is None else Checkpoints(checkpoint)
 
     def close(self) -> None:
-        """Lets go of anything that lasts beyond a call."""
+        """Releases what a subclass holds between calls."""
 
     @contextmanager
     def _pool(self) -> Iterator[ThreadPoolExecutor]:
         # A pool lives for one call, so none is left over to break a forked child.
         flag = native.StopFlag()
-        pool = ThreadPoolExecutor(self.threads, _WORKER, stop_flag.set, (flag,))
+        pool = ThreadPoolExecutor(
+            self.threads, thread_name_prefix=_WORKER, initializer=stop_flag.set, initargs=(flag,)
+        )
         try:
             yield pool
         finally:
@@ -94,7 +99,7 @@ class Executor:
                 yield _result_of(pending.popleft())
 
     def call(self, *works: Callable[[], Result]) -> list[Result]:
-        """Side by side. Even one alone leaves the main thread free to hear Ctrl-C."""
+        """Calls them in parallel. It is useful even for one, which Ctrl-C can then interrupt."""
         return list(self.map(lambda work: work(), works))
 
     def map_with(
@@ -104,20 +109,25 @@ class Executor:
         return self.map(partial(work, shared), items)
 
     def run(self, jobs: Jobs, title: str) -> list[Arrays]:
-        efforts, saved = jobs.efforts(), self.checkpoints
-        key = saved.key(jobs.inputs()) if saved else ""
-        results = saved.finished(key, len(efforts)) if saved else {}
-        left = [job for job in range(len(efforts)) if job not in results]
-        with progress(title, sum(efforts[job] for job in left)) as advance:
-            for job, result in self.finish(jobs, sorted(left, key=lambda job: -efforts[job])):
+        """Every job's result, in order. It shows progress, and saves and resumes checkpoints."""
+        estimates = jobs.time_estimates()
+        key = ""
+        results: dict[int, Arrays] = {}
+        if self.checkpoints:
+            key = self.checkpoints.key(jobs.inputs())
+            results = self.checkpoints.finished(key, len(estimates))
+        remaining = [job for job in range(len(estimates)) if job not in results]
+        longest_first = sorted(remaining, key=lambda job: -estimates[job])
+        with progress(title, sum(estimates[job] for job in remaining)) as advance:
+            for job, result in self.finish(jobs, longest_first):
                 results[job] = result
-                if saved:
-                    saved.save(key, job, result)
-                advance(efforts[job])
-        return [results[job] for job in range(len(efforts))]
+                if self.checkpoints:
+                    self.checkpoints.save(key, job, result)
+                advance(estimates[job])
+        return [results[job] for job in range(len(estimates))]
 
     def finish(self, jobs: Jobs, order: Sequence[int]) -> Iterator[tuple[int, Arrays]]:
-        """Each job with its result, as they end."""
+        """Starts the jobs in `order`, and yields each with its result as soon as it ends."""
         if _in_a_worker():
             yield from ((job, jobs.run(job)) for job in order)
             return
@@ -126,12 +136,13 @@ class Executor:
             ended = SimpleQueue[Future[Arrays]]()
             for future in futures:
                 future.add_done_callback(ended.put)
-            for future in (_next_in(ended) for _ in futures):
+            for _ in futures:
+                future = _next_in(ended)
                 yield futures[future], future.result()
 
 
 def interruptibly(work: Callable[[], Result]) -> Result:
-    """Runs another library's compiled loop where Ctrl-C can leave it behind."""
+    """Runs another library's blocking call in a daemon thread, which Ctrl-C can abandon."""
     future: Future[Result] = Future()
 
     def run() -> None:

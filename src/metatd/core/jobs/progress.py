@@ -1,4 +1,4 @@
-"""A progress bar on standard error, for work that lasts and a terminal that shows it."""
+"""A progress bar on standard error, shown only on a terminal and only for slow work."""
 
 import sys
 import threading
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 _QUIET_SECONDS = 0.5
-_terminal = threading.Lock()
+_terminal = threading.Lock()  # Only one bar is shown at a time.
 
 
 @contextmanager
@@ -31,7 +31,8 @@ def progress(title: str, total: float | None = None) -> Iterator[Callable[[float
             transient=True,
             redirect_stdout=False,
         )
-        task, start = bar.add_task(title, total=total), time.monotonic()
+        task = bar.add_task(title, total=total)
+        start = time.monotonic()
 
         def advance(amount: float) -> None:
             bar.advance(task, amount)

@@ -1,4 +1,4 @@
-"""The compiled inner loops, on the widest vector path that this CPU has."""
+"""The compiled inner loops from cpp/. `native` is the AVX2 build if this CPU can run it."""
 
 import os
 from contextvars import ContextVar
@@ -13,7 +13,7 @@ if TYPE_CHECKING or not USES_AVX2:
 else:
     from metatd.core.kernels import _avx2 as native
 
-# An executor gives its workers a flag of its own, and sets it on Ctrl-C.
+# Long kernels poll this flag. An executor gives its workers a new one, and sets it on Ctrl-C.
 stop_flag: ContextVar[native.StopFlag] = ContextVar("stop_flag", default=native.StopFlag())  # noqa: B039
 
 __all__ = ["USES_AVX2", "native", "stop_flag"]
