@@ -18,7 +18,7 @@ from metatd.evaluation.measures import Measures
 from metatd.model.predict_options import PredictOptions
 from metatd.model.prediction_batch import PredictionBatch
 from metatd.model.predictor import Predictor, shares_of
-from metatd.ranking.label_selection import LabelSelector, tune_cut
+from metatd.ranking.label_selection import LabelSelector, tune_label_selector
 from metatd.storage import file
 from metatd.training.fitting import fit
 from metatd.training.options import Options
@@ -122,7 +122,7 @@ def run_peer(task, classes, peer):
     scored_classes = classes[scores.indices].astype(np.int32)
     ranked = scores.replace(indices=scored_classes, width=truth.width).ranked()
     # A peer's threshold is the best one in hindsight, and costs it no time.
-    selector = tune_cut(ranked, truth, 10) if truth.sizes.max() > 1 else LabelSelector()
+    selector = tune_label_selector(ranked, truth, 10) if truth.sizes.max() > 1 else LabelSelector()
     batch = PredictionBatch(ranked, selector.counts(ranked))
     return {"quality": quality(task, [batch]), **timings_of_peer(len(task.test))}
 

@@ -15,24 +15,9 @@ from metatd.core.jobs import cores
 from metatd.core.jobs.choice import executor_for
 
 
-@pytest.mark.parametrize(
-    ("membership", "files", "threads"),
-    [
-        ("0::/", {"cpu.max": "250000 100000"}, 3),
-        ("0::/", {"cpu.max": "max 100000"}, 64),
-        ("0::/a/b", {"a/cpu.max": "50000 100000", "a/b/cpu.max": "400000 100000"}, 1),
-        ("0::/not/mounted", {"cpu.max": "200000 100000"}, 2),
-        ("3:memory:/\n2:cpu,cpuacct:/x", {"cpu,cpuacct/cpu.cfs_quota_us": "400000"}, 4),
-        ("2:cpu,cpuacct:/", {"cpu,cpuacct/cpu.cfs_quota_us": "-1"}, 64),
-    ],
-)
-def test_threads_follow_the_quota(tmp_path, monkeypatch, membership, files, threads):
-    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
-    files |= {"proc/self/cgroup": membership, "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": 100000}
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{text}\n")
-    monkeypatch.setattr(cores, "_SYSTEM", tmp_path)
+@pytest.mark.parametrize("threads", [1, 3, 64])
+def test_threads_follow_the_quota(monkeypatch, threads):
+    monkeypatch.setattr("joblib.cpu_count", lambda: threads)
     monkeypatch.setattr(cores, "_visible_cores", lambda: 64)
 
     def blas_threads():

@@ -2,7 +2,7 @@ import pytest
 
 import metatd
 from metatd.data.taxonomy import MAX_DEPTH
-from metatd.tree.builder import outline_of
+from metatd.tree.builder import tree_above
 from metatd.tree.tree import Tree
 
 
@@ -41,7 +41,7 @@ def test_a_deep_lattice_with_countless_paths_trains(method):
 
 def test_the_tree_has_a_leaf_per_labelled_class_and_no_only_children():
     taxonomy = metatd.read_taxonomy({"a": "top", "a1": "a", "a2": "a", "b": "top", "b1": "b"})
-    tree = Tree.of(outline_of(taxonomy, map(taxonomy.number, ["a", "a1", "b1"])))
+    tree = Tree.of(tree_above(taxonomy, map(taxonomy.number, ["a", "a1", "b1"])))
 
     def shape(node):
         below = [shape(child) for child in tree.children[node]]

@@ -15,7 +15,7 @@ from metatd.papers.meta_top_down import fit_metasampler
 from metatd.papers.metasamples import path_features
 from metatd.papers.platt import fit_sigmoids
 from metatd.papers.thresholds import tune_edges
-from metatd.ranking.f1_threshold import best_f1_cuts
+from metatd.ranking.f1_threshold import best_f1_thresholds
 from metatd.training.splits import shuffle_within_classes
 from metatd.training.tree_trainer import TreeTrainer, ValidationScores
 from metatd.tree.candidates import Candidates
@@ -89,7 +89,7 @@ def test_a_node_trains_on_the_documents_under_it():
 def test_no_threshold_has_a_better_f1(pairs):
     scores = np.array([score for score, _ in [*pairs, (0, True)]], np.float32)
     truth = np.array([right for _, right in [*pairs, (0, True)]])
-    [threshold] = best_f1_cuts(scores[:, None], truth[:, None], truth.sum())
+    [threshold] = best_f1_thresholds(scores[:, None], truth[:, None], truth.sum())
     assert f1_score(truth, scores >= threshold) == pytest.approx(
         max(f1_score(truth, scores >= t) for t in set(scores))
     )

@@ -30,7 +30,7 @@ from metatd.training.tree_trainer import (
     costs_for_final_fit,
     search_costs,
 )
-from metatd.tree.builder import outline_of
+from metatd.tree.builder import tree_above
 from metatd.tree.flatten import flatten, keep_levels
 from metatd.tree.search import TreeSearch
 from metatd.tree.svm_jobs import SvmSettings, train_classifiers
@@ -171,7 +171,7 @@ def test_each_parent_gets_its_own_best_cost_above_the_floor():
 def test_flattening_goes_down_whole_levels_and_keeps_shallow_leaves():
     ids = ["1", "2", "21", "22", "211", "212", "221", "222", "2221", "2222"]
     taxonomy = metatd.read_taxonomy({id: id[:-1] for id in ids})
-    whole = outline_of(taxonomy, [n for n, id in enumerate(taxonomy) if not taxonomy.children(id)])
+    whole = tree_above(taxonomy, [n for n, id in enumerate(taxonomy) if not taxonomy.children(id)])
 
     def shape(builder):
         tree = Tree.of(builder)

@@ -8,7 +8,7 @@ import Stemmer
 from support.by_hand import signals_of
 
 import metatd
-from metatd.evidence.interface import Findings
+from metatd.evidence.interface import EvidenceBatch
 from metatd.evidence.priors import Priors
 from metatd.features import analysers, languages
 from metatd.storage.kinds import KINDS
@@ -34,7 +34,7 @@ def test_signals_from_numpy_go_by_their_names(model, shop, monkeypatch):
             )
             return dict(reversed(list(zip(priors.signal_names(), table.T, strict=True)))) | more
 
-        return Findings(signals=signals)
+        return EvidenceBatch(signals=signals)
 
     before = model.predict(texts)
     monkeypatch.setattr(Priors, "compute", in_numpy)

@@ -10,7 +10,7 @@ from metatd.core.component import ensure
 from metatd.core.kernels import native
 from metatd.core.messages import quote
 from metatd.core.sparse import CsrMatrix, CsrPattern
-from metatd.evidence.interface import Evidence, Findings
+from metatd.evidence.interface import Evidence, EvidenceBatch
 from metatd.evidence.kinds import EVIDENCE
 from metatd.tree.candidates import CandidateGenerator, Candidates, Query, check_signals
 from metatd.tree.classifiers import Classifiers
@@ -62,8 +62,8 @@ class CandidateFeaturizer(CandidateGenerator):
     def base(self) -> Classifiers:
         return self.search.classifiers
 
-    def lengthened(self, ranked: CsrMatrix, query: Query, count: int) -> CsrMatrix:
-        return self.search.lengthened(ranked, query, count)
+    def padded(self, ranked: CsrMatrix, query: Query, count: int) -> CsrMatrix:
+        return self.search.padded(ranked, query, count)
 
     def find(self, query: Query, most: int | None = None) -> Candidates:
         computed = [evidence.compute(query) for evidence in self.evidence]
@@ -82,7 +82,7 @@ class CandidateFeaturizer(CandidateGenerator):
                 kernels.append(_numpy_signals_as_kernel(evidence, batch, classes))
         return Candidates(classes, paths, kernels, self.signal_kinds)
 
-    def _shortlist(self, query: Query, computed: list[Findings]) -> CsrPattern:
+    def _shortlist(self, query: Query, computed: list[EvidenceBatch]) -> CsrPattern:
         """For each document, the classes that the search must reach whatever their paths score."""
         documents = len(query.matrix)
         class_count = self.search.classifiers.tree.class_count
@@ -101,7 +101,7 @@ class CandidateFeaturizer(CandidateGenerator):
 
 
 def _numpy_signals_as_kernel(
-    evidence: Evidence, batch: Findings, candidates: CsrMatrix
+    evidence: Evidence, batch: EvidenceBatch, candidates: CsrMatrix
 ) -> native.Findings:
     """The network reads signals only from kernels, so those from NumPy are wrapped in one."""
     assert batch.signals

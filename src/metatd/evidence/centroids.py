@@ -10,7 +10,7 @@ from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
 from metatd.evidence.interface import (
     Evidence,
-    Findings,
+    EvidenceBatch,
     TrainingData,
     check_counts,
     names_with_relative,
@@ -42,7 +42,7 @@ class Centroids(Evidence):
         groups = data.featurizer.groups
         return cls(
             centroids=PackedRows.of(centroids),
-            postings=None if data.is_sparing else postings_of(centroids, _LONGEST_POSTINGS),
+            postings=None if data.is_pruned else postings_of(centroids, _LONGEST_POSTINGS),
             groups=groups,
             group_count=int(groups.max(initial=0)) + 1,
         )
@@ -58,11 +58,11 @@ class Centroids(Evidence):
         by_group = [f"centroid cosine in term group {g}" for g in range(self.group_count)]
         return names_with_relative("centroid cosine", "text found in the class") + by_group
 
-    def compute(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> EvidenceBatch:
         kernel = native.centroid_findings(
             query.sqrt_tf.matrix, self.centroids.kernel, self.groups, self.group_count
         )
         if self.postings is None:
-            return Findings(kernels=[kernel])
+            return EvidenceBatch(kernels=[kernel])
         proposed = nearest(query.sqrt_tf, self.postings, self.proposals, query.allowed)
-        return Findings(kernels=[kernel], proposals=[proposed])
+        return EvidenceBatch(kernels=[kernel], proposals=[proposed])

@@ -14,7 +14,7 @@ from metatd.core.sparse import MAXIMUM, CsrMatrix, CsrPattern
 from metatd.encoders.encoder import Encoded, Encoder, unit_rows
 from metatd.evidence.interface import (
     Evidence,
-    Findings,
+    EvidenceBatch,
     Signals,
     TrainingData,
     check_counts,
@@ -138,7 +138,7 @@ class Embeddings(Evidence):
             return query.embeddings
         return self.encoder.encode(query.texts.joined())
 
-    def compute(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> EvidenceBatch:
         vectors = self._encode(query)
         if vectors.shape[1] != self.dimensions:
             raise ModelFileError("The model is damaged: its embeddings do not fit its encoder.")
@@ -147,7 +147,7 @@ class Embeddings(Evidence):
             documents = self._unflattened(self.documents)
             neighbours = _nearest(vectors, documents, self.votes.voters, allowed=None)
             kernels.append(self.votes.count(neighbours))
-        return Findings(
+        return EvidenceBatch(
             kernels=kernels,
             proposals=self._propose(vectors, query.allowed),
             signals=partial(self._signals, vectors),

@@ -14,7 +14,7 @@ from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
 from metatd.core.ndarrays import Floats, Hashes, Indices, Offsets
 from metatd.core.sparse import MAXIMUM, CsrMatrix, CsrPattern
-from metatd.evidence.interface import Evidence, Findings, Signals, TrainingData, check_counts
+from metatd.evidence.interface import Evidence, EvidenceBatch, Signals, TrainingData, check_counts
 from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.features.centroids import class_centroids
 from metatd.features.field_values import MISSING, FieldValues
@@ -158,12 +158,12 @@ class Fields(Evidence):
     def signal_names(self) -> list[str]:
         return [name for table in self.tables for name in table.signal_names()]
 
-    def compute(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> EvidenceBatch:
         value_rows = [
             table.rows_for(FieldValues.of(query.texts.extra_column(table.name)))
             for table in self.tables
         ]
-        return Findings(
+        return EvidenceBatch(
             proposals=[self._propose(query, value_rows)],
             signals=partial(self._signals, value_rows),
         )

@@ -27,11 +27,11 @@ This is a whole kind, in NumPy:
         def signal_names(self) -> list[str]:
             return ["class share"]
 
-        def compute(self, query: Query) -> Findings:
+        def compute(self, query: Query) -> EvidenceBatch:
             def signals(candidates: CsrMatrix) -> Signals:
                 return {"class share": self.shares[candidates.indices]}
 
-            return Findings(signals=signals)
+            return EvidenceBatch(signals=signals)
 
 For real examples, read priors.py, the simplest, whose signals come from a C++ kernel; then
 centroids.py, which also proposes candidates; then fields.py, which does both in NumPy.
@@ -83,7 +83,7 @@ class TrainingData:
     fields: Mapping[str, FieldValues]  # For each --field, every document's value.
     phrases: PhraseCounts | None = None
     tuned: Encoded | None = None  # From the encoder of --fine-tune, tuned on just these rows.
-    is_sparing: bool = False  # Whether to prune the searches that add least for their time.
+    is_pruned: bool = False  # Whether to prune the searches that add least for their time.
     executor: Executor = field(default_factory=lambda: Executor(1))
     # By kind, the state that a fold left for the final fit to start from. A fold never reads it,
     # since that state has seen the fold's held-out rows.
@@ -98,7 +98,7 @@ class TrainingData:
         return labels.as_rows(labels.per_entry(self.weights[rows]))
 
 
-class Findings(NamedTuple):
+class EvidenceBatch(NamedTuple):
     """What one kind of evidence computed for a batch of documents. Every part is optional."""
 
     # C++ objects, which give the first of the kind's signals, in order, and may propose classes.
@@ -139,7 +139,7 @@ class Evidence(Component):
         """
 
     @abstractmethod
-    def compute(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> EvidenceBatch:
         """Called for each batch, before its candidates are known, and from any thread.
 
         Propose no class that `query.allowed` rules out.

@@ -9,7 +9,7 @@ from metatd.core.kernels import native, stop_flag
 from metatd.core.ndarrays import flags_of
 from metatd.core.sparse import CsrPattern
 from metatd.data.documents import Texts
-from metatd.evidence.interface import Evidence, Findings, TrainingData, check_counts
+from metatd.evidence.interface import Evidence, EvidenceBatch, TrainingData, check_counts
 from metatd.evidence.phrase_index import PhraseIndex
 from metatd.features.word_runs import WordReader
 from metatd.tree.candidates import Query
@@ -70,7 +70,7 @@ class KeyPhrases(Evidence):
     def signal_names(self) -> list[str]:
         return [name for index in self.indexes for name in index.signal_names()]
 
-    def compute(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> EvidenceBatch:
         words = self.reader.read(query.texts)
         kernels = [
             native.phrase_findings(
@@ -85,9 +85,9 @@ class KeyPhrases(Evidence):
             )
             for index in self.indexes
         ]
-        return Findings(kernels=kernels)
+        return EvidenceBatch(kernels=kernels)
 
-    def shown(self, text: Texts, number: int, most: int) -> list[FoundPhrase]:
+    def phrases_to_show(self, text: Texts, number: int, most: int) -> list[FoundPhrase]:
         """One text's most precise phrases for the class `number`. No two share a word."""
         words = self.reader.read(text)
         phrases: list[FoundPhrase] = []

@@ -14,7 +14,7 @@ from metatd.core.sparse import SUM, CsrMatrix, CsrPattern
 from metatd.data.documents import Texts
 from metatd.evidence.interface import (
     Evidence,
-    Findings,
+    EvidenceBatch,
     TrainingData,
     check_counts,
     names_with_relative,
@@ -65,7 +65,7 @@ class Names(Evidence):
         vectors = featurizer.transform(phrases)
         squared_idfs = featurizer.factors[vectors.indices] ** 2
         offsets = offsets_of([len(class_phrases) for class_phrases in phrases_by_class])
-        key_phrases_propose = data.is_sparing and data.phrases and are_long(sample)
+        key_phrases_propose = data.is_pruned and data.phrases and are_long(sample)
         return cls(
             featurizer=featurizer,
             phrases=PackedRows.of(vectors),
@@ -75,7 +75,7 @@ class Names(Evidence):
             ),
             idf_masses=np.log1p(vectors.reduce(squared_idfs, SUM) / 50),
             title=analyser.title_column if analyser.columns > 1 else None,
-            min_relative_weight=_MIN_RELATIVE_PRODUCT if data.is_sparing else 0.0,
+            min_relative_weight=_MIN_RELATIVE_PRODUCT if data.is_pruned else 0.0,
         )
 
     def check_fits(self, features: int, classes: int) -> None:
@@ -106,7 +106,7 @@ class Names(Evidence):
     def _phrase_classes(self) -> Indices:
         return self.class_phrases.row_numbers().astype(np.int32)
 
-    def compute(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> EvidenceBatch:
         texts = query.texts
         views = [self.featurizer.transform(texts)]
         column_count = len(texts.columns)
@@ -125,7 +125,7 @@ class Names(Evidence):
         if self.title is not None and len(kernels) == 1:
             kernels.append(kernels[0])  # A text that came without a title serves as its title too.
         if self.postings is None:
-            return Findings(kernels=kernels)
+            return EvidenceBatch(kernels=kernels)
 
         allowed = None if query.allowed is None else query.allowed[self._phrase_classes]
         proposals = []
@@ -137,7 +137,7 @@ class Names(Evidence):
             proposals.append(
                 CsrMatrix(phrases.offsets, classes, len(self.class_phrases), phrases.values)
             )
-        return Findings(kernels=kernels, proposals=proposals)
+        return EvidenceBatch(kernels=kernels, proposals=proposals)
 
 
 def _fit_name_featurizer(phrases: Texts, sample: Texts) -> Featurizer:

@@ -4,7 +4,7 @@ from typing import Self
 
 from metatd.core.ndarrays import Indices
 from metatd.core.sparse import CsrMatrix
-from metatd.evidence.interface import Evidence, Findings, TrainingData
+from metatd.evidence.interface import Evidence, EvidenceBatch, TrainingData
 from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.evidence.votes import Votes
 from metatd.tree.candidates import Query
@@ -25,11 +25,11 @@ class Neighbours(Evidence):
     def learn(cls, data: TrainingData) -> Self | None:
         if not data.options["neighbours"]:
             return None
-        min_relative_term = _MIN_RELATIVE_TERM if data.is_sparing else 0.0
+        min_relative_term = _MIN_RELATIVE_TERM if data.is_pruned else 0.0
         return cls(
             postings=document_postings(data.sqrt_tf, data.documents, min_relative_term),
             votes=Votes.of(data, data.documents, by="terms", power=_VOTE_POWER),
-            min_relative_weight=_MIN_RELATIVE_PRODUCT if data.is_sparing else 0.0,
+            min_relative_weight=_MIN_RELATIVE_PRODUCT if data.is_pruned else 0.0,
         )
 
     def check_fits(self, features: int, classes: int) -> None:
@@ -40,7 +40,7 @@ class Neighbours(Evidence):
     def signal_names(self) -> list[str]:
         return self.votes.signal_names()
 
-    def compute(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> EvidenceBatch:
         neighbours = nearest(
             query.sqrt_tf,
             self.postings,
@@ -49,7 +49,7 @@ class Neighbours(Evidence):
             min_relative_weight=self.min_relative_weight,
         )
         # The kernel gives the signals, and also proposes the classes with the most votes.
-        return Findings(kernels=[self.votes.count(neighbours)])
+        return EvidenceBatch(kernels=[self.votes.count(neighbours)])
 
 
 def document_postings(

@@ -171,7 +171,7 @@ class PhraseCounts:
         }
         return _build_index("given", given.phrases, forms, links, strengths)
 
-    def without_borrowed_entries(self, rows: Indices) -> Indices:
+    def without_leaking_entries(self, rows: Indices) -> Indices:
         """A fold's training rows, less the index entries that would leak its held-out labels.
 
         Coders often make an index of the phrases that they marked in these very documents. A new

@@ -10,7 +10,7 @@ import numpy as np
 from metatd.core.component import ensure
 from metatd.core.kernels import native
 from metatd.core.ndarrays import Floats
-from metatd.evidence.interface import Evidence, Findings, TrainingData
+from metatd.evidence.interface import Evidence, EvidenceBatch, TrainingData
 from metatd.tree.candidates import Query
 
 
@@ -49,7 +49,7 @@ class Priors(Evidence):
         # The kernel copies the candidate's row of `by_class`, then adds two about the document.
         return [*self.class_signals, "text length", "share of the text that is known"]
 
-    def compute(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> EvidenceBatch:
         class_count = len(self.by_class) // len(self.class_signals)
         kernel = native.prior_findings(query.matrix.matrix, self.by_class, class_count)
-        return Findings(kernels=[kernel])
+        return EvidenceBatch(kernels=[kernel])

@@ -14,7 +14,7 @@ from metatd.core.sparse import MAXIMUM, CsrMatrix, CsrPattern
 from metatd.encoders.encoder import unit_rows
 from metatd.evidence.interface import (
     Evidence,
-    Findings,
+    EvidenceBatch,
     TrainingData,
     check_counts,
     names_with_relative,
@@ -143,7 +143,7 @@ class WordVectors(Evidence):
     def _bonuses(self) -> tuple[Floats, Floats]:
         return self._bonuses_within(np.ones(len(self.classes), bool))
 
-    def compute(self, query: Query) -> Findings:
+    def compute(self, query: Query) -> EvidenceBatch:
         if query.allowed is None:
             class_bonuses, cluster_bonuses = self._bonuses
         else:
@@ -160,7 +160,7 @@ class WordVectors(Evidence):
             self.probes,
             stop_flag.get(),
         )
-        return Findings(kernels=[kernel])
+        return EvidenceBatch(kernels=[kernel])
 
 
 def _common_terms(matrix: CsrMatrix) -> Offsets:
@@ -193,7 +193,7 @@ def _class_parts(data: TrainingData, terms: Offsets) -> CsrMatrix:
 def _cluster_classes(vectors: Floats, data: TrainingData) -> tuple[Vectors, CsrPattern]:
     """The centres and members from k-means. Unless the search is pruned, there is one cluster."""
     predictable = np.flatnonzero(data.known)
-    count = math.ceil(_CLUSTER_FACTOR * len(predictable) ** 0.5) if data.is_sparing else 1
+    count = math.ceil(_CLUSTER_FACTOR * len(predictable) ** 0.5) if data.is_pruned else 1
     centres = vectors[predictable[:: math.ceil(len(predictable) / count)]]
     sample = predictable[:: 1 + len(predictable) // 50_000]
     rounds = [sample, sample, predictable] if count > 1 else [predictable]

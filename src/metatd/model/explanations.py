@@ -79,7 +79,7 @@ class _Analysis:
         self.best_first: list[int] = self.scored.descending_order().tolist()
         self.edges = candidates.paths.edges  # By candidate, those of its path, with their margins.
         # The classifiers that chose the paths, and the vector that they read.
-        self._classifiers, self._vector = pipeline.candidate_generator.deciders(query)
+        self._classifiers, self._vector = pipeline.candidate_generator.path_classifiers(query)
         self._words_by_feature = _words_by_feature(pipeline.featurizer, query.content)
 
     def scored_class(self, candidate: int) -> Scored:
@@ -162,7 +162,7 @@ def phrases_for(pipeline: Pipeline, content: Content, number: int) -> list[Found
     texts = texts_of(content)
     for evidence in pipeline.evidence():
         if isinstance(evidence, KeyPhrases) and texts is not None:
-            return evidence.shown(texts, number, _SHOWN_PHRASES)
+            return evidence.phrases_to_show(texts, number, _SHOWN_PHRASES)
     return None
 
 

@@ -150,7 +150,7 @@ class Predictor:
         # This comes last, since the classes that pad a ranking must decide nothing.
         length = request.top + self._hidden_classes
         if request.lengthens and ranked.shortest() < length:
-            ranked = pipeline.candidate_generator.lengthened(ranked, query, length)
+            ranked = pipeline.candidate_generator.padded(ranked, query, length)
         return PredictionBatch(
             ranked,
             label_counts,

@@ -69,8 +69,8 @@ class RefinedSearch(CandidateGenerator):
         return self.first.classifiers
 
     def find(self, query: Query, most: int | None = None) -> Candidates:
-        _, matrix = self.deciders(query)
+        _, matrix = self.path_classifiers(query)
         return self.second.find(replace(query, matrix=matrix), most)
 
-    def deciders(self, query: Query) -> tuple[Classifiers, CsrMatrix]:
+    def path_classifiers(self, query: Query) -> tuple[Classifiers, CsrMatrix]:
         return self.second.classifiers, hstack(query.matrix, edge_probabilities(self.first, query))

@@ -7,7 +7,7 @@ import numpy as np
 from metatd.core.jobs.executor import Executor
 from metatd.core.ndarrays import Bools, Floats, Offsets
 from metatd.core.sparse import CsrMatrix
-from metatd.ranking.f1_threshold import best_f1_cuts
+from metatd.ranking.f1_threshold import best_f1_thresholds
 from metatd.training.tree_trainer import Panel, TreeTrainer, ValidationScores
 from metatd.tree.candidates import Paths
 from metatd.tree.tree import Tree
@@ -26,7 +26,7 @@ def tune_edges(validation: ValidationScores, executor: Executor) -> Floats:
         for edges, scores, truth in panels:
             positives = truth.sum(axis=0)
             tunable = positives > 0
-            best = best_f1_cuts(scores[:, tunable], truth[:, tunable], positives[tunable])
+            best = best_f1_thresholds(scores[:, tunable], truth[:, tunable], positives[tunable])
             thresholds[edges][tunable] = best
 
     validation.each_parent(tune, executor)
@@ -113,7 +113,7 @@ def _level_by_level(lowest: Floats, right: Bools, positives: int, untuned: float
             decided_here = (failures == 0) & np.isfinite(scores)
             accepted = (failures == 0) & ~decided_here
             if right[decided_here].any():
-                [thresholds[level]] = best_f1_cuts(
+                [thresholds[level]] = best_f1_thresholds(
                     scores[decided_here, None],
                     right[decided_here, None],
                     positives,

@@ -5,7 +5,7 @@ import numpy as np
 from metatd.core.ndarrays import Bools, Floats, Integers
 
 
-def best_f1_cuts(
+def best_f1_thresholds(
     scores: Floats, truth: Bools, positives: Integers | int, accepted: int = 0, right: int = 0
 ) -> Floats:
     """For each column, the t at which accepting `score >= t` gives the highest F1.

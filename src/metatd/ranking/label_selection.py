@@ -5,7 +5,7 @@ import numpy as np
 from metatd.core.component import Component, ensure
 from metatd.core.ndarrays import Offsets
 from metatd.core.sparse import SUM, CsrMatrix, CsrPattern
-from metatd.ranking.f1_threshold import best_f1_cuts
+from metatd.ranking.f1_threshold import best_f1_thresholds
 
 
 class LabelSelector(Component):
@@ -27,7 +27,7 @@ class LabelSelector(Component):
         return np.minimum(np.minimum(np.maximum(passing, 1), self.most), ranked.sizes)
 
 
-def tune_cut(ranked: CsrMatrix, truth: CsrPattern, most: int) -> LabelSelector:
+def tune_label_selector(ranked: CsrMatrix, truth: CsrPattern, most: int) -> LabelSelector:
     """The selector whose threshold has the best micro-F1 on held-out documents."""
     is_right = ranked.within(truth)
     ranks = ranked.ranks()
@@ -35,7 +35,7 @@ def tune_cut(ranked: CsrMatrix, truth: CsrPattern, most: int) -> LabelSelector:
     is_optional = (ranks > 0) & (ranks < most)
     if not is_right[is_optional].any():
         return LabelSelector(most, 0.5)
-    [threshold] = best_f1_cuts(
+    [threshold] = best_f1_thresholds(
         ranked.values[is_optional, None],
         is_right[is_optional, None],
         positives=len(truth.indices),

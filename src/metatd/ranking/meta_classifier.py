@@ -120,7 +120,7 @@ def _scaling(parts: list[Candidates], inputs: int, executor: Executor) -> tuple[
     return (sums / count).astype(np.float32), scales.astype(np.float32)
 
 
-def unlearnt_network(
+def untrained_network(
     signals: Collection[str], exclusive: bool, right_answers: int = 0
 ) -> NetworkScorer:
     """A network of zeros, so that the scores are those of the cold-start prior."""
@@ -163,7 +163,7 @@ def fit_network(
     classes = CsrMatrix.stack(part.classes for part in parts)
     names = tuple(parts[0].signal_kinds)
     means, scales = _scaling(parts, len(names), executor)
-    scorer = unlearnt_network(names, exclusive, right_answers=int(right.sum()))
+    scorer = untrained_network(names, exclusive, right_answers=int(right.sum()))
     scorer = scorer.replace(means=means, scales=scales)
     assert scorer.prior
     prior_log_odds = np.concatenate([scorer.prior.log_odds(part) for part in parts])

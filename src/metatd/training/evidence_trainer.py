@@ -49,7 +49,7 @@ class EvidenceTrainer:
             weights=corpus.row_weights,
             fields=corpus.fields,
             phrases=corpus.phrases,
-            is_sparing=self._is_pruned,
+            is_pruned=self._is_pruned,
             executor=run.executor,
         )
         self._kinds: list[type[Evidence]] = [EVIDENCE.load(name) for name in EVIDENCE]

@@ -15,7 +15,7 @@ from metatd.core.ndarrays import Indices
 from metatd.core.sparse import CsrMatrix
 from metatd.data.documents import Texts
 from metatd.model.pipeline import Pipeline
-from metatd.ranking.meta_classifier import fit_network, unlearnt_network
+from metatd.ranking.meta_classifier import fit_network, untrained_network
 from metatd.ranking.scorers import Scorer
 from metatd.training.corpus import Corpus
 from metatd.training.cross_fitting import (
@@ -85,7 +85,7 @@ def _without_cross_fitting(run: TrainingRun, trainer: EvidenceTrainer) -> Pipeli
     if run.corpus.documents:
         log.info(_NO_PROMISE)
     candidate_generator = trainer.train(run.splits.final_rows)
-    scorer = unlearnt_network(candidate_generator.signal_kinds, not run.multi_label)
+    scorer = untrained_network(candidate_generator.signal_kinds, not run.multi_label)
     return assemble(run, candidate_generator, untuned_selector(run), scorer)
 
 

@@ -71,5 +71,5 @@ def _fold(corpus: Corpus, fold_of: Integers, number: int) -> Fold:
     copies = corpus.copies()
     training = others[~np.isin(copies[others], copies[scored])].astype(np.int32)
     if corpus.phrases:
-        training = corpus.phrases.without_borrowed_entries(training)
+        training = corpus.phrases.without_leaking_entries(training)
     return Fold(number, training, new=scored, repeats=scored[:0])

@@ -14,7 +14,7 @@ from metatd.core.jobs.executor import Executor
 from metatd.core.messages import quote
 from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.model.pipeline import Pipeline, TrainingFacts
-from metatd.ranking.label_selection import LabelSelector, tune_cut
+from metatd.ranking.label_selection import LabelSelector, tune_label_selector
 from metatd.ranking.scorers import PathScorer, Scorer, rank
 from metatd.training.corpus import Corpus
 from metatd.training.options import Options
@@ -97,7 +97,11 @@ def untuned_selector(run: TrainingRun) -> LabelSelector:
 
 def selector_for_scores(run: TrainingRun, ranked: CsrMatrix, truth: CsrPattern) -> LabelSelector:
     """Tuned on the scores of held-out documents."""
-    return tune_cut(ranked, truth, _most_labels(run)) if run.multi_label else LabelSelector()
+    return (
+        tune_label_selector(ranked, truth, _most_labels(run))
+        if run.multi_label
+        else LabelSelector()
+    )
 
 
 def selector_for_paths(
@@ -113,7 +117,7 @@ def selector_for_paths(
     batches = run.corpus.each_batch(
         rows, lambda query: rank(generator, PathScorer(), query, most), run.executor
     )
-    return tune_cut(CsrMatrix.stack(batches), run.corpus.labels.take(rows), most)
+    return tune_label_selector(CsrMatrix.stack(batches), run.corpus.labels.take(rows), most)
 
 
 def _most_labels(run: TrainingRun) -> int:

@@ -202,7 +202,7 @@ class Splits:
         leaving = leaving[np.isin(copies[leaving], clusters_left)]
         training = np.setdiff1d(training, leaving, assume_unique=True)
         if corpus.phrases:
-            training = corpus.phrases.without_borrowed_entries(training)
+            training = corpus.phrases.without_leaking_entries(training)
         return Fold(number, training, new, repeats)
 
 

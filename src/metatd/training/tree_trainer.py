@@ -14,7 +14,7 @@ from metatd.core.jobs.executor import Executor
 from metatd.core.ndarrays import Bools, Doubles, Floats, Indices, Offsets
 from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.training.run import TrainingRun
-from metatd.tree.builder import TreeBuilder, outline_of
+from metatd.tree.builder import TreeBuilder, tree_above
 from metatd.tree.classifiers import Classifiers, NodeScorer
 from metatd.tree.flatten import flatten, keep_levels
 from metatd.tree.svm_jobs import SvmJobs, SvmSettings, train_classifiers
@@ -112,7 +112,7 @@ def tree_shape(
 ) -> TreeBuilder:
     """The taxonomy as the user's flags reshape it, or else as the method's `reshape` does."""
     options = run.options
-    shape = outline_of(run.corpus.taxonomy, run.classes)
+    shape = tree_above(run.corpus.taxonomy, run.classes)
     if options.keep_levels:
         return keep_levels(shape, options.keep_levels)
     if options.flatten is not None:

@@ -43,7 +43,7 @@ class TreeBuilder:
         return order
 
 
-def outline_of(taxonomy: Taxonomy, classes: Iterable[int]) -> TreeBuilder:
+def tree_above(taxonomy: Taxonomy, classes: Iterable[int]) -> TreeBuilder:
     """The part of the taxonomy above `classes`. One that has children also gets a leaf."""
     class_count = len(taxonomy)
     labelled = set(classes)

@@ -105,11 +105,11 @@ class CandidateGenerator(Component):
         """The signals that its candidates come with, each with the kind of evidence behind it."""
         return {}
 
-    def lengthened(self, ranked: CsrMatrix, query: Query, count: int) -> CsrMatrix:
+    def padded(self, ranked: CsrMatrix, query: Query, count: int) -> CsrMatrix:
         """With further classes up to `count`, if it can reach more than its candidates."""
         return ranked
 
-    def deciders(self, query: Query) -> tuple[Classifiers, CsrMatrix]:
+    def path_classifiers(self, query: Query) -> tuple[Classifiers, CsrMatrix]:
         """The classifiers whose edges make up the candidates' paths, and what they read."""
         return self.base(), query.matrix
 

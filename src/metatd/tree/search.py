@@ -81,7 +81,7 @@ class TreeSearch(CandidateGenerator):
         paths = None if most else Paths(CsrMatrix.from_kernel(steps, tree.edge_count), ranks, gaps)
         return Candidates(classes, paths)
 
-    def lengthened(self, ranked: CsrMatrix, query: Query, count: int) -> CsrMatrix:
+    def padded(self, ranked: CsrMatrix, query: Query, count: int) -> CsrMatrix:
         """Pads each ranking that is not empty to `count` classes, in the order of a wider search.
 
         A search that cuts children by rank or threshold reaches only what its method says.
