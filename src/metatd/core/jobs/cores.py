@@ -8,7 +8,7 @@ from contextlib import contextmanager
 def available_threads() -> int:
     """Heeds the CPU affinity and a container's CPU quota."""
     # It is slow to import, and loading a model or classifying one text never gets here.
-    import joblib  # type: ignore[import-untyped]
+    import joblib
 
     return int(joblib.cpu_count())
 
