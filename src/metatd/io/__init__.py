@@ -1,1 +1,1 @@
-"""Files in, values of `data` out, and writers for results."""
+"""Reading documents, taxonomies and other tables from files, and writing results."""

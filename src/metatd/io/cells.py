@@ -22,7 +22,7 @@ MAX_NESTING = 100  # Of lists and objects in one cell.
 
 
 class SheetCell(str):
-    """The text of a workbook's cell that holds something else, which a writer can give back."""
+    """The text of a workbook's number, date or the like. A writer gives back its `value`."""
 
     __slots__ = ("value",)
     value: Any
@@ -53,8 +53,10 @@ def as_text(value: Any, depth: int = 0) -> str:
     if isinstance(value, float | np.floating):
         text = number_text(value)
         # A Float32 column's 1.1 comes out of a data frame widened, as 1.100000023841858.
-        widened = len(text) > 12 and math.fabs(value) < 1e7 and float(np.float32(value)) == value
-        return number_text(np.float32(value)) if widened else text
+        was_widened = (
+            len(text) > 12 and math.fabs(value) < 1e7 and float(np.float32(value)) == value
+        )
+        return number_text(np.float32(value)) if was_widened else text
     if isinstance(value, bytes):
         raise InputError(f"Expected text, and found bytes: {quote(value)}. Decode them first.")
     if not is_list(value):
@@ -65,9 +67,9 @@ def as_text(value: Any, depth: int = 0) -> str:
 
 
 def as_number(text: str, strict: bool = False) -> float:
-    """NaN for what is none. A comma is a decimal one, unless it could stand between thousands.
+    """NaN if it is not a number. A comma is a decimal one, unless it could separate thousands.
 
-    Unless `strict`, it then does, and a currency's or a per cent sign is passed over.
+    In that case it does, and a currency or per cent sign is ignored. `strict` refuses both.
     """
     text = text.strip()
     if not strict:
@@ -76,11 +78,12 @@ def as_number(text: str, strict: bool = False) -> float:
             text = text.replace(",", "")
         elif "," in text:
             text = text.replace(".", "")
-    plain = _NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text)
-    return float(text.replace(",", ".")) if plain else math.nan
+    is_plain = _NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text)
+    return float(text.replace(",", ".")) if is_plain else math.nan
 
 
 def as_id(value: object) -> str:
+    """As text in Unicode normal form C, without spaces or invisible marks around it."""
     return unicodedata.normalize("NFC", as_text(value)).strip().strip(_INVISIBLE).strip()
 
 
@@ -95,12 +98,12 @@ def as_labels(value: Any, separator: str) -> tuple[str, ...]:
 
 
 def column_key(name: object) -> str:
-    """A column's name without what people do not see as a difference."""
+    """Equal for names that differ only in letter case, spacing or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", as_id(name)).casefold().split())
 
 
 def category_of(cell: str) -> str:
-    """A data frame writes whole numbers as 31.0, once one of them is missing."""
+    """Equal for 31 and 31.0 too, as a data frame writes it once a value is missing."""
     return _WHOLE.sub("", column_key(cell))
 
 
@@ -116,7 +119,7 @@ def without_padding(code: str) -> str:
 
 
 def is_filler(cell: str) -> bool:
-    """Whether a cell only pads a level that its row does not have."""
+    """Whether a cell is empty, or holds something like `n/a` or `-` that stands for empty."""
     return len(cell) < 5 and cell.lower() in _FILLERS
 
 

@@ -25,7 +25,7 @@ def name_of(path: FilePath) -> str:
     return "standard input" if path == STANDARD_STREAM else os.fspath(path)
 
 
-def _is(path: FilePath, suffix: str) -> bool:
+def _has_suffix(path: FilePath, suffix: str) -> bool:
     return os.fspath(path).lower().endswith(suffix)
 
 
@@ -38,10 +38,16 @@ def reading_errors(path: FilePath) -> Iterator[None]:
         raise InputError(f"Cannot read {name_of(path)}: {reason}.") from error
 
 
+def _is_plain_member(member: zipfile.ZipInfo) -> bool:
+    is_encrypted = member.flag_bits & 1
+    return not is_encrypted and member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+
+
 def _only_member(path: FilePath) -> str:
     with reading_errors(path), zipfile.ZipFile(path) as archive:
-        files = [m for m in archive.infolist() if not (m.is_dir() or "__MACOSX" in m.filename)]
-    if len(files) != 1 or files[0].flag_bits & 1 or files[0].compress_type not in (0, 8):
+        members = archive.infolist()
+    files = [member for member in members if not (member.is_dir() or "__MACOSX" in member.filename)]
+    if len(files) != 1 or not _is_plain_member(files[0]):
         names = quote_list(member.filename for member in files)
         raise InputError(
             f"{name_of(path)} is not a plain archive of one file ({names}). Unpack it first."
@@ -51,29 +57,33 @@ def _only_member(path: FilePath) -> str:
 
 def suffix_of(path: FilePath) -> str:
     """In lower case, without the dot, and looking through `.gz` and `.zip`."""
-    name = _only_member(path) if _is(path, ".zip") else Path(path).name
+    name = _only_member(path) if _has_suffix(path, ".zip") else Path(path).name
     return Path(name.lower().removesuffix(".gz")).suffix[1:]
 
 
 def is_plain_file(path: FilePath) -> bool:
-    return Path(path).is_file() and not _is(path, ".gz") and not _is(path, ".zip")
+    return Path(path).is_file() and not _has_suffix(path, ".gz") and not _has_suffix(path, ".zip")
 
 
 @contextmanager
 def reading(path: FilePath) -> Iterator[IO[bytes]]:
+    """Opens a file or standard input, unpacking `.gz` and `.zip`."""
     with reading_errors(path):
         if path == STANDARD_STREAM:
             yield sys.stdin.buffer
-        elif _is(path, ".zip"):
+        elif _has_suffix(path, ".zip"):
             with zipfile.ZipFile(path) as archive, archive.open(_only_member(path)) as member:
                 yield member
+        elif _has_suffix(path, ".gz"):
+            with gzip.open(path) as unpacked:
+                yield cast(IO[bytes], unpacked)
         else:
-            with gzip.open(path) if _is(path, ".gz") else Path(path).open("rb") as file:
-                yield cast(IO[bytes], file)
+            with Path(path).open("rb") as file:
+                yield file
 
 
 def first_bytes(path: FilePath) -> bytes:
-    """A look at the start that uses nothing up. A named pipe allows none."""
+    """The start of a file, without consuming it. It is empty for a named pipe, which reads once."""
     if path == STANDARD_STREAM:
         stream = sys.stdin.buffer
         return stream.peek(256)[:256] if isinstance(stream, io.BufferedReader) else b""
@@ -86,24 +96,27 @@ def first_bytes(path: FilePath) -> bytes:
 def files_in(folder: FilePath, pattern: str) -> list[Path]:
     """In the order in which people count (2 before 10), without hidden and bookkeeping files."""
 
-    def order(path: Path) -> list[str | int]:
+    def natural_order(path: Path) -> list[str | int]:
         pieces = re.split(r"([0-9]+)", path.as_posix())
-        return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
+        return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
+
+    def is_hidden(path: Path) -> bool:
+        return any(name.startswith((".", "_")) for name in path.relative_to(folder).parts)
 
     with reading_errors(folder):
-        found = sorted(path for path in Path(folder).glob(pattern) if path.is_file())
-    shown = (p for p in found if not any(n[0] in "._" for n in p.relative_to(folder).parts))
-    return sorted(shown, key=order)
+        paths = sorted(path for path in Path(folder).glob(pattern) if path.is_file())
+    return sorted((path for path in paths if not is_hidden(path)), key=natural_order)
 
 
 def numbered_lines(lines: Iterable[str], keep_empty: bool) -> Iterator[tuple[int, str]]:
-    """Empty lines at the end of a file are never rows."""
-    last = 0
-    for number, line in enumerate(lines, 1):
+    """Counts from 1. `keep_empty` keeps blank lines as "", except at the end of the file."""
+    last_filled = 0
+    for line_number, line in enumerate(lines, 1):
         if line.strip():
-            if keep_empty and number > last + 1:
-                yield from ((empty, "") for empty in range(last + 1, number))
-            yield (last := number), line
+            if keep_empty and line_number > last_filled + 1:
+                yield from ((empty, "") for empty in range(last_filled + 1, line_number))
+            last_filled = line_number
+            yield line_number, line
 
 
 def read_lines(path: FilePath, encoding: str | None, flag: str = "--encoding") -> Iterator[str]:
@@ -112,10 +125,11 @@ def read_lines(path: FilePath, encoding: str | None, flag: str = "--encoding") -
         codec = codecs.lookup(encoding or "utf-8").name
         with reading(path) as file:
             text = io.TextIOWrapper(file, "utf-8-sig" if codec == "utf-8" else codec, newline="")
-            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
+            for line_number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
                 if len(line) > MAX_LINE:
                     raise InputError(
-                        f"{name_of(path)}, line {number}: the limit is {MAX_LINE:,} characters."
+                        f"{name_of(path)}, line {line_number}: "
+                        f"the limit is {MAX_LINE:,} characters."
                     )
                 yield line
     except LookupError as error:

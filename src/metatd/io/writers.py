@@ -36,12 +36,9 @@ class OutputTable:
     @classmethod
     def of_records(cls, records: Sequence[dict[str, Any]]) -> "OutputTable":
         """They all have the same keys, and there is at least one."""
-        columns = [[record[name] for record in records] for name in records[0]]
-        kinds = [{type(cell) for cell in column if cell is not None} for column in columns]
-        types = [
-            own.pop() if len(own) == 1 else float if own <= {int, float} else str for own in kinds
-        ]
-        return cls(list(records[0]), types, [columns])
+        header = list(records[0])
+        columns = [[record[name] for record in records] for name in header]
+        return cls(header, list(map(_common_type, columns)), [columns])
 
     @classmethod
     def extending(
@@ -50,26 +47,39 @@ class OutputTable:
         added: dict[str, Any],
         chunks: Iterable[tuple[Chunk, Sequence[Sequence[Any]]]],
     ) -> "OutputTable":
-        """A table's columns, and new ones of the given types. A chunk comes with its new rows."""
-        header, taken = [], {*table.header, *added}
+        """A table's columns, and `added` ones with their types. A chunk comes with its new rows.
+
+        A column of the table that has an added one's name gets the prefix `previous_`.
+        """
+        header = []
+        used_names = {*table.header, *added}
         for name in table.header:
             if name in added:
-                while name in taken:
+                while name in used_names:
                     name = f"previous_{name}"
-                taken.add(name)
+                used_names.add(name)
             header.append(name)
         types = [table.types.get(name, str) for name in table.header]
         joined = ([*chunk.columns, *zip(*rows, strict=True)] for chunk, rows in chunks if rows)
         return cls([*header, *added], [*types, *added.values()], joined)
 
     def rows(self) -> Iterator[Sequence[Any]]:
+        """The header comes first."""
         yield self.header
         for columns in self.chunks:
             yield from zip(*columns, strict=True)
 
 
+def _common_type(cells: Iterable[Any]) -> type:
+    types = {type(cell) for cell in cells if cell is not None}
+    if len(types) == 1:
+        return types.pop()
+    return float if types <= {int, float} else str
+
+
 @contextmanager
 def output(path: FilePath | None) -> Iterator[IO[bytes]]:
+    """A file that appears only when it is complete, or else standard output."""
     if path is not None:
         with replacing(path) as file:
             yield file
@@ -79,7 +89,7 @@ def output(path: FilePath | None) -> Iterator[IO[bytes]]:
 
 
 def give_up_output() -> None:
-    """Drops what standard output has no room for. Python would try again as it exits, aloud."""
+    """Drops what standard output has no room for, or Python would print an error as it exits."""
     try:
         sys.stdout.flush()
     except OSError:
@@ -87,7 +97,9 @@ def give_up_output() -> None:
 
 
 def write_lines(file: IO[bytes], lines: Iterable[str]) -> None:
-    for line in map(printable, lines) if file.isatty() else lines:
+    if file.isatty():
+        lines = map(printable, lines)
+    for line in lines:
         file.write(line.encode(errors="backslashreplace") + b"\n")
 
 
@@ -115,37 +127,38 @@ def unescape_formula(text: str) -> str:
 
 
 def csv_line(cells: Iterable[Any]) -> str:
+    texts = [escape_formula(cell if type(cell) is str else cell_text(cell)) for cell in cells]
     line = io.StringIO()
-    csv.writer(line).writerow(
-        [escape_formula(c if type(c) is str else cell_text(c)) for c in cells]
-    )
+    csv.writer(line).writerow(texts)
     return line.getvalue().removesuffix("\r\n")
 
 
-def write_csv(file: IO[bytes], sheet: OutputTable) -> None:
-    write_lines(file, map(csv_line, sheet.rows()))
+def write_csv(file: IO[bytes], table: OutputTable) -> None:
+    write_lines(file, map(csv_line, table.rows()))
 
 
-def write_json_lines(file: IO[bytes], sheet: OutputTable) -> None:
-    header = next(rows := sheet.rows())
+def write_json_lines(file: IO[bytes], table: OutputTable) -> None:
+    rows = table.rows()
+    header = next(rows)
     write_lines(file, (json_line(dict(zip(header, row, strict=True))) for row in rows))
 
 
 def table_format(
-    path: FilePath | None, asked: str | None = None, formats: Iterable[str] = ()
+    path: FilePath | None, requested: str | None = None, formats: Iterable[str] = ()
 ) -> str:
-    """By the file's suffix, unless one is asked for. Standard output gets CSV."""
-    format = asked or (Path(path).suffix[1:].lower() if path else "") or "csv"
+    """By the file's suffix, unless one is requested. Standard output gets CSV."""
+    suffix = Path(path).suffix[1:].lower() if path else ""
+    format = requested or suffix or "csv"
     check_choice("The output format", format, tuple(formats or TABLE_WRITERS))
     if path is None and format in ("parquet", "xlsx"):
         raise InputError(f"{format} output needs a file. Name one with -o.")
     return format
 
 
-def write_table(path: FilePath | None, sheet: OutputTable, format: str | None = None) -> None:
+def write_table(path: FilePath | None, table: OutputTable, format: str | None = None) -> None:
     writer = TABLE_WRITERS.load(table_format(path, format))
     with output(path) as file:
-        writer(file, sheet)
+        writer(file, table)
 
 
 @contextmanager
@@ -155,7 +168,7 @@ def scratch_folder() -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder)
     except OSError as error:
-        if error.errno not in (*NO_ROOM, errno.ENOENT):  # The last: no usable folder was found.
+        if error.errno not in (*NO_ROOM, errno.ENOENT):  # ENOENT: there is no usable folder.
             raise
         raise InputError(
             f"Cannot write temporary files: {error.strerror}. Make room in "

@@ -1,1 +1,1 @@
-"""Resolving the labels in a file to the classes of a taxonomy."""
+"""Resolving labels to a taxonomy's classes, in documents, indexes and concordances."""

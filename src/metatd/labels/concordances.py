@@ -11,20 +11,21 @@ from metatd.core.messages import ExampleCounter, get_logger, plural, quote, quot
 from metatd.data.concordance import Concordance
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import as_id, column_key, is_filler
-from metatd.io.tables.whole import read_whole
-from metatd.io.taxonomies.grid import is_code
+from metatd.io.tables.table import Table
+from metatd.io.tables.whole import WholeTable, read_whole
+from metatd.io.taxonomies.codes import is_code
 from metatd.labels.matcher import LabelMatcher
 
 log = get_logger(__name__)
 
-# What says that only a part of a class is meant, or points to a note.
+# A mark beside a code, which says that only part of the class is meant, or points to a note.
 _MARK = re.compile(
     r"[*†‡¹²³]+|\((?:p|pt|part|ex)\.?\)|(?<![^\W\d])(?:ex|pt|part(?: of)?)\b\.?"
     r"|^(?:ex|p)(?=\s?\d)|(?<=\d) ?p$",
     re.IGNORECASE,
 )
 _BETWEEN_CODES = re.compile(r"[,;|\n]")
-_ENOUGH = 0.5
+_MIN_NEW_SHARE = 0.5  # Of the codes in the column of new ones, the taxonomy must have this share.
 
 
 @dataclass(frozen=True)
@@ -35,114 +36,156 @@ class ConcordanceOptions:
     encoding: str | None = None
 
 
+class _CodeParser:
+    """Finds the codes in a cell, and says which edition has them."""
+
+    def __init__(self, new_taxonomy: Taxonomy, old_codes: Collection[str]) -> None:
+        self._taxonomy = new_taxonomy
+        self.matcher = LabelMatcher(new_taxonomy)
+        self.old_keys = set(map(column_key, old_codes))
+
+    def is_old(self, code: str) -> bool:
+        return column_key(code) in self.old_keys
+
+    def new_id(self, code: str) -> str | None:
+        """A class's name does not count, or a column of titles would pass for one of codes."""
+        id = self.matcher.match(code)
+        if not id:
+            return None
+        is_name = id != code and column_key(code) == column_key(self._taxonomy.name(id))
+        return None if is_name else id
+
+    def codes_in(self, cell: str) -> list[str]:
+        if self.is_old(cell) or self.new_id(cell):
+            return [cell]
+        codes = (_MARK.sub("", piece.strip()).strip() for piece in _BETWEEN_CODES.split(cell))
+        return [code for code in codes if not is_filler(code)]
+
+
+class _Column:
+    """Its first row is the heading, since a concordance may have no header."""
+
+    def __init__(self, cells: list[str], parser: _CodeParser) -> None:
+        self.cells = cells
+        self.codes = [parser.codes_in(cell) for cell in cells]
+        distinct = {code for codes in self.codes[1:] for code in codes}
+        size = max(len(distinct), 1)
+        # From 0 to 1, how well it would serve as the column of new codes, and of old ones.
+        self.fit_as_new = sum(bool(parser.new_id(code)) for code in distinct) / size
+        if parser.old_keys:
+            old_keys_here = parser.old_keys & set(map(column_key, distinct))
+            self.fit_as_old = len(old_keys_here) / len(parser.old_keys)
+        else:
+            share_of_codes = sum(map(is_code, distinct)) / size
+            self.fit_as_old = (share_of_codes + self.fit_as_new / 2) / 2
+
+
 def read_concordance(
-    source: Any, hints: ConcordanceOptions, taxonomy: Taxonomy, old_codes: Collection[str]
+    source: Any, options: ConcordanceOptions, taxonomy: Taxonomy, old_codes: Collection[str]
 ) -> Concordance:
     """Its two columns are those that best fit `old_codes` and the new `taxonomy`."""
-    names = [name for name in (hints.old, hints.new) if name]
-
-    def is_header(keys: list[str]) -> bool:
-        return bool(names) and set(map(column_key, names)) <= set(keys)
-
+    named_keys = {column_key(name) for name in (options.old, options.new) if name}
     whole = read_whole(
-        source, "concordance", ("old", "new"), is_header, hints.encoding, hints.sheet
+        source,
+        role="concordance",
+        names=("old", "new"),
+        is_header=lambda keys: bool(named_keys) and named_keys <= set(keys),
+        encoding=options.encoding,
+        sheet=options.sheet,
     )
-    table, matcher, old_keys = whole.table, LabelMatcher(taxonomy), set(map(column_key, old_codes))
+    table = whole.table
+    parser = _CodeParser(taxonomy, old_codes)
     columns = [
-        [heading, *map(as_id, cells)]
+        _Column([heading, *map(as_id, cells)], parser)
         for heading, cells in zip(table.header, whole.columns, strict=True)
     ]
-
-    def new_id(code: str) -> str | None:
-        """A column of titles must not pass for one of codes."""
-        id = matcher.match(code)
-        return (
-            id if id and (id == code or column_key(code) != column_key(taxonomy.name(id))) else None
-        )
-
-    def codes_in(cell: str) -> list[str]:
-        if column_key(cell) in old_keys or new_id(cell):
-            return [cell]
-        parts = (_MARK.sub("", part.strip()).strip() for part in _BETWEEN_CODES.split(cell))
-        return [part for part in parts if not is_filler(part)]
-
-    codes = [[codes_in(cell) for cell in cells] for cells in columns]
-    distinct = [{code for own in cells[1:] for code in own} for cells in codes]
-    as_new = [sum(bool(new_id(code)) for code in own) / max(len(own), 1) for own in distinct]
-    if old_keys:
-        as_old = [len(old_keys & set(map(column_key, own))) / len(old_keys) for own in distinct]
-    else:
-        as_old = [
-            (sum(map(is_code, own)) / max(len(own), 1) + new / 2) / 2
-            for own, new in zip(distinct, as_new, strict=True)
-        ]
-    fixed = [
-        name and table.require(name, flag)
-        for name, flag in ((hints.old, "--concordance-old"), (hints.new, "--concordance-new"))
-    ]
-    pairs = [
-        pair
-        for pair in permutations(range(len(columns)), 2)
-        if all(f in (None, p) for f, p in zip(fixed, pair, strict=True))
-    ]
-    old, new = max(pairs, key=lambda p: (as_old[p[0]] + as_new[p[1]], p[0] < p[1]), default=(0, 0))
-    if old == new or as_new[new] < _ENOUGH or not as_old[old]:
-        lacking = (
-            "the data's codes"
-            if as_new[new] >= _ENOUGH and old != new
-            else "the new taxonomy's codes"
-        )
-        raise InputError(
-            f"{table.origin} has no column of {lacking}, among {quote_list(table.header, 30)}. "
-            "Name its "
-            "columns with --concordance-old and --concordance-new, and check that --taxonomy is "
-            "the new edition."
-        )
+    old, new = _choose_columns(table, columns, options)
     log.info(
         f"Reading {table.origin}: {table.form}, old codes in {quote(table.header[old])}, new ones "
         f"in {quote(table.header[new])}."
     )
-    has_titles = old + 1 < len(columns) and old + 1 != new and as_new[old + 1] < _ENOUGH
-    titles = columns[old + 1] if has_titles else [""] * len(columns[old])
+    # The old classes' titles, if there are any, stand just after their codes.
+    after_old = old + 1
+    titles = [""] * len(columns[old].cells)
+    if after_old not in (new, len(columns)) and columns[after_old].fit_as_new < _MIN_NEW_SHARE:
+        titles = columns[after_old].cells
+    return _read_rows(whole, columns[old], columns[new], titles, parser)
 
-    concordance, strays, continued, above = (
-        Concordance(table.origin),
-        ExampleCounter(),
-        ExampleCounter(),
-        list[str](),
+
+def _choose_columns(
+    table: Table, columns: list[_Column], options: ConcordanceOptions
+) -> tuple[int, int]:
+    """The positions of the old codes and of the new ones."""
+    named_old = options.old and table.require(options.old, "--concordance-old")
+    named_new = options.new and table.require(options.new, "--concordance-new")
+    pairs = [
+        (old, new)
+        for old, new in permutations(range(len(columns)), 2)
+        if named_old in (None, old) and named_new in (None, new)
+    ]
+
+    def merit(pair: tuple[int, int]) -> tuple[float, bool]:
+        old, new = pair
+        return columns[old].fit_as_old + columns[new].fit_as_new, old < new
+
+    missing = "the new taxonomy's codes"
+    if pairs:
+        old, new = max(pairs, key=merit)
+        if columns[new].fit_as_new >= _MIN_NEW_SHARE:
+            if columns[old].fit_as_old:
+                return old, new
+            missing = "the data's codes"
+    raise InputError(
+        f"{table.origin} has no column of {missing}, among {quote_list(table.header, 30)}. "
+        "Name its columns with --concordance-old and --concordance-new, and check that "
+        "--taxonomy is the new edition."
     )
-    numbers = [(whole.rows or [2])[0] - 1, *whole.rows]
+
+
+def _read_rows(
+    whole: WholeTable, old: _Column, new: _Column, titles: list[str], parser: _CodeParser
+) -> Concordance:
+    origin = whole.table.origin
+    concordance = Concordance(origin)
+    header_row = whole.rows[0] - 1 if whole.rows else 1
     # A table shows a split by repeating the old code, or by leaving it out. If it repeats it, a
     # row with no old code is a wholly new class.
-    repeats_codes = any(
-        first == second and any(map(is_code, first)) for first, second in pairwise(codes[old])
+    repeats_old_codes = any(
+        first == second and any(map(is_code, first)) for first, second in pairwise(old.codes)
     )
-    for place, (row, olds, news, title) in enumerate(
-        zip(numbers, codes[old], codes[new], titles, strict=True)
-    ):
-        ids = list(filter(None, map(new_id, news)))
-        olds = [code for code in olds if ids or is_code(code) or column_key(code) in old_keys]
-        if not place and not (ids and any(map(is_code, olds))):  # The header, unless there is none.
-            continue
-        if ids and not columns[old][place] and above and not repeats_codes:
-            continued.add(f"row {row}")
-            olds = above
-        for code in olds:
-            known = concordance.successors.setdefault(code, [])
-            known += [id for id in ids if id not in known]
-            concordance.titles |= {(code, id): title for id in ids if title}
-            for stray in (x for x in news if is_code(x) and not new_id(x)):
-                strays.add(f"{matcher.advice(stray)} in row {row}")
-                concordance.incomplete.add(code)
-        above = olds
-    if continued.count:
+    continued_rows = ExampleCounter()
+    unknown_codes = ExampleCounter()
+    old_codes_above: list[str] = []
+    for index, row in enumerate([header_row, *whole.rows]):
+        new_codes = new.codes[index]
+        new_ids = list(filter(None, map(parser.new_id, new_codes)))
+        old_codes = [
+            code for code in old.codes[index] if new_ids or is_code(code) or parser.is_old(code)
+        ]
+        if index == 0 and not (new_ids and any(map(is_code, old_codes))):
+            continue  # It is a real header.
+        if new_ids and not old.cells[index] and old_codes_above and not repeats_old_codes:
+            continued_rows.add(f"row {row}")
+            old_codes = old_codes_above
+        for old_code in old_codes:
+            successors = concordance.successors.setdefault(old_code, [])
+            successors += [id for id in new_ids if id not in successors]
+            if titles[index]:
+                concordance.titles |= {(old_code, id): titles[index] for id in new_ids}
+            for code in new_codes:
+                if is_code(code) and not parser.new_id(code):
+                    unknown_codes.add(f"{parser.matcher.advice(code)} in row {row}")
+                    concordance.incomplete.add(old_code)
+        old_codes_above = old_codes
+
+    if continued_rows.count:
         log.warning(
-            f"{table.origin}: took {plural(continued.count, 'row')} with no old code to go on "
-            f"from the row above: {continued}."
+            f"{origin}: took {plural(continued_rows.count, 'row')} with no old code to go on "
+            f"from the row above: {continued_rows}."
         )
-    if strays.count:
+    if unknown_codes.count:
         log.warning(
-            f"{table.origin}: the taxonomy lacks {plural(strays.count, 'new code')}, so rows with "
-            f"their old codes go to review: {strays}."
+            f"{origin}: the taxonomy lacks {plural(unknown_codes.count, 'new code')}, so rows with "
+            f"their old codes go to review: {unknown_codes}."
         )
     return concordance

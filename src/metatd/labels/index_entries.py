@@ -14,7 +14,7 @@ from metatd.labels.matcher import LabelMatcher
 
 log = get_logger(__name__)
 
-_LOOKED_AT = 1000
+_SAMPLED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -26,75 +26,93 @@ class IndexOptions:
 
 
 def read_index(
-    source: Any, hints: IndexOptions, columns: Columns, taxonomy: Taxonomy | None
+    source: Any, options: IndexOptions, columns: Columns, taxonomy: Taxonomy | None
 ) -> Documents:
-    """Its columns are named as the training data's, or `text` and `label`, or are the only two."""
-    namings = [
-        (hints.text or text, hints.label or label)
-        for text, label in (("text", "label"), (columns.text[0], columns.label[0]))
+    """Its columns are named `text` and `label`, or as the training data's, or are the only two."""
+    name_pairs = [
+        (options.text or "text", options.label or "label"),
+        (options.text or columns.text[0], options.label or columns.label[0]),
     ]
 
-    def naming_in(keys: list[str]) -> tuple[str, str] | None:
-        return next((pair for pair in namings if set(map(column_key, pair)) <= set(keys)), None)
+    def names_among(keys: list[str]) -> tuple[str, str] | None:
+        return next((pair for pair in name_pairs if set(map(column_key, pair)) <= set(keys)), None)
 
     whole = read_whole(
-        source, "index", namings[0], lambda keys: bool(naming_in(keys)), hints.encoding, hints.sheet
+        source,
+        role="index",
+        names=name_pairs[0],
+        is_header=lambda keys: names_among(keys) is not None,
+        encoding=options.encoding,
+        sheet=options.sheet,
     )
-    table, matcher = whole.table, taxonomy and LabelMatcher(taxonomy, columns.path_separator)
-    named = naming_in([column_key(name) for name in table.header])
-    if named or hints.text or hints.label:
-        names = zip(named or namings[0], ("--index-text", "--index-label"), strict=True)
-        text, label = (table.require(name, flag) for name, flag in names)
+    table = whole.table
+    names = names_among([column_key(name) for name in table.header])
+    if names or options.text or options.label:
+        text_name, label_name = names or name_pairs[0]
+        text_position = table.require(text_name, "--index-text")
+        label_position = table.require(label_name, "--index-label")
     else:
-        text, label = _text_and_label(whole, matcher or None)
-        heading = table.header[label]
-        if (
-            heading.isdigit()
-            or heading in map(as_id, whole.columns[label])
-            or (taxonomy and heading in taxonomy)
-        ):
-            cells = [[name, *own] for name, own in zip(table.header, whole.columns, strict=True)]
-            whole = replace(whole, rows=[whole.rows[0] - 1, *whole.rows], columns=cells)
+        matcher = LabelMatcher(taxonomy, columns.path_separator) if taxonomy else None
+        text_position, label_position = _guess_columns(whole, matcher)
+        if _header_is_an_entry(whole, label_position, taxonomy):
+            whole = _with_header_as_row(whole)
     log.info(
-        f"Reading {table.origin}: {table.form}, entries in {quote(table.header[text])}, "
-        f"codes in {quote(table.header[label])}."
+        f"Reading {table.origin}: {table.form}, entries in {quote(table.header[text_position])}, "
+        f"codes in {quote(table.header[label_position])}."
     )
-    texts = [as_text(cell) for cell in whole.columns[text]]
-    labels = [as_labels(cell, columns.label_separator) for cell in whole.columns[label]]
-    passed_over = ExampleCounter()
-    for place, (entry, own) in enumerate(zip(texts, labels, strict=True)):
+
+    texts = [as_text(cell) for cell in whole.columns[text_position]]
+    labels = [as_labels(cell, columns.label_separator) for cell in whole.columns[label_position]]
+    skipped = ExampleCounter()
+    for index, (text, codes) in enumerate(zip(texts, labels, strict=True)):
         # An index has cross-references, with a row of stars or nothing in place of a code.
-        if not (any(map(str.isalnum, entry)) and any(map(str.isalnum, "".join(own)))):
-            passed_over.add(f"row {whole.rows[place]}")
-            labels[place] = ()
-    if passed_over.count:
+        if not (any(map(str.isalnum, text)) and any(map(str.isalnum, "".join(codes)))):
+            skipped.add(f"row {whole.rows[index]}")
+            labels[index] = ()
+    if skipped.count:
         log.warning(
-            f"{table.origin}: passed over {plural(passed_over.count, 'row')} with no entry or no "
-            f"code: {passed_over}."
+            f"{table.origin}: passed over {plural(skipped.count, 'row')} with no entry or no "
+            f"code: {skipped}."
         )
     if not any(labels):
         raise InputError(f"{table.origin} has no entries.")
-    return Documents(Texts((tuple(texts),)), labels, table.origin, whole.rows).relabelled(labels)
+    documents = Documents(Texts((tuple(texts),)), labels, table.origin, whole.rows)
+    return documents.relabelled(labels)  # This drops the rows without labels.
 
 
-def _text_and_label(whole: WholeTable, matcher: LabelMatcher | None) -> tuple[int, int]:
-    """Of two columns, the codes are in the one that the taxonomy knows, or that has digits."""
-    step = 1 + len(whole.rows) // _LOOKED_AT
-    filled = {
-        place: cells
-        for place, column in enumerate(whole.columns)
-        if (cells := [cell for cell in map(as_id, column[::step]) if cell])
-    }
+def _guess_columns(whole: WholeTable, matcher: LabelMatcher | None) -> tuple[int, int]:
+    """The positions of the texts and of the codes, in a table with two filled columns."""
+    step = 1 + len(whole.rows) // _SAMPLED_ROWS
+    samples = {}
+    for position, column in enumerate(whole.columns):
+        if cells := list(filter(None, map(as_id, column[::step]))):
+            samples[position] = cells
 
     def is_code(cell: str) -> bool:
-        return bool(matcher.match(cell)) if matcher else " " not in cell and not cell.isalpha()
+        if matcher:
+            return bool(matcher.match(cell))
+        return " " not in cell and not cell.isalpha()
 
-    coded = [place for place, cells in filled.items() if 2 * sum(map(is_code, cells)) > len(cells)]
-    if len(filled) != 2 or len(coded) != 1:
+    coded = [
+        position for position, cells in samples.items() if 2 * sum(map(is_code, cells)) > len(cells)
+    ]
+    if len(samples) != 2 or len(coded) != 1:
         raise InputError(
             f"{whole.table.origin} has the columns {quote_list(whole.table.header, 30)}. Name "
-            "those of "
-            "the entries and of their codes with --index-text and --index-label."
+            "those of the entries and of their codes with --index-text and --index-label."
         )
-    [text] = filled.keys() - coded
-    return text, coded[0]
+    [text_position] = samples.keys() - coded
+    return text_position, coded[0]
+
+
+def _header_is_an_entry(whole: WholeTable, label_position: int, taxonomy: Taxonomy | None) -> bool:
+    heading = whole.table.header[label_position]
+    if heading.isdigit() or (taxonomy and heading in taxonomy):
+        return True
+    return heading in map(as_id, whole.columns[label_position])
+
+
+def _with_header_as_row(whole: WholeTable) -> WholeTable:
+    pairs = zip(whole.table.header, whole.columns, strict=True)
+    columns = [[heading, *cells] for heading, cells in pairs]
+    return replace(whole, rows=[whole.rows[0] - 1, *whole.rows], columns=columns)

@@ -1,6 +1,5 @@
 """Annif's folders: a document is `x.txt` with subjects in `x.tsv` or `x.key`, or `x.json`."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,54 +9,59 @@ from metatd.data.columns import Columns
 from metatd.io.documents.reading import DocumentFile, Format, Source
 from metatd.io.documents.tabular import from_table
 from metatd.io.files import files_in, read_lines
-from metatd.io.tables.json_lines import read_json, record_in
+from metatd.io.tables.json_lines import read_json, require_record
+from metatd.io.tables.opening import parquet_files_in
 from metatd.io.tables.table import Table, chunks_of
 
 
-def _subjects(text: Path, encoding: str | None) -> list[str]:
-    """A line has a URI, a name, or both with a tab between them."""
-    beside = [path for path in map(text.with_suffix, (".tsv", ".key")) if path.is_file()]
-    lines = (line.strip() for line in (read_lines(beside[0], encoding) if beside else ()))
-    firsts = (line.partition("\t")[0].strip() for line in lines if line)
-    return [first[1:-1] if first[0] + first[-1] == "<>" else first for first in firsts]
+def _subjects_of(text_path: Path, encoding: str | None) -> list[str]:
+    """Each line of a subject file has a URI, a name, or both with a tab between them."""
+    for path in map(text_path.with_suffix, (".tsv", ".key")):
+        if path.is_file():
+            lines = filter(None, map(str.strip, read_lines(path, encoding)))
+            return [_without_brackets(line.partition("\t")[0].strip()) for line in lines]
+    return []
 
 
-def _rows(source: Source, paths: list[Path]) -> Iterator[tuple[int, list[Any]]]:
-    encoding, labelled = source.reading.encoding, source.reading.labelled
-    for number, path in enumerate(paths, 1):
-        lines = list(read_lines(path, encoding))
-        if path.suffix == ".txt":
-            id, text = path.stem, "".join(lines)
-            subjects = _subjects(path, encoding) if labelled else []
-        else:
-            record = record_in(str(path), read_json(str(path), lines))
-            if "text" not in record and "metadata" not in record:
-                raise InputError(f"{path} is not a document: it has no 'text' and no 'metadata'.")
-            id = record.get("document_id", path.stem)
-            text, subjects = (
-                record.get("text") or record.get("metadata", ""),
-                record.get("subjects", []),
-            )
-        yield number, [id, text, *[subjects] * labelled]
+def _without_brackets(uri: str) -> str:
+    return uri[1:-1] if uri.startswith("<") and uri.endswith(">") else uri
+
+
+def _read_document(path: Path, encoding: str | None, labelled: bool) -> list[Any]:
+    """Its id and its text, and if `labelled` its subjects."""
+    lines = list(read_lines(path, encoding))
+    if path.suffix == ".txt":
+        id = path.stem
+        text = "".join(lines)
+        subjects = _subjects_of(path, encoding) if labelled else []
+    else:
+        record = require_record(str(path), read_json(str(path), lines))
+        if "text" not in record and "metadata" not in record:
+            raise InputError(f"{path} is not a document: it has no 'text' and no 'metadata'.")
+        id = record.get("document_id", path.stem)
+        text = record.get("text") or record.get("metadata", "")
+        subjects = record.get("subjects", [])
+    return [id, text, subjects] if labelled else [id, text]
 
 
 def _read(source: Source) -> DocumentFile:
+    options = source.reading
     paths = [path for path in files_in(source.path, "*") if path.suffix in (".txt", ".json")]
     if not paths:
         raise InputError(f"{source.origin} is not a folder of .txt, .json or .parquet files.")
-    header = ["document_id", "text", *["label"] * source.reading.labelled]
-    form = "a document in each file, counted in the order of their names"
-    table = Table(source.origin, form, header, chunks_of(_rows(source, paths)))
-    columns = Columns(id=source.reading.columns.id)
-    return replace(from_table(table, replace(source.reading, columns=columns)), id_column=0)
+    rows = (_read_document(path, options.encoding, options.labelled) for path in paths)
+    table = Table(
+        origin=source.origin,
+        form="a document in each file, counted in the order of their names",
+        header=["document_id", "text", "label"] if options.labelled else ["document_id", "text"],
+        chunks=chunks_of(enumerate(rows, 1)),
+    )
+    opened = from_table(table, replace(options, columns=Columns(id=options.columns.id)))
+    return replace(opened, id_column=0)
 
 
 def _recognises(source: Source) -> bool:
-    if not source.is_folder:
-        return False
-    return not any(
-        path.suffix.lower() in (".parquet", ".pq") for path in files_in(source.path, "**/*")
-    )
+    return source.is_folder and not parquet_files_in(source.path)
 
 
 FOLDER = Format(_read, _recognises)

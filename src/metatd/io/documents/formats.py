@@ -34,17 +34,18 @@ FORMATS = Registry(
 )
 
 
-def open_documents(path: FilePath, reading: ReadOptions) -> DocumentFile:
-    if reading.format:
-        check_choice("--format", reading.format, tuple(FORMATS))
-    source = Source(path, reading)
-    name = reading.format or next(name for name in FORMATS if FORMATS.load(name).recognises(source))
+def open_documents(path: FilePath, options: ReadOptions) -> DocumentFile:
+    if options.format:
+        check_choice("--format", options.format, tuple(FORMATS))
+    source = Source(path, options)
+    name = options.format or next(name for name in FORMATS if FORMATS.load(name).recognises(source))
     format: Format = FORMATS.load(name)
-    return with_side_columns(format.read(source), reading)
+    return with_side_columns(format.read(source), options)
 
 
-def rows_in(paths: Sequence[FilePath], reading: ReadOptions) -> Iterator[Documents]:
+def rows_in(paths: Sequence[FilePath], options: ReadOptions) -> Iterator[Documents]:
+    """Batches of every row in the files, with or without a label."""
     for path in paths:
-        opened = open_documents(path, reading)
+        opened = open_documents(path, options)
         log.info(f"Reading {opened.table.origin}: {opened.table.form}.")
         yield from (documents for documents, _ in opened.batches)

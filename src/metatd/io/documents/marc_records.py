@@ -1,4 +1,4 @@
-"""MARC records from their files, one at a time."""
+"""Parsing MARC records, one at a time. It is apart so that only MARC files load pymarc."""
 
 import codecs
 import xml.sax
@@ -13,17 +13,17 @@ from metatd.core.files import FilePath
 from metatd.core.messages import quote
 from metatd.io.files import name_of, reading
 
-_END = b"\x1d"
-_BLOCK = 2**20  # Ten times the longest record.
+_RECORD_END = b"\x1d"
+_BLOCK_BYTES = 2**20  # Ten times the longest record.
 
 
-def _pieces(path: FilePath) -> Iterator[bytes]:
+def _raw_records(path: FilePath) -> Iterator[bytes]:
     """Line ends between records, which some systems add, are passed over."""
     rest = b""
     with reading(path) as file:
-        while len(rest) < _BLOCK and (block := file.read(_BLOCK)):
-            *whole, rest = (rest + block).split(_END)
-            yield from (piece.lstrip() + _END for piece in whole)
+        while len(rest) < _BLOCK_BYTES and (block := file.read(_BLOCK_BYTES)):
+            *complete, rest = (rest + block).split(_RECORD_END)
+            yield from (raw.lstrip() + _RECORD_END for raw in complete)
     if rest.strip(b" \r\n\0\x1a"):
         yield rest.lstrip()
 
@@ -38,30 +38,30 @@ def binary_records(path: FilePath, encoding: str | None) -> Iterator[Record]:
     settings: dict[str, Any] = {"force_utf8": codec == "utf-8"}
     if codec:
         settings["file_encoding"] = "latin-1" if codec == "iso8859-1" else codec
-    for number, piece in enumerate(_pieces(path), 1):
-        where = f"{name_of(path)}, record {number}"
-        if not piece[:5].isdigit() or int(piece[:5]) != len(piece):
+    for record_number, raw in enumerate(_raw_records(path), 1):
+        where = f"{name_of(path)}, record {record_number}"
+        if not raw[:5].isdigit() or int(raw[:5]) != len(raw):
             raise InputError(f"{where}: this is not MARC 21, or not as long as its leader says.")
-        if not codec and piece[9:10] != b"a" and _is_utf8(piece):
+        if not codec and raw[9:10] != b"a" and _is_utf8(raw):
             raise InputError(
                 f"{where}: its leader says MARC-8, and it looks like UTF-8. Add --encoding utf-8."
             )
         try:
-            yield Record(cast(str, piece), **settings)
+            yield Record(cast(str, raw), **settings)
         except (PymarcException, ValueError, IndexError, TypeError) as error:
             raise InputError(f"{where}: this record is damaged ({error}).") from error
 
 
-def _is_utf8(piece: bytes) -> bool:
-    return not piece.isascii() and piece.decode(errors="ignore").encode() == piece
+def _is_utf8(raw: bytes) -> bool:
+    return not raw.isascii() and raw.decode(errors="ignore").encode() == raw
 
 
 class _Handler(XmlHandler):
     """Leaves out the `record` that OAI-PMH and SRU wrap around MARC's own, and the leader."""
 
     def _is_marc(self, name: tuple[str | None, str]) -> bool:
-        space, element = name
-        return element != "leader" and (space is None or "marc" in space.lower())
+        namespace, element = name
+        return element != "leader" and (namespace is None or "marc" in namespace.lower())
 
     def startElementNS(self, name: Any, qname: Any, attrs: Any) -> None:
         if self._is_marc(name):
@@ -73,7 +73,8 @@ class _Handler(XmlHandler):
 
 
 def xml_records(path: FilePath) -> Iterator[Record]:
-    origin, has_fields = name_of(path), False
+    origin = name_of(path)
+    has_fields = False
     handler = _Handler()  # type: ignore[no-untyped-call]
     parser = cast(xml.sax.xmlreader.IncrementalParser, xml.sax.make_parser())
     parser.setContentHandler(handler)
@@ -81,9 +82,12 @@ def xml_records(path: FilePath) -> Iterator[Record]:
     with reading(path) as file:
         block = b" "
         while block:
-            block = file.read(_BLOCK)
+            block = file.read(_BLOCK_BYTES)
             try:
-                parser.feed(block) if block else parser.close()
+                if block:
+                    parser.feed(block)
+                else:
+                    parser.close()
             except xml.sax.SAXParseException as error:
                 where = f"{origin}, line {error.getLineNumber()}"
                 raise InputError(f"{where}: this is not XML ({error.getMessage()}).") from error
@@ -93,7 +97,8 @@ def xml_records(path: FilePath) -> Iterator[Record]:
                 raise InputError(
                     f"{origin}, line {line}: this is not MARCXML ({reason})."
                 ) from error
-            records, handler.records = handler.records, []
+            records = handler.records
+            handler.records = []
             has_fields = has_fields or any(record.fields for record in records)
             yield from records
     if not has_fields:

@@ -14,14 +14,15 @@ from metatd.io.tables.table import Chunk
 
 log = get_logger(__name__)
 
-_HEAVIEST = 1e15
+_MAX_WEIGHT = 1e15
 
 
 def as_weights(cells: Sequence[Any], origin: str, rows: Sequence[int]) -> list[float]:
     weights = []
     for row, cell in zip(rows, cells, strict=True):
-        weight = as_number(text := as_text(cell), strict=True)
-        if not 0 <= weight < _HEAVIEST:
+        text = as_text(cell)
+        weight = as_number(text, strict=True)
+        if not 0 <= weight < _MAX_WEIGHT:
             problem = "is not a number" if math.isnan(weight) else "is out of range"
             raise InputError(
                 f"{origin}, row {row}: the weight {quote(text)} {problem}. Write a plain number "
@@ -38,46 +39,50 @@ def warn_of_missing_field(origin: str, name: str) -> None:
     )
 
 
-def with_side_columns(opened: DocumentFile, reading: ReadOptions) -> DocumentFile:
-    table, columns = opened.table, reading.columns
+def with_side_columns(opened: DocumentFile, options: ReadOptions) -> DocumentFile:
+    """Adds to each batch of documents the side columns that `options` asks for."""
+    table = opened.table
+    columns = options.columns
 
-    def place_of(name: str | None, role: str) -> int | None:
+    def position_of(name: str | None, role: str) -> int | None:
         if name is None:
             return None
-        return table.find(name) if role in reading.remembered else table.require(name, f"--{role}")
+        return table.find(name) if role in options.remembered else table.require(name, f"--{role}")
 
-    extra_columns = {name: table.require(name, flag) for name, flag in reading.extra_columns}
-    for name in reading.optional_columns:
-        if (place := table.find(name)) is not None:
-            extra_columns[name] = place
+    extra_positions = {name: table.require(name, flag) for name, flag in options.extra_columns}
+    for name in options.optional_columns:
+        if (position := table.find(name)) is not None:
+            extra_positions[name] = position
     for name in columns.field:
-        if (place := place_of(name, "field")) is None:
+        if (position := position_of(name, "field")) is None:
             warn_of_missing_field(table.origin, name)
         else:
-            extra_columns[name] = place
-    weights = place_of(columns.weight, "weight") if reading.weighs else None
-    groups = place_of(columns.group, "group") if reading.labelled else None
-    if not extra_columns and weights is None and groups is None:
+            extra_positions[name] = position
+    weight_position = position_of(columns.weight, "weight") if options.weighs else None
+    group_position = position_of(columns.group, "group") if options.labelled else None
+    if not extra_positions and weight_position is None and group_position is None:
         return opened
+
+    def weights_in(batch: Documents, chunk: Chunk, position: int) -> list[float]:
+        # A row that will be skipped, as unlabelled or wholly empty, needs no weight.
+        is_used = batch.labels if options.labelled else map(any, zip(*chunk.columns, strict=True))
+        pairs = zip(chunk.columns[position], is_used, strict=True)
+        return as_weights([cell if used else 0 for cell, used in pairs], table.origin, chunk.rows)
 
     def batches() -> Iterator[tuple[Documents, Chunk]]:
         for batch, chunk in opened.batches:
-            if extra_columns and isinstance(batch.content, Texts):
-                cells = {
-                    name: tuple(map(as_id, chunk.columns[p])) for name, p in extra_columns.items()
+            if extra_positions and batch.texts is not None:
+                extra_cells = {
+                    name: tuple(map(as_id, chunk.columns[position]))
+                    for name, position in extra_positions.items()
                 }
-                batch = replace(batch, content=Texts(batch.content.columns, cells))
-            if weights is not None:
-                # A row that is skipped, or wholly empty, needs no weight.
-                counts = (
-                    batch.labels if reading.labelled else map(any, zip(*chunk.columns, strict=True))
-                )
-                pairs = zip(chunk.columns[weights], counts, strict=True)
-                given = [weight if needed else 0 for weight, needed in pairs]
-                batch = replace(batch, weights=as_weights(given, table.origin, chunk.rows))
-            if groups is not None:
-                batch = replace(batch, groups=list(map(as_id, chunk.columns[groups])))
+                batch = replace(batch, content=Texts(batch.texts.columns, extra_cells))
+            if weight_position is not None:
+                batch = replace(batch, weights=weights_in(batch, chunk, weight_position))
+            if group_position is not None:
+                batch = replace(batch, groups=list(map(as_id, chunk.columns[group_position])))
             yield batch, chunk
 
-    form = table.form + f", weights in {quote(columns.weight)}" * (weights is not None)
-    return replace(opened, table=replace(table, form=form), batches=batches())
+    if weight_position is not None:
+        table = replace(table, form=f"{table.form}, weights in {quote(columns.weight)}")
+    return replace(opened, table=table, batches=batches())

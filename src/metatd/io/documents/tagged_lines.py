@@ -12,58 +12,61 @@ from metatd.io.documents.tabular import from_table
 from metatd.io.files import numbered_lines
 from metatd.io.tables.table import Table, chunks_of
 
-_Tagged = tuple[str, list[str]]
+_TextAndLabels = tuple[str, list[str]]
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 _URI = re.compile(r"<[^<>\s]+>|(?:https?://|urn:)[^<>\s]+")
 _ANNIF_LINE = re.compile(rf"(.*?)\t\s*+((?:(?>{_URI.pattern})\s*+)*+)", re.DOTALL)
-_RECORDS = re.compile(r"<\?xml|=LDR  |\d{5}.{15}4500\d")
+_XML_OR_MARC = re.compile(r"<\?xml|=LDR  |\d{5}.{15}4500\d")
 
 
-def _fasttext(line: str) -> _Tagged | None:
+def _split_fasttext(line: str) -> _TextAndLabels | None:
     return _FASTTEXT_LABEL.sub("", line).strip(), _FASTTEXT_LABEL.findall(line)
 
 
-def _annif(line: str) -> _Tagged | None:
+def _split_annif(line: str) -> _TextAndLabels | None:
     if "\t" not in line:
         return line, []
     match = _ANNIF_LINE.fullmatch(line)
-    return match and (match[1], [uri.strip("<>") for uri in _URI.findall(match[2])])
+    if match is None:
+        return None
+    return match[1], [uri.strip("<>") for uri in _URI.findall(match[2])]
 
 
-def _tagged(name: str, split: Callable[[str], _Tagged | None]) -> Format:
-    """The format whose lines `split` parts into a text and its labels."""
+def _tagged_format(name: str, split: Callable[[str], _TextAndLabels | None]) -> Format:
+    """The format whose lines `split` splits. It gives None for a malformed line."""
 
-    def rows(source: Source) -> Iterator[tuple[int, _Tagged]]:
-        for number, line in numbered_lines(source.lines(), source.reading.keeps_empty_rows):
-            if (row := split(line.rstrip("\r\n"))) is None:
+    def rows(source: Source) -> Iterator[tuple[int, _TextAndLabels]]:
+        for line_number, line in numbered_lines(source.lines(), source.reading.keeps_empty_rows):
+            row = split(line.rstrip("\r\n"))
+            if row is None:
                 raise InputError(
-                    f"{source.origin}, line {number}: expected text, a tab, and <URI> labels."
+                    f"{source.origin}, line {line_number}: expected text, a tab, and <URI> labels."
                 )
-            yield number, row
+            yield line_number, row
 
     def read(source: Source) -> DocumentFile:
         table = Table(source.origin, f"{name} lines", ["text", "label"], chunks_of(rows(source)))
         return from_table(table, replace(source.reading, columns=Columns()))
 
     def recognises(source: Source) -> bool:
-        lines = [line for line in source.head if line.strip()]
-        if lines and (first := split(lines[0])) and first[1]:
+        rows = [split(line) for line in source.head if line.strip()]
+        has_labels = [bool(row and row[1]) for row in rows]
+        if has_labels and has_labels[0]:
             return True
-        # The first document may have no label, but it is no header.
-        rows = [split(line) for line in lines]
+        # The first document may lack a label, so long as it is not a header.
         keys = [column_key(cell) for cell in re.split(r"[\t,;|]", source.first_line)]
-        labelled = sum(bool(row and row[1]) for row in rows)
-        return None not in rows and 2 * labelled > len(rows) and not source.reading.is_header(keys)
+        most_have_labels = 2 * sum(has_labels) > len(rows)
+        return None not in rows and most_have_labels and not source.reading.is_header(keys)
 
     return Format(read, recognises)
 
 
-def _plain(source: Source) -> DocumentFile:
+def _read_plain(source: Source) -> DocumentFile:
     """An empty line is a document too, so that answers stay beside their lines."""
     if source.reading.labelled:
         raise InputError(f"{source.origin} is read as plain lines, which have no labels.")
-    if not source.reading.format and _RECORDS.match(source.first_line):
+    if not source.reading.format and _XML_OR_MARC.match(source.first_line):
         raise InputError(
             f"{source.origin} holds records, not a text on each line. MARC is read with "
             "--format marc or --format marcxml; convert anything else to one of them or to CSV."
@@ -73,5 +76,6 @@ def _plain(source: Source) -> DocumentFile:
     return from_table(table, replace(source.reading, columns=Columns()))
 
 
-FASTTEXT, ANNIF = _tagged("fasttext", _fasttext), _tagged("annif", _annif)
-PLAIN = Format(_plain, lambda source: True)
+FASTTEXT = _tagged_format("fasttext", _split_fasttext)
+ANNIF = _tagged_format("annif", _split_annif)
+PLAIN = Format(_read_plain, lambda source: True)

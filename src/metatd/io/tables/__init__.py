@@ -1,1 +1,1 @@
-"""Tables, whatever file they come from."""
+"""Reading and writing tables in each file format. Start at `opening.open_table`."""

@@ -1,11 +1,11 @@
-"""CSV and TSV. The standard reader streams from any encoding and knows each row's number."""
+"""CSV and TSV: choosing the separator, and splitting lines into numbered rows."""
 
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from metatd.io.tables.quoting import Quoting
+from metatd.io.tables.quoting import QuotedLineSplitter
 from metatd.io.tables.table import (
     HEADER_SEARCH_ROWS,
     HeaderTest,
@@ -17,7 +17,7 @@ from metatd.io.tables.table import (
 )
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
-_ONE_COLUMN = "\x1f"
+_ONE_COLUMN = "\x1f"  # A separator that no file has.
 _LONGEST_CELL = 2**27
 
 
@@ -38,17 +38,21 @@ def read_delimited(
 def choose_separator(
     head: list[str], is_header: HeaderTest, within: int = HEADER_SEARCH_ROWS
 ) -> str:
-    """The one that gives the expected header; failing that, the one that gives the evenest rows."""
+    """The one that gives a header `within` so many rows, or else the rows most alike in width."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
 
     def merit(separator: str) -> tuple[bool, int, int]:
         reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
-        rows = [row for row in enumerate(reader) if not is_blank(row[1])]
-        if (place := find_header(rows[: within + 1], is_header)) is not None:
-            return True, len(rows[place][1]), 0
+        rows = [(index, cells) for index, cells in enumerate(reader) if not is_blank(cells)]
+        header_index = find_header(rows[: within + 1], is_header)
+        if header_index is not None:
+            _, header = rows[header_index]
+            return True, len(header), 0
         widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
-        width, count = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
-        return False, count if 2 * count > len(rows) else 0, width * (2 * count > len(rows))
+        count, width = max(((count, width) for width, count in widths.items()), default=(0, 0))
+        if 2 * count <= len(rows):
+            return False, 0, 0
+        return False, count, width
 
     return max([_ONE_COLUMN, *_SEPARATORS], key=merit)
 
@@ -60,14 +64,15 @@ def is_one_column(separator: str) -> bool:
 def split_rows(
     origin: str, lines: Iterable[str], separator: str, trust_quotes: bool = False
 ) -> Iterator[Row]:
-    quoting, width = Quoting(origin, iter(lines), separator, trust_quotes), 1
-    for number, line in enumerate(quoting.lines(), 1):
+    splitter = QuotedLineSplitter(origin, iter(lines), separator, trust_quotes)
+    width = 1
+    for row_number, line in enumerate(splitter.lines(), 1):
         if '"' in line:
-            cells = quoting.cells(number, line, width)
+            cells = splitter.split(row_number, line, width)
         else:
             line = line.rstrip("\r\n")
             cells = line.split(separator) if line else []
-        if number <= HEADER_SEARCH_ROWS:
+        if row_number <= HEADER_SEARCH_ROWS:
             width = max(width, len(cells))
-        yield number, cells
-    quoting.report()
+        yield row_number, cells
+    splitter.report()

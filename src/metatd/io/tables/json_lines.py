@@ -17,8 +17,9 @@ from metatd.io.tables.table import HEADER_SEARCH_ROWS, Chunk, Table, bytes_in
 log = get_logger(__name__)
 
 Record = dict[str, Any]
-_Sized = tuple[int, Record, int]  # With its row's number before it, and its bytes after.
-_RARE_COLUMNS = 200
+_SizedRecord = tuple[int, Record, int]  # Its row's number, the record, and its size in bytes.
+_SAMPLED_BATCHES = 4  # The keys in these become the columns.
+_MAX_RARE_COLUMNS = 200
 
 
 class WrittenNumber(str):
@@ -29,41 +30,43 @@ def _decimal(written: str) -> WrittenNumber | int:
     return int(written[:-2]) if written.endswith(".0") else WrittenNumber(written)
 
 
-JSON = json.JSONDecoder(parse_float=_decimal)
+_DECODER = json.JSONDecoder(parse_float=_decimal)
 
 
 def _is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_NESTING):
         inner = (item.values() if isinstance(item, dict) else item for item in level)
-        if not (level := [x for x in chain.from_iterable(inner) if isinstance(x, dict | list)]):
+        level = [item for item in chain.from_iterable(inner) if isinstance(item, dict | list)]
+        if not level:
             return False
     return True
 
 
-def _object(origin: str, number: int, line: str) -> Record:
+def _parse_object(origin: str, line_number: int, line: str) -> Record:
     try:
-        record = JSON.decode(line)
+        record = _DECODER.decode(line)
     except ValueError as error:
         reason = getattr(error, "msg", error)
-        raise InputError(f"{origin}, line {number}: this is not JSON ({reason}).") from error
+        raise InputError(f"{origin}, line {line_number}: this is not JSON ({reason}).") from error
     except RecursionError as error:
-        raise InputError(f"{origin}, line {number}: this is nested too deeply.") from error
+        raise InputError(f"{origin}, line {line_number}: this is nested too deeply.") from error
     if not isinstance(record, dict):
-        raise InputError(f"{origin}, line {number}: each line must be one JSON object.")
+        raise InputError(f"{origin}, line {line_number}: each line must be one JSON object.")
     if line.count("[") + line.count("{") > MAX_NESTING and _is_too_deep(record):
-        raise InputError(f"{origin}, line {number}: this is nested too deeply.")
+        raise InputError(f"{origin}, line {line_number}: this is nested too deeply.")
     return record
 
 
 def read_objects(origin: str, lines: Iterable[str]) -> Iterator[tuple[int, Record]]:
-    return ((n, _object(origin, n, line)) for n, line in numbered_lines(lines, keep_empty=False))
+    for line_number, line in numbered_lines(lines, keep_empty=False):
+        yield line_number, _parse_object(origin, line_number, line)
 
 
 def read_json(origin: str, lines: list[str]) -> Any:
     """One JSON value, or a list of objects if the file is JSON Lines after all."""
     try:
-        return JSON.decode("".join(lines))
+        return _DECODER.decode("".join(lines))
     except json.JSONDecodeError as error:
         if error.msg != "Extra data":
             raise InputError(
@@ -76,7 +79,7 @@ def read_json(origin: str, lines: list[str]) -> Any:
     return [record for _, record in read_objects(origin, lines)]
 
 
-def record_in(where: str, value: Any) -> Record:
+def require_record(where: str, value: Any) -> Record:
     if not isinstance(value, dict):
         raise InputError(f"{where}: each item must be an object.")
     if _is_too_deep(value):
@@ -84,48 +87,50 @@ def record_in(where: str, value: Any) -> Record:
     return value
 
 
-def _records(origin: str, lines: Iterator[str], keep_empty: bool) -> Iterator[_Sized]:
+def _records(origin: str, lines: Iterator[str], keep_empty: bool) -> Iterator[_SizedRecord]:
     """The objects on the lines, or those of one array."""
     head = list(islice(lines, HEADER_SEARCH_ROWS))
     if not "".join(head).lstrip().startswith("["):
-        for number, line in numbered_lines(chain(head, lines), keep_empty):
-            yield number, _object(origin, number, line) if line else {}, len(line)
+        for line_number, line in numbered_lines(chain(head, lines), keep_empty):
+            record = _parse_object(origin, line_number, line) if line else {}
+            yield line_number, record, len(line)
     else:
-        for number, item in enumerate(read_json(origin, [*head, *lines]), 1):
-            record = record_in(f"{origin}, item {number}", item)
-            yield number, record, bytes_in(list(record.values()))
+        for item_number, item in enumerate(read_json(origin, [*head, *lines]), 1):
+            record = require_record(f"{origin}, item {item_number}", item)
+            yield item_number, record, bytes_in(list(record.values()))
 
 
 def read_json_lines(
-    origin: str, lines: Iterator[str], wanted: Collection[str] = (), keep_empty: bool = False
+    origin: str, lines: Iterator[str], wanted_keys: Collection[str] = (), keep_empty: bool = False
 ) -> Table:
-    """The columns are the keys of the first records. `wanted` holds column keys, however rare."""
+    """The columns are the keys of the first records, less very rare ones that are not wanted."""
     records = _records(origin, lines, keep_empty)
-    head = list(chain.from_iterable(islice(in_batches(records, itemgetter(2)), 4)))
+    first_batches = islice(in_batches(records, itemgetter(2)), _SAMPLED_BATCHES)
+    head = list(chain.from_iterable(first_batches))
     if not head:
         raise InputError(f"{origin} is empty.")
     counts = Counter(key for _, record, _ in head for key in record)
-    # Were each rare key a column, rows that all bring new keys would take quadratic time.
-    commonest = dict(counts.most_common(_RARE_COLUMNS))
+    # If each rare key were a column, rows that all bring new keys would take quadratic time.
+    commonest = dict(counts.most_common(_MAX_RARE_COLUMNS))
     header = [
         key
         for key, count in counts.items()
-        if key in commonest or 10 * count >= len(head) or column_key(key) in wanted
+        if key in commonest or 10 * count >= len(head) or column_key(key) in wanted_keys
     ]
     return Table(origin, "JSON records", header, _chunks(origin, chain(head, records), header))
 
 
-def _chunks(origin: str, records: Iterator[_Sized], header: list[str]) -> Iterator[Chunk]:
-    known, left_out = set(header), ExampleCounter()
-    for batch in in_batches(records, lambda record: record[2] + 8 * len(header)):
+def _chunks(origin: str, records: Iterator[_SizedRecord], header: list[str]) -> Iterator[Chunk]:
+    left_out = ExampleCounter()
+    for batch in in_batches(records, lambda sized: sized[2] + 8 * len(header)):
         columns: dict[str, list[Any]] = {key: [None] * len(batch) for key in header}
-        for place, (number, record, _) in enumerate(batch):
+        for index, (row_number, record, _) in enumerate(batch):
             for key, value in record.items():
-                if key in known:
-                    columns[key][place] = value
+                if key in columns:
+                    columns[key][index] = value
                 else:
-                    left_out.add(f"{quote(key)} in row {number}")
-        yield Chunk([number for number, _, _ in batch], list(columns.values()))
+                    left_out.add(f"{quote(key)} in row {row_number}")
+        yield Chunk([row_number for row_number, _, _ in batch], list(columns.values()))
     if left_out.count:
         log.warning(
             f"{origin}: left out {plural(left_out.count, 'value')} whose keys the first rows lack "

@@ -12,40 +12,64 @@ from metatd.io.cells import SheetCell
 from metatd.io.writers import OutputTable, cell_text, scratch_folder
 
 
-def as_series(name: str, kind: Any, cells: Sequence[Any]) -> pl.Series:
-    if kind is str:
-        texts = (None if cell is None else cell_text(cell) for cell in cells)
-        return pl.Series(
-            name, [t and t.encode(errors="replace").decode() for t in texts], pl.String
-        )
-    if isinstance(kind, type) and not issubclass(kind, pl.DataType):  # Perhaps a workbook's.
-        cells = [c.value if isinstance(c, SheetCell) else None if c == "" else c for c in cells]
-        if kind is datetime:  # Midnight is read as a plain date.
-            cells = [c if not c or type(c) is kind else datetime.combine(c, time()) for c in cells]
-    return pl.Series(name, cells, kind)
+def as_series(name: str, column_type: Any, cells: Sequence[Any]) -> pl.Series:
+    """`column_type` is a Python type or a Polars one."""
+    if column_type is str:
+        # A lone surrogate, which JSON allows, cannot be stored.
+        texts = [
+            None if cell is None else cell_text(cell).encode(errors="replace").decode()
+            for cell in cells
+        ]
+        return pl.Series(name, texts, pl.String)
+    if isinstance(column_type, type) and not issubclass(column_type, pl.DataType):
+        cells = list(map(_python_value, cells))  # They may be a workbook's.
+        if column_type is datetime:
+            cells = list(map(_with_time, cells))
+    return pl.Series(name, cells, column_type)
 
 
-def write_parquet(file: IO[bytes], sheet: OutputTable) -> None:
+def _python_value(cell: Any) -> Any:
+    if isinstance(cell, SheetCell):
+        return cell.value
+    return None if cell == "" else cell
+
+
+def _with_time(value: Any) -> Any:
+    """A workbook's midnight is read as a plain date."""
+    return value if not value or type(value) is datetime else datetime.combine(value, time())
+
+
+def _unique_names(header: list[str]) -> list[str]:
+    """Parquet allows no empty or repeated name, so those get their column's number."""
     names: dict[str, None] = {}
-    for place, name in enumerate(sheet.header, 1):
+    for column_number, name in enumerate(header, 1):
         while not name or name in names:
-            name = f"{name}_{place}"
+            name = f"{name}_{column_number}"
         names[name] = None
+    return list(names)
+
+
+def write_parquet(file: IO[bytes], table: OutputTable) -> None:
+    names = _unique_names(table.header)
 
     def encoded(columns: Sequence[Sequence[Any]]) -> bytes:
-        frame = pl.DataFrame([as_series(*c) for c in zip(names, sheet.types, columns, strict=True)])
-        frame.write_parquet(content := io.BytesIO())
+        series = [
+            as_series(name, column_type, cells)
+            for name, column_type, cells in zip(names, table.types, columns, strict=True)
+        ]
+        content = io.BytesIO()
+        pl.DataFrame(series).write_parquet(content)
         return content.getvalue()
 
     # Polars streams only from files, so the chunks wait in a folder.
     with scratch_folder() as folder:
         parts = [folder / "0"]
         parts[0].write_bytes(encoded([[]] * len(names)))
-        for columns in sheet.chunks:
+        for columns in table.chunks:
             parts.append(folder / str(len(parts)))
             parts[-1].write_bytes(encoded(columns))
         try:
             pl.scan_parquet(parts, glob=False).sink_parquet(file)
         except (pl.exceptions.PolarsError, OSError) as error:
-            # As a fault of the output, which `scratch_folder` lets pass.
+            # EIO makes it a fault of the output, so `scratch_folder` does not blame its own disk.
             raise OSError(errno.EIO, str(error).partition("\n")[0]) from error

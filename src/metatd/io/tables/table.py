@@ -1,4 +1,4 @@
-"""A table that is read in chunks, whatever file it came from."""
+"""A table that is read in chunks, whatever file it came from, and finding its header."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,133 +15,146 @@ log = get_logger(__name__)
 HEADER_SEARCH_ROWS = 50
 
 Row = tuple[int, list[str]]  # A row's number as the user sees it, and its cells.
-HeaderTest = Callable[[list[str]], bool]  # Gets the cells' column keys.
+HeaderTest = Callable[[list[str]], bool]  # Gets the `column_key` of each of a row's cells.
 
 
 @dataclass(frozen=True)
 class Chunk:
-    rows: Sequence[int]
+    """Some consecutive rows, stored by column."""
+
+    rows: Sequence[int]  # Their numbers, as the user sees them.
     columns: Sequence[Sequence[Any]]
 
 
 @dataclass(frozen=True)
 class Table:
-    origin: str
+    origin: str  # The file's name, for messages.
     form: str  # How it was read, in a few words.
     header: list[str]
     chunks: Iterator[Chunk]
-    types: dict[str, Any] = field(default_factory=dict)  # Polars types, if the file has its own.
+    types: dict[str, Any] = field(default_factory=dict)  # By column, if the file has types.
 
     def find(self, name: str) -> int | None:
-        exact = [place for place, column in enumerate(self.header) if column == name]
-        key = column_key(name)
-        found = exact or [p for p, column in enumerate(self.header) if column_key(column) == key]
-        if len(found) > 1:
-            raise InputError(f"{self.origin} has {len(found)} columns named {quote(name)}.")
-        return found[0] if found else None
+        """The column's position. Letter case and spacing matter only to tell two apart."""
+        positions = [position for position, heading in enumerate(self.header) if heading == name]
+        if not positions:
+            wanted = column_key(name)
+            keys = map(column_key, self.header)
+            positions = [position for position, key in enumerate(keys) if key == wanted]
+        if len(positions) > 1:
+            raise InputError(f"{self.origin} has {len(positions)} columns named {quote(name)}.")
+        return positions[0] if positions else None
 
     def require(self, name: str, flag: str) -> int:
-        place = self.find(name)
-        if place is None:
+        position = self.find(name)
+        if position is None:
             raise InputError(
                 f"{self.origin} has no column {quote(name)}. Its columns are "
                 f"{quote_list(self.header, 30)}. Name the right one with {flag}."
             )
-        return place
+        return position
 
 
 def is_blank(cells: Iterable[str]) -> bool:
     return not any(cell and not cell.isspace() for cell in cells)
 
 
-def filled(cells: Iterable[str]) -> int:
+def count_filled(cells: Iterable[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
 def find_header(head: Sequence[Row], is_header: HeaderTest) -> int | None:
-    tests = (is_header([column_key(cell) for cell in cells]) for _, cells in head)
-    return next((place for place, passed in enumerate(tests) if passed), None)
+    """The index of the first row that passes the test."""
+    for index, (_, cells) in enumerate(head):
+        if is_header([column_key(cell) for cell in cells]):
+            return index
+    return None
 
 
 def likeliest_header(head: Sequence[Row]) -> int:
-    """The first row that is about as full as the rows of data. Titles above it are sparser."""
-    widths = [filled(cells) for _, cells in head]
-    usual = sorted(width for width in widths if width)[sum(map(bool, widths)) // 2]
-    return next(place for place, width in enumerate(widths) if width >= usual)
+    """The index of the first row that is as full as the rows of data. Titles are sparser."""
+    widths = [count_filled(cells) for _, cells in head]
+    filled_widths = sorted(filter(None, widths))
+    median = filled_widths[len(filled_widths) // 2]
+    return next(index for index, width in enumerate(widths) if width >= median)
 
 
-def header_place(origin: str, head: Sequence[Row], is_header: HeaderTest) -> int:
-    """Where one name is all that marks the header, a cell of the data may have that name too."""
-    place = find_header(head, is_header)
-    if place is None:
+def _header_index(origin: str, head: Sequence[Row], is_header: HeaderTest) -> int:
+    index = find_header(head, is_header)
+    if index is None:
         return likeliest_header(head)
-    number, cells = head[place]
+
+    # If one name is all that marks the header, this may be a row of data that has it as a cell.
+    row_number, cells = head[index]
     name = next((cell for cell in cells if is_header([column_key(cell)])), None)
-    above = [row for row in head[:place] if filled(row[1]) >= filled(cells) and not _is_note(row)]
-    if name is None or not above:
-        return place
-    if not is_blank(head[place - 1][1]) and (filled(cells) > 1 or len(above) > 1):
-        first, names = above[0]
+    width = count_filled(cells)
+    rivals = [row for row in head[:index] if count_filled(row[1]) >= width and not _is_note(row[1])]
+    if name is None or not rivals:
+        return index
+    rival_number, rival_cells = rivals[0]
+    follows_gap = is_blank(head[index - 1][1])
+    if not follows_gap and (width > 1 or len(rivals) > 1):
         raise InputError(
-            f"{origin} has no column {quote(name)}. Its columns, on row {first}, are "
-            f"{quote_list(names, 30)}. Name the right one with --text. If the header is row "
-            f"{number}, "
-            "put an empty row above it."
+            f"{origin} has no column {quote(name)}. Its columns, on row {rival_number}, are "
+            f"{quote_list(rival_cells, 30)}. Name the right one with --text. If the header is row "
+            f"{row_number}, put an empty row above it."
         )
-    if filled(cells) > 1 or not is_blank(head[place - 1][1]):
+    if width > 1 or not follows_gap:
         log.warning(
-            f"{origin}: took row {number} for the header, and left out the rows above it. "
-            f"If the header is row {above[0][0]}, name its text column with --text."
+            f"{origin}: took row {row_number} for the header, and left out the rows above it. "
+            f"If the header is row {rival_number}, name its text column with --text."
         )
-    return place
+    return index
 
 
-def _is_note(row: Row) -> bool:
+def _is_note(cells: list[str]) -> bool:
     """A comment, a `Key:` with its value, or a title that was split at its commas."""
-    first, *rest = row[1]
-    prose = bool(rest) and all(cell.startswith(" ") for cell in rest) and " " in first.strip()
-    return first.startswith("# ") or first.endswith(":") or prose
+    first, *rest = cells
+    is_prose = bool(rest) and all(cell.startswith(" ") for cell in rest) and " " in first.strip()
+    return first.startswith("# ") or first.endswith(":") or is_prose
 
 
 def table_of(
     origin: str, form: str, rows: Iterator[Row], is_header: HeaderTest, keep_empty: bool = False
 ) -> Table:
-    """Finds the header below any titles. Empty rows under it are kept only if that is asked."""
-    head = list(islice((row for row in rows if not is_blank(row[1])), 1))
-    if not head:
+    """Finds the header below any titles. `keep_empty` keeps the empty rows under it."""
+    first = next((row for row in rows if not is_blank(row[1])), None)
+    if first is None:
         raise InputError(f"{origin} is empty.")
-    head += islice(rows, HEADER_SEARCH_ROWS)
-    place = header_place(origin, head, is_header)
-    number, cells = head[place]
+    head = [first, *islice(rows, HEADER_SEARCH_ROWS)]
+    index = _header_index(origin, head, is_header)
+    row_number, cells = head[index]
     header = [as_id(cell) for cell in cells]
-    if number > 1:
-        form += f", header on row {number}"
-    body = _fitted(origin, chain(head[place + 1 :], rows), len(header), keep_empty)
+    if row_number > 1:
+        form += f", header on row {row_number}"
+    body = _with_width(origin, chain(head[index + 1 :], rows), len(header), keep_empty)
     return Table(origin, form, header, chunks_of(body, lambda row: len("".join(row[1]))))
 
 
-def _fitted(origin: str, rows: Iterable[Row], width: int, keep_empty: bool) -> Iterator[Row]:
-    """Each row with as many cells as the header. Empty lines at the end are not rows."""
+def _with_width(origin: str, rows: Iterable[Row], width: int, keep_empty: bool) -> Iterator[Row]:
+    """Each row with as many cells as the header."""
+    # Empty lines wait here until a row follows them, since those at the end are not rows.
     empty_lines = range(0)
     for row in rows:
-        number, cells = row
+        row_number, cells = row
         if len(cells) == width and not empty_lines and "".join(cells).strip():
             yield row
         elif not is_blank(cells[width:]):
             raise InputError(
-                f"{origin}, row {number}: there are {len(cells)} cells under a header of {width}. "
-                "A cell that holds the separator must be in double quotes."
+                f"{origin}, row {row_number}: there are {len(cells)} cells under a header of "
+                f"{width}. A cell that holds the separator must be in double quotes."
             )
         elif keep_empty and width > 1 and len(cells) < 2 and is_blank(cells):
-            empty_lines = range(empty_lines.start if empty_lines else number, number + 1)
+            empty_lines = range(empty_lines.start if empty_lines else row_number, row_number + 1)
         elif keep_empty or not is_blank(cells):
-            yield from ((empty, [""] * width) for empty in empty_lines)
+            for empty_line in empty_lines:
+                yield empty_line, [""] * width
             empty_lines = range(0)
-            yield number, (cells + [""] * width)[:width]
+            yield row_number, (cells + [""] * width)[:width]
 
 
 def bytes_in(value: Any) -> int:
-    """About how much a cell holds, or a row of them."""
+    """The rough size of a cell, or of a row of them."""
     if isinstance(value, list | tuple):
         return sum(map(bytes_in, value))
     return len(value) if isinstance(value, str) else 8
@@ -152,5 +165,5 @@ def chunks_of(
 ) -> Iterator[Chunk]:
     """From numbered rows of one width."""
     for batch in in_batches(rows, lambda row: bytes_of(row) + 8 * len(row[1])):
-        numbers, cells = zip(*batch, strict=True)
-        yield Chunk(numbers, list(zip(*cells, strict=True)))
+        row_numbers, cells = zip(*batch, strict=True)
+        yield Chunk(row_numbers, list(zip(*cells, strict=True)))

@@ -1,4 +1,4 @@
-"""A table of modest size, whole: an index, rules or a concordance, from a file or from Python."""
+"""A small table held in memory, such as an index or rules, from a file or from Python data."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -9,23 +9,32 @@ from typing import Any
 from metatd.core.errors import InputError
 from metatd.core.messages import quote
 from metatd.io.cells import as_id, column_key, is_list
-from metatd.io.files import name_of, read_lines, suffix_of
 from metatd.io.python_data import column_names, listed
-from metatd.io.tables.delimited import read_delimited
-from metatd.io.tables.json_lines import read_json_lines
+from metatd.io.tables.opening import open_table
 from metatd.io.tables.table import Chunk, HeaderTest, Table
 
 
 @dataclass(frozen=True)
 class WholeTable:
-    table: Table
-    rows: list[int]
+    table: Table  # For its header. Its chunks are used up.
+    rows: list[int]  # Their numbers, as the user sees them.
     columns: list[list[Any]]
 
+    @classmethod
+    def read(cls, table: Table) -> "WholeTable":
+        whole = cls(table, rows=[], columns=[[] for _ in table.header])
+        for chunk in table.chunks:
+            whole.rows.extend(chunk.rows)
+            for column, cells in zip(whole.columns, chunk.columns, strict=True):
+                column.extend(cells)
+        return whole
+
     def cells(self, name: str) -> list[str]:
-        """Empty ones, if there is no such column."""
-        place = self.table.find(name)
-        return [""] * len(self.rows) if place is None else list(map(as_id, self.columns[place]))
+        """A column as text. Its cells are empty if there is no such column."""
+        position = self.table.find(name)
+        if position is None:
+            return [""] * len(self.rows)
+        return list(map(as_id, self.columns[position]))
 
 
 def is_path(source: object) -> bool:
@@ -34,49 +43,52 @@ def is_path(source: object) -> bool:
 
 def read_whole(
     source: Any,
-    what: str,
+    role: str,
     names: Sequence[str],
     is_header: HeaderTest,
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> WholeTable:
-    """`names` are the usual columns, in the order in which a list of tuples has them."""
+    """Reads a file or Python data.
+
+    Args:
+        role: What the table is, as its flags spell it: "index" for `--index-sheet`.
+        names: The usual columns, in the order in which a list of tuples has them.
+    """
     if not is_path(source):
-        table = python_table(source, f"the {what}", names)
-    elif (suffix := suffix_of(source)) in ("parquet", "pq"):
-        from metatd.io.tables.parquet import read_parquet
-
-        table = read_parquet(source)
-    elif suffix in ("xlsx", "xlsm", "xls", "ods"):
-        from metatd.io.tables.workbook import read_workbook
-
-        table = read_workbook(source, sheet, is_header, flag=f"--{what}-sheet")
-    else:
-        origin, lines = name_of(source), read_lines(source, encoding, f"--{what}-encoding")
-        if suffix in ("jsonl", "ndjson", "json"):
-            table = read_json_lines(origin, lines, set(map(column_key, names)), False)
-        else:
-            table = read_delimited(origin, lines, is_header)
-    chunks = list(table.chunks)
-    columns = [
-        list(chain(*(c.columns[place] for c in chunks))) for place in range(len(table.header))
-    ]
-    return WholeTable(table, [row for chunk in chunks for row in chunk.rows], columns)
+        return WholeTable.read(python_table(source, f"the {role}", names))
+    table = open_table(
+        source,
+        is_header,
+        encoding=encoding,
+        sheet=sheet,
+        flag_prefix=f"--{role}-",
+        wanted_keys=set(map(column_key, names)),
+    )
+    return WholeTable.read(table)
 
 
 def python_table(source: Any, origin: str, names: Sequence[str]) -> Table:
+    """From a data frame, a dict of columns, a dict of pairs, or a list of dicts or tuples."""
     if isinstance(source, Mapping) and not set(names[:2]) <= set(map(column_key, source)):
         source = list(source.items())
-    if (header := column_names(source)) is not None:
+    header = column_names(source)
+    if header is not None:
         columns = [listed(source[name], f"cells of {origin}") for name in header]
     else:
         items = listed(source, origin.removeprefix("the "))
-        if odd := [item for item in items if not (isinstance(item, Mapping) or is_list(item))]:
-            raise InputError(f"A row of {origin} must be a dict or a tuple, not {quote(odd[0])}.")
-        rows = [x if isinstance(x, Mapping) else dict(zip(names, x, strict=False)) for x in items]
-        header = list(dict.fromkeys(chain(*rows))) or list(names)
-        columns = [[row.get(name) for row in rows] for name in header]
+        records = [_as_record(item, origin, names) for item in items]
+        header = list(dict.fromkeys(chain(*records))) or list(names)
+        columns = [[record.get(name) for record in records] for name in header]
     if len(set(map(len, columns))) != 1:
         raise InputError(f"The columns of {origin} must all have the same length.")
     chunk = Chunk(range(1, len(columns[0]) + 1), columns)
     return Table(origin, "Python data", list(map(str, header)), iter([chunk]))
+
+
+def _as_record(item: Any, origin: str, names: Sequence[str]) -> Mapping[Any, Any]:
+    if isinstance(item, Mapping):
+        return item
+    if not is_list(item):
+        raise InputError(f"A row of {origin} must be a dict or a tuple, not {quote(item)}.")
+    return dict(zip(names, item, strict=False))

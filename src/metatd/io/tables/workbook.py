@@ -33,6 +33,7 @@ log = get_logger(__name__)
 
 
 def _sheet_cell(value: Any) -> SheetCell:
+    """For a cell that holds anything but text."""
     if isinstance(value, bool):
         text = str(value).lower()
     elif isinstance(value, float):
@@ -40,9 +41,12 @@ def _sheet_cell(value: Any) -> SheetCell:
         value = int(value) if value.is_integer() and abs(value) < 2**53 else value
     elif isinstance(value, timedelta):
         hours, rest = divmod(abs(value), timedelta(hours=1))
-        text = f"{'-' * (value < timedelta())}{hours}{str(rest)[1:]}"
+        sign = "-" if value < timedelta() else ""
+        text = f"{sign}{hours}{str(rest)[1:]}"
+    elif isinstance(value, str):
+        text = ""  # An error, such as #N/A, must not pass for a text or a label.
     else:
-        text = "" if isinstance(value, str) else str(value)  # An error is no text and no label.
+        text = str(value)
     cell = SheetCell(text)
     cell.value = value
     return cell
@@ -59,88 +63,95 @@ def _as_shown(cell: str, shown: str) -> str:
     return number
 
 
-def _chosen(origin: str, workbook: CalamineWorkbook, sheet: str | None, flag: str) -> list[str]:
-    sheets = workbook.sheets_metadata
-    shown = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
-    tables = [one.name for one in sheets if one.typ == SheetTypeEnum.WorkSheet]
+def _sheet_names(
+    origin: str, workbook: CalamineWorkbook, sheet: str | None, flag: str
+) -> list[str]:
+    tabs = workbook.sheets_metadata
+    visible = [tab.name for tab in tabs if tab.visible == SheetVisibleEnum.Visible]
+    worksheets = [tab.name for tab in tabs if tab.typ == SheetTypeEnum.WorkSheet]
     if sheet is not None:
-        chosen = [name for name in tables if column_key(name) == column_key(sheet)]
-        chosen = chosen or [name for place, name in enumerate(shown, 1) if str(place) == sheet]
-        if not chosen:
+        by_name = [name for name in worksheets if column_key(name) == column_key(sheet)]
+        by_number = [name for position, name in enumerate(visible, 1) if str(position) == sheet]
+        if not (by_name or by_number):
             raise InputError(
-                f"{origin} has no sheet {quote(sheet)}. {flag} can be {quote_list(tables, 30)}."
+                f"{origin} has no sheet {quote(sheet)}. {flag} can be {quote_list(worksheets, 30)}."
             )
-        return chosen
-    hidden = [name for name in tables if name not in shown]
-    if len(hidden) == len(tables):
+        return by_name or by_number
+    hidden = [name for name in worksheets if name not in visible]
+    if len(hidden) == len(worksheets):
         raise InputError(f"{origin} shows no sheet of cells. {flag} can name a hidden one.")
     if hidden:
         log.info(
             f"{origin}: passed over what is hidden ({quote_list(hidden)}), which {flag} can name."
         )
-    return [name for name in tables if name in shown]
+    return [name for name in worksheets if name in visible]
+
+
+def _read_sheet(origin: str, content: bytes, workbook: CalamineWorkbook, name: str) -> list[Row]:
+    errors = inspect_sheet(f"{origin}, sheet {quote(name)},", content, name)
+    worksheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+    if worksheet.start is None:
+        return []
+    # The rows start at the sheet's first, and the columns at the first that is used.
+    first_column = 1 + worksheet.start[1]
+    rows = [
+        [cell if isinstance(cell, str) else _sheet_cell(cell) for cell in cells]
+        for cells in worksheet.iter_rows()
+    ]
+    for (row, column), error in errors.items():
+        rows[row - 1][column - first_column] = _sheet_cell(error)
+    for row, column, shown in padded_cells(origin, content, name):
+        cells = rows[row - 1]
+        cells[column - first_column] = _as_shown(cells[column - first_column], shown)
+    return list(enumerate(rows, 1))
 
 
 def read_sheets(path: FilePath, sheet: str | None, flag: str) -> dict[str, list[Row]]:
     """The named sheet, which may be a tab's number from 1, or else all the visible ones."""
-    origin, sheets = name_of(path), {}
+    origin = name_of(path)
     with reading(path) as file:
         content = file.read()
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        for name in _chosen(origin, workbook, sheet, flag):
-            errors = inspect_sheet(f"{origin}, sheet {quote(name)},", content, name)
-            found = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            # The rows start at the sheet's first, and the columns at the first that is used.
-            rows = [
-                (number, [cell if isinstance(cell, str) else _sheet_cell(cell) for cell in cells])
-                for number, cells in enumerate(found.iter_rows() if found.start else (), 1)
-            ]
-            first_column = 1 + (found.start or (0, 0))[1]
-            for (row, column), error in errors.items():
-                rows[row - 1][1][column - first_column] = _sheet_cell(error)
-            for row, column, shown in padded_cells(origin, content, name):
-                cells = rows[row - 1][1]
-                cells[column - first_column] = _as_shown(cells[column - first_column], shown)
-            sheets[name] = rows
+        names = _sheet_names(origin, workbook, sheet, flag)
+        return {name: _read_sheet(origin, content, workbook, name) for name in names}
     except (CalamineError, ParseError, zipfile.BadZipFile, zlib.error, OSError) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"Cannot read {origin} as a spreadsheet: {reason}.") from error
-    return sheets
 
 
-def _type_of(cells: Iterable[str]) -> type:
+def _column_type(cells: Iterable[str]) -> type:
     filled = (cell for cell in cells if cell or isinstance(cell, SheetCell))
-    kinds = {type(cell.value) if isinstance(cell, SheetCell) else str for cell in filled}
-    if len(kinds) == 1:
-        return kinds.pop()
-    return float if kinds == {int, float} else datetime if kinds == {date, datetime} else str
+    types = {type(cell.value) if isinstance(cell, SheetCell) else str for cell in filled}
+    if len(types) == 1:
+        return types.pop()
+    if types == {int, float}:
+        return float
+    return datetime if types == {date, datetime} else str
 
 
 def read_workbook(
-    path: FilePath,
-    sheet: str | None,
-    is_header: HeaderTest,
-    keep_empty: bool = False,
-    flag: str = "--sheet",
+    path: FilePath, sheet: str | None, is_header: HeaderTest, keep_empty: bool, flag: str
 ) -> Table:
-    sheets, origin = read_sheets(path, sheet, flag), name_of(path)
-    fitting = [
-        n
-        for n, rows in sheets.items()
+    """Reads the sheet that has the expected header, or else the longest."""
+    origin = name_of(path)
+    sheets = read_sheets(path, sheet, flag)
+    with_header = [
+        name
+        for name, rows in sheets.items()
         if find_header(rows[:HEADER_SEARCH_ROWS], is_header) is not None
     ]
-    if len(fitting) > 1:
+    if len(with_header) > 1:
         raise InputError(
-            f"Several sheets of {origin} have these columns: {quote_list(fitting, 30)}. "
+            f"Several sheets of {origin} have these columns: {quote_list(with_header, 30)}. "
             f"Choose one with {flag}."
         )
-    name = fitting[0] if fitting else max(sheets, key=lambda name: len(sheets[name]))
+    name = with_header[0] if with_header else max(sheets, key=lambda name: len(sheets[name]))
     table = table_of(origin, f"sheet {quote(name)}", iter(sheets[name]), is_header, keep_empty)
     chunks = list(table.chunks)
     types = {
-        heading: _type_of(cell for chunk in chunks for cell in chunk.columns[place])
-        for place, heading in enumerate(table.header)
+        heading: _column_type(cell for chunk in chunks for cell in chunk.columns[position])
+        for position, heading in enumerate(table.header)
         if table.header.count(heading) == 1
     }
     return replace(table, chunks=iter(chunks), types=types)

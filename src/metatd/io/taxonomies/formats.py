@@ -1,48 +1,105 @@
 """Every format of taxonomy file, and reading a file in the one that it has."""
 
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+from metatd.core.caching import cached_property
 from metatd.core.files import FilePath
 from metatd.core.messages import plural
 from metatd.core.registry import Registry
-from metatd.io.taxonomies.draft import Draft, TaxonomyOptions
-from metatd.io.taxonomies.source import Format, Source
+from metatd.data.taxonomy import MAX_NODES
+from metatd.io.files import name_of, read_lines, suffix_of
+from metatd.io.taxonomies.draft import Draft, TaxonomyOptions, check_size
 
-_MOST_BYTES_PER_CLASS = 50_000
-
-# A file has the first format that recognises it. Those that go by the suffix alone come first,
-# since the others read it as text.
+# A file has the first format that recognises it. Those that go by its name or its first bytes
+# come first, since the others read it as text.
 FORMATS = Registry(
     {
         "parquet": "io.taxonomies.tabular:PARQUET",
         "workbook": "io.taxonomies.tabular:WORKBOOK",
-        "rdf": "io.taxonomies.skos:RDF",
+        "rdf": "io.taxonomies.linked_data:RDF",
         "json": "io.taxonomies.records:JSON",
         "obo": "io.taxonomies.obo:OBO",
-        "numbers": "io.taxonomies.lines:NUMBERS",
-        "tagged": "io.taxonomies.lines:TAGGED",
-        "families": "io.taxonomies.lines:FAMILIES",
-        "indented": "io.taxonomies.spaced:INDENTED",
-        "fixed-width": "io.taxonomies.spaced:FIXED_WIDTH",
-        "coded": "io.taxonomies.lines:CODED",
+        "numbers": "io.taxonomies.text:NUMBERS",
+        "tagged": "io.taxonomies.text:TAGGED",
+        "families": "io.taxonomies.text:FAMILIES",
+        "indented": "io.taxonomies.text:INDENTED",
+        "fixed-width": "io.taxonomies.text:FIXED_WIDTH",
+        "coded": "io.taxonomies.text:CODED",
         "delimited": "io.taxonomies.tabular:DELIMITED",
     }
 )
 
+COLUMN_OPTIONS = ("id", "parent", "name", "level")
 
-def read_file(path: FilePath, hints: TaxonomyOptions) -> Draft:
-    source = Source(path, hints)
-    format: Format = next(f for f in map(FORMATS.load, FORMATS) if f.recognises(source))
-    draft = format.read(source)
-    if idle := [name for name in format.ignores if getattr(hints, name)]:
-        flags = ", ".join(f"--taxonomy-{name}" for name in idle)
-        draft.warnings.append(f"there is no use for {flags}")
-    if source.suffix == "md" and sum(line.startswith("#") for line in source.lines) > 2:
-        draft.warnings.append("headings were passed over. If they are classes, make them bullets")
+# Comments, and the fences and rules that Markdown draws around a list.
+NOT_CONTENT = re.compile(r"#+ |#+$|\s*(```|~~~)\w*\s*$|[\s|:+]*[-=]{3}[-=\s|:+]*$")
+
+_HEAD_LINES = 200
+_MAX_LINES_PER_CLASS = 30
+_MAX_BYTES_PER_CLASS = 50_000  # Above this, most of the file must have gone unused.
+
+
+@dataclass
+class TaxonomyFile:
+    """A file whose format is not yet known. Nothing is read until it is asked for."""
+
+    path: FilePath
+    options: TaxonomyOptions
+
+    @cached_property
+    def origin(self) -> str:
+        return name_of(self.path)
+
+    @cached_property
+    def suffix(self) -> str:
+        return suffix_of(self.path)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """With their line ends."""
+        unread = read_lines(self.path, self.options.encoding, "--taxonomy-encoding")
+        lines = list(islice(unread, _MAX_LINES_PER_CLASS * (MAX_NODES + 1)))
+        check_size(len(lines) // _MAX_LINES_PER_CLASS)
+        return lines
+
+    def content(self) -> Iterator[tuple[int, str]]:
+        """The lines that are not blank, comments or decoration, each with its line number."""
+        for line_number, line in enumerate(self.lines, 1):
+            if line.strip() and not NOT_CONTENT.match(line):
+                yield line_number, line.rstrip()
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines of content, by which most formats are recognised."""
+        return [line for _, line in islice(self.content(), _HEAD_LINES)]
+
+
+@dataclass(frozen=True)
+class TaxonomyFormat:
+    recognises: Callable[[TaxonomyFile], bool]
+    read: Callable[[TaxonomyFile], Draft]
+    unused_options: tuple[str, ...] = ("sheet",)  # Giving one of these earns a warning.
+
+
+def read_file(path: FilePath, options: TaxonomyOptions) -> Draft:
+    file = TaxonomyFile(path, options)
+    formats: Iterator[TaxonomyFormat] = map(FORMATS.load, FORMATS)
+    format = next(format for format in formats if format.recognises(file))
+    builder = format.read(file)
+
+    unused = [f"--taxonomy-{name}" for name in format.unused_options if getattr(options, name)]
+    if unused:
+        builder.warnings.append(f"there is no use for {', '.join(unused)}")
+    if file.suffix == "md" and sum(line.startswith("#") for line in file.lines) > 2:
+        builder.warnings.append("headings were passed over. If they are classes, make them bullets")
     size = Path(path).stat().st_size if Path(path).is_file() else 0
-    if size > _MOST_BYTES_PER_CLASS * max(len(draft.entries), 1):
-        draft.warnings.append(
-            f"{size / 1000:,.0f} kB gave only {plural(len(draft.entries), 'class', 'classes')}, "
+    if size > _MAX_BYTES_PER_CLASS * max(len(builder.entries), 1):
+        builder.warnings.append(
+            f"{size / 1000:,.0f} kB gave only {plural(len(builder.entries), 'class', 'classes')}, "
             "so most of the file went unused. Save the classes as a table of id, parent and name"
         )
-    return draft
+    return builder

@@ -8,61 +8,90 @@ from metatd.core.errors import InputError
 from metatd.core.messages import quote, quote_list
 from metatd.io.cells import column_key
 from metatd.io.taxonomies.draft import TaxonomyOptions
-from metatd.io.taxonomies.grid import Column, Grid
+from metatd.io.taxonomies.table import Column, TaxonomyTable
+
+Translations = dict[str, Column]  # Columns that differ only in language, by language tag.
 
 # `EN`, `label_en`, `Name (en-GB)`, `prefLabel@en`.
 _TAGGED = re.compile(r"(|.*?[\s_@.(\[-]+?)([a-z]{2}(?:[-_][a-z]{2,4})?)[)\]]?", re.IGNORECASE)
 _NOT_LANGUAGES = {"id", "cd", "nm", "nr", "of", "in", "to", "by", "at", "on"}
 
 
-def _primary(tag: str) -> str:
+def _normalised(tag: str) -> str:
+    return tag.lower().replace("_", "-")
+
+
+def _language_of(tag: str) -> str:
+    """The tag without its region."""
     return tag.partition("-")[0]
 
 
-def by_preference(uses: Mapping[str, int], wanted: str | None) -> list[str]:
+def rank_languages(tag_counts: Mapping[str, int], wanted: str | None) -> list[str]:
     """The tags, best first. `en` takes `en-gb`, and `en-gb` takes `en`, before any other."""
-    wanted = wanted and wanted.lower().replace("_", "-")
-    families: Counter[str] = Counter()
-    for tag, count in uses.items():
-        families[_primary(tag)] = max(families[_primary(tag)], count)
-    if wanted and _primary(wanted) not in families:
-        tags = quote_list(filter(None, uses), 30)
+    wanted = wanted and _normalised(wanted)
+    language_counts: Counter[str] = Counter()
+    for tag, count in tag_counts.items():
+        language = _language_of(tag)
+        language_counts[language] = max(language_counts[language], count)
+    wanted_language = _language_of(wanted) if wanted else None
+    if wanted and wanted_language not in language_counts:
+        tags = quote_list(filter(None, tag_counts), 30)
         raise InputError(
             f"No name is in the language {quote(wanted)}. "
             + (f"There are {tags}." if tags else "The names state no language.")
         )
 
     def rank(tag: str) -> tuple[object, ...]:
-        family = _primary(tag)
-        asked = tag != wanted, family != _primary(wanted or "?")
-        return *asked, -families[family], family != "en", family, -uses[tag], tag
+        language = _language_of(tag)
+        return (
+            tag != wanted,
+            language != wanted_language,
+            -language_counts[language],
+            language != "en",
+            language,
+            -tag_counts[tag],
+            tag,
+        )
 
-    return sorted(uses, key=rank)
+    return sorted(tag_counts, key=rank)
 
 
-def set_translations_aside(grid: Grid, hints: TaxonomyOptions) -> list[dict[str, Column]]:
-    """Leaves one of each set of columns that differ only in language. Each set has it first."""
-    sets: dict[str, dict[str, Column]] = {}
-    for column in grid.columns:
+def set_translations_aside(table: TaxonomyTable, options: TaxonomyOptions) -> list[Translations]:
+    """Of each set of columns that differ only in language, leaves one in the table.
+
+    Returns the sets, each with that column first.
+    """
+    name_column = table.named(options.name or None, "--taxonomy-name")
+    named_keys = {column_key(name) for name in options.columns()}
+    wanted_language = _language_of(_normalised(options.language or ""))
+    ranked_sets: list[Translations] = []
+    for columns in _translation_sets(table):
+        languages = set(map(_language_of, columns))
+        if len(columns) == 1 and not languages & {"en", wanted_language}:
+            continue  # Two letters alone may be anything.
+        if options.language and (wanted_language in languages or not ranked_sets):
+            preferred = options.language
+        elif len(columns) > 2 and "en" in languages:
+            preferred = "en"  # With many languages, the first is only the first in the alphabet.
+        else:
+            preferred = next(iter(columns))
+        tags = rank_languages(dict.fromkeys(columns, 1), preferred)
+        tags.sort(key=lambda tag: columns[tag] is not name_column)
+        ranked_sets.append({tag: columns[tag] for tag in tags})
+
+        others = (columns[tag] for tag in tags[1:])
+        aside = [column for column in others if column_key(column.heading) not in named_keys]
+        table.columns = [column for column in table.columns if column not in aside]
+    return ranked_sets
+
+
+def _translation_sets(table: TaxonomyTable) -> list[Translations]:
+    by_subject: dict[str, Translations] = {}
+    for column in table.columns:
         match = _TAGGED.fullmatch(column.heading)
         if match is None or not column.values or column.holds_codes:
             continue
-        if (tag := match[2].lower().replace("_", "-")) not in _NOT_LANGUAGES:
-            sets.setdefault(match[1].casefold(), {}).setdefault(tag, column)
-    hinted = [grid.named(name, "--taxonomy-name") for name in [hints.name] if name]
-    keys = {column_key(name) for name in hints.columns()}
-    wanted = _primary((hints.language or "").lower().replace("_", "-"))
-    chosen: list[dict[str, Column]] = []
-    for columns in sets.values():
-        families = set(map(_primary, columns))
-        if len(columns) == 1 and not families & {"en", wanted}:
-            continue  # Two letters alone may be anything.
-        # With many languages, the first is only the first in the alphabet.
-        default = "en" if len(columns) > 2 and "en" in families else next(iter(columns))
-        asked = hints.language if wanted in families or not chosen else None
-        tags = by_preference(dict.fromkeys(columns, 1), asked or default)
-        tags.sort(key=lambda tag: columns[tag] not in hinted)
-        chosen.append({tag: columns[tag] for tag in tags})
-        aside = [columns[t] for t in tags[1:] if column_key(columns[t].heading) not in keys]
-        grid.columns = [column for column in grid.columns if column not in aside]
-    return chosen
+        tag = _normalised(match[2])
+        if tag not in _NOT_LANGUAGES:
+            by_subject.setdefault(match[1].casefold(), {}).setdefault(tag, column)
+    return list(by_subject.values())

@@ -9,13 +9,11 @@ from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import is_list
 from metatd.io.files import name_of
 from metatd.io.python_data import column_names
-from metatd.io.taxonomies.draft import LAYOUTS, Draft, TaxonomyOptions
-from metatd.io.taxonomies.finishing import finish
+from metatd.io.taxonomies.draft import LAYOUTS, Draft, TaxonomyOptions, build
 from metatd.io.taxonomies.formats import read_file
-from metatd.io.taxonomies.grid import grid_of_columns
-from metatd.io.taxonomies.layouts import read_grid
-from metatd.io.taxonomies.objects import from_graph
-from metatd.io.taxonomies.records import from_dict, from_list
+from metatd.io.taxonomies.recognition import read_table
+from metatd.io.taxonomies.records import from_dict, from_graph, from_list
+from metatd.io.taxonomies.table import table_from_columns
 
 
 def read_taxonomy(
@@ -46,37 +44,51 @@ def read_taxonomy(
     """
     if isinstance(source, Taxonomy) and not more:
         return source
-    levels = [level] if isinstance(level, str) else level
-    hints = TaxonomyOptions(
-        layout, id, parent, name, levels, path_separator, language, sheet, encoding
+    options = TaxonomyOptions(
+        layout=layout,
+        id=id,
+        parent=parent,
+        name=name,
+        level=[level] if isinstance(level, str) else level,
+        path_separator=path_separator,
+        language=language,
+        sheet=sheet,
+        encoding=encoding,
     )
-    return read_sources([source, *more], hints, break_cycles)[0]
+    taxonomy, _ = read_sources([source, *more], options, break_cycles)
+    return taxonomy
 
 
 def read_sources(
-    sources: Sequence[Any], hints: TaxonomyOptions, break_cycles: bool
+    sources: Sequence[Any], options: TaxonomyOptions, break_cycles: bool
 ) -> tuple[Taxonomy, list[Draft]]:
-    """The taxonomy, and how each source was read."""
-    check_choice("layout", hints.layout or LAYOUTS[0], LAYOUTS)
-    drafts = []
+    """The taxonomy, and for each source the builder, which says how it was read."""
+    if options.layout:
+        check_choice("layout", options.layout, LAYOUTS)
+    builders = []
     for source in sources:
-        is_file = isinstance(source, str | os.PathLike)
-        origin = name_of(source) if is_file else "the taxonomy"
-        drafts.append(read_file(source, hints) if is_file else _from_object(source, origin, hints))
-        drafts[-1].origin = origin
-    origins = " and ".join(dict.fromkeys(draft.origin for draft in drafts))
-    return finish(drafts, origins, break_cycles), drafts
+        if isinstance(source, str | os.PathLike):
+            origin = name_of(source)
+            builder = read_file(source, options)
+        else:
+            origin = "the taxonomy"
+            builder = _read_object(source, origin, options)
+        builder.origin = origin
+        builders.append(builder)
+    origins = " and ".join(dict.fromkeys(builder.origin for builder in builders))
+    return build(builders, origins, break_cycles), builders
 
 
-def _from_object(source: Any, origin: str, hints: TaxonomyOptions) -> Draft:
+def _read_object(source: Any, origin: str, options: TaxonomyOptions) -> Draft:
     if isinstance(source, Taxonomy):
         return Draft("it was given", source.entries(), language=source.language)
     if hasattr(source, "edges"):
         return from_graph(source)
     if isinstance(source, Mapping):
-        return from_dict(origin, source, hints)
+        return from_dict(origin, source, options)
     if (names := column_names(source)) is not None:
-        return read_grid(grid_of_columns(origin, names, [source[n] for n in names]), hints)
+        columns = [source[name] for name in names]
+        return read_table(table_from_columns(origin, names, columns), options)
     if not is_list(source):
         raise InputError(f"Cannot read a taxonomy from {type(source).__name__}.")
-    return from_list(origin, list(source), hints)
+    return from_list(origin, list(source), options)

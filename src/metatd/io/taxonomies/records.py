@@ -1,4 +1,8 @@
-"""Classes as records: in a list, inside an envelope, keyed by id, or nested in each other."""
+"""Taxonomies in JSON and in Python's dicts, lists and graphs.
+
+A *record* is a dict that describes one class. Records may be in a list, keyed by id, nested in
+each other, or deep inside an *envelope*: a dict that describes the list as a whole.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -7,44 +11,276 @@ from typing import Any
 from metatd.core.errors import InputError
 from metatd.core.messages import plural, quote, quote_list
 from metatd.data.taxonomy import MAX_DEPTH
-from metatd.io.cells import as_id, is_list
+from metatd.io.cells import as_id, as_labels, as_text, is_list
 from metatd.io.tables.json_lines import read_json, read_objects
-from metatd.io.taxonomies.draft import Draft, TaxonomyOptions, check_size
-from metatd.io.taxonomies.grid import grid_of_columns, is_code, mostly, role_of
-from metatd.io.taxonomies.jskos import is_jskos, read_jskos
-from metatd.io.taxonomies.layouts import read_grid
-from metatd.io.taxonomies.objects import from_items, from_mapping
-from metatd.io.taxonomies.source import Format, Source
+from metatd.io.tables.opening import JSON_LINES_SUFFIXES, is_json
+from metatd.io.taxonomies.codes import is_code, mostly
+from metatd.io.taxonomies.draft import Draft, TaxonomyOptions, check_size, from_prefixes
+from metatd.io.taxonomies.formats import TaxonomyFile, TaxonomyFormat
+from metatd.io.taxonomies.linked_data import is_jskos, read_jskos
+from metatd.io.taxonomies.recognition import read_table
+from metatd.io.taxonomies.table import role_of, table_from_columns, table_from_rows
 
 Record = Mapping[Any, Any]
 
-_MOST_KEYS = 1000
-_YAML = ("yaml", "yml")
+_MAX_FIELDS = 1000
+_MAX_ENVELOPE_DEPTH = 4
+_YAML_SUFFIXES = ("yaml", "yml")
 
 
-def _plain_keys(record: Record) -> set[Any]:
+def _is_json_file(file: TaxonomyFile) -> bool:
+    if file.suffix in ("jskos", *_YAML_SUFFIXES):
+        return True
+    return is_json(file.path, first_line=next((line for line in file.lines if line.strip()), ""))
+
+
+def _read_json_file(file: TaxonomyFile) -> Draft:
+    origin = file.origin
+    options = file.options
+    if file.suffix in _YAML_SUFFIXES:  # As lines of text, it would give a wrong tree.
+        raise InputError(f"{origin} is YAML, which metatd does not read. Convert it to JSON.")
+    is_array = bool(file.head) and file.head[0].lstrip().startswith("[")
+    if file.suffix in (*JSON_LINES_SUFFIXES, "jskos") and not is_array:
+        records = [record for _, record in read_objects(origin, file.lines)]
+        return from_list(origin, records, options)
+
+    value = read_json(origin, file.lines)
+    if isinstance(value, dict):
+        if options.layout != "parents" and _maps_codes_to_names(value):
+            table = table_from_columns(origin, ["code", "name"], [value.keys(), value.values()])
+            return read_table(table, options)
+        return from_dict(origin, value, options)
+    if not is_list(value):
+        raise InputError(f"{origin} holds one JSON value, and no classes.")
+    return from_list(origin, value, options)
+
+
+JSON = TaxonomyFormat(_is_json_file, _read_json_file)
+
+
+def from_graph(graph: Any) -> Draft:
+    builder = Draft("a graph whose edges lead from parent to child")
+    for node, attributes in graph.nodes(data=True):
+        builder.add(as_id(node), name=as_id(attributes.get("name") or attributes.get("label")))
+    for parent, child in graph.edges():
+        builder.add(as_id(child), as_id(parent))
+    return builder
+
+
+def from_list(origin: str, items: list[Any], options: TaxonomyOptions) -> Draft:
+    """The items are records, codes, paths or rows."""
+    if any(map(is_jskos, items)) or (items and all(isinstance(item, Mapping) for item in items)):
+        return _from_records(origin, items, options)
+    if options.layout == "prefix":
+        return from_prefixes({code for item in items for code in as_labels(item, "")})
+    rows = [list(map(as_text, item if is_list(item) else [item])) for item in items]
+    width = max(map(len, rows), default=0)
+    header = [str(column_number) for column_number in range(1, width + 1)]
+    table = table_from_rows(origin, enumerate([header, *rows]), options, has_header=True)
+    return read_table(table, options)
+
+
+def from_dict(origin: str, mapping: Record, options: TaxonomyOptions) -> Draft:
+    """It holds records by id, columns, lists of records, or the links between classes."""
+    if keyed := _keyed_records(mapping):
+        # A sole record may only describe a list that lies deeper in it.
+        may_be_envelope = len(keyed) == 1 and not any(map(_are_records, keyed[0].values()))
+        if not (may_be_envelope and any(_record_lists(mapping))):
+            return _from_records(origin, keyed, options)
+    if _holds_columns(mapping):
+        return read_table(table_from_columns(origin, list(mapping), mapping.values()), options)
+    if record_lists := list(_record_lists(mapping)):
+        return _from_envelope(origin, mapping, record_lists, options)
+
+    # Single values are parents. Lists and dicts are children, unless the layout says otherwise.
+    values = [value for value in mapping.values() if value is not None]
+    are_collections = all(is_list(value) or isinstance(value, Mapping) for value in values)
+    if are_collections and options.layout != "parents":
+        return _from_dict_of_children(mapping)
+    return _from_dict_of_parents(mapping)
+
+
+def _from_dict_of_parents(mapping: Record) -> Draft:
+    builder = Draft("a dict from each class to its parents")
+    for child, parents in mapping.items():
+        if isinstance(parents, Mapping):
+            raise InputError(
+                f"The taxonomy's dict has another dict under {quote(child)}, and plain values "
+                "elsewhere. Give each class a record of its own, with its parent's id."
+            )
+        builder.add(as_id(child)).parents += as_labels(parents, "")
+    return builder
+
+
+def _from_dict_of_children(mapping: Record) -> Draft:
+    builder = Draft("a dict from each class to its children")
+    queue: list[tuple[str, Any]] = [("", mapping)]
+    seen = set()  # A dict may contain itself.
+    for parent, children in queue:
+        visit = parent, id(children)
+        if visit in seen:
+            continue
+        seen.add(visit)
+        if isinstance(children, Mapping):
+            for child, grandchildren in children.items():
+                builder.add(as_id(child), parent)
+                queue.append((as_id(child), grandchildren))
+        elif is_list(children):
+            queue += [(parent, child) for child in children]
+        elif only_child := as_id(children):
+            builder.add(only_child, parent)
+    return builder
+
+
+def _from_envelope(
+    origin: str,
+    envelope: Record,
+    record_lists: list[tuple[str, list[Record]]],
+    options: TaxonomyOptions,
+) -> Draft:
+    """Reads the longest list of records, and any others whose records have the same fields."""
+    (main_key, records), *others = sorted(record_lists, key=lambda keyed: -len(keyed[1]))
+    fields = _scalar_keys(records[0])
+    outer_fields = _scalar_keys(envelope)
+    is_like_its_records = bool(outer_fields) and fields <= outer_fields
+    if is_like_its_records and main_key in envelope and not is_jskos(records[0]):
+        return _from_records(origin, [envelope], options)  # It is the top class after all.
+
+    records = list(records)
+    keys_read = [main_key]
+    unread = []
+    for key, other_records in others:
+        if _scalar_keys(other_records[0]) == fields:
+            keys_read.append(key)
+            records += other_records
+        else:
+            unread.append((key, len(other_records)))
+    builder = _from_records(origin, records, options)
+    builder.how += f", in the records under {quote_list(keys_read)}"
+    if len(keys_read) > 1 and builder.layout == "flat":
+        builder.warnings.append(
+            "the keys that those lists stand under did not become classes. If they are parents, "
+            "give each record a parent field"
+        )
+    if long_unread := [key for key, size in unread if 10 * size > len(records)]:
+        builder.warnings.append(
+            f"only the records under {quote(main_key)} were read, and not those under "
+            f"{quote_list(long_unread)}. If those are classes too, save them as a file for a "
+            "second --taxonomy"
+        )
+    return builder
+
+
+def _from_records(origin: str, tops: list[Any], options: TaxonomyOptions) -> Draft:
+    if any(map(is_jskos, tops)):
+        return read_jskos(origin, tops, options)
+    records, parent_rows, ignored_keys = _unnest(tops)
+    rows = list(map(_fields_of, records))
+    fields = list(dict.fromkeys(field for row in rows for field in row))
+    if not 0 < len(fields) <= _MAX_FIELDS:
+        raise InputError(
+            f"The records of {origin} have {plural(len(fields), 'field')}. Give each class a "
+            "record with the same few fields, such as id, parent and name."
+        )
+    columns = ([row.get(field) for row in rows] for field in fields)
+    table = table_from_columns(origin, fields, columns)
+    if len(records) > len(tops):
+        if len(table.row_numbers) < len(records):
+            raise InputError(f"{origin} has a nested record with neither an id nor a name.")
+        table.parent_rows = parent_rows
+    else:
+        ignored_keys |= {key for top in tops for key, value in top.items() if _are_records(value)}
+    builder = read_table(table, options)
+    if ignored_keys:
+        builder.warnings.append(
+            f"the records listed under {quote_list(sorted(map(str, ignored_keys)))} were not "
+            "taken as children"
+        )
+    return builder
+
+
+def _unnest(tops: list[Record]) -> tuple[list[Record], list[int], set[Any]]:
+    """Every record, the index of each one's parent, and the keys of the lists not followed.
+
+    At each level, the children are under the key that most often lists similar records.
+    """
+    records = list(tops)
+    parent_rows = [-1] * len(tops)
+    ignored_keys: set[Any] = set()
+    level = range(len(records))
+    for _ in range(MAX_DEPTH + 1):
+        key_counts = Counter(
+            key
+            for row in level
+            for key, value in records[row].items()
+            if key not in ignored_keys
+            and _are_records(value)
+            and _scalar_keys(value[0]) & _scalar_keys(records[row])
+        )
+        if not key_counts:
+            break
+        [(children_key, _)] = key_counts.most_common(1)
+        ignored_keys |= key_counts.keys() - {children_key}
+        for row in level:
+            children = records[row].get(children_key, [])
+            if _are_records(children):
+                records += children
+                parent_rows += [row] * len(children)
+        check_size(len(records))
+        level = range(level.stop, len(records))
+    return records, parent_rows, ignored_keys
+
+
+def _fields_of(record: Record) -> dict[str, Any]:
+    """The values of an inner dict, such as names by language, become fields too."""
+    fields: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, Mapping):
+            for inner_key, inner_value in value.items():
+                if not isinstance(inner_value, Mapping):
+                    fields[f"{key}.{inner_key}"] = inner_value
+        elif not (isinstance(value, list) and any(isinstance(item, Mapping) for item in value)):
+            fields[str(key)] = value
+    return fields
+
+
+def _scalar_keys(record: Record) -> set[Any]:
     return {key for key, value in record.items() if isinstance(value, str | int | float)}
 
 
 def _are_records(value: Any) -> bool:
     """Whether it lists dicts with a field in common, unlike the branches of a tree of dicts."""
-    if not (isinstance(value, list) and value and all(isinstance(x, Mapping) for x in value)):
+    if not isinstance(value, list) or not value:
         return False
-    return any(map(is_jskos, value)) or bool(set.intersection(*map(_plain_keys, value[:100])))
+    if not all(isinstance(item, Mapping) for item in value):
+        return False
+    return any(map(is_jskos, value)) or bool(set.intersection(*map(_scalar_keys, value[:100])))
 
 
 def _keyed_records(mapping: Record) -> list[Record]:
-    """From `{"01": {"name": "Crops"}}`. Empty if the inner keys are classes too."""
+    """The records of `{"01": {"name": "Crops"}}`. There are none if the inner keys are classes."""
     values = list(mapping.values())
     if not values or not all(isinstance(value, Mapping) for value in values):
         return []
     if all(map(is_jskos, values)):
         return [{"uri": key, **value} for key, value in mapping.items()]
-    shared = set.intersection(*map(_plain_keys, values))
-    roles = {role_of(str(key)) for key in shared}
+    shared_keys = set.intersection(*map(_scalar_keys, values))
+    roles = {role_of(str(key)) for key in shared_keys}
     if not roles & {"name", "description", "parent", "id"}:
         return []
     return values if "id" in roles else [{"id": key, **value} for key, value in mapping.items()]
+
+
+def _record_lists(envelope: Record, depth: int = 0) -> Iterator[tuple[str, list[Record]]]:
+    """Each list of records in an envelope, with the key that it stands under."""
+    for key, value in envelope.items():
+        if _are_records(value):
+            yield str(key), value
+        elif isinstance(value, Mapping) and depth < _MAX_ENVELOPE_DEPTH:
+            if len(value) > 1 and (keyed := _keyed_records(value)):
+                yield str(key), keyed
+            else:
+                yield from _record_lists(value, depth + 1)
 
 
 def _holds_columns(mapping: Record) -> bool:
@@ -56,144 +292,12 @@ def _holds_columns(mapping: Record) -> bool:
     return len(sizes) == 1 and 0 not in sizes
 
 
-def _lists_in(envelope: Record, depth: int = 0) -> Iterator[tuple[str, list[Record]]]:
-    for key, value in envelope.items():
-        if _are_records(value):
-            yield str(key), value
-        elif isinstance(value, Mapping) and depth < 4:
-            if len(value) > 1 and (keyed := _keyed_records(value)):
-                yield str(key), keyed
-            else:
-                yield from _lists_in(value, depth + 1)
-
-
-def _fields(record: Record) -> dict[str, Any]:
-    """With the values of an inner dict, such as names by language, as columns of their own."""
-    fields: dict[str, Any] = {}
-    for key, value in record.items():
-        if isinstance(value, Mapping):
-            fields |= {f"{key}.{k}": v for k, v in value.items() if not isinstance(v, Mapping)}
-        elif not (isinstance(value, list) and any(isinstance(x, Mapping) for x in value)):
-            fields[str(key)] = value
-    return fields
-
-
-def _unnest(tops: list[Record]) -> tuple[list[Record], list[int], set[Any]]:
-    """Every record, the place of each one's parent, and the lists that were not followed."""
-    records, above, passed = list(tops), [-1] * len(tops), set[Any]()
-    level = range(len(records))
-    for _ in range(MAX_DEPTH + 1):
-        uses = Counter(
-            key
-            for place in level
-            for key, value in records[place].items()
-            if key not in passed and _are_records(value)
-            if _plain_keys(value[0]) & _plain_keys(records[place])
-        )
-        if not uses:
-            break
-        key = uses.most_common(1)[0][0]
-        passed |= uses.keys() - {key}
-        for place in level:
-            if _are_records(children := records[place].get(key, [])):
-                records += children
-                above += [place] * len(children)
-        check_size(len(records))
-        level = range(level.stop, len(records))
-    return records, above, passed
-
-
-def from_records(origin: str, tops: list[Any], hints: TaxonomyOptions) -> Draft:
-    if any(map(is_jskos, tops)):
-        return read_jskos(origin, tops, hints)
-    records, above, passed = _unnest(tops)
-    rows = list(map(_fields, records))
-    keys = list(dict.fromkeys(key for row in rows for key in row))
-    if not 0 < len(keys) <= _MOST_KEYS:
-        raise InputError(
-            f"The records of {origin} have {plural(len(keys), 'field')}. Give each class a record "
-            "with the same few fields, such as id, parent and name."
-        )
-    grid = grid_of_columns(origin, keys, ([row.get(key) for row in rows] for key in keys))
-    if len(records) > len(tops):
-        grid.above = [above[row - 1] for row in grid.rows]
-        if len(grid.rows) < len(records):
-            raise InputError(f"{origin} has a nested record with neither an id nor a name.")
-    else:
-        passed |= {key for top in tops for key, value in top.items() if _are_records(value)}
-    draft = read_grid(grid, hints)
-    if passed:
-        draft.warnings.append(
-            f"the records listed under {quote_list(sorted(map(str, passed)))} were not taken as "
-            "children"
-        )
-    return draft
-
-
-def from_dict(origin: str, mapping: Record, hints: TaxonomyOptions) -> Draft:
-    keyed = _keyed_records(mapping)
-    # A sole record may only describe a list that lies deeper in it.
-    envelope = len(keyed) == 1 and not any(map(_are_records, keyed[0].values()))
-    if keyed and not (envelope and any(_lists_in(mapping))):
-        return from_records(origin, keyed, hints)
-    if _holds_columns(mapping):
-        return read_grid(grid_of_columns(origin, list(mapping), mapping.values()), hints)
-    if not (lists := sorted(_lists_in(mapping), key=lambda found: -len(found[1]))):
-        return from_mapping(mapping, hints.layout)
-    (key, records), *others = lists
-    own = _plain_keys(mapping)
-    if own and _plain_keys(records[0]) <= own and key in mapping and not is_jskos(records[0]):
-        return from_records(origin, [mapping], hints)  # It is the top class, and no envelope.
-    fields = _plain_keys(records[0])
-    alike = [found for found in others if _plain_keys(found[1][0]) == fields]
-    others = [found for found in others if _plain_keys(found[1][0]) != fields]
-    records = [*records, *(record for _, more in alike for record in more)]
-    draft = from_records(origin, records, hints)
-    draft.how += f", in the records under {quote_list([key, *(name for name, _ in alike)])}"
-    if alike and draft.layout == "flat":
-        draft.warnings.append(
-            "the keys that those lists stand under did not become classes. If they are parents, "
-            "give each record a parent field"
-        )
-    if unused := [name for name, more in others if 10 * len(more) > len(records)]:
-        draft.warnings.append(
-            f"only the records under {quote(key)} were read, and not those under "
-            f"{quote_list(unused)}. "
-            "If those are classes too, save them as a file for a second --taxonomy"
-        )
-    return draft
-
-
-def from_list(origin: str, items: list[Any], hints: TaxonomyOptions) -> Draft:
-    if any(map(is_jskos, items)) or (items and all(isinstance(item, Mapping) for item in items)):
-        return from_records(origin, items, hints)
-    return from_items(origin, items, hints)
-
-
-def _names_codes(mapping: Record) -> bool:
-    """Whether a dict gives each code's name. Parents would be shared, or be codes themselves."""
+def _maps_codes_to_names(mapping: Record) -> bool:
+    """If the values were parents, they would be shared or be codes themselves."""
     if not all(isinstance(value, str) for value in mapping.values()):
         return False
-    names = set(map(as_id, mapping.values()))
-    coded = mostly(sum(map(is_code, mapping)), len(mapping))
-    distinct = mostly(len(names), len(mapping)) or 2 * len(names) > len(mapping) > 20
-    return coded and distinct and len(mapping) > 4 * sum(map(is_code, names))
-
-
-def _read(source: Source) -> Draft:
-    origin, hints = source.origin, source.hints
-    if source.suffix in _YAML:  # As lines of text, it would give a wrong tree.
-        raise InputError(f"{origin} is YAML, which metatd does not read. Convert it to JSON.")
-    if source.suffix != "json" and not "".join(source.head[:1]).lstrip().startswith("["):
-        return from_list(origin, [x for _, x in read_objects(origin, source.lines)], hints)
-    value = read_json(origin, source.lines)
-    if isinstance(value, dict) and hints.layout != "parents" and _names_codes(value):
-        return read_grid(grid_of_columns(origin, ["code", "name"], [value, value.values()]), hints)
-    if isinstance(value, dict):
-        return from_dict(origin, value, hints)
-    if not is_list(value):
-        raise InputError(f"{origin} holds one JSON value, and no classes.")
-    return from_list(origin, value, hints)
-
-
-JSON = Format(lambda source: source.suffix in ("json", "jsonl", "ndjson", "jskos", *_YAML), _read)
+    size = len(mapping)
+    values = set(map(as_id, mapping.values()))
+    keys_are_codes = mostly(sum(map(is_code, mapping)), size)
+    values_differ = mostly(len(values), size) or 2 * len(values) > size > 20
+    return keys_are_codes and values_differ and 4 * sum(map(is_code, values)) < size

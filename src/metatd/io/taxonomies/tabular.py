@@ -1,67 +1,77 @@
-"""Taxonomy files that are tables: delimited text, workbooks and Parquet."""
+"""Taxonomy files that are tables: Parquet, workbooks and delimited text.
 
-from itertools import chain
+Workbooks and text are read as bare rows, since a taxonomy may have no header, or one of two rows.
+"""
 
 from metatd.core.messages import plural, quote
 from metatd.io.tables.delimited import choose_separator, split_rows
+from metatd.io.tables.opening import is_parquet, is_workbook, open_table
 from metatd.io.tables.table import HEADER_SEARCH_ROWS, is_blank
+from metatd.io.tables.whole import WholeTable
 from metatd.io.taxonomies.draft import Draft
-from metatd.io.taxonomies.grid import (
-    grid_of,
-    grid_of_columns,
+from metatd.io.taxonomies.formats import NOT_CONTENT, TaxonomyFile, TaxonomyFormat
+from metatd.io.taxonomies.recognition import read_table
+from metatd.io.taxonomies.table import (
+    has_named_columns,
     looks_like_header,
-    names_hinted_columns,
+    table_from_columns,
+    table_from_rows,
 )
-from metatd.io.taxonomies.layouts import read_grid
-from metatd.io.taxonomies.source import NOT_CONTENT, Format, Source
 
 
-def _read_parquet(source: Source) -> Draft:
-    from metatd.io.tables.parquet import read_parquet
-
-    table = read_parquet(source.path)
-    columns = [chain(*parts) for parts in zip(*(c.columns for c in table.chunks), strict=True)]
-    return read_grid(grid_of_columns(source.origin, table.header, columns), source.hints)
+def _read_parquet(file: TaxonomyFile) -> Draft:
+    whole = WholeTable.read(open_table(file.path, format="parquet"))
+    table = table_from_columns(file.origin, whole.table.header, whole.columns)
+    return read_table(table, file.options)
 
 
-def _read_workbook(source: Source) -> Draft:
+def _read_workbook(file: TaxonomyFile) -> Draft:
+    """Unless a sheet is named, reads the one with the most rows."""
     from metatd.io.tables.workbook import read_sheets
 
-    sheets = read_sheets(source.path, source.hints.sheet, "--taxonomy-sheet")
+    sheets = read_sheets(file.path, file.options.sheet, "--taxonomy-sheet")
     sizes = {name: sum(not is_blank(cells) for _, cells in rows) for name, rows in sheets.items()}
-    sheet = max(sizes, key=sizes.__getitem__)
-    draft = read_grid(grid_of(source.origin, sheets[sheet], source.hints), source.hints)
-    draft.how += f", on sheet {sheet!r}" * (len(sheets) > 1)
-    others = [
+    largest = max(sizes, key=sizes.__getitem__)
+    builder = read_table(table_from_rows(file.origin, sheets[largest], file.options), file.options)
+    if len(sheets) > 1:
+        builder.how += f", on sheet {largest!r}"
+    large_others = [
         f"{quote(name)} ({plural(size, 'row')})"
         for name, size in sizes.items()
-        if name != sheet and 4 * size > sizes[sheet] and size > 2
+        if name != largest and 4 * size > sizes[largest] and size > 2
     ]
-    if others:
-        draft.warnings.append(
-            f"only the sheet {quote(sheet)} was read, and not {', '.join(others)}. "
+    if large_others:
+        builder.warnings.append(
+            f"only the sheet {quote(largest)} was read, and not {', '.join(large_others)}. "
             "--taxonomy-sheet chooses another"
         )
-    return draft
+    return builder
 
 
-def _separator(source: Source) -> str:
-    hints, head = source.hints, source.lines[: 4 * HEADER_SEARCH_ROWS]
+def _read_delimited(file: TaxonomyFile) -> Draft:
+    options = file.options
 
     def is_header(keys: list[str]) -> bool:
-        return names_hinted_columns(hints, keys) or (len(keys) > 1 and looks_like_header(keys))
+        return has_named_columns(options, keys) or (len(keys) > 1 and looks_like_header(keys))
 
-    return choose_separator(head, is_header, within=len(head) if hints.columns() else 5)
+    head = file.lines[: 4 * HEADER_SEARCH_ROWS]
+    separator = choose_separator(head, is_header, within=len(head) if options.columns() else 5)
+    rows = (
+        (row_number, cells)
+        for row_number, cells in split_rows(file.origin, file.lines, separator)
+        if not NOT_CONTENT.match(" ".join(cells).rstrip())
+    )
+    return read_table(table_from_rows(file.origin, rows, options), options)
 
 
-def _read_delimited(source: Source) -> Draft:
-    rows = split_rows(source.origin, source.lines, _separator(source))
-    kept = (row for row in rows if not NOT_CONTENT.match(" ".join(row[1]).rstrip()))
-    return read_grid(grid_of(source.origin, kept, source.hints), source.hints)
-
-
-PARQUET = Format(lambda source: source.suffix == "parquet", _read_parquet, ("sheet", "encoding"))
-WORKBOOK = Format(
-    lambda source: source.suffix in ("xlsx", "xlsm", "xls", "ods"), _read_workbook, ("encoding",)
+PARQUET = TaxonomyFormat(
+    recognises=lambda file: is_parquet(file.path),
+    read=_read_parquet,
+    unused_options=("sheet", "encoding"),
 )
-DELIMITED = Format(lambda _: True, _read_delimited)
+WORKBOOK = TaxonomyFormat(
+    recognises=lambda file: is_workbook(file.path),
+    read=_read_workbook,
+    unused_options=("encoding",),
+)
+DELIMITED = TaxonomyFormat(recognises=lambda file: True, read=_read_delimited)
