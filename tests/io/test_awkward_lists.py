@@ -11,8 +11,8 @@ import metatd
 def read(tmp_path):
     def tree(lines, name="list.csv"):
         (tmp_path / name).write_text("\n".join(lines))
-        found = metatd.read_taxonomy(tmp_path / name)
-        return {id: ("".join(found.parents(id)), found.name(id)) for id in found}
+        taxonomy = metatd.read_taxonomy(tmp_path / name)
+        return {id: ("".join(taxonomy.parents(id)), taxonomy.name(id)) for id in taxonomy}
 
     return tree
 

@@ -1,4 +1,4 @@
-"""Code lists in the shapes that publishers give them, and what is said about each reading."""
+"""Code lists in the shapes that publishers give them, and what is message about each reading."""
 
 import json
 import re
@@ -18,10 +18,10 @@ EXAMPLES = re.findall(
 
 @pytest.fixture
 def read(tmp_path):
-    def run(content, file="codes.csv", **hints):
+    def run(content, file="codes.csv", **options):
         content = content if isinstance(content, str) else json.dumps(content)
         (tmp_path / file).write_text(content, encoding="utf-8")
-        return metatd.read_taxonomy(tmp_path / file, **hints)
+        return metatd.read_taxonomy(tmp_path / file, **options)
 
     return run
 
@@ -30,8 +30,8 @@ def tree(taxonomy):
     """As in `a(b c(d)) e`."""
 
     def branch(id):
-        below = taxonomy.children(id)
-        return id + f"({' '.join(map(branch, below))})" * bool(below)
+        children = taxonomy.children(id)
+        return f"{id}({' '.join(map(branch, children))})" if children else id
 
     return " ".join(branch(id) for id in taxonomy if not taxonomy.parents(id))
 
@@ -46,11 +46,12 @@ def test_every_row_of_the_table_of_layouts_has_an_example():
 
 
 @pytest.mark.parametrize(
-    ("layout", "suffix", "lines", "gives"), EXAMPLES, ids=[x[0] for x in EXAMPLES]
+    ("layout", "suffix", "lines", "gives"), EXAMPLES, ids=[example[0] for example in EXAMPLES]
 )
 def test_the_documented_examples(read, layout, suffix, lines, gives):
     content = lines.replace("`<br>`", "\n").replace("⇥", "\t").replace("·", " ")
-    taxonomy, chain = read(content, f"codes{suffix}"), gives.split("` under `")
+    taxonomy = read(content, f"codes{suffix}")
+    chain = gives.split("` under `")
     assert [taxonomy.parents(id) for id in chain] == [[id] for id in chain[1:]] + [[]]
 
 
@@ -143,17 +144,11 @@ def test_names_are_whole_and_bare(read):
         for n, (c, leaf, short, long) in enumerate(rows, 1)
     )
     assert read("".join(lines), "a.txt").names == ("Gullet", "Allergic gullet")
-    assert (
-        read("1. -.-  Salts\n1. 1.-   Of iron and\n          tin\n", "a.txt").name("1.1.-")
-        == "Of iron and tin"
-    )
+    wrapped = "1. -.-  Salts\n1. 1.-   Of iron and\n          tin\n"
+    assert read(wrapped, "a.txt").name("1.1.-") == "Of iron and tin"
     assert read("id,text\n1,1 - Crops\n11,11 - Rice\n").names == ("Crops", "Rice")
-    assert (
-        read("s://a   : Pets\ns://b   : Art\ns://c   : Toys\ns://a-1 : Pets > Hay\n").name(
-            "s://a-1"
-        )
-        == "Hay"
-    )
+    paths = "s://a   : Pets\ns://b   : Art\ns://c   : Toys\ns://a-1 : Pets > Hay\n"
+    assert read(paths).name("s://a-1") == "Hay"
 
 
 @pytest.mark.parametrize(
@@ -210,17 +205,14 @@ def test_a_tables_names_in_several_languages(read):
     taxonomy = read(content)
     assert (taxonomy.language, taxonomy.name("11")) == ("en", "Apple")
     assert taxonomy.names_by_language("11") == {"de": "Apfel", "en": "Apple", "fr": "Pomme"}
-    assert (
-        read(content, language="FR").name("11")
-        == read(content, name="label_fr").name("11")
-        == "Pomme"
-    )
+    assert read(content, language="FR").name("11") == "Pomme"
+    assert read(content, name="label_fr").name("11") == "Pomme"
     with pytest.raises(metatd.InputError, match="There are 'de', 'en', 'fr'"):
         read(content, language="sv")
 
 
 @pytest.mark.parametrize(
-    ("content", "file", "doubt"),
+    ("content", "file", "warning"),
     [
         (listing("Q1 R2 S3 T4 U5 V6 W7 X8 Y9 Z3"), "a.csv", "--taxonomy-layout flat"),
         (
@@ -237,12 +229,12 @@ def test_a_tables_names_in_several_languages(read):
         ({"a": [{"id": "1"}, {"id": "11"}], "b": [{"key": "7"}]}, "a.json", "not those under 'b'"),
     ],
 )
-def test_a_doubtful_reading_is_reported(read, caplog, content, file, doubt):
+def test_a_doubtful_reading_is_reported(read, caplog, content, file, warning):
     read(content, file)
-    assert doubt in caplog.text
+    assert warning in caplog.text
 
 
-def test_a_flag_settles_the_doubt(read, caplog):
+def test_a_flag_silences_the_warning(read, caplog):
     read(listing("Q1 R2 S3 T4 U5 V6 W7 X8 Y9 Z3"), layout="flat")
     read("id,parent,name,words\n1,,Q1,Crops\n2,1,Q2,Rice\n", name="words")
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
@@ -263,10 +255,10 @@ def test_the_flags_that_are_offered_give_the_tree(cli, caplog, content, sizes):
     Path("codes.csv").write_text(content)
     try:
         metatd.read_taxonomy("codes.csv")
-        said = caplog.text
+        message = caplog.text
     except metatd.InputError as error:
-        said = str(error)
-    offers = re.findall(r"^  (--.*)", said, re.M)
+        message = str(error)
+    offers = re.findall(r"^  (--.*)", message, re.M)
     assert offers
     for offer in offers:
         flags = shlex.split(offer, comments=True)
@@ -298,11 +290,9 @@ def test_check_needs_no_documents(cli, refused):
         "name": "Crops",
         "children": [{"id": "11", "name": "Rice"}],
     }
-    assert (facts["taxonomy_files"][0]["layout"], facts["language"], facts["doubts"]) == (
-        "prefix",
-        "en",
-        [],
-    )
+    assert facts["taxonomy_files"][0]["layout"] == "prefix"
+    assert facts["language"] == "en"
+    assert facts["doubts"] == []
     line = cli("train", "--taxonomy", "a.csv", "--method", "beam", "-o", "m").err.splitlines()[0]
     assert "3 levels (2 + 1 + 1), names in en; first 'Crops' > 'Rice'" in line
     assert "--taxonomy" in refused("check")
@@ -316,10 +306,8 @@ def test_a_second_taxonomy_adds_to_the_first(cli, refused):
     cli("train", *both, "--method", "beam", "-o", "m")
     model = metatd.load("m")
     assert tree(model.taxonomy) == tree(metatd.read_taxonomy("b.csv", "a.csv")) == "c(o r(w)) f"
-    assert [(x["name"], x["rows"]) for x in model.info()["recipe"]["inputs"]] == [
-        ("a.csv", 2),
-        ("b.csv", 5),
-    ]
+    inputs = model.info()["recipe"]["inputs"]
+    assert [(file["name"], file["rows"]) for file in inputs] == [("a.csv", 2), ("b.csv", 5)]
     assert "is an input" in refused("train", *both, "-o", "b.csv")
 
 

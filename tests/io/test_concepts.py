@@ -67,19 +67,17 @@ def test_a_label_without_one_replacement_is_explained(goods, caplog, policy):
 
 
 def test_the_model_keeps_uris_notations_and_every_language(goods, tmp_path):
-    given = metatd.read_taxonomy(goods, language="en")
+    original = metatd.read_taxonomy(goods, language="en")
     data = ["valve set", "desk light", "spare bulb"], ["R", "L", "L1"]
-    metatd.train(*data, given, method="beam", unknown_labels="prefix").save(tmp_path / "m")
+    metatd.train(*data, original, method="beam", unknown_labels="prefix").save(tmp_path / "m")
     stored = metatd.load(tmp_path / "m").taxonomy
-    for taxonomy in (given, stored, pickle.loads(pickle.dumps(stored))):
-        assert (taxonomy.name("R"), taxonomy.notation("R"), taxonomy.language) == (
-            "Radios",
-            "R",
-            "en",
-        )
+    for taxonomy in (original, stored, pickle.loads(pickle.dumps(stored))):
+        assert taxonomy.name("R") == "Radios"
+        assert taxonomy.notation("R") == "R"
+        assert taxonomy.language == "en"
         assert taxonomy.uri("R") == "http://example.org/radio"
         assert taxonomy.names_by_language("R") == {"de": "Funk", "en-gb": "Radios"}
-        assert taxonomy.successors == given.successors
+        assert taxonomy.successors == original.successors
 
 
 @pytest.mark.parametrize(

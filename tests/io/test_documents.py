@@ -25,7 +25,7 @@ CLEAN = 'text,label\n"café, au lait",0111\nNA,3.10\n"5"" nail",3.1\n'
 
 def read(path, **settings):
     documents = Documents.join(documents_in([path], ReadOptions(Columns(), **settings)))
-    texts = (unicodedata.normalize("NFC", text).strip() for text in documents.content.joined())
+    texts = (unicodedata.normalize("NFC", text).strip() for text in documents.joined_texts())
     return list(zip(texts, map("|".join, documents.labels), strict=True))
 
 
@@ -54,10 +54,8 @@ def test_every_way_of_saving_gives_the_same_documents(tmp_path, content):
 
 
 def test_a_workbook_with_titles_numbers_and_several_sheets(tmp_path):
-    path, rows = (
-        tmp_path / "data.xlsx",
-        [["Index"], [], ["Text", "Label"], ["soy", 111110], [], ["NA", "0111"]],
-    )
+    path = tmp_path / "data.xlsx"
+    rows = [["Index"], [], ["Text", "Label"], ["soy", 111110], [], ["NA", "0111"]]
     write_workbook(path, Notes=[["Read me"]] * 9, Index=rows)
     assert read(path) == [("soy", "111110"), ("NA", "0111")]
     write_workbook(path, May=rows, June=[["text", "label"], ["rice", 1.5]])
@@ -95,27 +93,18 @@ def test_another_encoding_is_named(tmp_path):
 
 @pytest.mark.usefixtures("shop_files")
 def test_variants_of_both_files_give_the_same_model(cli, shop):
-    first, second = (
-        list(zip(shop.texts, shop.labels, strict=True))[:400],
-        list(zip(shop.texts, shop.labels, strict=True))[400:],
-    )
-    write_csv(
-        "a.csv",
-        [["Products"], [], ["TEXT ", "Label"], *((t, f" {c} ") for t, c in first)],
-        delimiter=";",
-    )
-    write_workbook("b.xlsx", Sheet=[["label", "text"], *((c, t.upper()) for t, c in second)])
+    pairs = list(zip(shop.texts, shop.labels, strict=True))
+    spaced = [(text, f" {label} ") for text, label in pairs[:400]]
+    write_csv("a.csv", [["Products"], [], ["TEXT ", "Label"], *spaced], delimiter=";")
+    swapped = [(label, text.upper()) for text, label in pairs[400:]]
+    write_workbook("b.xlsx", Sheet=[["label", "text"], *swapped])
     header, *rows = shop.taxonomy_rows()
-    write_csv(
-        "t.tsv",
-        [["Shelves"], [h.title() for h in header], [], *rows[::-1]],
-        delimiter="\t",
-        lineterminator="\n",
-    )
-    said = cli("train", "a.csv", "b.xlsx", "--taxonomy", "t.tsv", "-o", "m").err
-    assert "Reading a.csv: separated by semicolons, header on row 3." in said
+    reversed_rows = [["Shelves"], [name.title() for name in header], [], *rows[::-1]]
+    write_csv("t.tsv", reversed_rows, delimiter="\t", lineterminator="\n")
+    log = cli("train", "a.csv", "b.xlsx", "--taxonomy", "t.tsv", "-o", "m").err
+    assert "Reading a.csv: separated by semicolons, header on row 3." in log
     assert (
-        "Read t.tsv as parents in 'Parent' of the ids in 'Id', names in 'Name': 52 classes" in said
+        "Read t.tsv as parents in 'Parent' of the ids in 'Id', names in 'Name': 52 classes" in log
     )
     assert learnt("m") == learnt("shop.metatd")
 
@@ -162,7 +151,7 @@ def test_outputs_are_whole_or_absent(refused, monkeypatch):
         "predict", "shop.metatd", "late.csv", "-o", "out.csv", "--overwrite"
     )
     assert Path("out.csv").read_text() == "old"
-    monkeypatch.setattr("metatd.cli.predict.Answerer.answer", None)
+    monkeypatch.setattr("metatd.model.predictor.Predictor.answer", None)
     monkeypatch.setattr("metatd.cli.predict.WORKSHEET_ROWS", 100)
     assert "rows that a worksheet holds" in refused(
         "predict", "shop.metatd", "test.csv", "-o", "out.xlsx"
@@ -176,9 +165,8 @@ def test_check_reports_by_row_and_exits_as_train_would(cli):
     write_csv("d.csv", [("text", "label"), *rows])
     facts = json.loads(cli("check", "d.csv", "--taxonomy", "t.csv", "--json", status=2).out)
     assert (facts["rows"], facts["documents"], facts["classes_by_level"]) == (6, 4, [1, 3])
-    assert {
-        name: tuple(fact.values()) for name, fact in facts.items() if isinstance(fact, dict)
-    } == {
+    problems = {name: fact for name, fact in facts.items() if isinstance(fact, dict)}
+    assert {name: tuple(problem.values()) for name, problem in problems.items()} == {
         "unknown_labels": (1, "'19' (nearest: '1', '13', '12') in row 7 of d.csv"),
         "labels_that_look_blank": (0, ""),
         "rows_without_a_label": (1, "row 4 of d.csv"),
@@ -189,7 +177,5 @@ def test_check_reports_by_row_and_exits_as_train_would(cli):
         "classes_with_one_or_two_documents": (1, "12"),
         "leaves_without_documents": (1, "13"),
     }
-    assert (
-        "--merge-duplicates"
-        in cli("check", "d.csv", "--taxonomy", "t.csv", "--unknown-labels", "skip").out
-    )
+    report = cli("check", "d.csv", "--taxonomy", "t.csv", "--unknown-labels", "skip").out
+    assert "--merge-duplicates" in report

@@ -12,7 +12,8 @@ from support.shop import read_csv
 
 import metatd
 
-OAK, ELM = "http://trees.example/oak", "http://trees.example/elm"
+OAK = "http://trees.example/oak"
+ELM = "http://trees.example/elm"
 TREES = [("acorn, cup", OAK), ("mixed wood", OAK, ELM)]
 RECORDS = [
     {"text": "acorn, cup", "subjects": [{"uri": OAK, "label": "oak"}]},
@@ -70,12 +71,12 @@ def test_annifs_folder(cli, refused):
 
 
 def record(id, *fields):
-    made = pymarc.Record(force_utf8=True)
-    made.add_field(pymarc.Field("001", data=id))
+    marc = pymarc.Record(force_utf8=True)
+    marc.add_field(pymarc.Field("001", data=id))
     for tag, *pairs in fields:
         subfields = [pymarc.Subfield(pair[0], pair[1:]) for pair in pairs]
-        made.add_field(pymarc.Field(tag, pymarc.Indicators(" ", "7"), subfields))
-    return made
+        marc.add_field(pymarc.Field(tag, pymarc.Indicators(" ", "7"), subfields))
+    return marc
 
 
 BOOKS = [
@@ -122,8 +123,8 @@ def test_marc_gives_title_and_summary_with_dewey(tmp_path, name, content):
 )
 def test_any_marc_field_is_a_column(tmp_path, caplog, label, expected, is_mixed):
     (tmp_path / "a.mrc").write_bytes(BINARY)
-    found = documents(tmp_path / "a.mrc", {"text": ("245$c",), "label": (label,)})
-    assert found[0] == ("by A. Wood.", *expected)
+    rows = documents(tmp_path / "a.mrc", {"text": ("245$c",), "label": (label,)})
+    assert rows[0] == ("by A. Wood.", *expected)
     assert ("mix schemes" in caplog.text) == is_mixed
 
 

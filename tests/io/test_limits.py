@@ -34,8 +34,8 @@ def failure(*arguments, **settings):
 @pytest.mark.usefixtures("shop_files")
 @pytest.mark.parametrize("format", ["csv", "jsonl", "submission", "parquet", "xlsx"])
 def test_a_full_disk(refused, format):
-    asked = "predict", "shop.metatd", "test.csv", "--output-format", format, "-o", "/dev/full"
-    assert "Cannot write /dev/full: " in refused(*asked)
+    command = "predict", "shop.metatd", "test.csv", "--output-format", format, "-o", "/dev/full"
+    assert "Cannot write /dev/full: " in refused(*command)
 
 
 @needs_full_device
@@ -53,8 +53,9 @@ def test_no_room_for_temporary_files(output):
     import resource
 
     Path("scratch").mkdir()
+    command = "predict", "shop.metatd", "train.csv", "-o", output
     message = failure(
-        *("predict", "shop.metatd", "train.csv", "-o", output),
+        *command,
         env=os.environ | {"TMPDIR": str(Path("scratch").resolve())},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
     )
@@ -74,10 +75,10 @@ def test_a_huge_top_gives_every_suggestion(cli, model, shop):
     texts = shop.test_texts[:3]
     assert model.predict(texts, top=10**30) == model.predict(texts, top=1000)
     for format in ("csv", "jsonl"):
-        asked = "predict", "shop.metatd", "test.csv", "--output-format", format, "--top"
-        assert cli(*asked, 10**30).out == cli(*asked, 1000).out
-    asked = "classify", "shop.metatd", texts[0], "--explain", "--json", "--top"
-    assert cli(*asked, 10**30).out == cli(*asked, 1000).out
+        command = "predict", "shop.metatd", "test.csv", "--output-format", format, "--top"
+        assert cli(*command, 10**30).out == cli(*command, 1000).out
+    command = "classify", "shop.metatd", texts[0], "--explain", "--json", "--top"
+    assert cli(*command, 10**30).out == cli(*command, 1000).out
 
 
 @pytest.mark.parametrize("cell", ["XFD1048576", "CA900000"])
@@ -97,7 +98,8 @@ def test_a_far_cell_is_named(refused, cell):
 @pytest.mark.parametrize(("length", "rows", "sizes"), [(1, 5000, [4096, 904]), (10**5, 5, [3, 2])])
 def test_batches_are_bounded_in_rows_and_bytes(tmp_path, monkeypatch, format, length, rows, sizes):
     monkeypatch.setattr("metatd.data.documents.BATCH_BYTES", 10**6)
-    path, text = tmp_path / "data", " 1:1" * length
+    path = tmp_path / "data"
+    text = " 1:1" * length
     frame = pl.DataFrame({"text": [text] * rows, "label": "7"})
     write = {
         "csv": lambda: write_csv(path, [frame.columns, *frame.rows()]),
@@ -110,15 +112,15 @@ def test_batches_are_bounded_in_rows_and_bytes(tmp_path, monkeypatch, format, le
         batches = as_documents(frame["text"], frame["label"], Columns()).batches()
     else:
         write[format]()
-        batches = (
-            b for b, _ in open_documents(path, ReadOptions(Columns(), format=format)).batches
-        )
+        opened = open_documents(path, ReadOptions(Columns(), format=format))
+        batches = (batch for batch, _ in opened.batches)
     assert [len(batch) for batch in batches] == sizes
 
 
 def test_rows_that_bring_new_keys_do_not_each_make_a_column(tmp_path, caplog):
     records = [{"text": "a", f"key{n}": n} for n in range(3000)] + [{"text": "b", "label": "x"}]
-    (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    path = tmp_path / "a.jsonl"
+    path.write_text("\n".join(map(json.dumps, records)))
     assert len(open_documents(path, ReadOptions(Columns())).table.header) == 201
     assert documents(path)[-1] == ("b", "x")
     assert "left out 2,801 values" in caplog.text

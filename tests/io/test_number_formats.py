@@ -43,18 +43,19 @@ def write_xls(path, header, rows):
 
 def write_ods(path, header, rows):
     def cell(shown, **attributes):
-        made = table.TableCell(**attributes or {"valuetype": "string"})
-        made.addElement(P(text=shown))
-        return made
+        element = table.TableCell(**attributes or {"valuetype": "string"})
+        element.addElement(P(text=shown))
+        return element
 
     lines = [list(map(cell, header))]
     for text, (value, _, shown) in rows:
         lines.append([cell(text), cell(shown, valuetype="float", value=value)])
     sheet = table.Table(name="rows")
     for cells in lines:
-        sheet.addElement(row := table.TableRow())
-        for one in cells:
-            row.addElement(one)
+        row = table.TableRow()
+        for element in cells:
+            row.addElement(element)
+        sheet.addElement(row)
     workbook = opendocument.OpenDocumentSpreadsheet()
     workbook.spreadsheet.addElement(sheet)
     workbook.save(str(path))
@@ -67,7 +68,8 @@ SHOWN = [shown for _, _, shown in CELLS]
 
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_labels_and_classes_are_what_the_cells_show(suffix, tmp_path):
-    WRITERS[suffix](path := tmp_path / f"rows.{suffix}", ["text", "label"], ROWS)
+    path = tmp_path / f"rows.{suffix}"
+    WRITERS[suffix](path, ["text", "label"], ROWS)
     assert [label for _, label in documents(path)] == SHOWN
     WRITERS[suffix](path, ["name", "id"], ROWS)
     assert sorted(metatd.read_taxonomy(path, layout="flat").ids) == sorted(SHOWN)
@@ -85,5 +87,6 @@ def test_ids_come_out_as_they_went_in(cli):
 
 def test_a_format_with_marks_counts_and_one_that_rounds_does_not(tmp_path):
     cells = [(11011, '00"-"0000', "01-1011"), (2.345, "0.00", "2.345"), (1234, "#,##0", "1234")]
-    write_xlsx(path := tmp_path / "rows.xlsx", ["text", "label"], zip("abc", cells, strict=True))
+    path = tmp_path / "rows.xlsx"
+    write_xlsx(path, ["text", "label"], zip("abc", cells, strict=True))
     assert [label for _, label in documents(path)] == [shown for _, _, shown in cells]

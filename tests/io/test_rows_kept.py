@@ -79,7 +79,10 @@ def test_naming_the_format_trusts_the_quotes(tmp_path, caplog):
     ],
 )
 def test_predict_keeps_an_empty_row(cli, name, content):
-    write_workbook(name, S=content) if name == "a.xlsx" else Path(name).write_text(content)
+    if name == "a.xlsx":
+        write_workbook(name, S=content)
+    else:
+        Path(name).write_text(content)
     cli("predict", "shop.metatd", name, "-o", "out.csv")
     assert [row["text"] for row in read_csv("out.csv")] == ["flute", "", "harp"]
 
@@ -98,7 +101,8 @@ def test_a_cell_that_says_text_is_no_header(cli, refused):
 
 def test_a_hidden_sheet_is_read_only_by_its_name(tmp_path):
     old = [["text", "label"], *([f"old {n}", f"c{n}"] for n in range(5))]
-    write_workbook(path := tmp_path / "a.xlsx", ["Old"], Old=old, New=[old[0], ["new", "n"]])
+    path = tmp_path / "a.xlsx"
+    write_workbook(path, ["Old"], Old=old, New=[old[0], ["new", "n"]])
     assert documents(path) == documents(path, sheet="1") == [("new", "n")]
     assert len(documents(path, sheet="old")) == 5
     rows = [["id", "parent"], ["a", ""], ["b", "a"]]

@@ -5,12 +5,12 @@ import random
 import zipfile
 
 import networkx as nx
-import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.reading import write_workbook
 from support.shop import write_csv
 
 import metatd
@@ -22,9 +22,9 @@ def parents_of(taxonomy):
 
 @pytest.fixture
 def read(tmp_path):
-    def run(content, name_of_file="codes.csv", **hints):
+    def run(content, name_of_file="codes.csv", **options):
         (tmp_path / name_of_file).write_text(content, encoding="utf-8")
-        return metatd.read_taxonomy(tmp_path / name_of_file, **hints)
+        return metatd.read_taxonomy(tmp_path / name_of_file, **options)
 
     return run
 
@@ -212,7 +212,8 @@ def test_codes_alone_nest_under_their_own_prefixes(code, ancestors):
 
 def random_paths(seed):
     """The codes from the top to every class, with parents first. Codes keep a leading zero."""
-    rng, paths = random.Random(seed), []
+    rng = random.Random(seed)
+    paths = []
 
     def grow(path):
         for digit in range(1, rng.randint(3, 4)):
@@ -283,35 +284,31 @@ def test_a_random_taxonomy_reads_back(tmp_path, layout, seed, separator, titled,
 @pytest.mark.parametrize("form", ["xlsx", "parquet", "ndjson", "json", "ttl", "txt"])
 @given(seed=st.integers(0, 8))
 def test_a_random_taxonomy_reads_back_from_other_files(tmp_path, form, seed):
-    paths, file = random_paths(seed), tmp_path / f"t.{form}"
+    paths = random_paths(seed)
+    file = tmp_path / f"t.{form}"
     header, *rows = table_in("parents", paths)
     concepts = [
         {
             "uri": f"x:{id}",
             "notation": [id],
             "prefLabel": {"en": title},
-            "broader": [{"uri": f"x:{up}"}] * bool(up),
+            "broader": [{"uri": f"x:{parent}"}] if parent else [],
         }
-        for id, up, title in rows
+        for id, parent, title in rows
     ]
-    skos = "http://www.w3.org/2004/02/skos/core#"
     if form == "xlsx":
-        workbook = openpyxl.Workbook()
-        workbook.active.append(["Read me"])
-        for row in [["Title"], header, *rows]:
-            (workbook["Codes"] if "Codes" in workbook else workbook.create_sheet("Codes")).append(
-                row
-            )
-        workbook.save(file)
+        write_workbook(file, Sheet=[["Read me"]], Codes=[["Title"], header, *rows])
     elif form == "parquet":
         pl.DataFrame(rows, header, orient="row").write_parquet(file)
-    else:
+    elif form == "ndjson":
+        file.write_text("\n".join(map(json.dumps, concepts)))
+    elif form == "json":
+        file.write_text(json.dumps(concepts))
+    elif form == "ttl":
+        skos = "http://www.w3.org/2004/02/skos/core#"
         triples = [f'<x:{id}> a <{skos}Concept>; <{skos}notation> "{id}" .' for id, _, _ in rows]
-        triples += [f"<x:{id}> <{skos}broader> <x:{up}> ." for id, up, _ in rows if up]
-        lines = {
-            "ndjson": map(json.dumps, concepts),
-            "json": [json.dumps(concepts)],
-            "ttl": triples,
-        }
-        file.write_text("\n".join(lines.get(form) or map(" ".join, paths)))
-    assert parents_of(metatd.read_taxonomy(file)) == {id: up for id, up, _ in rows}
+        triples += [f"<x:{id}> <{skos}broader> <x:{parent}> ." for id, parent, _ in rows if parent]
+        file.write_text("\n".join(triples))
+    else:
+        file.write_text("\n".join(map(" ".join, paths)))
+    assert parents_of(metatd.read_taxonomy(file)) == {id: parent for id, parent, _ in rows}

@@ -41,13 +41,13 @@ def test_a_label_is_an_id_a_uri_a_name_or_a_path(label, id):
 def test_unknown_labels_stop_with_their_count_rows_and_nearest_ids():
     with pytest.raises(metatd.InputError) as stopped:
         metatd.train(list("abcde"), ["A9", "111", "Other", "111", "A9;B9"], TAXONOMY)
-    for part in (
+    for phrase in (
         "4 labels (3 distinct)",
         "'111' (nearest: '0111') in row 2",
         "any of 'A9', 'B9'",
         "--label-separator",
     ):
-        assert part in str(stopped.value)
+        assert phrase in str(stopped.value)
 
 
 def test_unknown_labels_can_be_skipped_or_added_under_their_prefix(caplog):
@@ -85,7 +85,8 @@ def test_labels_can_nest_by_their_own_prefixes(cli):
 
 
 def test_rows_with_one_text_can_become_one_document():
-    texts, labels = ["red apple", "pear", "Red  apple"], ["a", "p", "r"]
+    texts = ["red apple", "pear", "Red  apple"]
+    labels = ["a", "p", "r"]
     assert not metatd.train(texts, labels).info()["multi_label"]
     merged = metatd.train(texts, labels, merge_duplicates=True)
     assert (merged.info()["documents"], merged.info()["multi_label"]) == (2, True)
