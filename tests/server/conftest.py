@@ -3,7 +3,8 @@ import pytest
 
 @pytest.fixture(scope="module")
 def model_file(vague_model, tmp_path_factory):
-    vague_model.save(path := tmp_path_factory.mktemp("service") / "shop.metatd")
+    path = tmp_path_factory.mktemp("service") / "shop.metatd"
+    vague_model.save(path)
     return path
 
 

@@ -18,12 +18,15 @@ URI = "http://example.org/shop/"
 
 @pytest.fixture(scope="module")
 def folder(multi_shop, tmp_path_factory):
-    folder, known = tmp_path_factory.mktemp("annif"), multi_shop.taxonomy
-    rows = [(URI + id, f"N{id}", known.name(id), f"nimi {id}") for id in known if len(id) == 3]
+    folder = tmp_path_factory.mktemp("annif")
+    taxonomy = multi_shop.taxonomy
+    rows = [
+        (URI + id, f"N{id}", taxonomy.name(id), f"nimi {id}") for id in taxonomy if len(id) == 3
+    ]
     write_csv(folder / "vocab.csv", [("uri", "notation", "label_en", "label_fi"), *rows])
     halves = [text.partition(" ") for text in multi_shop.texts]
-    texts = {"title": [own[0] for own in halves], "abstract": [own[2] for own in halves]}
-    labels = [[URI + id for id in own] for own in multi_shop.labels]
+    texts = {"title": [parts[0] for parts in halves], "abstract": [parts[2] for parts in halves]}
+    labels = [[URI + id for id in ids] for ids in multi_shop.labels]
     metatd.train(texts, labels, folder / "vocab.csv").save(folder / "books.metatd")
     return folder
 
@@ -64,13 +67,14 @@ def test_projects_and_vocabularies(annif, address):
 
 
 def test_suggestions_are_the_models(annif, folder, multi_shop):
-    model, text = metatd.load(folder / "books.metatd"), multi_shop.test_texts[0]
+    model = metatd.load(folder / "books.metatd")
+    text = multi_shop.test_texts[0]
     [expected] = model.predict([text], top=10)
     found = annif.suggest("books", text)
-    assert [(x["uri"], x["label"], x["score"]) for x in found] == [
+    assert [(hit["uri"], hit["label"], hit["score"]) for hit in found] == [
         (model.taxonomy.uri(id), name, score) for id, name, score in expected.suggestions
     ]
-    assert all(x["notation"] == x["uri"].replace(URI, "N") for x in found)
+    assert all(hit["notation"] == hit["uri"].replace(URI, "N") for hit in found)
     assert annif.suggest("books", text, limit=2) == found[:2]
     assert annif.suggest("books", text, limit=0) == annif.suggest("books", "") == []
     assert annif.suggest("books", text, threshold=found[3]["score"]) == found[:4]
@@ -87,10 +91,12 @@ def test_a_batch_keeps_its_ids_and_metadata_fills_columns(annif, address, folder
     assert (first["document_id"], second["document_id"]) == ("a", None)
     assert second["results"] == annif.suggest("books", title, limit=3)
     [expected] = metatd.load(folder / "books.metatd").predict([(title, abstract)], top=3)
-    assert [x["score"] for x in first["results"]] == [x.score for x in expected.suggestions]
+    assert [hit["score"] for hit in first["results"]] == [hit.score for hit in expected.suggestions]
     form = {"text": abstract, "metadata_title": title, "limit": 3, "language": "fi"}
     finnish = client_of(address).post("v1/projects/books/suggest", data=form).json()["results"]
-    assert finnish == [x | {"label": x["uri"].replace(URI, "nimi ")} for x in first["results"]]
+    assert finnish == [
+        hit | {"label": hit["uri"].replace(URI, "nimi ")} for hit in first["results"]
+    ]
 
 
 def test_what_is_learnt_reaches_the_next_training(annif, folder, multi_shop):
@@ -99,12 +105,12 @@ def test_what_is_learnt_reaches_the_next_training(annif, folder, multi_shop):
     assert annif.learn("books", documents).status_code == 204
     assert len(decisions(folder / "books.db")) == 5
     texts = {"title": multi_shop.texts, "abstract": [""] * len(multi_shop.texts)}
-    labels = [[URI + id for id in own] for own in multi_shop.labels]
+    labels = [[URI + id for id in ids] for ids in multi_shop.labels]
     again = metatd.train(
         texts, labels, like=folder / "books.metatd", corrections=folder / "books.db"
     )
     [found] = again.predict(["zebra quagga"], top=2)
-    assert {again.taxonomy.uri(x.id) for x in found.suggestions} == {f"{URI}000", f"{URI}322"}
+    assert {again.taxonomy.uri(hit.id) for hit in found.suggestions} == {f"{URI}000", f"{URI}322"}
 
 
 def test_a_class_without_a_uri_gets_one_that_learn_takes_back(annif, folder, vague_shop):
@@ -152,7 +158,9 @@ def test_errors_have_annifs_form(address, route, sent, status):
 
 @pytest.mark.parametrize("is_open", [False, True])
 def test_the_token_can_stand_in_the_address(model_file, tmp_path, is_open):
-    flags = ["--token", "secret", "--ledger", tmp_path / "l.db", *["--open-apis"] * is_open]
+    flags = ["--token", "secret", "--ledger", tmp_path / "l.db"]
+    if is_open:
+        flags.append("--open-apis")
     with serving(model_file, *flags) as address:
         annif = AnnifClient(api_base=address.replace("//", "//anyone:secret@") + "v1/")
         assert annif.learn("shop", []).status_code == 204

@@ -9,7 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 from support.serving import MARKUP, model_with_markup, serving
 from support.shop import read_csv, write_csv
 
-PHONE, LAPTOP = {"width": 375, "height": 700}, {"width": 1280, "height": 800}
+PHONE = {"width": 375, "height": 700}
+LAPTOP = {"width": 1280, "height": 800}
 REVIEW = "m", "--review", "queue.csv", "--ledger", "l.db", "--order", "file"
 expect.set_options(timeout=20_000)
 
@@ -26,7 +27,8 @@ def browser():
 def visit(browser, cli):
     """Opens a page, which must raise no error and fetch nothing from elsewhere."""
     model_with_markup().save("m")
-    contexts, faults = [], []
+    contexts = []
+    faults = []
 
     def open_page(address, name=None, viewport=PHONE):
         contexts.append(browser.new_context(viewport=viewport))
@@ -94,24 +96,28 @@ def test_fifty_rows_by_keyboard_alone(visit, cli, shop, model):
         assert_plain_and_narrow(page)
         for number, prediction in enumerate(model.predict(shop.test_texts[:50])):
             expect(page.locator("#row-text")).to_have_text(shop.test_texts[number])
-            label, keys = prediction.labels[0], ["Enter"]
+            label = prediction.labels[0]
+            keys = ["Enter"]
             if number % 10 == 1:
-                label, keys = prediction.suggestions[1].id, ["2", "Enter"]
+                label = prediction.suggestions[1].id
+                keys = ["2", "Enter"]
             elif number % 10 == 2:
-                label, keys = "", ["u"]
+                label = ""
+                keys = ["u"]
             elif number % 10 == 3:
-                page.keyboard.type(f"/{shop.taxonomy.name(label := '321')}\n")
+                label = "321"
+                page.keyboard.type(f"/{shop.taxonomy.name(label)}\n")
                 expect(page.locator("#chosen")).to_contain_text(label)
                 expect(page.locator("#query")).not_to_be_focused()
             elif number % 10 == 4:
-                for key, reached in [
+                for key, label in [
                     ("t", "0"),
                     ("ArrowDown", "1"),
                     ("ArrowRight", "10"),
                     ("ArrowRight", "100"),
                 ]:
                     press(page, key)
-                    expect(page.locator("#found :focus code")).to_have_text(label := reached)
+                    expect(page.locator("#found :focus code")).to_have_text(label)
                 press(page, "Enter")
             elif number % 10 == 5:
                 page.keyboard.type("cdoubtful\n")
@@ -177,7 +183,8 @@ def test_a_stale_tab_decides_only_the_row_that_it_shows(visit, cli):
 def test_two_reviewers_get_different_rows_and_overwrite_only_knowingly(visit, cli):
     write_csv("queue.csv", [("text",), ("crisp cox",), ("hack blade",)])
     with serving(*REVIEW) as address:
-        ann, bo = visit(address, "Ann"), visit(address, "Bo")
+        ann = visit(address, "Ann")
+        bo = visit(address, "Bo")
         expect(bo.locator("#row-text")).to_have_text("hack blade")
         press(bo, "l")
         expect(bo.locator("#rows tbody tr")).to_have_count(2)

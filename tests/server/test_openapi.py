@@ -7,8 +7,11 @@ from support.serving import serving
 from support.shop import write_csv
 
 CHECKS = [
-    *("not_a_server_error", "status_code_conformance", "content_type_conformance"),
-    *("response_schema_conformance", "response_headers_conformance"),
+    "not_a_server_error",
+    "status_code_conformance",
+    "content_type_conformance",
+    "response_schema_conformance",
+    "response_headers_conformance",
 ]
 # So that most requests get past the model's name.
 SETTINGS = (

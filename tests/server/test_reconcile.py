@@ -40,37 +40,37 @@ def ask(client, name="shop", **query):
     return client.post(f"reconcile/{name}", data=form).json()["q"]["result"]
 
 
-@pytest.mark.parametrize(("asked", "precision"), [("", 0.9), ("?precision=0.7", 0.7)])
+@pytest.mark.parametrize(("query", "precision"), [("", 0.9), ("?precision=0.7", 0.7)])
 def test_a_match_is_an_automatic_answer(
-    address, vague_model, vague_shop, no_proxy, asked, precision
+    address, vague_model, vague_shop, no_proxy, query, precision
 ):
     texts = list(dict.fromkeys(vague_shop.test_texts[:120]))
-    found = reconcile(pd.Series(texts), reconciliation_endpoint=f"{address}reconcile/shop{asked}")
+    found = reconcile(pd.Series(texts), reconciliation_endpoint=f"{address}reconcile/shop{query}")
     expected = vague_model.predict(texts, precision=precision)
     assert found["input_value"].tolist() == texts
-    assert found["id"].tolist() == [own.labels[0] for own in expected]
-    assert found["match"].tolist() == [own.status == "auto" for own in expected]
+    assert found["id"].tolist() == [prediction.labels[0] for prediction in expected]
+    assert found["match"].tolist() == [prediction.status == "auto" for prediction in expected]
     assert 0 < found["match"].sum() < len(texts)
 
 
 def test_a_query_by_get_or_post_with_a_limit_and_a_type(client, vague_shop):
     text = vague_shop.test_texts[0]
     found = ask(client, query=text, limit=7, type=None)
-    assert len(found) == 7 and not any(one["match"] for one in found[1:])
-    assert [one["score"] for one in found] == sorted((one["score"] for one in found), reverse=True)
+    assert len(found) == 7 and not any(hit["match"] for hit in found[1:])
+    assert [hit["score"] for hit in found] == sorted((hit["score"] for hit in found), reverse=True)
     queries = json.dumps({"a": {"query": text, "limit": 7}, "b": {"query": "unheard of"}})
     answer = client.get("reconcile/shop", params={"queries": queries}).json()
     assert answer == {"a": {"result": found}, "b": {"result": []}}
     [anything] = client.get("reconcile/shop").json()["defaultTypes"]
     assert ask(client, query=text, limit=7, type=anything["id"]) == found
-    assert {one["id"][:2] for one in ask(client, query=text, type=["12", "30"])} <= {"12", "30"}
+    assert {hit["id"][:2] for hit in ask(client, query=text, type=["12", "30"])} <= {"12", "30"}
 
 
 def test_a_rule_matches_and_an_id_is_only_a_candidate(client):
-    assert [(one["id"], one["match"]) for one in ask(client, query="a rodeo")] == [("120", True)]
-    assert [(one["id"], one["match"]) for one in ask(client, query="301")] == [("301", False)]
+    assert [(hit["id"], hit["match"]) for hit in ask(client, query="a rodeo")] == [("120", True)]
+    assert [(hit["id"], hit["match"]) for hit in ask(client, query="301")] == [("301", False)]
     assert ask(client, query="301", type="1") == []
-    assert not any(one["match"] for one in ask(client, "odd", query="soft conference"))
+    assert not any(hit["match"] for hit in ask(client, "odd", query="soft conference"))
 
 
 def test_the_manifest_leads_to_suggestions_previews_and_properties(client, address):
@@ -96,13 +96,13 @@ def test_a_class_is_extended_with_its_name_and_ancestors(client, vague_shop):
     wanted = ["name", "ancestors", "level_1", "uri"]
     extend = json.dumps({"ids": ["301", "gone"], "properties": [{"id": id} for id in wanted]})
     answer = client.post("reconcile/shop", data={"extend": extend}).json()
-    top, shelf, own = (
+    top, shelf, leaf = (
         {"id": id, "name": vague_shop.taxonomy.name(id)} for id in ("3", "30", "301")
     )
     assert [column["id"] for column in answer["meta"]] == wanted
     assert answer["rows"] == {
         "301": {
-            "name": [{"str": own["name"]}],
+            "name": [{"str": leaf["name"]}],
             "ancestors": [top, shelf],
             "level_1": [top],
             "uri": [],

@@ -5,8 +5,9 @@ import httpx
 import pytest
 from support.serving import in_process, serving
 
-from metatd.server.access import Access
-from metatd.server.limits import MAX_BODY
+from metatd.server.errors import flags_as_fields
+from metatd.server.routes.predict import PredictSettings
+from metatd.server.security import MAX_BODY_BYTES, AccessPolicy
 
 
 @pytest.fixture(scope="module")
@@ -29,10 +30,14 @@ def test_it_listens_on_loopback_and_describes_itself(client, vague_model):
 
 def test_its_answers_are_the_librarys(client, vague_model, vague_shop):
     texts = [*vague_shop.test_texts[:99], ""]
-    asked = {"top": 3, "precision": 0.9, "back_off": True, "exclude": ["21"]}
-    expected = [prediction.to_dict() for prediction in vague_model.predict(texts, **asked)]
-    assert client.post("predict", json={"texts": texts, **asked}).json()["predictions"] == expected
-    assert client.post("classify", json={"text": {"text": texts[0]}, **asked}).json() == expected[0]
+    options = {"top": 3, "precision": 0.9, "back_off": True, "exclude": ["21"]}
+    expected = [prediction.to_dict() for prediction in vague_model.predict(texts, **options)]
+    assert (
+        client.post("predict", json={"texts": texts, **options}).json()["predictions"] == expected
+    )
+    assert (
+        client.post("classify", json={"text": {"text": texts[0]}, **options}).json() == expected[0]
+    )
     explained = client.post("classify", json={"text": texts[0], "explain": True}).json()
     assert explained["explanations"] == vague_model.explain(texts[0], top=5)
     assert client.post("predict", json={"texts": []}).json()["predictions"] == []
@@ -90,14 +95,23 @@ def test_a_malformed_request_gets_a_short_4xx(client, body):
     assert len(response.json()["detail"]) < 400
 
 
+def test_an_error_names_a_requests_field_and_an_operators_flag(client):
+    detail = client.post("classify", json={"text": "a", "back_off": True}).json()["detail"]
+    assert "precision 0.9" in detail and "--" not in detail
+    for field in PredictSettings.model_fields:
+        assert flags_as_fields(f"Give --{field.replace('_', '-')}.") == f"Give {field}."
+    for_the_operator = "The model's class '--top' needs --calibrate."
+    assert flags_as_fields(for_the_operator) == for_the_operator
+
+
 def test_an_oversized_request_is_refused_before_it_is_sent(client):
     assert client.post("predict", json={"texts": ["a"] * 1001}).status_code == 422
     connection = http.client.HTTPConnection(urlsplit(str(client.base_url)).netloc, timeout=20)
-    headers = {"content-type": "application/json", "content-length": MAX_BODY + 1}
+    headers = {"content-type": "application/json", "content-length": MAX_BODY_BYTES + 1}
     connection.request("POST", "/classify", headers=headers)
     assert connection.getresponse().status == 413
     connection.close()
-    unannounced = iter([b" " * (MAX_BODY + 1)])
+    unannounced = iter([b" " * (MAX_BODY_BYTES + 1)])
     headers = {"content-type": "application/json"}
     assert client.post("classify", content=unannounced, headers=headers).status_code == 413
 
@@ -129,11 +143,34 @@ def test_other_hosts_and_origins_are_refused(model_file, headers, status):
         assert client.post("classify", json={"text": "a"}, headers=headers).status_code == status
 
 
+def test_an_allowed_site_gets_a_preflight_but_still_needs_the_token(model_file):
+    site = "https://desk.example"
+    preflight = {
+        "access-control-request-method": "POST",
+        "access-control-request-headers": "authorization, content-type",
+    }
+    with in_process(model_file, allow_origin=site, token="secret") as client:
+        client.headers["origin"] = site
+        approval = client.options("classify", headers=preflight)
+        assert approval.is_success and approval.headers["access-control-allow-origin"] == site
+        wrong_host = client.options("classify", headers=preflight | {"host": "other.example"})
+        assert wrong_host.status_code == 400
+        assert client.options("classify").status_code == 401
+
+        refusal = client.post("classify", json={"text": "a"})
+        assert refusal.status_code == 401
+        assert refusal.headers["access-control-allow-origin"] == site
+        client.headers["authorization"] = "Bearer secret"
+        response = client.post("classify", json={"text": "a"})
+        assert response.is_success
+        assert response.headers["access-control-expose-headers"] == "metatd-model"
+
+
 def test_another_address_needs_a_token(refused, model_file):
     assert "needs a token" in refused("serve", model_file, "--host", "0.0.0.0")
-    everywhere = Access("0.0.0.0", "secret")
-    assert everywhere.expects("192.0.2.7:8000")
-    assert not everywhere.expects("other.example")
+    everywhere = AccessPolicy(host="0.0.0.0", token="secret")
+    assert everywhere.allows_host("192.0.2.7:8000")
+    assert not everywhere.allows_host("other.example")
 
 
 def test_a_token_guards_all_but_the_pages_own_files(model_file):

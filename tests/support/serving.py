@@ -10,7 +10,9 @@ import pandas as pd
 from starlette.testclient import TestClient
 
 import metatd
+from metatd.server.app import open_application
 from metatd.server.launch import Service
+from metatd.server.settings import check_settings
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
@@ -21,12 +23,13 @@ def started(*arguments, port=0):
     command = [sys.executable, "-m", "metatd", "serve", *map(str, [*arguments, "--port", port])]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            said = []
+            lines = []
+            address = None
             for line in process.stderr:
-                said.append(line)
+                lines.append(line)
                 if address := re.search(r"http://\S+", line):
                     break
-            assert address, said
+            assert address, lines
             yield process, address[0]
         finally:
             process.kill()
@@ -41,8 +44,10 @@ def serving(*arguments, port=0):
 @contextmanager
 def in_process(*models, **settings):
     """A client of the same routes with no process or port, which is much quicker to start."""
+    service = Service(list(models), **settings)
+    check_settings(service)
     with (
-        Service(list(models), **settings).application(None) as application,
+        open_application(service) as application,
         closing(TestClient(application, base_url="http://127.0.0.1")) as client,
     ):
         yield client

@@ -1,92 +1,140 @@
-"""The application: the routes of all the APIs, the page, and what an operator asks for."""
+"""Builds the ASGI application: opens the models and ledgers, and puts the routes together."""
 
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from importlib.metadata import version
-from importlib.resources import files
+from pathlib import Path
 
-from fastapi import FastAPI, Response
-from fastapi.responses import PlainTextResponse
+from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from metatd.core.errors import InputError
+from metatd.core.files import check_writable
 from metatd.core.messages import quote
-from metatd.review.session import ReviewSession
-from metatd.server.access import PAGE_FILES, Access
-from metatd.server.annif_routes import annif_routes
-from metatd.server.answer_routes import answer_routes
-from metatd.server.context import Context
-from metatd.server.express import Express
-from metatd.server.guard import Guard
-from metatd.server.limits import Limits
+from metatd.io.cells import as_labels
+from metatd.io.outputs import Output, check_output
+from metatd.review.feedback import Feedback
+from metatd.review.ledger import Ledger
+from metatd.server.batching import RequestBatcher
+from metatd.server.errors import HANDLED_ERRORS, handle_error
+from metatd.server.launch import Service, open_review
 from metatd.server.monitoring import Monitor
-from metatd.server.queue_routes import Views, queue_routes
-from metatd.server.reconcile_routes import reconcile_routes
-from metatd.server.refusals import (
-    ERRORS,
-    REFUSED,
-    Error,
-    RefusalError,
-    is_under,
-    refuse,
+from metatd.server.paths import is_under
+from metatd.server.registry import ModelRegistry
+from metatd.server.routes.annif import add_annif_routes
+from metatd.server.routes.common import FastRouter
+from metatd.server.routes.health import add_health_routes
+from metatd.server.routes.page import add_page_routes
+from metatd.server.routes.predict import add_predict_routes
+from metatd.server.routes.reconcile import add_reconcile_routes
+from metatd.server.routes.review import add_review_routes
+from metatd.server.security import (
+    MAX_BODY_BYTES,
+    AccessPolicy,
+    RequestLimits,
+    SecurityMiddleware,
+    read_reviewers,
 )
-from metatd.server.schemas import Health, Ready
-
-_MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
-
-
-def _add_file(app: FastAPI, route: str, name: str) -> None:
-    content = files(__package__).joinpath("static", name).read_bytes()
-
-    @app.get(route, include_in_schema=False)
-    async def send() -> Response:
-        return Response(content, media_type=_MEDIA_TYPES[name.rpartition(".")[2]])
+from metatd.server.settings import ModelSource, model_sources
+from metatd.server.state import AppState, Review
 
 
-def make_app(
-    context: Context,
-    access: Access,
-    limits: Limits,
-    monitor: Monitor,
-    session: ReviewSession | None,
-) -> Guard:
-    servers = [{"url": access.url.rstrip("/")}] if access.url else None
+@contextmanager
+def open_application(service: Service, shared_folder: Path | None = None) -> Iterator[ASGIApp]:
+    """Each worker opens an application. If there are several, they have a `shared_folder`."""
+    sources = model_sources(service)
+    access = AccessPolicy(
+        host=service.host,
+        token=service.token,
+        reviewers=read_reviewers(service.reviewers) if service.reviewers else {},
+        allowed_hosts=as_labels(service.allow_host, ""),
+        allowed_origins=as_labels(service.allow_origin, ""),
+        public_url=service.url,
+        open_apis=service.open_apis,
+    )
+    limits = RequestLimits(
+        max_bytes=MAX_BODY_BYTES if service.max_bytes is None else service.max_bytes,
+        max_rate=service.max_rate,
+    )
+    _check_outputs(service, sources)
+
+    registry = ModelRegistry(sources, shared_folder)
+    if service.precision is not None and not any(model.pipeline.held_out for model in registry):
+        # This raises the error that says why no precision can be promised.
+        registry.get().predictor(precision=service.precision)
+
+    with ExitStack() as stack:
+        access_log = os.fspath(service.access_log) if service.access_log else None
+        monitor = Monitor(access_log, service.log_texts, shared_folder)
+        stack.callback(monitor.close)
+        review = _open_review(service, registry, stack) if service.review else None
+        feedback = {}
+        for source in sources:
+            if source.ledger is not None:
+                ledger = stack.enter_context(closing(Ledger(source.ledger, for_writing=True)))
+                feedback[source.name] = Feedback(ledger)
+        state = AppState(
+            registry=registry,
+            batcher=RequestBatcher(monitor),
+            monitor=monitor,
+            feedback=feedback,
+            review=review,
+            precision=service.precision,
+            public_url=service.url,
+        )
+        app = SecurityMiddleware(_make_app(state, access.url_prefix), access, limits, monitor)
+        with registry.watching(monitor.record_reload):
+            yield app
+
+
+def _check_outputs(service: Service, sources: Sequence[ModelSource]) -> None:
+    """The access log and the ledgers must not overwrite an input, or each other."""
+    inputs = [service.review, service.reviewers, service.corrections]
+    for source in sources:
+        inputs += [source.model, source.rules]
+    ledgers = [source.ledger for source in sources if source.ledger is not None]
+    if service.access_log and os.fspath(service.access_log) != "-":
+        check_output(service.access_log, Output.ACCESS_LOG, [*inputs, *ledgers])
+    for ledger in ledgers:
+        check_writable(ledger, inputs)
+
+
+def _open_review(service: Service, registry: ModelRegistry, stack: ExitStack) -> Review:
+    rules = registry.get().rules
+    model = registry.first_at_start()
+    session = open_review(
+        service,
+        model.pipeline,
+        model.name_in_ledger,
+        stack,
+        rule_columns=rules.columns if rules else (),
+    )
+    return Review(session, model.search)
+
+
+def _make_app(state: AppState, url_prefix: str) -> ASGIApp:
     app = FastAPI(
         title="metatd",
         version=version("metatd"),
-        servers=servers,
+        servers=[{"url": state.public_url.rstrip("/")}] if state.public_url else None,
         # These pages would fetch their scripts from outside.
         docs_url=None,
         redoc_url=None,
         # A trace would carry users' texts to any collector that the environment names.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    routers = [routes(context) for routes in (answer_routes, annif_routes, reconcile_routes)]
-    for router in routers:
-        app.include_router(router)
-    if session is not None:
-        views = Views(session, context.shelf.get().catalogue, context.precision)
-        app.include_router(queue_routes(session, views))
-    for route, name in PAGE_FILES.items():
-        _add_file(app, route, name)
-    for kind in REFUSED:
-        app.add_exception_handler(kind, refuse)
+    fast_router = FastRouter(app)
+    add_predict_routes(app, fast_router, state)
+    add_annif_routes(app, fast_router, state)
+    add_reconcile_routes(app, state)
+    if state.review:
+        add_review_routes(app, state.review, state.precision)
+    add_page_routes(app)
+    add_health_routes(app, state)
+    for error_class in HANDLED_ERRORS:
+        app.add_exception_handler(error_class, handle_error)
 
-    @app.get("/health", responses=ERRORS)
-    async def health() -> Health:
-        """Whether the service is up."""
-        return Health(review=session is not None)
-
-    @app.get("/ready", responses=ERRORS | {503: {"model": Error}})
-    async def ready() -> Ready:
-        """Whether it can do all its work. It needs no token."""
-        if not all(feedback.ledger.path.exists() for feedback in context.feedback.values()):
-            raise RefusalError(503, "A ledger has been moved or deleted.")
-        return Ready()
-
-    @app.get("/metrics", response_class=PlainTextResponse, responses=ERRORS)
-    def metrics() -> bytes:
-        """In Prometheus's text format."""
-        return monitor.metrics()
-
-    if access.prefix and any(is_under(path, access.prefix) for path in app.openapi()["paths"]):
-        raise InputError(f"--url ends in {quote(access.prefix)}, which is a route. Choose another.")
-    express = Express(app, [route for router in routers for route in router.routes])
-    return Guard(express, access, limits, monitor)
+    if url_prefix and any(is_under(path, url_prefix) for path in app.openapi()["paths"]):
+        raise InputError(f"--url ends in {quote(url_prefix)}, which is a route. Choose another.")
+    return fast_router

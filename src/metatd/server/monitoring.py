@@ -17,13 +17,13 @@ from starlette.types import Scope
 from metatd.core.errors import InputError
 from metatd.model.prediction_batch import PredictionBatch
 from metatd.model.predictions import Prediction
-from metatd.server.served import Served
+from metatd.server.registry import LoadedModel
 
-_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
-_RECENT = 1000  # Texts. Earlier ones fade from the drift and the automatic share.
+_LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+_RECENT_TEXTS = 1000  # Earlier ones fade from the drift and the automatic share.
 
 
-def _handler(path: str) -> logging.Handler:
+def _open_access_log(path: str) -> logging.Handler:
     if path == "-":
         return logging.StreamHandler()
     try:
@@ -33,31 +33,42 @@ def _handler(path: str) -> logging.Handler:
 
 
 class Monitor:
-    """With several workers, `shared` is the folder in which the library keeps their figures."""
+    """With several workers, prometheus_client keeps their figures in `shared_folder`."""
 
-    def __init__(self, access_log: str | None, logs_texts: bool, shared: Path | None) -> None:
-        self._log, self._logs_texts = _handler(access_log) if access_log else None, logs_texts
+    def __init__(self, access_log: str | None, log_texts: bool, shared_folder: Path | None) -> None:
+        self._access_log = _open_access_log(access_log) if access_log else None
+        self._log_texts = log_texts
+        # By model: how many of the recent predictions were automatic, and how many had a status.
+        self._recent: dict[str, tuple[float, float]] = {}
+
         # The library chooses between memory and files once, but a program may serve again.
         values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]
-        self._registry = own = prometheus.CollectorRegistry()
-        if shared:
-            self._registry = prometheus.CollectorRegistry()
-            MultiProcessCollector(self._registry, str(shared))  # type: ignore[no-untyped-call]
+        registry = prometheus.CollectorRegistry()
+        self._exported = registry
+        if shared_folder:
+            self._exported = prometheus.CollectorRegistry()
+            MultiProcessCollector(self._exported, str(shared_folder))  # type: ignore[no-untyped-call]
 
-        # Each gives a function from some labels to their metric.
+        # Each metric is kept as a cached function from its labels' values to its series.
         def counter(name: str, help: str, *labels: str) -> Callable[..., prometheus.Counter]:
-            return cache(prometheus.Counter(name, help, labels, "metatd", registry=own).labels)
+            metric = prometheus.Counter(name, help, labels, "metatd", registry=registry)
+            return cache(metric.labels)
 
         def gauge(name: str, help: str, *labels: str) -> Callable[..., prometheus.Gauge]:
-            made = prometheus.Gauge(
-                name, help, labels, "metatd", registry=own, multiprocess_mode="mostrecent"
+            metric = prometheus.Gauge(
+                name, help, labels, "metatd", registry=registry, multiprocess_mode="mostrecent"
             )
-            return cache(made.labels)
+            return cache(metric.labels)
 
-        seconds = prometheus.Histogram(
-            "request_seconds", "Latency", ["route"], "metatd", registry=own, buckets=_SECONDS
+        latency = prometheus.Histogram(
+            "request_seconds",
+            "Latency",
+            ["route"],
+            "metatd",
+            registry=registry,
+            buckets=_LATENCY_BUCKETS,
         )
-        self._seconds = cache(seconds.labels)
+        self._latency = cache(latency.labels)
         self._requests = counter("requests", "Requests", "route", "status")
         self._answers = counter("answers", "Texts answered", "model", "status")
         self._batches = counter("batches", "Calls of the model", "model")
@@ -65,59 +76,64 @@ class Monitor:
         self._automatic = gauge("automatic_share", "Of recent answers with a status", "model")
         self._shift = gauge("drift_deviations", "Recent texts against held-out ones", "model", "of")
         self._drifting = gauge("drifting", "1 while texts are unlike the training data", "model")
-        self._judged: dict[str, tuple[float, float]] = {}  # By model: automatic, and all.
 
     def close(self) -> None:
-        if self._log:
-            self._log.close()
+        if self._access_log:
+            self._access_log.close()
 
     def metrics(self) -> bytes:
-        return prometheus.generate_latest(self._registry)
+        return prometheus.generate_latest(self._exported)
 
-    def note_request(self, scope: Scope, status: int, seconds: float, body: bytes) -> None:
+    def record_request(self, scope: Scope, status: int, seconds: float, body: bytes) -> None:
         # The route's pattern, since a path can hold anything that a user typed.
         route = getattr(scope.get("route"), "path", "none")
         self._requests(route, status).inc()
-        self._seconds(route).observe(seconds)
-        if not self._log:
+        self._latency(route).observe(seconds)
+        if not self._access_log:
             return
         line = {
             "at": datetime.now(UTC).isoformat(timespec="milliseconds"),
-            "client": (scope["client"] or [None])[0],
+            "client": scope["client"][0] if scope["client"] else None,
             "reviewer": scope.get("reviewer"),
             "method": scope["method"],
             "route": route,
             "status": status,
             "milliseconds": round(seconds * 1e3, 1),
             "bytes": len(body),
-            "model": scope.get("trace"),
+            "model": scope.get("model_version"),
         }
-        if self._logs_texts:
-            sent = {"query": scope["query_string"], "body": body}
-            line |= {"path": scope["path"]} | {
-                k: x.decode(errors="replace") for k, x in sent.items()
-            }
-        self._log.handle(logging.makeLogRecord({"msg": json.dumps(line)}))
+        if self._log_texts:
+            line["path"] = scope["path"]
+            line["query"] = scope["query_string"].decode(errors="replace")
+            line["body"] = body.decode(errors="replace")
+        self._access_log.handle(logging.makeLogRecord({"msg": json.dumps(line)}))
 
-    def note_answers(
-        self, served: Served, answers: PredictionBatch, given: Sequence[Prediction]
+    def record_predictions(
+        self, model: LoadedModel, batch: PredictionBatch, predictions: Sequence[Prediction]
     ) -> None:
-        name, statuses = served.name, Counter(prediction.status for prediction in given)
-        self._batches(name).inc()
+        self._batches(model.name).inc()
+        statuses = Counter(prediction.status for prediction in predictions)
         for status, count in statuses.items():
-            self._answers(name, status or "none").inc(count)
-        if judged := len(given) - statuses[None]:
-            automatic, total = self._judged.get(name, (0, 0))
-            kept = min(max(_RECENT - judged, 0) / max(total, 1), 1)
-            automatic, total = automatic * kept + statuses["auto"], total * kept + judged
-            self._judged[name] = automatic, total
-            self._automatic(name).set(automatic / total)
-        if drift := served.drift:
-            drift.fade(max(_RECENT - len(given), 1))
-            drift.add(answers)
-            self._drifting(name).set(bool(drift.signs()))
-            for look, shift in drift.shifts().items():
-                self._shift(name, look).set(shift)
+            self._answers(model.name, status or "none").inc(count)
+        if with_status := len(predictions) - statuses[None]:
+            self._update_automatic_share(model.name, statuses["auto"], with_status)
 
-    def note_reload(self, name: str, succeeded: bool) -> None:
+        if drift := model.drift:
+            drift.fade(max(_RECENT_TEXTS - len(predictions), 1))
+            drift.add(batch)
+            self._drifting(model.name).set(bool(drift.signs()))
+            for feature, shift in drift.shifts().items():
+                self._shift(model.name, feature).set(shift)
+
+    def _update_automatic_share(self, name: str, new_automatic: int, new_total: int) -> None:
+        """Scales the earlier counts down, to make room for the new ones among the recent texts."""
+        automatic, total = self._recent.get(name, (0, 0))
+        room = max(_RECENT_TEXTS - new_total, 0)
+        kept_share = min(room / max(total, 1), 1)
+        automatic = automatic * kept_share + new_automatic
+        total = total * kept_share + new_total
+        self._recent[name] = (automatic, total)
+        self._automatic(name).set(automatic / total)
+
+    def record_reload(self, name: str, succeeded: bool) -> None:
         self._reloads(name, "loaded" if succeeded else "failed").inc()

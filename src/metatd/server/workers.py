@@ -1,4 +1,4 @@
-"""Running an application, in one process or in several that share a socket."""
+"""Runs an application with uvicorn: in this process, or in several that share a socket."""
 
 import gc
 import logging
@@ -10,26 +10,70 @@ import socket
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 
 import uvicorn
+from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.config import STARTUP_FAILURE, LifespanType
+from uvicorn.supervisors.multiprocess import SIGNALS, Multiprocess
 
-from metatd.core.errors import InputError, WorkerError
+from metatd.core.errors import InputError, MetatdError, WorkerError
 from metatd.core.jobs.cores import available_threads, blas_within
-from metatd.core.messages import get_logger
+from metatd.core.messages import get_logger, suppress_logs
 from metatd.core.signals import on_termination
 
 log = get_logger(__name__)
 
-_LAST_SECONDS = 10  # For the requests that are under way at a stop.
-_METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+_SHUTDOWN_SECONDS = 10  # For the requests that are under way at a stop.
+_HUNG_SECONDS = 30  # A worker that is silent for so long is killed and replaced.
+_METRICS_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+_MAX_LOG_CHARACTERS = 1000  # So that one write to the pipe is atomic, and workers' lines never mix.
 
-# From the folder that several workers share, to one's application. It must survive pickling.
-Opener = Callable[[Path | None], AbstractContextManager[Any]]
+# Opens a worker's application, given the folder that several workers share. It must be picklable.
+AppFactory = Callable[[Path | None], AbstractContextManager[ASGIApp]]
+
+
+def run(open_app: AppFactory, host: str, port: int, workers: int) -> None:
+    """Serves until a signal comes. The port opens only once the application has."""
+    if workers == 1:
+        _run_in_this_process(open_app, host, port)
+    else:
+        _run_supervised(open_app, host, port, workers)
+
+
+def _run_in_this_process(open_app: AppFactory, host: str, port: int) -> None:
+    with open_app(None) as app, _listen(host, port) as listener:
+        server = uvicorn.Server(_uvicorn_config(app, workers=1, lifespan="off"))
+
+        def stop(signal_number: int) -> None:
+            server.should_exit = True
+
+        # uvicorn raises the signal again when it is done, which would look like a failure.
+        with on_termination(stop), _tuned_for_serving(workers=1):
+            _announce(host, listener)
+            server.run([listener])
+
+
+def _run_supervised(open_app: AppFactory, host: str, port: int, workers: int) -> None:
+    with ExitStack() as stack:
+        temporary = tempfile.TemporaryDirectory(prefix="metatd-", ignore_cleanup_errors=True)
+        shared_folder = Path(stack.enter_context(temporary))
+        os.environ[_METRICS_FOLDER_VARIABLE] = str(shared_folder)
+        stack.callback(os.environ.pop, _METRICS_FOLDER_VARIABLE)
+
+        # A trial run here reports bad files and settings once, and as the caller's exceptions.
+        with open_app(shared_folder):
+            pass
+        gc.collect()
+
+        listener = stack.enter_context(_listen(host, port))
+        log_pipe = stack.enter_context(_logs_from_workers())
+        worker = _Worker(open_app, shared_folder, workers, log_pipe)
+        config = _uvicorn_config(worker, workers=workers, lifespan="on")
+        _Supervisor(config, listener, host).supervise()
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -38,96 +82,167 @@ def _listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, OverflowError) as error:
         raise InputError(f"Cannot listen on {host}, port {port}: {error}.") from error
-    # Connections inherit this. Without it, each answer's body would wait 40 ms behind its header.
+    # Connections inherit this. Without it, each response's body would wait 40 ms for its header.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
-def _serve(app: Any, listener: socket.socket, workers: int, others: list[Any]) -> bool:
-    """Until a signal comes, or one of `others` has something to say. True if it was a signal."""
-    settings = uvicorn.Config(
+def _announce(host: str, listener: socket.socket) -> None:
+    shown = f"[{host}]" if ":" in host else host
+    log.info(f"Serving on http://{shown}:{listener.getsockname()[1]}/ until Ctrl-C.")
+
+
+def _uvicorn_config(app: ASGIApp, workers: int, lifespan: LifespanType) -> uvicorn.Config:
+    return uvicorn.Config(
         app,
         log_level="warning",
         access_log=False,
-        lifespan="off",
+        lifespan=lifespan,
         ws="none",
-        workers=workers,  # On Windows, a shared socket needs another event loop.
-        timeout_graceful_shutdown=_LAST_SECONDS,
+        workers=workers,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        timeout_worker_healthcheck=_HUNG_SECONDS,
     )
-    server, signals = uvicorn.Server(settings), list[int]()
-
-    def stop(*numbers: int) -> None:
-        signals.extend(numbers)
-        server.should_exit = True
-
-    def watch() -> None:
-        wait(others)
-        stop()
-
-    if others:
-        threading.Thread(target=watch, daemon=True).start()
-    gc.freeze()  # Or each full collection would walk a long queue's millions of objects.
-    # uvicorn passes the signal on when it is done, which would look like a failure.
-    with on_termination(stop), blas_within(max(available_threads() // workers, 1)):
-        server.run([listener])
-    return bool(signals)
-
-
-def _work(
-    opener: Opener, shared: Path, listener: socket.socket, workers: int, first: Connection
-) -> None:
-    """A further worker. The first one speaks for all, and stops them by closing `first`."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    logging.getLogger("metatd").setLevel(logging.ERROR)
-    with opener(shared) as app:
-        first.send("ready")
-        _serve(app, listener, workers, [first])
-    if not (parent := multiprocessing.parent_process()) or not parent.is_alive():
-        shutil.rmtree(shared, ignore_errors=True)
 
 
 @contextmanager
-def _further_workers(
-    opener: Opener, shared: Path, listener: socket.socket, workers: int
-) -> Iterator[list[BaseProcess]]:
-    spawn, processes, pipes = multiprocessing.get_context("spawn"), list[BaseProcess](), []
-    try:
-        for _ in range(workers - 1):
-            own, theirs = spawn.Pipe()
-            process = spawn.Process(target=_work, args=(opener, shared, listener, workers, theirs))
-            process.start()
-            theirs.close()
-            processes.append(process)
-            pipes.append(own)
-        for pipe in pipes:
+def _tuned_for_serving(workers: int) -> Iterator[None]:
+    gc.freeze()  # Or each full collection would walk a long queue's millions of objects.
+    with blas_within(max(available_threads() // workers, 1)):
+        yield
+
+
+class _Supervisor(Multiprocess):
+    """uvicorn's supervisor, which replaces dead workers, made to start and stop as one does."""
+
+    def __init__(self, config: uvicorn.Config, listener: socket.socket, host: str) -> None:
+        # Its last step takes over many signals for good, and makes SIGHUP a restart, so the
+        # handlers are put back. Outside the main thread that step fails, and is not needed.
+        handlers = {number: signal.getsignal(number) for number in SIGNALS}
+        with suppress(ValueError):
+            super().__init__(config, [listener])
+            for number, handler in handlers.items():
+                if handler is not None:
+                    signal.signal(number, handler)
+        self._listener = listener
+        self._host = host
+
+    def supervise(self) -> None:
+        with on_termination(lambda _: self.signal_queue.append(signal.SIGTERM)):
             try:
-                pipe.recv()
-            except EOFError:
-                raise WorkerError("A worker could not start.") from None
-        yield processes
+                self.run()
+            except BaseException:  # Such as Ctrl-C.
+                self.terminate_all()
+                self.join_all()
+                raise
+
+    def init_processes(self) -> None:
+        super().init_processes()
+        for process in self.processes:
+            while not process.wait_until_ready(timeout=1):
+                if self.signal_queue:
+                    return
+                if process.exitcode is not None:
+                    raise WorkerError("A worker could not start.")
+        _announce(self._host, self._listener)
+
+    def keep_subprocess_alive(self) -> None:
+        before = list(self.processes)
+        super().keep_subprocess_alive()
+        for old, new in zip(before, self.processes, strict=True):
+            if old.exitcode == STARTUP_FAILURE:
+                raise WorkerError("A worker could not start again, so the service has stopped.")
+            if new is not old:
+                log.warning(f"A worker ended with status {old.exitcode}. Starting another.")
+
+    def terminate_all(self) -> None:
+        self._listener.close()  # Or new clients would queue while the last requests finish.
+        super().terminate_all()
+
+
+@dataclass
+class _Worker:
+    """The ASGI application that is sent to each worker process, and opens the real one there."""
+
+    open_app: AppFactory
+    shared_folder: Path
+    workers: int
+    log_pipe: Connection
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._lifespan(receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+    async def _lifespan(self, receive: Receive, send: Send) -> None:
+        await receive()  # The start.
+        logger = logging.getLogger("metatd")
+        logger.handlers = [_PipeHandler(self.log_pipe)]
+        logger.propagate = False
+        logger.setLevel(logging.INFO)
+        if hasattr(signal, "SIGHUP"):  # The supervisor hears it too, and stops the workers.
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+        with ExitStack() as stack:
+            stack.enter_context(self._ending_with_the_supervisor())
+            try:
+                with suppress_logs(logging.ERROR):  # The trial run has given the warnings.
+                    self._app = stack.enter_context(self.open_app(self.shared_folder))
+            except MetatdError as error:
+                log.error(error)
+                await send({"type": "lifespan.startup.failed"})
+                return
+            stack.enter_context(_tuned_for_serving(self.workers))
+            await send({"type": "lifespan.startup.complete"})
+            await receive()  # The stop.
+        await send({"type": "lifespan.shutdown.complete"})
+
+    @contextmanager
+    def _ending_with_the_supervisor(self) -> Iterator[None]:
+        """uvicorn's workers would outlive a killed supervisor, and keep the port and its files."""
+        supervisor = multiprocessing.parent_process()
+        assert supervisor is not None
+
+        def stop_when_it_ends() -> None:
+            supervisor.join()
+            signal.raise_signal(signal.SIGTERM)
+
+        threading.Thread(target=stop_when_it_ends, daemon=True).start()
+        try:
+            yield
+        finally:
+            if not supervisor.is_alive():
+                shutil.rmtree(self.shared_folder, ignore_errors=True)
+
+
+class _PipeHandler(logging.Handler):
+    """A worker's end of the log. A multiprocessing.Queue would stay locked if a worker died."""
+
+    def __init__(self, pipe: Connection) -> None:
+        super().__init__()
+        self._pipe = pipe
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):  # The supervisor has ended.
+            self._pipe.send((record.levelno, record.getMessage()[:_MAX_LOG_CHARACTERS]))
+
+
+@contextmanager
+def _logs_from_workers() -> Iterator[Connection]:
+    """Yields a pipe whose messages are logged here, where the caller has set up logging."""
+    reader, writer = multiprocessing.Pipe(duplex=False)
+
+    def relay() -> None:
+        with reader, suppress(EOFError):
+            while True:
+                level, message = reader.recv()
+                log.log(level, message)
+
+    thread = threading.Thread(target=relay, daemon=True)
+    thread.start()
+    try:
+        yield writer
     finally:
-        for pipe in pipes:
-            pipe.close()
-        for started in processes:
-            started.join()
-
-
-def run(opener: Opener, host: str, port: int, workers: int) -> None:
-    if workers < 1:
-        raise InputError(f"--workers must be 1 or more, not {workers}.")
-    with ExitStack() as stack:
-        shared, others = None, list[BaseProcess]()
-        if workers > 1:
-            folder = tempfile.TemporaryDirectory(prefix="metatd-", ignore_cleanup_errors=True)
-            shared = Path(stack.enter_context(folder))
-            os.environ[_METRICS_FOLDER] = str(shared)
-            stack.callback(os.environ.pop, _METRICS_FOLDER)
-        app = stack.enter_context(opener(shared))
-        listener = stack.enter_context(_listen(host, port))
-        if shared:
-            others = stack.enter_context(_further_workers(opener, shared, listener, workers))
-        shown = f"[{host}]" if ":" in host else host
-        log.info(f"Serving on http://{shown}:{listener.getsockname()[1]}/ until Ctrl-C.")
-        was_asked = _serve(app, listener, workers, [process.sentinel for process in others])
-    if failed := [process.exitcode for process in others if process.exitcode or not was_asked]:
-        raise WorkerError(f"A worker ended with status {failed[0]}, so the service has stopped.")
+        writer.close()
+        thread.join()

@@ -1,0 +1,190 @@
+"""Builds the responses that show the queue's rows, with only what each reviewer may see."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metatd.data.documents import excerpt
+from metatd.review.ledger import Entry
+from metatd.review.session import ReviewSession, State
+from metatd.server.routes.review.schemas import (
+    MAX_ROWS,
+    DuplicateGroup,
+    HistoryEntry,
+    ListedRow,
+    NextRowResponse,
+    Progress,
+    RowDetail,
+    RowVersion,
+    format_key,
+)
+from metatd.server.routes.review.suggestions import SuggestionBuilder
+from metatd.server.search import ClassRef, TaxonomySearch
+
+_OTHER_WORDINGS_SHOWN = 8
+_IDS_SHOWN = 10
+
+
+def _implied_precision(session: ReviewSession) -> float | None:
+    """The precision that the lowest score among the queue's automatic rows can promise."""
+    held_out = session.pipeline.held_out
+    scores = session.queue.scores[session.queue.is_auto_by_model]
+    if not held_out or held_out.counts_copies or not len(scores) or np.isnan(scores).any():
+        return None
+    return held_out.supported_from(float(scores.min()) - 1e-6) or None
+
+
+class RowPresenter:
+    """Call its methods within `ReviewSession.current`. A `position` is a row's in the queue."""
+
+    def __init__(
+        self, session: ReviewSession, search: TaxonomySearch, precision: float | None
+    ) -> None:
+        self._session = session
+        self._queue = session.queue
+        self._suggestions = SuggestionBuilder(session, search)
+        self._precision = _implied_precision(session) if precision is None else precision
+
+    def progress(self, reviewer: str) -> Progress:
+        columns = self._queue.columns
+        return Progress(
+            reviewer=reviewer,
+            columns=[*columns.text, *columns.field],
+            sources=[*self._queue.source_names, "person"],
+            promised=self._precision,
+            **self._session.progress(reviewer),
+        )
+
+    def row_response(self, position: int | None, reviewer: str) -> NextRowResponse:
+        row = None if position is None else self._row_detail(position, reviewer)
+        return NextRowResponse(progress=self.progress(reviewer), current=row)
+
+    def listed_row(self, position: int, reviewer: str, full_text: bool = False) -> ListedRow:
+        queue = self._queue
+        row = queue.row(position)
+        cells = [*row.texts, *row.fields.values()]
+        decision = self._visible_decision(position, reviewer)
+
+        labels: tuple[str, ...] = ()
+        score = None
+        if decision:
+            labels = decision.labels
+        elif not self._session.hides_machine(position):
+            labels = queue.suggested(position)
+            if not queue.is_audit and not np.isnan(queue.scores[position]):
+                score = queue.scores[position]
+
+        return ListedRow(
+            key=format_key(queue.keys[position]),
+            seen=self._session.history(position).latest,
+            row=row.row,
+            id=row.id,
+            repeats=int(queue.repeats[position]),
+            cells=cells if full_text else [excerpt(cell) for cell in cells],
+            status=State(self._session.states[position]).name,
+            source="person" if decision else queue.source_names[queue.sources[position]],
+            labels=self._class_refs(labels),
+            score=score,
+            decided_by=decision.reviewer if decision else "",
+        )
+
+    def _row_detail(self, position: int, reviewer: str) -> RowDetail:
+        hides_others = self._session.hides_others(position)
+        blind: Literal["check", "double"] | None = None
+        if self._session.hides_machine(position):
+            blind = "check"
+        elif hides_others:
+            blind = "double"
+
+        given_ids = self._queue.given[position]
+        if self._queue.is_audit:
+            given = self._class_refs(given_ids)
+        else:  # They are codes of the old edition, which the model cannot name.
+            given = [ClassRef(id=id, name="") for id in given_ids]
+
+        return RowDetail(
+            **dict(self.listed_row(position, reviewer, full_text=True)),
+            blind=blind,
+            given=given,
+            suggestions=self._suggestions.for_row(position),
+            copies=self._duplicate_groups(position, reviewer),
+            history=[
+                self._history_entry(entry)
+                for entry in self._session.history(position).entries
+                if entry.reviewer == reviewer or not hides_others
+            ],
+        )
+
+    def _class_refs(self, ids: tuple[str, ...]) -> list[ClassRef]:
+        """A decision may be older than the model, and name a class that it lacks."""
+        taxonomy = self._session.pipeline.taxonomy
+        return [ClassRef(id=id, name=taxonomy.name(id) if id in taxonomy else "") for id in ids]
+
+    def _history_entry(self, entry: Entry) -> HistoryEntry:
+        """Its classes have the names that they had when it was decided."""
+        code_list = self._session.ledger.batches()[entry.batch].code_list
+        return HistoryEntry(
+            reviewer=entry.reviewer,
+            at=entry.at,
+            action=entry.action,
+            labels=[ClassRef(id=id, name=code_list.name(id)) for id in entry.labels],
+            comment=entry.comment,
+        )
+
+    def _visible_decision(self, position: int, reviewer: str) -> Entry | None:
+        """While a row awaits its second coder, only the first coder sees the first coding."""
+        history = self._session.history(position)
+        return history.coding_by(reviewer) if history.awaits_second_coder else history.final
+
+    def _row_version(self, position: int) -> RowVersion:
+        key = format_key(self._queue.keys[position])
+        return RowVersion(key=key, seen=self._session.history(position).latest)
+
+    def _duplicate_groups(self, position: int, reviewer: str) -> list[DuplicateGroup]:
+        """By wording. There are only as many as the page shows, so that none is decided unseen."""
+        queue = self._queue
+        duplicates = self._duplicates_to_decide(position, reviewer)
+        row_wording = queue.wordings[position]
+        wordings = queue.wordings[duplicates]
+        distinct_wordings = list(dict.fromkeys([row_wording, *wordings[:MAX_ROWS].tolist()]))
+
+        room = MAX_ROWS - 1  # The row itself is part of the decision.
+        groups = []
+        for wording in distinct_wordings[: 1 + _OTHER_WORDINGS_SHOWN]:
+            members = duplicates[wordings == wording][:room].tolist()
+            if not members:
+                continue
+            room -= len(members)
+            groups.append(
+                DuplicateGroup(
+                    text=excerpt(" ".join(queue.row(members[0]).texts)),
+                    identical=bool(wording == row_wording),
+                    labels=self.listed_row(members[0], reviewer).labels,
+                    ids=[queue.ids[member] for member in members[:_IDS_SHOWN] if queue.ids[member]],
+                    count=int(queue.repeats[members].sum()),
+                    rows=[self._row_version(member) for member in members],
+                )
+            )
+        return groups
+
+    def _duplicates_to_decide(self, position: int, reviewer: str) -> NDArray[np.integer]:
+        """The positions of the row's copies that a decision about it should also cover."""
+        session = self._session
+        copies = self._queue.copies(position)
+        duplicates: NDArray[np.integer] = copies[copies != position]
+        if not len(duplicates):
+            return duplicates
+
+        decision = self._visible_decision(position, reviewer)
+        if decision:  # A changed decision must reach the rows that the first one did.
+            decided_together = []
+            for other in session.places_in(decision.step):
+                other_decision = self._visible_decision(other, reviewer)
+                if other_decision and other_decision.step == decision.step:
+                    decided_together.append(other)
+            return duplicates[np.isin(duplicates, decided_together)]
+        if session.states[position] == State.disputed:
+            return duplicates[:0]  # Each disputed row has different codings to look at.
+        is_open = session.open_to(reviewer)
+        return np.extract(is_open[duplicates], duplicates)
