@@ -1,13 +1,14 @@
 """Builds the ASGI application: opens the models and ledgers, and puts the routes together."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI
-from starlette.types import ASGIApp
+from fastapi import FastAPI, Request, Response
+from starlette.routing import Router
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from metatd.core.errors import InputError
 from metatd.core.files import check_writable
@@ -20,15 +21,9 @@ from metatd.server.batching import RequestBatcher
 from metatd.server.errors import HANDLED_ERRORS, handle_error
 from metatd.server.launch import Service, open_review
 from metatd.server.monitoring import Monitor
-from metatd.server.paths import is_under
+from metatd.server.paths import ANNIF, is_under
 from metatd.server.registry import ModelRegistry
-from metatd.server.routes.annif import add_annif_routes
-from metatd.server.routes.common import FastRouter
-from metatd.server.routes.health import add_health_routes
-from metatd.server.routes.page import add_page_routes
-from metatd.server.routes.predict import add_predict_routes
-from metatd.server.routes.reconcile import add_reconcile_routes
-from metatd.server.routes.review import add_review_routes
+from metatd.server.routes import annif, health, page, predict, reconcile, review
 from metatd.server.security import (
     MAX_BODY_BYTES,
     AccessPolicy,
@@ -37,7 +32,7 @@ from metatd.server.security import (
     read_reviewers,
 )
 from metatd.server.settings import ModelSource, model_sources
-from metatd.server.state import AppState, Review
+from metatd.server.state import AppState
 
 
 @contextmanager
@@ -68,7 +63,7 @@ def open_application(service: Service, shared_folder: Path | None = None) -> Ite
         access_log = os.fspath(service.access_log) if service.access_log else None
         monitor = Monitor(access_log, service.log_texts, shared_folder)
         stack.callback(monitor.close)
-        review = _open_review(service, registry, stack) if service.review else None
+        review_state = _open_review(service, registry, stack) if service.review else None
         feedback = {}
         for source in sources:
             if source.ledger is not None:
@@ -79,13 +74,13 @@ def open_application(service: Service, shared_folder: Path | None = None) -> Ite
             batcher=RequestBatcher(monitor),
             monitor=monitor,
             feedback=feedback,
-            review=review,
+            has_review=review_state is not None,
             precision=service.precision,
             public_url=service.url,
         )
-        app = SecurityMiddleware(_make_app(state, access.url_prefix), access, limits, monitor)
+        app = _make_app(state, review_state, access.url_prefix)
         with registry.watching(monitor.record_reload):
-            yield app
+            yield SecurityMiddleware(app, access, limits, monitor)
 
 
 def _check_outputs(service: Service, sources: Sequence[ModelSource]) -> None:
@@ -100,7 +95,7 @@ def _check_outputs(service: Service, sources: Sequence[ModelSource]) -> None:
         check_writable(ledger, inputs)
 
 
-def _open_review(service: Service, registry: ModelRegistry, stack: ExitStack) -> Review:
+def _open_review(service: Service, registry: ModelRegistry, stack: ExitStack) -> review.ReviewState:
     rules = registry.get().rules
     model = registry.first_at_start()
     session = open_review(
@@ -110,10 +105,10 @@ def _open_review(service: Service, registry: ModelRegistry, stack: ExitStack) ->
         stack,
         rule_columns=rules.columns if rules else (),
     )
-    return Review(session, model.search)
+    return review.ReviewState(session, model.search, service.precision)
 
 
-def _make_app(state: AppState, url_prefix: str) -> ASGIApp:
+def _make_app(state: AppState, review_state: review.ReviewState | None, url_prefix: str) -> ASGIApp:
     app = FastAPI(
         title="metatd",
         version=version("metatd"),
@@ -124,17 +119,45 @@ def _make_app(state: AppState, url_prefix: str) -> ASGIApp:
         # A trace would carry users' texts to any collector that the environment names.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    fast_router = FastRouter(app)
-    add_predict_routes(app, fast_router, state)
-    add_annif_routes(app, fast_router, state)
-    add_reconcile_routes(app, state)
-    if state.review:
-        add_review_routes(app, state.review, state.precision)
-    add_page_routes(app)
-    add_health_routes(app, state)
+    app.state.shared = state
+    for api in (predict, annif, reconcile, health, page):
+        app.include_router(api.router)
+    if review_state:
+        app.state.review = review_state
+        app.include_router(review.router)
     for error_class in HANDLED_ERRORS:
         app.add_exception_handler(error_class, handle_error)
 
     if url_prefix and any(is_under(path, url_prefix) for path in app.openapi()["paths"]):
         raise InputError(f"--url ends in {quote(url_prefix)}, which is a route. Choose another.")
+
+    fast_router = FastRouter(app)
+    fast_router.add("/classify", predict.classify_fast)
+    fast_router.add(ANNIF + "/projects/{project_id}/suggest", annif.suggest_fast)
     return fast_router
+
+
+class FastRouter:
+    """Plain Starlette routes in front of FastAPI, for the POST requests that bring one text.
+
+    FastAPI's middleware and parameter handling would cost about as much as the prediction. It has
+    a route for each of these paths too, which describes the path in /openapi.json.
+    """
+
+    def __init__(self, app: FastAPI) -> None:
+        self._app = app
+        self._router = Router(redirect_slashes=False, default=app)
+
+    def add(self, path: str, endpoint: Callable[[Request], Awaitable[Response]]) -> None:
+        async def respond(request: Request) -> Response:
+            try:
+                return await endpoint(request)
+            except HANDLED_ERRORS as error:
+                return await handle_error(request, error)
+
+        self._router.add_route(path, respond, methods=["POST"])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["app"] = self._app
+        app = self._router if scope["method"] == "POST" else self._app
+        await app(scope, receive, send)

@@ -6,17 +6,9 @@ from dataclasses import dataclass
 from starlette.requests import Request
 
 from metatd.review.feedback import Feedback
-from metatd.review.session import ReviewSession
 from metatd.server.batching import RequestBatcher
 from metatd.server.monitoring import Monitor
 from metatd.server.registry import LoadedModel, ModelRegistry
-from metatd.server.search import TaxonomySearch
-
-
-@dataclass(frozen=True)
-class Review:
-    session: ReviewSession
-    search: TaxonomySearch  # Of the session's model, which a reload does not replace.
 
 
 @dataclass(frozen=True)
@@ -25,12 +17,18 @@ class AppState:
     batcher: RequestBatcher
     monitor: Monitor
     feedback: Mapping[str, Feedback]  # By name, for the models that have a ledger.
-    review: Review | None
+    has_review: bool
     precision: float | None  # For requests that name none.
     public_url: str | None
 
-    def model_for(self, request: Request, name: str | None) -> LoadedModel:
-        """Also notes the model's version, for the response's header and the access log."""
-        model = self.registry.get(name)
-        request.scope["model_version"] = model.version
-        return model
+
+def state_of(request: Request) -> AppState:
+    state: AppState = request.app.state.shared
+    return state
+
+
+def model_for(request: Request, name: str | None) -> LoadedModel:
+    """Also notes the model's version, for the response's header and the access log."""
+    model = state_of(request).registry.get(name)
+    request.scope["model_version"] = model.version
+    return model

@@ -67,7 +67,7 @@ def _run_supervised(open_app: AppFactory, host: str, port: int, workers: int) ->
         # A trial run here reports bad files and settings once, and as the caller's exceptions.
         with open_app(shared_folder):
             pass
-        gc.collect()
+        gc.collect()  # Frees the trial's models.
 
         listener = stack.enter_context(_listen(host, port))
         log_pipe = stack.enter_context(_logs_from_workers())
@@ -113,7 +113,7 @@ def _tuned_for_serving(workers: int) -> Iterator[None]:
 
 
 class _Supervisor(Multiprocess):
-    """uvicorn's supervisor, which replaces dead workers, made to start and stop as one does."""
+    """uvicorn's supervisor, which replaces dead workers, with the start and stop of one process."""
 
     def __init__(self, config: uvicorn.Config, listener: socket.socket, host: str) -> None:
         # Its last step takes over many signals for good, and makes SIGHUP a restart, so the
@@ -139,6 +139,7 @@ class _Supervisor(Multiprocess):
     def init_processes(self) -> None:
         super().init_processes()
         for process in self.processes:
+            process.child_conn.close()  # See `keep_subprocess_alive`.
             while not process.wait_until_ready(timeout=1):
                 if self.signal_queue:
                     return
@@ -154,6 +155,9 @@ class _Supervisor(Multiprocess):
                 raise WorkerError("A worker could not start again, so the service has stopped.")
             if new is not old:
                 log.warning(f"A worker ended with status {old.exitcode}. Starting another.")
+                # While the worker's end of this pipe is open here too, a health check that
+                # reaches a dying worker waits out its whole timeout.
+                new.child_conn.close()
 
     def terminate_all(self) -> None:
         self._listener.close()  # Or new clients would queue while the last requests finish.

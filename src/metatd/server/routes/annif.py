@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from urllib.parse import quote as url_quote
 from urllib.parse import unquote
 
-from fastapi import APIRouter, FastAPI, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from metatd.core.errors import InputError
@@ -21,19 +21,17 @@ from metatd.server.paths import ANNIF
 from metatd.server.registry import LoadedModel
 from metatd.server.routes.common import (
     MAX_BATCH,
-    FastRouter,
     RequestBody,
     json_response,
     openapi_form,
     read_form,
 )
 from metatd.server.security import reviewer_of
-from metatd.server.state import AppState
+from metatd.server.state import AppState, model_for, state_of
 
 _MAX_RESULTS = 100  # As in Annif, unless a project sets another limit.
 _UNDETERMINED_LANGUAGE = "und"
 _URI = re.compile(r"[a-z][a-z0-9+.-]*://|urn:", re.IGNORECASE)
-_SUGGEST_PATH = "/projects/{project_id}/suggest"
 
 Limit = Annotated[int, Field(ge=0, lt=2**31)]
 Threshold = Annotated[float, Field(ge=0, le=1)]
@@ -120,83 +118,92 @@ class DocumentResults(Results):
     document_id: str | None
 
 
-def add_annif_routes(app: FastAPI, fast_router: FastRouter, state: AppState) -> None:
-    router = APIRouter(prefix=ANNIF, responses=ANNIF_ERROR_RESPONSES, tags=["Annif"])
+router = APIRouter(prefix=ANNIF, responses=ANNIF_ERROR_RESPONSES, tags=["Annif"])
 
-    @router.get("", include_in_schema=False)
-    @router.get("/")
-    async def about() -> ApiInfo:
-        """The name and version of the service."""
-        return ApiInfo(title="Annif REST API, by metatd", version=version("metatd"))
 
-    @router.get("/vocabs")
-    async def vocabularies() -> Vocabularies:
-        """Each model's taxonomy."""
-        return Vocabularies(vocabs=[_as_project(model).vocab for model in state.registry])
+@router.get("", include_in_schema=False)
+@router.get("/")
+async def about() -> ApiInfo:
+    """The name and version of the service."""
+    return ApiInfo(title="Annif REST API, by metatd", version=version("metatd"))
 
-    @router.get("/projects")
-    async def projects() -> Projects:
-        """The models."""
-        return Projects(projects=[_as_project(model) for model in state.registry])
 
-    @router.get("/projects/{project_id}")
-    async def project(request: Request, project_id: str) -> Project:
-        """One model."""
-        return _as_project(state.model_for(request, project_id))
+@router.get("/vocabs")
+async def vocabularies(request: Request) -> Vocabularies:
+    """Each model's taxonomy."""
+    registry = state_of(request).registry
+    return Vocabularies(vocabs=[_as_project(model).vocab for model in registry])
 
-    @router.post(_SUGGEST_PATH, response_model=Results, openapi_extra=openapi_form(SuggestForm))
-    async def suggest(request: Request, project_id: str) -> Response:
-        """Subjects for one text."""
-        model = state.model_for(request, project_id)
-        form = await read_form(request, SuggestForm)
-        metadata = {
-            name.removeprefix("metadata_"): cell
-            for name, cell in (form.model_extra or {}).items()
-            if name.startswith("metadata_")
-        }
-        documents = [Document(text=form.text, metadata=metadata)]
-        [subjects] = await _suggest(
-            state, model, documents, form.limit, form.threshold, form.language
-        )
-        return json_response({"results": subjects})
 
-    async def suggest_fast(request: Request) -> Response:
-        return await suggest(request, request.path_params["project_id"])
+@router.get("/projects")
+async def projects(request: Request) -> Projects:
+    """The models."""
+    registry = state_of(request).registry
+    return Projects(projects=[_as_project(model) for model in registry])
 
-    @router.post("/projects/{project_id}/suggest-batch", response_model=list[DocumentResults])
-    async def suggest_batch(
-        request: Request,
-        project_id: str,
-        body: DocumentBatch,
-        limit: Annotated[Limit, Query()] = 10,
-        threshold: Annotated[Threshold, Query()] = 0,
-        language: str = "",
-    ) -> Response:
-        """Subjects for several texts, in order."""
-        model = state.model_for(request, project_id)
-        results = await _suggest(state, model, body.documents, limit, threshold, language)
-        return json_response(
-            [
-                {"results": subjects, "document_id": document.document_id}
-                for subjects, document in zip(results, body.documents, strict=True)
-            ]
-        )
 
-    @router.post("/projects/{project_id}/learn", status_code=204, response_class=Response)
-    def learn(request: Request, project_id: str, documents: list[IndexedDocument]) -> None:
-        """Adds decisions to the ledger. They are on disk before this answers."""
-        model = state.model_for(request, project_id)
-        feedback = state.feedback.get(model.name)
-        if feedback is None:
-            raise HTTPException(
-                403, f"{quote(model.name)} is served without a ledger to learn into."
-            )
-        reviewer = reviewer_of(request.scope, "Annif API")
-        decisions = _as_decisions(model, documents)
-        feedback.add(decisions, model.pipeline, reviewer, model.name_in_ledger)
+@router.get("/projects/{project_id}")
+async def project(request: Request, project_id: str) -> Project:
+    """One model."""
+    return _as_project(model_for(request, project_id))
 
-    app.include_router(router)
-    fast_router.add(ANNIF + _SUGGEST_PATH, suggest_fast)
+
+@router.post(
+    "/projects/{project_id}/suggest",
+    response_model=Results,
+    openapi_extra=openapi_form(SuggestForm),
+)
+async def suggest(request: Request, project_id: str) -> Response:
+    """Subjects for one text."""
+    model = model_for(request, project_id)
+    form = await read_form(request, SuggestForm)
+    metadata = {
+        name.removeprefix("metadata_"): cell
+        for name, cell in (form.model_extra or {}).items()
+        if name.startswith("metadata_")
+    }
+    documents = [Document(text=form.text, metadata=metadata)]
+    [subjects] = await _suggest(
+        state_of(request), model, documents, form.limit, form.threshold, form.language
+    )
+    return json_response({"results": subjects})
+
+
+async def suggest_fast(request: Request) -> Response:
+    """`suggest`, for the `FastRouter`."""
+    return await suggest(request, request.path_params["project_id"])
+
+
+@router.post("/projects/{project_id}/suggest-batch", response_model=list[DocumentResults])
+async def suggest_batch(
+    request: Request,
+    project_id: str,
+    body: DocumentBatch,
+    limit: Annotated[Limit, Query()] = 10,
+    threshold: Annotated[Threshold, Query()] = 0,
+    language: str = "",
+) -> Response:
+    """Subjects for several texts, in order."""
+    model = model_for(request, project_id)
+    results = await _suggest(state_of(request), model, body.documents, limit, threshold, language)
+    return json_response(
+        [
+            {"results": subjects, "document_id": document.document_id}
+            for subjects, document in zip(results, body.documents, strict=True)
+        ]
+    )
+
+
+@router.post("/projects/{project_id}/learn", status_code=204, response_class=Response)
+def learn(request: Request, project_id: str, documents: list[IndexedDocument]) -> None:
+    """Adds decisions to the ledger. They are on disk before this answers."""
+    model = model_for(request, project_id)
+    feedback = state_of(request).feedback.get(model.name)
+    if feedback is None:
+        raise HTTPException(403, f"{quote(model.name)} is served without a ledger to learn into.")
+    reviewer = reviewer_of(request.scope, "Annif API")
+    decisions = _as_decisions(model, documents)
+    feedback.add(decisions, model.pipeline, reviewer, model.name_in_ledger)
 
 
 def _languages(model: LoadedModel) -> list[str]:

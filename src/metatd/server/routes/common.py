@@ -1,16 +1,12 @@
 """What the APIs have in common: limits, the base of request bodies, and reading and writing."""
 
-from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, TypeVar
 from urllib.parse import parse_qsl
 
 from fastapi import Request, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import to_json
-from starlette.routing import Router
-from starlette.types import ASGIApp, Receive, Scope, Send
 
-from metatd.server.errors import HANDLED_ERRORS, handle_error
 from metatd.server.security import FORM, JSON
 
 MAX_BATCH = 1000
@@ -61,28 +57,3 @@ def openapi_form(schema: type[BaseModel]) -> dict[str, Any]:
     """Describes the body of a route that calls `read_form`."""
     content = {FORM: {"schema": schema.model_json_schema()}}
     return {"requestBody": {"required": True, "content": content}}
-
-
-class FastRouter:
-    """Plain Starlette routes in front of FastAPI, for the POST requests that bring one text.
-
-    FastAPI's middleware and parameter handling would cost about as much as the prediction. It has
-    a route for each of these paths too, which describes the path in /openapi.json.
-    """
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-        self._router = Router(redirect_slashes=False, default=app)
-
-    def add(self, path: str, endpoint: Callable[[Request], Awaitable[Response]]) -> None:
-        async def respond(request: Request) -> Response:
-            try:
-                return await endpoint(request)
-            except HANDLED_ERRORS as error:
-                return await handle_error(request, error)
-
-        self._router.add_route(path, respond, methods=["POST"])
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        app = self._router if scope["method"] == "POST" else self._app
-        await app(scope, receive, send)

@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from fastapi import FastAPI, HTTPException
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
 from metatd.server.errors import ERROR_RESPONSES, Error
-from metatd.server.state import AppState
+from metatd.server.state import state_of
 
 
 class Health(BaseModel):
@@ -19,20 +19,25 @@ class Ready(BaseModel):
     status: Literal["ready"] = "ready"
 
 
-def add_health_routes(app: FastAPI, state: AppState) -> None:
-    @app.get("/health", responses=ERROR_RESPONSES)
-    async def health() -> Health:
-        """Whether the service is up."""
-        return Health(review=state.review is not None)
+router = APIRouter(responses=ERROR_RESPONSES)
 
-    @app.get("/ready", responses=ERROR_RESPONSES | {503: {"model": Error}})
-    async def ready() -> Ready:
-        """Whether it can do all its work. It needs no token."""
-        if not all(feedback.ledger.path.exists() for feedback in state.feedback.values()):
-            raise HTTPException(503, "A ledger has been moved or deleted.")
-        return Ready()
 
-    @app.get("/metrics", response_class=PlainTextResponse, responses=ERROR_RESPONSES)
-    def metrics() -> bytes:
-        """In Prometheus's text format."""
-        return state.monitor.metrics()
+@router.get("/health")
+async def health(request: Request) -> Health:
+    """Whether the service is up."""
+    return Health(review=state_of(request).has_review)
+
+
+@router.get("/ready", responses={503: {"model": Error}})
+async def ready(request: Request) -> Ready:
+    """Whether it can do all its work. It needs no token."""
+    ledgers = [feedback.ledger for feedback in state_of(request).feedback.values()]
+    if not all(ledger.path.exists() for ledger in ledgers):
+        raise HTTPException(503, "A ledger has been moved or deleted.")
+    return Ready()
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(request: Request) -> bytes:
+    """In Prometheus's text format."""
+    return state_of(request).monitor.metrics()

@@ -5,7 +5,7 @@ import json
 from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple
 
-from fastapi import APIRouter, FastAPI, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
@@ -22,13 +22,12 @@ from metatd.server.registry import LoadedModel
 from metatd.server.routes.common import (
     MAX_BATCH,
     ClassIds,
-    FastRouter,
     RequestBody,
     Text,
     json_response,
 )
 from metatd.server.search import ClassDetail, SearchHit
-from metatd.server.state import AppState
+from metatd.server.state import AppState, model_for, state_of
 
 ModelName = Annotated[str | None, Query(description="Default: the first.")]
 Cell = Text | Annotated[float, Field(allow_inf_nan=False)] | None
@@ -82,66 +81,68 @@ class ServedModel(BaseModel):
     rules: str | None = Field(description="A hash of its rules' file.")
 
 
-def add_predict_routes(app: FastAPI, fast_router: FastRouter, state: AppState) -> None:
-    router = APIRouter(responses=ERROR_RESPONSES)
+router = APIRouter(responses=ERROR_RESPONSES)
 
-    @router.post("/classify", response_model=ClassifyResponse)
-    async def classify(
-        request: Request, body: ClassifyRequest, model: ModelName = None
-    ) -> Response:
-        """Answers one text."""
-        result = await _predict(state, state.model_for(request, model), body, [body.text])
-        response = result.predictions[0].to_dict()
-        if body.explain:
-            explanations = await asyncio.to_thread(explain, result.predictor, result.texts)
-            response["explanations"] = [explanation.to_dict() for explanation in explanations]
-        if result.warnings:
-            response["warnings"] = result.warnings
-        return json_response(response)
 
-    async def classify_fast(request: Request) -> Response:
-        body = _parse_classify_request(await request.body())
-        model = request.query_params.get("model") if request.scope["query_string"] else None
-        return await classify(request, body, model)
+@router.post("/classify", response_model=ClassifyResponse)
+async def classify(request: Request, body: ClassifyRequest, model: ModelName = None) -> Response:
+    """Answers one text."""
+    result = await _predict(state_of(request), model_for(request, model), body, [body.text])
+    response = result.predictions[0].to_dict()
+    if body.explain:
+        explanations = await asyncio.to_thread(explain, result.predictor, result.texts)
+        response["explanations"] = [explanation.to_dict() for explanation in explanations]
+    if result.warnings:
+        response["warnings"] = result.warnings
+    return json_response(response)
 
-    @router.post("/predict", response_model=PredictResponse)
-    async def predict(request: Request, body: PredictRequest, model: ModelName = None) -> Response:
-        """Answers a batch of texts, in order."""
-        result = await _predict(state, state.model_for(request, model), body, body.texts)
-        predictions = [prediction.to_dict() for prediction in result.predictions]
-        return json_response({"predictions": predictions, "warnings": result.warnings})
 
-    @router.get("/models")
-    async def models() -> list[ServedModel]:
-        """The models that are served now."""
-        return [
-            ServedModel(name=model.name, id=model.id, modified=model.modified, rules=model.rules_id)
-            for model in state.registry
-        ]
+async def classify_fast(request: Request) -> Response:
+    """`classify`, for the `FastRouter`."""
+    body = _parse_classify_request(await request.body())
+    model = request.query_params.get("model") if request.scope["query_string"] else None
+    return await classify(request, body, model)
 
-    @router.get("/info")
-    def info(request: Request, model: ModelName = None) -> dict[str, Any]:
-        """What `metatd info` shows."""
-        stored = state.model_for(request, model).stored
-        return describe(stored.pipeline, stored.format)
 
-    @router.get("/taxonomy", response_model=list[SearchHit], response_model_exclude_none=True)
-    def search(
-        request: Request,
-        q: Annotated[str, Query(max_length=200)] = "",
-        limit: Annotated[int, Query(ge=1, le=1000)] = 50,
-        model: ModelName = None,
-    ) -> Any:
-        """The classes whose id, name, synonyms or index entries match `q`; or the top ones."""
-        return state.model_for(request, model).search.find(q, limit)
+@router.post("/predict", response_model=PredictResponse)
+async def predict(request: Request, body: PredictRequest, model: ModelName = None) -> Response:
+    """Answers a batch of texts, in order."""
+    result = await _predict(state_of(request), model_for(request, model), body, body.texts)
+    predictions = [prediction.to_dict() for prediction in result.predictions]
+    return json_response({"predictions": predictions, "warnings": result.warnings})
 
-    @router.get("/taxonomy/{id:path}")
-    def look_up(request: Request, id: str, model: ModelName = None) -> ClassDetail:
-        """One class."""
-        return state.model_for(request, model).search.detail(id)
 
-    app.include_router(router)
-    fast_router.add("/classify", classify_fast)
+@router.get("/models")
+async def models(request: Request) -> list[ServedModel]:
+    """The models that are served now."""
+    return [
+        ServedModel(name=model.name, id=model.id, modified=model.modified, rules=model.rules_id)
+        for model in state_of(request).registry
+    ]
+
+
+@router.get("/info")
+def info(request: Request, model: ModelName = None) -> dict[str, Any]:
+    """What `metatd info` shows."""
+    stored = model_for(request, model).stored
+    return describe(stored.pipeline, stored.format)
+
+
+@router.get("/taxonomy", response_model=list[SearchHit], response_model_exclude_none=True)
+def search(
+    request: Request,
+    q: Annotated[str, Query(max_length=200)] = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    model: ModelName = None,
+) -> Any:
+    """The classes whose id, name, synonyms or index entries match `q`; or the top ones."""
+    return model_for(request, model).search.find(q, limit)
+
+
+@router.get("/taxonomy/{id:path}")
+def look_up(request: Request, id: str, model: ModelName = None) -> ClassDetail:
+    """One class."""
+    return model_for(request, model).search.detail(id)
 
 
 def _parse_classify_request(body: bytes) -> ClassifyRequest:

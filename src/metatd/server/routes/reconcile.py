@@ -11,7 +11,7 @@ from importlib.metadata import version
 from typing import Annotated, Any, Literal
 from urllib.parse import quote as url_quote
 
-from fastapi import APIRouter, FastAPI, Query, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, Json
 
@@ -24,7 +24,7 @@ from metatd.server.paths import RECONCILE
 from metatd.server.registry import LoadedModel
 from metatd.server.routes.common import MAX_BATCH, RequestBody, Text, openapi_form, read_form
 from metatd.server.search import ClassDetail, ClassRef, ClassWithPath
-from metatd.server.state import AppState
+from metatd.server.state import AppState, model_for, state_of
 
 _ANY_CLASS = ClassRef(id="http://www.w3.org/2004/02/skos/core#Concept", name="Any class")
 _DEFAULT_PRECISION = 0.9
@@ -94,67 +94,71 @@ class PropertyProposals(BaseModel):
     properties: list[ClassRef]
 
 
-def add_reconcile_routes(app: FastAPI, state: AppState) -> None:
-    router = APIRouter(prefix=RECONCILE, responses=ERROR_RESPONSES, tags=["Reconciliation"])
+router = APIRouter(prefix=RECONCILE, responses=ERROR_RESPONSES, tags=["Reconciliation"])
 
-    async def respond(
-        request: Request, name: str, body: ReconcileRequest, precision: float | None
-    ) -> JsonObject:
-        model = state.model_for(request, name)
-        if body.queries is not None:
-            return await _reconcile(state, model, body.queries, precision)
-        if body.extend is not None:
-            return await asyncio.to_thread(_extend, model, body.extend)
-        return _manifest(model, base_url=state.public_url or str(request.base_url))
 
-    @router.get("/{name}")
-    async def by_get(
-        request: Request,
-        name: str,
-        queries: str | None = None,
-        extend: str | None = None,
-        precision: Precision = None,
-    ) -> JsonObject:
-        """The manifest; with `queries`, their candidates; with `extend`, classes' properties."""
-        body = ReconcileRequest.model_validate({"queries": queries, "extend": extend})
-        return await respond(request, name, body, precision)
+@router.get("/{name}")
+async def by_get(
+    request: Request,
+    name: str,
+    queries: str | None = None,
+    extend: str | None = None,
+    precision: Precision = None,
+) -> JsonObject:
+    """The manifest; with `queries`, their candidates; with `extend`, classes' properties."""
+    body = ReconcileRequest.model_validate({"queries": queries, "extend": extend})
+    return await _respond(request, name, body, precision)
 
-    @router.post("/{name}", openapi_extra=openapi_form(ReconcileForm))
-    async def by_post(request: Request, name: str, precision: Precision = None) -> JsonObject:
-        """The same, from a form."""
-        body = await read_form(request, ReconcileRequest)
-        return await respond(request, name, body, precision)
 
-    @router.get("/{name}/suggest/{kind}")
-    def suggest(
-        request: Request,
-        name: str,
-        kind: Literal["entity", "type", "property"],
-        prefix: Annotated[str, Query(max_length=2000)] = "",
-        cursor: Annotated[int, Query(ge=0, le=1000)] = 0,
-    ) -> SuggestResponse:
-        """Completes what a user types."""
-        end = cursor + _SUGGESTIONS_PER_PAGE
-        items = _completions(state.model_for(request, name), kind, prefix, limit=end)
-        return SuggestResponse(result=items[cursor:end])
+@router.post("/{name}", openapi_extra=openapi_form(ReconcileForm))
+async def by_post(request: Request, name: str, precision: Precision = None) -> JsonObject:
+    """The same, from a form."""
+    body = await read_form(request, ReconcileRequest)
+    return await _respond(request, name, body, precision)
 
-    @router.get("/{name}/properties")
-    def propose(
-        request: Request,
-        name: str,
-        type: str = "",
-        limit: Annotated[int | None, Query(ge=0)] = None,
-    ) -> PropertyProposals:
-        """What a reconciled column can be extended with."""
-        properties = _class_properties(state.model_for(request, name))
-        return PropertyProposals(type=type, properties=properties[:limit])
 
-    @router.get("/{name}/preview", response_class=HTMLResponse)
-    def preview(request: Request, name: str, id: str) -> str:
-        """A small page about one class."""
-        return _preview_page(state.model_for(request, name).search.detail(id))
+@router.get("/{name}/suggest/{kind}")
+def suggest(
+    request: Request,
+    name: str,
+    kind: Literal["entity", "type", "property"],
+    prefix: Annotated[str, Query(max_length=2000)] = "",
+    cursor: Annotated[int, Query(ge=0, le=1000)] = 0,
+) -> SuggestResponse:
+    """Completes what a user types."""
+    end = cursor + _SUGGESTIONS_PER_PAGE
+    items = _completions(model_for(request, name), kind, prefix, limit=end)
+    return SuggestResponse(result=items[cursor:end])
 
-    app.include_router(router)
+
+@router.get("/{name}/properties")
+def propose(
+    request: Request,
+    name: str,
+    type: str = "",
+    limit: Annotated[int | None, Query(ge=0)] = None,
+) -> PropertyProposals:
+    """What a reconciled column can be extended with."""
+    properties = _class_properties(model_for(request, name))
+    return PropertyProposals(type=type, properties=properties[:limit])
+
+
+@router.get("/{name}/preview", response_class=HTMLResponse)
+def preview(request: Request, name: str, id: str) -> str:
+    """A small page about one class."""
+    return _preview_page(model_for(request, name).search.detail(id))
+
+
+async def _respond(
+    request: Request, name: str, body: ReconcileRequest, precision: float | None
+) -> JsonObject:
+    state = state_of(request)
+    model = model_for(request, name)
+    if body.queries is not None:
+        return await _reconcile(state, model, body.queries, precision)
+    if body.extend is not None:
+        return await asyncio.to_thread(_extend, model, body.extend)
+    return _manifest(model, base_url=state.public_url or str(request.base_url))
 
 
 def _as_entity(ref: ClassRef) -> JsonObject:

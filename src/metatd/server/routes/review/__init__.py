@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, FastAPI, Query, Request
+from fastapi import APIRouter, Query, Request
 from fastapi import Path as PathParameter
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
@@ -33,84 +33,111 @@ from metatd.server.routes.review.schemas import (
     format_key,
     parse_key,
 )
+from metatd.server.search import TaxonomySearch
 from metatd.server.security import reviewer_of
-from metatd.server.state import Review
 
 ShortText = Annotated[str, Query(max_length=200)]
 
 
-def add_review_routes(app: FastAPI, review: Review, precision: float | None) -> None:
-    router = APIRouter(prefix=QUEUE, responses=ERROR_RESPONSES)
-    session = review.session
-    presenter = RowPresenter(session, review.search, precision)
-    matcher = LabelMatcher(session.pipeline.taxonomy)
-    conflict = {"model": Error, "description": "The first row is no longer as it was shown."}
+router = APIRouter(prefix=QUEUE, responses=ERROR_RESPONSES)
 
-    @router.get("")
-    def progress(request: Request, reviewer: ShortText = "") -> Progress:
-        """How the review is going."""
-        with session.current():
-            return presenter.progress(reviewer_of(request.scope, reviewer))
 
-    @router.post("/next")
-    def next_row(request: Request, body: NextRowRequest) -> NextRowResponse:
-        """Hands the reviewer a row, which others do not get for the next ten minutes."""
-        reviewer = _require_reviewer(request, body.reviewer)
-        with session.current():
-            return presenter.row_response(session.hand_out(reviewer, body.disputes), reviewer)
+class ReviewState:
+    """What these routes share. The application keeps it as `app.state.review`."""
 
-    @router.get("/rows")
-    def list_rows(
-        request: Request,
-        reviewer: ShortText = "",
-        status: ShortText = "",
-        class_id: Annotated[str, Query(alias="class", max_length=2000)] = "",
-        source: ShortText = "",
-        text: ShortText = "",
-        offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
-        limit: Annotated[int, Query(ge=1, le=MAX_ROWS)] = 50,
-    ) -> RowList:
-        """The rows that pass the filters, in the file's order. A class stands for its subtree."""
-        reviewer = reviewer_of(request.scope, reviewer)
-        check_choice("status", status or "open", tuple(State.__members__))
-        with session.current():
-            if class_id:
-                class_id = matcher.match(class_id) or class_id
-            positions = session.find(status, class_id, source, text)
-            page = positions[offset : offset + limit].tolist()
-            rows = [presenter.listed_row(position, reviewer) for position in page]
-            return RowList(progress=presenter.progress(reviewer), found=len(positions), rows=rows)
+    def __init__(
+        self, session: ReviewSession, search: TaxonomySearch, precision: float | None
+    ) -> None:
+        self.session = session
+        self.presenter = RowPresenter(session, search, precision)
+        self.matcher = LabelMatcher(session.pipeline.taxonomy)
 
-    @router.get("/rows/{key}")
-    def one_row(
-        request: Request,
-        key: Annotated[str, PathParameter(pattern=KEY_PATTERN)],
-        reviewer: ShortText = "",
-    ) -> NextRowResponse:
-        """One row, with its suggestions, its copies and its history."""
-        with session.current():
-            position = session.place_of(parse_key(key))
-            return presenter.row_response(position, reviewer_of(request.scope, reviewer))
 
-    @router.post("/decisions", responses={409: conflict})
-    def decide(request: Request, body: DecisionRequest) -> DecisionResponse:
-        """Decides or skips rows. It is on disk before this answers."""
-        return _decide(session, body, _require_reviewer(request, body.reviewer))
+def _review_of(request: Request) -> ReviewState:
+    review: ReviewState = request.app.state.review
+    return review
 
-    @router.post("/undo")
-    def undo(request: Request, body: UndoRequest) -> UndoResponse:
-        """Takes back one of the reviewer's own batches, by adding to the ledger."""
-        keys = session.undo(body.batch, _require_reviewer(request, body.reviewer))
-        return UndoResponse(keys=[format_key(key) for key in keys])
 
-    @router.get("/finished", response_class=FileResponse)
-    def download(
-        format: Literal["csv", "xlsx", "parquet", "jsonl"] = "csv", accept_rest: bool = False
-    ) -> FileResponse:
-        """What `metatd merge` would write now."""
-        return _finished_file(session, format, accept_rest)
+@router.get("")
+def progress(request: Request, reviewer: ShortText = "") -> Progress:
+    """How the review is going."""
+    review = _review_of(request)
+    with review.session.current():
+        return review.presenter.progress(reviewer_of(request.scope, reviewer))
 
-    app.include_router(router)
+
+@router.post("/next")
+def next_row(request: Request, body: NextRowRequest) -> NextRowResponse:
+    """Hands the reviewer a row, which others do not get for the next ten minutes."""
+    reviewer = _require_reviewer(request, body.reviewer)
+    review = _review_of(request)
+    with review.session.current():
+        position = review.session.hand_out(reviewer, body.disputes)
+        return review.presenter.row_response(position, reviewer)
+
+
+@router.get("/rows")
+def list_rows(
+    request: Request,
+    reviewer: ShortText = "",
+    status: ShortText = "",
+    class_id: Annotated[str, Query(alias="class", max_length=2000)] = "",
+    source: ShortText = "",
+    text: ShortText = "",
+    offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    limit: Annotated[int, Query(ge=1, le=MAX_ROWS)] = 50,
+) -> RowList:
+    """The rows that pass the filters, in the file's order. A class stands for its subtree."""
+    reviewer = reviewer_of(request.scope, reviewer)
+    check_choice("status", status or "open", tuple(State.__members__))
+    review = _review_of(request)
+    with review.session.current():
+        if class_id:
+            class_id = review.matcher.match(class_id) or class_id
+        positions = review.session.find(status, class_id, source, text)
+        page = positions[offset : offset + limit].tolist()
+        rows = [review.presenter.listed_row(position, reviewer) for position in page]
+        progress = review.presenter.progress(reviewer)
+        return RowList(progress=progress, found=len(positions), rows=rows)
+
+
+@router.get("/rows/{key}")
+def one_row(
+    request: Request,
+    key: Annotated[str, PathParameter(pattern=KEY_PATTERN)],
+    reviewer: ShortText = "",
+) -> NextRowResponse:
+    """One row, with its suggestions, its copies and its history."""
+    review = _review_of(request)
+    with review.session.current():
+        position = review.session.place_of(parse_key(key))
+        return review.presenter.row_response(position, reviewer_of(request.scope, reviewer))
+
+
+@router.post(
+    "/decisions",
+    responses={409: {"model": Error, "description": "The first row is no longer as it was shown."}},
+)
+def decide(request: Request, body: DecisionRequest) -> DecisionResponse:
+    """Decides or skips rows. It is on disk before this answers."""
+    return _decide(_review_of(request).session, body, _require_reviewer(request, body.reviewer))
+
+
+@router.post("/undo")
+def undo(request: Request, body: UndoRequest) -> UndoResponse:
+    """Takes back one of the reviewer's own batches, by adding to the ledger."""
+    keys = _review_of(request).session.undo(body.batch, _require_reviewer(request, body.reviewer))
+    return UndoResponse(keys=[format_key(key) for key in keys])
+
+
+@router.get("/finished", response_class=FileResponse)
+def download(
+    request: Request,
+    format: Literal["csv", "xlsx", "parquet", "jsonl"] = "csv",
+    accept_rest: bool = False,
+) -> FileResponse:
+    """What `metatd merge` would write now."""
+    return _finished_file(_review_of(request).session, format, accept_rest)
 
 
 def _require_reviewer(request: Request, claimed_name: str) -> str:
