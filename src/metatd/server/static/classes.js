@@ -1,5 +1,5 @@
 // Searching and browsing the taxonomy. Enter chooses a class, and the arrows walk the tree.
-import { aside, ask, byId, crumbs, element, fill, newestOnly, title } from "./parts.js";
+import { aside, breadcrumbs, byId, element, fill, newestOnly, request, title } from "./parts.js";
 
 export class Classes {
   #parent = null;
@@ -11,14 +11,14 @@ export class Classes {
     byId("query").oninput = () => (this.#searched = this.search());
   }
 
-  #result(found, isCurrent) {
-    const label = title(found);
-    if (found.path?.length && !isCurrent) label.append(element("div", { className: "aside" }, crumbs(found.path)));
-    if (found.entry) label.append(element("div", { className: "aside" }, "Index: ", element("bdi", {}, found.entry)));
-    const onclick = () => (this.choose(found) ? document.activeElement.blur() : this.open(found.id));
+  #result(item, isCurrent) {
+    const label = title(item);
+    if (item.path?.length && !isCurrent) label.append(element("div", { className: "aside" }, breadcrumbs(item.path)));
+    if (item.entry) label.append(element("div", { className: "aside" }, "Index: ", element("bdi", {}, item.entry)));
+    const onclick = () => (this.choose(item) ? document.activeElement.blur() : this.open(item.id));
     const pick = element("button", { type: "button", className: `line${isCurrent ? " current given" : ""}`, onclick }, label);
-    const ariaLabel = `Open ${found.id}`;
-    const into = element("button", { type: "button", ariaLabel, tabIndex: -1, onclick: () => this.open(found.id) }, "›");
+    const ariaLabel = `Open ${item.id}`;
+    const into = element("button", { type: "button", ariaLabel, tabIndex: -1, onclick: () => this.open(item.id) }, "›");
     return element("div", { className: "branch" }, pick, !isCurrent && into);
   }
 
@@ -29,24 +29,24 @@ export class Classes {
   }
 
   open = newestOnly(
-    (id) => ask(`taxonomy/${encodeURIComponent(id)}`),
-    (found) => {
-      this.#parent = found.path.at(-1)?.id ?? null;
-      const children = found.children.slice(0, 500).map((child) => element("li", {}, this.#result(child)));
+    (id) => request(`taxonomy/${encodeURIComponent(id)}`),
+    (item) => {
+      this.#parent = item.path.at(-1)?.id ?? null;
+      const children = item.children.slice(0, 500).map((child) => element("li", {}, this.#result(child)));
       this.#show([
-        ...found.path.map((up) => this.#result(up)),
-        this.#result(found, true),
-        ...[...found.synonyms, ...found.notes].slice(0, 8).map((note) => aside(note)),
+        ...item.path.map((ancestor) => this.#result(ancestor)),
+        this.#result(item, true),
+        ...[...item.synonyms, ...item.notes].slice(0, 8).map((note) => aside(note)),
         children.length > 0 && element("ul", {}, element("li", {}, element("ul", {}, children))),
       ], children.length ? "li .line" : ".current");
     },
   );
 
   search = newestOnly(
-    () => ask(`taxonomy?q=${encodeURIComponent(byId("query").value)}`),
-    (found) => {
+    () => request(`taxonomy?q=${encodeURIComponent(byId("query").value)}`),
+    (hits) => {
       this.#parent = null;
-      this.#show(found.length ? found.map((one) => this.#result(one)) : [aside("No class has these words.")], ".line");
+      this.#show(hits.length ? hits.map((hit) => this.#result(hit)) : [aside("No class has these words.")], ".line");
     },
   );
 
@@ -68,7 +68,8 @@ export class Classes {
     } else if (event.key === "ArrowRight" && !typing) {
       event.target.nextElementSibling?.click();
     } else if (event.key === "ArrowLeft" && !typing) {
-      this.#parent === null ? this.search() : this.open(this.#parent);
+      if (this.#parent === null) this.search();
+      else this.open(this.#parent);
     } else if (event.key === "Enter" && typing && !event.isComposing) {
       await this.#searched;
       byId("found").querySelector("button")?.click();

@@ -1,24 +1,27 @@
 // Many rows at once: filters, a selection, and one decision for all of it.
-import { byId, count, element, fill, newestOnly, percent, tell, title } from "./parts.js";
+import { byId, count, element, fill, newestOnly, percent, showNotice, title } from "./parts.js";
 
-const PAGE = 50;
+const PAGE_SIZE = 50;
 const FILTERS = ["text", "status", "class", "source"];
 const words = (name) => name.replace("_", " ");
 
 export class List {
   #rows = [];
   #selected = new Set();
-  #offered = new Map();
+  #chosen = new Map();
   #offset = 0;
-  #found = 0;
+  #total = 0;
   #cursor = 0;
 
-  constructor(team, several, openRow) {
-    Object.assign(this, { team, several, openRow });
-    const buttons = { "select-all": "a", "accept-selected": "y", "give-selected": "g", "uncodable-selected": "u", "undo-selected": "z", earlier: "arrowleft", later: "arrowright" };
-    for (const [id, key] of Object.entries(buttons)) byId(id).onclick = this.action(key);
-    byId("filters").oninput = (event) => event.target.id !== "filter-class" && this.#turnTo(0);
-    byId("filter-class").onchange = () => this.#turnTo(0);
+  constructor(team, multiLabel, openRow) {
+    Object.assign(this, { team, multiLabel, openRow });
+    const keysByButton = {
+      "select-all": "a", "accept-selected": "y", "give-selected": "g", "uncodable-selected": "u",
+      "undo-selected": "z", earlier: "arrowleft", later: "arrowright",
+    };
+    for (const [id, key] of Object.entries(keysByButton)) byId(id).onclick = this.action(key);
+    byId("filters").oninput = (event) => event.target.id !== "filter-class" && this.#goToOffset(0);
+    byId("filter-class").onchange = () => this.#goToOffset(0);
     byId("filters").onsubmit = (event) => {
       event.preventDefault();
       document.activeElement.blur();
@@ -28,10 +31,10 @@ export class List {
   start = newestOnly(
     () => {
       const filters = Object.fromEntries(FILTERS.map((name) => [name, byId(`filter-${name}`).value.trim()]));
-      return this.team.get("queue/rows", { ...filters, offset: this.#offset, limit: PAGE });
+      return this.team.get("queue/rows", { ...filters, offset: this.#offset, limit: PAGE_SIZE });
     },
     ({ progress, found, rows }) => {
-      if (!rows.length && this.#offset) return this.#turnTo(0);
+      if (!rows.length && this.#offset) return this.#goToOffset(0);
       this.team.show(progress);
       for (const [name, choices] of [["status", Object.keys(progress.counts)], ["source", progress.sources]]) {
         const option = (value) => element("option", { value }, words(value) || "any");
@@ -39,17 +42,20 @@ export class List {
       }
       // Only rows that are in view can be selected.
       this.#selected.clear();
-      this.#offered.clear();
-      [this.#rows, this.#found, this.columns] = [rows, found, progress.columns];
+      this.#chosen.clear();
+      this.#rows = rows;
+      this.#total = found;
+      this.columns = progress.columns;
       this.#cursor = Math.max(0, Math.min(this.#cursor, rows.length - 1));
       this.#draw();
     },
   );
 
-  #turnTo(offset) {
-    if (offset < 0 || (offset && offset >= this.#found)) return;
-    [this.#offset, this.#cursor] = [offset, 0];
-    tell("");
+  #goToOffset(offset) {
+    if (offset < 0 || (offset && offset >= this.#total)) return;
+    this.#offset = offset;
+    this.#cursor = 0;
+    showNotice("");
     this.start();
   }
 
@@ -61,7 +67,7 @@ export class List {
   #draw() {
     const hasIds = this.#rows.some((row) => row.id);
     const headings = ["Select", "Row", ...(hasIds ? ["Id"] : []), ...this.columns, "Class", "Score", "Status", "Source"];
-    const line = (row, place) => element("tr", { className: place === this.#cursor ? "current" : "" }, [
+    const line = (row, position) => element("tr", { className: position === this.#cursor ? "current" : "" }, [
       element("input", { type: "checkbox", ariaLabel: `Select row ${row.row}`, checked: this.#selected.has(row), onchange: () => this.#toggle(row) }),
       element("button", { type: "button", onclick: () => this.openRow(row.key) }, row.repeats > 1 ? `${row.row} (× ${row.repeats})` : String(row.row)),
       ...(hasIds ? [row.id] : []),
@@ -75,25 +81,26 @@ export class List {
       element("thead", {}, element("tr", {}, headings.map((heading) => element("th", { scope: "col" }, heading)))),
       element("tbody", {}, this.#rows.map(line)),
     );
-    const shown = this.#found > PAGE ? `${count(this.#offset + 1)} to ${count(this.#offset + this.#rows.length)} of ` : "";
-    byId("found-count").textContent = `${shown}${count(this.#found, "row")}, ${count(this.#selected.size)} selected.`;
-    byId("accept-selected").disabled = byId("uncodable-selected").disabled = !this.#selected.size;
-    byId("give-selected").hidden = !this.#offered.size;
-    fill("give-selected", "Give them ", [...this.#offered.values()].flatMap((label) => [title(label), " "]), element("kbd", {}, "G"));
+    const shown = this.#total > PAGE_SIZE ? `${count(this.#offset + 1)} to ${count(this.#offset + this.#rows.length)} of ` : "";
+    byId("found-count").textContent = `${shown}${count(this.#total, "row")}, ${count(this.#selected.size)} selected.`;
+    byId("accept-selected").disabled = !this.#selected.size;
+    byId("uncodable-selected").disabled = !this.#selected.size;
+    byId("give-selected").hidden = !this.#chosen.size;
+    fill("give-selected", "Give them ", [...this.#chosen.values()].flatMap((label) => [title(label), " "]), element("kbd", {}, "G"));
     byId("undo-selected").disabled = !this.team.canUndo;
     byId("earlier").disabled = !this.#offset;
-    byId("later").disabled = this.#offset + PAGE >= this.#found;
+    byId("later").disabled = this.#offset + PAGE_SIZE >= this.#total;
   }
 
   // With a selection, the class is offered for it. Without one, it becomes the filter.
   choose(label) {
     if (this.#selected.size) {
-      if (!this.several) this.#offered.clear();
-      if (!this.#offered.delete(label.id)) this.#offered.set(label.id, label);
+      if (!this.multiLabel) this.#chosen.clear();
+      if (!this.#chosen.delete(label.id)) this.#chosen.set(label.id, label);
       this.#draw();
     } else {
       byId("filter-class").value = label.id;
-      this.#turnTo(0);
+      this.#goToOffset(0);
     }
     return true;
   }
@@ -122,8 +129,8 @@ export class List {
     const toggle = () => this.#toggle(this.#rows[this.#cursor]);
     return {
       arrowdown: move(1), j: move(1), arrowup: move(-1), k: move(-1), x: toggle, " ": toggle,
-      arrowleft: () => this.#turnTo(this.#offset - PAGE),
-      arrowright: () => this.#turnTo(this.#offset + PAGE),
+      arrowleft: () => this.#goToOffset(this.#offset - PAGE_SIZE),
+      arrowright: () => this.#goToOffset(this.#offset + PAGE_SIZE),
       enter: () => this.#rows.length && this.openRow(this.#rows[this.#cursor].key),
       f: () => byId("filter-text").select(),
       a: () => {
@@ -131,7 +138,7 @@ export class List {
         this.#draw();
       },
       y: () => this.#decide("label", (row) => row.labels.map(({ id }) => id)),
-      g: () => this.#decide("label", () => [...this.#offered.keys()]),
+      g: () => this.#decide("label", () => [...this.#chosen.keys()]),
       u: () => this.#decide("uncodable", () => []),
       z: () => this.team.step(async () => {
         if (!this.team.canUndo) return;

@@ -1,30 +1,34 @@
 // Start-up, the keys that work everywhere, and the classify view.
 import { Classes } from "./classes.js";
 import { List } from "./list.js";
-import { aside, ask, byId, element, fill, modelName, newestOnly, tell } from "./parts.js";
+import { aside, byId, element, fill, modelName, newestOnly, request, showNotice } from "./parts.js";
 import { showTree } from "./reasons.js";
 import { Review } from "./review.js";
 import { Team } from "./team.js";
 
-let team, review, list, view;
-const classes = new Classes((found) => view?.choose(found));
+let team, review, list;
+let view;  // The review or the list, whichever is shown. Nothing in the classify view.
+const classes = new Classes((label) => view?.choose(label));
 
 const classify = newestOnly(
   () => {
     const text = byId("text").value;
     const cells = [...byId("fields").querySelectorAll("input")].map((input) => [input.name, input.value]);
-    return ask("classify", { text: cells.length ? Object.fromEntries([[byId("text").name, text], ...cells]) : text, explain: true });
+    const row = Object.fromEntries([[byId("text").name, text], ...cells]);
+    return request("classify", { text: cells.length ? row : text, explain: true });
   },
   ({ labels, status, source, explanations }) => {
     if (view) return;
-    const settled = status === "uncodable" ? "This text cannot be coded." : source && source !== "model" && `The ${source} gives ${labels.join(", ")}.`;
+    let override = "";
+    if (status === "uncodable") override = "This text cannot be coded.";
+    else if (source && source !== "model") override = `The ${source} gives ${labels.join(", ")}.`;
     const show = (current) => {
-      showTree(explanations, { current, given: labels, onPick: show });
-      if (settled) byId("tree").prepend(element("p", {}, element("strong", {}, settled), " The model alone would say:"));
+      showTree(explanations, { current, labels, onPick: show });
+      if (override) byId("tree").prepend(element("p", {}, element("strong", {}, override), " The model alone would say:"));
     };
-    tell("");
+    showNotice("");
     show(0);
-    if (!labels.length && !settled && byId("text").value.trim()) byId("tree").append(aside("Nothing in the text leads to a class."));
+    if (!labels.length && !override && byId("text").value.trim()) byId("tree").append(aside("Nothing in the text leads to a class."));
   },
 );
 
@@ -52,7 +56,9 @@ function onKey(event) {
     return;
   }
   const key = event.key.toLowerCase();
-  if (target.matches("button:focus-visible, input:focus-visible") && (key === " " || (key === "enter" && target.matches("button")))) return;
+  // A control that was reached by keyboard keeps its usual keys.
+  const pressesControl = key === " " || (key === "enter" && target.matches("button"));
+  if (pressesControl && target.matches("button:focus-visible, input:focus-visible")) return;
   const everywhere = {
     "/": () => byId("query").select(),
     t: () => classes.browse(),
@@ -72,7 +78,7 @@ function showOnly(form) {
 
 async function start() {
   try {
-    const [info, health, models] = await Promise.all([ask("info"), ask("health"), ask("models")]);
+    const [info, health, models] = await Promise.all([request("info"), request("health"), request("models")]);
     const current = modelName ?? models[0].name;
     fill("model", models.map(({ name }) => element("option", { value: name, selected: name === current }, name)));
     byId("model").hidden = models.length < 2;
@@ -80,9 +86,9 @@ async function start() {
     byId("about").textContent = `${info.classes.toLocaleString("en")} classes, ${info.method}, ${scores}`;
     byId("text").name = info.text_columns[0];
     fill("fields", (info.fields ?? []).map((name) => element("label", {}, `${name} `, element("input", { name, size: 10 }))));
-    tell("");
+    showNotice("");
     if (health.review && current === models[0].name) {
-      const { reviewer } = await ask(`queue?${new URLSearchParams({ reviewer: localStorage.reviewer ?? "" })}`);
+      const { reviewer } = await request(`queue?${new URLSearchParams({ reviewer: localStorage.reviewer ?? "" })}`);
       if (!reviewer) return showOnly("introduction");
       team = new Team(reviewer);
       review = new Review(team, info.multi_label);
@@ -93,16 +99,16 @@ async function start() {
     setMode(team ? "review" : "classify");
     classes.search();
   } catch (error) {
-    if (error.status !== 401) return tell(error.message);
+    if (error.status !== 401) return showNotice(error.message);
     showOnly("sign-in");
-    if (sessionStorage.token) tell("That is not the token.");
+    if (sessionStorage.token) showNotice("That is not the token.");
   }
 }
 
-let pause;
+let typingTimer;
 byId("classify").oninput = () => {
-  clearTimeout(pause);
-  pause = setTimeout(classify, 120);
+  clearTimeout(typingTimer);
+  typingTimer = setTimeout(classify, 120);
 };
 for (const mode of ["review", "list", "disputes", "classify"]) byId(`to-${mode}`).onclick = () => setMode(mode);
 byId("sign-in").onsubmit = (event) => {

@@ -3,21 +3,21 @@
 export const byId = (id) => document.getElementById(id);
 
 export function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.flat().filter((child) => child || child === 0));
-  return made;
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.flat().filter((child) => child || child === 0));
+  return node;
 }
 
-export const tell = (message) => (byId("notice").textContent = message);
+export const showNotice = (message) => (byId("notice").textContent = message);
 
 export const modelName = new URLSearchParams(location.search).get("model");
 
-export async function ask(route, body, as = "json") {
+export async function request(route, body, as = "json") {
   if (modelName) route += `${route.includes("?") ? "&" : "?"}model=${encodeURIComponent(modelName)}`;
   const headers = { "Content-Type": "application/json" };
   if (sessionStorage.token) headers.Authorization = `Bearer ${sessionStorage.token}`;
-  const request = body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers };
-  const response = await fetch(route, request).catch(() => {
+  const options = body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers };
+  const response = await fetch(route, options).catch(() => {
     throw new Error("The service does not answer.");
   });
   if (response.ok) return response[as]();
@@ -26,15 +26,15 @@ export async function ask(route, body, as = "json") {
 }
 
 // Wraps requests of which only the newest matters.
-export function newestOnly(fetching, showing) {
+export function newestOnly(load, show) {
   let newest = 0;
-  return async (...given) => {
-    const own = ++newest;
+  return async (...args) => {
+    const ticket = ++newest;
     try {
-      const result = await fetching(...given);
-      if (own === newest) showing(result);
+      const result = await load(...args);
+      if (ticket === newest) show(result);
     } catch (error) {
-      if (own === newest) tell(error.message);
+      if (ticket === newest) showNotice(error.message);
     }
   };
 }
@@ -48,6 +48,12 @@ export function title({ id, name }) {
 export const percent = (share) => `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`;
 export const score = (value) => element("span", { className: "score" }, percent(value));
 export const aside = (...parts) => element("p", { className: "aside" }, ...parts);
-export const count = (number, noun) => `${number.toLocaleString("en")}${noun ? ` ${noun}${number === 1 ? "" : "s"}` : ""}`;
-export const crumbs = (path) => path.map((up) => up.name || up.id).join(" › ");
+export const breadcrumbs = (path) => path.map((ancestor) => ancestor.name || ancestor.id).join(" › ");
 export const fill = (id, ...children) => byId(id).replaceChildren(...children.flat().filter(Boolean));
+
+// Such as "1,200", or with a noun "1,200 rows".
+export function count(number, noun) {
+  const digits = number.toLocaleString("en");
+  if (!noun) return digits;
+  return number === 1 ? `${digits} ${noun}` : `${digits} ${noun}s`;
+}

@@ -4,9 +4,9 @@ import { byId, element, score, title } from "./parts.js";
 const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
 const line = (...children) => element("div", { className: "line" }, ...children);
 
-export function showTree(explanations, { current, given, onPick }) {
+export function showTree(explanations, { current, labels, onPick }) {
   const top = new Map();
-  explanations.forEach((explanation, place) => {
+  explanations.forEach((explanation, rank) => {
     let level = top;
     let node;
     for (const step of explanation.path) {
@@ -14,12 +14,12 @@ export function showTree(explanations, { current, given, onPick }) {
       node = level.get(step.id);
       level = node.below;
     }
-    Object.assign(node, { explanation, place });
+    Object.assign(node, { explanation, rank });
   });
-  const row = ({ step, explanation, place }) => {
+  const row = ({ step, explanation, rank }) => {
     if (!explanation) return element("div", { className: "line above" }, title(step), score(step.score));
-    const className = `line${place === current ? " current" : ""}${given.includes(step.id) ? " given" : ""}`;
-    const onclick = () => onPick(place);
+    const className = `line${rank === current ? " current" : ""}${labels.includes(step.id) ? " given" : ""}`;
+    const onclick = () => onPick(rank);
     return element("button", { type: "button", className, onclick }, title(step), score(explanation.score));
   };
   const list = (level) =>
@@ -48,19 +48,19 @@ function evidence(reasons) {
   });
 }
 
-function showReasons(why) {
-  byId("reasons").hidden = !why;
-  if (!why) return;
-  const part = (heading, rows) => rows.length > 0 && element("div", {}, element("h3", {}, heading), rows);
+function showReasons(explanation) {
+  byId("reasons").hidden = !explanation;
+  if (!explanation) return;
+  const section = (heading, rows) => rows.length > 0 && element("div", {}, element("h3", {}, heading), rows);
   const example = ({ text, labels }) => line(element("bdi", { className: "grow" }, text), element("code", {}, labels.join(", ")));
   const phrase = ({ before, text, after, precision }) =>
     line(element("bdi", { className: "grow" }, before, element("mark", {}, text), after), score(precision));
   byId("reasons").replaceChildren(element("div", {},
-    element("h2", {}, title(why), score(why.score)),
-    part("The words that decided each step", why.path.flatMap((step) => [line(title(step), score(step.score)), words(step.words)])),
-    part("Key phrases, with the share of their texts that have this class", (why.phrases ?? []).map(phrase)),
-    part("Evidence, in log-odds", evidence(why.evidence)),
-    part("Runner-up", why.runner_up ? [line(title(why.runner_up), score(why.runner_up.score))] : []),
-    part("Similar training texts", why.examples.map(example)),
+    element("h2", {}, title(explanation), score(explanation.score)),
+    section("The words that decided each step", explanation.path.flatMap((step) => [line(title(step), score(step.score)), words(step.words)])),
+    section("Key phrases, with the share of their texts that have this class", (explanation.phrases ?? []).map(phrase)),
+    section("Evidence, in log-odds", evidence(explanation.evidence)),
+    section("Runner-up", explanation.runner_up ? [line(title(explanation.runner_up), score(explanation.runner_up.score))] : []),
+    section("Similar training texts", explanation.examples.map(example)),
   ));
 }

@@ -1,5 +1,5 @@
 // One row at a time. A row moves on only once the service has its decision on disk.
-import { aside, byId, count, crumbs, element, fill, score, title } from "./parts.js";
+import { aside, breadcrumbs, byId, count, element, fill, score, title } from "./parts.js";
 
 const BLIND = {
   check: "A check of the machine: its answer is hidden",
@@ -13,36 +13,52 @@ export class Review {
   #leftOut = new Set();  // Copies stay unticked when their row is shown again.
   disputes = false;
 
-  constructor(team, several) {
-    Object.assign(this, { team, several });
+  constructor(team, multiLabel) {
+    Object.assign(this, { team, multiLabel });
     for (const name of ["accept", "uncodable", "skip", "back", "undo"]) byId(name).onclick = this[name];
   }
 
   #show({ progress, current: row }) {
     this.team.show(progress);
     this.#row = row;
-    const starts = row && row.status !== "disputed" ? row.labels : [];
-    this.#chosen = new Map(starts.map((label) => [label.id, label]));
+    const initialLabels = row && row.status !== "disputed" ? row.labels : [];
+    this.#chosen = new Map(initialLabels.map((label) => [label.id, label]));
     byId("comment").value = "";
     byId("deciding").hidden = !row;
     byId("kind").textContent = BLIND[row?.blind] ?? "";
     if (!row) return this.#showEnd(progress);
-    const state = row.source === "person" ? " (decided)" : row.status === "disputed" ? " (disputed)" : "";
+    this.#showRow(row, progress.columns);
+    this.#showHistory(row);
+    this.#showCopies(row);
+    this.#draw();
+  }
+
+  #showRow(row, columns) {
+    let state = "";
+    if (row.source === "person") state = " (decided)";
+    else if (row.status === "disputed") state = " (disputed)";
     const repeats = row.repeats > 1 ? `, and ${count(row.repeats - 1, "identical row")}` : "";
     byId("place").textContent = `Row ${row.row}${row.id ? `, id ${row.id}` : ""}${repeats}${state}`;
-    fill("row-text", row.cells.flatMap((cell, place) => cell && [
-      row.cells.length > 1 && element("div", { className: "aside" }, progress.columns[place]),
+    fill("row-text", row.cells.flatMap((cell, column) => cell && [
+      row.cells.length > 1 && element("div", { className: "aside" }, columns[column]),
       element("p", { dir: "auto" }, cell),
     ]));
-    const labels = (named) => named.length ? named.flatMap((label) => [title(label), " "]) : ["uncodable "];
+  }
+
+  #showHistory(row) {
+    const labels = (classes) => classes.length ? classes.flatMap((label) => [title(label), " "]) : ["uncodable "];
     fill("history",
       row.given.length > 0 && element("p", {}, "Coded as ", labels(row.given)),
-      row.history.map((said) => element("p", {},
-        element("bdi", {}, said.reviewer || "Someone"), said.action === "skip" ? " skipped it " : [": ", ...labels(said.labels)],
-        said.comment && element("q", { dir: "auto" }, said.comment),
+      row.history.map((entry) => element("p", {},
+        element("bdi", {}, entry.reviewer || "Someone"), entry.action === "skip" ? " skipped it " : [": ", ...labels(entry.labels)],
+        entry.comment && element("q", { dir: "auto" }, entry.comment),
       )),
     );
-    fill("copies", row.copies.length > 0 && aside("Decided with it (", element("kbd", {}, "N"), " leaves them out):"), row.copies.map((copy) =>
+  }
+
+  #showCopies(row) {
+    const heading = row.copies.length > 0 && aside("Decided with it (", element("kbd", {}, "N"), " leaves them out):");
+    fill("copies", heading, row.copies.map((copy) =>
       element("label", {}, element("input", { type: "checkbox", checked: !this.#leftOut.has(`${row.key} ${copy.text}`) }), " ",
         copy.identical ? count(copy.count, "identical row") : [element("bdi", {}, copy.text), copy.count > 1 && ` × ${copy.count}`],
         element("span", { className: "aside" },
@@ -50,12 +66,12 @@ export class Review {
           copy.labels.flatMap((label) => [" ", title(label)]),
         )),
     ));
-    this.#draw();
   }
 
   #showEnd({ counts }) {
     const waiting = this.disputes ? counts.disputed : counts.open + counts.half_done + counts.disputed;
-    byId("place").textContent = waiting ? "Nothing for you just now" : this.disputes ? "No disputes" : "All done";
+    const finished = this.disputes ? "No disputes" : "All done";
+    byId("place").textContent = waiting ? "Nothing for you just now" : finished;
     const rest = waiting === 1 ? "1 row is" : `${count(waiting)} rows are`;
     fill("row-text", aside(waiting ? `${rest} in other hands, waiting for a second coder, or disputed. R looks again.` : "Download the finished file, or run metatd merge."));
     fill("history");
@@ -63,33 +79,34 @@ export class Review {
     this.#draw();
   }
 
-  #offer(offer, place) {
-    const key = element("kbd", {}, place < 9 ? String(place + 1) : "·");
-    const onclick = () => this.choose(offer);
-    const ariaPressed = this.#chosen.has(offer.id);
-    const marks = offer.words.flatMap((word) => [" ", element("mark", {}, element("bdi", {}, word))]);
-    const likes = offer.similar.flatMap(({ text, origin }, n) => [n ? "; " : "Like ", element("q", { dir: "auto" }, text), ` (${origin})`]);
+  #suggestion(suggestion, rank) {
+    const key = element("kbd", {}, rank < 9 ? String(rank + 1) : "·");
+    const onclick = () => this.choose(suggestion);
+    const ariaPressed = this.#chosen.has(suggestion.id);
+    const marks = suggestion.words.flatMap((word) => [" ", element("mark", {}, element("bdi", {}, word))]);
+    const similar = suggestion.similar.flatMap(({ text, origin }, n) => [n ? "; " : "Like ", element("q", { dir: "auto" }, text), ` (${origin})`]);
     return element("li", {},
-      element("button", { type: "button", className: "line", ariaPressed, onclick }, key, title(offer), offer.score !== null && element("span", { className: "aside" }, score(offer.score))),
-      (marks.length > 0 || offer.path.length > 0) && aside(marks.length > 0 && ["Matches", ...marks, offer.path.length > 0 && " · "], crumbs(offer.path.slice(-3))),
-      likes.length > 0 && aside(likes),
-      offer.notes.length > 0 && aside(element("bdi", {}, offer.notes.join("; "))),
+      element("button", { type: "button", className: "line", ariaPressed, onclick }, key, title(suggestion), suggestion.score !== null && element("span", { className: "aside" }, score(suggestion.score))),
+      (marks.length > 0 || suggestion.path.length > 0) && aside(marks.length > 0 && ["Matches", ...marks, suggestion.path.length > 0 && " · "], breadcrumbs(suggestion.path.slice(-3))),
+      similar.length > 0 && aside(similar),
+      suggestion.notes.length > 0 && aside(element("bdi", {}, suggestion.notes.join("; "))),
     );
   }
 
   #draw() {
-    fill("offers", (this.#row?.suggestions ?? []).map((offer, place) => this.#offer(offer, place)));
+    fill("offers", (this.#row?.suggestions ?? []).map((suggestion, rank) => this.#suggestion(suggestion, rank)));
     const chip = (label) => element("button", { type: "button", onclick: () => this.choose(label) }, title(label));
     fill("chosen", [...this.#chosen.values()].map(chip), !this.#chosen.size && aside("Choose a class by its number, or search for one."));
     byId("accept").disabled = !this.#chosen.size;
-    byId("skip").disabled = byId("uncodable").disabled = !this.#row;
+    byId("skip").disabled = !this.#row;
+    byId("uncodable").disabled = !this.#row;
     byId("back").disabled = !this.#visited.length;
     byId("undo").disabled = !this.team.canUndo;
   }
 
   choose(label) {
     if (!label || !this.#row || this.team.busy) return false;
-    if (!this.several) this.#chosen.clear();
+    if (!this.multiLabel) this.#chosen.clear();
     if (!this.#chosen.delete(label.id)) this.#chosen.set(label.id, label);
     this.#draw();
     return true;
@@ -102,11 +119,20 @@ export class Review {
     const row = this.#row;
     if (!row || (action === "label" && !this.#chosen.size)) return;
     const ticked = [...byId("copies").querySelectorAll("input")].map((box) => box.checked);
-    row.copies.forEach((copy, n) => this.#leftOut[ticked[n] ? "delete" : "add"](`${row.key} ${copy.text}`));
-    const rows = [{ key: row.key, seen: row.seen }, ...row.copies.flatMap((copy, n) => (ticked[n] ? copy.rows : []))];
-    const [chosen, comment] = [this.#chosen, byId("comment").value];
+    const rows = [{ key: row.key, seen: row.seen }];
+    row.copies.forEach((copy, n) => {
+      if (ticked[n]) {
+        this.#leftOut.delete(`${row.key} ${copy.text}`);
+        rows.push(...copy.rows);
+      } else {
+        this.#leftOut.add(`${row.key} ${copy.text}`);
+      }
+    });
+    const chosen = this.#chosen;
+    const comment = byId("comment").value;
+    const labels = action === "label" ? [...chosen.keys()] : [];
     try {
-      byId("saved").textContent = await this.team.decide({ rows, action, comment, labels: action === "label" ? [...chosen.keys()] : [] });
+      byId("saved").textContent = await this.team.decide({ rows, action, comment, labels });
     } catch (error) {
       if (error.status !== 409) throw error;
       const isGone = await this.#load(row.key).then(() => false, () => true);
@@ -114,7 +140,8 @@ export class Review {
         await this.#next();
         throw new Error("Not saved. That row is no longer in the queue.");
       }
-      [this.#chosen, byId("comment").value] = [chosen, comment];
+      this.#chosen = chosen;
+      byId("comment").value = comment;
       this.#draw();
       const hasChanged = this.#row.seen !== row.seen;
       throw new Error(hasChanged ? `${error.message} Accept to replace that with yours, or skip to keep it.` : `Not saved. ${error.message}`);

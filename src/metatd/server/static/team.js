@@ -1,5 +1,5 @@
 // What the row and list views share: the reviewer, their decisions, and how the team is doing.
-import { ask, byId, count, element, fill, percent, tell } from "./parts.js";
+import { byId, count, element, fill, percent, request, showNotice } from "./parts.js";
 
 export class Team {
   #batches = [];
@@ -7,19 +7,19 @@ export class Team {
 
   constructor(reviewer) {
     this.reviewer = reviewer;
-    byId("download").onclick = () => this.#download().catch((error) => tell(error.message));
+    byId("download").onclick = () => this.#download().catch((error) => showNotice(error.message));
   }
 
-  get = (route, query = {}) => ask(`${route}?${new URLSearchParams({ ...query, reviewer: this.reviewer })}`);
-  post = (route, body) => ask(route, { ...body, reviewer: this.reviewer });
+  get = (route, query = {}) => request(`${route}?${new URLSearchParams({ ...query, reviewer: this.reviewer })}`);
+  post = (route, body) => request(route, { ...body, reviewer: this.reviewer });
 
   // A key pressed while a row is on its way must not decide a row that no one has seen.
   async step(work) {
     if (this.#busy) return;
     this.#busy = true;
     byId("work").ariaBusy = true;
-    tell("");
-    await work().catch((error) => tell(error.message));
+    showNotice("");
+    await work().catch((error) => showNotice(error.message));
     byId("work").ariaBusy = false;
     this.#busy = false;
   }
@@ -27,7 +27,7 @@ export class Team {
   get busy() { return this.#busy; }
   get canUndo() { return this.#batches.length > 0; }
 
-  // Returns what to tell the reviewer, once the decision is on disk.
+  // Returns what to showNotice the reviewer, once the decision is on disk.
   async decide(decision) {
     const { batch, left } = await this.post("queue/decisions", decision).catch((error) => {
       throw error.status === 409 ? error : new Error(`Not saved. ${error.message}`);
@@ -66,7 +66,7 @@ export class Team {
 
   async #download() {
     const format = byId("format").value;
-    const href = URL.createObjectURL(await ask(`queue/finished?format=${format}`, null, "blob"));
+    const href = URL.createObjectURL(await request(`queue/finished?format=${format}`, null, "blob"));
     element("a", { href, download: `finished.${format}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
