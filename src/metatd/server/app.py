@@ -3,11 +3,12 @@
 import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
-from starlette.routing import Router
+from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from metatd.core.errors import InputError
@@ -149,15 +150,24 @@ class FastRouter:
         self._router = Router(redirect_slashes=False, default=app)
 
     def add(self, path: str, endpoint: Callable[[Request], Awaitable[Response]]) -> None:
-        async def respond(request: Request) -> Response:
-            try:
-                return await endpoint(request)
-            except HANDLED_ERRORS as error:
-                return await handle_error(request, error)
-
-        self._router.add_route(path, respond, methods=["POST"])
+        self._router.routes.append(Route(path, _FastEndpoint(endpoint), methods=["POST"]))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["app"] = self._app
         app = self._router if scope["method"] == "POST" else self._app
         await app(scope, receive, send)
+
+
+@dataclass
+class _FastEndpoint:
+    """An ASGI application, since Starlette would wrap a function in more error handling."""
+
+    respond: Callable[[Request], Awaitable[Response]]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            response = await self.respond(request)
+        except HANDLED_ERRORS as error:
+            response = await handle_error(request, error)
+        await response(scope, receive, send)

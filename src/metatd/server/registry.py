@@ -245,7 +245,7 @@ class ModelRegistry:
     def __init__(self, sources: Sequence[ModelSource], shared_folder: Path | None = None) -> None:
         """`shared_folder` is common to all the workers of one service."""
         self._slots = {source.name: ModelSlot(source, shared_folder) for source in sources}
-        self._first = sources[0]
+        self._first = self._slots[sources[0].name]
         self._shared_folder = shared_folder
 
     def __iter__(self) -> Iterator[LoadedModel]:
@@ -253,7 +253,7 @@ class ModelRegistry:
 
     def get(self, name: str | None = None) -> LoadedModel:
         """With no name, the first."""
-        slot = self._slots.get(name or self._first.name)
+        slot = self._slots.get(name) if name else self._first
         if slot is None:
             raise HTTPException(
                 404, f"There is no model {quote(name)}, only {quote_list(self._slots)}."
@@ -266,16 +266,17 @@ class ModelRegistry:
         A worker that is restarted after a reload must review with the same model as the others,
         so the first call keeps a copy in the shared folder.
         """
-        current = self.get()
+        current = self._first.model
+        source = self._first.source
         if self._shared_folder is None:
             return current
         kept = self._shared_folder / "at-start" / current.file_name
         if not kept.exists():
             kept.parent.mkdir()
-            shutil.copyfile(self._first.model, kept)
+            shutil.copyfile(source.model, kept)
         if identity_of(kept) == current.id:
             return current
-        return _load_model(replace(self._first, model=str(kept)), shared_folder=None)
+        return _load_model(replace(source, model=str(kept)), shared_folder=None)
 
     @contextmanager
     def watching(self, on_reload: OnReload) -> Iterator[None]:

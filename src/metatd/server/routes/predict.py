@@ -18,7 +18,6 @@ from metatd.model.info import describe
 from metatd.model.predictions import Prediction
 from metatd.model.predictor import Predictor
 from metatd.server.errors import ERROR_RESPONSES, flags_as_fields
-from metatd.server.registry import LoadedModel
 from metatd.server.routes.common import (
     MAX_BATCH,
     ClassIds,
@@ -27,7 +26,7 @@ from metatd.server.routes.common import (
     json_response,
 )
 from metatd.server.search import ClassDetail, SearchHit
-from metatd.server.state import AppState, model_for, state_of
+from metatd.server.state import model_for, state_of
 
 ModelName = Annotated[str | None, Query(description="Default: the first.")]
 Cell = Text | Annotated[float, Field(allow_inf_nan=False)] | None
@@ -87,7 +86,7 @@ router = APIRouter(responses=ERROR_RESPONSES)
 @router.post("/classify", response_model=ClassifyResponse)
 async def classify(request: Request, body: ClassifyRequest, model: ModelName = None) -> Response:
     """Answers one text."""
-    result = await _predict(state_of(request), model_for(request, model), body, [body.text])
+    result = await _predict(request, model, body, [body.text])
     response = result.predictions[0].to_dict()
     if body.explain:
         explanations = await asyncio.to_thread(explain, result.predictor, result.texts)
@@ -99,7 +98,8 @@ async def classify(request: Request, body: ClassifyRequest, model: ModelName = N
 
 async def classify_fast(request: Request) -> Response:
     """`classify`, for the `FastRouter`."""
-    body = _parse_classify_request(await request.body())
+    message = await request.receive()  # SecurityMiddleware has put the whole body in one message.
+    body = _parse_classify_request(message["body"])
     model = request.query_params.get("model") if request.scope["query_string"] else None
     return await classify(request, body, model)
 
@@ -107,7 +107,7 @@ async def classify_fast(request: Request) -> Response:
 @router.post("/predict", response_model=PredictResponse)
 async def predict(request: Request, body: PredictRequest, model: ModelName = None) -> Response:
     """Answers a batch of texts, in order."""
-    result = await _predict(state_of(request), model_for(request, model), body, body.texts)
+    result = await _predict(request, model, body, body.texts)
     predictions = [prediction.to_dict() for prediction in result.predictions]
     return json_response({"predictions": predictions, "warnings": result.warnings})
 
@@ -147,8 +147,10 @@ def look_up(request: Request, id: str, model: ModelName = None) -> ClassDetail:
 
 def _parse_classify_request(body: bytes) -> ClassifyRequest:
     """Its errors read like FastAPI's for the other routes."""
+    if not body:
+        raise HTTPException(422, "body: Field required")
     try:
-        return ClassifyRequest.model_validate(json.loads(body))
+        return ClassifyRequest.model_validate(json.loads(body), from_attributes=True)
     except ValidationError as error:
         problems = [{**problem, "loc": ("body", *problem["loc"])} for problem in error.errors()]
         raise RequestValidationError(problems) from error
@@ -166,8 +168,10 @@ class _Result(NamedTuple):
 
 
 async def _predict(
-    state: AppState, model: LoadedModel, settings: PredictSettings, inputs: list[Any]
+    request: Request, model_name: str | None, settings: PredictSettings, inputs: list[Any]
 ) -> _Result:
+    state = state_of(request)
+    model = model_for(request, model_name)
     # The predictions of an uncalibrated model have no status, so none of them is automatic.
     default_precision = None if model.pipeline.held_out is None else state.precision
     predictor = model.predictor(

@@ -38,7 +38,6 @@ from metatd.server.security import reviewer_of
 
 ShortText = Annotated[str, Query(max_length=200)]
 
-
 router = APIRouter(prefix=QUEUE, responses=ERROR_RESPONSES)
 
 
