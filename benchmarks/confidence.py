@@ -3,7 +3,7 @@
 from benchmarks.race import train
 from benchmarks.tasks import THREADS, Task
 from metatd.core.jobs.executor import Executor
-from metatd.evaluation.evaluating import evaluate_on
+from metatd.evaluation.evaluator import evaluate_on
 from metatd.model.predict_options import PredictOptions
 from metatd.model.predictor import Predictor
 

@@ -7,7 +7,7 @@ from benchmarks.tasks import THREADS, Task
 from metatd.core.jobs.executor import Executor
 from metatd.evidence.kinds import EVIDENCE
 from metatd.model.predict_options import PredictOptions
-from metatd.model.predictor import Predictor, shares_of
+from metatd.model.predictor import Predictor, even_batches
 
 TITLES = {
     "names": "without name matching",
@@ -20,7 +20,7 @@ TITLES = {
 def quality_of(task, corpus):
     predictor = Predictor(train(corpus, "meta-plus", effort="quick"), PredictOptions())
     executor = Executor(THREADS)
-    return quality(task, executor.map(predictor.answer, shares_of(task.test.content, executor)))
+    return quality(task, executor.map(predictor.answer, even_batches(task.test.content, executor)))
 
 
 def evidence(name):

@@ -11,7 +11,7 @@ from benchmarks.tasks import THREADS, Task, corpora, single_label_rows
 from benchmarks.timing import fastest
 from metatd.analysis import auditing
 from metatd.analysis.difference_estimator import Level, Population, Sample, estimate
-from metatd.analysis.totals import chances_in
+from metatd.analysis.totals import probabilities_in
 from metatd.confidence.bounds import lower_bound, upper_bound
 from metatd.core.jobs.executor import Executor
 from metatd.core.sparse import CsrMatrix, CsrPattern
@@ -143,7 +143,7 @@ def totals(name):
     texts, labels = single_label_rows(task.training)
     model = metatd.train(texts, labels, taxonomy, threads=THREADS)
     predictor = model._predictor(PredictOptions(64))
-    batches = chances_in(task.test.batches(), predictor, Executor(THREADS))
+    batches = probabilities_in(task.test.batches(), predictor, Executor(THREADS))
     probabilities = CsrMatrix.stack(batch for _, batch, _ in batches)
     _, test_labels = single_label_rows(task.test)
     truth = np.array([taxonomy.number(label) for label in test_labels])

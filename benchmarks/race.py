@@ -17,7 +17,7 @@ from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.evaluation.measures import Measures
 from metatd.model.predict_options import PredictOptions
 from metatd.model.prediction_batch import PredictionBatch
-from metatd.model.predictor import Predictor, shares_of
+from metatd.model.predictor import Predictor, even_batches
 from metatd.ranking.label_selection import LabelSelector, tune_label_selector
 from metatd.storage import file
 from metatd.training.fitting import fit
@@ -78,7 +78,7 @@ def run_ours(task, corpus, method):
     pipeline, train_seconds = fastest(lambda: train(corpus, method), TRAINING_RUNS)
     predictor = Predictor(pipeline, PredictOptions())
     executor = Executor(THREADS)
-    queries = [pipeline.query(share) for share in shares_of(task.test.content, executor)]
+    queries = [pipeline.query(share) for share in even_batches(task.test.content, executor)]
 
     def predict():
         fresh = map(replace, queries)  # Copies lack what an earlier run cached.

@@ -51,6 +51,8 @@ def test_the_interface_is_what_it_was(release, part, cli):
         then = [exchange for exchange in then if not exchange[0].startswith("/review")]
     now = getattr(freeze_interface, part)()
     if part == "keywords":  # A default may take the place of None, or of having to give one.
+        if "_running.<locals>.serve" in then:
+            then["serve"] = then.pop("_running.<locals>.serve")
         then.get("compare", {}).pop("method", None)  # It was listed, and always refused.
         for function, keywords in then.items():
             for name, (default, _) in keywords.items():

@@ -17,7 +17,8 @@ from metatd.core.files import FilePath
 from metatd.core.settings import Argument
 from metatd.io.writers import csv_line
 from metatd.review.session import Choice
-from metatd.server.launch import Service
+from metatd.server.launch import open_review
+from metatd.server.settings import ServeSpec
 from metatd.storage.file import identity_of
 
 _TEST_SHARE = 0.2
@@ -73,9 +74,9 @@ def run_demo(spec: DemoSpec) -> Model:
 def _review(folder: Path, model: Model, published: dict[str, str]) -> None:
     """A few decisions, in the review that `serve` would open."""
     file = folder / "icd.metatd"
-    service = Service(file, review=folder / "coded.xlsx", ledger=folder / "decisions.db")
+    spec = ServeSpec(file, review=folder / "coded.xlsx", ledger=folder / "decisions.db")
     with ExitStack() as stack:
-        session = service.open_session(model._pipeline, f"{file.name} {identity_of(file)}", stack)
+        session = open_review(spec, model._pipeline, f"{file.name} {identity_of(file)}", stack)
         queue = session.queue
         doubtful = queue.order[(session.open_to("demo") & queue.is_doubtful)[queue.order]]
         for place in doubtful[:_DECISIONS].tolist():

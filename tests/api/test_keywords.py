@@ -12,7 +12,10 @@ import typer
 from support.shop import read_csv, write_csv
 
 import metatd
+from metatd.api.keyword_messages import in_keywords
+from metatd.api.train import TrainSpec
 from metatd.cli import application
+from metatd.core.settings import settings_of
 
 COMMANDS = typer.main.get_command(application()).commands
 
@@ -132,3 +135,24 @@ def test_a_warning_names_keywords_in_python(caplog):
     with caplog.at_level(logging.WARNING, "metatd"):
         metatd.train(["a", "b"], ["x", "y"], method="beam", neighbours=False)
     assert "neighbours=False does not apply to beam" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("message", "in_python"),
+    [
+        (
+            "Choose --multi-label or --single-label.",
+            "Choose multi_label=True or multi_label=False.",
+        ),
+        ("--unknown-labels skip drops them.", "unknown_labels='skip' drops them."),
+        ("The model's '--text' needs -o.", "The model's '--text' needs output=."),
+        ("Add --forget 'a b.db' or --seed 3.", "Add forget='a b.db' or seed=3."),
+        ("Run metatd calibrate.", "Run metatd.calibrate."),
+        (
+            "  --taxonomy-level Top --taxonomy-level 'Sub class' --taxonomy-name Title  # Nested",
+            "  taxonomy_level=['Top', 'Sub class'], taxonomy_name='Title'  # Nested",
+        ),
+    ],
+)
+def test_how_flags_become_keywords(message, in_python):
+    assert in_keywords(message, settings_of(TrainSpec)) == in_python

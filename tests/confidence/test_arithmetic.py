@@ -11,7 +11,7 @@ from scipy.stats import binomtest
 import metatd
 from metatd.confidence.back_off import ancestor_chains, subtree_scores
 from metatd.confidence.bounds import lower_bound, upper_bound
-from metatd.confidence.held_out import HeldOutPredictions, track_record
+from metatd.confidence.held_out import HeldOutPredictions, summarise_held_out
 from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.evaluation.reliability import Reliability
 from metatd.ranking.label_selection import LabelSelector
@@ -79,7 +79,7 @@ def test_a_subtree_pools_each_class_once(seed, pooling):
 @pytest.mark.parametrize("precision", [0.6, 0.8, 0.9, 0.999])
 def test_a_threshold_is_the_lowest_whose_bound_reaches_the_precision(precision):
     taxonomy, ranked, truth = random_case(1, 150)
-    held_out = track_record(
+    held_out = summarise_held_out(
         HeldOutPredictions(ranked, truth), None, LabelSelector(), taxonomy, "exclusive", ranked, 1
     )
     promise = held_out.replace(z=1.645).promise(precision, True)

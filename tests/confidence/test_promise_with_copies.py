@@ -50,7 +50,7 @@ def test_no_split_parts_copies_or_a_group(shop, grouped):
     )
     splits = Splits(corpus, 0, True)
     sides = [(fold.new, fold.training) for fold in splits.folds]
-    for held_out, training in [*sides, (splits.development_rows, splits.pilot_rows)]:
+    for held_out, training in [*sides, (splits.development_rows, splits.holdout_fit_rows)]:
         assert len(held_out)
         assert not set(held_out // 3) & set(training // 3)
         assert not (grouped and set(groups[held_out]) & set(groups[training]))

@@ -10,7 +10,7 @@ import pytest
 
 import metatd
 
-PAGE = Path(__file__).parents[2] / "docs/code-lists.md"
+PAGE = Path(__file__).parents[2] / "docs/input.md"
 EXAMPLES = re.findall(
     r"^\| (.*) \| `(\.\w+)` \| `(.*)` \| `(.*)` \|$", PAGE.read_text("utf-8"), re.M
 )

@@ -11,8 +11,7 @@ from starlette.testclient import TestClient
 
 import metatd
 from metatd.server.app import open_application
-from metatd.server.launch import Service
-from metatd.server.settings import check_settings
+from metatd.server.settings import ServeSpec, check_settings
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 
@@ -44,7 +43,7 @@ def serving(*arguments, port=0):
 @contextmanager
 def in_process(*models, **settings):
     """A client of the same routes with no process or port, which is much quicker to start."""
-    service = Service(list(models), **settings)
+    service = ServeSpec(list(models), **settings)
     check_settings(service)
     with (
         open_application(service) as application,

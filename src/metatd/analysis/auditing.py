@@ -63,7 +63,7 @@ def out_of_fold(
     def score(documents: Documents) -> tuple[Taxonomy, CsrMatrix, bool]:
         chosen = replace(options, calibrate=True, refit=True, keep_examples=False)
         corpus = read_corpus(documents.batches(), None, resolver, columns, chosen, executor, index)
-        run = TrainingRun(corpus, chosen, executor, weighs_the_unlikely=True)
+        run = TrainingRun(corpus, chosen, executor, full_epochs=True)
         if not can_calibrate(run):
             raise InputError(
                 f"An audit needs {LEAST_INDEPENDENT} distinct texts to learn from, in several "
@@ -131,7 +131,7 @@ class Audit:
     conflicts: list[dict[str, Any]]
     confusions: list[dict[str, Any]]
 
-    def sheet(self) -> OutputTable:
+    def output_table(self) -> OutputTable:
         """The audited table, with the findings beside its rows."""
         join = (self.separator or "|").join
         schema = column.audit_schema(self.multi_label)

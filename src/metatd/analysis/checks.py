@@ -10,14 +10,14 @@ from metatd.core.errors import InputError
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.data.taxonomy import Taxonomy
-from metatd.io.taxonomies.draft import Draft
-from metatd.labels.filters import with_text
+from metatd.io.taxonomies.builder import TaxonomyBuilder
+from metatd.labels.filters import require_some_text
 from metatd.labels.resolver import LabelResolver
 
 
 def check(
     resolver: LabelResolver,
-    drafts: list[Draft],
+    drafts: list[TaxonomyBuilder],
     editions: Editions | None,
     batches: Iterable[Documents] | None,
     columns: Columns,
@@ -27,19 +27,19 @@ def check(
         raise InputError("Name document files to check, or a --taxonomy, or both.")
     if batches is not None and editions:
         raise InputError("Check either documents, or what changed between two editions.")
-    code_list = _code_list_facts(resolver.given, drafts) if resolver.given else {}
+    code_list = _code_list_facts(resolver.given_taxonomy, drafts) if resolver.given_taxonomy else {}
     if editions:
         return code_list, {"changes": changes_between(editions)}
     if batches is None:
         return code_list, {}
     profile = DataProfile(resolver)
-    for batch in with_text(batches, columns):
+    for batch in require_some_text(batches, columns):
         profile.add(batch)
     resolver.report()
     return code_list, profile.facts()
 
 
-def _code_list_facts(taxonomy: Taxonomy, drafts: list[Draft]) -> dict[str, Any]:
+def _code_list_facts(taxonomy: Taxonomy, drafts: list[TaxonomyBuilder]) -> dict[str, Any]:
     def named(number: int) -> dict[str, Any]:
         return {"id": taxonomy.ids[number], "name": taxonomy.names[number]}
 

@@ -11,8 +11,7 @@ from metatd.core.jobs.executor import Executor
 from metatd.core.messages import get_logger, plural, suppress_logs
 from metatd.core.ndarrays import Integers, Offsets
 from metatd.data.documents import Documents
-from metatd.evaluation.evaluating import EvaluateOptions, measures_of
-from metatd.evaluation.evaluator import Evaluator
+from metatd.evaluation.evaluator import EvaluateOptions, Evaluator, measures_of
 from metatd.evaluation.samples import coded_by_people
 from metatd.features.copies import near_copies
 from metatd.labels.resolver import LabelResolver

@@ -31,7 +31,7 @@ class Migration:
     successors: dict[str, list[str]]
     recoded: list[list[Recoded]]  # By row, for each of its labels.
 
-    def sheet(self, rows: LabelledTable, separator: str) -> OutputTable:
+    def output_table(self, rows: LabelledTable, separator: str) -> OutputTable:
         """The table that the documents came from, with the new labels beside its rows."""
         join = (separator or "|").join
 

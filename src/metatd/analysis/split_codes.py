@@ -40,7 +40,7 @@ def choose_successors(
     """For each text, the best of `successors`. Its score is its share of all their scores."""
     taxonomy = pipeline.taxonomy
     try:
-        options = PredictOptions(top=len(taxonomy), within=successors, lengthens=False)
+        options = PredictOptions(top=len(taxonomy), within=successors, pads_ranking=False)
         predictor = Predictor(pipeline, options)
     except InputError:  # The model knows none of them, since none has a name or a row.
         return [Recoded(None)] * len(texts)
@@ -51,7 +51,7 @@ def choose_successors(
     unlabelled = Documents(texts, labels=[()] * len(texts), origin="", rows=range(len(texts)))
     for batch in unlabelled.batches():
         answers = predictor.answer(batch.content)
-        for row, override in enumerate(answers.rulings or [None] * len(batch)):
+        for row, override in enumerate(answers.overrides or [None] * len(batch)):
             scores = _scores_by_successor(answers.ranked.take(np.array([row])), numbers, taxonomy)
             total = sum(scores.values())
             if not total:

@@ -71,7 +71,7 @@ def totals(
         raise InputError(f"--depth must be from 1, the top, to {deepest}, not {depth}.")
     if coded is None and pipeline.held_out is None:
         raise InputError("This model is not calibrated, so its totals need a --sample.")
-    predictor = Predictor(pipeline, replace(options, top=_CANDIDATES, lengthens=False))
+    predictor = Predictor(pipeline, replace(options, top=_CANDIDATES, pads_ranking=False))
     sample_rows = None if coded is None else _read_sample(coded, pipeline)
     counted = _count(batches, sample_rows, depth, predictor, executor)
     population = counted.population
@@ -140,7 +140,7 @@ def _count(
     population = Population(Level.down_to(depth, pipeline.taxonomy))
     unmatched = Counter(() if sample_rows is None else sample_rows.identities())
     counted = _Counted(population, unmatched)
-    scored = chances_in(_without_empty_rows(batches), predictor, executor)
+    scored = probabilities_in(_without_empty_rows(batches), predictor, executor)
     with progress("Predicting") as advance:
         for batch, probabilities, weights in scored:
             population.add(probabilities, weights)
@@ -164,7 +164,9 @@ def _score_sample(
     if counted.has_weights != (rows.weights is not None):
         column = quote(pipeline.training.columns.weight)
         raise InputError(f"Only one of the data and the sample has the weights in {column}.")
-    _, probabilities, weights = zip(*chances_in(rows.batches(), predictor, executor), strict=True)
+    _, probabilities, weights = zip(
+        *probabilities_in(rows.batches(), predictor, executor), strict=True
+    )
     truth = [list(map(taxonomy.number, ids)) for ids in rows.labels]
     sample = Sample(
         probabilities=CsrMatrix.stack(probabilities),
@@ -188,7 +190,7 @@ def _score_sample(
     return sample
 
 
-def chances_in(
+def probabilities_in(
     batches: Iterable[Documents], predictor: Predictor, executor: Executor
 ) -> Iterator[tuple[Documents, CsrMatrix, Doubles]]:
     """Each batch with its rows' probabilities and weights.

@@ -29,7 +29,7 @@ from metatd.core.settings import Setting
 from metatd.io.frames import as_frame
 from metatd.io.outputs import Output
 from metatd.io.sources import LabelledTable, files_among
-from metatd.labels.filters import against
+from metatd.labels.filters import with_taxonomy
 from metatd.report.page import Report
 from metatd.training.earlier_model import EarlierModel
 from metatd.training.options import MethodOption, ModelOptions, SolverOptions
@@ -74,7 +74,7 @@ class AuditSpec(
 
 @command(AuditSpec)
 def audit(spec: AuditSpec) -> Any:
-    return as_frame(run_audit(spec).sheet(), spec.data)
+    return as_frame(run_audit(spec).output_table(), spec.data)
 
 
 def run_audit(spec: AuditSpec) -> auditing.Audit:
@@ -102,7 +102,7 @@ def run_audit(spec: AuditSpec) -> auditing.Audit:
     columns = reading.columns
     resolver, _ = spec.label_resolver(spec.taxonomy, columns, earlier)
     resolver = resolver.with_uncodable(options.uncodable)
-    rows = LabelledTable.read(sources, against(reading, resolver.given))
+    rows = LabelledTable.read(sources, with_taxonomy(reading, resolver.given_taxonomy))
 
     with executor_for(spec.threads) as executor:
         if judge:
@@ -112,7 +112,7 @@ def run_audit(spec: AuditSpec) -> auditing.Audit:
             scoring = auditing.out_of_fold(resolver, columns, options, index, executor)
         result = auditing.audit(rows, resolver, columns, scoring)
 
-    spec.write(result.sheet())
+    spec.write(result.output_table())
     if report:
         report.write_audit(result)
     if spec.json:

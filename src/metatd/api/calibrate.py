@@ -23,7 +23,7 @@ from metatd.core.jobs.choice import executor_for
 from metatd.core.messages import get_logger
 from metatd.evaluation.evaluator import PRECISIONS
 from metatd.io.outputs import Output, check_output
-from metatd.labels.filters import merged
+from metatd.labels.filters import merge_if_requested
 from metatd.model.pipeline import Pipeline
 from metatd.storage import file
 from metatd.training import recalibration
@@ -87,7 +87,7 @@ def run_calibrate(spec: CalibrateSpec) -> Pipeline:
         )
         for source in sources
     )
-    batches = merged(chain.from_iterable(parts), reading.columns)
+    batches = merge_if_requested(chain.from_iterable(parts), reading.columns)
     with executor_for(spec.threads) as executor:
         renewed = recalibration.calibrate(pipeline, batches, options, inputs, executor)
 

@@ -10,9 +10,9 @@ from metatd.api.training_specs import EditionSettings, TaxonomySettings, Taxonom
 from metatd.core.settings import Argument, Setting
 from metatd.data.columns import Columns
 from metatd.data.taxonomy import Taxonomy
-from metatd.io.taxonomies.draft import TaxonomyOptions
+from metatd.io.taxonomies.builder import TaxonomyOptions
 from metatd.io.taxonomies.reading import read_sources
-from metatd.labels.filters import against
+from metatd.labels.filters import with_taxonomy
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,12 @@ def run_check(spec: CheckSpec) -> Checked:
         _, readings = read_sources([spec.taxonomy], TaxonomyOptions(), False)
     editions = None
     if spec.names_an_edition:
-        editions = spec.read_editions(resolver.given, needs_concordance=False)
+        editions = spec.read_editions(resolver.given_taxonomy, needs_concordance=False)
     resolver = resolver.with_uncodable(spec.uncodable)
     batches = None
     if spec.data is not None:
         sources = spec.sources(spec.data, spec.labels)
-        batches = documents_in(sources, against(reading, resolver.given))
+        batches = documents_in(sources, with_taxonomy(reading, resolver.given_taxonomy))
 
     code_list, facts = checks.check(resolver, readings, editions, batches, reading.columns)
     if spec.json:

@@ -81,7 +81,7 @@ def _cells(cells: Mapping[str, Any] | Iterable[str], predictor: Predictor) -> di
     """Under the names that the model and the rules know them by."""
     if not cells:
         return {}
-    readable = [*predictor.pipeline.training.columns.field, *dict(predictor.request.extra_columns)]
+    readable = [*predictor.pipeline.training.columns.field, *dict(predictor.options.extra_columns)]
     names = {column_key(name): name for name in readable}
     if isinstance(cells, Mapping):
         pairs = [[name, value] for name, value in cells.items()]
@@ -99,7 +99,7 @@ def one_document(
 ) -> Content:
     """`cells` stand beside a plain text. A dict holds its own."""
     columns = predictor.pipeline.training.columns
-    options = predictor.request
+    options = predictor.options
     if isinstance(text, Mapping):
         row = {name: [cell] for name, cell in {**text, **(cells or {})}.items()}
         content = as_content(row, columns, list(dict(options.extra_columns)))

@@ -37,8 +37,8 @@ from metatd.io.writers import (
     write_lines,
     write_table,
 )
-from metatd.labels.filters import against
-from metatd.papers.comparison import METHODS, Comparison
+from metatd.labels.filters import with_taxonomy
+from metatd.papers.comparison import DEFAULT_METHODS, Comparison
 from metatd.papers.studies import main_measure
 from metatd.report.plots import check_plot, plot_comparison
 from metatd.training.options import ModelOptions, Options, SolverOptions
@@ -72,7 +72,7 @@ class CompareSpec(SolverOptions, ModelOptions, TaxonomySettings, FieldSettings, 
     _: KW_ONLY
     methods: Annotated[
         Names, Setting("Methods, each with any settings, as in rcut,metatd:r=3.", "A,B,...")
-    ] = METHODS
+    ] = DEFAULT_METHODS
     test: Annotated[Any, Setting("Default: a third of the data.", "FILE")] = None
     dev: DevelopmentRows = None
     output: Annotated[
@@ -110,7 +110,7 @@ def run_compare(spec: CompareSpec) -> list[dict[str, Any]]:
 
     reading = spec.read_options(Columns())
     resolver, _ = spec.label_resolver(spec.taxonomy, reading.columns)
-    reading = against(reading, resolver.given)
+    reading = with_taxonomy(reading, resolver.given_taxonomy)
     rows = comparison.run(
         documents_in(sources, reading),
         None if spec.test is None else documents_in([extra_source(spec.test)], reading),

@@ -22,7 +22,7 @@ from metatd.api.specs import (
 from metatd.core.files import FilePath
 from metatd.core.jobs.choice import executor_for
 from metatd.core.settings import Setting
-from metatd.evaluation.evaluating import EvaluateOptions, evaluate_on
+from metatd.evaluation.evaluator import EvaluateOptions, evaluate_on
 from metatd.evaluation.measures import RANKS
 from metatd.io.files import STANDARD_STREAM
 from metatd.io.outputs import Output, check_output
@@ -81,7 +81,7 @@ def run_evaluate(spec: EvaluateSpec) -> dict[str, Any]:
     options = spec.predict_options(pipeline, top=max(RANKS))
     batches = documents_in(sources, spec.read_options_for(pipeline, options))
     extras = EvaluateOptions(
-        report.write if report else None, bool(spec.per_class), spec.by_precision
+        report.write_evaluation if report else None, bool(spec.per_class), spec.by_precision
     )
     with executor_for(spec.threads) as executor:
         if spec.folds is None:

@@ -15,7 +15,9 @@ Result = TypeVar("Result")
 _QUOTED = r"""(?<!\w)(?:'[^'\n]*'|"[^"\n]*")"""
 _FLAG = r"(?<![\w/.-])(?:--[a-z][a-z-]*|-o\b)"
 # A user's own text stands in quotes, and is matched first so that it stays as it is.
-_FLAG_AND_WORD = re.compile(rf"{_QUOTED}|(?P<flag>{_FLAG})(?P<word> (?:{_QUOTED}|[\w.-]*\w))?")
+_FLAG_AND_WORD = re.compile(
+    rf"{_QUOTED}|(?P<flag>{_FLAG})(?P<word> (?:{_QUOTED}|\w(?:[\w.-]*\w)?))?"
+)
 _COMMAND = re.compile(r"\bmetatd (audit|calibrate|check|merge|migrate|serve|train)\b")
 _SIDE_BY_SIDE = re.compile(rf"\b(\w+)=(\[[^\]]*\]|{_QUOTED}) (\w+)=({_QUOTED})")
 
@@ -35,9 +37,13 @@ def _keyword_for(match: re.Match[str], settings: Mapping[str, Setting], prefix: 
                     return f"{name}={flag == on}{word}"
 
     value = word.strip()
-    if name in settings and value in settings[name].choices:
+    if value.startswith(("'", '"')):
+        return f"{name}={value}"
+    # A line of advice is a run of flags and their values, and then a comment.
+    is_in_advice = match.string.startswith((" --", "  #"), match.end())
+    if value and (is_in_advice or (name in settings and value in settings[name].choices)):
         return f"{name}={value!r}"
-    if value.startswith(("'", '"')) or value.isupper() or value[:1].isdigit():
+    if value.isupper() or value[:1].isdigit():
         return f"{name}={value}"
     return f"{name}={word}"
 

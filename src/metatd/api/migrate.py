@@ -88,7 +88,7 @@ def run_migrate(spec: MigrateSpec) -> tuple[OutputTable, dict[str, Any]]:
     reading = spec.read_options(Columns())
     columns = reading.columns
     resolver, _ = spec.label_resolver(spec.taxonomy, columns)
-    both_editions = spec.read_editions(resolver.given)
+    both_editions = spec.read_editions(resolver.given_taxonomy)
     resolver = resolver.with_uncodable(options.uncodable)
     index = spec.read_index(columns, resolver, EarlierModel(), Provenance())
     if index:
@@ -102,7 +102,7 @@ def run_migrate(spec: MigrateSpec) -> tuple[OutputTable, dict[str, Any]]:
             rows.documents, both_editions, columns, options, executor, index, coded, spec.precision
         )
 
-    table = result.sheet(rows, columns.label_separator)
+    table = result.output_table(rows, columns.label_separator)
     table = replace(table, chunks=list(table.chunks))  # It may be both written and returned.
     spec.write(table)
     if report:

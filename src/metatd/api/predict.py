@@ -37,8 +37,8 @@ from metatd.io.writers import WORKSHEET_ROWS, table_format
 from metatd.io.writers import output as open_output
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions
-from metatd.model.predictions import Prediction, predictions_of, verdict_fields
-from metatd.model.predictor import Predictor, shares_of
+from metatd.model.predictions import Prediction, optional_fields, predictions_of
+from metatd.model.predictor import Predictor, even_batches
 from metatd.model.results import OUTPUT_FORMATS, Results
 
 if TYPE_CHECKING:
@@ -138,8 +138,8 @@ def run_predict(spec: PredictSpec, keep: Callable[[list[Prediction]], None] | No
             source.id_column if id_column is None else id_column,
             suggestion_columns,
             reading.columns.label_separator,
-            verdict_fields(pipeline, options),
-            side_columns=list(dict(options.extra_columns)),
+            optional_fields(pipeline, options),
+            extra_columns=list(dict(options.extra_columns)),
         )
         with open_output(spec.output_file) as file:
             results.write(file, format)
@@ -150,12 +150,12 @@ def _predict_in_memory(spec: PredictSpec, predictor: Predictor) -> list[Predicti
     columns = predictor.pipeline.training.columns
     if spec.text:
         columns = spec.read_options(columns).columns
-    content = as_content(spec.texts, columns, list(dict(predictor.request.extra_columns)))
+    content = as_content(spec.texts, columns, list(dict(predictor.options.extra_columns)))
     if len(content) < _WORTH_THREADS:
         return predictions_of(predictor.answer_now(content), predictor)
     predictions = []
     with executor_for(spec.threads, spec.scheduler) as executor:
-        shares = ((share, None) for share in shares_of(content, executor))
+        shares = ((share, None) for share in even_batches(content, executor))
         for _, batch in predictor.answer_each(shares, executor):
             predictions += predictions_of(batch, predictor)
     return predictions
@@ -221,6 +221,6 @@ def _predictions(
             yield chunk, predictions
             statuses.update(prediction.status for prediction in predictions)
             advance(len(chunk.rows))
-    if predictor.request.precision is not None and statuses:
+    if predictor.options.precision is not None and statuses:
         counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
         log.info(f"Answered {plural(statuses.total(), 'row')}: {counts}.")

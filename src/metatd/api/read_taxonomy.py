@@ -3,7 +3,7 @@
 from metatd.api.keyword_messages import with_keyword_messages
 from metatd.core.settings import Setting
 from metatd.io.taxonomies import reading
-from metatd.io.taxonomies.draft import LAYOUTS
+from metatd.io.taxonomies.builder import LAYOUTS
 
 _SETTINGS = {
     "layout": Setting("", name="layout", choices=LAYOUTS),

@@ -20,7 +20,7 @@ from metatd.io.outputs import Output, check_output
 from metatd.io.sources import PythonRows, RowSource, files_among, open_each
 from metatd.io.tables.whole import is_path
 from metatd.io.writers import TABLE_WRITERS, OutputTable, table_format, write_table
-from metatd.labels.filters import against, merged
+from metatd.labels.filters import merge_if_requested, with_taxonomy
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions
 from metatd.model.rules import Rules
@@ -186,7 +186,7 @@ class DocumentSettings(Spec):
         )
 
     def read_options_for(self, pipeline: Pipeline, options: PredictOptions) -> ReadOptions:
-        reading = against(self.read_options(pipeline.training.columns), pipeline.taxonomy)
+        reading = with_taxonomy(self.read_options(pipeline.training.columns), pipeline.taxonomy)
         return replace(reading, extra_columns=options.extra_columns)
 
 
@@ -287,4 +287,4 @@ def documents_in(
     sources: Iterable[RowSource], reading: ReadOptions, is_sample: bool = False
 ) -> Iterator[Documents]:
     """As `batches_in`, with duplicates merged if that is asked for."""
-    return merged(batches_in(sources, reading, is_sample), reading.columns)
+    return merge_if_requested(batches_in(sources, reading, is_sample), reading.columns)

@@ -46,7 +46,7 @@ from metatd.io.documents.reading import ReadOptions
 from metatd.io.outputs import Output, check_output
 from metatd.io.python_data import column_names, unnamed_columns
 from metatd.io.sources import PythonRows, RowSource, files_among
-from metatd.labels.filters import against
+from metatd.labels.filters import with_taxonomy
 from metatd.model.info import describe
 from metatd.model.pipeline import Pipeline
 from metatd.storage import file
@@ -140,7 +140,7 @@ def run_train(spec: TrainSpec) -> Pipeline:
     reading = _read_options(spec, earlier.columns, has_labels)
     resolver, taxonomy_readings = spec.label_resolver(spec.taxonomy, reading.columns, earlier)
     resolver = resolver.with_uncodable(options.uncodable)
-    reading = against(reading, resolver.given)
+    reading = with_taxonomy(reading, resolver.given_taxonomy)
 
     rows = []
     if has_labels or not _is_empty(spec.texts):
@@ -159,7 +159,7 @@ def run_train(spec: TrainSpec) -> Pipeline:
             unnamed = unnamed_columns(spec.texts, source.rows.content)
             reading = replace(reading, columns=reading.columns.replace(unnamed=unnamed))
     if spec.like is not None:
-        check_same_meanings(earlier, resolver.given, sources, spec.index is not None)
+        check_same_meanings(earlier, resolver.given_taxonomy, sources, spec.index is not None)
         folders = (
             [Path(), Path(spec.like).parent] if isinstance(spec.like, str | PathLike) else [Path()]
         )
@@ -170,13 +170,13 @@ def run_train(spec: TrainSpec) -> Pipeline:
         check_output(spec.output, Output.MODEL, all_files, spec.overwrite)
 
     inputs = Provenance()
-    if resolver.given and spec.taxonomy is None:
+    if resolver.given_taxonomy and spec.taxonomy is None:
         inputs += earlier.inputs_of("taxonomy")
-    elif resolver.given and taxonomy_files:
+    elif resolver.given_taxonomy and taxonomy_files:
         for path, taxonomy_reading in zip(taxonomy_files, taxonomy_readings, strict=True):
-            inputs.add_taxonomy(resolver.given, path, taxonomy_reading.classes)
-    elif resolver.given:
-        inputs.add_taxonomy(resolver.given, None)
+            inputs.add_taxonomy(resolver.given_taxonomy, path, taxonomy_reading.classes)
+    elif resolver.given_taxonomy:
+        inputs.add_taxonomy(resolver.given_taxonomy, None)
     index = spec.read_index(reading.columns, resolver, earlier, inputs)
 
     job = TrainingJob(

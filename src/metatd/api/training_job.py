@@ -25,7 +25,7 @@ from metatd.labels.corrections import (
     with_fields_only,
     with_given_labels,
 )
-from metatd.labels.filters import merged
+from metatd.labels.filters import merge_if_requested
 from metatd.labels.matcher import LabelMatcher
 from metatd.labels.resolver import LabelResolver, as_path_id
 from metatd.model.exact_match import keys_of
@@ -61,7 +61,7 @@ class TrainingJob:
         editions = None
         if sources.concordance is not None or sources.old_taxonomy is not None:
             editions = editions_of(
-                self.resolver.given,
+                self.resolver.given_taxonomy,
                 sources.concordance,
                 sources.old_taxonomy,
                 sources.concordance_options,
@@ -74,14 +74,16 @@ class TrainingJob:
             old_decisions, decisions = self._read_decisions(editions)
             rows = self._corrected_rows(old_decisions, decisions, editions, executor)
             if index is not None:
-                index, replaced = _corrected_index(index, decisions, self.resolver.given)
+                index, replaced = _corrected_index(index, decisions, self.resolver.given_taxonomy)
         else:
             rows = self._coded_rows(self.reading, lambda batch: batch, None, editions, executor)
 
-        batches = merged(iter(rows), columns) if sources.data or sources.corrections else None
+        batches = (
+            merge_if_requested(iter(rows), columns) if sources.data or sources.corrections else None
+        )
         development = None
         if sources.dev:
-            development = merged(self._read("dev", sources.dev, self.reading), columns)
+            development = merge_if_requested(self._read("dev", sources.dev, self.reading), columns)
         pipeline = train_on(
             batches, development, self.resolver, columns, self.options, executor, self.inputs, index
         )
@@ -164,7 +166,7 @@ class TrainingJob:
             id_remembered=self.reading.id_remembered or columns.id is None,
             optional_columns=tuple(sorted(names - {GIVEN_LABEL})),
         )
-        taxonomy = editions.old_taxonomy if editions else self.resolver.given
+        taxonomy = editions.old_taxonomy if editions else self.resolver.given_taxonomy
         matcher = LabelMatcher(taxonomy, columns.path_separator) if taxonomy else None
         rows = self._coded_rows(
             reading,
@@ -231,7 +233,7 @@ class TrainingJob:
     def _from_ledger(
         self, ledger: Ledger, editions: Editions | None, superseded: set[int]
     ) -> tuple[list[DecidedRow], list[DecidedRow]]:
-        taxonomy = self.resolver.given
+        taxonomy = self.resolver.given_taxonomy
         if taxonomy is None:
             code_list = self._list_that_fits_labels(ledger)
         else:
@@ -305,7 +307,7 @@ class TrainingJob:
         if rules is not None:
             self.inputs.add_table("calibration rules", rules, 0)
         parts = (self._read("calibration", source, reading) for source in self.sources.calibration)
-        batches = merged(chain.from_iterable(parts), columns)
+        batches = merge_if_requested(chain.from_iterable(parts), columns)
         return calibrate(pipeline, batches, request, self.inputs, executor)
 
 

@@ -13,7 +13,7 @@ from metatd.data.documents import Documents
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.sources import files_among
 from metatd.io.tables.whole import is_path
-from metatd.io.taxonomies.draft import LAYOUTS, Draft, TaxonomyOptions
+from metatd.io.taxonomies.builder import LAYOUTS, TaxonomyBuilder, TaxonomyOptions
 from metatd.io.taxonomies.reading import read_sources
 from metatd.labels.concordances import ConcordanceOptions
 from metatd.labels.index_entries import IndexOptions, read_index
@@ -61,7 +61,7 @@ class TaxonomySettings(Spec):
 
     def label_resolver(
         self, taxonomy: Any, columns: Columns, earlier: EarlierModel | None = None
-    ) -> tuple[LabelResolver, list[Draft]]:
+    ) -> tuple[LabelResolver, list[TaxonomyBuilder]]:
         """With how each of the taxonomy's sources was read."""
         earlier = earlier or EarlierModel()
         policy = self.given.get("unknown_labels") or earlier.unknown_labels
@@ -110,7 +110,7 @@ class IndexSettings(Spec):
                 raise InputError("The settings that describe an index need an --index file.")
             inputs += earlier.inputs_of("index")
             return earlier.index
-        entries = read_index(self.index, options, columns, resolver.given)
+        entries = read_index(self.index, options, columns, resolver.given_taxonomy)
         [entries] = inputs.record("index", [entries], self.index if is_path(self.index) else None)
         return entries
 

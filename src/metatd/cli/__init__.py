@@ -14,6 +14,7 @@ import metatd
 from metatd.cli.commands import COMMANDS
 from metatd.cli.console import Messages
 from metatd.cli.flags import PlainCommand, PlainGroup, typer_command
+from metatd.core.errors import MetatdError, WorkerError
 from metatd.core.signals import on_termination
 from metatd.io.writers import NO_ROOM, give_up_output
 
@@ -83,9 +84,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             words = sys.argv[1:] if arguments is None else arguments
             # Typer would take a text's * and ~ for file names.
             application(*words[:1])(arguments, prog_name="metatd", windows_expand_args=False)
-    except metatd.MetatdError as error:
+    except MetatdError as error:
         log.error(error)
-        sys.exit(USER_ERROR)
+        sys.exit(OUR_FAULT if isinstance(error, WorkerError) else USER_ERROR)
     except OSError as error:
         if error.errno not in NO_ROOM:
             raise

@@ -21,7 +21,7 @@ def classify(spec: ClassifySpec) -> None:
     # A person sees every label, however few suggestions were asked for, and one explanation.
     _, batch, content, predictor = run_classify(replace(spec, explain=False))
     [prediction] = predictions_of(batch, predictor, max(spec.top, int(batch.label_counts[0])))
-    [override] = batch.rulings or [None]
+    [override] = batch.overrides or [None]
     is_uncodable = prediction.status == "uncodable"
     if not is_uncodable:
         echo_table(
@@ -37,7 +37,7 @@ def classify(spec: ClassifySpec) -> None:
         echo(f"Source: {prediction.source}{rule}")
     if spec.explain:
         for why in explain(
-            Predictor(predictor.pipeline, replace(predictor.request, top=1)), content
+            Predictor(predictor.pipeline, replace(predictor.options, top=1)), content
         ):
             if override:
                 echo(f"\nThe model alone would say {why.id}, for these reasons.")

@@ -53,7 +53,7 @@ COMMANDS = {
     ),
     "serve": Command(
         "Review and publish",
-        "api.serve:ServeSpec",
+        "server.settings:ServeSpec",
         "server.launch:run_serve",
         "serve codes.metatd --review coded.xlsx --ledger year.db",
     ),

@@ -1,7 +1,7 @@
 """The promise: from which score up a model's answers reach a wanted precision.
 
 1. `HeldOutPredictions` are a model's answers to documents that it had not seen.
-2. `track_record` reduces them to `HeldOutResults`, which the model stores. These keep the score of
+2. `summarise_held_out` reduces them to `HeldOutResults`, which the model stores. These keep the score of
    each answer and whether it was right, so any precision can be asked for later.
 3. `HeldOutResults.promise` finds the lowest threshold at which a lower confidence bound on the
    precision reaches the wanted one. The `Promise` holds it, with what to expect of it.
@@ -256,7 +256,7 @@ class HeldOutPredictions:
         return entries.per_entry((self.weights / self.weights.mean()).astype(np.float32))
 
 
-def track_record(
+def summarise_held_out(
     new: HeldOutPredictions,
     repeats: HeldOutPredictions | None,
     selector: LabelSelector,

@@ -27,7 +27,7 @@ class MissingExtraError(MetatdError, ImportError):
 
 
 class WorkerError(MetatdError):
-    """One of a service's workers has ended, and so the whole service does."""
+    """One of a service's workers could not start, and so the service stops."""
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -1,6 +1,7 @@
 """An evaluation: `Evaluator.add` takes answers a batch at a time, and `results` sums them up."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 
 from metatd.confidence.bounds import upper_bound
 from metatd.core.errors import InputError
+from metatd.core.jobs.executor import Executor
+from metatd.core.jobs.progress import progress
 from metatd.core.messages import get_logger, plural, quote_list
 from metatd.core.ndarrays import Bools, Doubles
 from metatd.core.sparse import FIRST, CsrPattern
@@ -16,7 +19,9 @@ from metatd.evaluation.coverage import AcceptedLabels, Coverage
 from metatd.evaluation.measures import Measures, ratio
 from metatd.evaluation.mistakes import Mistakes
 from metatd.evaluation.reliability import Reliability
+from metatd.evaluation.samples import coded_by_people
 from metatd.evaluation.sources import Sources
+from metatd.labels.filters import labelled_only
 from metatd.labels.matcher import LabelMatcher
 from metatd.model.pipeline import Pipeline
 from metatd.model.prediction_batch import PredictionBatch
@@ -80,7 +85,7 @@ class Evaluator:
         self._add_best_answers(batch)
         self._add_coverage(batch)
         self._add_accepted_labels(batch)
-        if predictor.request.rules or pipeline.index:
+        if predictor.options.rules or pipeline.index:
             self._add_sources(batch)
 
     def _switch_to(self, pipeline: Pipeline) -> None:
@@ -157,7 +162,7 @@ class Evaluator:
     def _add_accepted_labels(self, batch: _Batch) -> None:
         answers = batch.answers
         ranked = answers.ranked
-        by_model = answers.unruled()
+        by_model = answers.by_model()
         counts = answers.label_counts
         self._model_labels += float(batch.weights[by_model] @ np.maximum(counts[by_model], 1))
 
@@ -173,7 +178,7 @@ class Evaluator:
             self._accepted.add(weights[accepted], is_right[accepted])
 
     def _add_sources(self, batch: _Batch) -> None:
-        overrides = batch.answers.rulings or [None] * len(batch.documents)
+        overrides = batch.answers.overrides or [None] * len(batch.documents)
         rows = zip(overrides, batch.truths, batch.labels, batch.weights.tolist(), strict=True)
         for override, truth, labels, weight in rows:
             self._sources.add(override, truth, labels, weight)
@@ -206,7 +211,7 @@ class Evaluator:
 
     def _warn_of_broken_promise(self, predictor: Predictor) -> None:
         """Only if chance cannot explain the shortfall."""
-        precision = predictor.request.precision
+        precision = predictor.options.precision
         count = self._accepted.count
         hits = (self._accepted.precision or 0) * count
         if precision is not None and upper_bound(hits, count) < precision:
@@ -230,7 +235,7 @@ class Evaluator:
         if promise.repeats and promise.repeats.precision is not None:
             expected["expected_repeat_share"] = promise.repeats.share
             expected["expected_repeat_precision"] = promise.repeats.precision
-        return expected | self._coverage.measures(predictor.request.back_off)
+        return expected | self._coverage.measures(predictor.options.back_off)
 
     def by_precision(self) -> list[dict[str, Any]]:
         """What asking for each of `PRECISIONS` would have brought."""
@@ -266,3 +271,46 @@ class Evaluator:
 
 def _int_if_whole(weight: float) -> int | float:
     return int(weight) if weight.is_integer() else weight
+
+
+@dataclass(frozen=True)
+class EvaluateOptions:
+    """What is asked for besides the usual measures."""
+
+    report: Callable[[Predictor, Evaluator, dict[str, Any]], None] | None = None
+    per_class: bool = False
+    by_precision: bool = False
+    quiet: bool = False  # Whether to leave out the warning about unknown labels.
+
+
+def evaluate_on(
+    predictor: Predictor,
+    batches: Iterable[Documents],
+    executor: Executor,
+    options: EvaluateOptions | None = None,
+) -> dict[str, Any]:
+    options = options or EvaluateOptions()
+    evaluator = Evaluator(predictor.pipeline, keeps_mistakes=options.report is not None)
+    labelled = evaluator.matcher.resolve_test_labels(labelled_only(coded_by_people(batches)))
+    tagged = ((documents.content, documents) for documents in labelled)
+    with progress("Evaluating") as advance:
+        for documents, answers in predictor.answer_each(tagged, executor):
+            evaluator.add(documents, answers, predictor)
+            advance(len(documents))
+    return measures_of(evaluator, predictor, options)
+
+
+def measures_of(
+    evaluator: Evaluator, predictor: Predictor, options: EvaluateOptions, **more: Any
+) -> dict[str, Any]:
+    """The results with `more`, and with the tables that `options` ask for. It writes any report."""
+    measures = evaluator.results(predictor, options.quiet) | more
+    if options.by_precision:
+        if predictor.pipeline.held_out is None:
+            raise InputError("--by-precision needs a calibrated model, and this one is not.")
+        measures["by_precision"] = evaluator.by_precision()
+    if options.per_class:
+        measures["per_class"] = evaluator.by_class()
+    if options.report:
+        options.report(predictor, evaluator, measures)
+    return measures

@@ -1,4 +1,4 @@
-"""Every measure of quality, added up one document at a time. docs/measures.md defines them."""
+"""Every measure of quality, added up one document at a time. docs/predicting.md defines them."""
 
 import math
 from collections import defaultdict

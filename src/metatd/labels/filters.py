@@ -59,15 +59,15 @@ def merge_duplicates(batches: Iterable[Documents]) -> Iterator[Documents]:
             yield replace(batch, labels=list(islice(merged_labels, len(batch))))
 
 
-def merged(batches: Iterator[Documents], columns: Columns) -> Iterator[Documents]:
+def merge_if_requested(batches: Iterator[Documents], columns: Columns) -> Iterator[Documents]:
     return merge_duplicates(batches) if columns.merge_duplicates else batches
 
 
 def documents_in(paths: Sequence[FilePath], options: ReadOptions) -> Iterator[Documents]:
-    return merged(rows_in(paths, options), options.columns)
+    return merge_if_requested(rows_in(paths, options), options.columns)
 
 
-def against(options: ReadOptions, taxonomy: Taxonomy | None) -> ReadOptions:
+def with_taxonomy(options: ReadOptions, taxonomy: Taxonomy | None) -> ReadOptions:
     """Lets the taxonomy say whether `NA` in a level's column is a class."""
     if taxonomy is None or not options.columns.level:
         return options
@@ -75,7 +75,7 @@ def against(options: ReadOptions, taxonomy: Taxonomy | None) -> ReadOptions:
     return replace(options, is_class=lambda label: matcher.match(label) is not None)
 
 
-def with_text(batches: Iterable[Documents], columns: Columns) -> Iterator[Documents]:
+def require_some_text(batches: Iterable[Documents], columns: Columns) -> Iterator[Documents]:
     """Passes the documents on, and at the end refuses them if all their texts were empty."""
     has_text: dict[str, bool] = {}
     for batch in batches:

@@ -111,7 +111,7 @@ class LabelMatcher:
         """`NA` is a code in some lists, and in all others it stands for no label."""
         return is_filler(label) and self.match(label) is None and label not in self.deprecated
 
-    def test_labels(self, batches: Iterable[Documents]) -> Iterator[Documents]:
+    def resolve_test_labels(self, batches: Iterable[Documents]) -> Iterator[Documents]:
         """Resolves the labels of test documents.
 
         A label that fits no class stays as it is written, and so counts against the model.

@@ -9,8 +9,13 @@ from metatd.core.messages import ExampleCounter, get_logger, plural, quote, quot
 from metatd.data.documents import Documents
 from metatd.data.taxonomy import Entry, Taxonomy, build_taxonomy
 from metatd.io.cells import PATH_SEPARATOR, as_id, column_key, is_filler, split_path
+from metatd.io.taxonomies.builder import (
+    TaxonomyBuilder,
+    build,
+    from_prefixes,
+    warn_of_case_variants,
+)
 from metatd.io.taxonomies.codes import CodeNesting
-from metatd.io.taxonomies.draft import Draft, build, from_prefixes, warn_of_case_variants
 from metatd.labels.filters import labelled_only
 from metatd.labels.matcher import LabelMatcher, warn_of_blanks
 
@@ -57,7 +62,7 @@ class LabelResolver:
                 uncodable = uncodable_id
             else:
                 taxonomy = _with_class(taxonomy, uncodable)
-        self.given = taxonomy  # The user's, without the classes that labels add to it.
+        self.given_taxonomy = taxonomy  # The user's, without the classes that labels add to it.
         self.policy = unknown_labels
         self.uncodable = uncodable
         self.by_prefix = by_prefix
@@ -77,7 +82,7 @@ class LabelResolver:
     def with_uncodable(self, label: str | None) -> "LabelResolver":
         """A new resolver, which has met no labels yet."""
         return LabelResolver(
-            self.given,
+            self.given_taxonomy,
             unknown_labels=self.policy,
             path_separator=self._separator,
             by_prefix=self.by_prefix,
@@ -198,7 +203,9 @@ class LabelResolver:
     def taxonomy(self) -> Taxonomy:
         """It has a class for every label that has been resolved so far."""
         if self._taxonomy is None:
-            self._taxonomy = self._extended(self.given) if self.given else self._from_labels()
+            self._taxonomy = (
+                self._extended(self.given_taxonomy) if self.given_taxonomy else self._from_labels()
+            )
             if self.uncodable and self.uncodable not in self._taxonomy:
                 self._taxonomy = _with_class(self._taxonomy, self.uncodable)
         return self._taxonomy
@@ -223,7 +230,7 @@ class LabelResolver:
             flat = build_taxonomy({id: Entry() for id in ids})
             warn_of_case_variants(flat, "the labels")
             return flat
-        builder = Draft("paths")
+        builder = TaxonomyBuilder("paths")
         for id, path in paths.items():
             builder.add_path(path if len(path) > 1 else [id], separator)
         return build([builder], "the labels")

@@ -127,7 +127,7 @@ class _Analysis:
 def explain(predictor: Predictor, content: Content) -> list[Explanation]:
     """For one document, an explanation of each suggestion."""
     pipeline = predictor.pipeline
-    options = predictor.request
+    options = predictor.options
     texts = texts_of(content)
     within_cell = "" if texts is None else texts.extra_column(options.within_column or "")[0]
     query = pipeline.query(content, predictor.scope(within_cell))

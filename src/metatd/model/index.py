@@ -18,8 +18,6 @@ from metatd.model.exact_match import ExactMatchTable, keys_of
 from metatd.model.override import Override
 from metatd.model.uncodable import UNCODABLE, Uncodable, means_uncodable
 
-__all__ = ["ExactMatchTable", "Index", "Uncodable", "keys_of"]
-
 log = get_logger(__name__)
 
 

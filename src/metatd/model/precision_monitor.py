@@ -91,7 +91,7 @@ class PrecisionMonitor:
 
     def add(self, answers: PredictionBatch) -> None:
         assert answers.acceptance is not None
-        by_model = answers.unruled()  # The promise does not cover overrides.
+        by_model = answers.by_model()  # The promise does not cover overrides.
         self.labels += int(answers.label_counts[by_model].sum())
         self.accepted += int(answers.acceptance.accepted[by_model].sum())
         self._drift.add(answers)

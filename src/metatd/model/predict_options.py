@@ -28,7 +28,9 @@ class PredictOptions:
     exclude: Any = ()
     within_column: str | None = None
     rules: Rules | None = None
-    lengthens: bool = True  # Whether to pad a ranking to `top` with classes that were not scored.
+    pads_ranking: bool = (
+        True  # Whether to pad a ranking to `top` with classes that were not scored.
+    )
     with_drift_features: bool = False  # Whether to compute them even with no precision.
 
     def __post_init__(self) -> None:

@@ -22,7 +22,7 @@ class PredictionBatch:
     known_terms: int = 0
     drift_features: Doubles | None = None  # Under a promised precision, or if asked for.
 
-    rulings: Sequence[Override | None] | None = None  # By document. None if none could apply.
+    overrides: Sequence[Override | None] | None = None  # By document. None if none could apply.
 
     @classmethod
     def merge(cls, parts: Sequence[tuple[Integers, "PredictionBatch"]]) -> "PredictionBatch":
@@ -47,8 +47,8 @@ class PredictionBatch:
             drift_features=np.concatenate(drift, axis=1) if drift else None,
         )
 
-    def unruled(self) -> Bools:
+    def by_model(self) -> Bools:
         """By document: whether the model answered it, with no override."""
-        if self.rulings is None:
+        if self.overrides is None:
             return np.ones(len(self.ranked), bool)
-        return np.array([override is None for override in self.rulings], bool)
+        return np.array([override is None for override in self.overrides], bool)

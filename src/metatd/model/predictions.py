@@ -56,7 +56,7 @@ class Prediction:
         return result
 
 
-def verdict_fields(pipeline: Pipeline, options: PredictOptions) -> list[str]:
+def optional_fields(pipeline: Pipeline, options: PredictOptions) -> list[str]:
     """Which of a prediction's optional fields are filled, with this model and these options."""
     is_promised = options.precision is not None
     rules = options.rules
@@ -79,7 +79,7 @@ def predictions_of(
     pipeline = predictor.pipeline
     taxonomy = pipeline.taxonomy
     if top is None:
-        top = predictor.request.top
+        top = predictor.options.top
     length = min(top + hidden_class_count(pipeline.uncodable), len(taxonomy))
 
     predictions = _with_ids(answers, taxonomy, length)
@@ -88,8 +88,10 @@ def predictions_of(
         _mark_accepted(predictions, answers.acceptance, multi_label)
         if answers.acceptance.ancestors is not None:
             _back_off(predictions, answers.acceptance.ancestors, taxonomy, multi_label, length)
-    if answers.rulings is not None:
-        _mark_overrides(predictions, answers.rulings, verdict_fields(pipeline, predictor.request))
+    if answers.overrides is not None:
+        _mark_overrides(
+            predictions, answers.overrides, optional_fields(pipeline, predictor.options)
+        )
     if pipeline.uncodable:
         pipeline.uncodable.hide_in(predictions, taxonomy, top)
     return predictions

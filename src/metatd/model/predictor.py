@@ -49,42 +49,42 @@ class Predictor:
     Making one raises an error if the model cannot meet the options.
     """
 
-    def __init__(self, pipeline: Pipeline, request: PredictOptions) -> None:
+    def __init__(self, pipeline: Pipeline, options: PredictOptions) -> None:
         self.pipeline = pipeline
-        self.request = request
+        self.options = options
         # By class: whether --within and --exclude allow it. None allows all.
-        self.allowed = request.allowed_classes(pipeline.taxonomy, pipeline.known_classes())
+        self.allowed = options.allowed_classes(pipeline.taxonomy, pipeline.known_classes())
         if self.allowed is not None and pipeline.uncodable:
             pipeline.uncodable.allow_in(self.allowed)
-        self.promise = _promise_for(pipeline, request)
+        self.promise = _promise_for(pipeline, options)
         self._hidden_classes = hidden_class_count(pipeline.uncodable)
 
     def answer(self, content: Content) -> PredictionBatch:
         """All the stages, for one batch."""
         pipeline = self.pipeline
-        request = self.request
+        options = self.options
         texts = texts_of(content)
-        needs_texts = request.rules or request.within_column
+        needs_texts = options.rules or options.within_column
         if texts is None and needs_texts:
             raise InputError("Rules and --within-column need text, not numbered features.")
         if texts is None or not (needs_texts or pipeline.index or pipeline.uncodable):
             # Nothing can override the model, and all rows have the same scope.
             return self.answer_query(pipeline.query(content, self.allowed))
 
-        within_cells = texts.extra_column(request.within_column or "")
+        within_cells = texts.extra_column(options.within_column or "")
         scopes = {cell: self.scope(cell) for cell in dict.fromkeys(within_cells)}
         overrides = self._find_overrides(texts, [scopes[cell] for cell in within_cells])
         parts = [
             self._answer_by_overrides(overrides),
             *self._answer_by_model(texts, overrides, within_cells, scopes),
         ]
-        return replace(PredictionBatch.merge(parts), rulings=overrides)
+        return replace(PredictionBatch.merge(parts), overrides=overrides)
 
     # Stages 1 and 2: rules and the index.
 
     def _find_overrides(self, texts: Texts, scopes: list[Bools | None]) -> list[Override | None]:
         """By row. Each step fills only the rows that the steps before it left open."""
-        rules = self.request.rules
+        rules = self.options.rules
         index = self.pipeline.index
         uncodable = self.pipeline.uncodable
         overrides: list[Override | None] = rules.apply(texts) if rules else [None] * len(texts)
@@ -139,17 +139,17 @@ class Predictor:
     def answer_query(self, query: Query) -> PredictionBatch:
         """The model's answers, for documents that are already vectors."""
         pipeline = self.pipeline
-        request = self.request
+        options = self.options
         ranked = self._rank(query)
         label_counts = self._limit_labels(pipeline.label_selector.counts(ranked))
         acceptance = self._accept(ranked, label_counts, query)
 
         drift_features = None
-        if self.promise or request.with_drift_features:
+        if self.promise or options.with_drift_features:
             drift_features = drift_features_of(query.matrix, ranked)
         # This comes last, since the classes that pad a ranking must decide nothing.
-        length = request.top + self._hidden_classes
-        if request.lengthens and ranked.shortest() < length:
+        length = options.top + self._hidden_classes
+        if options.pads_ranking and ranked.shortest() < length:
             ranked = pipeline.candidate_generator.padded(ranked, query, length)
         return PredictionBatch(
             ranked,
@@ -163,16 +163,16 @@ class Predictor:
     def _rank(self, query: Query) -> CsrMatrix:
         """Each document's classes with their scores, best first. An unreadable one gets none."""
         pipeline = self.pipeline
-        length = max(self.request.top, pipeline.label_selector.most) + self._hidden_classes
+        length = max(self.options.top, pipeline.label_selector.most) + self._hidden_classes
         ranked = rank(pipeline.candidate_generator, pipeline.scorer, query, length)
         if query.matrix.shortest() == 0:
             ranked = ranked.where(ranked.per_entry(pipeline.readable(query)))
         return ranked
 
     def _limit_labels(self, label_counts: Offsets) -> Offsets:
-        if not self.request.max_labels:
+        if not self.options.max_labels:
             return label_counts
-        return np.minimum(label_counts, min(self.request.max_labels, MAX_COUNT))
+        return np.minimum(label_counts, min(self.options.max_labels, MAX_COUNT))
 
     def _accept(self, ranked: CsrMatrix, label_counts: Offsets, query: Query) -> Acceptance | None:
         pipeline = self.pipeline
@@ -189,7 +189,7 @@ class Predictor:
         """For rows where an override says what is accepted. They never back off."""
         if self.promise is None:
             return None
-        if not self.request.back_off:
+        if not self.options.back_off:
             return Acceptance(accepted, ancestors=None)
         no_ancestors = CsrMatrix(
             offsets=np.zeros(len(accepted) + 1, np.int64),
@@ -208,7 +208,7 @@ class Predictor:
         top = self._matcher.match(cell)
         if top is None:
             raise InputError(
-                f"The column {quote(self.request.within_column)} names a class that the taxonomy "
+                f"The column {quote(self.options.within_column)} names a class that the taxonomy "
                 f"lacks: {self._matcher.advice(cell)}. An empty cell leaves a row's search open."
             )
         inside = subtrees((top,), self.pipeline.taxonomy)
@@ -222,10 +222,10 @@ class Predictor:
 
     # Whole runs, which also log what to expect of the promise and any doubt about it.
 
-    def watch(self) -> PrecisionMonitor | None:
+    def new_monitor(self) -> PrecisionMonitor | None:
         """A new monitor, if a precision is promised."""
         held_out = self.pipeline.held_out
-        precision = self.request.precision
+        precision = self.options.precision
         if self.promise is None or held_out is None or precision is None:
             return None
         multi_label = self.pipeline.training.multi_label
@@ -234,7 +234,7 @@ class Predictor:
     def answer_now(self, content: Content) -> PredictionBatch:
         """For a few documents, in the calling thread."""
         answers = self.answer(content)
-        if monitor := self.watch():
+        if monitor := self.new_monitor():
             monitor.log_expectations()
             monitor.add(answers)
             monitor.log_doubts()
@@ -251,7 +251,7 @@ class Predictor:
                 tags.append(tag)
                 yield content
 
-        monitor = self.watch()
+        monitor = self.new_monitor()
         if monitor:
             monitor.log_expectations()
         for answers in executor.map_with(Predictor.answer, self, contents()):
@@ -274,7 +274,7 @@ def _promise_for(pipeline: Pipeline, options: PredictOptions) -> Promise | None:
     return pipeline.held_out.promise(options.precision, options.back_off)
 
 
-def shares_of(content: Content, executor: Executor) -> Iterator[Content]:
+def even_batches(content: Content, executor: Executor) -> Iterator[Content]:
     """Batches of one size, as many as keep every thread busy to the end."""
     rounds = math.ceil(len(content) / (BATCH_SIZE * executor.threads))
     size = math.ceil(len(content) / (rounds * executor.threads))

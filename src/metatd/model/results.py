@@ -22,8 +22,8 @@ class Results:
     id_column: int | None
     suggestion_columns: int  # How many suggestions get columns of their own.
     separator: str  # Between the labels in one cell.
-    verdict_fields: Sequence[str] = ()  # The optional fields of a Prediction that are filled.
-    side_columns: Sequence[str] = ()  # The columns that the rules and --within-column read.
+    optional_fields: Sequence[str] = ()  # The optional fields of a Prediction that are filled.
+    extra_columns: Sequence[str] = ()  # The columns that the rules and --within-column read.
 
     def write(self, file: IO[bytes], format: str) -> None:
         if format == "jsonl":
@@ -52,10 +52,10 @@ class Results:
 
     def _output_table(self) -> OutputTable:
         schema = predictions_schema(
-            optional=self.verdict_fields,
+            optional=self.optional_fields,
             top=self.suggestion_columns,
             # A review must keep rows apart that differ in these.
-            has_by_columns=bool(self.side_columns),
+            has_by_columns=bool(self.extra_columns),
         )
         chunks = (
             (chunk, list(map(self._cells, predictions))) for chunk, predictions in self.batches
@@ -72,13 +72,13 @@ class Results:
             join(names) if any(names) else "",  # NAME
             prediction.suggestions[0].score if labels else None,  # SCORE
         ]
-        for field in self.verdict_fields:  # OPTIONAL_COLUMNS
+        for field in self.optional_fields:  # OPTIONAL_COLUMNS
             value = getattr(prediction, field)
             cells.append(join(value) if isinstance(value, list) else value)
         suggestions = prediction.suggestions[: self.suggestion_columns]
         for suggestion in suggestions:  # The id, name and score at each rank.
             cells += suggestion
         cells += [None, None, None] * (self.suggestion_columns - len(suggestions))
-        if self.side_columns:  # BY_COLUMNS
-            cells.append("|".join(self.side_columns))
+        if self.extra_columns:  # BY_COLUMNS
+            cells.append("|".join(self.extra_columns))
         return cells

@@ -15,7 +15,7 @@ from metatd.papers.studies import growing_splits, random_split, summarise
 from metatd.papers.trials import Split, parse_variant, run_trials
 from metatd.training.options import Options
 
-METHODS = "rcut,metatd,beam,meta-plus"  # The default of --methods.
+DEFAULT_METHODS = "rcut,metatd,beam,meta-plus"  # The default of --methods.
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Comparison:
                 yield from growing_splits(documents, self.classes, seed)
             elif test:
                 matcher = LabelMatcher(taxonomy, columns.path_separator)
-                test_rows = Documents.join(matcher.test_labels(labelled_only(test)))
+                test_rows = Documents.join(matcher.resolve_test_labels(labelled_only(test)))
                 yield Split(documents, test_rows, development)
             else:
                 yield replace(random_split(documents, seed), development=development)

@@ -141,7 +141,7 @@ def refined_experts(run: TrainingRun) -> Pipeline:
 
     final_fit = train_second(splits.final_rows, trainer.final_costs())
     if run.multi_label:
-        holdout_fit = train_second(splits.pilot_rows, trainer.holdout_costs())
+        holdout_fit = train_second(splits.holdout_fit_rows, trainer.holdout_costs())
         validation = ValidationScores(holdout_fit, matrix, trainer.members(splits.development_rows))
         second = TreeSearch(final_fit, thresholds=tune_edges(validation, run.executor))
     else:

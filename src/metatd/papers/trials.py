@@ -16,7 +16,7 @@ from metatd.core.sparse import CsrPattern
 from metatd.data.columns import Columns
 from metatd.data.documents import BATCH_SIZE, Documents
 from metatd.data.taxonomy import Taxonomy
-from metatd.evaluation.evaluating import EvaluateOptions, evaluate_on
+from metatd.evaluation.evaluator import EvaluateOptions, evaluate_on
 from metatd.labels.resolver import LabelResolver
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions

@@ -47,7 +47,9 @@ class Report:
         with replacing(self._path) as file:
             file.write(page.encode(errors="replace"))
 
-    def write(self, predictor: Predictor, evaluator: Evaluator, measures: dict[str, Any]) -> None:
+    def write_evaluation(
+        self, predictor: Predictor, evaluator: Evaluator, measures: dict[str, Any]
+    ) -> None:
         """The report of an evaluation."""
         pipeline = predictor.pipeline
         mistakes = evaluator.mistakes
@@ -61,7 +63,7 @@ class Report:
             training=pipeline.training,
             recipe=pipeline.recipe,
             held_out=pipeline.held_out,
-            precision=predictor.request.precision,
+            precision=predictor.options.precision,
             measures=measures,
             by_precision=evaluator.by_precision(),
             by_class=evaluator.by_class()[:_LONGEST_TABLE],

@@ -20,7 +20,7 @@ from metatd.review.feedback import Feedback
 from metatd.review.ledger import Ledger
 from metatd.server.batching import RequestBatcher
 from metatd.server.errors import HANDLED_ERRORS, handle_error
-from metatd.server.launch import Service, open_review
+from metatd.server.launch import open_review
 from metatd.server.monitoring import Monitor
 from metatd.server.paths import ANNIF, is_under
 from metatd.server.registry import ModelRegistry
@@ -32,39 +32,39 @@ from metatd.server.security import (
     SecurityMiddleware,
     read_reviewers,
 )
-from metatd.server.settings import ModelSource, model_sources
+from metatd.server.settings import ModelSource, ServeSpec, model_sources
 from metatd.server.state import AppState
 
 
 @contextmanager
-def open_application(service: Service, shared_folder: Path | None = None) -> Iterator[ASGIApp]:
+def open_application(spec: ServeSpec, shared_folder: Path | None = None) -> Iterator[ASGIApp]:
     """Each worker opens an application. If there are several, they have a `shared_folder`."""
-    sources = model_sources(service)
+    sources = model_sources(spec)
     access = AccessPolicy(
-        host=service.host,
-        token=service.token,
-        reviewers=read_reviewers(service.reviewers) if service.reviewers else {},
-        allowed_hosts=as_labels(service.allow_host, ""),
-        allowed_origins=as_labels(service.allow_origin, ""),
-        public_url=service.url,
-        open_apis=service.open_apis,
+        host=spec.host,
+        token=os.environ.get("METATD_TOKEN") or None if spec.token is None else spec.token,
+        reviewers=read_reviewers(spec.reviewers) if spec.reviewers else {},
+        allowed_hosts=as_labels(spec.allow_host, ""),
+        allowed_origins=as_labels(spec.allow_origin, ""),
+        public_url=spec.url,
+        open_apis=spec.open_apis,
     )
     limits = RequestLimits(
-        max_bytes=MAX_BODY_BYTES if service.max_bytes is None else service.max_bytes,
-        max_rate=service.max_rate,
+        max_bytes=MAX_BODY_BYTES if spec.max_bytes is None else spec.max_bytes,
+        max_rate=spec.max_rate,
     )
-    _check_outputs(service, sources)
+    _check_outputs(spec, sources)
 
     registry = ModelRegistry(sources, shared_folder)
-    if service.precision is not None and not any(model.pipeline.held_out for model in registry):
+    if spec.precision is not None and not any(model.pipeline.held_out for model in registry):
         # This raises the error that says why no precision can be promised.
-        registry.get().predictor(precision=service.precision)
+        registry.get().predictor(precision=spec.precision)
 
     with ExitStack() as stack:
-        access_log = os.fspath(service.access_log) if service.access_log else None
-        monitor = Monitor(access_log, service.log_texts, shared_folder)
+        access_log = os.fspath(spec.access_log) if spec.access_log else None
+        monitor = Monitor(access_log, spec.log_texts, shared_folder)
         stack.callback(monitor.close)
-        review_state = _open_review(service, registry, stack) if service.review else None
+        review_state = _open_review(spec, registry, stack) if spec.review else None
         feedback = {}
         for source in sources:
             if source.ledger is not None:
@@ -76,37 +76,37 @@ def open_application(service: Service, shared_folder: Path | None = None) -> Ite
             monitor=monitor,
             feedback=feedback,
             has_review=review_state is not None,
-            precision=service.precision,
-            public_url=service.url,
+            precision=spec.precision,
+            public_url=spec.url,
         )
         app = _make_app(state, review_state, access.url_prefix)
         with registry.watching(monitor.record_reload):
             yield SecurityMiddleware(app, access, limits, monitor)
 
 
-def _check_outputs(service: Service, sources: Sequence[ModelSource]) -> None:
+def _check_outputs(spec: ServeSpec, sources: Sequence[ModelSource]) -> None:
     """The access log and the ledgers must not overwrite an input, or each other."""
-    inputs = [service.review, service.reviewers, service.corrections]
+    inputs = [spec.review, spec.reviewers, spec.corrections]
     for source in sources:
         inputs += [source.model, source.rules]
     ledgers = [source.ledger for source in sources if source.ledger is not None]
-    if service.access_log and os.fspath(service.access_log) != "-":
-        check_output(service.access_log, Output.ACCESS_LOG, [*inputs, *ledgers])
+    if spec.access_log and os.fspath(spec.access_log) != "-":
+        check_output(spec.access_log, Output.ACCESS_LOG, [*inputs, *ledgers])
     for ledger in ledgers:
         check_writable(ledger, inputs)
 
 
-def _open_review(service: Service, registry: ModelRegistry, stack: ExitStack) -> review.ReviewState:
+def _open_review(spec: ServeSpec, registry: ModelRegistry, stack: ExitStack) -> review.ReviewState:
     rules = registry.get().rules
     model = registry.first_at_start()
     session = open_review(
-        service,
+        spec,
         model.pipeline,
         model.name_in_ledger,
         stack,
         rule_columns=rules.columns if rules else (),
     )
-    return review.ReviewState(session, model.search, service.precision)
+    return review.ReviewState(session, model.search, spec.precision)
 
 
 def _make_app(state: AppState, review_state: review.ReviewState | None, url_prefix: str) -> ASGIApp:

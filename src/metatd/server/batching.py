@@ -97,7 +97,7 @@ class RequestBatcher:
 
         batch, predictions = await asyncio.to_thread(predict)
         self._monitor.record_predictions(model, batch, predictions)
-        precision_monitor = predictor.watch()
+        precision_monitor = predictor.new_monitor()
         if not precision_monitor:
             return Predicted(predictions, [])
         if check_drift:

@@ -1,4 +1,4 @@
-"""The model file: a signature, a JSON header, arrays and a checksum. See docs/model-file.md."""
+"""The model file: a signature, a JSON header, arrays and a checksum. See docs/architecture.md."""
 
 import hashlib
 import json

@@ -40,7 +40,7 @@ def beam(run: TrainingRun) -> Pipeline:
         # It only places a threshold, for which a rougher fit will do.
         passes = trainer.svm.max_passes * 2 // 3
         rough = replace(trainer, svm=replace(trainer.svm, max_passes=passes))
-        return beam_search(run, rough.train(run.splits.pilot_rows, trainer.holdout_costs()))
+        return beam_search(run, rough.train(run.splits.holdout_fit_rows, trainer.holdout_costs()))
 
     selector = selector_for_paths(run, holdout_search)
     return assemble(run, beam_search(run, trainer.final_fit()), selector)

@@ -28,7 +28,7 @@ from metatd.features.featurizer import Featurizer
 from metatd.features.field_values import FieldValues
 from metatd.features.vocabulary import fit_featurizer
 from metatd.features.word_runs import WordReader, WordStore
-from metatd.labels.filters import with_text
+from metatd.labels.filters import require_some_text
 from metatd.labels.resolver import LabelResolver
 from metatd.model.seen_rows import SeenRows
 from metatd.training.corpus_builder import CorpusBuilder, Sample
@@ -174,10 +174,10 @@ def read_corpus(
 ) -> Corpus:
     """Reads the rows once. With no `batches` at all, the taxonomy's names are the only rows."""
     if batches is not None:
-        batches = with_text(batches, columns)
+        batches = require_some_text(batches, columns)
         if options.min_rows > 1:
             batches, development = without_rare_words(
-                batches, development, resolver.given, options.min_rows
+                batches, development, resolver.given_taxonomy, options.min_rows
             )
     builder = CorpusBuilder(resolver, columns, options)
     contents = builder.contents(batches, development, index)

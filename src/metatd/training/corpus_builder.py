@@ -208,7 +208,7 @@ class CorpusBuilder:
             raise InputError("The development set has no labelled documents.")
 
     def _learns_from_names(self) -> bool:
-        has_classes = bool(len(self.labels) or self._resolver.given)
+        has_classes = bool(len(self.labels) or self._resolver.given_taxonomy)
         return METHODS[self._options.method].uses_names and self._text_columns > 0 and has_classes
 
     def _add_rows(self, batch: Documents, counted: bool = True) -> Content:

@@ -15,7 +15,7 @@ from metatd.confidence.held_out import (
     LEAST_INDEPENDENT,
     HeldOutPredictions,
     HeldOutResults,
-    track_record,
+    summarise_held_out,
 )
 from metatd.core.jobs.executor import Executor
 from metatd.core.ndarrays import Bools, Indices, Integers
@@ -151,7 +151,7 @@ def held_out_results(
     cluster_sizes = vectors.per_entry(run.splits.cluster_sizes[new])
     is_known = corpus.document_frequencies[vectors.indices] > cluster_sizes
     known_share = float(is_known.sum() / max(len(is_known), 1))
-    results = track_record(
+    results = summarise_held_out(
         predictions(new, 0),
         predictions(repeats, len(new)),
         label_selector,

@@ -94,7 +94,7 @@ def _check_options(options: Options) -> None:
 def _recipe(
     corpus: Corpus, resolver: LabelResolver, options: Options, inputs: Provenance
 ) -> Recipe:
-    if resolver.given:
+    if resolver.given_taxonomy:
         taxonomy_source = "given"
     elif resolver.by_prefix:
         taxonomy_source = "prefixes"

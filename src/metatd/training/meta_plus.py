@@ -193,7 +193,7 @@ def _fit_meta_classifier(
 
 
 def _epochs(run: TrainingRun) -> int:
-    if searches_in_full(run) or run.weighs_the_unlikely:
+    if searches_in_full(run) or run.full_epochs:
         return _MOST_EPOCHS
     epochs = len(run.corpus.matrix.indices) // _ENTRIES_PER_EPOCH
     return min(max(epochs, _LEAST_EPOCHS), _MOST_EPOCHS)

@@ -9,7 +9,7 @@ from metatd.confidence.held_out import (
     LEAST_INDEPENDENT,
     HeldOutPredictions,
     HeldOutResults,
-    track_record,
+    summarise_held_out,
 )
 from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
@@ -23,7 +23,7 @@ from metatd.labels.filters import labelled_only
 from metatd.labels.matcher import LabelMatcher
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions
-from metatd.model.predictor import Predictor, shares_of
+from metatd.model.predictor import Predictor, even_batches
 from metatd.model.recipe import Input
 from metatd.training.cross_fitting import with_calibration
 from metatd.training.provenance import Provenance
@@ -45,7 +45,7 @@ def calibrate(
 ) -> Pipeline:
     """`options` are those that `predict` will have. `inputs` fills up as the batches are read."""
     matcher = LabelMatcher(pipeline.taxonomy, pipeline.training.columns.path_separator)
-    documents = Documents.join(matcher.test_labels(labelled_only(coded_by_people(batches))))
+    documents = Documents.join(matcher.resolve_test_labels(labelled_only(coded_by_people(batches))))
     training_inputs = _training_inputs(pipeline)
     training_hashes = {source.hash for source in training_inputs}
     for source in inputs:
@@ -104,11 +104,11 @@ def _scored_by_model(
     pipeline: Pipeline, documents: Documents, options: PredictOptions, executor: Executor
 ) -> tuple[Documents, CsrMatrix]:
     """The rows that no rule or index entry settles, and their candidates' scores."""
-    options = replace(options, top=_CANDIDATES, precision=None, back_off=False, lengthens=False)
+    options = replace(options, top=_CANDIDATES, precision=None, back_off=False, pads_ranking=False)
     predictor = Predictor(pipeline, options)
-    shares = ((share, None) for share in shares_of(documents.content, executor))
+    shares = ((share, None) for share in even_batches(documents.content, executor))
     batches = [batch for _, batch in predictor.answer_each(shares, executor)]
-    rows = np.flatnonzero(np.concatenate([batch.unruled() for batch in batches]))
+    rows = np.flatnonzero(np.concatenate([batch.by_model() for batch in batches]))
     scored = CsrMatrix.stack(batch.ranked for batch in batches)
     return documents.take(rows), scored.take(rows)
 
@@ -141,7 +141,7 @@ def _held_out_results(
     )
     vectors, terms = pipeline.featurizer.read(rows.content)
     known_share = len(vectors.indices) / max(terms, 1)
-    results = track_record(
+    results = summarise_held_out(
         predictions,
         None,  # There are no repeats.
         pipeline.label_selector,

@@ -60,7 +60,7 @@ class TrainingRun:
     cache: FitCache = field(default_factory=FitCache)
     # Whether the meta-classifier trains for all its epochs. An audit must tell probabilities near
     # zero apart, which takes longer to learn than which class is best.
-    weighs_the_unlikely: bool = False
+    full_epochs: bool = False
 
     def __post_init__(self) -> None:
         options = self.options

@@ -59,7 +59,7 @@ class Splits:
     @cached_property
     def final_rows(self) -> Indices:
         """What the finished model is trained on."""
-        return rows_in(self.corpus.roles.documents) if self.refit else self.pilot_rows
+        return rows_in(self.corpus.roles.documents) if self.refit else self.holdout_fit_rows
 
     # The holdout split.
 
@@ -77,7 +77,7 @@ class Splits:
         return np.equal(shuffle_within_classes(corpus.copies(), labels, self.seed) % 3, 2)
 
     @cached_property
-    def pilot_rows(self) -> Indices:
+    def holdout_fit_rows(self) -> Indices:
         """What the holdout fit is trained on."""
         return np.flatnonzero(~self._is_held_out).astype(np.int32)
 
@@ -89,7 +89,7 @@ class Splits:
         if corpus.groups is None or corpus.roles.development:
             return rows
         copies = corpus.copies()  # A cluster may reach across groups.
-        return rows[~np.isin(copies[rows], copies[self.pilot_rows])]
+        return rows[~np.isin(copies[rows], copies[self.holdout_fit_rows])]
 
     @cached_property
     def tuning_rows(self) -> Indices:

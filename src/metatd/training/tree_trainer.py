@@ -73,7 +73,9 @@ class TreeTrainer:
 
     def holdout_fit(self) -> Classifiers:
         costs = self.holdout_costs()
-        return self.cached("holdout fit", lambda: self.train(self.run.splits.pilot_rows, costs))
+        return self.cached(
+            "holdout fit", lambda: self.train(self.run.splits.holdout_fit_rows, costs)
+        )
 
     def final_fit(self) -> Classifiers:
         if not self.run.options.refit:
@@ -89,7 +91,7 @@ class TreeTrainer:
         """By node, its C, if that is searched for."""
         if not self.searches_costs:
             return None
-        rows = self.run.splits.pilot_rows
+        rows = self.run.splits.holdout_fit_rows
 
         def validate(costs: Floats) -> ValidationScores:
             return self.validation_scores(self.train(rows, costs))
@@ -102,7 +104,7 @@ class TreeTrainer:
         costs = self.holdout_costs()
         if costs is None:
             return None
-        holdout_sizes = self.members(self.run.splits.pilot_rows).sizes
+        holdout_sizes = self.members(self.run.splits.holdout_fit_rows).sizes
         final_sizes = self.members(self.run.splits.final_rows).sizes
         return costs_for_final_fit(costs, holdout_sizes, final_sizes)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from metatd.core.errors import InputError
 from metatd.data.columns import Columns
-from metatd.io.documents.reading import DocumentFile, Format, Source
+from metatd.io.documents.reading import DocumentFile, DocumentFormat, DocumentSource
 from metatd.io.documents.tabular import from_table
 from metatd.io.files import files_in, read_lines
 from metatd.io.tables.json_lines import read_json, require_record
@@ -44,7 +44,7 @@ def _read_document(path: Path, encoding: str | None, labelled: bool) -> list[Any
     return [id, text, subjects] if labelled else [id, text]
 
 
-def _read(source: Source) -> DocumentFile:
+def _read(source: DocumentSource) -> DocumentFile:
     options = source.reading
     paths = [path for path in files_in(source.path, "*") if path.suffix in (".txt", ".json")]
     if not paths:
@@ -60,8 +60,8 @@ def _read(source: Source) -> DocumentFile:
     return replace(opened, id_column=0)
 
 
-def _recognises(source: Source) -> bool:
+def _recognises(source: DocumentSource) -> bool:
     return source.is_folder and not parquet_files_in(source.path)
 
 
-FOLDER = Format(_read, _recognises)
+FOLDER = DocumentFormat(_read, _recognises)

@@ -7,7 +7,7 @@ from metatd.core.files import FilePath
 from metatd.core.messages import get_logger
 from metatd.core.registry import Registry
 from metatd.data.documents import Documents
-from metatd.io.documents.reading import DocumentFile, Format, ReadOptions, Source
+from metatd.io.documents.reading import DocumentFile, DocumentFormat, DocumentSource, ReadOptions
 from metatd.io.documents.side_columns import with_side_columns
 
 log = get_logger(__name__)
@@ -37,9 +37,9 @@ FORMATS = Registry(
 def open_documents(path: FilePath, options: ReadOptions) -> DocumentFile:
     if options.format:
         check_choice("--format", options.format, tuple(FORMATS))
-    source = Source(path, options)
+    source = DocumentSource(path, options)
     name = options.format or next(name for name in FORMATS if FORMATS.load(name).recognises(source))
-    format: Format = FORMATS.load(name)
+    format: DocumentFormat = FORMATS.load(name)
     return with_side_columns(format.read(source), options)
 
 

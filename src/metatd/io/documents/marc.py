@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from metatd.core.errors import InputError
 from metatd.core.messages import get_logger, quote, quote_list
 from metatd.io.cells import column_key
-from metatd.io.documents.reading import DocumentFile, Format, Source
+from metatd.io.documents.reading import DocumentFile, DocumentFormat, DocumentSource
 from metatd.io.documents.tabular import from_table
 from metatd.io.tables.table import Table, chunks_of
 
@@ -129,7 +129,7 @@ def _rows(
             )
 
 
-def _read(source: Source, form: str, records: Iterator["Record"]) -> DocumentFile:
+def _read(source: DocumentSource, form: str, records: Iterator["Record"]) -> DocumentFile:
     """A record has no fixed columns, so the table gets those that the options name."""
     options = source.reading
     named = [*options.columns.needed(options.labelled), options.columns.id, *options.side_names]
@@ -156,27 +156,27 @@ def _read(source: Source, form: str, records: Iterator["Record"]) -> DocumentFil
     return replace(from_table(table, replace(options, columns=columns)), id_column=0)
 
 
-def _read_binary(source: Source) -> DocumentFile:
+def _read_binary(source: DocumentSource) -> DocumentFile:
     from metatd.io.documents.marc_records import binary_records
 
     return _read(source, "MARC 21", binary_records(source.path, source.reading.encoding))
 
 
-def _read_xml(source: Source) -> DocumentFile:
+def _read_xml(source: DocumentSource) -> DocumentFile:
     from metatd.io.documents.marc_records import xml_records
 
     return _read(source, "MARCXML", xml_records(source.path))
 
 
-def _is_binary(source: Source) -> bool:
+def _is_binary(source: DocumentSource) -> bool:
     if _LEADER.match(source.start):
         return True
     return source.suffix in ("mrc", "marc") and not _XML.match(source.start)
 
 
-def _is_xml(source: Source) -> bool:
+def _is_xml(source: DocumentSource) -> bool:
     return source.suffix in ("xml", "marcxml") or bool(_XML.match(source.start))
 
 
-MARC = Format(_read_binary, _is_binary)
-MARCXML = Format(_read_xml, _is_xml)
+MARC = DocumentFormat(_read_binary, _is_binary)
+MARCXML = DocumentFormat(_read_xml, _is_xml)

@@ -79,7 +79,7 @@ class DocumentFile:
     id_column: int | None = None  # Where the format itself has ids.
 
 
-class Source:
+class DocumentSource:
     """A file whose format is still open. Nothing is read until it is asked for."""
 
     def __init__(self, path: FilePath, reading: ReadOptions) -> None:
@@ -106,6 +106,6 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Format:
-    read: Callable[[Source], DocumentFile]
-    recognises: Callable[[Source], bool]
+class DocumentFormat:
+    read: Callable[[DocumentSource], DocumentFile]
+    recognises: Callable[[DocumentSource], bool]

@@ -12,7 +12,7 @@ from metatd.core.messages import quote
 from metatd.core.ndarrays import offsets_of
 from metatd.core.sparse import CsrMatrix
 from metatd.data.documents import Documents, in_batches
-from metatd.io.documents.reading import DocumentFile, Format, Source
+from metatd.io.documents.reading import DocumentFile, DocumentFormat, DocumentSource
 from metatd.io.files import numbered_lines
 from metatd.io.tables.table import Chunk, Table
 
@@ -85,7 +85,7 @@ def _looks_like_lshtc(lines: list[re.Match[str]], suffix: str) -> bool:
     return start_with_zero and 2 * len(first_pairs) > len(rows) and not are_dense
 
 
-def _parse_lines(source: Source, format: str, has_ids: bool) -> Iterator[_Line]:
+def _parse_lines(source: DocumentSource, format: str, has_ids: bool) -> Iterator[_Line]:
     origin = source.origin
     promised = None  # The count of documents in an Extreme Classification file's first line.
     count = 0
@@ -133,7 +133,7 @@ def _parse_line(origin: str, line_number: int, content: str, has_id: bool) -> _L
     return _Line(line_number, tuple(filter(None, labels)), match["pairs"], id.strip())
 
 
-def _without_label_zero(source: Source, lines: Iterator[_Line]) -> Iterator[_Line]:
+def _without_label_zero(source: DocumentSource, lines: Iterator[_Line]) -> Iterator[_Line]:
     """LSHTC's label 0 is no label. Where only feature 0 suggested LSHTC, it may be a class."""
     may_be_svmlight = not source.reading.format
     first_lines: dict[bool, int] = {}  # The first with label 0, and the first without.
@@ -171,7 +171,9 @@ def _matrix(origin: str, batch: list[_Line], format: str) -> CsrMatrix:
     return CsrMatrix(offsets, feature_of_column[columns], _FEATURE_LIMIT, sums).where(sums != 0)
 
 
-def _batches(source: Source, format: str, has_ids: bool) -> Iterator[tuple[Documents, Chunk]]:
+def _batches(
+    source: DocumentSource, format: str, has_ids: bool
+) -> Iterator[tuple[Documents, Chunk]]:
     lines = _parse_lines(source, format, has_ids)
     if format == "lshtc":
         lines = _without_label_zero(source, lines)
@@ -182,8 +184,8 @@ def _batches(source: Source, format: str, has_ids: bool) -> Iterator[tuple[Docum
         yield documents, Chunk(line_numbers, [ids if has_ids else line_numbers])
 
 
-def _sparse_format(name: str) -> Format:
-    def read(source: Source) -> DocumentFile:
+def _sparse_format(name: str) -> DocumentFormat:
+    def read(source: DocumentSource) -> DocumentFile:
         has_ids = _as_header(source.first_line) == _KAGGLE_TEST_HEADER
         form = f"{name} lines"
         if name == "lshtc" and " 0:" in source.first_line and not source.reading.format:
@@ -192,7 +194,7 @@ def _sparse_format(name: str) -> Format:
         table = Table(source.origin, form, header, chunks=iter(()), types={"line": int})
         return DocumentFile(table, _batches(source, name, has_ids), 0 if has_ids else None)
 
-    return Format(read, lambda source: _format_of(source.head, source.suffix) == name)
+    return DocumentFormat(read, lambda source: _format_of(source.head, source.suffix) == name)
 
 
 LSHTC = _sparse_format("lshtc")

@@ -16,7 +16,13 @@ from metatd.data.documents import Documents, Texts
 from metatd.io.cells import as_id, as_labels, as_text, column_key
 from metatd.io.documents.levels import LevelPaths
 from metatd.io.documents.machine_labels import machine_labelled
-from metatd.io.documents.reading import URI_COLUMN, DocumentFile, Format, ReadOptions, Source
+from metatd.io.documents.reading import (
+    URI_COLUMN,
+    DocumentFile,
+    DocumentFormat,
+    DocumentSource,
+    ReadOptions,
+)
 from metatd.io.tables.delimited import choose_separator, is_one_column
 from metatd.io.tables.opening import is_json, is_parquet, is_workbook, open_table
 from metatd.io.tables.table import Chunk, Table
@@ -116,7 +122,7 @@ def _structured_labels(where: str, cell: Any, separator: str) -> tuple[str, ...]
     raise InputError(f"{where}: a label is an object with none of {quote_list(_LABEL_KEYS)}.")
 
 
-def _read_delimited(source: Source) -> DocumentFile:
+def _read_delimited(source: DocumentSource) -> DocumentFile:
     options = source.reading
     table = open_table(
         source.path,
@@ -129,7 +135,7 @@ def _read_delimited(source: Source) -> DocumentFile:
     return from_table(table, options)
 
 
-def _is_delimited(source: Source) -> bool:
+def _is_delimited(source: DocumentSource) -> bool:
     """Otherwise it is plain lines, which only unlabelled texts can be."""
     options = source.reading
     if options.labelled or source.suffix in ("csv", "tsv"):
@@ -144,7 +150,7 @@ def _is_delimited(source: Source) -> bool:
     return has_separator[0] or sum(has_separator) > 1
 
 
-def _read_json_lines(source: Source) -> DocumentFile:
+def _read_json_lines(source: DocumentSource) -> DocumentFile:
     options = replace(source.reading, label_stand_ins=(URI_COLUMN, "subjects"))  # Annif's keys.
     wanted = [*options.columns.needed(labelled=True), *options.side_names]
     wanted += ["text", "label", *options.label_stand_ins]
@@ -160,11 +166,11 @@ def _read_json_lines(source: Source) -> DocumentFile:
     return from_table(table, options)
 
 
-def _read_parquet(source: Source) -> DocumentFile:
+def _read_parquet(source: DocumentSource) -> DocumentFile:
     return from_table(open_table(source.path, format="parquet"), source.reading)
 
 
-def _read_workbook(source: Source) -> DocumentFile:
+def _read_workbook(source: DocumentSource) -> DocumentFile:
     options = source.reading
     table = open_table(
         source.path,
@@ -184,7 +190,9 @@ def _read_workbook(source: Source) -> DocumentFile:
     return from_table(replace(table, types=types), options)
 
 
-DELIMITED = Format(_read_delimited, _is_delimited)
-PARQUET = Format(_read_parquet, lambda source: is_parquet(source.path))
-WORKBOOK = Format(_read_workbook, lambda source: is_workbook(source.path))
-JSON_LINES = Format(_read_json_lines, lambda source: is_json(source.path, source.first_line))
+DELIMITED = DocumentFormat(_read_delimited, _is_delimited)
+PARQUET = DocumentFormat(_read_parquet, lambda source: is_parquet(source.path))
+WORKBOOK = DocumentFormat(_read_workbook, lambda source: is_workbook(source.path))
+JSON_LINES = DocumentFormat(
+    _read_json_lines, lambda source: is_json(source.path, source.first_line)
+)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from metatd.core.errors import InputError
 from metatd.data.columns import Columns
 from metatd.io.cells import column_key
-from metatd.io.documents.reading import DocumentFile, Format, Source
+from metatd.io.documents.reading import DocumentFile, DocumentFormat, DocumentSource
 from metatd.io.documents.tabular import from_table
 from metatd.io.files import numbered_lines
 from metatd.io.tables.table import Table, chunks_of
@@ -33,10 +33,10 @@ def _split_annif(line: str) -> _TextAndLabels | None:
     return match[1], [uri.strip("<>") for uri in _URI.findall(match[2])]
 
 
-def _tagged_format(name: str, split: Callable[[str], _TextAndLabels | None]) -> Format:
+def _tagged_format(name: str, split: Callable[[str], _TextAndLabels | None]) -> DocumentFormat:
     """The format whose lines `split` splits. It gives None for a malformed line."""
 
-    def rows(source: Source) -> Iterator[tuple[int, _TextAndLabels]]:
+    def rows(source: DocumentSource) -> Iterator[tuple[int, _TextAndLabels]]:
         for line_number, line in numbered_lines(source.lines(), source.reading.keeps_empty_rows):
             row = split(line.rstrip("\r\n"))
             if row is None:
@@ -45,11 +45,11 @@ def _tagged_format(name: str, split: Callable[[str], _TextAndLabels | None]) -> 
                 )
             yield line_number, row
 
-    def read(source: Source) -> DocumentFile:
+    def read(source: DocumentSource) -> DocumentFile:
         table = Table(source.origin, f"{name} lines", ["text", "label"], chunks_of(rows(source)))
         return from_table(table, replace(source.reading, columns=Columns()))
 
-    def recognises(source: Source) -> bool:
+    def recognises(source: DocumentSource) -> bool:
         rows = [split(line) for line in source.head if line.strip()]
         has_labels = [bool(row and row[1]) for row in rows]
         if has_labels and has_labels[0]:
@@ -59,10 +59,10 @@ def _tagged_format(name: str, split: Callable[[str], _TextAndLabels | None]) -> 
         most_have_labels = 2 * sum(has_labels) > len(rows)
         return None not in rows and most_have_labels and not source.reading.is_header(keys)
 
-    return Format(read, recognises)
+    return DocumentFormat(read, recognises)
 
 
-def _read_plain(source: Source) -> DocumentFile:
+def _read_plain(source: DocumentSource) -> DocumentFile:
     """An empty line is a document too, so that answers stay beside their lines."""
     if source.reading.labelled:
         raise InputError(f"{source.origin} is read as plain lines, which have no labels.")
@@ -78,4 +78,4 @@ def _read_plain(source: Source) -> DocumentFile:
 
 FASTTEXT = _tagged_format("fasttext", _split_fasttext)
 ANNIF = _tagged_format("annif", _split_annif)
-PLAIN = Format(_read_plain, lambda source: True)
+PLAIN = DocumentFormat(_read_plain, lambda source: True)

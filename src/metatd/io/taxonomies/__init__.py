@@ -8,5 +8,5 @@ hierarchy, such as by a column of parents.
     table        finds a table's header, and what each column holds; languages helps it
     recognition  picks the table's layout: one of those in layouts and levels
     codes        what a code looks like, and which codes nest in which
-    draft        collects the classes that a reader finds, and builds the Taxonomy
+    builder      collects the classes that a reader finds, and builds the Taxonomy
 """

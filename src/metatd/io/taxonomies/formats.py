@@ -12,7 +12,7 @@ from metatd.core.messages import plural
 from metatd.core.registry import Registry
 from metatd.data.taxonomy import MAX_NODES
 from metatd.io.files import name_of, read_lines, suffix_of
-from metatd.io.taxonomies.draft import Draft, TaxonomyOptions, check_size
+from metatd.io.taxonomies.builder import TaxonomyBuilder, TaxonomyOptions, check_size
 
 # A file has the first format that recognises it. Those that go by its name or its first bytes
 # come first, since the others read it as text.
@@ -81,11 +81,11 @@ class TaxonomyFile:
 @dataclass(frozen=True)
 class TaxonomyFormat:
     recognises: Callable[[TaxonomyFile], bool]
-    read: Callable[[TaxonomyFile], Draft]
+    read: Callable[[TaxonomyFile], TaxonomyBuilder]
     unused_options: tuple[str, ...] = ("sheet",)  # Giving one of these earns a warning.
 
 
-def read_file(path: FilePath, options: TaxonomyOptions) -> Draft:
+def read_file(path: FilePath, options: TaxonomyOptions) -> TaxonomyBuilder:
     file = TaxonomyFile(path, options)
     formats: Iterator[TaxonomyFormat] = map(FORMATS.load, FORMATS)
     format = next(format for format in formats if format.recognises(file))

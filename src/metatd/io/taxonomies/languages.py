@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from metatd.core.errors import InputError
 from metatd.core.messages import quote, quote_list
 from metatd.io.cells import column_key
-from metatd.io.taxonomies.draft import TaxonomyOptions
+from metatd.io.taxonomies.builder import TaxonomyOptions
 from metatd.io.taxonomies.table import Column, TaxonomyTable
 
 Translations = dict[str, Column]  # Columns that differ only in language, by language tag.

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from metatd.core.errors import InputError
 from metatd.core.messages import plural, quote, quote_list
 from metatd.io.cells import PATH_SEPARATOR, is_filler, split_path
+from metatd.io.taxonomies.builder import TaxonomyBuilder
 from metatd.io.taxonomies.codes import (
     are_serial_numbers,
     has_digit,
@@ -20,7 +21,6 @@ from metatd.io.taxonomies.codes import (
     nest_by_chance,
     parents_by_prefix,
 )
-from metatd.io.taxonomies.draft import Draft
 from metatd.io.taxonomies.table import (
     DETAIL_ROLES,
     Column,
@@ -37,7 +37,7 @@ _MAX_NAMED_LEVELS = 12
 
 
 class TableClasses(NamedTuple):
-    builder: Draft
+    builder: TaxonomyBuilder
     row_ids: list[str]  # The id of each row's class, or "" for a row with none.
 
 
@@ -45,12 +45,12 @@ def _class_per_row(roles: ColumnRoles, how: str, ids: Column, *taken: Column) ->
     """A class for each row, with its name and no parent yet. No name is in a `taken` column."""
     names = roles.name_column(ids, *taken)
     if names is None:
-        builder = Draft(f"{how} {ids}")
+        builder = TaxonomyBuilder(f"{how} {ids}")
         for id in filter(None, ids.cells):
             builder.add(id, name="" if ids.holds_codes else id)
         return TableClasses(builder, list(ids.cells))
 
-    builder = Draft(f"{how} {ids}, names in {names}")
+    builder = TaxonomyBuilder(f"{how} {ids}, names in {names}")
     rows = list(zip(ids.cells, names.cells, strict=True))
     if ids.holds_codes:  # A footnote stands alone in its row, in the first column.
         rows = [(id if name or id.count(" ") <= 2 else "", name) for id, name in rows]
@@ -202,7 +202,7 @@ def read_paths(roles: ColumnRoles) -> TableClasses | None:
     if ids is None and len(numbered) == len(paths):  # As in `12 - Food > Fruit`.
         ids = Column(column.heading, [match[1] for match in numbered])
         paths = [match[2] for match in numbered]
-    builder = Draft(f"paths in {column}")
+    builder = TaxonomyBuilder(f"paths in {column}")
     row_ids = [builder.add_path(split_path(path, separator), separator) for path in paths]
     classes = TableClasses(builder, row_ids)
     return classes if ids is None else with_ids_from(ids, roles.table, classes)
@@ -260,7 +260,7 @@ def read_nested(roles: ColumnRoles) -> TableClasses | None:
     distinct_classes = set(zip(keys.cells, (names or keys).cells, strict=True))
     ids_suffice = ids and all(keys.cells) and mostly(len(set(keys.cells)), len(distinct_classes))
 
-    builder = Draft("entries nested in each other")
+    builder = TaxonomyBuilder("entries nested in each other")
     if ids:
         builder.how += f", ids in {ids}"
     if names:

@@ -11,8 +11,8 @@ from itertools import compress, pairwise
 
 from metatd.core.caching import cached_property
 from metatd.io.cells import PATH_SEPARATOR, is_filler
+from metatd.io.taxonomies.builder import TaxonomyBuilder
 from metatd.io.taxonomies.codes import has_digit, is_code, mostly
-from metatd.io.taxonomies.draft import Draft
 from metatd.io.taxonomies.layouts import TableClasses, read_prefixes, with_ids_from
 from metatd.io.taxonomies.table import DETAIL_ROLES, Column, ColumnRoles, TaxonomyTable, words_of
 
@@ -124,7 +124,7 @@ def _read(table: TaxonomyTable, levels: LevelColumns) -> TableClasses:
     with_one_parent = sum(len(parents) == 1 for parents in parent_sets)
     codes_suffice = are_codes and mostly(with_one_parent, len(parent_sets))
 
-    builder = Draft(f"one column per level ({', '.join(map(str, columns))})")
+    builder = TaxonomyBuilder(f"one column per level ({', '.join(map(str, columns))})")
     row_ids = []
     for row, path in enumerate(levels.paths()):
         id = ""

@@ -13,8 +13,8 @@ from metatd.core.errors import InputError, import_extra
 from metatd.core.messages import plural, quote, quote_list
 from metatd.io.cells import as_id
 from metatd.io.files import reading
+from metatd.io.taxonomies.builder import TaxonomyBuilder, TaxonomyOptions, check_size
 from metatd.io.taxonomies.codes import mostly, parents_by_prefix
-from metatd.io.taxonomies.draft import Draft, TaxonomyOptions, check_size
 from metatd.io.taxonomies.formats import COLUMN_OPTIONS, TaxonomyFile, TaxonomyFormat
 from metatd.io.taxonomies.languages import rank_languages
 
@@ -58,7 +58,9 @@ class Concept:
         return not (self.notation or self.labels or self.synonyms or self.deprecated)
 
 
-def _from_concepts(how: str, concepts: dict[str, Concept], options: TaxonomyOptions) -> Draft:
+def _from_concepts(
+    how: str, concepts: dict[str, Concept], options: TaxonomyOptions
+) -> TaxonomyBuilder:
     _link_dotted_uris(concepts)
     parent_uris = {uri for concept in concepts.values() for uri in concept.broader}
     dropped = _needless_uris(concepts, parent_uris)
@@ -70,7 +72,9 @@ def _from_concepts(how: str, concepts: dict[str, Concept], options: TaxonomyOpti
     tag_counts = Counter(tag for concept in concepts.values() for tag in concept.labels)
     ranks = {tag: rank for rank, tag in enumerate(rank_languages(tag_counts, options.language))}
     language = next(iter(ranks), "")
-    builder = Draft(f"{how}, with {'notations' if ids else 'URIs'} as ids", language=language)
+    builder = TaxonomyBuilder(
+        f"{how}, with {'notations' if ids else 'URIs'} as ids", language=language
+    )
     in_other_language = []
     for uri, concept in concepts.items():
         id = ids.get(uri, uri)
@@ -143,7 +147,7 @@ def _unique_notations(concepts: dict[str, Concept]) -> dict[str, str]:
     return {uri: notation for uri, notation in notations.items() if counts[notation] == 1}
 
 
-def _apply_layout(builder: Draft, layout: str | None) -> None:
+def _apply_layout(builder: TaxonomyBuilder, layout: str | None) -> None:
     """Concepts without links may still have notations that nest."""
     if any(entry.parents for entry in builder.entries.values()):
         if layout not in (None, "parents"):
@@ -208,7 +212,7 @@ class _RdfGraph:
         return literals
 
 
-def _read_rdf(file: TaxonomyFile) -> Draft:
+def _read_rdf(file: TaxonomyFile) -> TaxonomyBuilder:
     graph = _RdfGraph(file)
     subjects = graph.subjects
     uris = [uri for uri, properties in subjects.items() if _is_skos_concept(properties)]
@@ -303,7 +307,7 @@ def is_jskos(record: object) -> bool:
     return isinstance(record, dict) and isinstance(record.get("prefLabel"), dict)
 
 
-def read_jskos(origin: str, records: Iterable[Any], options: TaxonomyOptions) -> Draft:
+def read_jskos(origin: str, records: Iterable[Any], options: TaxonomyOptions) -> TaxonomyBuilder:
     concepts: defaultdict[str, Concept] = defaultdict(Concept)
     narrower_links = []
     queue = list(records)  # It grows, since a record may hold its children's records.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from metatd.core.errors import InputError
 from metatd.io.cells import as_id
-from metatd.io.taxonomies.draft import Draft
+from metatd.io.taxonomies.builder import TaxonomyBuilder
 from metatd.io.taxonomies.formats import COLUMN_OPTIONS, TaxonomyFile, TaxonomyFormat
 
 _Term = dict[str, list[str]]  # The values of each tag.
@@ -19,8 +19,8 @@ def _is_obo(file: TaxonomyFile) -> bool:
     return file.suffix == "obo" or any(line.strip() == "[Term]" for line in file.head)
 
 
-def _read(file: TaxonomyFile) -> Draft:
-    builder = Draft("OBO terms, each under those that it is_a")
+def _read(file: TaxonomyFile) -> TaxonomyBuilder:
+    builder = TaxonomyBuilder("OBO terms, each under those that it is_a")
     merged_into: dict[str, str] = {}  # By the ids of terms that were merged into another.
     for line_number, term in _terms(file):
         if len(term.get("id", ())) != 1:

@@ -9,7 +9,7 @@ from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import is_list
 from metatd.io.files import name_of
 from metatd.io.python_data import column_names
-from metatd.io.taxonomies.draft import LAYOUTS, Draft, TaxonomyOptions, build
+from metatd.io.taxonomies.builder import LAYOUTS, TaxonomyBuilder, TaxonomyOptions, build
 from metatd.io.taxonomies.formats import read_file
 from metatd.io.taxonomies.recognition import read_table
 from metatd.io.taxonomies.records import from_dict, from_graph, from_list
@@ -30,7 +30,7 @@ def read_taxonomy(
     encoding: str | None = None,
     break_cycles: bool = False,
 ) -> Taxonomy:
-    """Reads a taxonomy in any layout of docs/code-lists.md. The keywords mirror `--taxonomy-...`.
+    """Reads a taxonomy in any layout of docs/input.md. The keywords mirror `--taxonomy-...`.
 
     Args:
         source: A file; a data frame; a dict from class to parent, or to a list of children; a
@@ -61,7 +61,7 @@ def read_taxonomy(
 
 def read_sources(
     sources: Sequence[Any], options: TaxonomyOptions, break_cycles: bool
-) -> tuple[Taxonomy, list[Draft]]:
+) -> tuple[Taxonomy, list[TaxonomyBuilder]]:
     """The taxonomy, and for each source the builder, which says how it was read."""
     if options.layout:
         check_choice("layout", options.layout, LAYOUTS)
@@ -79,9 +79,9 @@ def read_sources(
     return build(builders, origins, break_cycles), builders
 
 
-def _read_object(source: Any, origin: str, options: TaxonomyOptions) -> Draft:
+def _read_object(source: Any, origin: str, options: TaxonomyOptions) -> TaxonomyBuilder:
     if isinstance(source, Taxonomy):
-        return Draft("it was given", source.entries(), language=source.language)
+        return TaxonomyBuilder("it was given", source.entries(), language=source.language)
     if hasattr(source, "edges"):
         return from_graph(source)
     if isinstance(source, Mapping):

@@ -8,6 +8,7 @@ from itertools import groupby
 from metatd.core.errors import InputError
 from metatd.core.messages import ExampleCounter, plural, quote, quote_list
 from metatd.io.taxonomies import layouts
+from metatd.io.taxonomies.builder import TaxonomyBuilder, TaxonomyOptions
 from metatd.io.taxonomies.codes import (
     are_serial_numbers,
     has_digit,
@@ -16,7 +17,6 @@ from metatd.io.taxonomies.codes import (
     nest_by_chance,
     parents_by_prefix,
 )
-from metatd.io.taxonomies.draft import Draft, TaxonomyOptions
 from metatd.io.taxonomies.languages import Translations, set_translations_aside
 from metatd.io.taxonomies.layouts import TableClasses
 from metatd.io.taxonomies.levels import is_level_above, read_levels
@@ -42,7 +42,7 @@ _MAX_COMPARED_COLUMNS = 40  # The advice compares every pair of columns.
 _Advice = tuple[str, str]  # Flags, and what in the cells speaks for them.
 
 
-def read_table(table: TaxonomyTable, options: TaxonomyOptions) -> Draft:
+def read_table(table: TaxonomyTable, options: TaxonomyOptions) -> TaxonomyBuilder:
     translation_sets = set_translations_aside(table, options)
     roles = ColumnRoles(table, options)
     classes = _read_first_fitting_layout(roles)

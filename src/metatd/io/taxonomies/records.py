@@ -14,8 +14,8 @@ from metatd.data.taxonomy import MAX_DEPTH
 from metatd.io.cells import as_id, as_labels, as_text, is_list
 from metatd.io.tables.json_lines import read_json, read_objects
 from metatd.io.tables.opening import JSON_LINES_SUFFIXES, is_json
+from metatd.io.taxonomies.builder import TaxonomyBuilder, TaxonomyOptions, check_size, from_prefixes
 from metatd.io.taxonomies.codes import is_code, mostly
-from metatd.io.taxonomies.draft import Draft, TaxonomyOptions, check_size, from_prefixes
 from metatd.io.taxonomies.formats import TaxonomyFile, TaxonomyFormat
 from metatd.io.taxonomies.linked_data import is_jskos, read_jskos
 from metatd.io.taxonomies.recognition import read_table
@@ -34,7 +34,7 @@ def _is_json_file(file: TaxonomyFile) -> bool:
     return is_json(file.path, first_line=next((line for line in file.lines if line.strip()), ""))
 
 
-def _read_json_file(file: TaxonomyFile) -> Draft:
+def _read_json_file(file: TaxonomyFile) -> TaxonomyBuilder:
     origin = file.origin
     options = file.options
     if file.suffix in _YAML_SUFFIXES:  # As lines of text, it would give a wrong tree.
@@ -58,8 +58,8 @@ def _read_json_file(file: TaxonomyFile) -> Draft:
 JSON = TaxonomyFormat(_is_json_file, _read_json_file)
 
 
-def from_graph(graph: Any) -> Draft:
-    builder = Draft("a graph whose edges lead from parent to child")
+def from_graph(graph: Any) -> TaxonomyBuilder:
+    builder = TaxonomyBuilder("a graph whose edges lead from parent to child")
     for node, attributes in graph.nodes(data=True):
         builder.add(as_id(node), name=as_id(attributes.get("name") or attributes.get("label")))
     for parent, child in graph.edges():
@@ -67,7 +67,7 @@ def from_graph(graph: Any) -> Draft:
     return builder
 
 
-def from_list(origin: str, items: list[Any], options: TaxonomyOptions) -> Draft:
+def from_list(origin: str, items: list[Any], options: TaxonomyOptions) -> TaxonomyBuilder:
     """The items are records, codes, paths or rows."""
     if any(map(is_jskos, items)) or (items and all(isinstance(item, Mapping) for item in items)):
         return _from_records(origin, items, options)
@@ -80,7 +80,7 @@ def from_list(origin: str, items: list[Any], options: TaxonomyOptions) -> Draft:
     return read_table(table, options)
 
 
-def from_dict(origin: str, mapping: Record, options: TaxonomyOptions) -> Draft:
+def from_dict(origin: str, mapping: Record, options: TaxonomyOptions) -> TaxonomyBuilder:
     """It holds records by id, columns, lists of records, or the links between classes."""
     if keyed := _keyed_records(mapping):
         # A sole record may only describe a list that lies deeper in it.
@@ -100,8 +100,8 @@ def from_dict(origin: str, mapping: Record, options: TaxonomyOptions) -> Draft:
     return _from_dict_of_parents(mapping)
 
 
-def _from_dict_of_parents(mapping: Record) -> Draft:
-    builder = Draft("a dict from each class to its parents")
+def _from_dict_of_parents(mapping: Record) -> TaxonomyBuilder:
+    builder = TaxonomyBuilder("a dict from each class to its parents")
     for child, parents in mapping.items():
         if isinstance(parents, Mapping):
             raise InputError(
@@ -112,8 +112,8 @@ def _from_dict_of_parents(mapping: Record) -> Draft:
     return builder
 
 
-def _from_dict_of_children(mapping: Record) -> Draft:
-    builder = Draft("a dict from each class to its children")
+def _from_dict_of_children(mapping: Record) -> TaxonomyBuilder:
+    builder = TaxonomyBuilder("a dict from each class to its children")
     queue: list[tuple[str, Any]] = [("", mapping)]
     seen = set()  # A dict may contain itself.
     for parent, children in queue:
@@ -137,7 +137,7 @@ def _from_envelope(
     envelope: Record,
     record_lists: list[tuple[str, list[Record]]],
     options: TaxonomyOptions,
-) -> Draft:
+) -> TaxonomyBuilder:
     """Reads the longest list of records, and any others whose records have the same fields."""
     (main_key, records), *others = sorted(record_lists, key=lambda keyed: -len(keyed[1]))
     fields = _scalar_keys(records[0])
@@ -171,7 +171,7 @@ def _from_envelope(
     return builder
 
 
-def _from_records(origin: str, tops: list[Any], options: TaxonomyOptions) -> Draft:
+def _from_records(origin: str, tops: list[Any], options: TaxonomyOptions) -> TaxonomyBuilder:
     if any(map(is_jskos, tops)):
         return read_jskos(origin, tops, options)
     records, parent_rows, ignored_keys = _unnest(tops)

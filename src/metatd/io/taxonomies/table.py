@@ -19,8 +19,8 @@ from metatd.io.tables.table import (
     is_blank,
     likeliest_header,
 )
+from metatd.io.taxonomies.builder import TaxonomyOptions, check_size
 from metatd.io.taxonomies.codes import has_digit, is_code, mostly
-from metatd.io.taxonomies.draft import TaxonomyOptions, check_size
 
 # A heading has the first role for which it has a word.
 _ROLES = {

@@ -8,7 +8,7 @@ from metatd.io.tables.delimited import choose_separator, split_rows
 from metatd.io.tables.opening import is_parquet, is_workbook, open_table
 from metatd.io.tables.table import HEADER_SEARCH_ROWS, is_blank
 from metatd.io.tables.whole import WholeTable
-from metatd.io.taxonomies.draft import Draft
+from metatd.io.taxonomies.builder import TaxonomyBuilder
 from metatd.io.taxonomies.formats import NOT_CONTENT, TaxonomyFile, TaxonomyFormat
 from metatd.io.taxonomies.recognition import read_table
 from metatd.io.taxonomies.table import (
@@ -19,13 +19,13 @@ from metatd.io.taxonomies.table import (
 )
 
 
-def _read_parquet(file: TaxonomyFile) -> Draft:
+def _read_parquet(file: TaxonomyFile) -> TaxonomyBuilder:
     whole = WholeTable.read(open_table(file.path, format="parquet"))
     table = table_from_columns(file.origin, whole.table.header, whole.columns)
     return read_table(table, file.options)
 
 
-def _read_workbook(file: TaxonomyFile) -> Draft:
+def _read_workbook(file: TaxonomyFile) -> TaxonomyBuilder:
     """Unless a sheet is named, reads the one with the most rows."""
     from metatd.io.tables.workbook import read_sheets
 
@@ -48,7 +48,7 @@ def _read_workbook(file: TaxonomyFile) -> Draft:
     return builder
 
 
-def _read_delimited(file: TaxonomyFile) -> Draft:
+def _read_delimited(file: TaxonomyFile) -> TaxonomyBuilder:
     options = file.options
 
     def is_header(keys: list[str]) -> bool:

@@ -16,8 +16,8 @@ from metatd.core.errors import InputError
 from metatd.core.messages import quote
 from metatd.io.cells import as_id
 from metatd.io.tables.table import Row
+from metatd.io.taxonomies.builder import TaxonomyBuilder
 from metatd.io.taxonomies.codes import is_code, mostly
-from metatd.io.taxonomies.draft import Draft
 from metatd.io.taxonomies.formats import COLUMN_OPTIONS, TaxonomyFile, TaxonomyFormat
 from metatd.io.taxonomies.layouts import parent_rows_of
 from metatd.io.taxonomies.recognition import read_table
@@ -51,8 +51,8 @@ def _is_numbers(file: TaxonomyFile) -> bool:
     return all(map(_NUMBERS.fullmatch, head)) and any(" " in line.strip() for line in head)
 
 
-def _read_numbers(file: TaxonomyFile) -> Draft:
-    builder = Draft("ids from parent to child, with spaces between them")
+def _read_numbers(file: TaxonomyFile) -> TaxonomyBuilder:
+    builder = TaxonomyBuilder("ids from parent to child, with spaces between them")
     for line_number, line in file.content():
         if line[0] != "#" and not _NUMBERS.fullmatch(line):
             raise InputError(
@@ -78,7 +78,7 @@ def _is_tagged(file: TaxonomyFile) -> bool:
     return len(_common_tags(file)) > 1
 
 
-def _read_tagged(file: TaxonomyFile) -> Draft:
+def _read_tagged(file: TaxonomyFile) -> TaxonomyBuilder:
     tags = _common_tags(file)
     pattern = re.compile(r"\s*" + r"\s".join(f"{re.escape(tag)}:(.*?)" for tag in tags))
     rows = []
@@ -116,8 +116,8 @@ def _is_families(file: TaxonomyFile) -> bool:
     )
 
 
-def _read_families(file: TaxonomyFile) -> Draft:
-    builder = Draft("a parent and its children on each line")
+def _read_families(file: TaxonomyFile) -> TaxonomyBuilder:
+    builder = TaxonomyBuilder("a parent and its children on each line")
     for parent, *children in _families(file):
         for child in children:
             builder.add(child, parent)
@@ -145,7 +145,7 @@ def _is_indented(file: TaxonomyFile) -> bool:
     return bool(steps) and indents[0] == min(indents) and 1 < min(steps) <= 8
 
 
-def _read_indented(file: TaxonomyFile) -> Draft:
+def _read_indented(file: TaxonomyFile) -> TaxonomyBuilder:
     indents = {}  # By line number, as are the texts.
     texts = {}
     for line_number, line in file.content():
@@ -203,7 +203,7 @@ def _is_fixed_width(file: TaxonomyFile) -> bool:
     return len(starts) > 2 or not is_code(head[0][: starts[1]].strip())
 
 
-def _read_fixed_width(file: TaxonomyFile) -> Draft:
+def _read_fixed_width(file: TaxonomyFile) -> TaxonomyBuilder:
     starts = _column_starts([line for _, line in file.content()])
     if len(starts) < 2:
         raise InputError(
@@ -243,7 +243,7 @@ def _is_coded(file: TaxonomyFile) -> bool:
     return mostly(sum(map(bool, codes)), len(codes)) and 2 * capitals < len(codes)
 
 
-def _read_coded(file: TaxonomyFile) -> Draft:
+def _read_coded(file: TaxonomyFile) -> TaxonomyBuilder:
     table = _table_with_header(file, ["1", "2"], _coded_rows(file.content()))
     table.columns[0].role = "id"
     builder = read_table(table, file.options)

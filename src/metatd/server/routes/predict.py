@@ -196,12 +196,12 @@ async def _predict(
 def _as_texts(inputs: list[Any], predictor: Predictor) -> tuple[Texts, set[str]]:
     """From strings or from rows, any of them null. Also returns the columns that nothing reads."""
     if not any(isinstance(item, dict) for item in inputs):
-        if column := predictor.request.within_column:
+        if column := predictor.options.within_column:
             raise InputError(f"Send each text as an object, with {quote(column)} beside it.")
         return Texts((tuple(text or "" for text in inputs),)), set()
 
     columns = predictor.pipeline.training.columns
-    extra_columns = [*columns.field, *dict(predictor.request.extra_columns)]
+    extra_columns = [*columns.field, *dict(predictor.options.extra_columns)]
     read_columns = dict.fromkeys([*columns.text, *extra_columns])
     rows = [row or {} for row in inputs]
     sent_columns = {name for row in rows for name in row}

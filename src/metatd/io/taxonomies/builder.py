@@ -46,7 +46,7 @@ def check_size(classes: int) -> None:
 
 
 @dataclass
-class Draft:
+class TaxonomyBuilder:
     """The classes of one source while it is read, and what the user will be told about it."""
 
     how: str  # Completes "Read FILE as ...".
@@ -123,9 +123,9 @@ class Draft:
             self.add_entry(new_ids.get(id, id), entry)
 
 
-def from_prefixes(codes: Collection[str]) -> Draft:
+def from_prefixes(codes: Collection[str]) -> TaxonomyBuilder:
     """Puts each code under every prefix that it has, whether or not that is among the codes."""
-    builder = Draft("the prefixes of the codes", layout="prefix")
+    builder = TaxonomyBuilder("the prefixes of the codes", layout="prefix")
     for path in prefix_paths(codes):
         parent = ""
         for id in path:
@@ -134,7 +134,7 @@ def from_prefixes(codes: Collection[str]) -> Draft:
     return builder
 
 
-def build(builders: Sequence[Draft], origin: str, break_cycles: bool = False) -> Taxonomy:
+def build(builders: Sequence[TaxonomyBuilder], origin: str, break_cycles: bool = False) -> Taxonomy:
     """Joins the sources into one taxonomy, and logs how each was read and its warnings."""
     combined = builders[0]
     for builder in builders:
@@ -168,7 +168,7 @@ def build(builders: Sequence[Draft], origin: str, break_cycles: bool = False) ->
     return taxonomy
 
 
-def _merge_into(combined: Draft, other: Draft) -> None:
+def _merge_into(combined: TaxonomyBuilder, other: TaxonomyBuilder) -> None:
     """Entries with the same id are one class, and so are entries with the same URI."""
     id_of_uri = {entry.uri: id for id, entry in combined.entries.items() if entry.uri}
     same_uri = {
@@ -206,7 +206,9 @@ def _names_clash(earlier: Entry | None, later: Entry) -> bool:
     return earlier.name.casefold() != later.name.casefold()
 
 
-def _warn_of_unlisted_parents(builders: Sequence[Draft], combined: Draft) -> None:
+def _warn_of_unlisted_parents(
+    builders: Sequence[TaxonomyBuilder], combined: TaxonomyBuilder
+) -> None:
     listed = {key for id, entry in combined.entries.items() for key in (id, entry.uri)}
     for builder in builders:
         if unlisted := [id for id in builder.unlisted_parents if id not in listed]:
