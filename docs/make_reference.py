@@ -44,7 +44,7 @@ PYTHON_NAMES = """\
 | `Model.explain(text, top=1)` | A dict of reasons for each suggestion |
 | `Model.read_rules(rules)` | Reads rules once, for many calls of `predict` |
 | `Model.taxonomy` | The model's classes |
-| `read_taxonomy(source, *more)` | Reads a code list. Its keywords are the `--taxonomy-` flags without that prefix. |
+| `read_taxonomy(source, *more)` | Reads a code list. `--taxonomy-layout` is `layout=` here, and so on. |
 | `Taxonomy` | `ids`, `name(id)`, `parents(id)`, `children(id)`, `uri(id)`, `notation(id)`, `names_by_language(id)`, `len()` and `in` |
 | `Prediction` | `labels`, `suggestions`, `status`, `review`, `backed_off`, `source` and `to_dict()` |
 | `Suggestion` | `id`, `name` and `score` |

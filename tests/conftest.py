@@ -21,6 +21,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# A test that needs any of these is slow, as are those that are marked so.
+SLOW_FIXTURES = {"corpora", "published", "encoder_folder"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 def folder_from(variable):
     folder = os.environ.get(variable)
     if not folder or not Path(folder).is_dir():

@@ -25,6 +25,7 @@ WEIGHED = {
     expected_failed_checks=lambda _: WEIGHED,
 )
 @pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
+@pytest.mark.slow
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -42,6 +42,7 @@ def by_name(value):
 
 
 @pytest.mark.parametrize("part", ["flags", "keywords", "exchanges", "workbench", "outputs"])
+@pytest.mark.slow
 def test_the_interface_is_what_it_was(release, part, cli):
     then = json.loads((release / "interface.json").read_text()).get(part)
     if then is None:
@@ -56,7 +57,7 @@ def test_the_interface_is_what_it_was(release, part, cli):
         then.get("compare", {}).pop("method", None)  # It was listed, and always refused.
         for function, keywords in then.items():
             for name, (default, _) in keywords.items():
-                if default in ("None", repr(inspect.Parameter.empty)):
+                if default in ("None", "<factory>", repr(inspect.Parameter.empty)):
                     keywords[name][0] = now[function][name][0]
     rel = 2e-3 if part == "workbench" else None  # A reconciliation's scores run to 100.
     assert_includes(by_name(now if isinstance(now, dict) else list(now)), by_name(then), rel)

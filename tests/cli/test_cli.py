@@ -144,6 +144,7 @@ def test_bad_model_files_and_outputs(refused):
 
 @needs_posix
 @pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+@pytest.mark.slow
 def test_long_training_shows_progress_and_can_be_stopped(stop, status):
     make_shop(documents=30_000, branching=(6000,), noise=40).write(Path())
     before = Path("shop.metatd").read_bytes()
@@ -174,6 +175,7 @@ def test_long_training_shows_progress_and_can_be_stopped(stop, status):
     assert Path("shop.metatd").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_the_demo_goes_from_training_to_the_finished_file(cli):
     shown = cli("demo", "icd").out
     assert "$ metatd classify icd.metatd copd" in shown and "Source: index" in shown

@@ -36,6 +36,7 @@ def test_the_default_scores_are_probabilities(vague_model, vague_shop):
 
 
 @pytest.mark.parametrize("method", ["beam", "metatd", "rcut", "multiclass-svm"])
+@pytest.mark.slow
 def test_calibrating_another_method_mends_its_scores_and_keeps_its_answers(vague_shop, method):
     data = vague_shop.texts, vague_shop.labels, vague_shop.taxonomy
     models = [metatd.train(*data, method=method, calibrate=wanted) for wanted in (False, True)]
@@ -46,6 +47,7 @@ def test_calibrating_another_method_mends_its_scores_and_keeps_its_answers(vague
 
 
 @pytest.mark.parametrize("method", sorted(set(METHODS) - {"multiclass-svm", "meta-plus"}))
+@pytest.mark.slow
 def test_calibrating_keeps_the_decision_on_several_labels(multi_shop, method):
     data = multi_shop.texts[:300], multi_shop.labels[:300], multi_shop.taxonomy
     models = (metatd.train(*data, method=method, calibrate=wanted) for wanted in (False, True))
@@ -162,7 +164,7 @@ def test_a_request_that_cannot_be_met_writes_nothing(refused, flags, cause):
 
 def test_only_a_calibrated_model_promises_a_precision(shop):
     model = metatd.train(shop.texts, shop.labels, shop.taxonomy, method="beam")
-    with pytest.raises(metatd.InputError, match="--calibrate"):
+    with pytest.raises(metatd.InputError, match="calibrate=True"):
         model.predict(shop.test_texts, precision=0.9)
     with pytest.raises(metatd.InputError, match="needs 50 distinct texts"):
         metatd.train(shop.texts[:20], shop.labels[:20], method="beam", calibrate=True)

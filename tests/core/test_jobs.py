@@ -19,6 +19,8 @@ from metatd.core.jobs.dask_cluster import ClusterExecutor
 from metatd.core.jobs.executor import Executor
 from metatd.tree.svm_jobs import SvmJobs
 
+pytestmark = pytest.mark.slow
+
 TRAIN = [
     "train",
     "train.csv",

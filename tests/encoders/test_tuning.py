@@ -17,6 +17,8 @@ from metatd.encoders import conversion, tuning
 from metatd.encoders.encoder import Encoder
 from metatd.evidence.embeddings import TunedEncoder
 
+pytestmark = pytest.mark.slow
+
 torch = pytest.importorskip("torch", reason="the tune extra is missing")
 transformers = pytest.importorskip("transformers", reason="the tune extra is missing")
 

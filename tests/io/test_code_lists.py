@@ -3,6 +3,8 @@
 import json
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import openpyxl
@@ -214,14 +216,14 @@ def test_a_tables_names_in_several_languages(read):
 @pytest.mark.parametrize(
     ("content", "file", "warning"),
     [
-        (listing("Q1 R2 S3 T4 U5 V6 W7 X8 Y9 Z3"), "a.csv", "--taxonomy-layout flat"),
+        (listing("Q1 R2 S3 T4 U5 V6 W7 X8 Y9 Z3"), "a.csv", "layout='flat'"),
         (
             listing("01 011 012 02 021 022 03 031 032 033 A B C"),
             "a.csv",
             "nothing came out under 'A', 'B', 'C'",
         ),
         (listing("03 03B 03B10 3E+17"), "a.csv", "turned 1 code into numbers"),
-        ("id,parent,name,words\n1,,Q1,Crops\n2,1,Q2,Rice\n", "a.csv", "--taxonomy-name words"),
+        ("id,parent,name,words\n1,,Q1,Crops\n2,1,Q2,Rice\n", "a.csv", "name='words'"),
         ("code,title\n1,Crops\n11,Rice\n11,Cod\n", "a.csv", "1 id with several names"),
         ("code,parent\n1,NA\nNA,NA\n2,NA\n", "a.csv", "every class came out under 'NA'"),
         ("Level,Code\n2,77\n1,A\n2,88\n", "a.csv", "published order"),
@@ -258,9 +260,16 @@ def test_the_flags_that_are_offered_give_the_tree(cli, caplog, content, sizes):
         message = caplog.text
     except metatd.InputError as error:
         message = str(error)
-    offers = re.findall(r"^  (--.*)", message, re.M)
+    offers = re.findall(r"^  (\w+=.*)  #", message, re.M)
     assert offers
-    for offer in offers:
+    for keywords in offers:
+        assert eval(f"metatd.read_taxonomy('codes.csv', {keywords})").level_sizes == sizes
+
+    command = [sys.executable, "-m", "metatd", "check", "--taxonomy", "codes.csv"]
+    printed = subprocess.run(command, capture_output=True, text=True).stderr
+    offered_flags = re.findall(r"^  (--.*)", printed, re.M)
+    assert len(offered_flags) == len(offers)
+    for offer in offered_flags:
         flags = shlex.split(offer, comments=True)
         facts = json.loads(cli("check", "--taxonomy", "codes.csv", *flags, "--json").out)
         assert facts["classes_by_level"] == sizes
@@ -273,7 +282,7 @@ def test_another_long_sheet_is_pointed_out(tmp_path, caplog):
             sheet.append([code])
     workbook.save(tmp_path / "a.xlsx")
     assert len(metatd.read_taxonomy(tmp_path / "a.xlsx")) == 4
-    assert "not 'More' (3 rows). --taxonomy-sheet" in caplog.text
+    assert "not 'More' (3 rows). sheet=" in caplog.text
 
 
 def test_check_needs_no_documents(cli, refused):

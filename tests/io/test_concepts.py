@@ -140,7 +140,7 @@ def test_unlinked_notations_and_ontologies(tmp_path, caplog):
     file = tmp_path / "a.ttl"
     file.write_text(PREFIXES + ':a s:notation "1" . :b s:notation "11" . :c s:notation "12" .')
     assert metatd.read_taxonomy(file).level_sizes == [3]
-    assert "--taxonomy-layout prefix nests them" in caplog.text
+    assert "layout='prefix' nests them" in caplog.text
     assert metatd.read_taxonomy(file, layout="prefix").children("1") == ["11", "12"]
     file.write_text(
         PREFIXES + ':a a owl:Class ; rdfs:label "Plant" . :b a owl:Class ; rdfs:label "Tree" ;'

@@ -152,7 +152,7 @@ def test_outputs_are_whole_or_absent(refused, monkeypatch):
     )
     assert Path("out.csv").read_text() == "old"
     monkeypatch.setattr("metatd.model.predictor.Predictor.answer", None)
-    monkeypatch.setattr("metatd.cli.predict.WORKSHEET_ROWS", 100)
+    monkeypatch.setattr("metatd.api.predict.WORKSHEET_ROWS", 100)
     assert "rows that a worksheet holds" in refused(
         "predict", "shop.metatd", "test.csv", "-o", "out.xlsx"
     )

@@ -82,7 +82,7 @@ def test_counts_get_tf_idf_unless_they_are_weights_and_a_submission_comes_out(cl
 
 def test_cycles_are_refused_or_broken_and_reported(tmp_path, caplog):
     (tmp_path / "hierarchy.txt").write_text("1 2\n2 3\n3 2\n3 3\n8 9\n9 8\n1 3\n")
-    with pytest.raises(metatd.InputError, match="--break-cycles"):
+    with pytest.raises(metatd.InputError, match="break_cycles=True"):
         metatd.read_taxonomy(tmp_path / "hierarchy.txt")
     taxonomy = metatd.read_taxonomy(tmp_path / "hierarchy.txt", break_cycles=True)
     parents = {id: taxonomy.parents(id) for id in taxonomy}

@@ -127,7 +127,7 @@ def test_names_synonyms_and_notes_are_kept(read):
 
 def test_an_unclear_layout_shows_its_columns_and_a_command(read):
     content = "Old,New,What\n7,81,a\n8,82,b\n9,811,c\n"
-    with pytest.raises(metatd.InputError, match=r"(?s)'Old', 'New', 'What'.*--taxonomy-id New"):
+    with pytest.raises(metatd.InputError, match=r"(?s)'Old', 'New', 'What'.*id='New'"):
         read(content)
     taxonomy = read(content, id="new", name="what", layout="prefix")
     assert (taxonomy.parents("811"), taxonomy.name("811")) == (["81"], "c")

@@ -45,7 +45,7 @@ def test_unknown_labels_stop_with_their_count_rows_and_nearest_ids():
         "4 labels (3 distinct)",
         "'111' (nearest: '0111') in row 2",
         "any of 'A9', 'B9'",
-        "--label-separator",
+        "label_separator=",
     ):
         assert phrase in str(stopped.value)
 

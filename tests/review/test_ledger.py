@@ -83,6 +83,7 @@ def test_every_kind_of_row_reaches_the_finished_file(cli, shop):
     assert metatd.load("again").info()["documents"] == len(shop.texts) + 2
 
 
+@pytest.mark.slow
 def test_no_acknowledged_decision_is_lost_when_a_server_is_killed_again_and_again(cli, shop):
     leaves = sorted(set(shop.labels))
     rows = [(str(n), f"{shop.test_texts[n % 300]} {shop.texts[n // 300]}") for n in range(3000)]

@@ -6,6 +6,7 @@ import tempfile
 from contextlib import ExitStack, chdir
 from pathlib import Path
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -136,6 +137,7 @@ class Office(RuleBasedStateMachine):
             assert found == {id: self.expected(scheme, batch, id) for id in BATCHES[batch]}
 
 
+@pytest.mark.slow
 def test_any_sequence_of_work_gives_the_finished_files_that_it_should(cli, tmp_path):
     for model, names in CLASSES.items():
         save_model(model, names)

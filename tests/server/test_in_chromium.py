@@ -9,6 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 from support.serving import MARKUP, model_with_markup, serving
 from support.shop import read_csv, write_csv
 
+pytestmark = pytest.mark.slow
+
 PHONE = {"width": 375, "height": 700}
 LAPTOP = {"width": 1280, "height": 800}
 REVIEW = "m", "--review", "queue.csv", "--ledger", "l.db", "--order", "file"

@@ -3,8 +3,11 @@
 import subprocess
 import sys
 
+import pytest
 from support.serving import serving
 from support.shop import write_csv
+
+pytestmark = pytest.mark.slow
 
 CHECKS = [
     "not_a_server_error",

@@ -35,6 +35,8 @@ from metatd.server.security import RequestLimits
 from metatd.server.settings import ModelSource
 from metatd.storage import file
 
+pytestmark = pytest.mark.slow
+
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc")
 
 

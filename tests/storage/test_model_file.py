@@ -58,6 +58,7 @@ def assert_refused_or_sound(stored, texts, folder):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(st.data())
+@pytest.mark.slow
 def test_forged_arrays_give_an_error_or_a_valid_prediction(small, tmp_path, data):
     header, arrays = split(small[0])
     places = [holder for holder, key in fields_of(header) if key == "at" and holder["size"]]
@@ -81,6 +82,7 @@ def fields_of(node):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(st.data())
+@pytest.mark.slow
 def test_a_forged_header_gives_an_error_or_a_valid_prediction(small, tmp_path, data):
     odd = [None, -1, 0, 1, 64, 2**31, 2**70, 0.5, float("nan"), "", "rows", [], [1], {}, True]
     for _ in range(5):
@@ -146,7 +148,10 @@ def test_the_table_of_kinds_lists_every_component_once():
     classes = Component.__subclasses__()
     for cls in classes:  # The list grows as it is read.
         classes += cls.__subclasses__()
-    ours = {cls for cls in classes if cls.__module__.startswith("metatd.")}
+    # Another test adds the guide's example to the package for a while.
+    ours = {
+        x for x in classes if x.__module__.startswith("metatd.") and x.__module__ in sys.modules
+    }
     concrete = {cls for cls in ours if not inspect.isabstract(cls)}
     listed = [KINDS.load(kind) for kind in KINDS]
     assert set(listed) == concrete

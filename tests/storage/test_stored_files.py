@@ -157,7 +157,7 @@ def test_a_version_1_ledger_keeps_every_entry_and_parts_its_code_lists(two_lists
 def test_a_version_1_ledger_whose_models_are_gone_asks_for_one(two_lists):
     for name in ("industries", "products"):
         Path(f"{name}.metatd").rename(name)
-    with pytest.raises(metatd.InputError, match="--model"):
+    with pytest.raises(metatd.InputError, match="model="):
         final_labels("products.csv", "decisions.db")
     assert final_labels("products.csv", "decisions.db", model="products") == ["p1", "p2", "", ""]
     found = final_labels("industries.csv", "decisions.db", model="industries")

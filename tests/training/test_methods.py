@@ -46,6 +46,7 @@ def test_several_labels_are_told_from_the_data(method, multi_shop):
 
 
 @every_method
+@pytest.mark.slow
 def test_one_seed_gives_the_same_bytes_on_any_number_of_threads(method, tmp_path):
     shop = make_shop(1 if method in SINGLE_LABEL_ONLY else 2, 6000, branching=(20, 2, 2))
 

@@ -1,8 +1,8 @@
 """The promise: from which score up a model's answers reach a wanted precision.
 
 1. `HeldOutPredictions` are a model's answers to documents that it had not seen.
-2. `summarise_held_out` reduces them to `HeldOutResults`, which the model stores. These keep the score of
-   each answer and whether it was right, so any precision can be asked for later.
+2. `summarise_held_out` reduces them to `HeldOutResults`, which the model stores. These keep the
+   score of each answer and whether it was right, so any precision can be asked for later.
 3. `HeldOutResults.promise` finds the lowest threshold at which a lower confidence bound on the
    precision reaches the wanted one. The `Promise` holds it, with what to expect of it.
 4. `Promise.accept` applies the threshold to a batch of new answers, and gives an `Acceptance`.

@@ -132,7 +132,7 @@ def _warn_of_odd_classes(roles: ColumnRoles, classes: TableClasses) -> None:
         warning = f"the names look like codes: {quote_list(code_like, 3)}"
         for column in roles.table.columns:
             if 2 * sum(not is_code(value) for value in column.values) > len(row_ids):
-                warning += f". {_flag('name', column)} has words"
+                warning += f". --taxonomy-name {quote(column.heading)} has words"
                 break
         builder.warnings.append(warning)
 
