@@ -132,7 +132,7 @@ def test_an_unclear_layout_shows_its_columns_and_a_command(read):
     taxonomy = read(content, id="new", name="what", layout="prefix")
     assert (taxonomy.parents("811"), taxonomy.name("811")) == (["81"], "c")
     assert read(content, level=["Old", "New"]).parents("811") == ["9"]
-    with pytest.raises(metatd.InputError, match=r"no columns named 'Nope'.*--taxonomy-id"):
+    with pytest.raises(metatd.InputError, match=r"no columns named 'Nope'.*id="):
         read(content, id="Nope")
 
 
