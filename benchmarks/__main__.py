@@ -23,6 +23,7 @@ from benchmarks.promise import copies, promise
 from benchmarks.race import race
 from benchmarks.review import learning, workbench
 from benchmarks.scale import CLASS_COUNTS, SHAPES, classes, scale
+from benchmarks.shift import SHIFTED, shift
 from benchmarks.speed import speed
 from benchmarks.tables import RESULTS, write_tables
 from benchmarks.tasks import MEASURES, WORK
@@ -40,6 +41,7 @@ PARTS = {
     "curve": (curve, ("jobbert",)),
     "confidence": (confidence, MEASURES),
     "promise": (promise, ("naics", "unspsc", "wordnet")),
+    "shift": (shift, SHIFTED),
     "copies": (copies, ("naics",)),
     "audit": (audit, ("naics", "unspsc", "ndc")),
     "totals": (totals, ("naics",)),

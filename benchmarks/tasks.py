@@ -52,7 +52,8 @@ class Task:
     def _file(self, part):
         if self.name in LARGE:
             return corpora() / "tib" / f"{part}.parquet"
-        return corpora() / self.name / f"{part}.csv"
+        [path] = (corpora() / self.name).glob(f"{part}.*")
+        return path
 
     @property
     def training_file(self):
@@ -72,7 +73,7 @@ class Task:
     def columns(self):
         if self.name in LARGE:
             return Columns(text=("title", "abstract"), label=(self.name,))
-        return Columns()
+        return Columns(text=("title", "description")) if self.name == "jobads-pl" else Columns()
 
     def training_arguments(self):
         """What `metatd train` needs to read this task."""

@@ -1,17 +1,22 @@
 """The sums behind a promised precision, against SciPy and plain loops."""
 
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.special import expit
+from scipy.stats import beta, binomtest
 
 import metatd
 from metatd.confidence.back_off import ancestor_chains, subtree_scores
 from metatd.confidence.bounds import lower_bound, upper_bound
-from metatd.confidence.held_out import HeldOutPredictions, summarise_held_out
+from metatd.confidence.curve import CalibrationCurve
+from metatd.confidence.outcomes import Outcomes
+from metatd.confidence.profiles import profiles_of
+from metatd.confidence.summary import HeldOutPredictions, summarise_held_out
 from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.evaluation.reliability import Reliability
 from metatd.ranking.label_selection import LabelSelector
@@ -79,9 +84,8 @@ def test_a_subtree_pools_each_class_once(seed, pooling):
 @pytest.mark.parametrize("precision", [0.6, 0.8, 0.9, 0.999])
 def test_a_threshold_is_the_lowest_whose_bound_reaches_the_precision(precision):
     taxonomy, ranked, truth = random_case(1, 150)
-    held_out = summarise_held_out(
-        HeldOutPredictions(ranked, truth), None, LabelSelector(), taxonomy, "exclusive", ranked, 1
-    )
+    new = HeldOutPredictions(ranked, truth, profiles_of(ranked))
+    held_out = summarise_held_out(new, new, None, LabelSelector(), taxonomy, "exclusive")
     promise = held_out.replace(z=1.645).promise(precision, True)
     best = ranked.indices[::3]
     scores = ranked.values[::3]
@@ -117,3 +121,42 @@ def test_a_document_falls_back_on_ever_surer_ancestors_below_the_sole_root():
     chain = ancestor_chains(ranked, taxonomy, "exclusive")
     assert [taxonomy.ids[node] for node in chain.indices] == ["pome", "fruit"]
     assert chain.values == pytest.approx([0.6, 0.85])
+
+
+def test_the_curve_is_the_posterior_that_a_grid_gives():
+    rng = np.random.default_rng(0)
+    scores = np.sort(rng.beta(2, 2, 400))[::-1]
+    log_odds = np.log(scores / (1 - scores))
+    hits = (rng.random(400) < expit(0.8 * log_odds - 0.5)).astype(float)
+    precisions, worth = CalibrationCurve.fit(scores, hits, np.ones(400)).estimates(
+        scores, np.ones(400)
+    )
+
+    intercepts, slopes = np.meshgrid(np.linspace(-1.5, 0.5, 81), np.linspace(0.2, 1.6, 81))
+    chances = expit(intercepts[..., None] + slopes[..., None] * log_odds)
+    log_posterior = np.log(np.where(hits, chances, 1 - chances)).sum(axis=-1)
+    log_posterior -= (intercepts / 2) ** 2 / 2 + ((slopes - 1) / 0.3) ** 2 / 2
+    posterior = np.exp(log_posterior - log_posterior.max())
+    of_best_50 = chances[..., :50].mean(axis=-1)
+    mean = np.average(of_best_50, weights=posterior)
+    variance = np.average((of_best_50 - mean) ** 2, weights=posterior)
+    assert precisions[49] == pytest.approx(mean, abs=0.005)
+    assert worth[49] == pytest.approx(mean * (1 - mean) / variance, rel=0.05)
+
+
+def test_a_small_sample_promises_more_with_its_curve_and_still_keeps_the_promise():
+    rng = np.random.default_rng(0)
+    made = Counter()
+    broken = 0
+    for _ in range(100):
+        scores = rng.beta(1, 1.3, 300).astype(np.float32)
+        hits = rng.random(300) < scores
+        outcomes = Outcomes(scores, np.ones(300, np.int8), hits.astype(np.int8))
+        curve = CalibrationCurve.fit(scores, hits.astype(float), np.ones(300))
+        made["alone"] += outcomes.lowest_safe_threshold(0.8, 2.0).answers > 0
+        threshold = outcomes.lowest_safe_threshold(0.8, 2.0, curve=curve).threshold
+        if threshold < 1:
+            made["with the curve"] += 1
+            broken += beta(1, 1.3).expect(lb=threshold, conditional=True) < 0.8
+    assert made["with the curve"] >= 90 > made["alone"]
+    assert broken <= 5

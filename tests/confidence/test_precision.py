@@ -104,8 +104,7 @@ def test_a_precision_out_of_reach_is_said_and_nothing_is_accepted(vague_model, v
 def test_a_batch_unlike_the_training_data_is_warned_of(vague_model, vague_shop, caplog):
     foreign = [f"{text.split()[0]} quelque chose d'autre" for text in vague_shop.test_texts]
     vague_model.predict(foreign, precision=0.9)
-    assert "of their terms are unknown" in caplog.text
-    assert "of the answers are automatic" in caplog.text
+    assert "look unlike the training data: the model knows" in caplog.text
 
 
 def test_evaluate_says_when_the_promise_does_not_hold(vague_model, vague_shop, caplog):

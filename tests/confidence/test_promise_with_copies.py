@@ -12,7 +12,8 @@ from support.shop import read_csv, write_csv
 
 import metatd
 from metatd.confidence.bounds import lower_bound
-from metatd.confidence.held_out import HeldOutResults, Outcomes
+from metatd.confidence.held_out import HeldOutResults
+from metatd.confidence.outcomes import Outcomes
 from metatd.core.jobs.executor import Executor
 from metatd.data.columns import Columns
 from metatd.io.python_data import as_documents
@@ -90,7 +91,9 @@ def test_suppliers_own_words_promise_nothing_about_a_new_supplier(vague_shop):
     model = metatd.train(data, shop.labels[:3000], shop.taxonomy, group="by")
     found = metatd.evaluate(model, new, shop.test_labels, precision=0.85)
     assert found["auto_precision"] > 0.83
-    assert found["auto_share"] == pytest.approx(found["expected_auto_share"], abs=0.12)
+    threshold = model._pipeline.held_out.promise(0.85, False).labels.threshold
+    scores = np.array([p.suggestions[0].score for p in model.predict(new)])
+    assert np.mean(scores >= threshold) == pytest.approx(found["expected_auto_share"], abs=0.12)
 
 
 def test_a_guess_is_not_automatic_though_the_average_could_carry_it():
@@ -98,7 +101,7 @@ def test_a_guess_is_not_automatic_though_the_average_could_carry_it():
     scores = np.float32([0.99] * 900 + [0.5] * 60 + [0.01] * 40)
     each = np.ones(1000, np.int8)
     outcomes = Outcomes(scores, each, np.int8([1] * 950 + [0] * 50))
-    held_out = HeldOutResults(1000, 1.0, outcomes, outcomes, scores)
+    held_out = HeldOutResults(1000, outcomes, outcomes, scores)
     promise = held_out.promise(0.8, False)
     assert (promise.labels.threshold, promise.share) == (0.5, 0.96)
     assert held_out.replace(least_safe=0.0).promise(0.8, False).share == 1
@@ -164,13 +167,13 @@ def test_shorter_texts_are_warned_of_and_calibrating_renews_the_promise(cli, mod
     write_csv("coded.csv", [("text", "label"), *rows[:500]])
     write_csv("rest.csv", [("text", "label"), *rows[500:]])
     arguments = "rest.csv", "--precision", "0.9"
-    assert "may not hold" in cli("predict", "m", *arguments, "-o", "out.csv").err
+    assert "look unlike" in cli("predict", "m", *arguments, "-o", "out.csv").err
     cli("calibrate", "m", "coded.csv", "-o", "renewed")
-    assert "may not hold" not in cli("predict", "renewed", *arguments, "-o", "new.csv").err
+    assert "look unlike" not in cli("predict", "renewed", *arguments, "-o", "new.csv").err
     before, after = (
         json.loads(cli("evaluate", m, *arguments, "--json").out) for m in ("m", "renewed")
     )
-    assert before["auto_precision"] < 0.8
+    assert before["auto_share"] < 0.02
     assert after["auto_precision"] > 0.88
     assert after["auto_share"] > 0.1
     assert after["calibration_error"] < before["calibration_error"]

@@ -115,7 +115,7 @@ def test_what_cannot_be_coded_gets_no_code(office, shop):
 
 def test_without_the_features_the_output_has_none_of_their_fields(model):
     [prediction] = model.predict(["a"], precision=0.9)
-    assert set(prediction.to_dict()) == {"labels", "suggestions", "status"}
+    assert set(prediction.to_dict()) == {"labels", "suggestions", "status", "reason"}
 
 
 def test_files_through_every_command(cli, office, shop):

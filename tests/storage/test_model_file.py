@@ -141,9 +141,10 @@ def test_a_model_with_other_signals_than_its_network_is_refused(model, tmp_path)
 
 
 def test_the_table_of_kinds_lists_every_component_once():
+    listed = [KINDS.load(kind) for kind in KINDS]
     for module in pkgutil.walk_packages(metatd.__path__, "metatd."):
         source = Path(module.module_finder.find_spec(module.name).origin).read_text("latin-1")
-        if "(Component" in source:
+        if "(Component" in source or "(Evidence)" in source:
             importlib.import_module(module.name)
     classes = Component.__subclasses__()
     for cls in classes:  # The list grows as it is read.
@@ -153,7 +154,6 @@ def test_the_table_of_kinds_lists_every_component_once():
         x for x in classes if x.__module__.startswith("metatd.") and x.__module__ in sys.modules
     }
     concrete = {cls for cls in ours if not inspect.isabstract(cls)}
-    listed = [KINDS.load(kind) for kind in KINDS]
     assert set(listed) == concrete
     assert len(listed) == len(concrete)
 

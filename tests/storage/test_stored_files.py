@@ -41,6 +41,8 @@ def test_a_stored_model_predicts_as_it_did(path, request, tmp_path):
             suggestion["score"] = pytest.approx(suggestion["score"], abs=1e-3)
     vectors = isinstance(texts, list) and isinstance(texts[0], list)
     found = model.predict(csr_array(texts) if vectors else texts, **record["request"])
+    for prediction in found:
+        prediction.reason = None  # No release gave one.
     assert [prediction.to_dict() for prediction in found] == record["predictions"]
 
 

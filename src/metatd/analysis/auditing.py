@@ -30,8 +30,8 @@ from metatd.labels.resolver import LabelResolver
 from metatd.model.pipeline import Pipeline
 from metatd.ranking.scorers import log_odds, rank
 from metatd.training.corpus import read_corpus
-from metatd.training.cross_fitting import can_calibrate
 from metatd.training.fitting import fit
+from metatd.training.held_out_results import can_calibrate
 from metatd.training.options import Options
 from metatd.training.out_of_fold import score_out_of_fold
 from metatd.training.run import TrainingRun

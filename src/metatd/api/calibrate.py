@@ -21,7 +21,7 @@ from metatd.api.specs import (
 )
 from metatd.core.jobs.choice import executor_for
 from metatd.core.messages import get_logger
-from metatd.evaluation.evaluator import PRECISIONS
+from metatd.evaluation.by_precision import PRECISIONS
 from metatd.io.outputs import Output, check_output
 from metatd.labels.filters import merge_if_requested
 from metatd.model.pipeline import Pipeline

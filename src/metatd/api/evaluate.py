@@ -1,6 +1,6 @@
 """`evaluate`: a model's measures on labelled documents."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from os import PathLike
 from typing import Annotated, Any, ClassVar
 
@@ -79,6 +79,7 @@ def run_evaluate(spec: EvaluateSpec) -> dict[str, Any]:
 
     pipeline = pipeline_of(spec.model, spec.embeddings)
     options = spec.predict_options(pipeline, top=max(RANKS))
+    options = replace(options, with_profiles=bool(report or spec.by_precision))
     batches = documents_in(sources, spec.read_options_for(pipeline, options))
     extras = EvaluateOptions(
         report.write_evaluation if report else None, bool(spec.per_class), spec.by_precision

@@ -214,13 +214,18 @@ def _predictions(
 ) -> Iterator[tuple[Chunk, list[Prediction]]]:
     statuses = Counter[str | None]()
     with progress("Predicting" if shows_progress else "") as advance:
-        for chunk, batch in predictor.answer_each(contents, executor):
+
+        def counted() -> Iterator[tuple[Content, Chunk]]:
+            for content, chunk in contents:
+                yield content, chunk
+                advance(len(content))
+
+        for chunk, batch in predictor.answer_each(counted(), executor):
             predictions = predictions_of(batch, predictor)
             if keep:
                 keep(predictions)
             yield chunk, predictions
             statuses.update(prediction.status for prediction in predictions)
-            advance(len(chunk.rows))
     if predictor.options.precision is not None and statuses:
         counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
         log.info(f"Answered {plural(statuses.total(), 'row')}: {counts}.")

@@ -32,6 +32,8 @@ def classify(spec: ClassifySpec) -> None:
             echo("No answer: nothing in the text leads to a class.")
     if prediction.status and (prediction.suggestions or override or is_uncodable):
         echo(f"Status: {prediction.status}{', backed off' if prediction.backed_off else ''}")
+        if prediction.reason:
+            echo(f"Reason: {prediction.reason}")
     if prediction.source:
         rule = f", row {override.row}: {override.pattern}" if override and override.pattern else ""
         echo(f"Source: {prediction.source}{rule}")

@@ -39,3 +39,11 @@ def flags_of(allowed: Bools | None) -> NDArray[np.uint8]:
 
 def sigmoid(scores: Reals) -> Doubles:
     return 0.5 + 0.5 * np.tanh(0.5 * scores.astype(np.float64))
+
+
+def positions_in(ascending: Hashes, hashes: Hashes) -> Offsets:
+    """The position of each of `hashes` in `ascending`, or -1."""
+    if not len(ascending):
+        return np.full(len(hashes), -1)
+    positions = np.minimum(ascending.searchsorted(hashes), len(ascending) - 1)
+    return np.where(ascending[positions] == hashes, positions, -1)

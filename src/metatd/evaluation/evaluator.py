@@ -1,7 +1,7 @@
 """An evaluation: `Evaluator.add` takes answers a batch at a time, and `results` sums them up."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +14,10 @@ from metatd.core.jobs.progress import progress
 from metatd.core.messages import get_logger, plural, quote_list
 from metatd.core.ndarrays import Bools, Doubles
 from metatd.core.sparse import FIRST, CsrPattern
-from metatd.data.documents import Documents
+from metatd.data.documents import Content, Documents
+from metatd.evaluation.by_precision import ByPrecision, ModelLabels
 from metatd.evaluation.coverage import AcceptedLabels, Coverage
-from metatd.evaluation.measures import Measures, ratio
+from metatd.evaluation.measures import Measures
 from metatd.evaluation.mistakes import Mistakes
 from metatd.evaluation.reliability import Reliability
 from metatd.evaluation.samples import coded_by_people
@@ -28,8 +29,6 @@ from metatd.model.prediction_batch import PredictionBatch
 from metatd.model.predictor import Predictor
 
 log = get_logger(__name__)
-
-PRECISIONS = (0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)  # The rows of --by-precision.
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class _Batch:
 
 
 class Evaluator:
-    """Running totals for every measure. Its memory does not grow with the documents."""
+    """Running totals for every measure."""
 
     def __init__(self, pipeline: Pipeline, keeps_mistakes: bool = False) -> None:
         self.taxonomy = taxonomy = pipeline.taxonomy
@@ -66,37 +65,27 @@ class Evaluator:
         # Of the answers that had no override, since the promise covers only those.
         self._model_labels = 0.0  # Their weight. A document with no label counts as one.
         self._accepted = AcceptedLabels()
-        self._accepted_by_precision: dict[float, AcceptedLabels] = {}
+        self._by_precision = ByPrecision()
 
         # Of the model that gave the latest batch. In cross-validation, each fold has another.
         self._pipeline: Pipeline | None = None
         self._predictable: Bools = np.zeros(0, bool)
-        self._thresholds: dict[float, float] = {}
 
     # Adding a batch.
 
     def add(self, documents: Documents, answers: PredictionBatch, predictor: Predictor) -> None:
         pipeline = predictor.pipeline
         if pipeline is not self._pipeline:
-            self._switch_to(pipeline)
+            self._pipeline = pipeline
+            self._predictable = pipeline.known_classes()
         batch = self._batch_of(documents, answers)
         self._add_quality(batch, pipeline.has_seen(documents))
         self._add_unknown_labels(batch)
         self._add_best_answers(batch)
         self._add_coverage(batch)
-        self._add_accepted_labels(batch)
+        self._add_accepted_labels(batch, predictor)
         if predictor.options.rules or pipeline.index:
             self._add_sources(batch)
-
-    def _switch_to(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
-        self._predictable = pipeline.known_classes()
-        self._thresholds = {}
-        if pipeline.held_out:
-            for precision in PRECISIONS:
-                promise = pipeline.held_out.promise(precision, back_off=False)
-                self._thresholds[precision] = promise.labels.threshold
-                self._accepted_by_precision.setdefault(precision, AcceptedLabels())
 
     def _batch_of(self, documents: Documents, answers: PredictionBatch) -> _Batch:
         def number_of(label: str) -> int:
@@ -159,7 +148,7 @@ class Evaluator:
         for truth, labels, accepted, backed_off_to, weight in rows:
             self._coverage.add(truth, labels, accepted, backed_off_to, weight)
 
-    def _add_accepted_labels(self, batch: _Batch) -> None:
+    def _add_accepted_labels(self, batch: _Batch, predictor: Predictor) -> None:
         answers = batch.answers
         ranked = answers.ranked
         by_model = answers.by_model()
@@ -170,9 +159,9 @@ class Evaluator:
         truth = CsrPattern.of(batch.truths, len(self.numbers))
         is_right = labels.replace(width=truth.width).within(truth)
         weights = labels.per_entry(batch.weights)
-        for precision, threshold in self._thresholds.items():
-            accepted = labels.values >= threshold
-            self._accepted_by_precision[precision].add(weights[accepted], is_right[accepted])
+        if predictor.options.with_profiles:
+            model_labels = ModelLabels(labels, is_right, weights, answers.profiles_or_blanks())
+            self._by_precision.add(model_labels, predictor.pipeline)
         if answers.acceptance:
             accepted = labels.ranks() < labels.per_entry(answers.acceptance.accepted)
             self._accepted.add(weights[accepted], is_right[accepted])
@@ -238,16 +227,8 @@ class Evaluator:
         return expected | self._coverage.measures(predictor.options.back_off)
 
     def by_precision(self) -> list[dict[str, Any]]:
-        """What asking for each of `PRECISIONS` would have brought."""
-        return [
-            {
-                "precision": precision,
-                "auto_answers": accepted.count,
-                "auto_share": ratio(accepted.weight, self._model_labels),
-                "auto_precision": accepted.precision,
-            }
-            for precision, accepted in self._accepted_by_precision.items()
-        ]
+        """It needs answers that came `with_profiles`."""
+        return self._by_precision.rows(self._model_labels)
 
     def by_class(self) -> list[dict[str, Any]]:
         """The commonest true classes first."""
@@ -292,11 +273,15 @@ def evaluate_on(
     options = options or EvaluateOptions()
     evaluator = Evaluator(predictor.pipeline, keeps_mistakes=options.report is not None)
     labelled = evaluator.matcher.resolve_test_labels(labelled_only(coded_by_people(batches)))
-    tagged = ((documents.content, documents) for documents in labelled)
     with progress("Evaluating") as advance:
-        for documents, answers in predictor.answer_each(tagged, executor):
+
+        def counted() -> Iterator[tuple[Content, Documents]]:
+            for documents in labelled:
+                yield documents.content, documents
+                advance(len(documents))
+
+        for documents, answers in predictor.answer_each(counted(), executor):
             evaluator.add(documents, answers, predictor)
-            advance(len(documents))
     return measures_of(evaluator, predictor, options)
 
 

@@ -14,6 +14,7 @@ REVIEW = "predicted_review"  # With several labels, those that were not accepted
 BACKED_OFF = "predicted_backed_off"
 SOURCE = "predicted_source"
 BY_COLUMNS = "predicted_by_columns"  # The columns that rules and --within-column read.
+REASON = "predicted_reason"  # Why a row is for review.
 CHOICES = "predicted_choices"  # The successors of a code that was split.
 
 GIVEN_LABEL = "given_label"  # The label that a row came to audit or migrate with.
@@ -46,15 +47,17 @@ OPTIONAL_COLUMNS: dict[str, tuple[str, type]] = {
 
 
 def predictions_schema(optional: Sequence[str], top: int, has_by_columns: bool) -> Schema:
-    """`optional` are keys of `OPTIONAL_COLUMNS`."""
+    """`optional` are keys of `OPTIONAL_COLUMNS`, or "reason", whose column comes last."""
     schema: Schema = {LABEL: str, NAME: str, SCORE: float}
-    schema.update(OPTIONAL_COLUMNS[field] for field in optional)
+    schema.update(OPTIONAL_COLUMNS[field] for field in optional if field != "reason")
     for rank in range(1, top + 1):
         schema[f"predicted_{rank}_id"] = str
         schema[f"predicted_{rank}_name"] = str
         schema[f"predicted_{rank}_score"] = float
     if has_by_columns:
         schema[BY_COLUMNS] = str
+    if "reason" in optional:
+        schema[REASON] = str
     return schema
 
 

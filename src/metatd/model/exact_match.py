@@ -7,7 +7,7 @@ import numpy as np
 import xxhash
 
 from metatd.core.component import Component
-from metatd.core.ndarrays import Hashes, Offsets
+from metatd.core.ndarrays import Hashes, Offsets, positions_in
 from metatd.data.documents import Texts
 from metatd.features.alphabet import Alphabet
 
@@ -19,14 +19,6 @@ def keys_of(plain: Sequence[str]) -> Hashes:
     squeezed = (_BETWEEN_DIGITS.sub(".", text).replace(" ", "") for text in plain)
     hashes = [xxhash.xxh3_64_intdigest(text.encode(errors="replace")) for text in squeezed]
     return np.array(hashes, np.uint64)
-
-
-def positions_in(ascending: Hashes, hashes: Hashes) -> Offsets:
-    """The position of each of `hashes` in `ascending`, or -1."""
-    if not len(ascending):
-        return np.full(len(hashes), -1)
-    positions = np.minimum(ascending.searchsorted(hashes), len(ascending) - 1)
-    return np.where(ascending[positions] == hashes, positions, -1)
 
 
 class ExactMatchTable(Component):

@@ -28,10 +28,8 @@ class PredictOptions:
     exclude: Any = ()
     within_column: str | None = None
     rules: Rules | None = None
-    pads_ranking: bool = (
-        True  # Whether to pad a ranking to `top` with classes that were not scored.
-    )
-    with_drift_features: bool = False  # Whether to compute them even with no precision.
+    pads_ranking: bool = True  # Whether classes that were not scored pad a ranking to `top`.
+    with_profiles: bool = False  # Whether to keep them even with no precision.
 
     def __post_init__(self) -> None:
         for name in ("within", "exclude"):

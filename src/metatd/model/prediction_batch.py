@@ -1,12 +1,14 @@
 """The answers to a batch of documents, as arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metatd.confidence.held_out import Acceptance
-from metatd.core.ndarrays import Bools, Doubles, Integers, Offsets
+from metatd.confidence.profiles import PROFILE, Profiles
+from metatd.confidence.promise import Acceptance
+from metatd.confidence.verdict import Verdict
+from metatd.core.ndarrays import Bools, Integers, Offsets
 from metatd.core.sparse import CsrMatrix
 from metatd.model.override import Override
 
@@ -16,12 +18,7 @@ class PredictionBatch:
     ranked: CsrMatrix  # Each document's classes with their scores, best first.
     label_counts: Offsets  # How many of those classes are its labels.
     acceptance: Acceptance | None = None  # Only under a promised precision.
-
-    # For detecting drift. These cover only the documents that the model answered.
-    terms: int = 0
-    known_terms: int = 0
-    drift_features: Doubles | None = None  # Under a promised precision, or if asked for.
-
+    profiles: Profiles | None = None  # Likewise, or if asked for.
     overrides: Sequence[Override | None] | None = None  # By document. None if none could apply.
 
     @classmethod
@@ -35,17 +32,27 @@ class PredictionBatch:
             ancestors = [part.ancestors for part in acceptances if part.ancestors is not None]
             acceptance = Acceptance(
                 accepted=np.concatenate([part.accepted for part in acceptances])[order],
+                reasons=np.concatenate([part.reasons for part in acceptances])[order],
                 ancestors=CsrMatrix.stack(ancestors).take(order) if ancestors else None,
             )
-        drift = [batch.drift_features for batch in batches if batch.drift_features is not None]
+        profiles = None
+        if acceptance or any(batch.profiles is not None for batch in batches):
+            profiles = np.concatenate([batch.profiles_or_blanks() for batch in batches])[order]
         return cls(
             ranked=CsrMatrix.stack(batch.ranked for batch in batches).take(order),
             label_counts=np.concatenate([batch.label_counts for batch in batches])[order],
             acceptance=acceptance,
-            terms=sum(batch.terms for batch in batches),
-            known_terms=sum(batch.known_terms for batch in batches),
-            drift_features=np.concatenate(drift, axis=1) if drift else None,
+            profiles=profiles,
         )
+
+    def profiles_or_blanks(self) -> Profiles:
+        return np.zeros(len(self.ranked), PROFILE) if self.profiles is None else self.profiles
+
+    def under(self, verdict: Verdict) -> "PredictionBatch":
+        """With only what the verdict on its whole batch leaves accepted."""
+        assert self.acceptance is not None
+        acceptance = verdict.apply(self.acceptance, self.ranked, self.profiles_or_blanks())
+        return self if acceptance is self.acceptance else replace(self, acceptance=acceptance)
 
     def by_model(self) -> Bools:
         """By document: whether the model answered it, with no override."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metatd.confidence.held_out import Acceptance
+from metatd.confidence.promise import Acceptance, ReviewReason
 from metatd.core.sparse import CsrMatrix
 from metatd.data.taxonomy import Taxonomy
 from metatd.model.override import Override
@@ -16,6 +16,8 @@ from metatd.model.predict_options import PredictOptions
 from metatd.model.prediction_batch import PredictionBatch
 from metatd.model.predictor import Predictor
 from metatd.model.uncodable import hidden_class_count
+
+_REASON_NAMES = [reason.name.lower() for reason in ReviewReason]
 
 
 class Suggestion(NamedTuple):
@@ -33,7 +35,7 @@ class Prediction:
     Under a precision, `status` is "auto" or "review". With several labels, `labels` then holds
     the safe ones and `review` the rest. `backed_off` says whether the label is only an ancestor.
     The status "uncodable" comes with no label. With rules or an index, `source` is "rule", "index"
-    or "model".
+    or "model". `reason` says why a text is for review: "score", "shift", "repeated" or "rule".
     """
 
     labels: list[str]
@@ -42,6 +44,7 @@ class Prediction:
     review: list[str] | None = None
     backed_off: bool | None = None
     source: str | None = None
+    reason: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The prediction as the command line writes it in JSON."""
@@ -49,7 +52,7 @@ class Prediction:
             "labels": self.labels,
             "suggestions": [suggestion._asdict() for suggestion in self.suggestions],
         }
-        for name in ("status", "review", "backed_off", "source"):
+        for name in ("status", "review", "backed_off", "source", "reason"):
             value = getattr(self, name)
             if value is not None:
                 result[name] = value
@@ -69,6 +72,8 @@ def optional_fields(pipeline: Pipeline, options: PredictOptions) -> list[str]:
         fields.append("backed_off")
     if rules or pipeline.index:
         fields.append("source")
+    if is_promised:
+        fields.append("reason")
     return fields
 
 
@@ -94,6 +99,12 @@ def predictions_of(
         )
     if pipeline.uncodable:
         pipeline.uncodable.hide_in(predictions, taxonomy, top)
+    if answers.acceptance:
+        for prediction, reason in zip(
+            predictions, answers.acceptance.reasons.tolist(), strict=True
+        ):
+            if prediction.status == "review":
+                prediction.reason = _REASON_NAMES[reason]
     return predictions
 
 

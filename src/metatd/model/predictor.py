@@ -10,6 +10,9 @@
 5. The promise. Under `--precision`, a label is accepted if its score reaches a threshold that was
    measured on held-out documents. The rest go to review, or back off to an ancestor.
 
+`answer_now` and `answer_each` then judge all the documents together, and send more to review if
+they are unlike the held-out ones. That changes statuses, and never a label or a score.
+
 The answers are arrays of class numbers. predictions.py turns them into the user's ids.
 """
 
@@ -21,19 +24,22 @@ from typing import TypeVar
 
 import numpy as np
 
-from metatd.confidence.drift_baseline import drift_features_of
-from metatd.confidence.held_out import LEAST_INDEPENDENT, Acceptance, Promise
+from metatd.confidence.held_out import LEAST_INDEPENDENT
+from metatd.confidence.profiles import PROFILE, Profiles, add_answers, profiles_of
+from metatd.confidence.promise import Acceptance, Promise, ReviewReason
+from metatd.confidence.verdict import Verdict, judge
 from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
 from metatd.core.messages import quote
-from metatd.core.ndarrays import Bools, Integers, Offsets
+from metatd.core.ndarrays import Bools, Integers, Offsets, positions_in
 from metatd.core.sparse import CsrMatrix, CsrPattern
+from metatd.core.spool import spooled
 from metatd.data.documents import BATCH_SIZE, Content, Texts, texts_of
 from metatd.labels.matcher import LabelMatcher
+from metatd.model import promise_messages
 from metatd.model.override import Override
 from metatd.model.pipeline import Pipeline
-from metatd.model.precision_monitor import PrecisionMonitor
 from metatd.model.predict_options import MAX_COUNT, PredictOptions, subtrees
 from metatd.model.prediction_batch import PredictionBatch
 from metatd.model.uncodable import hidden_class_count
@@ -41,6 +47,8 @@ from metatd.ranking.scorers import rank
 from metatd.tree.candidates import Query
 
 Tag = TypeVar("Tag")
+
+_BATCHES_IN_MEMORY = 8  # While they await the verdict.
 
 
 class Predictor:
@@ -60,7 +68,7 @@ class Predictor:
         self._hidden_classes = hidden_class_count(pipeline.uncodable)
 
     def answer(self, content: Content) -> PredictionBatch:
-        """All the stages, for one batch."""
+        """All the stages, for one batch. What it accepts still awaits a verdict."""
         pipeline = self.pipeline
         options = self.options
         texts = texts_of(content)
@@ -142,23 +150,19 @@ class Predictor:
         options = self.options
         ranked = self._rank(query)
         label_counts = self._limit_labels(pipeline.label_selector.counts(ranked))
-        acceptance = self._accept(ranked, label_counts, query)
-
-        drift_features = None
-        if self.promise or options.with_drift_features:
-            drift_features = drift_features_of(query.matrix, ranked)
+        profiles = None
+        acceptance = None
+        if self.promise or options.with_profiles:
+            profiles = self._profiles(query, ranked)
+            if self.promise:
+                acceptance = self.promise.accept(
+                    ranked, label_counts, profiles, pipeline.taxonomy, pipeline.pooling
+                )
         # This comes last, since the classes that pad a ranking must decide nothing.
         length = options.top + self._hidden_classes
         if options.pads_ranking and ranked.shortest() < length:
             ranked = pipeline.candidate_generator.padded(ranked, query, length)
-        return PredictionBatch(
-            ranked,
-            label_counts,
-            acceptance,
-            terms=query.terms,
-            known_terms=len(query.matrix.indices),
-            drift_features=drift_features,
-        )
+        return PredictionBatch(ranked, label_counts, acceptance, profiles)
 
     def _rank(self, query: Query) -> CsrMatrix:
         """Each document's classes with their scores, best first. An unreadable one gets none."""
@@ -174,30 +178,33 @@ class Predictor:
             return label_counts
         return np.minimum(label_counts, min(self.options.max_labels, MAX_COUNT))
 
-    def _accept(self, ranked: CsrMatrix, label_counts: Offsets, query: Query) -> Acceptance | None:
+    def _profiles(self, query: Query, ranked: CsrMatrix) -> Profiles:
         pipeline = self.pipeline
-        if self.promise is None or pipeline.held_out is None:
-            return None
-        # The promise was measured on rows with these fields, so it covers no row that lacks one.
-        fields = pipeline.held_out.field_columns
+        profiles = profiles_of(query.matrix)
+        add_answers(profiles, ranked)
+        if pipeline.seen:
+            positions = positions_in(pipeline.seen.fingerprints, profiles["fingerprint"])
+            profiles["is_seen"] = positions >= 0
+        fields = pipeline.held_out.field_columns if pipeline.held_out else ()
         texts = texts_of(query.content)
         if fields and texts is not None:
-            ranked = ranked.where(ranked.per_entry(~texts.came_without(fields)))
-        return self.promise.accept(ranked, label_counts, pipeline.taxonomy, pipeline.pooling)
+            profiles["lacks_fields"] = texts.came_without(fields)
+        return profiles
 
     def _fixed_acceptance(self, accepted: Offsets) -> Acceptance | None:
         """For rows where an override says what is accepted. They never back off."""
         if self.promise is None:
             return None
+        reasons = np.full(len(accepted), ReviewReason.RULE, np.int8)
         if not self.options.back_off:
-            return Acceptance(accepted, ancestors=None)
+            return Acceptance(accepted, reasons, ancestors=None)
         no_ancestors = CsrMatrix(
             offsets=np.zeros(len(accepted) + 1, np.int64),
             indices=np.zeros(0, np.int32),
             width=len(self.pipeline.taxonomy),
             values=np.zeros(0, np.float32),
         )
-        return Acceptance(accepted, no_ancestors)
+        return Acceptance(accepted, reasons, no_ancestors)
 
     # Confining the search, row by row.
 
@@ -220,46 +227,55 @@ class Predictor:
     def _matcher(self) -> LabelMatcher:
         return LabelMatcher(self.pipeline.taxonomy, self.pipeline.training.columns.path_separator)
 
-    # Whole runs, which also log what to expect of the promise and any doubt about it.
+    # Whole runs. They also log what to expect of the promise, and the verdict.
 
-    def new_monitor(self) -> PrecisionMonitor | None:
-        """A new monitor, if a precision is promised."""
-        held_out = self.pipeline.held_out
-        precision = self.options.precision
-        if self.promise is None or held_out is None or precision is None:
-            return None
-        multi_label = self.pipeline.training.multi_label
-        return PrecisionMonitor(held_out, self.promise, precision, multi_label)
+    def judge(self, profiles: Profiles) -> Verdict:
+        assert self.pipeline.held_out is not None
+        assert self.promise is not None
+        return judge(self.pipeline.held_out, self.promise, profiles)
 
     def answer_now(self, content: Content) -> PredictionBatch:
         """For a few documents, in the calling thread."""
         answers = self.answer(content)
-        if monitor := self.new_monitor():
-            monitor.log_expectations()
-            monitor.add(answers)
-            monitor.log_doubts()
-        return answers
+        if self.promise is None:
+            return answers
+        promise_messages.log_expectations(self.pipeline, self.promise)
+        profiles = answers.profiles_or_blanks()
+        verdict = self.judge(profiles)
+        promise_messages.log_verdict(verdict, profiles)
+        return answers.under(verdict)
 
     def answer_each(
         self, batches: Iterable[tuple[Content, Tag]], executor: Executor
     ) -> Iterator[tuple[Tag, PredictionBatch]]:
-        """For a stream of batches, in parallel. Each batch's tag comes back with its answers."""
+        """For a stream of batches, in parallel. Each batch's tag comes back with its answers.
+
+        Under a precision nothing comes back until the stream has ended, since it is judged whole.
+        """
         tags: deque[Tag] = deque()
+        parts = [np.zeros(0, PROFILE)]
 
         def contents() -> Iterator[Content]:
             for content, tag in batches:
                 tags.append(tag)
                 yield content
 
-        monitor = self.new_monitor()
-        if monitor:
-            monitor.log_expectations()
-        for answers in executor.map_with(Predictor.answer, self, contents()):
-            if monitor:
-                monitor.add(answers)
-            yield tags.popleft(), answers
-        if monitor:
-            monitor.log_doubts()
+        def answered() -> Iterator[tuple[Tag, PredictionBatch]]:
+            for answers in executor.map_with(Predictor.answer, self, contents()):
+                if self.promise:
+                    parts.append(answers.profiles_or_blanks())
+                yield tags.popleft(), answers
+
+        if self.promise is None:
+            yield from answered()
+            return
+        promise_messages.log_expectations(self.pipeline, self.promise)
+        with spooled(answered(), _BATCHES_IN_MEMORY) as held_back:
+            profiles = np.concatenate(parts)
+            verdict = self.judge(profiles)
+            promise_messages.log_verdict(verdict, profiles)
+            for tag, answers in held_back:
+                yield tag, answers.under(verdict)
 
 
 def _promise_for(pipeline: Pipeline, options: PredictOptions) -> Promise | None:

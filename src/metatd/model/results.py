@@ -73,12 +73,15 @@ class Results:
             prediction.suggestions[0].score if labels else None,  # SCORE
         ]
         for field in self.optional_fields:  # OPTIONAL_COLUMNS
-            value = getattr(prediction, field)
-            cells.append(join(value) if isinstance(value, list) else value)
+            if field != "reason":
+                value = getattr(prediction, field)
+                cells.append(join(value) if isinstance(value, list) else value)
         suggestions = prediction.suggestions[: self.suggestion_columns]
         for suggestion in suggestions:  # The id, name and score at each rank.
             cells += suggestion
         cells += [None, None, None] * (self.suggestion_columns - len(suggestions))
         if self.extra_columns:  # BY_COLUMNS
             cells.append("|".join(self.extra_columns))
+        if "reason" in self.optional_fields:
+            cells.append(prediction.reason)
         return cells

@@ -4,10 +4,9 @@ import numpy as np
 import xxhash
 
 from metatd.core.component import Component
-from metatd.core.ndarrays import Bools, Hashes
+from metatd.core.ndarrays import Bools, Hashes, positions_in
 from metatd.data.documents import Documents, identity
 from metatd.io.writers import unescape_formula
-from metatd.model.exact_match import positions_in
 
 
 def row_hashes(documents: Documents) -> Hashes:
@@ -22,7 +21,8 @@ def row_hashes(documents: Documents) -> Hashes:
 
 
 class SeenRows(Component):
-    hashes: Hashes  # Ascending.
+    hashes: Hashes  # Of the texts, ascending.
+    fingerprints: Hashes  # Of their terms, ascending. A prediction has these at hand.
 
     def contains(self, documents: Documents) -> Bools:
         return positions_in(self.hashes, row_hashes(documents)) >= 0

@@ -3,12 +3,12 @@
 import asyncio
 from typing import NamedTuple
 
+from metatd.confidence.verdict import LEAST_REPEATS
 from metatd.core.errors import InputError
 from metatd.data.documents import Texts
-from metatd.model.drift import LEAST_DOCUMENTS
-from metatd.model.prediction_batch import PredictionBatch
 from metatd.model.predictions import Prediction, predictions_of
 from metatd.model.predictor import Predictor
+from metatd.model.promise_messages import shortfalls
 from metatd.server.monitoring import Monitor
 from metatd.server.registry import LoadedModel
 
@@ -44,9 +44,9 @@ class RequestBatcher:
 
     async def predict(self, model: LoadedModel, predictor: Predictor, texts: Texts) -> Predicted:
         characters = sum(len(text) for column in texts.columns for text in column)
-        # A request with enough texts to show drift is warned about those texts alone.
-        if not 0 < len(texts) < LEAST_DOCUMENTS or characters > _MAX_CHARACTERS:
-            return await self._call_model(model, predictor, texts, check_drift=True)
+        # A request that is large enough to be judged by its own texts goes alone too.
+        if not 0 < len(texts) < LEAST_REPEATS or characters > _MAX_CHARACTERS:
+            return await self._call_model(model, predictor, texts, is_one_request=True)
 
         key = (predictor, len(texts.columns))
         if key not in self._queues:
@@ -89,17 +89,27 @@ class RequestBatcher:
             start = end
 
     async def _call_model(
-        self, model: LoadedModel, predictor: Predictor, texts: Texts, check_drift: bool = False
+        self, model: LoadedModel, predictor: Predictor, texts: Texts, is_one_request: bool = False
     ) -> Predicted:
-        def predict() -> tuple[PredictionBatch, list[Prediction]]:
-            batch = predictor.answer(texts)
-            return batch, predictions_of(batch, predictor)
+        batch = await asyncio.to_thread(predictor.answer, texts)
+        traffic = model.traffic
+        promise = predictor.promise
+        warnings = []
+        if traffic:
+            profiles = batch.profiles_or_blanks()
+            if traffic.add(profiles):
+                self._monitor.record_traffic(model.name, traffic)
+            if promise:
+                if is_one_request:
+                    verdict, doubts = traffic.verdict_on_request(profiles, promise)
+                else:
+                    verdict, doubts = traffic.verdict(promise)
+                batch = batch.under(verdict)
+                warnings = shortfalls(predictor.pipeline, promise) + doubts
 
-        batch, predictions = await asyncio.to_thread(predict)
-        self._monitor.record_predictions(model, batch, predictions)
-        precision_monitor = predictor.new_monitor()
-        if not precision_monitor:
-            return Predicted(predictions, [])
-        if check_drift:
-            precision_monitor.add(batch)
-        return Predicted(predictions, precision_monitor.shortfalls() + precision_monitor.doubts())
+        if is_one_request:  # It may be large, and must not hold up the event loop.
+            predictions = await asyncio.to_thread(predictions_of, batch, predictor)
+        else:
+            predictions = predictions_of(batch, predictor)
+        self._monitor.record_predictions(model.name, predictions)
+        return Predicted(predictions, warnings)

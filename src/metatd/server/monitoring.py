@@ -15,12 +15,10 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import Scope
 
 from metatd.core.errors import InputError
-from metatd.model.prediction_batch import PredictionBatch
 from metatd.model.predictions import Prediction
-from metatd.server.registry import LoadedModel
+from metatd.server.traffic import RECENT_TEXTS, Traffic
 
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
-_RECENT_TEXTS = 1000  # Earlier ones fade from the drift and the automatic share.
 
 
 def _open_access_log(path: str) -> logging.Handler:
@@ -108,27 +106,23 @@ class Monitor:
             line["body"] = body.decode(errors="replace")
         self._access_log.handle(logging.makeLogRecord({"msg": json.dumps(line)}))
 
-    def record_predictions(
-        self, model: LoadedModel, batch: PredictionBatch, predictions: Sequence[Prediction]
-    ) -> None:
-        self._batches(model.name).inc()
+    def record_predictions(self, name: str, predictions: Sequence[Prediction]) -> None:
+        self._batches(name).inc()
         statuses = Counter(prediction.status for prediction in predictions)
         for status, count in statuses.items():
-            self._answers(model.name, status or "none").inc(count)
+            self._answers(name, status or "none").inc(count)
         if with_status := len(predictions) - statuses[None]:
-            self._update_automatic_share(model.name, statuses["auto"], with_status)
+            self._update_automatic_share(name, statuses["auto"], with_status)
 
-        if drift := model.drift:
-            drift.fade(max(_RECENT_TEXTS - len(predictions), 1))
-            drift.add(batch)
-            self._drifting(model.name).set(bool(drift.signs()))
-            for feature, shift in drift.shifts().items():
-                self._shift(model.name, feature).set(shift)
+    def record_traffic(self, name: str, traffic: Traffic) -> None:
+        self._drifting(name).set(traffic.is_shifted())
+        for feature, shift in traffic.drift().items():
+            self._shift(name, feature).set(shift)
 
     def _update_automatic_share(self, name: str, new_automatic: int, new_total: int) -> None:
         """Scales the earlier counts down, to make room for the new ones among the recent texts."""
         automatic, total = self._recent.get(name, (0, 0))
-        room = max(_RECENT_TEXTS - new_total, 0)
+        room = max(RECENT_TEXTS - new_total, 0)
         kept_share = min(room / max(total, 1), 1)
         automatic = automatic * kept_share + new_automatic
         total = total * kept_share + new_total

@@ -23,13 +23,13 @@ from metatd.data.documents import ABSENT, Texts
 from metatd.features.analysers import TextAnalyser
 from metatd.io.cells import as_id, as_text, column_key
 from metatd.labels.matcher import LabelMatcher
-from metatd.model.drift import Drift
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions
 from metatd.model.predictor import Predictor
 from metatd.model.rules import Rules
 from metatd.server.search import TaxonomySearch
 from metatd.server.settings import ModelSource
+from metatd.server.traffic import Traffic
 from metatd.storage.file import StoredModel, identity_of, read_open
 
 log = get_logger(__name__)
@@ -52,10 +52,10 @@ class LoadedModel:
     modified: datetime
     rules: Rules | None = None
     rules_id: str | None = None  # A hash of the rules' file.
-    drift: Drift | None = field(init=False)
+    traffic: Traffic | None = field(init=False)
 
     def __post_init__(self) -> None:
-        self.drift = Drift(self.pipeline.held_out) if self.pipeline.held_out else None
+        self.traffic = Traffic(self.pipeline.held_out) if self.pipeline.held_out else None
         self._cached_predictor = lru_cache(maxsize=32)(partial(Predictor, self.pipeline))
         # A model that cannot read text fails here, not on a request.
         self.predictor().answer(Texts((("a first text",),)))
@@ -89,7 +89,7 @@ class LoadedModel:
 
     def predictor(self, **options: Any) -> Predictor:
         return self._cached_predictor(
-            PredictOptions(**options, rules=self.rules, with_drift_features=bool(self.drift))
+            PredictOptions(**options, rules=self.rules, with_profiles=bool(self.traffic))
         )
 
     @cached_property

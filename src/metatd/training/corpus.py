@@ -34,7 +34,7 @@ from metatd.model.seen_rows import SeenRows
 from metatd.training.corpus_builder import CorpusBuilder, Sample
 from metatd.training.methods import METHODS
 from metatd.training.options import Options
-from metatd.training.rare_terms import independent_units, without_rare_terms, without_rare_words
+from metatd.training.rare_terms import independent_units, rare_word_remover, without_rare_terms
 from metatd.training.row_roles import RowRoles, is_in, rows_in
 from metatd.tree.candidates import Query
 
@@ -82,6 +82,8 @@ class Corpus:
     tuner_texts: Sequence[str] = ()  # By row.
 
     lookups: Lookups = field(default_factory=Lookups)
+    # If so, held-out rows are tried as they were written, since new texts will be.
+    lacks_rare_words: bool = False
     asks_for_labels: bool = False  # Whether a query's true labels must be among its candidates.
 
     @property
@@ -147,8 +149,12 @@ class Corpus:
         texts = None
         if self.sample.texts and np.isin(rows, self.sample.rows).all():
             texts = self.sample.texts.take(np.searchsorted(self.sample.rows, rows))
+        if texts and self.lacks_rare_words:
+            matrix = self.featurizer.transform(texts)
+        else:
+            matrix = self.matrix.take(rows)
         return Query(
-            self.matrix.take(rows),
+            matrix,
             texts,
             embeddings=None if self.encoded is None else self.encoded.rows[rows],
             featurizer=self.featurizer,
@@ -173,13 +179,16 @@ def read_corpus(
     index: Documents | None = None,
 ) -> Corpus:
     """Reads the rows once. With no `batches` at all, the taxonomy's names are the only rows."""
+    remove_rare_words = None
     if batches is not None:
         batches = require_some_text(batches, columns)
         if options.min_rows > 1:
-            batches, development = without_rare_words(
-                batches, development, resolver.given_taxonomy, options.min_rows
+            batches = list(batches)
+            development = None if development is None else list(development)
+            remove_rare_words = rare_word_remover(
+                batches + (development or []), resolver.given_taxonomy, options.min_rows
             )
-    builder = CorpusBuilder(resolver, columns, options)
+    builder = CorpusBuilder(resolver, columns, options, remove_rare_words)
     contents = builder.contents(batches, development, index)
 
     encoder, tuner = _find_encoders(options)
@@ -230,7 +239,8 @@ def read_corpus(
         encoded=Encoded(encoder, encoder.encode_on(executor, encoder_texts)) if encoder else None,
         tuner=tuner,
         tuner_texts=encoder_texts if tuner else (),
-        lookups=_lookups(builder, taxonomy, resolver.uncodable, options.min_rows),
+        lookups=_lookups(builder, matrix, taxonomy, resolver.uncodable, options.min_rows),
+        lacks_rare_words=remove_rare_words is not None,
     )
 
 
@@ -321,12 +331,21 @@ def _count_phrases(
 
 
 def _lookups(
-    builder: CorpusBuilder, taxonomy: Taxonomy, uncodable: str | None, min_rows: int
+    builder: CorpusBuilder,
+    matrix: CsrMatrix,
+    taxonomy: Taxonomy,
+    uncodable: str | None,
+    min_rows: int,
 ) -> Lookups:
     seen = None
     uncodable_texts = {}
     if min_rows == 1:  # A model that is to be published must recognise no single row.
-        seen = SeenRows(np.unique(np.concatenate([np.zeros(0, np.uint64), *builder.row_hashes])))
+        seen = SeenRows(
+            hashes=np.unique(np.concatenate([np.zeros(0, np.uint64), *builder.row_hashes])),
+            fingerprints=np.unique(
+                fingerprints_of(matrix.slice_rows(0, len(builder.roles.documents)))
+            ),
+        )
         uncodable_texts = builder.uncodable_texts
     return Lookups(
         excerpts=builder.excerpts,

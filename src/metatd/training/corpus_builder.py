@@ -1,7 +1,7 @@
 """What is kept of the training documents as they stream past, besides their terms."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, compress
 
@@ -113,7 +113,14 @@ class CorpusBuilder:
 
     roles: RowRoles
 
-    def __init__(self, resolver: LabelResolver, columns: Columns, options: Options) -> None:
+    def __init__(
+        self,
+        resolver: LabelResolver,
+        columns: Columns,
+        options: Options,
+        remove_rare_words: Callable[[Documents], Documents] | None = None,
+    ) -> None:
+        self._remove_rare_words = remove_rare_words
         self._resolver = resolver
         self._options = options
         self.labels = LabelStore()
@@ -194,7 +201,7 @@ class CorpusBuilder:
             labels=[(id,) for ids in entries.labels for id in ids],
         )
         for batch in rows.batches():
-            yield self._add_documents(batch, sampled=sampled)
+            yield self._add_documents(batch, sampled=sampled, is_public=True)
 
     def _development(self, batches: Iterable[Documents] | None) -> Iterator[Content]:
         if batches is None:
@@ -220,16 +227,18 @@ class CorpusBuilder:
         return batch.content
 
     def _add_documents(
-        self, batch: Documents, counted: bool = True, sampled: bool = True
+        self, batch: Documents, counted: bool = True, sampled: bool = True, is_public: bool = False
     ) -> Content:
         """Only `sampled` rows can be held out in a fold."""
         first_row = len(self.labels)
+        if sampled:
+            # A model agrees with an earlier model's answers too often for those to measure it.
+            self.sampler.add(batch.content, first_row, excluded=batch.by_machine)
+        if self._remove_rare_words and not is_public:
+            batch = self._remove_rare_words(batch)
         content = self._add_rows(batch, counted)
         self.sketches.add(content)
         self.row_hashes.append(row_hashes(batch))
-        if sampled:
-            # A model agrees with an earlier model's answers too often for those to measure it.
-            self.sampler.add(content, first_row, excluded=batch.by_machine)
         self.machine_rows += compress(range(first_row, len(self.labels)), batch.by_machine or ())
         if batch.weights is not None:
             self._weights.append((first_row, np.array(batch.weights, np.float32)))

@@ -23,7 +23,7 @@ from metatd.model.pipeline import Pipeline
 from metatd.model.recipe import Recipe
 from metatd.model.uncodable import Uncodable
 from metatd.training.corpus import Corpus, read_corpus
-from metatd.training.cross_fitting import calibrated, can_calibrate
+from metatd.training.held_out_results import calibrated, can_calibrate
 from metatd.training.methods import METHODS, methods_that
 from metatd.training.options import Options
 from metatd.training.provenance import Provenance

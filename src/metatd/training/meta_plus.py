@@ -10,6 +10,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from metatd.confidence.held_out import HeldOutResults
 from metatd.core.messages import get_logger
 from metatd.core.ndarrays import Indices
 from metatd.core.sparse import CsrMatrix
@@ -19,15 +20,19 @@ from metatd.ranking.meta_classifier import fit_network, untrained_network
 from metatd.ranking.scorers import Scorer
 from metatd.training.corpus import Corpus
 from metatd.training.cross_fitting import (
-    can_calibrate,
     cross_fit,
     fold_executor,
-    held_out_results,
     held_out_rows,
     prepare_folds,
     query_as_unseen,
 )
 from metatd.training.evidence_trainer import EvidenceTrainer, searches_in_full
+from metatd.training.held_out_results import (
+    FoldAnswers,
+    answer_fold,
+    can_calibrate,
+    held_out_results,
+)
 from metatd.training.run import TrainingRun, assemble, selector_for_scores, untuned_selector
 from metatd.training.splits import Fold, shuffle_groups
 from metatd.tree.candidates import Candidates, Query
@@ -68,7 +73,18 @@ def meta_plus(run: TrainingRun) -> Pipeline:
     can_measure = can_calibrate(run)
     if not can_measure:
         log.info(_NO_PROMISE)
-    measure = cache(lambda: held_out_results(run, ranked, selector) if can_measure else None)
+
+    @cache
+    def measure() -> HeldOutResults | None:
+        if not can_measure:
+            return None
+        answers = [fold.answers for fold in fits.by_fold]
+        altered = [
+            batch.classes.with_values(scorer.score(batch)).ranked()
+            for fold in answers
+            for batch in fold.altered.batches
+        ]
+        return held_out_results(run, answers, ranked, altered, selector)
 
     # 5. Train the tree and the evidence on all the rows, unless step 1 had time for that.
     candidate_generator = fits.final or train_on_all(meanwhile=measure, final=True)
@@ -93,8 +109,8 @@ def _without_cross_fitting(run: TrainingRun, trainer: EvidenceTrainer) -> Pipeli
 class _FoldCandidates:
     """What one fold gives the meta-classifier to learn from, in batches."""
 
-    new: list[Candidates]
-    repeats: list[Candidates]  # They show what a text looks like whose near copy was trained on.
+    # It learns from the new rows and the repeats. The altered texts only measure it.
+    answers: FoldAnswers[Candidates]
     field_dropout: list[Candidates]  # Of some new rows again, with fields left empty.
     noise: list[Candidates]  # Of texts that belong to no class, so that it doubts nonsense.
 
@@ -111,8 +127,7 @@ def _fold_candidates(run: TrainingRun, trainer: EvidenceTrainer, fold: Fold) -> 
     def find_with_dropout(query: Query) -> Candidates:
         return find(replace(query, content=_with_field_dropout(query.texts, seed)))
 
-    new = query_as_unseen(run, fold, fold.new, find)
-    repeats = query_as_unseen(run, fold, fold.repeats, find)
+    answers = answer_fold(run, fold, find)
     field_dropout = query_as_unseen(run, fold, _field_dropout_rows(corpus, fold), find_with_dropout)
     noise = []
     if corpus.sample.texts is not None:
@@ -120,7 +135,7 @@ def _fold_candidates(run: TrainingRun, trainer: EvidenceTrainer, fold: Fold) -> 
         texts = _noise_negatives(corpus.sample.texts, count, seed + fold.number)
         matrix = corpus.featurizer.transform(texts)
         noise.append(find(Query(matrix, texts, featurizer=corpus.featurizer)))
-    return _FoldCandidates(new, repeats, field_dropout, noise)
+    return _FoldCandidates(answers, field_dropout, noise)
 
 
 def _field_dropout_rows(corpus: Corpus, fold: Fold) -> Indices:
@@ -158,18 +173,20 @@ def _fit_meta_classifier(
 ) -> tuple[Scorer, CsrMatrix]:
     """Also returns out-of-fold probabilities, best first, which start with `held_out_rows`.
 
-    It empties `by_fold`, so that the signals' memory can be freed.
+    It takes the batches that it learns from out of `by_fold`, so that their memory can be freed.
     """
     corpus = run.corpus
     seed = run.options.seed
     dropout_rows = [_field_dropout_rows(corpus, fold) for fold in run.splits.folds]
     rows = np.concatenate([*held_out_rows(run), *dropout_rows])
     # In the order of `rows`. The noise comes last, and has no right candidates.
-    batches = [batch for fold in by_fold for batch in fold.new]
-    batches += [batch for fold in by_fold for batch in fold.repeats]
-    batches += [batch for fold in by_fold for batch in fold.field_dropout]
-    batches += [batch for fold in by_fold for batch in fold.noise]
-    by_fold.clear()
+    parts = [fold.answers.new.batches for fold in by_fold]
+    parts += [fold.answers.repeats.batches for fold in by_fold]
+    parts += [fold.field_dropout for fold in by_fold]
+    parts += [fold.noise for fold in by_fold]
+    batches = [batch for part in parts for batch in part]
+    for part in parts:
+        part.clear()
 
     candidates = CsrMatrix.stack(batch.classes for batch in batches)
     right = candidates.within(corpus.labels.take(rows))

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,26 +36,17 @@ def independent_units(clusters: Integers, groups: Integers | None) -> Offsets:
     return np.asarray(components[cluster_nodes], np.int64)
 
 
-def without_rare_words(
-    training: Iterable[Documents],
-    development: Iterable[Documents] | None,
-    taxonomy: Taxonomy | None,
-    min_rows: int,
-) -> tuple[list[Documents], list[Documents] | None]:
-    """The same batches, less their rare words and their fields' rare values.
+def rare_word_remover(
+    batches: list[Documents], taxonomy: Taxonomy | None, min_rows: int
+) -> Callable[[Documents], Documents] | None:
+    """What takes the rare words, and the fields' rare values, out of any of these batches.
 
     Dropping a rare word's term is not enough: its n-grams, which other words share, would
     together still point to its row's class.
     """
-    training = list(training)
-    development = None if development is None else list(development)
-    batches = training + (development or [])
     if not batches or batches[0].texts is None:
-        return training, development
-    allowed = _allowed_in(Documents.join(batches), taxonomy, min_rows)
-    if development is not None:
-        development = list(map(allowed.cleaned, development))
-    return list(map(allowed.cleaned, training)), development
+        return None
+    return _allowed_in(Documents.join(batches), taxonomy, min_rows).cleaned
 
 
 def without_rare_terms(

@@ -5,12 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from metatd.confidence.held_out import (
-    LEAST_INDEPENDENT,
-    HeldOutPredictions,
-    HeldOutResults,
-    summarise_held_out,
-)
+from metatd.confidence.curve import CalibrationCurve
+from metatd.confidence.held_out import LEAST_INDEPENDENT, HeldOutResults
+from metatd.confidence.profiles import profiles_of
+from metatd.confidence.summary import HeldOutPredictions, summarise_held_out
 from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
 from metatd.core.messages import get_logger, plural
@@ -25,7 +23,9 @@ from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions
 from metatd.model.predictor import Predictor, even_batches
 from metatd.model.recipe import Input
-from metatd.training.cross_fitting import with_calibration
+from metatd.training.alterations import altered_count, altered_texts
+from metatd.training.cross_fitting import rank_all
+from metatd.training.held_out_results import with_calibration
 from metatd.training.provenance import Provenance
 from metatd.training.splits import HELD_OUT, group_numbers
 
@@ -67,11 +67,11 @@ def calibrate(
     if pipeline.held_out:
         refuse_own_answers(documents.origin, scored, truth)
 
-    pipeline, probabilities = with_calibration(pipeline, scored, scored.within(truth))
+    pipeline, as_probabilities = with_calibration(pipeline, scored, scored.within(truth))
     recipe = pipeline.recipe
     if recipe:  # This calibration replaces any earlier one.
         recipe = recipe.replace(inputs=(*training_inputs, *inputs))
-    held_out = _held_out_results(pipeline, rows, probabilities, truth)
+    held_out = _held_out_results(pipeline, rows, as_probabilities(scored), truth)
     return pipeline.replace(held_out=held_out, recipe=recipe)
 
 
@@ -133,26 +133,38 @@ def _true_classes(rows: Documents, taxonomy: Taxonomy, matcher: LabelMatcher) ->
 def _held_out_results(
     pipeline: Pipeline, rows: Documents, probabilities: CsrMatrix, truth: CsrPattern
 ) -> HeldOutResults:
-    predictions = HeldOutPredictions(
+    new = HeldOutPredictions(
         ranked=probabilities,
         truth=truth,
+        profiles=profiles_of(pipeline.featurizer.transform(rows.content)),
         weights=None if rows.weights is None else np.array(rows.weights),
         groups=None if rows.groups is None else group_numbers(rows.groups),
     )
-    vectors, terms = pipeline.featurizer.read(rows.content)
-    known_share = len(vectors.indices) / max(terms, 1)
     results = summarise_held_out(
-        predictions,
-        None,  # There are no repeats.
-        pipeline.label_selector,
-        pipeline.taxonomy,
-        "independent" if pipeline.training.multi_label else "exclusive",
-        vectors,
-        known_share,
+        new=new,
+        altered=_altered(pipeline, rows, new),
+        repeats=None,
+        selector=pipeline.label_selector,
+        taxonomy=pipeline.taxonomy,
+        pooling="independent" if pipeline.training.multi_label else "exclusive",
     )
+    labels = results.labels
+    curve = CalibrationCurve.fit(labels.scores, labels.hits.astype(float), labels.weights_or_ones)
+    results = results.replace(curve=curve)
     texts = rows.texts
     if texts is None:
         return results
     fields = pipeline.training.columns.field
     present = tuple(name for name in fields if not texts.came_without([name]).all())
     return results.replace(field_columns=present)
+
+
+def _altered(pipeline: Pipeline, rows: Documents, new: HeldOutPredictions) -> HeldOutPredictions:
+    if rows.texts is None:  # Numbered features have no words to change.
+        none = np.zeros(0, np.int32)
+        return HeldOutPredictions(new.ranked.take(none), new.truth.take(none), new.profiles[none])
+    sources, texts = altered_texts(rows.texts, altered_count(len(rows)), seed=0)
+    query = pipeline.query(texts)
+    return HeldOutPredictions(
+        rank_all(pipeline, query), new.truth.take(sources), profiles_of(query.matrix)
+    )

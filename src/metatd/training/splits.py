@@ -6,7 +6,7 @@ tune thresholds on. The folds hold out one share after another, for cross-fittin
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -29,6 +29,7 @@ _FOLDS_IF_CHEAP = 10
 _CHEAP = 8_000_000
 _CHEAP_IF_THOROUGH = 100_000_000
 _NEW_PER_REPEAT = 4
+_LEAST_REPEATS = 2000  # If there are so many. Data with few distinct texts depends on them.
 _LEAST_COPIED = 100
 _MOST_TUNING_DOCUMENTS = 50_000
 
@@ -39,6 +40,7 @@ class Fold:
     training: Indices
     new: Indices  # Held out: one row of each of some clusters, of which none is in `training`.
     repeats: Indices  # Held out too, but each has a near copy in `training`.
+    cache: dict[str, Bools] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,8 @@ class Splits:
             new = independent[share_of[independent] == share]
             held_out = new if corpus.groups is None else np.flatnonzero(share_of == share)
             can_repeat = (repeat_shares == share) & ~np.isin(copies[repeatable], copies[new])
-            repeats = np.sort(repeatable[can_repeat][: len(new) // _NEW_PER_REPEAT])
+            most_repeats = max(len(new) // _NEW_PER_REPEAT, _LEAST_REPEATS // share_count)
+            repeats = np.sort(repeatable[can_repeat][:most_repeats])
             folds.append(self._fold(len(folds), new, held_out, repeats))
         return folds
 

@@ -61,6 +61,7 @@ class PredictionBody(BaseModel):
     review: list[str] | None = None
     backed_off: bool | None = None
     source: Literal["rule", "index", "model"] | None = None
+    reason: Literal["score", "shift", "repeated", "rule"] | None = None
 
 
 class ClassifyResponse(PredictionBody):

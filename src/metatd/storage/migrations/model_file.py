@@ -249,6 +249,8 @@ def _from_format_2(pipeline: Node, data: NDArray[np.uint8]) -> Node:
         # Only results from format 1 have no profile, even if the model was saved again since.
         held_out["counts_copies"] = held_out["profile"] is None
         held_out["field_columns"] = _field(pipeline, "training", "columns", "field")
+        del held_out["known_terms"]
+        held_out |= dict.fromkeys(["exact_repeats", "curve", "shift_reference", "branches"])
     for component in list(_components(pipeline)):
         for old, new in _RENAMED_IN_FORMAT_3.get(component["kind"], {}).items():
             component["fields"][new] = component["fields"].pop(old)

@@ -1,0 +1,63 @@
+"""A smooth curve from a score to its chance of being right, for a small sample to lean on.
+
+Of 500 rows, perhaps 50 reach a threshold, and those alone prove little. But a model's scores rise
+with its precision in a known way, so the other 450 also say something about the 50.
+"""
+
+import numpy as np
+
+from metatd.core.component import Component, ensure
+from metatd.core.ndarrays import Doubles, Reals, sigmoid
+
+# The prior is the model's own curve, on which a score is its chance: an intercept and a slope on
+# the log-odds. New texts may move the intercept far, and the slope only a little.
+_PRIOR = np.array([0.0, 1.0])
+_PRIOR_DEVIATIONS = np.array([2.0, 0.3])
+_NEWTON_STEPS = 30
+
+
+def _design(scores: Reals) -> Doubles:
+    clipped = np.clip(scores.astype(float), 1e-3, 1 - 1e-3)
+    return np.column_stack([np.ones(len(scores)), np.log(clipped / (1 - clipped))])
+
+
+class CalibrationCurve(Component):
+    """A Bayesian logistic regression, in Laplace's approximation."""
+
+    coefficients: tuple[float, ...]
+    covariance: tuple[float, ...]  # Stored flat.
+    most_rows: int = 100  # It never counts for more than so many, in case its shape is wrong.
+
+    def __post_init__(self) -> None:
+        ensure((len(self.coefficients), len(self.covariance)) == (2, 4), "a curve is cut short")
+
+    @classmethod
+    def fit(cls, scores: Reals, hits: Doubles, weights: Doubles) -> "CalibrationCurve":
+        design = _design(scores)
+        # Scaled so that they add up to Kish's effective sample size.
+        weights = weights * weights.sum() / max(weights @ weights, 1e-30)
+        prior_precision = np.diag(_PRIOR_DEVIATIONS**-2)
+        coefficients = _PRIOR
+        for _ in range(_NEWTON_STEPS):
+            chances = sigmoid(design @ coefficients)
+            gradient = design.T @ (weights * (hits - chances))
+            gradient -= prior_precision @ (coefficients - _PRIOR)
+            hessian = (design.T * (weights * chances * (1 - chances))) @ design + prior_precision
+            # A full step can overshoot where the chances are near 0 or 1.
+            coefficients = coefficients + np.clip(np.linalg.solve(hessian, gradient), -0.5, 0.5)
+        covariance = np.linalg.inv(hessian).ravel()
+        return cls(tuple(coefficients.tolist()), tuple(covariance.tolist()))
+
+    def estimates(self, scores: Reals, weights: Doubles) -> tuple[Doubles, Doubles]:
+        """For each run of the scores from the first: its precision, and its worth in rows.
+
+        An estimate is worth as many rows as would measure the precision with the same variance.
+        """
+        design = _design(scores)
+        chances = sigmoid(design @ np.array(self.coefficients))
+        totals = weights.cumsum()
+        precisions = (weights * chances).cumsum() / totals
+        slopes = design * (weights * chances * (1 - chances))[:, None]
+        gradients = slopes.cumsum(axis=0) / totals[:, None]
+        variances = ((gradients @ np.reshape(self.covariance, (2, 2))) * gradients).sum(axis=1)
+        return precisions, precisions * (1 - precisions) / np.maximum(variances, 1e-30)

@@ -1,0 +1,45 @@
+"""The little that is kept of each answered document, so that a batch can be judged as a whole."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metatd.core.ndarrays import Hashes
+from metatd.core.sparse import FIRST, SUM, CsrMatrix
+from metatd.features.copies import fingerprints_of
+
+# A row of zeros stands for a document that the model did not answer.
+PROFILE = np.dtype(
+    [
+        ("length", np.int32),  # How many of its terms the model knows.
+        ("wording", np.float32),  # Their share of its vector, from 0 to 1.
+        ("fingerprint", np.uint64),  # A hash of those terms.
+        ("score", np.float32),  # Of its best class.
+        ("best_class", np.int32),
+        ("is_seen", np.bool_),  # Whether a training row has the same terms.
+        ("lacks_fields", np.bool_),  # Whether it came without one that the held-out rows had.
+    ]
+)
+Profiles = NDArray[np.void]
+
+
+def profiles_of(vectors: CsrMatrix) -> Profiles:
+    """With what the vectors alone say. `add_answers` fills in the rest."""
+    profiles = np.zeros(len(vectors), PROFILE)
+    profiles["length"] = vectors.sizes
+    profiles["wording"] = vectors.reduce(vectors.values**2, SUM)
+    profiles["fingerprint"] = fingerprints_of(vectors)
+    return profiles
+
+
+def add_answers(profiles: Profiles, ranked: CsrMatrix) -> None:
+    profiles["score"] = ranked.reduce(ranked.values, FIRST)
+    is_answered = ranked.sizes > 0
+    profiles["best_class"][is_answered] = ranked.indices[ranked.offsets[:-1][is_answered]]
+
+
+def distinct(profiles: Profiles) -> Profiles:
+    """The answered documents, each text once, in an order that owes nothing to the batch's."""
+    answered = np.flatnonzero(profiles["score"] > 0)
+    fingerprints: Hashes = profiles["fingerprint"][answered]
+    _, firsts = np.unique(fingerprints, return_index=True)
+    return profiles[answered[firsts]]
