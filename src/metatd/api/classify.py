@@ -100,6 +100,8 @@ def one_document(
     """`cells` stand beside a plain text. A dict holds its own."""
     columns = predictor.pipeline.training.columns
     options = predictor.options
+    if isinstance(text, list | tuple) and len(text) > max(len(columns.text), columns.unnamed):
+        raise InputError(f"This takes one document, not {len(text):,}. For several, use predict.")
     if isinstance(text, Mapping):
         row = {name: [cell] for name, cell in {**text, **(cells or {})}.items()}
         content = as_content(row, columns, list(dict(options.extra_columns)))

@@ -54,10 +54,13 @@ def command(
             if not keywords.keys() <= names:
                 unknown = min(keywords.keys() - names)
                 raise TypeError(f"{run.__name__}() got an unexpected keyword argument {unknown!r}")
+            if len(arguments) > most_positional:
+                raise TypeError(f"{run.__name__}() takes its settings by keyword")
             return run(spec_class(*arguments, **keywords))
 
         parameters = _parameters(spec_class)
         names = {parameter.name for parameter in parameters}
+        most_positional = sum(one.kind != one.KEYWORD_ONLY for one in parameters)
         lines = [inspect.cleandoc(spec_class.__doc__ or ""), "", "Settings:"]
         for setting in settings.values():
             line = f"{setting.name}: {in_keywords(setting.description, settings)}"

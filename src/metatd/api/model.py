@@ -49,6 +49,8 @@ class Model:
     """A trained classifier, from `metatd.train` or `metatd.load`. Threads may share one."""
 
     def __init__(self, pipeline: Pipeline, format: int = file.FORMAT) -> None:
+        if not isinstance(pipeline, Pipeline):
+            raise TypeError("Open a model's file with metatd.load, or make one with metatd.train.")
         self._pipeline = pipeline
         self._format = format
         self._predictor = lru_cache(maxsize=16)(partial(Predictor, pipeline))

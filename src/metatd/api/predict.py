@@ -7,6 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
+import numpy as np
+
 from metatd.api.command import command
 from metatd.api.specs import (
     AnswerSettings,
@@ -23,7 +25,7 @@ from metatd.core.files import FilePath
 from metatd.core.jobs.choice import executor_for
 from metatd.core.jobs.executor import Executor
 from metatd.core.jobs.progress import progress
-from metatd.core.messages import get_logger, plural
+from metatd.core.messages import get_logger, plural, quote
 from metatd.core.settings import Argument, Setting
 from metatd.data.documents import Content, Documents
 from metatd.io.documents.reading import DocumentFile, ReadOptions
@@ -78,8 +80,8 @@ class PredictSpec(DocumentSettings, AnswerSettings, TableOutputSettings):
 def predict(spec: PredictSpec) -> list[Prediction]:
     if type(spec.texts) is str and spec.texts != STANDARD_STREAM and not _exists(spec.texts):
         raise InputError(
-            "The texts must be a list or a column, or a file that exists. For one text, use "
-            "classify."
+            "The texts must be a list or a column, or a file that exists, not "
+            f"{quote(spec.texts)}. For one text, use classify."
         )
     predictions: list[Prediction] = []
     run_predict(spec, predictions.extend)
@@ -213,6 +215,7 @@ def _predictions(
     keep: Callable[[list[Prediction]], None] | None,
 ) -> Iterator[tuple[Chunk, list[Prediction]]]:
     statuses = Counter[str | None]()
+    unanswered = 0
     with progress("Predicting" if shows_progress else "") as advance:
 
         def counted() -> Iterator[tuple[Content, Chunk]]:
@@ -226,6 +229,13 @@ def _predictions(
                 keep(predictions)
             yield chunk, predictions
             statuses.update(prediction.status for prediction in predictions)
+            unanswered += int(np.count_nonzero(batch.ranked.sizes[batch.by_model()] == 0))
+    if unanswered:
+        rows = f"{unanswered:,} of the {plural(statuses.total(), 'row')}"
+        if 2 * unanswered > statuses.total():
+            log.warning(f"The model knows no term of {rows}. Is --text the right column?")
+        else:
+            log.info(f"The model knows no term of {rows}, so those have no label.")
     if predictor.options.precision is not None and statuses:
         counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
         log.info(f"Answered {plural(statuses.total(), 'row')}: {counts}.")

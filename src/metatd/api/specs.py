@@ -64,6 +64,10 @@ def as_names(names: Names | None) -> list[str]:
 def pipeline_of(model: "Model | FilePath", embeddings: FilePath | None = None) -> Pipeline:
     if isinstance(model, str | PathLike):
         return file.read(model, embeddings).pipeline
+    if not hasattr(model, "_pipeline"):
+        raise InputError(
+            f"The model comes first, as a Model or a file, not {type(model).__name__}."
+        )
     pipeline = model._pipeline
     return pipeline if embeddings is None else pipeline.with_encoder_at(str(embeddings))
 

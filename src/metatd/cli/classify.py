@@ -1,11 +1,13 @@
 """What `metatd classify` prints."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
 from metatd.api.classify import ClassifySpec, run_classify
 from metatd.cli.console import echo, echo_table
+from metatd.core.errors import InputError
 from metatd.io.files import STANDARD_STREAM, read_lines
 from metatd.model.explanations import Explanation, explain
 from metatd.model.predictions import predictions_of
@@ -15,6 +17,8 @@ from metatd.model.predictor import Predictor
 def classify(spec: ClassifySpec) -> None:
     if spec.text == STANDARD_STREAM:
         spec = replace(spec, text="".join(read_lines(STANDARD_STREAM, None)))
+    elif "." in spec.text and os.path.isfile(spec.text):  # noqa: PTH113 - Path raises on a long text.
+        raise InputError(f"classify takes a text. To code the file {spec.text}, use predict.")
     if spec.json:
         run_classify(spec)
         return

@@ -3,6 +3,7 @@
 from metatd.api.model import InfoSpec, run_info
 from metatd.cli.console import echo, echo_table
 from metatd.storage.file import identity_of
+from metatd.training.options import OPTIONS
 
 
 def info(spec: InfoSpec) -> None:
@@ -20,9 +21,14 @@ def info(spec: InfoSpec) -> None:
     rows = [
         (name, value if isinstance(value, bool) else str(value))
         for name, value in options.items()
-        if value is not None
+        if value is not None and _applies(name, facts["method"])
     ]
     echo_table(rows, "  ")
     echo("\nFrom these inputs:")
     inputs = [tuple(source.values()) for source in recipe["inputs"]]
     echo_table([("", "name", "rows", "SHA-256"), *inputs], "  ")
+
+
+def _applies(option: str, method: str) -> bool:
+    users = OPTIONS[option].methods if option in OPTIONS else None
+    return not users or method in users

@@ -109,5 +109,10 @@ def _numpy_signals_as_kernel(
     from_kernels = sum(kernel.signals for kernel in batch.kernels)
     names = evidence.signal_names()[from_kernels:]
     check_signals(signals, names)
+    for name, values in signals.items():
+        if np.shape(values) != candidates.indices.shape or not np.isfinite(values).all():
+            raise ValueError(
+                f"The signal {quote(name)} needs one finite number for each candidate."
+            )
     table = np.array([signals[name] for name in names], np.float32).T.ravel()
     return native.given_findings(candidates.pattern, table, len(names))

@@ -13,25 +13,33 @@ To add a kind:
 It is then cross-fitted, stored, explained and shown by `metatd info` with no further change.
 This is a whole kind, in NumPy:
 
-    class ClassShare(Evidence):
-        shares: Floats  # For each class, its share of the training labels.
+    class LengthGap(Evidence):
+        lengths: Floats  # By class, the logarithm of its name's length. Floats are float32.
 
         @classmethod
-        def learn(cls, data: TrainingData) -> Self:
-            counts = data.labels.take(data.documents).column_sizes()
-            return cls((counts / max(counts.sum(), 1)).astype(np.float32))
+        def learn(cls, data: TrainingData) -> Self | None:
+            if data.sample is None:  # The documents are numbered features, with no text.
+                return None
+            return cls(np.log1p([len(name) for name in data.taxonomy.names], dtype=np.float32))
 
         def check_fits(self, features: int, classes: int) -> None:
-            ensure(len(self.shares) == classes, "a class has no share")
+            ensure(len(self.lengths) == classes, "a class has no length")
 
         def signal_names(self) -> list[str]:
-            return ["class share"]
+            return ["length gap"]
 
         def compute(self, query: Query) -> EvidenceBatch:
+            by_text = np.log1p([len(text) for text in query.texts.joined()])
+
             def signals(candidates: CsrMatrix) -> Signals:
-                return {"class share": self.shares[candidates.indices]}
+                # A row of `candidates` is a text, and its entries are that text's classes.
+                gaps = candidates.per_entry(by_text) - self.lengths[candidates.indices]
+                return {"length gap": gaps}
 
             return EvidenceBatch(signals=signals)
+
+Besides NumPy, it needs only names that this module defines or imports. To change a class variable,
+assign it with no annotation: `uses_labels = False`.
 
 For real examples, read priors.py, the simplest, whose signals come from a C++ kernel; then
 centroids.py, which also proposes candidates; then fields.py, which does both in NumPy.

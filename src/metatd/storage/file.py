@@ -15,9 +15,10 @@ import xxhash
 from metatd.core.component import Component, ensure
 from metatd.core.errors import InputError, ModelFileError
 from metatd.core.files import MODEL_SIGNATURE, FilePath, replacing
+from metatd.core.messages import quote
 from metatd.model.pipeline import Pipeline
 from metatd.storage.migrations.model_file import MIGRATIONS
-from metatd.storage.serialising import ALIGNMENT, Flattener, padding, restore
+from metatd.storage.serialising import ALIGNMENT, Flattener, UnknownKindError, padding, restore
 
 FORMAT = 3
 _PREAMBLE = struct.Struct("<8sQ")  # The signature, and the header's length.
@@ -68,11 +69,19 @@ def write(pipeline: Pipeline, path: FilePath) -> None:
 
 def parse(buffer: bytes | mmap.mmap, origin: str) -> StoredModel:
     if buffer[: len(MODEL_SIGNATURE)] != MODEL_SIGNATURE:
-        raise ModelFileError(f"{origin} is not a metatd model, or its start is damaged.")
+        raise ModelFileError(
+            f"{origin} is not a metatd model, or its start is damaged. The model comes before "
+            "the data."
+        )
     try:
         return _parse(buffer, origin)
     except ModelFileError:
         raise
+    except UnknownKindError as error:
+        raise ModelFileError(
+            f"{origin} has a part of the kind {quote(str(error))}, which this installation lacks. "
+            "Open it with the installation that trained it."
+        ) from error
     except _DAMAGE as error:
         # Only our own checks have messages that mean something to a user.
         reason = str(error) if type(error) in (ValueError, InputError) else "its header is wrong"

@@ -17,6 +17,10 @@ ALIGNMENT = 64
 _LARGEST_NUMBER = 1e12  # Sums and products of stored numbers then stay finite.
 
 
+class UnknownKindError(LookupError):
+    """A stored component is of a kind that this installation does not list."""
+
+
 def padding(length: int) -> int:
     return -length % ALIGNMENT
 
@@ -32,6 +36,7 @@ class Flattener:
 
     def flatten(self, value: Any) -> Any:
         if isinstance(value, Component):
+            _check_array_types(value)
             fields = {name: self.flatten(field) for name, field in value.fields().items()}
             return {"kind": KINDS.name_of(type(value)), "fields": fields}
         if isinstance(value, tuple):
@@ -52,16 +57,36 @@ def _field_types(cls: type[Component]) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in dataclasses.fields(cls)}  # type: ignore[arg-type]
 
 
+def _dtype_in(hint: Any) -> np.dtype[Any] | None:
+    """None unless the annotation is an array's, or that of an array or None."""
+    origin = get_origin(hint)
+    arguments = get_args(hint)
+    if origin in (Union, types.UnionType):
+        return _dtype_in(arguments[0])
+    if origin is NDArray:  # From NumPy 2.5 on, this alias no longer expands.
+        return np.asarray([], arguments[0]).dtype
+    if origin is np.ndarray:
+        return np.asarray([], get_args(arguments[1])[0]).dtype
+    return None
+
+
+def _check_array_types(component: Component) -> None:
+    """A file that could not be loaded again must not replace one that can."""
+    for name, hint in _field_types(type(component)).items():
+        value = getattr(component, name)
+        if isinstance(value, np.ndarray) and value.dtype != _dtype_in(hint):
+            field = f"{type(component).__name__}.{name}"
+            raise TypeError(f"{field} holds {value.dtype}, and is declared as {_dtype_in(hint)}.")
+
+
 def restore(value: Any, hint: Any, data: NDArray[np.uint8]) -> Any:
     """Builds only what the fields' annotations allow."""
     origin = get_origin(hint)
     arguments = get_args(hint)
     if origin in (Union, types.UnionType):  # The only unions are `X | None`.
         return None if value is None else restore(value, arguments[0], data)
-    if origin is NDArray:  # From NumPy 2.5 on, this alias no longer expands.
-        return restore_array(value, np.dtype(arguments[0]), data)
-    if origin is np.ndarray:
-        return restore_array(value, np.dtype(get_args(arguments[1])[0]), data)
+    if (dtype := _dtype_in(hint)) is not None:
+        return restore_array(value, dtype, data)
     if origin is dict:
         ensure(isinstance(value, dict), "a table is missing")
         return value
@@ -71,6 +96,8 @@ def restore(value: Any, hint: Any, data: NDArray[np.uint8]) -> Any:
             return tuple(value)
         return tuple(restore(item, arguments[0], data) for item in value)
     if issubclass(hint, Component):
+        if isinstance(value["kind"], str) and value["kind"] not in KINDS:
+            raise UnknownKindError(value["kind"])
         cls = KINDS.load(value["kind"])
         ensure(issubclass(cls, hint), f"a {value['kind']} is out of place")
         hints = _field_types(cls)
