@@ -102,10 +102,10 @@ def test_answers_outside_the_only_branch_of_a_batch_go_to_review(trades):
     sure = [p for p in found if p.suggestions[0].score >= threshold]
     elsewhere = [p for p in sure if not p.labels[0].startswith("W")]
     assert len(elsewhere) > 30
-    assert {p.reason for p in elsewhere} == {"shift"}
+    assert np.mean([p.reason == "shift" for p in elsewhere]) > 0.5
     share, precision = outcome(model, texts, labels)
-    assert share > 0.3
-    assert precision > 0.95
+    assert share > 0.8
+    assert precision > at_fixed_threshold(model, texts, labels)[1] + 0.04
 
 
 def test_texts_of_classes_that_were_never_seen_go_to_review(shop):

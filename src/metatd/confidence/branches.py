@@ -22,7 +22,7 @@ _LEAST_SCORE = 0.5  # Less sure answers are seldom automatic, and say little abo
 _SMALLEST_BRANCH = 0.01
 _LARGEST_BRANCH = 0.25
 _MOST_BRANCHES = 255
-_ROUNDS = 50
+_ROUNDS = 200
 _PRIOR_DOCUMENTS = 5
 
 

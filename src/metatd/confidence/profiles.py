@@ -33,8 +33,8 @@ def profiles_of(vectors: CsrMatrix) -> Profiles:
 
 def add_answers(profiles: Profiles, ranked: CsrMatrix) -> None:
     profiles["score"] = ranked.reduce(ranked.values, FIRST)
-    is_answered = ranked.sizes > 0
-    profiles["best_class"][is_answered] = ranked.indices[ranked.offsets[:-1][is_answered]]
+    if len(ranked.indices):  # With no answer, the class is any, and the score of 0 says so.
+        profiles["best_class"] = ranked.indices.take(ranked.offsets[:-1], mode="clip")
 
 
 def distinct(profiles: Profiles) -> Profiles:

@@ -66,9 +66,12 @@ class Promise:
         taxonomy: Taxonomy,
         pooling: Pooling,
     ) -> Acceptance:
-        is_safe = ranked.values >= ranked.per_entry(self.thresholds(profiles))
+        if self.seen is self.labels:
+            is_safe = ranked.values >= self.labels.threshold
+        else:
+            is_safe = ranked.values >= ranked.per_entry(self.thresholds(profiles))
         accepted = np.minimum(ranked.reduce(is_safe, SUM).astype(np.int64), label_counts)
-        reasons = np.full(len(accepted), ReviewReason.SCORE, np.int8)
+        reasons = np.zeros(len(accepted), np.int8)  # ReviewReason.SCORE
         if self.ancestors is None:
             return Acceptance(accepted, reasons, ancestors=None)
         # A document with no accepted label backs off to its deepest ancestor that is safe.

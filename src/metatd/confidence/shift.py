@@ -58,11 +58,13 @@ class Grid(Component):
         strata = (len(self.length_edges) + 1) * (len(self.wording_edges) + 1)
         return strata, len(self.score_edges) + 1
 
-    def cells(self, profiles: Profiles) -> tuple[Offsets, Offsets]:
+    def strata(self, profiles: Profiles) -> Offsets:
         lengths = self.length_edges.searchsorted(profiles["length"])
         wordings = self.wording_edges.searchsorted(profiles["wording"])
-        strata = lengths * (len(self.wording_edges) + 1) + wordings
-        return strata, self.score_edges.searchsorted(profiles["score"])
+        return lengths * (len(self.wording_edges) + 1) + wordings
+
+    def cells(self, profiles: Profiles) -> tuple[Offsets, Offsets]:
+        return self.strata(profiles), self.score_edges.searchsorted(profiles["score"])
 
     def tally(self, profiles: Profiles, values: Doubles | None = None) -> Doubles:
         """By cell, the number of documents, or the sum of their `values`."""

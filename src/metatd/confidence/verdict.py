@@ -74,14 +74,20 @@ class Verdict:
             cutoffs = np.where(profiles["is_seen"], self.seen_cutoff, self.cutoff)
             thresholds += cutoffs / self.discounts(profiles)
         reference = self.held_out.shift_reference
-        if self.checks_oddness and reference:
+        if reference and self._has_odd_text(profiles):
             is_odd_stratum, discounts = reference.odd_strata
             cells = reference.grid.cells(profiles)
             is_odd = is_odd_stratum[cells[0]] & ~profiles["is_seen"]
-            if is_odd.any():
-                safe_alone = self.promise.precision / np.maximum(discounts[cells], 1e-9)
-                thresholds = np.maximum(thresholds, np.where(is_odd, safe_alone, 0))
+            safe_alone = self.promise.precision / np.maximum(discounts[cells], 1e-9)
+            thresholds = np.maximum(thresholds, np.where(is_odd, safe_alone, 0))
         return thresholds
+
+    def _has_odd_text(self, profiles: Profiles) -> bool:
+        reference = self.held_out.shift_reference
+        if not (self.checks_oddness and reference):
+            return False
+        is_odd_stratum, _ = reference.odd_strata
+        return bool(np.count_nonzero(is_odd_stratum[reference.grid.strata(profiles)]))
 
     def repeat_thresholds(self, profiles: Profiles) -> Doubles:
         """By document, the lowest score that its text's share of the batch allows."""
@@ -95,11 +101,12 @@ class Verdict:
 
     def apply(self, acceptance: Acceptance, ranked: CsrMatrix, profiles: Profiles) -> Acceptance:
         """For any part of the batch that was judged."""
+        has_doubt = self.is_shifted or len(self.repeated) or self._has_odd_text(profiles)
+        if not (has_doubt or np.count_nonzero(profiles["lacks_fields"])):
+            return acceptance
         by_model = profiles["score"] > 0
         for_shift = np.where(by_model, self.shift_thresholds(profiles), 0)
         for_repeats = np.where(by_model, self.repeat_thresholds(profiles), 0)
-        if not (for_shift.any() or for_repeats.any()):
-            return acceptance
 
         accepted = acceptance.accepted
         reasons = acceptance.reasons

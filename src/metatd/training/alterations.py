@@ -49,7 +49,7 @@ def altered_texts(texts: Texts, count: int, seed: int) -> tuple[Indices, Texts]:
 
 def _words(text: str) -> tuple[list[str], str]:
     """With what joins them again."""
-    if text.isascii() or not is_unspaced(text):
+    if text.isascii() or not is_unspaced(text[:100]):
         return text.split(), " "
     return [text[at : at + _UNSPACED_WORD] for at in range(0, len(text), _UNSPACED_WORD)], ""
 
@@ -72,9 +72,14 @@ def _mistyped(text: str, slips_per_character: float, rng: random.Random) -> str:
         return text
     letters = list(text)
     for _ in range(1 + int(len(text) * slips_per_character)):
-        at = rng.randrange(len(letters))
-        stray = rng.choice(text)  # So it is in the text's own script.
-        pair = letters[at : at + 2]
-        slips = [pair[::-1], pair[1:] or pair, [stray, *pair], [stray, *pair[1:]]]
-        letters[at : at + 2] = rng.choice(slips)
+        at = int(rng.random() * len(letters))
+        slip = rng.random()
+        if slip < 0.25:
+            letters[at : at + 2] = letters[at : at + 2][::-1]
+        elif slip < 0.5:
+            letters[at] = ""
+        elif slip < 0.75:
+            letters[at] += rng.choice(text)  # A letter of the text's own script.
+        else:
+            letters[at] = rng.choice(text)
     return "".join(letters)
