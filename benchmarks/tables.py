@@ -214,6 +214,50 @@ def learning(tasks):
     return by_case(tasks, "Order", columns)
 
 
+def shift(tasks):
+    def outcome(result, prefix):
+        precision = cell(result, f"{prefix}mean", ".2f")
+        share = cell(result, f"{prefix}share", ".0%")
+        return f"{precision} of {share}" if precision else share
+
+    kinds = [kind for kind in next(iter(tasks.values())) if not kind.startswith(("any", "calib"))]
+    rows = [
+        [kind, *(f"{outcome(t[kind], '')} ({outcome(t[kind], 'fixed ')})" for t in tasks.values())]
+        for kind in kinds
+    ]
+    return table(["Batch", *tasks], rows)
+
+
+def shift_tables(tasks):
+    shortfalls = {
+        "Batches": ("batches", "d"),
+        "Short": ("short", "d"),
+        "Lowest precision": ("lowest", ".3f"),
+        "Automatic": ("share", ".0%"),
+        "Fixed: short": ("fixed short", "d"),
+        "Fixed: lowest": ("fixed lowest", ".3f"),
+        "Fixed: automatic": ("fixed share", ".0%"),
+    }
+    calibrated = {
+        "Feasible draws": ("feasible", "d"),
+        "Of those, with a promise": ("made", "d"),
+        "Could be automatic": ("possible", ".0%"),
+        "Automatic": ("share", ".0%"),
+        "Mean precision": ("mean", ".3f"),
+        "Lowest": ("lowest", ".3f"),
+    }
+    pooled = {
+        task: {kind: result for kind, result in kinds.items() if kind.startswith("any")}
+        for task, kinds in tasks.items()
+    }
+    return {
+        "shift": shift(tasks),
+        "shift_summary": by_case(pooled, "Shift", shortfalls),
+        "shifted": by_task({task: t["any kind"] for task, t in tasks.items()}, shortfalls),
+        "shift_calibrated": by_task({task: t["calibrated"] for task, t in tasks.items()}, calibrated),
+    }
+
+
 def latency(tasks):
     rows = []
     for task, result in tasks.items():
@@ -298,6 +342,7 @@ def tables_by_page(results):
         "paper_scale": scale(tasks["paper_scale"]),
         "classes": classes(tasks["classes"]),
         "papers": papers(tasks["papers"]),
+        **shift_tables(tasks["shift"]),
     }
     for part, columns in ROW_PER_TASK.items():
         every_table[part] = by_task(tasks[part], columns)
@@ -308,6 +353,7 @@ def tables_by_page(results):
     choices = {task: cases for task, cases in tasks["choices"].items() if task in SMALL}
     manual = {
         "quality": quality,
+        "shifted": every_table["shifted"],
         "costs": costs(tasks["speed"]),
         "automatic": by_task(tasks["confidence"], EXPECTED | AUTOMATIC | BACK_OFF),
         "options": by_case(choices, "Option", QUALITY | ROUGH_TRAINING | PREDICTION | SIZE),
