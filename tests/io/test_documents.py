@@ -76,8 +76,8 @@ def test_a_workbook_with_titles_numbers_and_several_sheets(tmp_path):
         ("a.jsonl", b'{"text": "a", "label": 1}\n{"text"\n', "line 2: this is not JSON"),
         ("a.json", b'[["a", 1]]', "each item must be an object"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "Cannot read a.csv.gz"),
-        ("a.xlsx", b"text,label\n", "as a spreadsheet"),
-        ("a.parquet", b"text,label\n" * 3, "as Parquet"),
+        ("a.xlsx", b"text,label\n", "not a spreadsheet"),
+        ("a.parquet", b"text,label\n" * 3, "not Parquet"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -16,6 +16,7 @@ from typing import IO, cast
 from metatd.core.errors import InputError
 from metatd.core.files import FilePath
 from metatd.core.messages import quote, quote_list
+from metatd.io.file_kinds import SIGNATURE_BYTES, refuse_known_kind, wide_encoding_of
 
 STANDARD_STREAM = "-"
 MAX_LINE = 100_000_000
@@ -43,21 +44,34 @@ def _is_plain_member(member: zipfile.ZipInfo) -> bool:
     return not is_encrypted and member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
-def _only_member(path: FilePath) -> str:
+def archive_members(path: FilePath) -> list[str]:
+    """The names of the files in a `.zip`. Any other file has none."""
+    if not _has_suffix(path, ".zip"):
+        return []
     with reading_errors(path), zipfile.ZipFile(path) as archive:
         members = archive.infolist()
     files = [member for member in members if not (member.is_dir() or "__MACOSX" in member.filename)]
-    if len(files) != 1 or not _is_plain_member(files[0]):
-        names = quote_list(member.filename for member in files)
+    if not all(map(_is_plain_member, files)):
         raise InputError(
-            f"{name_of(path)} is not a plain archive of one file ({names}). Unpack it first."
+            f"{name_of(path)} has a password, or an unusual compression. Unpack it first."
         )
-    return files[0].filename
+    return [member.filename for member in files]
+
+
+def _only_member(path: FilePath) -> str:
+    names = archive_members(path)
+    if len(names) != 1:
+        raise InputError(
+            f"{name_of(path)} is not a plain archive of one file ({quote_list(names)}). "
+            "Unpack it first."
+        )
+    return names[0]
 
 
 def suffix_of(path: FilePath) -> str:
-    """In lower case, without the dot, and looking through `.gz` and `.zip`."""
-    name = _only_member(path) if _has_suffix(path, ".zip") else Path(path).name
+    """In lower case, without the dot, and looking through `.gz` and a `.zip` of one file."""
+    members = archive_members(path)
+    name = members[0] if len(members) == 1 else Path(path).name
     return Path(name.lower().removesuffix(".gz")).suffix[1:]
 
 
@@ -84,13 +98,16 @@ def reading(path: FilePath) -> Iterator[IO[bytes]]:
 
 def first_bytes(path: FilePath) -> bytes:
     """The start of a file, without consuming it. It is empty for a named pipe, which reads once."""
-    if path == STANDARD_STREAM:
-        stream = sys.stdin.buffer
-        return stream.peek(256)[:256] if isinstance(stream, io.BufferedReader) else b""
-    if not Path(path).is_file():
+    if path != STANDARD_STREAM and not Path(path).is_file():
         return b""
     with reading(path) as file:
-        return file.read(256)
+        return start_of(file)
+
+
+def start_of(file: IO[bytes]) -> bytes:
+    """The first bytes of a file that has just been opened. They are still there to be read."""
+    start: bytes = file.peek(SIGNATURE_BYTES) if hasattr(file, "peek") else b""
+    return start[:SIGNATURE_BYTES]
 
 
 def files_in(folder: FilePath, pattern: str) -> list[Path]:
@@ -124,6 +141,7 @@ def read_lines(path: FilePath, encoding: str | None, flag: str = "--encoding") -
     try:
         codec = codecs.lookup(encoding or "utf-8").name
         with reading(path) as file:
+            _require_text(name_of(path), start_of(file), codec, flag)
             text = io.TextIOWrapper(file, "utf-8-sig" if codec == "utf-8" else codec, newline="")
             for line_number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
                 if len(line) > MAX_LINE:
@@ -136,6 +154,25 @@ def read_lines(path: FilePath, encoding: str | None, flag: str = "--encoding") -
         raise InputError(f"{flag} {quote(encoding)} is not a text encoding.") from error
     except UnicodeError as error:
         raise InputError(
-            f"{name_of(path)} is not {encoding or 'UTF-8'} text. Name its encoding with {flag}, "
-            "such as cp1252, utf-16 or shift_jis."
+            f"{name_of(path)} is not {encoding or 'UTF-8'} text{_place_of(error)}. Name its "
+            f"encoding with {flag}, such as cp1252, utf-16 or shift_jis."
         ) from error
+
+
+def _require_text(origin: str, start: bytes, codec: str, flag: str) -> None:
+    """A PDF file would pass for text in an encoding such as Latin-1, which takes any byte."""
+    refuse_known_kind(origin, start, "text")
+    if codec.startswith(("utf-16", "utf-32")):
+        return
+    if wide := wide_encoding_of(start):
+        raise InputError(f"{origin} is {wide.upper()} text. Add {flag} {quote(wide)}.")
+    if b"\0\0" in start:
+        raise InputError(f"{origin} is a binary file, not text. Save its rows as CSV or Parquet.")
+
+
+def _place_of(error: UnicodeError) -> str:
+    """The words around the first wrong byte, to search the file for."""
+    if not isinstance(error, UnicodeDecodeError):
+        return ""
+    nearby = error.object[max(error.start - 20, 0) : error.end + 20]
+    return f", at {quote(nearby.decode(error.encoding, 'replace'))}"

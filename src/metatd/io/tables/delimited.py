@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+from metatd.io.file_kinds import refuse_markup
 from metatd.io.tables.quoting import QuotedLineSplitter
 from metatd.io.tables.table import (
     HEADER_SEARCH_ROWS,
@@ -29,6 +30,7 @@ def read_delimited(
     trust_quotes: bool = False,
 ) -> Table:
     head = list(islice(lines, 2 * HEADER_SEARCH_ROWS))
+    refuse_markup(origin, "".join(head[:5]))
     separator = choose_separator(head, is_header)
     form = f"separated by {_SEPARATORS[separator]}" if separator in _SEPARATORS else "one column"
     rows = split_rows(origin, chain(head, lines), separator, trust_quotes)

@@ -15,7 +15,8 @@ from metatd.core.files import FilePath
 from metatd.core.messages import plural, quote_list
 from metatd.core.ndarrays import Integers
 from metatd.data.documents import BATCH_BYTES, BATCH_SIZE, batch_slices
-from metatd.io.files import is_plain_file, name_of, reading
+from metatd.io.file_kinds import RENAME_TEXT, refuse_known_kind
+from metatd.io.files import is_plain_file, name_of, reading, start_of
 from metatd.io.tables.opening import parquet_files_in
 from metatd.io.tables.table import Chunk, Table
 
@@ -42,6 +43,10 @@ def read_parquet(path: FilePath) -> Table:
     else:
         form = "Parquet"
         with reading(path) as file:
+            start = start_of(file)
+            if start and not start.startswith(b"PAR1"):
+                refuse_known_kind(origin, start, "Parquet")
+                raise InputError(f"{origin} is not Parquet. {RENAME_TEXT}")
             source = Path(path).resolve() if is_plain_file(path) else file.read()
         with _parquet_errors(origin):
             parts = {origin: pl.scan_parquet(source, glob=False)}

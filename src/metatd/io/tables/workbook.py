@@ -17,6 +17,7 @@ from metatd.core.errors import InputError
 from metatd.core.files import FilePath
 from metatd.core.messages import get_logger, quote, quote_list
 from metatd.io.cells import PaddedNumber, SheetCell, column_key, number_text
+from metatd.io.file_kinds import RENAME_TEXT, SIGNATURE_BYTES, refuse_known_kind, refuse_markup
 from metatd.io.files import name_of, reading
 from metatd.io.tables.number_formats import padded_cells
 from metatd.io.tables.sheet_xml import inspect_sheet
@@ -111,6 +112,11 @@ def read_sheets(path: FilePath, sheet: str | None, flag: str) -> dict[str, list[
     origin = name_of(path)
     with reading(path) as file:
         content = file.read()
+    if not content.startswith((b"PK", b"\xd0\xcf\x11\xe0")):
+        refuse_known_kind(origin, content[:SIGNATURE_BYTES], "a spreadsheet")
+        refuse_markup(origin, content[:SIGNATURE_BYTES].decode("utf-8-sig", "replace"))
+        problem = f"is not a spreadsheet. {RENAME_TEXT}" if content else "is empty."
+        raise InputError(f"{origin} {problem}")
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = _sheet_names(origin, workbook, sheet, flag)
