@@ -132,7 +132,7 @@ def test_relative_ids_that_are_dotted_paths(tmp_path):
     assert (taxonomy.ids, taxonomy.levels) == (("71", "71.82", "71.82.93"), [1, 2, 3])
     assert taxonomy.names == ("Topic",) * 3
     (tmp_path / "b.xml").write_text("<codes><code>1</code></codes>")
-    with pytest.raises(metatd.InputError, match="XML, but not RDF"):
+    with pytest.raises(metatd.InputError, match="XML of another kind"):
         metatd.read_taxonomy(tmp_path / "b.xml")
 
 

@@ -18,6 +18,7 @@ from metatd.io.taxonomies.builder import TaxonomyBuilder, TaxonomyOptions, check
 # come first, since the others read it as text.
 FORMATS = Registry(
     {
+        "xml": "io.taxonomies.xml_schemes:XML",
         "parquet": "io.taxonomies.tabular:PARQUET",
         "workbook": "io.taxonomies.tabular:WORKBOOK",
         "rdf": "io.taxonomies.linked_data:RDF",
