@@ -12,11 +12,13 @@ from typing import Any
 from metatd.core.errors import InputError, import_extra
 from metatd.core.messages import plural, quote, quote_list
 from metatd.io.cells import as_id
-from metatd.io.files import reading
+from metatd.io.file_kinds import RENAME_TEXT, refuse_known_kind
+from metatd.io.files import first_bytes, reading, start_of
 from metatd.io.taxonomies.builder import TaxonomyBuilder, TaxonomyOptions, check_size
 from metatd.io.taxonomies.codes import mostly, parents_by_prefix
 from metatd.io.taxonomies.formats import COLUMN_OPTIONS, TaxonomyFile, TaxonomyFormat
 from metatd.io.taxonomies.languages import rank_languages
+from metatd.io.xml_files import first_characters, text_blocks
 
 _Properties = dict[str, list[Any]]  # One RDF subject's objects, by predicate.
 
@@ -36,9 +38,33 @@ _RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 _OWL = "http://www.w3.org/2002/07/owl#"
 _DC_TERMS = "http://purl.org/dc/terms/"
 _TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
+_ENTITY = re.compile(rb"""<!ENTITY[^"'>]*(["'])(.*?)\1""", re.DOTALL)
+_LONGEST_ENTITY = 1000
 _BASE = "file:///"
 # Vocabularies have their own words for it, as a property, a type or a status.
 _DEPRECATED = re.compile(r"[/#](deprecated|retired)(concept|class)?$", re.IGNORECASE)
+# ISO 25964 and the Getty vocabularies say which kind each link is.
+_LINK_NAMESPACES = ("http://purl.org/iso25964/skos-thes#", "http://vocab.getty.edu/ontology#")
+_LINK_KINDS = ("Generic", "Partitive", "Instantial")
+_XKOS = "http://rdf-vocabulary.ddialliance.org/xkos#"
+_BROADER = [
+    _SKOS + "broader",
+    *(f"{space}broader{kind}" for space in _LINK_NAMESPACES for kind in _LINK_KINDS),
+    _XKOS + "specializes",
+    _XKOS + "isPartOf",
+]
+_NARROWER = [
+    _SKOS + "narrower",
+    *(f"{space}narrower{kind}" for space in _LINK_NAMESPACES for kind in _LINK_KINDS),
+    _XKOS + "generalizes",
+    _XKOS + "hasPart",
+]
+# These group concepts, and may have labels and notations as concepts do.
+_GROUPINGS = {
+    *(_SKOS + name for name in ("ConceptScheme", "Collection", "OrderedCollection")),
+    *(_LINK_NAMESPACES[0] + name for name in ("ThesaurusArray", "ConceptGroup")),
+    _XKOS + "ClassificationLevel",
+}
 _SYNONYM_NAMES = ("altLabel", "hiddenLabel")
 _NOTE_NAMES = ("definition", "scopeNote", "note", "example")
 
@@ -46,6 +72,7 @@ _NOTE_NAMES = ("definition", "scopeNote", "note", "example")
 @dataclass
 class Concept:
     notation: str = ""
+    other_notations: list[str] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)  # By language.
     synonyms: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -93,6 +120,7 @@ def _from_concepts(
         elif tags and tags[0] and tags[0][:2] != language[:2]:
             in_other_language.append(id)
 
+    _add_other_notations(builder, concepts, ids)
     if dropped:
         builder.warnings.append(
             f"passed over {plural(len(dropped), 'concept')} with no notation or name: "
@@ -109,6 +137,28 @@ def _from_concepts(
     builder.note_unlisted_parents()
     _apply_layout(builder, options.layout)
     return builder
+
+
+def _add_other_notations(
+    builder: TaxonomyBuilder, concepts: dict[str, Concept], ids: dict[str, str]
+) -> None:
+    """A label may be any notation that only one concept has.
+
+    A class has room for one beside its id. Any more lead to it as merged concepts' ids do.
+    """
+    counts = Counter(
+        notation
+        for concept in concepts.values()
+        for notation in {concept.notation, *concept.other_notations}
+    )
+    for uri, concept in concepts.items():
+        id = ids.get(uri, uri)
+        others = [x for x in dict.fromkeys(concept.other_notations) if counts[x] == 1]
+        others = [x for x in others if x != concept.notation and x not in builder.entries]
+        if others and id == concept.notation:
+            builder.entries[id].notation = others.pop(0)
+        for notation in others:
+            builder.add(notation).replaced_by = [id]
 
 
 def _link_dotted_uris(concepts: dict[str, Concept]) -> None:
@@ -176,15 +226,15 @@ class _RdfGraph:
         rdf = import_extra("pyoxigraph", "skos")
         self._literal_type = rdf.Literal
         self.subjects: defaultdict[str, _Properties] = defaultdict(dict)
-        syntax = _RDF_SYNTAXES[file.suffix]
+        syntax = _syntax_of(file)
         with reading(file.path) as stream:
-            content = stream.read().removeprefix(b"\xef\xbb\xbf")
+            refuse_known_kind(file.origin, start_of(stream), "RDF")
+            if syntax == "RDF_XML":  # The parser takes only UTF-8.
+                content = "".join(text_blocks(file.origin, stream)).encode()
+            else:
+                content = stream.read().removeprefix(b"\xef\xbb\xbf")
         if syntax == "RDF_XML":
-            if b"22-rdf-syntax-ns" not in content and content.lstrip().startswith(b"<"):
-                raise InputError(
-                    f"{file.origin} is XML, but not RDF. Use the list's edition in SKOS, JSON, CSV "
-                    "or a spreadsheet, or write its codes, parents and names to a table."
-                )
+            _check_xml(file.origin, content)
             # RDF/XML forbids an attribute without a namespace, and publishers write this one.
             content = re.sub(rb'(<[\w:]+Label)\s+lang=(?=["\'])', rb"\1 xml:lang=", content)
         format = getattr(rdf.RdfFormat, syntax)
@@ -195,8 +245,9 @@ class _RdfGraph:
         except SyntaxError as error:
             raise InputError(f"Cannot read {file.origin} as RDF: {error.msg}.") from error
 
-    def links(self, uri: str, predicate: str) -> list[str]:
-        return [_uri_of(term) for term in self.subjects[uri].get(predicate, ())]
+    def links(self, uri: str, *predicates: str) -> list[str]:
+        properties = self.subjects.get(uri, {})
+        return [_uri_of(term) for name in predicates for term in properties.get(name, ())]
 
     def literals(self, uri: str, predicate: str) -> list[Any]:
         terms = self.subjects.get(uri, {}).get(predicate, ())
@@ -212,6 +263,16 @@ class _RdfGraph:
         return literals
 
 
+def _check_xml(origin: str, content: bytes) -> None:
+    if not content.lstrip().startswith(b"<"):
+        problem = f"is not XML. {RENAME_TEXT}" if content.strip() else "is empty."
+        raise InputError(f"{origin} {problem}")
+    # An entity is for a namespace. A long one, or one made of others, could fill the memory.
+    for _, value in _ENTITY.findall(content):
+        if len(value) > _LONGEST_ENTITY or len(re.findall(rb"&(?!#|amp;)", value)) > 1:
+            raise InputError(f"{origin} declares an entity that is too large to read.")
+
+
 def _read_rdf(file: TaxonomyFile) -> TaxonomyBuilder:
     graph = _RdfGraph(file)
     subjects = graph.subjects
@@ -222,39 +283,82 @@ def _read_rdf(file: TaxonomyFile) -> TaxonomyBuilder:
     if not uris:
         raise InputError(f"{file.origin} holds no SKOS concepts, and no RDFS or OWL classes.")
 
-    concepts = defaultdict(Concept, {uri: _rdf_concept(graph, uri) for uri in uris})
+    # A notation's datatype names its system. Ids come from the one that most concepts have.
+    systems = Counter(
+        system
+        for uri in uris
+        for system in dict.fromkeys(
+            x.datatype.value for x in graph.literals(uri, _SKOS + "notation")
+        )
+    )
+    ranks = {system: rank for rank, (system, _) in enumerate(systems.most_common())}
+    concepts = defaultdict(Concept, {uri: _rdf_concept(graph, uri, ranks) for uri in uris})
     listed = set(uris)
+    groupings = {uri for uri, properties in subjects.items() if _is_grouping(properties)}
     for uri in uris:
         concept = concepts[uri]
-        concept.broader += graph.links(uri, _SKOS + "broader")
+        concept.broader += graph.links(uri, *_BROADER)
         if not is_skos:
             concept.broader += filter(listed.__contains__, graph.links(uri, _RDFS + "subClassOf"))
         concept.replaced_by += graph.links(uri, _DC_TERMS + "isReplacedBy")
-        for child in graph.links(uri, _SKOS + "narrower"):
+        for child in graph.links(uri, *_NARROWER):
             concepts[child].broader.append(uri)
         for old in graph.links(uri, _DC_TERMS + "replaces"):
             if old in listed and concepts[old].deprecated:
                 concepts[old].replaced_by.append(uri)
+    if groupings:
+        _bypass_groupings(graph, concepts, groupings)
     how = "SKOS" if is_skos else "classes and their subclasses in RDF"
     return _from_concepts(how, concepts, file.options)
 
 
+def _bypass_groupings(graph: _RdfGraph, concepts: dict[str, Concept], groupings: set[str]) -> None:
+    """Some thesauri put collections into the hierarchy. What is in one goes under its parent."""
+    above = {
+        uri: concepts.pop(uri, Concept()).broader + graph.links(uri, *_BROADER) for uri in groupings
+    }
+    for uri in sorted(groupings):
+        for inner in graph.links(uri, _SKOS + "member", *_NARROWER):
+            if inner in groupings:
+                above[inner].append(uri)
+            elif inner in concepts and not concepts[inner].broader:
+                concepts[inner].broader.append(uri)
+    for concept in concepts.values():
+        links = list(dict.fromkeys(concept.broader))
+        for link in links:  # The list grows as it is read.
+            links += [parent for parent in above.get(link, ()) if parent not in links]
+        concept.broader = [link for link in links if link not in groupings]
+
+
+def _syntax_of(file: TaxonomyFile) -> str:
+    """By its suffix, unless it plainly starts as XML or as Turtle. Empty if it is not RDF."""
+    start = first_characters(first_bytes(file.path))
+    if start.startswith((b"<?xml", b"<rdf:RDF")):
+        return "RDF_XML"
+    if start.startswith((b"@prefix ", b"@base ")) and file.suffix != "n3":
+        return "TURTLE"
+    return _RDF_SYNTAXES.get(file.suffix, "")
+
+
 RDF = TaxonomyFormat(
-    recognises=lambda file: file.suffix in _RDF_SYNTAXES,
+    recognises=lambda file: bool(_syntax_of(file)),
     read=_read_rdf,
     unused_options=("sheet", "encoding", *COLUMN_OPTIONS),
 )
 
 
-def _rdf_concept(graph: _RdfGraph, uri: str) -> Concept:
+def _rdf_concept(graph: _RdfGraph, uri: str, system_ranks: dict[str, int]) -> Concept:
     """Without its links, which other subjects may state too."""
-    notations = graph.skos_literals(uri, "notation")
+    terms = graph.literals(uri, _SKOS + "notation")
+    terms.sort(key=lambda term: system_ranks[term.datatype.value])
+    notations = [as_id(term.value) for term in terms]
     plain_labels = graph.literals(uri, _RDFS + "label")
     # Reversed, so that the first label in each language is the one that stays.
     preferred = graph.skos_literals(uri, "prefLabel") or plain_labels[::-1]
     synonyms = plain_labels + graph.skos_literals(uri, *_SYNONYM_NAMES)
     return Concept(
-        notation=as_id(notations[0].value) if notations else "",
+        notation=notations[0] if notations else "",
+        other_notations=list(filter(None, notations[1:])),
         labels={(term.language or "").lower(): as_id(term.value) for term in preferred},
         synonyms=[as_id(term.value) for term in synonyms],
         notes=[as_id(term.value) for term in graph.skos_literals(uri, *_NOTE_NAMES)],
@@ -284,13 +388,20 @@ def _is_deprecated(properties: _Properties) -> bool:
     return False
 
 
-def _is_skos_concept(properties: _Properties) -> bool:
+def _is_grouping(properties: _Properties) -> bool:
     types = _types_of(properties)
+    has_members = _SKOS + "member" in properties or _SKOS + "memberList" in properties
     if _SKOS + "ConceptScheme" in types:
+        return True
+    return _SKOS + "Concept" not in types and (has_members or bool(types & _GROUPINGS))
+
+
+def _is_skos_concept(properties: _Properties) -> bool:
+    if _is_grouping(properties):
         return False
     # Publishers give some concepts types of their own, so a link or a notation is enough.
-    signs = ("broader", "narrower", "topConceptOf", "notation")
-    if _SKOS + "Concept" in types or any(_SKOS + name in properties for name in signs):
+    signs = (*_BROADER, *_NARROWER, _SKOS + "topConceptOf", _SKOS + "notation")
+    if _SKOS + "Concept" in _types_of(properties) or any(sign in properties for sign in signs):
         return True
     return _SKOS + "prefLabel" in properties and _is_deprecated(properties)
 
@@ -340,6 +451,7 @@ def _add_jskos_record(concept: Concept, record: Any) -> None:
     """Several records may describe one concept."""
     notations = _as_list(record.get("notation") or record.get("qcode"))
     concept.notation = concept.notation or as_id(notations[:1])
+    concept.other_notations += map(as_id, notations)
     labels = record.get("prefLabel", {})
     concept.labels |= {tag.lower(): as_id(labels[tag]) for tag in labels if tag != "-"}
     concept.synonyms += _jskos_texts(record, _SYNONYM_NAMES)
