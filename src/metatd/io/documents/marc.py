@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from metatd.core.errors import InputError
-from metatd.core.messages import get_logger, quote, quote_list
+from metatd.core.messages import get_logger, plural, quote, quote_list
 from metatd.io.cells import column_key
 from metatd.io.documents.reading import DocumentFile, DocumentFormat, DocumentSource
 from metatd.io.documents.tabular import from_table
+from metatd.io.file_kinds import refuse_known_kind, refuse_web_page
 from metatd.io.tables.table import Table, chunks_of
 
 if TYPE_CHECKING:
@@ -31,6 +32,13 @@ _LEADER = re.compile(rb"\d{5}[a-z ]{2}.{3}[2 ]{2}\d{5}.{7}\d{3}", re.DOTALL)
 _XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|(\w+:)?(collection|record)[\s>])")
 _DEWEY_TAGS = ("082", "083")
 _UDC_TAG = "080"
+# A prefix marks a juvenile or a Canadian work, and an asterisk the 15th edition. A number that is
+# followed by `s` is that of the series. Anything else, such as `B`, `92` or `[E]`, is no class.
+_DEWEY_NUMBER = re.compile(r"[\[(]?[jC*]{0,2} ?(\d{3}(?:\.\d+)?)(?![\d]|\.\d)(?P<series> ?s\b)?")
+_BIOGRAPHY = "920"  # After another number, it only says that the work is one.
+# The thesaurus that a subject heading's second indicator names, by its code for $2.
+_THESAURI = {"0": "lcsh", "1": "lcshac", "2": "mesh", "3": "nal", "5": "cash", "6": "rvm"}
+_DELETED = "d"  # In position 5 of the leader.
 
 
 class _Selector(NamedTuple):
@@ -38,7 +46,7 @@ class _Selector(NamedTuple):
 
     tag: str
     codes: str  # Of the subfields. With none, a label is in $a and a text in all with a letter.
-    scheme: str | None  # Only the fields with this in $2.
+    scheme: str | None  # Only the fields of this scheme.
 
     @property
     def is_subject_heading(self) -> bool:
@@ -50,6 +58,8 @@ class _Selector(NamedTuple):
 
 
 def _scheme(field: "Field") -> str:
+    if field.tag.startswith("6") and field.tag != "653" and field.indicator2 in _THESAURI:
+        return _THESAURI[field.indicator2]
     return (field.get("2") or "").partition("/")[0].strip().lower()  # As in `yso/fin`.
 
 
@@ -87,11 +97,19 @@ def _field_labels(field: "Field", selector: _Selector) -> list[str]:
     if selector.codes in ("0", "1"):  # Several of these in one field name one thing.
         uris = [value.removeprefix("(uri)").strip() for value in values if "://" in value]
         return (uris or values)[:1]
-    if selector.tag in _DEWEY_TAGS:  # Without the marks at which a number may be shortened.
-        values = [re.sub("[/'′]", "", value) for value in values]
-    elif selector.is_subject_heading:  # Without the full stop that ends the field.
+    if selector.tag in _DEWEY_TAGS and selector.codes in ("", "a"):
+        # With $z, the number is from an auxiliary table.
+        return [] if field.get("z") else _dewey_numbers(values)
+    if selector.is_subject_heading:  # Without the full stop that ends the field.
         values = [re.sub(r"(?<![A-Z.])\.$", "", value) for value in values]
     return [" -- ".join(values)] if len(selector.codes) > 1 else values
+
+
+def _dewey_numbers(values: list[str]) -> list[str]:
+    """Without the marks at which a number may be shortened."""
+    matches = [match for x in values if (match := _DEWEY_NUMBER.match(re.sub("[/'′]", "", x)))]
+    own = [match[1] for match in matches if not match["series"]] or [x[1] for x in matches]
+    return own[:1] + [number for number in own[1:] if number != _BIOGRAPHY]
 
 
 def _rows(
@@ -99,6 +117,7 @@ def _rows(
     records: Iterator["Record"],
     columns: dict[str, list[_Selector]],
     label_columns: Collection[str],
+    skips_deleted: bool,
 ) -> Iterator[tuple[int, list[str | list[str]]]]:
     schemes_by_tag: dict[str, set[str]] = {}
 
@@ -109,23 +128,28 @@ def _rows(
                 field_labels = _field_labels(field, selector)
                 labels += field_labels
                 if field_labels and selector.tag not in (_UDC_TAG, *_DEWEY_TAGS):
-                    scheme = _scheme(field)
-                    if not scheme and selector.is_subject_heading:
-                        scheme = f"indicator {field.indicator2}"  # It names the thesaurus.
-                    schemes_by_tag.setdefault(selector.tag, set()).add(scheme)
+                    schemes_by_tag.setdefault(selector.tag, set()).add(_scheme(field))
         return labels
 
+    deleted = 0
     for record_number, record in enumerate(records, 1):
+        if skips_deleted and record.leader[5] == _DELETED:
+            deleted += 1
+            continue
         cells = [
             labels_of(record, selectors) if name in label_columns else _text(record, selectors)
             for name, selectors in columns.items()
         ]
         yield record_number, cells
+    if deleted:
+        log.info(f"{origin}: passed over {plural(deleted, 'deleted record')}.")
     for tag, schemes in schemes_by_tag.items():
         if len(schemes) > 1:
+            names = quote_list(sorted(scheme or "not stated" for scheme in schemes), 10)
+            example = min(filter(None, schemes))
             log.warning(
-                f"{origin}: the labels in {tag} mix schemes ({quote_list(sorted(schemes), 10)}). "
-                f"To keep one, put its $2 after the field, as in --label '{tag}$a:SCHEME'."
+                f"{origin}: the labels in {tag} mix schemes ({names}). To keep one, put it after "
+                f"the field, as in --label '{tag}$a:{example}'."
             )
 
 
@@ -151,7 +175,9 @@ def _read(source: DocumentSource, form: str, records: Iterator["Record"]) -> Doc
 
     header = list({column_key(name): name for name in ["id", *required, *available]}.values())
     label_columns = columns.label if options.labelled and not columns.level else ()
-    rows = _rows(source.origin, records, {name: _selectors(name) for name in header}, label_columns)
+    selectors = {name: _selectors(name) for name in header}
+    # Answers stay beside their records, so only labelled ones are left out.
+    rows = _rows(source.origin, records, selectors, label_columns, skips_deleted=options.labelled)
     table = Table(source.origin, form, header, chunks_of(rows))
     return replace(from_table(table, replace(options, columns=columns)), id_column=0)
 
@@ -159,12 +185,15 @@ def _read(source: DocumentSource, form: str, records: Iterator["Record"]) -> Doc
 def _read_binary(source: DocumentSource) -> DocumentFile:
     from metatd.io.documents.marc_records import binary_records
 
+    refuse_known_kind(source.origin, source.start, "MARC")
     return _read(source, "MARC 21", binary_records(source.path, source.reading.encoding))
 
 
 def _read_xml(source: DocumentSource) -> DocumentFile:
     from metatd.io.documents.marc_records import xml_records
 
+    refuse_known_kind(source.origin, source.start, "XML")
+    refuse_web_page(source.origin, source.start.decode("utf-8-sig", "replace"))
     return _read(source, "MARCXML", xml_records(source.path))
 
 

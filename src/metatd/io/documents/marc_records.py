@@ -5,7 +5,7 @@ import xml.sax
 from collections.abc import Iterator
 from typing import Any, cast
 
-from pymarc import Record, XmlHandler
+from pymarc import LEADER_LEN, Record, XmlHandler
 from pymarc.exceptions import PymarcException
 
 from metatd.core.errors import InputError
@@ -57,19 +57,41 @@ def _is_utf8(raw: bytes) -> bool:
 
 
 class _Handler(XmlHandler):
-    """Leaves out the `record` that OAI-PMH and SRU wrap around MARC's own, and the leader."""
+    """Leaves out the `record` that OAI-PMH and SRU wrap around MARC's own.
+
+    Of the leader it takes only the status, since pymarc refuses one that an export has trimmed.
+    """
+
+    root = ""
+    _leader = ""
+    _is_in_leader = False
 
     def _is_marc(self, name: tuple[str | None, str]) -> bool:
         namespace, element = name
         return element != "leader" and (namespace is None or "marc" in namespace.lower())
 
     def startElementNS(self, name: Any, qname: Any, attrs: Any) -> None:
+        self.root = self.root or name[1]
+        self._is_in_leader = name[1] == "leader"
         if self._is_marc(name):
             super().startElementNS(name, qname, attrs)  # type: ignore[no-untyped-call]
 
+    def characters(self, content: str) -> None:
+        if self._is_in_leader:
+            self._leader += content
+        super().characters(content)  # type: ignore[no-untyped-call]
+
     def endElementNS(self, name: Any, qname: Any) -> None:
+        self._is_in_leader = False
         if self._is_marc(name):
             super().endElementNS(name, qname)  # type: ignore[no-untyped-call]
+
+    def process_record(self, record: Record) -> None:
+        is_whole = len(self._leader) == LEADER_LEN
+        status = self._leader[5] if is_whole else self._leader.lstrip("0123456789 \t\r\n")[:1]
+        record.leader.record_status = status or " "
+        self._leader = ""
+        super().process_record(record)  # type: ignore[no-untyped-call]
 
 
 def xml_records(path: FilePath) -> Iterator[Record]:
@@ -103,5 +125,6 @@ def xml_records(path: FilePath) -> Iterator[Record]:
             yield from records
     if not has_fields:
         raise InputError(
-            f"{origin} holds no MARC records, and MARCXML is the only XML that is read."
+            f"{origin} holds no MARC records: it is XML with the root {quote(handler.root)}. "
+            "MARCXML is the only XML of documents that is read. A code list goes after --taxonomy."
         )
