@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from pathlib import Path
 
 import polars as pl
@@ -168,3 +169,72 @@ def test_parquet_parts_are_one_table_in_order(tmp_path):
     pl.DataFrame({"other": [1]}).write_parquet(tmp_path / "test-0.parquet")
     with pytest.raises(metatd.InputError, match="several splits"):
         documents(tmp_path)
+
+
+def both_forms(tmp_path, records):
+    (tmp_path / "a.mrc").write_bytes(b"".join(marc.as_marc() for marc in records))
+    xml = b"<collection>%s</collection>" % b"".join(map(pymarc.record_to_xml, records))
+    (tmp_path / "a.xml").write_bytes(xml)
+    (tmp_path / "trimmed.xml").write_bytes(re.sub(rb"<leader>\s+", b"<leader>", xml))
+    return [tmp_path / name for name in ("a.mrc", "a.xml", "trimmed.xml")]
+
+
+def test_a_deleted_record_is_answered_but_not_learnt_from(tmp_path):
+    records = [record(id, ("082", "a583"), ("245", f"a{id}")) for id in ("kept", "gone", "new")]
+    for marc, status in zip(records, "cdn", strict=True):
+        marc.leader[5] = status
+    for path in both_forms(tmp_path, records):
+        assert documents(path) == [("kept", "583"), ("new", "583")]
+        assert len(documents(path, labelled=False)) == 3
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["942.08/2", "B"], ["942.082"]),
+        (["658.404", "92"], ["658.404"]),
+        (["658.404", "920"], ["658.404"]),
+        (["920"], ["920"]),
+        (["[E]"], []),
+        (["[Fic]"], []),
+        (["j574"], ["574"]),
+        (["C813/.54"], ["813.54"]),
+        (["909.82*"], ["909.82"]),
+        (["510 s", "512/.55"], ["512.55"]),
+        (["823.914 SMI"], ["823.914"]),
+        (["330", "650"], ["330", "650"]),
+        (["1998"], []),
+    ],
+)
+def test_only_dewey_numbers_are_classes(tmp_path, values, expected):
+    marc = record("1", ("082", *(f"a{value}" for value in values)), ("245", "aOaks"))
+    (tmp_path / "a.mrc").write_bytes(marc.as_marc())
+    assert documents(tmp_path / "a.mrc") == [("Oaks", *expected)]
+
+
+def test_the_second_indicator_names_the_thesaurus(tmp_path):
+    marc = record("1", ("245", "aTumours"), ("650", "asyöpä", "2yso/fin"))
+    for indicator, heading in (("0", "Cancer."), ("2", "Neoplasms.")):
+        subfields = [pymarc.Subfield("a", heading)]
+        marc.add_field(pymarc.Field("650", pymarc.Indicators(" ", indicator), subfields))
+    for path in both_forms(tmp_path, [marc]):
+        for scheme, label in {"lcsh": "Cancer", "mesh": "Neoplasms", "yso": "syöpä"}.items():
+            assert documents(path, {"label": (f"650$a:{scheme}",)}) == [("Tumours", label)]
+
+
+def test_annifs_json_keeps_its_title(tmp_path):
+    records = [
+        {
+            "text": "acorn",
+            "metadata": {"title": "Oaks", "year": "1990"},
+            "subjects": [{"uri": OAK}],
+        },
+        {"text": "Elms of Kent", "metadata": {"title": "Elms"}, "subjects": [{"uri": ELM}]},
+        {"metadata": {"title": "Elms", "abstract": "bark"}, "subjects": [{"uri": ELM}]},
+    ]
+    (tmp_path / "corpus").mkdir()
+    for number, one in enumerate(records):
+        (tmp_path / "corpus" / f"{number}.json").write_text(json.dumps(one))
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    expected = [("Oaks\nacorn", OAK), ("Elms of Kent", ELM), ("Elms bark", ELM)]
+    assert documents(tmp_path / "corpus") == documents(tmp_path / "a.jsonl") == expected

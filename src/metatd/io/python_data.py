@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 from numbers import Real
 from typing import Any
 
@@ -16,9 +16,10 @@ from metatd.core.messages import get_logger, plural, quote, quote_list
 from metatd.core.sparse import CsrMatrix
 from metatd.data.columns import Columns
 from metatd.data.documents import Content, Documents, Texts, texts_of
-from metatd.io.cells import MAX_NESTING, as_id, as_labels, as_text, column_key, is_list
+from metatd.io.cells import MAX_NESTING, as_id, as_text, column_key, is_list
 from metatd.io.documents.machine_labels import machine_labelled
 from metatd.io.documents.side_columns import as_weights, warn_of_missing_field
+from metatd.io.label_cells import LabelColumn, LabelColumns, Labels
 
 log = get_logger(__name__)
 
@@ -236,35 +237,37 @@ def _as_matrix(data: Any) -> CsrMatrix:
     return CsrMatrix.from_scipy(matrix)
 
 
-def _label_cells(labels: Any) -> list[Any]:
+def _labels_of(labels: Any, columns: Columns) -> list[Labels]:
     """In a 0/1 matrix or table, each column is a class."""
     if hasattr(labels, "tocsr"):
-        return CsrMatrix.from_scipy(labels != 0).tolists()
+        return [tuple(map(str, row)) for row in CsrMatrix.from_scipy(labels != 0).tolists()]
     if (names := column_names(labels)) is not None:
-        columns = [listed(labels[name], "labels") for name in names]
+        cells = [listed(labels[name], "labels") for name in names]
     elif isinstance(labels, np.ndarray) and labels.ndim == 2:
         names = list(range(labels.shape[1]))
-        columns = list(map(list, np.asarray(labels).T))
+        cells = list(map(list, np.asarray(labels).T))
     else:
-        return listed(labels, "labels")
-    if len({len(column) for column in columns}) > 1:
+        return _labels_in_column(listed(labels, "labels"), columns)
+    if len({len(column) for column in cells}) != 1:
         raise InputError("The label columns must all have the same length.")
-    rows = zip(*columns, strict=True)
-    if len(columns) > 1 and all(_is_numeric(c) and set(c) <= {0, 1} for c in columns):
-        return [[name for name, cell in zip(names, row, strict=True) if cell] for row in rows]
-    return list(rows)
+    if len(cells) > 1 and all(_is_numeric(column) and set(column) <= {0, 1} for column in cells):
+        ids = list(map(as_id, names))  # Much quicker, for a wide matrix.
+        return [tuple(compress(ids, row)) for row in zip(*cells, strict=True)]
+    for column in cells:
+        _check_cells(column, "label")
+    reader = LabelColumns("The data", names, columns.replace(label_separator=""))
+    return reader.labels(range(1, len(cells[0]) + 1), cells)
 
 
-def _labels_of(cells: list[Any], separator: str) -> list[tuple[str, ...]]:
-    """Each distinct string or whole number is read only once."""
-    kinds = set(map(type, cells))
-    if kinds <= {str, int}:
-        read = {cell: as_labels(cell, separator) for cell in set(cells)}
-        return [read[cell] for cell in cells]
-    if kinds <= {list, tuple} and set(map(type, chain.from_iterable(cells))) <= {str, int}:
-        id_of = {item: as_id(item) for item in set(chain.from_iterable(cells))}.__getitem__
-        return [tuple(dict.fromkeys(filter(None, map(id_of, cell)))) for cell in cells]
-    return [as_labels(cell, separator) for cell in cells]
+def _labels_in_column(cells: list[Any], columns: Columns) -> list[Labels]:
+    # An object is read or refused by its keys.
+    _check_cells([None if _holds_objects(cell) else cell for cell in cells], "label")
+    reader = LabelColumn("The data", columns.label_separator, columns.path_separator)
+    return reader.labels(range(1, len(cells) + 1), cells)
+
+
+def _holds_objects(cell: Any) -> bool:
+    return isinstance(cell[0] if isinstance(cell, list) and cell else cell, dict)
 
 
 def as_documents(
@@ -291,15 +294,14 @@ def as_documents(
             raise InputError(f"There are {plural(len(rows), 'text')} and {count}.")
         return cells
 
-    cells: list[Any] = [""] * len(rows)
+    row_labels: list[Labels] = [()] * len(rows)
     if labels is not None:
-        cells = for_each_row(_label_cells(labels), None, "label") or []
-        _check_cells(cells, "label")
+        row_labels = for_each_row(_labels_of(labels, columns), None, "label") or []
     weights = for_each_row(weight, columns.weight, "weight")
     groups = for_each_row(group, columns.group, "group")
     return Documents(
         content,
-        _labels_of(cells, columns.label_separator),
+        row_labels,
         origin="the data",
         rows=rows,
         weights=None if weights is None else as_weights(weights, "The data", rows),

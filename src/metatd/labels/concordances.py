@@ -162,7 +162,8 @@ def _read_rows(
         old_codes = [
             code for code in old.codes[index] if new_ids or is_code(code) or parser.is_old(code)
         ]
-        if index == 0 and not (new_ids and any(map(is_code, old_codes))):
+        is_entry = new_ids and any(map(is_code, old_codes)) and not whole.table.is_numbered
+        if index == 0 and not is_entry:
             continue  # It is a real header.
         if new_ids and not old.cells[index] and old_codes_above and not repeats_old_codes:
             continued_rows.add(f"row {row}")

@@ -6,6 +6,7 @@ from typing import Any
 
 from metatd.core.errors import InputError
 from metatd.data.columns import Columns
+from metatd.io.documents.json_records import annif_text
 from metatd.io.documents.reading import DocumentFile, DocumentFormat, DocumentSource
 from metatd.io.documents.tabular import from_table
 from metatd.io.files import files_in, read_lines
@@ -39,7 +40,7 @@ def _read_document(path: Path, encoding: str | None, labelled: bool) -> list[Any
         if "text" not in record and "metadata" not in record:
             raise InputError(f"{path} is not a document: it has no 'text' and no 'metadata'.")
         id = record.get("document_id", path.stem)
-        text = record.get("text") or record.get("metadata", "")
+        text = annif_text(record)
         subjects = record.get("subjects", [])
     return [id, text, subjects] if labelled else [id, text]
 

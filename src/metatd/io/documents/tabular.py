@@ -1,4 +1,4 @@
-"""Documents in the named columns of a table: CSV, JSON records, Parquet or a spreadsheet.
+"""Documents in the named columns of a table: CSV, Parquet or a spreadsheet.
 
 The other formats of text make a table too, and pass it to `from_table`.
 """
@@ -10,10 +10,10 @@ from functools import partial
 from typing import Any
 
 from metatd.core.errors import InputError
-from metatd.core.messages import quote_list
+from metatd.core.messages import quote, quote_list
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents, Texts
-from metatd.io.cells import as_id, as_labels, as_text, column_key
+from metatd.io.cells import as_id, as_text, column_key
 from metatd.io.documents.levels import LevelPaths
 from metatd.io.documents.machine_labels import machine_labelled
 from metatd.io.documents.reading import (
@@ -23,22 +23,26 @@ from metatd.io.documents.reading import (
     DocumentSource,
     ReadOptions,
 )
+from metatd.io.label_cells import LabelColumns, are_marks
 from metatd.io.tables.delimited import choose_separator, is_one_column
-from metatd.io.tables.opening import is_json, is_parquet, is_workbook, open_table
+from metatd.io.tables.opening import is_parquet, is_workbook, open_table
 from metatd.io.tables.table import Chunk, Table
 
-_LABEL_KEYS = ("uri", "id", "notation", "label")
 _URI = re.compile(r"[^\s<>|]+")
 
 
 def from_table(table: Table, options: ReadOptions) -> DocumentFile:
     columns = options.columns_among([column_key(name) for name in table.header])
+    if options.labelled and not options.is_header(list(map(column_key, table.header))):
+        table.refuse_if_headerless("--text and --label")
     text_positions = [table.require(name, "--text") for name in columns.text]
     level_positions: list[int] = []
     label_positions: list[int] = []
     if options.labelled and columns.level:
         level_positions = [table.require(name, "--level") for name in columns.level]
     elif options.labelled:
+        if columns.label == Columns.label and table.find("label") is None:
+            _refuse_columns_of_marks(table)
         label_positions = [table.require(name, "--label") for name in columns.label]
     if columns.id is None:
         id_position = None
@@ -47,15 +51,22 @@ def from_table(table: Table, options: ReadOptions) -> DocumentFile:
     else:
         id_position = table.require(columns.id, "--id")
     level_paths = LevelPaths(table.origin, columns.level, options.is_class)
+    label_names = [table.header[position] for position in label_positions]
+    label_columns = LabelColumns(table.origin, label_names, columns)
 
     def labels_in(chunk: Chunk) -> list[tuple[str, ...]]:
         if level_positions:
             level_cells = [chunk.columns[position] for position in level_positions]
             return level_paths.labels(chunk.rows, level_cells)
-        labels: list[tuple[str, ...]] = [()] * len(chunk.rows)
-        for position in label_positions:
-            more = _column_labels(table, chunk, position, columns.label_separator)
-            labels = [earlier + later for earlier, later in zip(labels, more, strict=True)]
+        if not label_positions:
+            return [()] * len(chunk.rows)
+        label_cells = [_label_cells(table, chunk, position) for position in label_positions]
+        labels = label_columns.labels(chunk.rows, label_cells)
+        if tuple(label_names) in labels:  # Files that were joined end to end repeat their header.
+            text_heading = table.header[text_positions[0]]
+            for index, text in enumerate(chunk.columns[text_positions[0]]):
+                if labels[index] == tuple(label_names) and as_id(text) == text_heading:
+                    labels[index] = ()
         return labels
 
     def cells_named(chunk: Chunk, name: str) -> Sequence[Any] | None:
@@ -93,33 +104,24 @@ def _cell_text(cell: Any) -> str:
     return as_text(cell)
 
 
-def _column_labels(
-    table: Table, chunk: Chunk, position: int, separator: str
-) -> list[tuple[str, ...]]:
+def _label_cells(table: Table, chunk: Chunk, position: int) -> Sequence[Any]:
     cells = chunk.columns[position]
     if column_key(table.header[position]) == URI_COLUMN:
-        cells = [_URI.findall(cell) if isinstance(cell, str) else cell for cell in cells]
-    return [
-        as_labels(cell, separator)
-        if isinstance(cell, str)
-        else _structured_labels(f"{table.origin}, row {row}", cell, separator)
-        for row, cell in zip(chunk.rows, cells, strict=True)
-    ]
+        return [_URI.findall(cell) if isinstance(cell, str) else cell for cell in cells]
+    return cells
 
 
-def _structured_labels(where: str, cell: Any, separator: str) -> tuple[str, ...]:
-    """The labels in a list, or in an object that names its class as Annif's subjects do."""
-    if isinstance(cell, list):
-        labels = (label for item in cell for label in _structured_labels(where, item, ""))
-        return tuple(dict.fromkeys(labels))
-    if not isinstance(cell, dict):
-        return as_labels(cell, separator)
-    if not cell:
-        return ()
-    for key in _LABEL_KEYS:
-        if cell.get(key) not in (None, ""):
-            return _structured_labels(where, cell[key], "")
-    raise InputError(f"{where}: a label is an object with none of {quote_list(_LABEL_KEYS)}.")
+def _refuse_columns_of_marks(table: Table) -> None:
+    """For a table with no label column, in which each class may have a column of its own."""
+    chunk = next(table.chunks, None)
+    pairs = zip(table.header, chunk.columns, strict=True) if chunk else ()
+    names = [name for name, cells in pairs if are_marks([cells])]
+    if len(names) > 1 and not table.first_row_is_data:
+        flags = " ".join(f"--label {quote(name)}" for name in names)
+        raise InputError(
+            f"{table.origin} has no column 'label'. If each column of 0 and 1 is a class, name "
+            f"them all: {flags}"
+        )
 
 
 def _read_delimited(source: DocumentSource) -> DocumentFile:
@@ -140,6 +142,8 @@ def _is_delimited(source: DocumentSource) -> bool:
     options = source.reading
     if options.labelled or source.suffix in ("csv", "tsv"):
         return True
+    if not options.text_remembered and all(map(str.isdigit, options.columns.text)):
+        return True
     if options.is_header([column_key(source.first_line)]):
         return True
     separator = choose_separator(source.head, options.is_header)
@@ -148,22 +152,6 @@ def _is_delimited(source: DocumentSource) -> bool:
     # One plain line that happens to end in ", text" is not a header.
     has_separator = [separator in line for line in source.head if line.strip()]
     return has_separator[0] or sum(has_separator) > 1
-
-
-def _read_json_lines(source: DocumentSource) -> DocumentFile:
-    options = replace(source.reading, label_stand_ins=(URI_COLUMN, "subjects"))  # Annif's keys.
-    wanted = [*options.columns.needed(labelled=True), *options.side_names]
-    wanted += ["text", "label", *options.label_stand_ins]
-    if options.columns.id:
-        wanted.append(options.columns.id)
-    table = open_table(
-        source.path,
-        format="json",
-        lines=source.lines(),
-        wanted_keys=set(map(column_key, wanted)),
-        keep_empty=options.keeps_empty_rows,
-    )
-    return from_table(table, options)
 
 
 def _read_parquet(source: DocumentSource) -> DocumentFile:
@@ -193,6 +181,3 @@ def _read_workbook(source: DocumentSource) -> DocumentFile:
 DELIMITED = DocumentFormat(_read_delimited, _is_delimited)
 PARQUET = DocumentFormat(_read_parquet, lambda source: is_parquet(source.path))
 WORKBOOK = DocumentFormat(_read_workbook, lambda source: is_workbook(source.path))
-JSON_LINES = DocumentFormat(
-    _read_json_lines, lambda source: is_json(source.path, source.first_line)
-)

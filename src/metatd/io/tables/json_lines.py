@@ -11,13 +11,15 @@ from metatd.core.errors import InputError
 from metatd.core.messages import ExampleCounter, get_logger, plural, quote
 from metatd.data.documents import in_batches
 from metatd.io.cells import MAX_NESTING, column_key
+from metatd.io.file_kinds import refuse_markup
 from metatd.io.files import numbered_lines
+from metatd.io.tables.json_shapes import rows_of_object
 from metatd.io.tables.table import HEADER_SEARCH_ROWS, Chunk, Table, bytes_in
 
 log = get_logger(__name__)
 
 Record = dict[str, Any]
-_SizedRecord = tuple[int, Record, int]  # Its row's number, the record, and its size in bytes.
+SizedRecord = tuple[int, Record, int]  # Its row's number, the record, and its size in bytes.
 _SAMPLED_BATCHES = 4  # The keys in these become the columns.
 _MAX_RARE_COLUMNS = 200
 
@@ -30,7 +32,7 @@ def _decimal(written: str) -> WrittenNumber | int:
     return int(written[:-2]) if written.endswith(".0") else WrittenNumber(written)
 
 
-_DECODER = json.JSONDecoder(parse_float=_decimal)
+DECODER = json.JSONDecoder(parse_float=_decimal)
 
 
 def _is_too_deep(value: Any) -> bool:
@@ -45,7 +47,7 @@ def _is_too_deep(value: Any) -> bool:
 
 def _parse_object(origin: str, line_number: int, line: str) -> Record:
     try:
-        record = _DECODER.decode(line)
+        record = DECODER.decode(line)
     except ValueError as error:
         reason = getattr(error, "msg", error)
         raise InputError(f"{origin}, line {line_number}: this is not JSON ({reason}).") from error
@@ -66,8 +68,13 @@ def read_objects(origin: str, lines: Iterable[str]) -> Iterator[tuple[int, Recor
 def read_json(origin: str, lines: list[str]) -> Any:
     """One JSON value, or a list of objects if the file is JSON Lines after all."""
     try:
-        return _DECODER.decode("".join(lines))
+        return DECODER.decode("".join(lines))
     except json.JSONDecodeError as error:
+        if error.msg == "Extra data" and "\n" in error.doc[: error.pos].strip():
+            raise InputError(
+                f"{origin}, line {error.lineno}: a second JSON value starts here. Put the records "
+                "in one array, or each on a single line."
+            ) from error
         if error.msg != "Extra data":
             raise InputError(
                 f"{origin}, line {error.lineno}: this is not JSON ({error.msg})."
@@ -87,24 +94,44 @@ def require_record(where: str, value: Any) -> Record:
     return value
 
 
-def _records(origin: str, lines: Iterator[str], keep_empty: bool) -> Iterator[_SizedRecord]:
-    """The objects on the lines, or those of one array."""
+def records_in(
+    origin: str, lines: Iterator[str], wanted_keys: Collection[str], keep_empty: bool
+) -> Iterator[SizedRecord]:
+    """The objects on the lines, or the rows of one array or object."""
     head = list(islice(lines, HEADER_SEARCH_ROWS))
-    if not "".join(head).lstrip().startswith("["):
+    refuse_markup(origin, "".join(head[:5]))
+    filled = [line.strip() for line in head if line.strip()]
+    if _is_one_value(filled):
+        value = read_json(origin, [*head, *lines])
+        items = rows_of_object(value, wanted_keys) if isinstance(value, dict) else value
+        for item_number, item in enumerate(items, 1):
+            record = require_record(f"{origin}, item {item_number}", item)
+            yield item_number, record, bytes_in(list(record.values()))
+    else:
         for line_number, line in numbered_lines(chain(head, lines), keep_empty):
             record = _parse_object(origin, line_number, line) if line else {}
             yield line_number, record, len(line)
-    else:
-        for item_number, item in enumerate(read_json(origin, [*head, *lines]), 1):
-            record = require_record(f"{origin}, item {item_number}", item)
-            yield item_number, record, bytes_in(list(record.values()))
+
+
+def _is_one_value(first_lines: list[str]) -> bool:
+    """An array, an object alone on its line, or one that goes on after its first line."""
+    first = first_lines[0] if first_lines else ""
+    if first.startswith("{"):
+        goes_on = first.endswith(("{", "[", ",", ":")) and not first.endswith("},")
+        return goes_on or len(first_lines) == 1
+    return first.startswith("[")
 
 
 def read_json_lines(
     origin: str, lines: Iterator[str], wanted_keys: Collection[str] = (), keep_empty: bool = False
 ) -> Table:
+    return table_of_records(origin, records_in(origin, lines, wanted_keys, keep_empty), wanted_keys)
+
+
+def table_of_records(
+    origin: str, records: Iterator[SizedRecord], wanted_keys: Collection[str]
+) -> Table:
     """The columns are the keys of the first records, less very rare ones that are not wanted."""
-    records = _records(origin, lines, keep_empty)
     first_batches = islice(in_batches(records, itemgetter(2)), _SAMPLED_BATCHES)
     head = list(chain.from_iterable(first_batches))
     if not head:
@@ -120,7 +147,7 @@ def read_json_lines(
     return Table(origin, "JSON records", header, _chunks(origin, chain(head, records), header))
 
 
-def _chunks(origin: str, records: Iterator[_SizedRecord], header: list[str]) -> Iterator[Chunk]:
+def _chunks(origin: str, records: Iterator[SizedRecord], header: list[str]) -> Iterator[Chunk]:
     left_out = ExampleCounter()
     for batch in in_batches(records, lambda sized: sized[2] + 8 * len(header)):
         columns: dict[str, list[Any]] = {key: [None] * len(batch) for key in header}

@@ -42,7 +42,11 @@ def is_workbook(path: FilePath) -> bool:
 
 def is_json(path: FilePath, first_line: str) -> bool:
     """`first_line` is the first that is not blank. The caller reads it, since a pipe reads once."""
-    return suffix_of(path) in JSON_SUFFIXES or first_line.lstrip().startswith(('{"', '[{"'))
+    starts_as_json = first_line.lstrip().startswith(('{"', '[{"')) or first_line.strip() in (
+        "{",
+        "[",
+    )
+    return suffix_of(path) in JSON_SUFFIXES or starts_as_json
 
 
 def open_table(

@@ -9,6 +9,7 @@ from metatd.core.errors import InputError
 from metatd.core.messages import get_logger, quote, quote_list
 from metatd.data.documents import in_batches
 from metatd.io.cells import as_id, column_key
+from metatd.io.tables.headers import looks_like_data, looks_like_header, numbers_its_columns
 
 log = get_logger(__name__)
 
@@ -33,6 +34,8 @@ class Table:
     header: list[str]
     chunks: Iterator[Chunk]
     types: dict[str, Any] = field(default_factory=dict)  # By column, if the file has types.
+    first_row_is_data: bool = False  # Whether `header` looks like the rows below it.
+    is_numbered: bool = False  # Whether the file has no header, and `header` counts from 1.
 
     def find(self, name: str) -> int | None:
         """The column's position. Letter case and spacing matter only to tell two apart."""
@@ -48,11 +51,21 @@ class Table:
     def require(self, name: str, flag: str) -> int:
         position = self.find(name)
         if position is None:
+            self.refuse_if_headerless(flag)
             raise InputError(
                 f"{self.origin} has no column {quote(name)}. Its columns are "
                 f"{quote_list(self.header, 30)}. Name the right one with {flag}."
             )
         return position
+
+    def refuse_if_headerless(self, flags: str) -> None:
+        """For when a column is missing. Naming a cell of the first row would lose that row."""
+        if self.first_row_is_data:
+            cells = ", ".join(f"{n} is {quote(x, 30)}" for n, x in enumerate(self.header[:30], 1))
+            raise InputError(
+                f"{self.origin} seems to have no header. Give the columns' numbers to {flags}. In "
+                f"its first row, {cells}."
+            )
 
 
 def is_blank(cells: Iterable[str]) -> bool:
@@ -122,13 +135,47 @@ def table_of(
     if first is None:
         raise InputError(f"{origin} is empty.")
     head = [first, *islice(rows, HEADER_SEARCH_ROWS)]
-    index = _header_index(origin, head, is_header)
-    row_number, cells = head[index]
-    header = [as_id(cell) for cell in cells]
-    if row_number > 1:
-        form += f", header on row {row_number}"
-    body = _with_width(origin, chain(head[index + 1 :], rows), len(header), keep_empty)
-    return Table(origin, form, header, chunks_of(body, lambda row: len("".join(row[1]))))
+    first_full = likeliest_header(head)
+    is_numbered = _is_read_by_number(origin, head[first_full:], is_header)
+    first_row_is_data = False
+    if is_numbered:
+        width = max(len(cells) for _, cells in head[first_full:])
+        header = _column_numbers(width)
+        # With no header above them, rows with an empty cell cannot be told from titles.
+        start = next(index for index, (_, cells) in enumerate(head) if len(cells) > 1 or width == 1)
+        form += ", with no header" + (f", from row {head[start][0]}" if start else "")
+    else:
+        index = _header_index(origin, head, is_header)
+        row_number, cells = head[index]
+        header = [as_id(cell) for cell in cells]
+        start = index + 1
+        if row_number > 1:
+            form += f", header on row {row_number}"
+        first_row_is_data = looks_like_data(cells, [cells for _, cells in head[start:]])
+    body = _with_width(origin, chain(head[start:], rows), len(header), keep_empty)
+    chunks = chunks_of(body, lambda row: len("".join(row[1])))
+    return Table(
+        origin, form, header, chunks, first_row_is_data=first_row_is_data, is_numbered=is_numbered
+    )
+
+
+def _column_numbers(width: int) -> list[str]:
+    return [str(number) for number in range(1, width + 1)]
+
+
+def _is_read_by_number(origin: str, head: Sequence[Row], is_header: HeaderTest) -> bool:
+    """Whether the columns that are wanted are numbers, and the file has no header."""
+    first, *below = (cells for _, cells in head)
+    if not is_header(_column_numbers(len(first))) or numbers_its_columns(first):
+        return False
+    if is_header([column_key(cell) for cell in first if not cell.strip().isdigit()]):
+        return False  # A model remembers numbers, and this file has `text` in their place.
+    if looks_like_header(first, below):
+        raise InputError(
+            f"{origin} has the header {quote_list(first, 30)}. Name its columns by those "
+            "headings, since numbers are for a file with no header."
+        )
+    return True
 
 
 def _with_width(origin: str, rows: Iterable[Row], width: int, keep_empty: bool) -> Iterator[Row]:
