@@ -19,7 +19,7 @@ from metatd.api.train import train
 from metatd.core.errors import InputError
 from metatd.core.sparse import CsrMatrix
 from metatd.io.cells import as_id, as_labels, is_list
-from metatd.labels.matcher import LabelMatcher
+from metatd.labels.depth import matcher_for
 from metatd.labels.resolver import as_path_id
 from metatd.storage.migrations.pickles import migrate_estimator
 from metatd.training.options import OPTIONS
@@ -133,6 +133,10 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
             if not sample_weight.any():
                 raise InputError("Every weight is zero, so there is nothing to learn from.")
         self.model_ = train(X, labels, label_separator="", weight=sample_weight, **parameters)
+        if self.model_.taxonomy.depth:
+            if self._form == "indicator":
+                raise InputError("With depth=, give y as classes, not as a 0/1 matrix.")
+            labels = self._at_depth(labels)
         if sample_weight is not None:
             labels = list(compress(labels, sample_weight))
         seen = Counter(label for given in labels for label in given)
@@ -143,9 +147,15 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
     def _ids(self, labels: Iterable[Any]) -> list[str | None]:
         """The class that each label means: `a>b` is `a > b`, and a name or URI stands for an id."""
-        matcher = LabelMatcher(self.model_.taxonomy)
+        matcher = matcher_for(self.model_.taxonomy)
         ids = map(as_id, labels)
         return [id and (matcher.match(id) or matcher.match(as_path_id(id, None))) for id in ids]
+
+    def _at_depth(self, label_lists: list[list[Any]]) -> list[list[str]]:
+        """Under `depth`, the classes are ids of that level, which `y` itself may not have."""
+        distinct = list({label for labels in label_lists for label in labels})
+        ids = dict(zip(distinct, self._ids(distinct), strict=True))
+        return [[ids[label] or as_id(label) for label in labels] for labels in label_lists]
 
     def _note_classes(self, labels: list[Any]) -> None:
         """`labels` start with the commonest, whose spelling wins where several mean one class."""
@@ -193,6 +203,8 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mi
         """Accuracy; with lists of labels, the mean intersection over union."""
         check_is_fitted(self)
         if self._form != "lists":
+            if self.model_.taxonomy.depth:
+                y = [id for [id] in self._at_depth([[label] for label in y])]
             return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
         found = self._predicted_ids(X)
         given = [as_labels(labels, "") for labels in y]

@@ -27,7 +27,7 @@ def check(
         raise InputError("Name document files to check, or a --taxonomy, or both.")
     if batches is not None and editions:
         raise InputError("Check either documents, or what changed between two editions.")
-    code_list = _code_list_facts(resolver.given_taxonomy, drafts) if resolver.given_taxonomy else {}
+    code_list = _code_list_facts(resolver.cut_taxonomy, drafts) if resolver.cut_taxonomy else {}
     if editions:
         return code_list, {"changes": changes_between(editions)}
     if batches is None:

@@ -32,7 +32,7 @@ from metatd.io.sources import LabelledTable, files_among
 from metatd.labels.filters import with_taxonomy
 from metatd.report.page import Report
 from metatd.training.earlier_model import EarlierModel
-from metatd.training.options import MethodOption, ModelOptions, SolverOptions
+from metatd.training.options import DepthOption, MethodOption, ModelOptions, SolverOptions
 from metatd.training.provenance import Provenance, refuse_if_trained_on
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ class AuditSpec(
     ModelOptions,
     MethodOption,
     IndexSettings,
+    DepthOption,
     TaxonomySettings,
     FieldSettings,
     TableOutputSettings,
@@ -101,7 +102,7 @@ def run_audit(spec: AuditSpec) -> auditing.Audit:
     reading = spec.read_options(earlier.columns)
     columns = reading.columns
     resolver, _ = spec.label_resolver(spec.taxonomy, columns, earlier)
-    resolver = resolver.with_uncodable(options.uncodable)
+    resolver = resolver.with_options(options.uncodable, options.depth)
     rows = LabelledTable.read(sources, with_taxonomy(reading, resolver.given_taxonomy))
 
     with executor_for(spec.threads) as executor:

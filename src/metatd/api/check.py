@@ -13,10 +13,11 @@ from metatd.data.taxonomy import Taxonomy
 from metatd.io.taxonomies.builder import TaxonomyOptions
 from metatd.io.taxonomies.reading import read_sources
 from metatd.labels.filters import with_taxonomy
+from metatd.training.options import DepthOption, Options
 
 
 @dataclass(frozen=True)
-class CheckSpec(EditionSettings, TaxonomySettings, FieldSettings):
+class CheckSpec(EditionSettings, DepthOption, TaxonomySettings, FieldSettings):
     """Show how the files are read, and what is wrong with them.
 
     Returns the facts as a dict. Unknown labels are counted there, and raise no error.
@@ -62,7 +63,7 @@ def run_check(spec: CheckSpec) -> Checked:
     editions = None
     if spec.names_an_edition:
         editions = spec.read_editions(resolver.given_taxonomy, needs_concordance=False)
-    resolver = resolver.with_uncodable(spec.uncodable)
+    resolver = resolver.with_options(spec.uncodable, Options(depth=spec.depth).depth)
     batches = None
     if spec.data is not None:
         sources = spec.sources(spec.data, spec.labels)
@@ -71,7 +72,7 @@ def run_check(spec: CheckSpec) -> Checked:
     code_list, facts = checks.check(resolver, readings, editions, batches, reading.columns)
     if spec.json:
         print_json(code_list | facts)
-    refusal = None
+    refusal = resolver.senseless_labels()
     if resolver.refuses():
         refusal = resolver.refusal()
     elif batches is not None and not facts["documents"]:

@@ -41,7 +41,7 @@ from metatd.labels.filters import with_taxonomy
 from metatd.papers.comparison import DEFAULT_METHODS, Comparison
 from metatd.papers.studies import main_measure
 from metatd.report.plots import check_plot, plot_comparison
-from metatd.training.options import ModelOptions, Options, SolverOptions
+from metatd.training.options import DepthOption, ModelOptions, Options, SolverOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +57,9 @@ class StudySettings(Spec):
 
 
 @dataclass(frozen=True)
-class CompareSpec(SolverOptions, ModelOptions, TaxonomySettings, FieldSettings, StudySettings):
+class CompareSpec(
+    SolverOptions, ModelOptions, DepthOption, TaxonomySettings, FieldSettings, StudySettings
+):
     """Compare methods by quality, time and size, and run the papers' studies.
 
     Returns a data frame with a row for each method. `test` and `dev` can be pairs of texts and

@@ -89,7 +89,7 @@ def run_migrate(spec: MigrateSpec) -> tuple[OutputTable, dict[str, Any]]:
     columns = reading.columns
     resolver, _ = spec.label_resolver(spec.taxonomy, columns)
     both_editions = spec.read_editions(resolver.given_taxonomy)
-    resolver = resolver.with_uncodable(options.uncodable)
+    resolver = resolver.with_options(options.uncodable, depth=None)
     index = spec.read_index(columns, resolver, EarlierModel(), Provenance())
     if index:
         index = Documents.join(resolver.resolve([index]))

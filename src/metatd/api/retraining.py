@@ -254,3 +254,14 @@ def check_same_meanings(
                 "taxonomy. If it is a new edition, give its --concordance. If they mean what they "
                 "meant, name the files to train on, and any --index."
             )
+
+
+def check_index_is_deep_enough(earlier: EarlierModel, depth: int | None, has_index: bool) -> None:
+    """A model keeps its index's codes as they were cut, and the rest of each is lost."""
+    earlier_depth = earlier.options.depth
+    if earlier.index is None or has_index or earlier_depth is None:
+        return
+    if depth is None or depth > earlier_depth:
+        problem = f"That model's index was cut to level {earlier_depth}."
+        remedy = _or_forget("Give the --index again", earlier.inputs_of("index")[0])
+        raise InputError(f"{problem} {remedy}")

@@ -11,6 +11,7 @@ from metatd.api.model import Model
 from metatd.api.retraining import (
     TrainingInput,
     TrainingSources,
+    check_index_is_deep_enough,
     check_same_meanings,
     with_earlier_sources,
     without_inputs,
@@ -51,7 +52,7 @@ from metatd.model.info import describe
 from metatd.model.pipeline import Pipeline
 from metatd.storage import file
 from metatd.training.earlier_model import EarlierModel
-from metatd.training.options import MethodOption, ModelOptions, SolverOptions
+from metatd.training.options import DepthOption, MethodOption, ModelOptions, SolverOptions
 from metatd.training.provenance import Provenance
 
 log = get_logger(__name__)
@@ -64,6 +65,7 @@ class TrainSpec(
     MethodOption,
     EditionSettings,
     IndexSettings,
+    DepthOption,
     TaxonomySettings,
     FieldSettings,
 ):
@@ -139,7 +141,7 @@ def run_train(spec: TrainSpec) -> Pipeline:
     has_labels = spec.labels is not None and not _is_empty(spec.labels)
     reading = _read_options(spec, earlier.columns, has_labels)
     resolver, taxonomy_readings = spec.label_resolver(spec.taxonomy, reading.columns, earlier)
-    resolver = resolver.with_uncodable(options.uncodable)
+    resolver = resolver.with_options(options.uncodable, options.depth)
     reading = with_taxonomy(reading, resolver.given_taxonomy)
 
     rows = []
@@ -160,6 +162,7 @@ def run_train(spec: TrainSpec) -> Pipeline:
             reading = replace(reading, columns=reading.columns.replace(unnamed=unnamed))
     if spec.like is not None:
         check_same_meanings(earlier, resolver.given_taxonomy, sources, spec.index is not None)
+        check_index_is_deep_enough(earlier, resolver.depth, spec.index is not None)
         folders = (
             [Path(), Path(spec.like).parent] if isinstance(spec.like, str | PathLike) else [Path()]
         )
@@ -224,4 +227,6 @@ def _log_written(path: FilePath, pipeline: Pipeline, index_entries: int, seconds
     if index_entries:
         parts.append(plural(index_entries, "index entry", "index entries"))
     parts.append(plural(facts["known_classes"], "class", "classes"))
+    if pipeline.taxonomy.depth:
+        parts[-1] += f" down to level {pipeline.taxonomy.depth}"
     log.info(f"Wrote {path}: {', '.join(parts)}, {seconds:.1f} s.")

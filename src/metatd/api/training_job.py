@@ -23,8 +23,10 @@ from metatd.labels.corrections import (
     DecidedRow,
     read_corrections,
     with_fields_only,
+    with_given_ids,
     with_given_labels,
 )
+from metatd.labels.depth import matcher_for
 from metatd.labels.filters import merge_if_requested
 from metatd.labels.matcher import LabelMatcher
 from metatd.labels.resolver import LabelResolver, as_path_id
@@ -74,7 +76,7 @@ class TrainingJob:
             old_decisions, decisions = self._read_decisions(editions)
             rows = self._corrected_rows(old_decisions, decisions, editions, executor)
             if index is not None:
-                index, replaced = _corrected_index(index, decisions, self.resolver.given_taxonomy)
+                index, replaced = _corrected_index(index, decisions, self.resolver.cut_taxonomy)
         else:
             rows = self._coded_rows(self.reading, lambda batch: batch, None, editions, executor)
 
@@ -167,10 +169,15 @@ class TrainingJob:
             optional_columns=tuple(sorted(names - {GIVEN_LABEL})),
         )
         taxonomy = editions.old_taxonomy if editions else self.resolver.given_taxonomy
-        matcher = LabelMatcher(taxonomy, columns.path_separator) if taxonomy else None
+        ids_of = self._fresh_resolver(taxonomy).ids_of
+        if self.resolver.depth:
+            old_decisions, decisions = (
+                [with_given_ids(decision, ids_of, columns.label_separator) for decision in some]
+                for some in (old_decisions, decisions)
+            )
         rows = self._coded_rows(
             reading,
-            lambda batch: with_given_labels(batch, matcher) if GIVEN_LABEL in names else batch,
+            lambda batch: with_given_labels(batch, ids_of) if GIVEN_LABEL in names else batch,
             Corrections(old_decisions, columns) if old_decisions else None,
             editions,
             executor,
@@ -178,6 +185,15 @@ class TrainingJob:
         rows = self._refusing_new_multi_label(rows, decisions)
         for batch in Corrections(decisions, columns).applied_to(rows):
             yield with_fields_only(batch, columns)
+
+    def _fresh_resolver(self, taxonomy: Taxonomy | None) -> LabelResolver:
+        """For looking labels up, without making them classes of the model."""
+        return LabelResolver(
+            taxonomy,
+            path_separator=self.reading.columns.path_separator,
+            by_prefix=self.resolver.by_prefix,
+            depth=self.resolver.depth,
+        )
 
     def _refusing_new_multi_label(
         self, batches: Iterator[Documents], decisions: list[DecidedRow]
@@ -268,9 +284,9 @@ class TrainingJob:
         """With no taxonomy, the rows' own labels show which list they are from."""
         columns = self.reading.columns
         written = self._labels_in_data(only_old=False)
-        labels = {
-            as_path_id(label, columns.path_separator): ListedClass([], []) for label in written
-        }
+        ids = {as_path_id(label, columns.path_separator) for label in written}
+        ids.update(filter(None, self._fresh_resolver(None).ids_of(written).values()))
+        labels = {id: ListedClass([], []) for id in ids}
         of_rows = CodeList.without_names(labels, columns, self._file_names())
         lists = list(dict.fromkeys(batch.code_list for batch in ledger.batches().values()))
         fitting = list(filter(of_rows.is_related_to, lists))
@@ -339,7 +355,7 @@ def _corrected_index(
     Where they disagree, or looked at more than the text, the entry gets several codes. The model
     then decides there.
     """
-    matcher = LabelMatcher(taxonomy) if taxonomy else None
+    matcher = matcher_for(taxonomy) if taxonomy else None
 
     def wordings(texts: Iterable[str]) -> list[int]:
         return list(map(int, keys_of(installed_alphabet().plain(tuple(texts)))))

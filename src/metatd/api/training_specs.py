@@ -110,7 +110,7 @@ class IndexSettings(Spec):
                 raise InputError("The settings that describe an index need an --index file.")
             inputs += earlier.inputs_of("index")
             return earlier.index
-        entries = read_index(self.index, options, columns, resolver.given_taxonomy)
+        entries = read_index(self.index, options, columns, resolver.cut_taxonomy)
         [entries] = inputs.record("index", [entries], self.index if is_path(self.index) else None)
         return entries
 

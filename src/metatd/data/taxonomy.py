@@ -51,6 +51,9 @@ class Taxonomy(Component):
     # Deprecated concepts are kept apart from the classes, so that no method can suggest them.
     deprecated: "Taxonomy | None" = None
     replacements: CsrPattern | None = None  # For each of those, the classes that took its place.
+    # Under --depth, the level that it was cut to, and the whole list if that has more classes.
+    depth: int | None = None
+    uncut: "Taxonomy | None" = None
 
     def __post_init__(self) -> None:
         sizes = {len(self.names), len(self.synonyms), len(self.notes), len(self.uris)}
@@ -101,8 +104,21 @@ class Taxonomy(Component):
         number = self.number(id)
         return {tag: names[number] for tag, names in self._translated.items() if names[number]}
 
+    @property
+    def whole(self) -> "Taxonomy":
+        """As it was before any --depth cut it."""
+        if self.depth is None:
+            return self
+        return self.uncut or self._without_depth
+
+    @cached_property
+    def _without_depth(self) -> "Taxonomy":
+        return self.replace(depth=None)
+
     def number(self, id: str) -> int:
         if id not in self.numbers:
+            if id in (self.uncut or ()):
+                raise InputError(f"{quote(id)} lies below level {self.depth}, the model's last.")
             raise InputError(f"The taxonomy has no class {quote(id)}.")
         return self.numbers[id]
 
@@ -172,21 +188,21 @@ class Taxonomy(Component):
                     queue.append(parent)
         return distances
 
+    def entry(self, id: str) -> Entry:
+        number = self.number(id)
+        return Entry(
+            name=self.names[number],
+            parents=self.parents(id),
+            synonyms=self.synonyms[number].splitlines(),
+            notes=self.notes[number].splitlines(),
+            uri=self.uris[number],
+            notation=self.notation(id),
+            translations=self.names_by_language(id),
+        )
+
     def entries(self) -> dict[str, Entry]:
         """What `build_taxonomy` would make this from, the deprecated concepts too."""
-        columns = zip(self.ids, self.names, self.synonyms, self.notes, self.uris, strict=True)
-        entries = {
-            id: Entry(
-                name=name,
-                parents=self.parents(id),
-                synonyms=synonyms.splitlines(),
-                notes=notes.splitlines(),
-                uri=uri,
-                notation=self.notation(id),
-                translations=self.names_by_language(id),
-            )
-            for id, name, synonyms, notes, uri in columns
-        }
+        entries = {id: self.entry(id) for id in self.ids}
         if self.deprecated:
             for id, entry in self.deprecated.entries().items():
                 entries[id] = replace(entry, replaced_by=list(self.successors[id]))

@@ -22,8 +22,8 @@ from metatd.evaluation.mistakes import Mistakes
 from metatd.evaluation.reliability import Reliability
 from metatd.evaluation.samples import coded_by_people
 from metatd.evaluation.sources import Sources
+from metatd.labels.depth import matcher_for
 from metatd.labels.filters import labelled_only
-from metatd.labels.matcher import LabelMatcher
 from metatd.model.pipeline import Pipeline
 from metatd.model.prediction_batch import PredictionBatch
 from metatd.model.predictor import Predictor
@@ -48,7 +48,7 @@ class Evaluator:
 
     def __init__(self, pipeline: Pipeline, keeps_mistakes: bool = False) -> None:
         self.taxonomy = taxonomy = pipeline.taxonomy
-        self.matcher = LabelMatcher(taxonomy, pipeline.training.columns.path_separator)
+        self.matcher = matcher_for(taxonomy, pipeline.training.columns.path_separator)
         # By id. A true label that the taxonomy lacks gets the next free number.
         self.numbers = dict(taxonomy.numbers)
 

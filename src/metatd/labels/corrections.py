@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from metatd.core.files import FilePath
@@ -16,9 +17,10 @@ from metatd.io.documents.reading import DocumentFile, ReadOptions
 from metatd.io.predictions_table import GIVEN_LABEL
 from metatd.io.writers import unescape_formula
 from metatd.labels.filters import labelled_only
-from metatd.labels.matcher import LabelMatcher
 
 log = get_logger(__name__)
+
+IdsOf = Callable[[Iterable[str]], Mapping[str, str | None]]  # From labels to their classes.
 
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 
@@ -70,16 +72,24 @@ def read_corrections(path: FilePath, columns: Columns) -> list[DecidedRow]:
     return [row._replace(labels=tuple(map(unescape_formula, row.labels))) for row in rows]
 
 
-def with_given_labels(batch: Documents, matcher: LabelMatcher | None) -> Documents:
+def with_given_labels(batch: Documents, ids_of: IdsOf) -> Documents:
     """With its present labels beside each row, where they outlast a change of edition."""
     if (texts := batch.texts) is None:
         return batch
-    given = tuple(
-        "\n".join((matcher and matcher.match(label)) or label for label in labels)
-        for labels in batch.labels
-    )
+    ids = ids_of(dict.fromkeys(chain.from_iterable(batch.labels)))
+    given = tuple("\n".join(ids[label] or label for label in labels) for labels in batch.labels)
     extra_columns = {**texts.extra_columns, GIVEN_LABEL: given}
     return replace(batch, content=Texts(texts.columns, extra_columns))
+
+
+def with_given_ids(decision: DecidedRow, ids_of: IdsOf, separator: str) -> DecidedRow:
+    """The labels that were shown may lie below --depth, and the row's are cut to it."""
+    if GIVEN_LABEL not in decision.fields:
+        return decision
+    shown = as_labels(decision.fields[GIVEN_LABEL], separator)
+    ids = ids_of(shown)
+    given = separator.join(ids[label] or label for label in shown)
+    return decision._replace(fields=decision.fields | {GIVEN_LABEL: given})
 
 
 def _value(cell: str) -> str:

@@ -8,8 +8,10 @@ from metatd.core.messages import ExampleCounter, get_logger, plural, quote, quot
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents, Texts
 from metatd.data.taxonomy import Taxonomy
-from metatd.io.cells import as_id, as_labels, as_text, column_key
+from metatd.io.cells import as_id, as_text, column_key
+from metatd.io.label_cells import LabelColumn
 from metatd.io.tables.whole import WholeTable, read_whole
+from metatd.labels.depth import matcher_for
 from metatd.labels.matcher import LabelMatcher
 
 log = get_logger(__name__)
@@ -48,11 +50,13 @@ def read_index(
     table = whole.table
     names = names_among([column_key(name) for name in table.header])
     if names or options.text or options.label:
+        if not names:
+            table.refuse_if_headerless("--index-text and --index-label")
         text_name, label_name = names or name_pairs[0]
         text_position = table.require(text_name, "--index-text")
         label_position = table.require(label_name, "--index-label")
     else:
-        matcher = LabelMatcher(taxonomy, columns.path_separator) if taxonomy else None
+        matcher = matcher_for(taxonomy, columns.path_separator) if taxonomy else None
         text_position, label_position = _guess_columns(whole, matcher)
         if _header_is_an_entry(whole, label_position, taxonomy):
             whole = _with_header_as_row(whole)
@@ -62,7 +66,8 @@ def read_index(
     )
 
     texts = [as_text(cell) for cell in whole.columns[text_position]]
-    labels = [as_labels(cell, columns.label_separator) for cell in whole.columns[label_position]]
+    label_column = LabelColumn(table.origin, columns.label_separator, columns.path_separator)
+    labels = label_column.labels(whole.rows, whole.columns[label_position])
     skipped = ExampleCounter()
     for index, (text, codes) in enumerate(zip(texts, labels, strict=True)):
         # An index has cross-references, with a row of stars or nothing in place of a code.
@@ -97,6 +102,7 @@ def _guess_columns(whole: WholeTable, matcher: LabelMatcher | None) -> tuple[int
         position for position, cells in samples.items() if 2 * sum(map(is_code, cells)) > len(cells)
     ]
     if len(samples) != 2 or len(coded) != 1:
+        whole.table.refuse_if_headerless("--index-text and --index-label")
         raise InputError(
             f"{whole.table.origin} has the columns {quote_list(whole.table.header, 30)}. Name "
             "those of the entries and of their codes with --index-text and --index-label."

@@ -10,6 +10,7 @@ from metatd.data.documents import Texts
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import as_labels, column_key
 from metatd.io.tables.whole import read_whole
+from metatd.labels.depth import matcher_for
 from metatd.labels.matcher import LabelMatcher
 from metatd.model.override import Override
 from metatd.model.patterns import NO_MATCH, PatternMatcher
@@ -88,7 +89,7 @@ def read_rules(
         whole.cells("column"),
         strict=True,
     )
-    matcher = LabelMatcher(taxonomy, columns.path_separator)
+    matcher = matcher_for(taxonomy, columns.path_separator)
     model_columns = {column_key(name): name for name in (*columns.text, *columns.field)}
 
     overrides = []

@@ -8,8 +8,8 @@ from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
+from metatd.labels.depth import matcher_for
 from metatd.labels.filters import labelled_only
-from metatd.labels.matcher import LabelMatcher
 from metatd.labels.resolver import LabelResolver
 from metatd.papers.studies import growing_splits, random_split, summarise
 from metatd.papers.trials import Split, parse_variant, run_trials
@@ -55,16 +55,16 @@ class Comparison:
             raise InputError(
                 "--repeats (1 or more) and --classes make their own splits: no --test or --dev."
             )
-        resolver = resolver.with_uncodable(self.common.uncodable)
+        resolver = resolver.with_options(self.common.uncodable, self.common.depth)
         documents = Documents.join(resolver.resolve(data))
-        development = Documents.join(resolver.resolve(dev)) if dev else None
+        development = Documents.join(resolver.resolve(dev, are_rows=False)) if dev else None
         taxonomy = resolver.taxonomy()
 
         def splits(seed: int) -> Iterator[Split]:
             if self.classes:
                 yield from growing_splits(documents, self.classes, seed)
             elif test:
-                matcher = LabelMatcher(taxonomy, columns.path_separator)
+                matcher = matcher_for(taxonomy, columns.path_separator)
                 test_rows = Documents.join(matcher.resolve_test_labels(labelled_only(test)))
                 yield Split(documents, test_rows, development)
             else:

@@ -79,7 +79,7 @@ def run_trials(
             corpora[key] = read_corpus(
                 batches=split.training.batches(),
                 development=None if split.development is None else split.development.batches(),
-                resolver=LabelResolver(taxonomy, uncodable=options.uncodable),
+                resolver=LabelResolver(taxonomy, uncodable=options.uncodable, depth=options.depth),
                 columns=columns,
                 options=options,
                 executor=executor,

@@ -22,6 +22,7 @@ from metatd.core.messages import get_logger, quote, quote_list
 from metatd.data.documents import ABSENT, Texts
 from metatd.features.analysers import TextAnalyser
 from metatd.io.cells import as_id, as_text, column_key
+from metatd.labels.depth import matcher_for
 from metatd.labels.matcher import LabelMatcher
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions
@@ -70,7 +71,7 @@ class LoadedModel:
 
     @cached_property
     def matcher(self) -> LabelMatcher:
-        return LabelMatcher(self.pipeline.taxonomy, remembers=False)
+        return matcher_for(self.pipeline.taxonomy, remembers=False)
 
     @cached_property
     def version(self) -> str:

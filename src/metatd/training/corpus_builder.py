@@ -190,7 +190,7 @@ class CorpusBuilder:
         if not self._text_columns:
             raise InputError("An index needs text, and these documents are numbered features.")
         sampled = len(self.labels) < _ENOUGH_ROWS and not self._has_long_texts
-        entries = Documents.join(self._resolver.resolve([index]))
+        entries = Documents.join(self._resolver.resolve([index], are_rows=False))
         # An entry with two codes is two rows, or it would make this a model of several labels.
         rows = entries.take(np.repeat(np.arange(len(entries)), list(map(len, entries.labels))))
         self.index_entries = entries
@@ -208,7 +208,7 @@ class CorpusBuilder:
             return
         start = len(self.labels)
         self.sampler.restart()  # These are the only rows to hold out.
-        for batch in self._resolver.resolve(batches):
+        for batch in self._resolver.resolve(batches, are_rows=False):
             # Without a refit the model owes nothing to these rows, not even its IDF.
             yield self._add_documents(batch, counted=self._options.refit)
         if len(self.labels) == start:

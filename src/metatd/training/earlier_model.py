@@ -42,14 +42,14 @@ class EarlierModel:
                 f"That model has options that this version lacks: {quote_list(unknown)}."
             )
         return cls(
-            options=Options(**recipe.options),
+            options=Options(**recipe.options).overridden({"depth": pipeline.taxonomy.depth}),
             columns=training.columns,
-            taxonomy=pipeline.taxonomy if recipe.taxonomy == "given" else None,
+            taxonomy=pipeline.taxonomy.whole if recipe.taxonomy == "given" else None,
             by_prefix=recipe.taxonomy == "prefixes",
             unknown_labels=recipe.unknown_labels,
             inputs=recipe.inputs,
             index=pipeline.index.documents(pipeline.taxonomy) if pipeline.index else None,
-            classes=pipeline.taxonomy,
+            classes=pipeline.taxonomy.whole,
             labels=tuple(compress(pipeline.taxonomy.ids, training.class_sizes)),
             is_single_label=not training.multi_label,
         )

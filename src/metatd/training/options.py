@@ -53,6 +53,15 @@ class MethodOption:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DepthOption:
+    PANEL: ClassVar = "The code list"
+
+    depth: Annotated[
+        int | None, Option("Cut the labels to this level of the code list. The top is 1.", "N")
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ModelOptions:
     PANEL: ClassVar = "Training"
 
@@ -196,7 +205,7 @@ class SolverOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(SolverOptions, ModelOptions, MethodOption):
+class Options(SolverOptions, ModelOptions, MethodOption, DepthOption):
     """All of them, checked. A command's spec takes the groups above as its keywords."""
 
     def __post_init__(self) -> None:

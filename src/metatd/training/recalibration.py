@@ -17,6 +17,7 @@ from metatd.data.documents import Documents
 from metatd.data.taxonomy import Taxonomy
 from metatd.evaluation.samples import coded_by_people, refuse_own_answers
 from metatd.features.copies import near_copies
+from metatd.labels.depth import matcher_for
 from metatd.labels.filters import labelled_only
 from metatd.labels.matcher import LabelMatcher
 from metatd.model.pipeline import Pipeline
@@ -44,7 +45,7 @@ def calibrate(
     executor: Executor,
 ) -> Pipeline:
     """`options` are those that `predict` will have. `inputs` fills up as the batches are read."""
-    matcher = LabelMatcher(pipeline.taxonomy, pipeline.training.columns.path_separator)
+    matcher = matcher_for(pipeline.taxonomy, pipeline.training.columns.path_separator)
     documents = Documents.join(matcher.resolve_test_labels(labelled_only(coded_by_people(batches))))
     training_inputs = _training_inputs(pipeline)
     training_hashes = {source.hash for source in training_inputs}

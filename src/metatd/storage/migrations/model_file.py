@@ -252,6 +252,8 @@ def _from_format_2(pipeline: Node, data: NDArray[np.uint8]) -> Node:
         del held_out["known_terms"]
         held_out |= dict.fromkeys(["exact_repeats", "curve", "shift_reference", "branches"])
     for component in list(_components(pipeline)):
+        if component["kind"] == "taxonomy":
+            component["fields"] |= {"depth": None, "uncut": None}
         for old, new in _RENAMED_IN_FORMAT_3.get(component["kind"], {}).items():
             component["fields"][new] = component["fields"].pop(old)
     return pipeline

@@ -13,7 +13,7 @@ from starlette.background import BackgroundTask
 
 from metatd.core.errors import InputError, check_choice
 from metatd.io.writers import write_table
-from metatd.labels.matcher import LabelMatcher
+from metatd.labels.depth import matcher_for
 from metatd.review.merging import merge
 from metatd.review.session import Choice, ReviewSession, State
 from metatd.server.errors import ERROR_RESPONSES, Error
@@ -49,7 +49,7 @@ class ReviewState:
     ) -> None:
         self.session = session
         self.presenter = RowPresenter(session, search, precision)
-        self.matcher = LabelMatcher(session.pipeline.taxonomy)
+        self.matcher = matcher_for(session.pipeline.taxonomy)
 
 
 def _review_of(request: Request) -> ReviewState:
