@@ -52,6 +52,11 @@ def test_a_collection_is_no_class(tmp_path):
     assert parents_of(taxonomy) == {"milk": [], "cow": ["milk"], "skimmed": ["milk"]}
 
 
+def test_a_collection_that_groups_nothing_is_a_span_of_numbers(tmp_path):
+    turtle = ':a s:notation "016" . :b a s:Collection; s:notation "016/018" . :c a s:Collection .'
+    assert set(read(tmp_path, turtle)) == {"016", "016/018"}
+
+
 def test_every_notation_is_a_label_and_one_system_gives_the_ids(tmp_path):
     taxonomy = read(
         tmp_path,

@@ -393,7 +393,13 @@ def _is_grouping(properties: _Properties) -> bool:
     has_members = _SKOS + "member" in properties or _SKOS + "memberList" in properties
     if _SKOS + "ConceptScheme" in types:
         return True
-    return _SKOS + "Concept" not in types and (has_members or bool(types & _GROUPINGS))
+    if _SKOS + "Concept" in types:
+        return False
+    # A collection that has a notation and groups nothing is a span of numbers, such as `016/018`,
+    # and library schemes give those to documents.
+    is_linked = any(link in properties for link in (*_BROADER, *_NARROWER))
+    is_span = types == {_SKOS + "Collection"} and _SKOS + "notation" in properties and not is_linked
+    return has_members or (bool(types & _GROUPINGS) and not is_span)
 
 
 def _is_skos_concept(properties: _Properties) -> bool:
