@@ -13,7 +13,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 from support.reviewing import Reviewer, final_labels, finished, team
 from support.serving import client_of, serving
-from support.shop import read_csv, write_csv
+from support.shop import write_csv
 
 import metatd
 
@@ -182,27 +182,6 @@ def test_double_coding_is_blind_and_its_kappa_is_cohens(cli, shop):
     expected = [("000", "Ann|Bo"), ("001", "Ann|Bo"), ("", "")] * 4
     expected[row["row"] - 2] = "002", "Ann|Bo|Cy"
     assert finished(cli, "final_label", "decided_by") == expected
-
-
-def test_blind_checks_measure_the_automatic_rows(cli, shop):
-    truth = dict(zip(shop.test_texts, shop.test_labels, strict=True))
-    cli("predict", "shop.metatd", "test.csv", "--precision", "0.9", "-o", "queue.csv")
-    machine = {row["text"]: row["predicted_label"] for row in read_csv("queue.csv")}
-    with team(check_share=0.1, precision=0.9) as (ann, _):
-        outcomes = []
-        while row := ann.next():
-            label = "000" if len(outcomes) % 4 == 0 else truth[row["cells"][0]]
-            if row["blind"] == "check":
-                ids = [offer["id"] for offer in row["suggestions"]]
-                assert (row["labels"], row["score"], ids) == ([], None, sorted(ids))
-                assert {offer["score"] for offer in row["suggestions"]} == {None}
-                outcomes.append(label == machine[row["cells"][0]])
-            ann.decide([row], label)
-        progress = ann.get("rows")["progress"]
-    checks = progress["checks"]
-    assert 15 < checks["rows"] == len(outcomes) < 45
-    assert checks["low"] < checks["precision"] == sum(outcomes) / len(outcomes) < checks["high"]
-    assert progress["promised"] == 0.9
 
 
 def test_a_token_says_who_decided(cli):

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metatd.core.errors import InputError
 from metatd.core.files import FilePath, check_writable
@@ -24,6 +25,7 @@ from metatd.storage.code_list import CodeList
 from metatd.storage.ledger_schema import (
     APPLICATION_ID,
     COLUMN_ROLES,
+    PLANNED_ROW,
     SCHEMA,
     VERSION,
     as_json,
@@ -69,6 +71,18 @@ class Batch:
     keys: Offsets | None = None  # Ascending, and each once.
     answers: str = ""  # A hash of the machine's answers.
     continues: tuple[int, ...] = ()  # The earlier batches that had the same rows.
+
+
+@dataclass(frozen=True, eq=False)
+class CheckPlan:
+    """The rows of a batch that spot checks test, as they were when the test began."""
+
+    batch: int
+    precision: float | None
+    share: float | None
+    seed: int
+    rows: NDArray[np.void]  # Of `PLANNED_ROW`.
+    answers: list[tuple[str, ...]]
 
 
 class Entry(NamedTuple):
@@ -249,6 +263,30 @@ class Ledger:
             values | {"at": _now(), "continues": as_json(batch.continues)},
         )
         return added.lastrowid or 0
+
+    def check_plans(self, after: int = 0) -> dict[int, CheckPlan]:
+        """By number, the oldest first."""
+        query = (
+            "SELECT number, batch, precision, share, seed, rows, answers FROM check_plans "
+            "WHERE number > ? ORDER BY number"
+        )
+        return {
+            number: CheckPlan(
+                batch=batch,
+                precision=precision,
+                share=share,
+                seed=seed,
+                rows=np.frombuffer(rows, PLANNED_ROW),
+                answers=list(map(tuple, json.loads(answers))),
+            )
+            for number, batch, precision, share, seed, rows, answers in self._all(query, after)
+        }
+
+    def add_check_plan(self, plan: CheckPlan) -> None:
+        """Within `writing`."""
+        settings = plan.batch, _now(), plan.precision, plan.share, plan.seed
+        content = plan.rows.tobytes(), as_json(plan.answers)
+        self._all("INSERT INTO check_plans VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *settings, *content)
 
     def entries(self, after: int = 0) -> list[Entry]:
         query = f"SELECT {', '.join(Entry._fields)} FROM entries WHERE number > ? ORDER BY number"

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ from metatd.review.queue_file import (
     text_columns_in,
     with_text_columns,
 )
+from metatd.review.spot_checks import SpotChecks
 from metatd.storage.code_list import CodeList
 
 log = get_logger(__name__)
@@ -40,6 +42,7 @@ _NOT_REVIEWED = ""
 _DISPUTED = "since two reviewers disagree"
 _HALF_DONE = "for want of a second coder"
 _REOPENED = "since an earlier decision no longer holds"
+_RETURNED = "since automatic rows failed their spot checks"
 _NOT_IN_LIST = "since the code list lacks the file's label"
 
 
@@ -57,6 +60,32 @@ def last_columns(ledger_path: FilePath) -> Columns:
     return served[-1].replace(field=()) if served else Columns()
 
 
+@dataclass(frozen=True)
+class ReviewedFile:
+    """A coded file, with all that its ledger says of it."""
+
+    file: QueueFile
+    decisions: Decisions
+    checks: SpotChecks
+    code_list: CodeList | None
+    names: dict[str, str]  # By class.
+
+    def rows(self) -> Iterator[tuple[RowHistory, PredictedRow | None]]:
+        """With the status that the spot checks leave. None if the code list lacks a label."""
+        file = self.file
+        check = self.code_list and LabelCheck(
+            file.predictions, self.code_list, file.label_separator
+        )
+        no_history = RowHistory()
+        for number, predicted in enumerate(file.predictions):
+            row = check.checked(predicted) if check else predicted
+            if row and self.checks.is_returned[number]:
+                row = row._replace(status="review", reason=_RETURNED)
+            elif row and self.checks.is_admitted[number]:
+                row = row._replace(status="auto")
+            yield self.decisions.histories.get(number, no_history), row
+
+
 def merge(
     source: Any,
     reading: ReadOptions,
@@ -65,6 +94,20 @@ def merge(
     accept_rest: bool = False,
     batch_name: str | None = None,
 ) -> OutputTable:
+    reviewed = read_reviewed(source, reading, ledger_path, code_list, batch_name)
+    finals = _finals(reviewed, accept_rest)
+    for report in reviewed.checks.reports():
+        log.log(logging.WARNING if report.returned else logging.INFO, report.text)
+    return _sheet(reviewed.file, finals, reviewed.decisions, reviewed.names)
+
+
+def read_reviewed(
+    source: Any,
+    reading: ReadOptions,
+    ledger_path: FilePath,
+    code_list: CodeList | None,
+    batch_name: str | None,
+) -> ReviewedFile:
     """`code_list` is that of the model, if one is named. Otherwise the ledger must show which."""
     with closing(Ledger(ledger_path)) as ledger:
         earlier = [batch.columns for batch in reversed(ledger.batches().values())]
@@ -84,6 +127,8 @@ def merge(
             _check_same_question(file, batches.values(), applied)
         names = _names(code_list, ledger, applied)
         has_entries = bool(ledger.entries())
+        checks = SpotChecks(file, ledger, code_list, decisions)
+        checks.catch_up(list(decisions.histories))
 
     if has_entries and not applied:
         log.warning(
@@ -95,8 +140,7 @@ def merge(
             f"No row of {file.table.origin} fits {plural(lost, 'decision')} of its batch. Such a "
             "row has been left out, or its text or id has changed since."
         )
-    finals = _finals(file, decisions, code_list, accept_rest)
-    return _sheet(file, finals, decisions, names)
+    return ReviewedFile(file, decisions, checks, code_list, names)
 
 
 def _with_reviewed_text(
@@ -229,7 +273,7 @@ def _names(
     return {id: batches[e.batch].code_list.name(id) for e, _ in applied for id in e.labels}
 
 
-def _why_undecided(history: RowHistory, row: PredictedRow | None) -> str | None:
+def why_undecided(history: RowHistory, row: PredictedRow | None) -> str | None:
     """For a row with no decision. None if the machine's answer stands."""
     if history.is_disputed:
         return _DISPUTED
@@ -239,22 +283,19 @@ def _why_undecided(history: RowHistory, row: PredictedRow | None) -> str | None:
         return _REOPENED
     if row is None:
         return _NOT_IN_LIST
-    return _NOT_REVIEWED if row.status == "review" else None
+    if row.status != "review":
+        return None
+    return _RETURNED if row.reason == _RETURNED else _NOT_REVIEWED
 
 
-def _finals(
-    file: QueueFile, decisions: Decisions, code_list: CodeList | None, accept_rest: bool
-) -> list[_Final]:
-    check = code_list and LabelCheck(file.predictions, code_list, file.label_separator)
+def _finals(reviewed: ReviewedFile, accept_rest: bool) -> list[_Final]:
+    file = reviewed.file
     is_empty = file.keys(Columns(text=file.text_columns, id=file.id_column)) == NO_KEY
-    no_history = RowHistory()
     outcomes: Counter[str] = Counter()
     undecided: Counter[str] = Counter()
     finals = []
-    for number, predicted in enumerate(file.predictions):
-        history = decisions.histories.get(number, no_history)
-        row = check.checked(predicted) if check else predicted
-        reason = _why_undecided(history, row)
+    for number, (history, row) in enumerate(reviewed.rows()):
+        reason = why_undecided(history, row)
         final = _Final()
         if decision := history.final:
             outcome = "person"

@@ -9,8 +9,12 @@ from metatd.io.cells import as_labels, as_number, as_text, column_key
 from metatd.review.ledger import BatchKind
 from metatd.storage.code_list import CodeList, name_key
 
+REASON = "predicted_reason"
 # All that tells one of the machine's answers from another.
 ANSWER_COLUMNS = (table.LABEL, table.STATUS, table.SOURCE, table.REVIEW, table.FINDING)
+
+# False, as spreadsheets in several languages save it.
+_NO = ("", "false", "0", "no", "falsch", "faux", "falso", "onwaar", "fałsz", "falskt", "ложь")
 
 # From a column's name and the reading of one cell, to its values. A missing column is empty.
 ColumnReader = Callable[[str, Callable[[str], Any]], list[Any]]
@@ -25,6 +29,8 @@ class PredictedRow(NamedTuple):
     named_labels: tuple[str, ...]  # The labels that the file gives a name for.
     given: tuple[str, ...] = ()  # The labels that an audit doubts, or those of the old edition.
     choices: tuple[str, ...] = ()  # The successors of a code that was split.
+    reason: str = ""  # Why `predict --precision` left it for review.
+    is_backed_off: bool = False
 
     @property
     def answer(self) -> tuple[Any, ...]:
@@ -53,17 +59,27 @@ def read_predictions(kind: BatchKind, column: ColumnReader, separator: str) -> l
     accepted = labels(table.LABEL)
     sources = column(table.SOURCE, lambda cell: column_key(cell) or "model")
     is_migration = kind == BatchKind.MIGRATION
+    statuses = column(table.STATUS, column_key)
+    # A file that gives no reasons had no other than the score for the model's rows.
+    reasons = [
+        reason or ("score" if (status, source) == ("review", "model") else "")
+        for reason, status, source in zip(
+            column(REASON, column_key), statuses, sources, strict=True
+        )
+    ]
     return list(
         map(
             PredictedRow,
             map(tuple.__add__, accepted, labels(table.REVIEW)),
             column(table.NAME, as_text),
             numbers(table.SCORE),
-            _statuses(column(table.STATUS, column_key), sources, accepted),
+            _statuses(statuses, sources, accepted),
             sources,
             accepted,
             labels(table.GIVEN_LABEL) if is_migration else repeat(()),
             labels(table.CHOICES) if is_migration else repeat(()),
+            repeat("") if is_migration else reasons,
+            column(table.BACKED_OFF, lambda cell: column_key(cell) not in _NO),
         )
     )
 

@@ -1,4 +1,4 @@
-"""The rows of a file to review, each distinct one once, with its copies and its place in line."""
+"""The rows of a file to review, each distinct one once, with its answer and its place in line."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -12,10 +12,9 @@ from metatd.core.jobs.progress import progress
 from metatd.core.kernels import native
 from metatd.core.messages import get_logger, plural, quote_list
 from metatd.core.ndarrays import Bools, Doubles, Indices, Offsets, offsets_of
-from metatd.core.sparse import FIRST, CsrPattern
+from metatd.core.sparse import FIRST
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents, Texts, identity
-from metatd.features.copies import near_copies
 from metatd.io.writers import unescape_formula
 from metatd.labels.corrections import DecidedRow
 from metatd.model.predictor import Predictor
@@ -29,15 +28,13 @@ log = get_logger(__name__)
 
 Value = TypeVar("Value", bound=Hashable)
 
-_CHECK_SHARE = 0.02
-_MOST_CHECKS = 400  # So many measure a precision of 0.9 to within 0.03.
-
 
 @dataclass(frozen=True)
 class QueueSettings:
     order: str = ORDERS[0]
     double_share: float = 0.0
     check_share: float | None = None
+    precision: float | None = None  # What spot checks test. By default, what the statuses show.
     batch: str | None = None  # Its name, in place of the file's.
 
     def __post_init__(self) -> None:
@@ -48,7 +45,7 @@ class QueueSettings:
                 raise InputError(f"{flag} must be a share up to 1, such as 0.1, not {share}.")
 
 
-def _numbered(values: Iterable[Value]) -> tuple[Indices, list[Value]]:
+def numbered(values: Iterable[Value]) -> tuple[Indices, list[Value]]:
     """Each value's number, and the distinct values by number."""
     numbers: dict[Value, int] = {}
     found = [numbers.setdefault(value, len(numbers)) for value in values]
@@ -107,17 +104,14 @@ class Queue:
         self.scores: Doubles = np.array([row.score for row in predictions], float)
         if not file.has_answers and predictions:
             labels, self.scores = self._predict(predictor)
-        self.answers, self.label_sets = _numbered(labels)
-        self.sources, self.source_names = _numbered(row.source for row in predictions)
+        self.answers, self.label_sets = numbered(labels)
+        self.sources, self.source_names = numbered(row.source for row in predictions)
         self.given = [(self.is_audit and row.named_labels) or row.given for row in predictions]
         self.choices = [row.choices for row in predictions]
         self.is_auto: Bools = np.array([row.status == "auto" for row in predictions], bool)
         self.is_doubtful: Bools = np.array([row.status == "review" for row in predictions], bool)
-        by_model = np.array([row.source == "model" for row in predictions], bool)
-        self.is_auto_by_model: Bools = self.is_auto & by_model
 
         self._draw(settings)
-        self._find_copies()
         searched = zip(self.ids, self.texts.joined(), strict=True)
         lines = [identity(f"{id} {text}").encode(errors="replace") for id, text in searched]
         self._line_offsets = offsets_of([len(line) for line in lines])
@@ -143,58 +137,22 @@ class Queue:
 
     def _draw(self, settings: QueueSettings) -> None:
         """A row's random numbers are parts of its key, and so the same on every server."""
-        for_double, for_check, for_order = (
-            (self.keys >> shift) % 2**21 / 2**21 for shift in (0, 21, 42)
-        )
-        self.is_double: Bools = self.is_doubtful & (for_double < settings.double_share)
-        check_share = settings.check_share
-        if check_share is None:
-            automatic = max(int(self.is_auto_by_model.sum()), 1)
-            check_share = min(_CHECK_SHARE, _MOST_CHECKS / automatic)
-        self.is_check: Bools = self.is_auto_by_model & (for_check < check_share)
+        for_double, for_order = ((self.keys >> shift) % 2**21 / 2**21 for shift in (0, 42))
+        # It counts only for a row that is for review.
+        self.is_double: Bools = for_double < settings.double_share
 
-        doubtful = np.flatnonzero(self.is_doubtful)
-        if settings.order == "random":
-            doubtful = doubtful[np.argsort(for_order[doubtful])]
-        elif settings.order == "teaching" and self.is_audit:
-            doubtful = doubtful[np.argsort(self.scores[doubtful], kind="stable")]
-        elif settings.order == "teaching":
-            doubtful = doubtful[teaching_order(self.scores[doubtful], self.answers[doubtful])]
-        checks = np.flatnonzero(self.is_check)
-        turns = np.concatenate([np.arange(len(doubtful)), for_order[checks] * len(doubtful)])
-        in_line = np.concatenate([doubtful, checks])[np.argsort(turns, kind="stable")]
-        # A settled row comes up too, if a decision on it has been reopened.
-        settled = np.flatnonzero(~self.is_doubtful & ~self.is_check)
-        self.order: Offsets = np.concatenate([in_line, settled])
+        def in_order(rows: Offsets) -> Offsets:
+            if settings.order == "random":
+                return rows[np.argsort(for_order[rows])]
+            if settings.order == "teaching" and self.is_audit:
+                return rows[np.argsort(self.scores[rows], kind="stable")]
+            if settings.order == "teaching":
+                return rows[teaching_order(self.scores[rows], self.answers[rows])]
+            return rows
 
-    def _find_copies(self) -> None:
-        """Among the doubtful rows with the same answer and fields. A check stands by itself."""
-        rows = np.flatnonzero(self.is_doubtful)
-        texts = self.texts.take(rows)
-        answers = self.answers[rows].tolist()
-        contexts, _ = _numbered(
-            zip(answers, *map(texts.extra_column, self.columns.field), strict=True)
-        )
-        wordings, _ = _numbered(zip(map(identity, texts.joined()), contexts.tolist(), strict=True))
-        firsts = np.unique(wordings, return_index=True)[1]
-        labels = [self.label_sets[answers[first]] for first in firsts.tolist()]
-        near = near_copies(Documents(texts.take(firsts), labels, "", range(len(firsts))))
-        clusters = np.unique(near[wordings] * np.int64(len(self)) + contexts, return_inverse=True)[
-            1
-        ]
-
-        self.wordings = np.full(len(self), -1)
-        self.wordings[rows] = wordings
-        self._clusters = np.full(len(self), -1)
-        self._clusters[rows] = clusters
-        self._members = CsrPattern.from_keys(
-            clusters * np.int64(len(self)) + rows, int(clusters.max(initial=-1)) + 1, len(self)
-        )
-
-    def copies(self, place: int) -> Indices:
-        """The rows that are like this one, itself too."""
-        cluster = self._clusters[place]
-        return self._members[cluster] if cluster >= 0 else np.array([place], np.int32)
+        # A settled row comes up too, if spot checks return it or its decision is reopened.
+        parts = np.flatnonzero(self.is_doubtful), np.flatnonzero(~self.is_doubtful)
+        self.order: Offsets = np.concatenate([in_order(rows) for rows in parts])
 
     def with_words(self, words: str, among: Bools) -> Bools:
         """The rows whose id and text have each of the words, or a longer one with it inside."""

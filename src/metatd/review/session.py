@@ -9,21 +9,25 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metatd.core.errors import InputError
 from metatd.core.messages import get_logger, plural, quote_list
-from metatd.core.ndarrays import Bools, Offsets
+from metatd.core.ndarrays import Bools, Indices, Offsets
 from metatd.io.cells import column_key
 from metatd.io.documents.reading import ReadOptions
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions, subtrees
 from metatd.model.predictor import Predictor
+from metatd.review.copies import Copies
 from metatd.review.decisions import Decisions, batches_of, refuse_doubtful_batch
 from metatd.review.history import RowHistory
+from metatd.review.implied_precision import implied_precision
 from metatd.review.ledger import Action, Batch, BatchKind, Ledger, NewEntry
 from metatd.review.queue import Queue, QueueSettings
 from metatd.review.queue_file import open_queue_file
-from metatd.review.statistics import Agreement, SpotChecks, Throughput
+from metatd.review.spot_checks import SpotChecks
+from metatd.review.statistics import Agreement, Throughput
 from metatd.storage.code_list import CodeList
 
 log = get_logger(__name__)
@@ -90,14 +94,20 @@ def open_session(
         answers=file.hash_of_answers(),
         continues=tuple(earlier),
     )
-    return ReviewSession(queue, ledger, batch, pipeline, model)
+    return ReviewSession(queue, ledger, batch, pipeline, model, settings)
 
 
 class ReviewSession:
     """Threads may share it, within `current`. Other servers may share its ledger."""
 
     def __init__(
-        self, queue: Queue, ledger: Ledger, batch: Batch, pipeline: Pipeline, model: str
+        self,
+        queue: Queue,
+        ledger: Ledger,
+        batch: Batch,
+        pipeline: Pipeline,
+        model: str,
+        settings: QueueSettings,
     ) -> None:
         self.queue = queue
         self.ledger = ledger
@@ -110,13 +120,16 @@ class ReviewSession:
         self._decisions = Decisions(queue.file, ledger, batch.code_list, queue.file_rows)
         self._throughput = Throughput()
         self._agreement = Agreement()
-        self._checks = SpotChecks()
+        self._checks = SpotChecks(queue.file, ledger, batch.code_list, self._decisions)
 
-        to_do = queue.is_doubtful | queue.is_check
-        self._first_states = np.select(
-            [to_do, queue.is_auto], [State.open, State.auto], State.uncodable
-        ).astype(np.int8)
+        # The spot checks change these: which rows are for review, and which to check, in order.
+        self._is_for_review = queue.is_doubtful
+        self._to_check: Offsets = np.zeros(0, np.int64)
+        self._is_check = np.zeros(len(queue), bool)
+        self._first_states = self._states_before_decisions()
         self.states = self._first_states.copy()
+        self._is_touched = np.zeros(len(queue), bool)  # Whether its state comes from the ledger.
+        self.copies = Copies(queue, queue.is_doubtful)
         # By reviewer: the rows that they skipped, in order, and those that they coded blind.
         self._skipped: defaultdict[str, dict[int, None]] = defaultdict(dict)
         self._coded_blind: defaultdict[str, set[int]] = defaultdict(set)
@@ -126,19 +139,31 @@ class ReviewSession:
         # Each row's labels as a list shows them, by a number for each set of labels.
         self._set_numbers: dict[tuple[str, ...], int] = {}
         self._sets_with: defaultdict[str, list[int]] = defaultdict(list)
-        numbers = np.array([*map(self._number_of, queue.label_sets), self._number_of(())], np.int32)
-        self._suggested_sets = numbers[np.where(queue.is_check, -1, queue.answers)]
+        numbers = np.array([*map(self._number_of, queue.label_sets)], np.int32)
+        self._suggested_sets = numbers[queue.answers]
         self._shown_sets = self._suggested_sets.copy()
 
-        self._catch_up()
+        implied = implied_precision(queue, pipeline) if settings.precision is None else None
+        with self._writing():
+            self._checks.begin(self._batch, settings.precision, implied, settings.check_share)
+        # What the page gives as promised, even if no spot checks are drawn.
+        self._promised = settings.precision or implied
         self._log_start()
 
     def _log_start(self) -> None:
         rows = int(np.count_nonzero(self.states <= State.decided))
         done = int(np.count_nonzero(self.states == State.decided))
         log.info(f"The queue has {plural(rows, 'row')} to review, with {done:,} done.")
-        if checks := int(np.count_nonzero(self.queue.is_check)):
-            log.info(f"That includes {plural(checks, 'automatic answer')}, to check the rest by.")
+        if len(self._to_check):
+            precision = self._checks.precision
+            if precision is None:
+                aim = "measure the automatic rows. With --precision they would test them too"
+            else:
+                aim = f"test the automatic rows against a precision of {precision:g}"
+            log.info(f"Spot checks come first, and {aim}.")
+        for report in self._checks.reports():
+            if report.returned:
+                log.warning(report.text)
         if reopened := sum(history.is_reopened for history in self._decisions.histories.values()):
             log.warning(
                 f"Reopened {plural(reopened, 'row')} whose decision no longer holds, as when its "
@@ -177,6 +202,27 @@ class ReviewSession:
         for place, reviewer in changed:
             self._update_reviewer(place, reviewer)
             self._update_row(place)
+        if self._checks.catch_up(self.queue.file_rows[[place for place, _ in changed]].tolist()):
+            self._follow_checks()
+
+    def _follow_checks(self) -> None:
+        queue = self.queue
+        checks = self._checks
+        is_returned = checks.is_returned[queue.file_rows]
+        self._is_for_review = queue.is_doubtful & ~checks.is_admitted[queue.file_rows] | is_returned
+        wanted_keys = queue.file.keys(queue.columns)[checks.wanted].tolist()
+        self._to_check = np.array([queue.places[key] for key in wanted_keys], np.int64)
+        self._is_check[:] = False
+        self._is_check[self._to_check] = True
+        self._first_states = self._states_before_decisions()
+        self.states = np.where(self._is_touched, self.states, self._first_states)
+        if (is_returned & ~self.copies.among).any():
+            self.copies = Copies(queue, queue.is_doubtful | queue.is_auto)
+
+    def _states_before_decisions(self) -> NDArray[np.int8]:
+        queue = self.queue
+        conditions = [self._is_for_review | self._is_check, queue.is_auto | queue.is_doubtful]
+        return np.select(conditions, [State.open, State.auto], State.uncodable).astype(np.int8)
 
     def _update_reviewer(self, place: int, reviewer: str) -> None:
         history = self.history(place)
@@ -192,6 +238,7 @@ class ReviewSession:
     def _update_row(self, place: int) -> None:
         history = self.history(place)
         self._shown_sets[place] = self._suggested_sets[place]
+        self._is_touched[place] = True
         if final := history.final:
             self.states[place] = State.decided
             self._shown_sets[place] = self._number_of(final.labels)
@@ -205,21 +252,9 @@ class ReviewSession:
             self.states[place] = State.open
         else:
             self.states[place] = self._first_states[place]
+            self._is_touched[place] = False
 
         self._agreement.set(place, history.blind_pair)
-        self._checks.outcomes.pop(place, None)
-        check = next((entry for entry in history.entries if entry.action == Action.CHECK), None)
-        if check and final and self.queue.is_auto_by_model[place]:
-            taxonomy = self.pipeline.taxonomy
-            suggested = self.queue.suggested(place)
-            # An answer that backed off is right if the person's class lies under it.
-            true = {
-                taxonomy.ids[number]
-                for id in check.labels
-                if id in taxonomy
-                for number in taxonomy.distances_up(taxonomy.number(id))
-            }
-            self._checks.outcomes[place] = len(true.intersection(suggested)), len(suggested)
 
     def place_of(self, key: int) -> int:
         if key not in self.queue.places:
@@ -235,12 +270,18 @@ class ReviewSession:
     def hides_others(self, place: int) -> bool:
         """Until a row that is coded twice has both codings, each reviewer sees only their own."""
         state = self.states[place]
-        return bool(
-            state == State.half_done or (state == State.open and self.queue.is_double[place])
-        )
+        is_double = self.queue.is_double[place] and self._is_for_review[place]
+        return bool(state == State.half_done or (state == State.open and is_double))
 
     def hides_machine(self, place: int) -> bool:
-        return bool(self.queue.is_check[place] and self.states[place] == State.open)
+        return bool(self._is_check[place] and self.states[place] <= State.half_done)
+
+    def copies_of(self, place: int) -> Indices:
+        """The rows that are like this one, itself too. A check stands by itself."""
+        if self._is_check[place] or self.states[place] > State.decided:
+            return np.array([place], np.int32)
+        copies = self.copies.of(place)
+        return copies[~self._is_check[copies]]
 
     def open_to(self, reviewer: str) -> Bools:
         waiting = self.states <= State.half_done
@@ -250,7 +291,7 @@ class ReviewSession:
     def hand_out(self, reviewer: str, disputes: bool = False) -> int | None:
         """The next row for a reviewer that is like none in another's hands.
 
-        The row that they hold comes first, and those that they skipped come last.
+        The row that they hold comes first, then spot checks, and those that they skipped come last.
         """
         queue = self.queue
         with self._writing(durable=False):
@@ -263,12 +304,13 @@ class ReviewSession:
                 if holder == reviewer:
                     held.append(place)
                 elif not self.history(place).coding_by(holder):
-                    waiting[queue.copies(place)] = False
+                    waiting[self.copies_of(place)] = False
             skipped = [place for place in self._skipped[column_key(reviewer)] if waiting[place]]
             waiting[skipped] = False
             in_line = waiting[queue.order]
             first = [int(queue.order[in_line.argmax()])] if in_line.any() else []
-            found = next(chain((place for place in held if waiting[place]), first, skipped), None)
+            urgent = (place for place in chain(held, self._to_check.tolist()) if waiting[place])
+            found = next(chain(urgent, first, skipped), None)
             if found is not None:
                 self.ledger.lease(reviewer, int(queue.keys[found]), _LEASE_SECONDS)
             return found
@@ -363,7 +405,7 @@ class ReviewSession:
             wanted = np.zeros(len(self._set_numbers), bool)
             for number in np.flatnonzero(subtrees((class_id,), taxonomy)).tolist():
                 wanted[self._sets_with.get(taxonomy.ids[number], [])] = True
-            among &= wanted[self._shown_sets]
+            among &= wanted[self._shown_sets] & ~self._is_check
         if source == "person":
             among &= self.states == State.decided
         elif source:
@@ -373,11 +415,14 @@ class ReviewSession:
 
     def progress(self, reviewer: str) -> dict[str, Any]:
         counts = {state.name: int(np.count_nonzero(self.states == state.value)) for state in State}
+        reports = self._checks.reports()
         return {
             "total": sum(counts[name] for name in ("open", "half_done", "disputed", "decided")),
             "counts": counts,
             "rows_per_hour": self._throughput.rows_per_hour(reviewer),
             "team_rows_per_hour": self._throughput.rows_per_hour(),
             "agreement": self._agreement.figures(),
-            "checks": self._checks.figures(),
+            "checks": next((own.figures() for own in reports if own.interval), None),
+            "verdicts": [own.summary() for own in reports],
+            "promised": self._checks.precision or self._promised,
         }

@@ -1,4 +1,4 @@
-"""How a review is going: its pace, the reviewers' agreement, and the checks of the machine."""
+"""How a review is going: its pace, and the reviewers' agreement."""
 
 import time
 from collections import Counter, deque
@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from metatd.confidence.bounds import lower_bound, upper_bound
 from metatd.review.ledger import Action, Entry
 
 _HOUR = 3600
-_Z = 1.96
 
 Labels = frozenset[str]
 
@@ -65,21 +63,3 @@ class Agreement:
             "share": share,
             "kappa": (share - chance) / (1 - chance) if chance < 1 else None,
         }
-
-
-@dataclass
-class SpotChecks:
-    """Automatic answers that a person coded without seeing them."""
-
-    # By row: how many of its labels were right, and how many it had.
-    outcomes: dict[int, tuple[int, int]] = field(default_factory=dict)
-
-    def figures(self) -> dict[str, Any] | None:
-        right, given = (sum(own[n] for own in self.outcomes.values()) for n in (0, 1))
-        if not given:
-            return None
-        bounds = {
-            "low": float(lower_bound(right, given, _Z)),
-            "high": float(upper_bound(right, given, _Z)),
-        }
-        return {"rows": len(self.outcomes), "precision": right / given, **bounds}

@@ -106,7 +106,7 @@ def _open_review(spec: ServeSpec, registry: ModelRegistry, stack: ExitStack) -> 
         stack,
         rule_columns=rules.columns if rules else (),
     )
-    return review.ReviewState(session, model.search, spec.precision)
+    return review.ReviewState(session, model.search)
 
 
 def _make_app(state: AppState, review_state: review.ReviewState | None, url_prefix: str) -> ASGIApp:

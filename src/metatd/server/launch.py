@@ -50,6 +50,7 @@ def open_review(
         order=spec.order or ORDERS[0],
         double_share=spec.double_share or 0,
         check_share=spec.check_share,
+        precision=spec.precision,
         batch=spec.batch,
     )
     trained_columns = pipeline.training.columns

@@ -46,7 +46,9 @@ class ReviewSettings(Spec):
     ] = None
     check_share: Annotated[
         float | None,
-        Setting("The share of auto rows that is checked blind. Default: 0.02, up to 400.", "SHARE"),
+        Setting(
+            "The least share of auto rows to check. 0 is none. Default: 0.02, up to 400.", "SHARE"
+        ),
     ] = None
 
 
@@ -105,7 +107,7 @@ class ServeSpec(DocumentSettings, RuleSettings, RunningSettings, ReviewSettings)
     _: KW_ONLY
     precision: Annotated[
         float | None,
-        Setting("For requests that name none, and what predict was asked for.", "SHARE"),
+        Setting("For requests that name none, and for spot checks to test.", "SHARE"),
     ] = None
     rules_for: Annotated[
         FilesByModel, Setting("As --rules, for any of the models.", "NAME=FILE", repeatable=True)

@@ -113,7 +113,7 @@ class CodeList:
     def _names_of(self, ids: Iterable[str]) -> set[str]:
         return {key for id in ids for key in self._name_keys[id]}
 
-    def _ancestors(self, id: str) -> list[str]:
+    def ancestors(self, id: str) -> list[str]:
         found = list(self.classes[id].parents)
         for ancestor in found:
             found += [parent for parent in self.classes[ancestor].parents if parent not in found]
@@ -133,7 +133,7 @@ class CodeList:
         # Many classes may be called "Other". Such a class is known by what it stands under.
         for first, second in ((self, other), (other, self)):
             parents = first._names_of(first.classes[id].parents)
-            if not parents or parents & second._names_of(second._ancestors(id)):
+            if not parents or parents & second._names_of(second.ancestors(id)):
                 return True
         return False
 

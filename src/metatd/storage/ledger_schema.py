@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import xxhash
 
 from metatd.core.files import LEDGER_ID
@@ -49,13 +50,23 @@ _TABLES = [
         suggested TEXT NOT NULL
     )""",
     "CREATE INDEX entries_by_step ON entries (step)",
+    """CREATE TABLE check_plans (
+        number INTEGER PRIMARY KEY,
+        batch INTEGER NOT NULL REFERENCES batches,
+        at TEXT NOT NULL,
+        precision REAL,             -- What the spot checks test. NULL if they only measure.
+        share REAL,                 -- As --check-share. NULL for the default.
+        seed INTEGER NOT NULL,      -- Of the rows' order. The newest plan with a seed counts.
+        rows BLOB NOT NULL,         -- As PLANNED_ROW, by ascending key.
+        answers TEXT NOT NULL       -- JSON: the lists of labels that the rows give by number.
+    )""",
     # Who has which row on their screen. It is no decision, and so may change.
     "CREATE TABLE leases (reviewer TEXT PRIMARY KEY, key INTEGER NOT NULL, until REAL NOT NULL)",
 ]
 _TRIGGERS = [
     f"CREATE TRIGGER no_{change}_of_{table} BEFORE {change} ON {table} "
     f"BEGIN SELECT RAISE(ABORT, '{table} are only ever added'); END"
-    for table in ("code_lists", "batches", "entries")
+    for table in ("code_lists", "batches", "entries", "check_plans")
     for change in ("update", "delete")
 ]
 SCHEMA = [
@@ -65,6 +76,17 @@ SCHEMA = [
     f"PRAGMA user_version = {VERSION}",
 ]
 COLUMN_ROLES = ("text", "id", "field", "label_separator", "path_separator")
+PLANNED_ROW = np.dtype(
+    [
+        ("key", "<i8"),
+        ("weight", "<i8"),  # Its labels, times the rows of the file that it stands for.
+        ("score", "<f4"),
+        ("answer", "<i4"),
+        ("source", "i1"),
+        ("is_auto", "?"),
+        ("band", "i1"),  # Negative for a row that takes no part in the test.
+    ]
+)
 
 
 def row_key(id: str, texts: Iterable[str], fields: Iterable[str]) -> int:

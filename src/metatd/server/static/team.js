@@ -44,9 +44,8 @@ export class Team {
   }
 
   show(progress) {
-    const { total, counts, agreement, checks, promised } = progress;
+    const { total, counts, agreement, verdicts } = progress;
     const figure = (text, warns) => element("span", { className: warns ? "warning" : "" }, text);
-    const promise = promised ? `; promised ${percent(promised)}` : "";
     Object.assign(byId("progress"), { max: total || 1, value: counts.decided });
     byId("rename").textContent = progress.reviewer;
     byId("rename").ariaLabel = `${progress.reviewer}: change the reviewer`;
@@ -57,10 +56,7 @@ export class Team {
       counts.half_done > 0 && figure(`${count(counts.half_done)} await a second coder`),
       figure(`You: ${count(progress.rows_per_hour)} an hour; team: ${count(progress.team_rows_per_hour)}`),
       agreement && figure(`Agreement: ${percent(agreement.share)} of ${count(agreement.rows)}, kappa ${agreement.kappa?.toFixed(2) ?? "not defined"}`),
-      checks && figure(
-        `Automatic rows: ${percent(checks.precision)} right of ${count(checks.rows)} checked (${percent(checks.low)} to ${percent(checks.high)})${promise}`,
-        checks.high < promised,
-      ),
+      verdicts.map(({ text, result }) => figure(text, result === "failed")),
     );
   }
 

@@ -44,11 +44,9 @@ router = APIRouter(prefix=QUEUE, responses=ERROR_RESPONSES)
 class ReviewState:
     """What these routes share. The application keeps it as `app.state.review`."""
 
-    def __init__(
-        self, session: ReviewSession, search: TaxonomySearch, precision: float | None
-    ) -> None:
+    def __init__(self, session: ReviewSession, search: TaxonomySearch) -> None:
         self.session = session
-        self.presenter = RowPresenter(session, search, precision)
+        self.presenter = RowPresenter(session, search)
         self.matcher = matcher_for(session.pipeline.taxonomy)
 
 

@@ -26,25 +26,13 @@ _OTHER_WORDINGS_SHOWN = 8
 _IDS_SHOWN = 10
 
 
-def _implied_precision(session: ReviewSession) -> float | None:
-    """The precision that the lowest score among the queue's automatic rows can promise."""
-    held_out = session.pipeline.held_out
-    scores = session.queue.scores[session.queue.is_auto_by_model]
-    if not held_out or held_out.counts_copies or not len(scores) or np.isnan(scores).any():
-        return None
-    return held_out.supported_from(float(scores.min()) - 1e-6) or None
-
-
 class RowPresenter:
     """Call its methods within `ReviewSession.current`. A `position` is a row's in the queue."""
 
-    def __init__(
-        self, session: ReviewSession, search: TaxonomySearch, precision: float | None
-    ) -> None:
+    def __init__(self, session: ReviewSession, search: TaxonomySearch) -> None:
         self._session = session
         self._queue = session.queue
         self._suggestions = SuggestionBuilder(session, search)
-        self._precision = _implied_precision(session) if precision is None else precision
 
     def progress(self, reviewer: str) -> Progress:
         columns = self._queue.columns
@@ -52,7 +40,6 @@ class RowPresenter:
             reviewer=reviewer,
             columns=[*columns.text, *columns.field],
             sources=[*self._queue.source_names, "person"],
-            promised=self._precision,
             **self._session.progress(reviewer),
         )
 
@@ -145,8 +132,8 @@ class RowPresenter:
         """By wording. There are only as many as the page shows, so that none is decided unseen."""
         queue = self._queue
         duplicates = self._duplicates_to_decide(position, reviewer)
-        row_wording = queue.wordings[position]
-        wordings = queue.wordings[duplicates]
+        row_wording = self._session.copies.wordings[position]
+        wordings = self._session.copies.wordings[duplicates]
         distinct_wordings = list(dict.fromkeys([row_wording, *wordings[:MAX_ROWS].tolist()]))
 
         room = MAX_ROWS - 1  # The row itself is part of the decision.
@@ -171,7 +158,7 @@ class RowPresenter:
     def _duplicates_to_decide(self, position: int, reviewer: str) -> NDArray[np.integer]:
         """The positions of the row's copies that a decision about it should also cover."""
         session = self._session
-        copies = self._queue.copies(position)
+        copies = session.copies_of(position)
         duplicates: NDArray[np.integer] = copies[copies != position]
         if not len(duplicates):
             return duplicates

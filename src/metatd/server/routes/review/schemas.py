@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from metatd.review.acceptance import Result
 from metatd.server.routes.common import ClassIds, RequestBody
 from metatd.server.search import ClassRef, ClassWithPath
 
@@ -84,6 +85,16 @@ class RowDetail(ListedRow):
     history: list[HistoryEntry]
 
 
+class SourceVerdict(BaseModel):
+    source: str = Field(description="`model`, `back-off`, `rule` or `index`.")
+    result: Result
+    automatic: int = Field(description="How many undecided rows of the file are automatic now.")
+    returned: int = Field(description="How many are back in the queue.")
+    admitted: int = Field(description="How many have left it.")
+    checks: dict[str, Any] | None = Field(description="`rows`, `precision`, `low` and `high`.")
+    text: str = Field(description="The verdict as `merge` gives it.")
+
+
 class Progress(BaseModel):
     reviewer: str
     columns: list[str]
@@ -93,7 +104,8 @@ class Progress(BaseModel):
     rows_per_hour: int
     team_rows_per_hour: int
     agreement: dict[str, Any] | None
-    checks: dict[str, Any] | None
+    checks: dict[str, Any] | None = Field(description="Those of the first source that has any.")
+    verdicts: list[SourceVerdict]
     promised: float | None
 
 
