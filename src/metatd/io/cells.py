@@ -66,18 +66,16 @@ def as_text(value: Any, depth: int = 0) -> str:
     return " ".join([as_text(item, depth + 1) for item in value])
 
 
-def as_number(text: str, strict: bool = False) -> float:
+def as_number(text: str) -> float:
     """NaN if it is not a number. A comma is a decimal one, unless it could separate thousands.
 
-    In that case it does, and a currency or per cent sign is ignored. `strict` refuses both.
+    In that case it does, and a currency or per cent sign is ignored.
     """
-    text = text.strip()
-    if not strict:
-        text = re.sub(r"^[$€£¥]|[$€£¥%]$|\s", "", text)
-        if _THOUSANDS.fullmatch(text):
-            text = text.replace(",", "")
-        elif "," in text:
-            text = text.replace(".", "")
+    text = re.sub(r"^[$€£¥]|[$€£¥%]$|\s", "", text.strip())
+    if _THOUSANDS.fullmatch(text):
+        text = text.replace(",", "")
+    elif "," in text:
+        text = text.replace(".", "")
     is_plain = _NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text)
     return float(text.replace(",", ".")) if is_plain else math.nan
 

@@ -18,8 +18,9 @@ from metatd.data.columns import Columns
 from metatd.data.documents import Content, Documents, Texts, texts_of
 from metatd.io.cells import MAX_NESTING, as_id, as_text, column_key, is_list
 from metatd.io.documents.machine_labels import machine_labelled
-from metatd.io.documents.side_columns import as_weights, warn_of_missing_field
 from metatd.io.label_cells import LabelColumn, LabelColumns, Labels
+from metatd.io.documents.side_columns import warn_of_missing_field
+from metatd.io.documents.weights import WeightColumn
 
 log = get_logger(__name__)
 
@@ -270,6 +271,20 @@ def _holds_objects(cell: Any) -> bool:
     return isinstance(cell[0] if isinstance(cell, list) and cell else cell, dict)
 
 
+def _weights_of(cells: list[Any], content: Content, given: Any) -> list[float]:
+    """A table may have rows of totals. Weights that are `given` one by one have none."""
+    texts = texts_of(content)
+
+    def others_of(row: int) -> list[str]:
+        return [column[row] for column in texts.columns] if texts else []
+
+    is_column = texts is not None and (given is None or isinstance(given, str))
+    column = WeightColumn("The data")
+    weights = column.read(cells, range(1, len(cells) + 1), others_of if is_column else None)
+    column.finish()
+    return weights
+
+
 def as_documents(
     texts: Any,
     labels: Any,
@@ -304,7 +319,7 @@ def as_documents(
         row_labels,
         origin="the data",
         rows=rows,
-        weights=None if weights is None else as_weights(weights, "The data", rows),
+        weights=None if weights is None else _weights_of(weights, content, weight),
         groups=None if groups is None else list(map(as_id, groups)),
         by_machine=machine_labelled(
             [str(getattr(labels, "name", ""))],

@@ -1,35 +1,17 @@
 """The columns beside a text and its label: fields, weights, groups, and those that rules read."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from metatd.core.errors import InputError
 from metatd.core.messages import get_logger, quote
 from metatd.data.documents import Documents, Texts
-from metatd.io.cells import as_id, as_number, as_text
+from metatd.io.cells import as_id
 from metatd.io.documents.reading import DocumentFile, ReadOptions
+from metatd.io.documents.weights import WeightColumn
 from metatd.io.tables.table import Chunk
 
 log = get_logger(__name__)
-
-_MAX_WEIGHT = 1e15
-
-
-def as_weights(cells: Sequence[Any], origin: str, rows: Sequence[int]) -> list[float]:
-    weights = []
-    for row, cell in zip(rows, cells, strict=True):
-        text = as_text(cell)
-        weight = as_number(text, strict=True)
-        if not 0 <= weight < _MAX_WEIGHT:
-            problem = "is not a number" if math.isnan(weight) else "is out of range"
-            raise InputError(
-                f"{origin}, row {row}: the weight {quote(text)} {problem}. Write a plain number "
-                "from 0 up, such as 1 or 2.5, with no mark between thousands."
-            )
-        weights.append(weight)
-    return weights
 
 
 def warn_of_missing_field(origin: str, name: str) -> None:
@@ -63,11 +45,18 @@ def with_side_columns(opened: DocumentFile, options: ReadOptions) -> DocumentFil
     if not extra_positions and weight_position is None and group_position is None:
         return opened
 
+    weights = WeightColumn(table.origin, table.separator == ",")
+
     def weights_in(batch: Documents, chunk: Chunk, position: int) -> list[float]:
         # A row that will be skipped, as unlabelled or wholly empty, needs no weight.
         is_used = batch.labels if options.labelled else map(any, zip(*chunk.columns, strict=True))
         pairs = zip(chunk.columns[position], is_used, strict=True)
-        return as_weights([cell if used else 0 for cell, used in pairs], table.origin, chunk.rows)
+        others = [*chunk.columns[:position], *chunk.columns[position + 1 :]]
+
+        def others_of(row: int) -> list[Any]:
+            return [column[row] for column in others]
+
+        return weights.read([cell if used else 0 for cell, used in pairs], chunk.rows, others_of)
 
     def batches() -> Iterator[tuple[Documents, Chunk]]:
         for batch, chunk in opened.batches:
@@ -82,6 +71,7 @@ def with_side_columns(opened: DocumentFile, options: ReadOptions) -> DocumentFil
             if group_position is not None:
                 batch = replace(batch, groups=list(map(as_id, chunk.columns[group_position])))
             yield batch, chunk
+        weights.finish()
 
     if weight_position is not None:
         table = replace(table, form=f"{table.form}, weights in {quote(columns.weight)}")

@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 from metatd.io.file_kinds import refuse_markup
@@ -34,7 +35,7 @@ def read_delimited(
     separator = choose_separator(head, is_header)
     form = f"separated by {_SEPARATORS[separator]}" if separator in _SEPARATORS else "one column"
     rows = split_rows(origin, chain(head, lines), separator, trust_quotes)
-    return table_of(origin, form, rows, is_header, keep_empty)
+    return replace(table_of(origin, form, rows, is_header, keep_empty), separator=separator)
 
 
 def choose_separator(

@@ -36,6 +36,7 @@ class Table:
     types: dict[str, Any] = field(default_factory=dict)  # By column, if the file has types.
     first_row_is_data: bool = False  # Whether `header` looks like the rows below it.
     is_numbered: bool = False  # Whether the file has no header, and `header` counts from 1.
+    separator: str = ""  # Between the cells of a delimited file.
 
     def find(self, name: str) -> int | None:
         """The column's position. Letter case and spacing matter only to tell two apart."""
