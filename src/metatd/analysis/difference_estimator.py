@@ -8,11 +8,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metatd.core.ndarrays import Doubles, Integers
+from metatd.core.ndarrays import Bools, Doubles, Integers
 from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.data.taxonomy import Taxonomy
 
 Z = 1.96  # For a two-sided 95% interval.
+# These three were chosen for a coverage of 95 to 98%, on real rows with and without a shift.
+_MOST_TRUST = 0.85  # The weight of the variance that the model expects, in a small class.
+_TELLING_ERRORS = 10  # A class that can expect so many in the sample trusts the model half as much.
+_UNSEEN_ERRORS = 0.2  # For the rows of a class that neither the model nor the sample has found.
+_TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,6 @@ class Population:
     levels: list[Level]
     rows: int = 0
     weight: float = 0.0
-    squared_weight: float = 0.0
 
     def __post_init__(self) -> None:
         self.expected = np.zeros(len(self.levels[0].of_class))  # By class, not pooled.
@@ -72,11 +76,13 @@ class Population:
     def add(self, probabilities: CsrMatrix, weights: Doubles) -> None:
         self.rows += len(probabilities)
         self.weight += float(weights.sum())
-        self.squared_weight += float(weights @ weights)
         self.expected += _class_sums(probabilities, weights)
+        self.variance += self.variance_of(probabilities, weights)
+
+    def variance_of(self, probabilities: CsrMatrix, weights: Doubles) -> Doubles:
         pooled = self.levels[-1].pool_rows(probabilities)
         variances = np.maximum(pooled.values * (1.0 - pooled.values), 0)
-        self.variance += _class_sums(pooled, weights**2, variances)
+        return _class_sums(pooled, weights**2, variances)
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,17 @@ class Sample:
     truth: CsrPattern
     weights: Doubles
     is_part: bool  # Whether these are some of the population's rows, or only drawn as those were.
+    # By row: the weight of the uncoded rows that it stands for. By default, all had equal chances.
+    stands_for: Doubles | None = None
+    # Rows that someone chose to code, although other rows of the sample stand for their like.
+    is_chosen: Bools | None = None
+
+    def uncoded_weights(self, population: Population) -> Doubles:
+        if self.stands_for is not None:
+            return self.stands_for
+        coded = self.weights.sum()
+        uncoded = max(population.weight - coded, 0) if self.is_part else population.weight
+        return np.asarray(self.weights * uncoded / coded)
 
 
 def estimate(
@@ -98,24 +115,29 @@ def estimate(
     ones = np.ones(len(truth.indices), np.float32)
     coded = CsrMatrix(truth.offsets, truth.indices, len(population.expected), ones)
     errors = CsrMatrix.from_scipy(coded.to_scipy() - sample.probabilities.to_scipy())
-    scale = population.weight / sample.weights.sum()
-    corrected = population.expected + scale * _class_sums(errors, sample.weights)
+    stands_for = sample.uncoded_weights(population)
+    counts_for = stands_for + sample.is_part * sample.weights
+    corrected = population.expected + _class_sums(errors, counts_for)
     in_sample = _class_sums(coded, sample.weights)
     # Where the sample is part of the population, no total can be less than the sample's.
     floors = in_sample if sample.is_part else np.zeros_like(in_sample)
     totals = _consistent_totals(population, corrected, floors, exclusive)
 
     level = population.levels[-1]
-    half_width, shift = _interval(
-        population, sample, level.pool_rows(errors), level.pool(in_sample)
-    )
+    errors = level.pool_rows(errors)
+    below, above = _half_widths(population, sample, errors, stands_for)
+    if sample.is_chosen is not None:
+        # Their errors may have been counted twice, so the interval holds the total without them.
+        twice = _class_sums(errors, sample.weights * sample.is_chosen)
+        below += np.maximum(twice, 0)
+        above += np.maximum(-twice, 0)
     centre = level.pool(corrected)
     floor = level.pool(floors)
-    low = np.minimum(np.maximum(centre - half_width + shift, floor), totals)
-    high = np.maximum(np.maximum(centre, floor) + half_width + shift, totals)
+    low = np.maximum(centre - below, floor)
+    high = np.maximum(centre, floor) + above
     if exclusive:
-        high = np.minimum(high, population.weight)
-    return totals, low, high
+        high = np.minimum(high, floor + stands_for.sum())
+    return totals, np.minimum(low, totals), np.maximum(high, totals)
 
 
 def _consistent_totals(
@@ -142,39 +164,44 @@ def _consistent_totals(
         # Where no child has an excess, the model's own totals decide.
         excess += 1e-9 * level.pool(population.expected + 1e-9)
         left = np.maximum(totals - np.bincount(parents, floor, width), 0)
-        per_excess = left / np.maximum(np.bincount(parents, excess, width), 1e-300)
+        per_excess = left / np.maximum(np.bincount(parents, excess, width), _TINY)
         totals = floor + excess * per_excess[parents]
         parents = level.of_class
     return totals
 
 
-def _interval(
-    population: Population, sample: Sample, errors: CsrMatrix, in_sample: Doubles
+def _half_widths(
+    population: Population, sample: Sample, errors: CsrMatrix, stands_for: Doubles
 ) -> tuple[Doubles, Doubles]:
-    """By class: half the interval's width, and how far up its middle is from the estimate.
+    """By class: how far the interval reaches below the estimate, and above it.
 
-    `errors` and `in_sample` are pooled to the last level.
+    `errors` are pooled to the last level.
     """
     weights = sample.weights
-    size = len(weights)
-    scale = population.weight / weights.sum()
-    typical_weight = np.sqrt(population.squared_weight / population.rows)
+    level = population.levels[-1]
+    if not stands_for.any():
+        return np.zeros(len(level.of_class)), np.zeros(len(level.of_class))
+    # What a row's squared error adds to the variance. With a chance p of being drawn, that is
+    # Horvitz and Thompson's weight ** 2 * (1 - p) / p ** 2.
+    factors = stands_for * (stands_for + weights)
+    # The sum of factor * (error - mean) ** 2, multiplied out so that the errors stay sparse.
+    mean = _class_sums(errors, stands_for) / stands_for.sum()
+    squares = _class_sums(errors, factors, errors.values.astype(float) ** 2)
+    observed = np.maximum(
+        squares - 2 * mean * _class_sums(errors, factors) + mean**2 * factors.sum(), 0
+    )
 
-    # The sum of (weight * (error - mean)) ** 2, multiplied out so that the errors stay sparse.
-    mean = _class_sums(errors, weights) / weights.sum()
-    squares = _class_sums(errors, weights**2, errors.values.astype(float) ** 2)
-    cross_terms = 2 * mean * _class_sums(errors, weights**2)
-    observed = np.maximum(squares - cross_terms + mean**2 * (weights @ weights), 0)
     # A small class's errors are rare, and a sample often has none. So the variance that the model
-    # expects counts too, and as in Wilson's interval, so do a few errors that were not seen.
-    expected = population.variance * size / population.rows
-    variance = np.maximum(observed, (observed + expected) / 2) + (typical_weight * Z / 2) ** 2
+    # expects counts too, and whatever the sample shows beyond it is spread over all the classes.
+    known = weights * sample.is_part
+    uncoded_variance = population.variance - population.variance_of(sample.probabilities, known)
+    expected = np.maximum(uncoded_variance, 0) * factors.sum() / (stands_for @ weights)
+    excess = max(observed.sum() - expected.sum(), 0)
+    explained = expected.sum() / max(expected.sum() + excess, _TINY)
+    sizes = level.pool(population.expected - _class_sums(sample.probabilities, known)).clip(0)
+    expected += excess * sizes / max(sizes.sum(), _TINY)
 
-    # The finite population correction. A separate sample adds the population's own chance instead.
-    sampled_share = size / population.rows
-    correction = max(1 - sampled_share, 0) if sample.is_part else 1 + sampled_share
-    half_width = scale * Z * np.sqrt(correction * variance)
-    # Also as in Wilson's interval, that of a rare class leans upwards.
-    rarity = 1 / (1 + in_sample / typical_weight / 10)
-    shift = scale * min(correction, 1) * typical_weight * rarity * Z**2 / 4
-    return half_width, shift
+    one_error = factors.sum() / np.count_nonzero(factors)
+    trust = _MOST_TRUST * (1 + explained) / 2 / (1 + expected / one_error / _TELLING_ERRORS)
+    variance = trust * expected + (1 - trust) * observed
+    return Z * np.sqrt(variance), Z * np.sqrt(variance + _UNSEEN_ERRORS * one_error)

@@ -1,18 +1,19 @@
 """Each class's count or weighted sum, from rows that nobody has coded."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from metatd.analysis.difference_estimator import Level, Population, Sample, estimate
+from metatd.confidence.bounds import lower_bound
 from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
 from metatd.core.jobs.progress import progress
 from metatd.core.messages import get_logger, plural, quote
-from metatd.core.ndarrays import Doubles
+from metatd.core.ndarrays import Bools, Doubles, Offsets
 from metatd.core.sparse import SUM, CsrMatrix, CsrPattern
 from metatd.data.documents import Documents
 from metatd.data.taxonomy import Taxonomy
@@ -28,10 +29,11 @@ from metatd.model.predictor import Predictor
 log = get_logger(__name__)
 
 _CANDIDATES = 64  # The classes of a row whose probabilities count.
-_LEAST_SAMPLE = 30
+LEAST_SAMPLE = 30
+_Z_BEYOND_DOUBT = 4.0
 NO_INTERVALS = (
-    "Without --sample there are no intervals. Only rows that people have coded can show how far "
-    "the model's totals are off."
+    "Without --sample or spot checks there are no intervals. Only rows that people have coded can "
+    "show how far the model's totals are off."
 )
 
 
@@ -65,42 +67,120 @@ def totals(
     executor: Executor,
 ) -> Totals:
     """The model's probabilities, summed over `batches` and corrected by the sample `coded`."""
+    if coded is None and pipeline.held_out is None:
+        raise InputError("This model is not calibrated, so its totals need a --sample.")
+    population = _empty_population(depth, pipeline.taxonomy)
+    predictor = _predictor_of(pipeline, options)
+    sample_rows = None if coded is None else _read_sample(coded, pipeline)
+    counted = _count(batches, sample_rows, population, predictor, executor)
+    if sample_rows is not None:
+        sample = _score_sample(sample_rows, counted, predictor, executor)
+        return _totals_of(pipeline, population, sample, population.rows, len(sample_rows))
+    log.warning(NO_INTERVALS)
+    if counted.unanswered:
+        log.warning(
+            f"Left out {plural(counted.unanswered, 'row')} for which the model has no answer."
+        )
+    return _totals_of(pipeline, population, None, population.rows, 0)
+
+
+@dataclass(frozen=True)
+class ReviewedRows:
+    """A batch after its review. Identical rows are one, with the sum of their weights."""
+
+    documents: Documents  # The decided ones have their labels.
+    file_rows: int
+    weights: Doubles
+    is_decided: Bools
+    is_by_model: Bools  # Otherwise the answer is a rule's or the index's, which the file holds.
+    answers: list[tuple[str, ...]]
+    # By decided row, as in `Sample`. None if the spot checks are too few for an interval.
+    stands_for: Doubles | None
+    is_chosen: Bools
+
+
+def reviewed_totals(
+    pipeline: Pipeline, rows: ReviewedRows, depth: int, options: PredictOptions, executor: Executor
+) -> Totals:
+    """Decided rows count as themselves, and the spot checks among them correct the rest."""
     taxonomy = pipeline.taxonomy
+    population = _empty_population(depth, taxonomy)
+    documents = rows.documents
+    scored = probabilities_in(documents.batches(), _predictor_of(pipeline, options), executor)
+    by_model = CsrMatrix.stack([probabilities for _, probabilities, _ in scored])
+    both = CsrMatrix.stack([by_model, _classes_of(rows.answers, taxonomy).as_rows()])
+    probabilities = both.take(np.arange(len(documents)) + len(documents) * ~rows.is_by_model)
+    population.add(probabilities, rows.weights)
+
+    decided = np.flatnonzero(rows.is_decided)
+    stands_for = np.zeros(len(decided)) if rows.stands_for is None else rows.stands_for
+    checks = decided[stands_for > 0]
+    if len(checks):
+        _refuse_if_learnt(pipeline, rows, checks)
+    sample = Sample(
+        probabilities=probabilities.take(decided),
+        truth=_classes_of(documents.take(decided).labels, taxonomy),
+        weights=rows.weights[decided],
+        is_part=True,
+        stands_for=stands_for,
+        is_chosen=rows.is_chosen,
+    )
+    found = _totals_of(pipeline, population, sample, rows.file_rows, len(decided))
+    if rows.stands_for is not None:
+        return found
+    classes = [row | {"low": None, "high": None} for row in found.classes]
+    return replace(found, classes=classes, sample_size=0)
+
+
+def _refuse_if_learnt(pipeline: Pipeline, rows: ReviewedRows, checks: Offsets) -> None:
+    """A model that has learnt from the checks makes no errors on them."""
+    is_seen = pipeline.has_seen(rows.documents) & rows.is_by_model
+    share_of_rest = float(is_seen[~rows.is_decided].mean())
+    if lower_bound(int(is_seen[checks].sum()), len(checks), _Z_BEYOND_DOUBT) > share_of_rest:
+        raise InputError(
+            "This model has learnt from the spot checks, so they cannot show its errors. Name the "
+            f"model that coded {rows.documents.origin}."
+        )
+
+
+def _empty_population(depth: int, taxonomy: Taxonomy) -> Population:
     deepest = max(taxonomy.levels)
     if not 1 <= depth <= deepest:
         raise InputError(f"--depth must be from 1, the top, to {deepest}, not {depth}.")
-    if coded is None and pipeline.held_out is None:
-        raise InputError("This model is not calibrated, so its totals need a --sample.")
-    predictor = Predictor(pipeline, replace(options, top=_CANDIDATES, pads_ranking=False))
-    sample_rows = None if coded is None else _read_sample(coded, pipeline)
-    counted = _count(batches, sample_rows, depth, predictor, executor)
-    population = counted.population
+    return Population(Level.down_to(depth, taxonomy))
+
+
+def _predictor_of(pipeline: Pipeline, options: PredictOptions) -> Predictor:
+    return Predictor(pipeline, replace(options, top=_CANDIDATES, pads_ranking=False))
+
+
+def _classes_of(labels: Iterable[Sequence[str]], taxonomy: Taxonomy) -> CsrPattern:
+    return CsrPattern.of([list(map(taxonomy.number, ids)) for ids in labels], len(taxonomy))
+
+
+def _totals_of(
+    pipeline: Pipeline, population: Population, sample: Sample | None, rows: int, sample_size: int
+) -> Totals:
+    taxonomy = pipeline.taxonomy
     level = population.levels[-1]
-    by_model = np.bincount(level.of_class, population.expected, len(taxonomy))
+    by_model = level.pool(population.expected)
 
     # A class above the depth is listed only if rows can be coded to it exactly.
     is_leaf = taxonomy.links.column_sizes() == 0
     can_be_given = pipeline.known_classes() | is_leaf | (population.expected > 0)
-    figures: tuple[Any, Any, Any]
-    if sample_rows is None:
-        log.warning(NO_INTERVALS)
-        if counted.unanswered:
-            rows = plural(counted.unanswered, "row")
-            log.warning(f"Left out {rows} for which the model has no answer.")
-        figures = by_model, None, None
-    else:
-        sample = _score_sample(sample_rows, counted, predictor, executor)
+    figures: tuple[Any, Any, Any] = by_model, None, None
+    if sample is not None:
         can_be_given[sample.truth.indices] = True
-        exclusive = not pipeline.training.multi_label and bool(sample.truth.sizes.max() == 1)
+        exclusive = not pipeline.training.multi_label and bool(np.all(sample.truth.sizes == 1))
         figures = estimate(population, sample, exclusive)
 
     listed = np.unique(level.of_class[can_be_given]).tolist()
     return Totals(
         classes=[_class_row(number, taxonomy, *figures) for number in listed],
         by_model=by_model[listed].tolist(),
-        rows=population.rows,
-        sample_size=0 if sample_rows is None else len(sample_rows),
-        depth=depth,
+        rows=rows,
+        sample_size=sample_size,
+        depth=len(population.levels),
     )
 
 
@@ -122,9 +202,9 @@ def _class_row(
 def _read_sample(coded: Iterable[Documents], pipeline: Pipeline) -> Documents:
     resolver = LabelResolver(pipeline.taxonomy, "stop", pipeline.training.columns.path_separator)
     rows = Documents.join(resolver.resolve(coded_by_people(coded)))
-    if len(rows) < _LEAST_SAMPLE:
+    if len(rows) < LEAST_SAMPLE:
         raise InputError(
-            f"The sample has {plural(len(rows), 'row')}, and needs {_LEAST_SAMPLE} at the least."
+            f"The sample has {plural(len(rows), 'row')}, and needs {LEAST_SAMPLE} at the least."
         )
     return rows
 
@@ -132,12 +212,11 @@ def _read_sample(coded: Iterable[Documents], pipeline: Pipeline) -> Documents:
 def _count(
     batches: Iterable[Documents],
     sample_rows: Documents | None,
-    depth: int,
+    population: Population,
     predictor: Predictor,
     executor: Executor,
 ) -> _Counted:
     pipeline = predictor.pipeline
-    population = Population(Level.down_to(depth, pipeline.taxonomy))
     unmatched = Counter(() if sample_rows is None else sample_rows.identities())
     counted = _Counted(population, unmatched)
     scored = probabilities_in(_without_empty_rows(batches), predictor, executor)
@@ -167,10 +246,9 @@ def _score_sample(
     _, probabilities, weights = zip(
         *probabilities_in(rows.batches(), predictor, executor), strict=True
     )
-    truth = [list(map(taxonomy.number, ids)) for ids in rows.labels]
     sample = Sample(
         probabilities=CsrMatrix.stack(probabilities),
-        truth=CsrPattern.of(truth, len(taxonomy)),
+        truth=_classes_of(rows.labels, taxonomy),
         weights=np.concatenate(weights),
         is_part=all(count <= 0 for count in counted.unmatched_sample.values()),
     )
@@ -236,6 +314,6 @@ def rows_to_count(sources: Iterable[Any], reading: ReadOptions) -> Iterator[Docu
         if opened.table.find(FINAL_LABEL) is not None:
             log.warning(
                 f"The totals come from the texts, and {FINAL_LABEL} is not used. People's codes "
-                "count only as a random --sample."
+                "count through --ledger, or as a random --sample."
             )
         yield from (batch for batch, _ in opened.batches)

@@ -304,12 +304,15 @@ class AcceptanceTest:
         """By row: its chance of being drawn, if it was, and otherwise 0.
 
         As in priority sampling, that is the chance of a turn before that of the next row in line.
+        In a band that people have decided whole, it is 1.
         """
         next_turns = np.full(BANDS, np.inf)
         is_untouched = np.isnan(findings.outcomes) & ~findings.is_put_off
         np.minimum.at(next_turns, self._bands[is_untouched], self._turns[is_untouched])
         next_turn = np.minimum.accumulate(next_turns)[self._bands]
-        return np.where(self._turns < next_turn, -np.expm1(-self._weights * next_turn), 0)
+        chances = np.where(self._turns < next_turn, -np.expm1(-self._weights * next_turn), 0)
+        left = np.bincount(self._bands, np.isnan(findings.outcomes), BANDS)
+        return np.where(left[self._bands] > 0, chances, 1)
 
 
 def _up_to_each(bands: Integers, amounts: Doubles | None = None) -> Doubles:

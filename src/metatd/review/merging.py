@@ -95,9 +95,9 @@ def merge(
     batch_name: str | None = None,
 ) -> OutputTable:
     reviewed = read_reviewed(source, reading, ledger_path, code_list, batch_name)
-    finals = _finals(reviewed, accept_rest)
     for report in reviewed.checks.reports():
         log.log(logging.WARNING if report.returned else logging.INFO, report.text)
+    finals = _finals(reviewed, accept_rest)
     return _sheet(reviewed.file, finals, reviewed.decisions, reviewed.names)
 
 

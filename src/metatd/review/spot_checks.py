@@ -130,14 +130,18 @@ class SpotChecks:
         return plan.with_repeats(rows) if plan else rows
 
     def chances(self) -> Doubles:
-        """The chance that each row had of being checked, if it was, and otherwise 0."""
+        """Each decided row's chance of being decided. 0 if someone chose it out of turn."""
         own = self._own
         if own is None:
-            return np.zeros(len(self._file))
-        chances = np.zeros(len(own.plan.rows))
+            return np.ones(len(self._file))
+        chances = np.ones(len(own.plan.rows))
         for test in own.tests.values():
             chances[test.planned] = test.test.chances(test.findings)
-        return np.asarray(chances[own.positions] * (own.is_planned & self._is_decided))
+        return np.where(own.is_planned, chances[own.positions], 1)
+
+    def units(self) -> Offsets:
+        """Equal for the rows that one check stands for."""
+        return self._own.keys if self._own else np.arange(len(self._file))
 
     def reports(self) -> list[SourceReport]:
         """One for each source that has, or had, automatic rows."""
