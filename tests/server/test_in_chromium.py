@@ -260,3 +260,20 @@ def test_the_report_shows_a_case_worked_out_on_paper(visit, cli):
     assert sum(f"crisp cox {MARKUP}" in row for row in table("Most confident errors")) == 2
     assert page.locator("svg polyline").count() == 2
     assert_plain_and_narrow(page)
+
+
+def test_spot_checks_that_fail_fill_the_queue(visit, cli, shop, model):
+    model.save("m")
+    write_csv("new.csv", [("text",), *zip(shop.test_texts)])
+    cli("predict", "m", "new.csv", "--precision", "0.9", "-o", "queue.csv")
+    with serving(*REVIEW) as address:
+        page = visit(address, "Ann")
+        expect(page.locator("#figures")).to_contain_text("estimated only")
+        expect(page.locator("#kind")).to_contain_text("its answer is hidden")
+        press(page, "u", "u", "u", "u", "u")
+        expect(page.locator("#figures .warning")).to_contain_text("failed their spot checks")
+        expect(page.locator("#done")).to_have_text("5 of 300 decided")
+        assert_plain_and_narrow(page)
+        verdict = page.locator("#figures .warning").inner_text()
+    assert verdict in cli("merge", "queue.csv", "--ledger", "l.db", "-o", "done.csv").err
+    assert set(finals(cli)) == {""}
