@@ -88,3 +88,14 @@ def test_a_model_that_has_learnt_the_checks_is_refused(truth, vague_shop, refuse
     assert "learnt from the spot checks" in refused(
         "totals", "better", "queue.csv", "--ledger", "l.db"
     )
+
+
+def test_a_rules_answers_come_from_the_file(cli, model, shop):
+    """The model would file these texts elsewhere, and `totals` is not given the rules."""
+    model.save("shop.metatd")
+    header = "id", "text", "pay", "predicted_label", "predicted_status", "predicted_source"
+    rows = [(n, f"{shop.texts[0]} {n}", 1, "321", "auto", "rule") for n in range(400)]
+    write_csv("queue.csv", [header, *rows])
+    review(["321"] * 400, check_share=0.1)
+    estimate, low, _ = totals(depth=3)["321"]
+    assert (estimate, low) == pytest.approx((400, 400))
