@@ -16,7 +16,7 @@ from benchmarks.evidence import evidence
 from benchmarks.latency import latency
 from benchmarks.load import load
 from benchmarks.meaning import CODE_LISTS, choices, cold, curve, phrases
-from benchmarks.office import audit, editions, totals
+from benchmarks.office import audit, editions
 from benchmarks.origin import origin
 from benchmarks.papers import STUDIES, papers
 from benchmarks.promise import copies, promise
@@ -25,8 +25,10 @@ from benchmarks.review import learning, workbench
 from benchmarks.scale import CLASS_COUNTS, SHAPES, classes, scale
 from benchmarks.shift import SHIFTED, shift
 from benchmarks.speed import speed
+from benchmarks.spot_checks import CHECKED, spot_checks
 from benchmarks.tables import RESULTS, write_tables
 from benchmarks.tasks import MEASURES, WORK
+from benchmarks.totals import totals
 from benchmarks.traffic import traffic
 
 # Each part's function, and the tasks that it runs on. A function yields (name, result) pairs.
@@ -44,9 +46,10 @@ PARTS = {
     "shift": (shift, SHIFTED),
     "copies": (copies, ("naics",)),
     "audit": (audit, ("naics", "unspsc", "ndc")),
-    "totals": (totals, ("naics",)),
+    "totals": (totals, ("naics", "unspsc", "msha")),
     "editions": (editions, ("naics",)),
     "learning": (learning, ("naics", "unspsc")),
+    "checks": (spot_checks, CHECKED),
     "workbench": (workbench, ("naics",)),
     "latency": (latency, ("dewey",)),
     "load": (load, ("naics",)),

@@ -1,4 +1,4 @@
-"""audit, totals and migrate, on real rows."""
+"""audit and migrate, on real rows."""
 
 import random
 import re
@@ -10,24 +10,17 @@ import metatd
 from benchmarks.tasks import THREADS, Task, corpora, single_label_rows
 from benchmarks.timing import fastest
 from metatd.analysis import auditing
-from metatd.analysis.difference_estimator import Level, Population, Sample, estimate
-from metatd.analysis.totals import probabilities_in
-from metatd.confidence.bounds import lower_bound, upper_bound
 from metatd.core.jobs.executor import Executor
-from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.data.columns import Columns
 from metatd.data.documents import identity
 from metatd.io.documents.reading import ReadOptions
 from metatd.io.sources import LabelledTable
 from metatd.labels.index_entries import IndexOptions, read_index
 from metatd.labels.resolver import LabelResolver
-from metatd.model.predict_options import PredictOptions
 from metatd.training.options import Options
 
 AUDIT_SEEDS = 3
 CLEANLAB_SCORES = ("self_confidence", "normalized_margin", "confidence_weighted_entropy")
-SAMPLES = 200
-SAMPLE_SIZE = 400
 
 
 def plant_errors(task, seed):
@@ -100,68 +93,6 @@ def audit(name):
     runs = [audit_once(task, seed) for seed in range(AUDIT_SEEDS)]
     for measure in runs[0]:
         yield measure, float(np.mean([run[measure] for run in runs]))
-
-
-def wilson_widths(sample_counts, population_size):
-    """The sample's own intervals, with the same credit for sampling without replacement."""
-    credit = 1 / (1 - SAMPLE_SIZE / population_size)
-    counts = sample_counts * credit
-    size = SAMPLE_SIZE * credit
-    return (upper_bound(counts, size, 1.96) - lower_bound(counts, size, 1.96)) * population_size
-
-
-def measure_intervals(levels, probabilities, truth, rows, rng):
-    population = Population(levels)
-    population.add(probabilities.take(rows), np.ones(len(rows)))
-    ancestor = population.levels[-1].of_class
-    true_totals = np.bincount(ancestor[truth[rows]], minlength=len(ancestor))
-    classes = np.unique(ancestor[truth])
-    covered = []
-    widths = []
-    sample_widths = []
-    for _ in range(SAMPLES):
-        drawn = rng.choice(rows, SAMPLE_SIZE, replace=False)
-        labels = CsrPattern.of(truth[drawn, None], len(ancestor))
-        sample = Sample(probabilities.take(drawn), labels, np.ones(SAMPLE_SIZE), True)
-        _, low, high = estimate(population, sample, True)
-        covers = (low <= true_totals + 1e-6) & (true_totals <= high + 1e-6)
-        covered.append(covers[classes])
-        widths.append((high - low)[classes])
-        sample_counts = np.bincount(ancestor[truth[drawn]], minlength=len(ancestor))
-        sample_widths.append(wilson_widths(sample_counts[classes], len(rows)))
-    return {
-        "classes": len(classes),
-        "coverage": float(np.mean(covered)),
-        "least coverage": float(np.mean(covered, axis=0).min()),
-        "narrower": float(np.mean(sample_widths) / np.mean(widths)),
-    }
-
-
-def totals(name):
-    task = Task(name)
-    taxonomy = task.taxonomy
-    texts, labels = single_label_rows(task.training)
-    model = metatd.train(texts, labels, taxonomy, threads=THREADS)
-    predictor = model._predictor(PredictOptions(64))
-    batches = probabilities_in(task.test.batches(), predictor, Executor(THREADS))
-    probabilities = CsrMatrix.stack(batch for _, batch, _ in batches)
-    _, test_labels = single_label_rows(task.test)
-    truth = np.array([taxonomy.number(label) for label in test_labels])
-
-    # In the shifted rows, each top class is up to about 10 times commoner or rarer.
-    rng = np.random.default_rng(0)
-    top_classes = Level.down_to(1, taxonomy)[0].of_class[truth]
-    weights = np.exp(rng.normal(0, 1.2, len(taxonomy)))[top_classes]
-    shifted_rows = rng.choice(len(truth), len(truth), p=weights / weights.sum())
-    all_rows = np.arange(len(truth))
-    cases = {
-        "top level": (all_rows, 1),
-        "top level, shifted": (shifted_rows, 1),
-        "third level": (all_rows, 3),
-    }
-    for title, (rows, depth) in cases.items():
-        levels = Level.down_to(depth, taxonomy)
-        yield title, measure_intervals(levels, probabilities, truth, rows, rng)
 
 
 def migrated_rows(task, taxonomy):

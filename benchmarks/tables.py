@@ -96,11 +96,27 @@ ROW_PER_CASE = {
         {
             "Classes": ("classes", "d"),
             "Coverage": ("coverage", ".1%"),
+            "Small classes": ("small", ".1%"),
+            "Middling": ("middling", ".1%"),
+            "Large": ("large", ".1%"),
             "In the worst class": ("least coverage", ".1%"),
             "Times as narrow as the sample's own": ("narrower", ".2f"),
         },
     ),
     "editions": ("Old code", {"Rows": ("rows", ","), "Right": ("right", ".3f")}),
+    "checks": (
+        "Classes swapped",
+        {
+            "Automatic rows": ("automatic", ","),
+            "Their precision": ("before", ".3f"),
+            "Checks, median": ("checks", ".0f"),
+            "Most": ("most checks", "d"),
+            "Failed": ("failed", "d"),
+            "Still automatic": ("kept", ".0%"),
+            "Reached 0.9": ("reached", "d"),
+            "Lowest precision": ("lowest", ".3f"),
+        },
+    ),
     "workbench": (
         "Until",
         {
