@@ -270,7 +270,9 @@ def shift_tables(tasks):
         "shift": shift(tasks),
         "shift_summary": by_case(pooled, "Shift", shortfalls),
         "shifted": by_task({task: t["any kind"] for task, t in tasks.items()}, shortfalls),
-        "shift_calibrated": by_task({task: t["calibrated"] for task, t in tasks.items()}, calibrated),
+        "shift_calibrated": by_task(
+            {task: t["calibrated"] for task, t in tasks.items()}, calibrated
+        ),
     }
 
 

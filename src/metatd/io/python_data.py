@@ -18,9 +18,9 @@ from metatd.data.columns import Columns
 from metatd.data.documents import Content, Documents, Texts, texts_of
 from metatd.io.cells import MAX_NESTING, as_id, as_text, column_key, is_list
 from metatd.io.documents.machine_labels import machine_labelled
-from metatd.io.label_cells import LabelColumn, LabelColumns, Labels
 from metatd.io.documents.side_columns import warn_of_missing_field
 from metatd.io.documents.weights import WeightColumn
+from metatd.io.label_cells import LabelColumn, LabelColumns, Labels
 
 log = get_logger(__name__)
 
