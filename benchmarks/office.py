@@ -14,7 +14,7 @@ from metatd.core.jobs.executor import Executor
 from metatd.data.columns import Columns
 from metatd.data.documents import identity
 from metatd.io.documents.reading import ReadOptions
-from metatd.io.sources import LabelledTable
+from metatd.io.sources import LabelledTable, PythonRows
 from metatd.labels.index_entries import IndexOptions, read_index
 from metatd.labels.resolver import LabelResolver
 from metatd.training.options import Options
@@ -62,7 +62,7 @@ def audit_once(task, seed):
         return scored
 
     def run_audit():
-        table = LabelledTable.read({"text": texts, "label": labels}, ReadOptions(Columns()))
+        table = LabelledTable.read([PythonRows(texts, labels)], ReadOptions(Columns()))
         return auditing.audit(table, resolver, Columns(), score_and_keep)
 
     def share_found(suspicions):

@@ -71,7 +71,7 @@ def quality(task, batches):
 
 
 def train(corpus, method, threads=THREADS, effort=Options.effort):
-    return fit(TrainingRun(corpus, Options(method, effort=effort), Executor(threads)))
+    return fit(TrainingRun(corpus, Options(method=method, effort=effort), Executor(threads)))
 
 
 def run_ours(task, corpus, method):

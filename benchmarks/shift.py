@@ -11,6 +11,7 @@ import numpy as np
 import metatd
 from benchmarks.origin import ROOT
 from benchmarks.tasks import THREADS, Task
+from metatd.data.taxonomy import Taxonomy
 
 sys.path.append(str(ROOT / "tests"))
 from support.returns import slipped
@@ -65,7 +66,7 @@ class Batches:
     known: list  # Test rows of the classes that were trained on.
     absent: list  # Rows of the other classes.
     foreign: list  # Texts of another kind.
-    taxonomy: object
+    taxonomy: Taxonomy
     rng: random.Random
 
     def draw(self, rows, size=BATCH):

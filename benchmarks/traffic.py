@@ -76,7 +76,7 @@ def text_lines(pipeline, text):
     query = pipeline.query(text)
     generator = pipeline.candidate_generator
     candidates = generator.find(query)
-    count = 3 * query.terms  # For looking each term up.
+    count = 3 * query.featurizer.read(query.content)[1]  # For looking each term up.
     edges = candidates.paths.edges.indices
     count += classifier_lines(generator.base(), query.matrix.indices, edges)
     for evidence in pipeline.evidence():

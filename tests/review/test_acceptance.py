@@ -5,7 +5,7 @@ import pytest
 
 from metatd.review.acceptance import (
     NONE,
-    OWN,
+    ORIGINAL,
     AcceptanceTest,
     Findings,
     Result,
@@ -69,7 +69,7 @@ def test_the_threshold_falls_where_there_is_room(automatic):
     chances = np.repeat([0.99, 0.3], [3000, 2000]) - np.linspace(0, 0.01, 5000)
     review = Review(chances, scores=chances, automatic=automatic)
     verdict = review.finish()
-    assert (verdict.result, verdict.threshold > OWN) == (Result.SHOWN, True)
+    assert (verdict.result, verdict.threshold > ORIGINAL) == (Result.SHOWN, True)
     assert review.stays.sum() > 2000
     assert review.is_right[review.stays].mean() > 0.9
 
@@ -112,4 +112,4 @@ def test_the_share_is_a_least_and_with_no_precision_it_only_measures():
     review = Review(np.full(1000, 0.5), precision=None)
     assert (review.finish().result, review.checks) == (Result.MEASURED, 20)
     review = Review(np.full(1000, 0.5), share=0)
-    assert (review.finish().threshold, review.checks) == (OWN, 0)
+    assert (review.finish().threshold, review.checks) == (ORIGINAL, 0)

@@ -138,8 +138,8 @@ class Pipeline(Component):
 
     def query(self, content: Content, allowed: Bools | None = None) -> Query:
         """The documents as vectors, ready for the candidate generator."""
-        matrix, terms = self.featurizer.read(content)
-        return Query(matrix, content, allowed, featurizer=self.featurizer, terms=terms)
+        matrix = self.featurizer.transform(content)
+        return Query(matrix, content, allowed, featurizer=self.featurizer)
 
     def readable(self, query: Query) -> Bools:
         """By document: whether it has a known term, or anything for an encoder to read.

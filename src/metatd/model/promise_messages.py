@@ -90,6 +90,8 @@ def shift_warnings(verdict: Verdict, profiles: Profiles, subject: str) -> list[s
     signs = verdict.held_out.drift_signs(texts[~texts["is_seen"]])
     if verdict.branch_discounts is not None:
         signs.append("their classes are spread differently")
+    if verdict.new_share < 0.5:
+        subject = f"{subject} mostly repeat training rows, but the others"
     how = f": {'; '.join(signs)}" if signs else ""
     result = "None is automatic" if verdict.is_unexplained else "More of them go to review"
     return [

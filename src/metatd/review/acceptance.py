@@ -3,9 +3,9 @@
 It knows no file and no ledger. The verdict follows from the rows and from what people found, in
 whatever order they found it.
 
-The rows lie in bands by score. A threshold keeps the bands up to one of them, and `OWN` keeps the
-rows that came as automatic. All thresholds share one random order of the rows, and each is judged
-on its own rows in that order. So a check serves every threshold that would keep its row.
+The rows lie in bands by score. A threshold keeps the bands up to one of them, and `ORIGINAL` keeps
+the rows that came as automatic. All thresholds share one random order of the rows, and each is
+judged on its own rows in that order. So a check serves every threshold that would keep its row.
 
 1. Rows are drawn until the checks refute the precision, or show it, or rule out a large shortfall.
    A model aims just above the precision, so to show it would often take thousands of checks.
@@ -26,7 +26,7 @@ from metatd.core.ndarrays import Bools, Doubles, Integers, Offsets
 # Where each band ends: as a share of the automatic rows, and then of those that could be admitted.
 _AUTOMATIC_BANDS = (0.3, 0.5, 0.7, 0.85, 1.0)
 _ADMISSIBLE_BANDS = (0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.0)
-OWN = len(_AUTOMATIC_BANDS) - 1
+ORIGINAL = len(_AUTOMATIC_BANDS) - 1
 BANDS = len(_AUTOMATIC_BANDS) + len(_ADMISSIBLE_BANDS)
 NONE = -1  # As a threshold, it keeps no row.
 
@@ -82,7 +82,7 @@ class Verdict:
 def bands_of(scores: Doubles, is_automatic: Bools) -> Integers:
     """By row. Among equal scores, as a rule's are, no row is surer than another."""
     bands = np.zeros(len(scores), np.int8)
-    parts = ((is_automatic, _AUTOMATIC_BANDS, 0), (~is_automatic, _ADMISSIBLE_BANDS, OWN + 1))
+    parts = ((is_automatic, _AUTOMATIC_BANDS, 0), (~is_automatic, _ADMISSIBLE_BANDS, ORIGINAL + 1))
     for rows, ends, first in parts:
         doubts = -np.nan_to_num(scores[rows])
         as_sure = np.sort(doubts).searchsorted(doubts, "right")
@@ -163,7 +163,7 @@ class AcceptanceTest:
         self._total_scores = _up_to_each(bands, self._scores)
 
         self._draws_rows = share != 0
-        self._least = math.ceil((_USUAL_SHARE if share is None else share) * self._sizes[OWN])
+        self._least = math.ceil((_USUAL_SHARE if share is None else share) * self._sizes[ORIGINAL])
         if share is None:
             self._least = min(self._least, _MOST_CHECKS)
         order = np.argsort(turns, kind="stable")
@@ -171,7 +171,7 @@ class AcceptanceTest:
         # A band without rows would only repeat the threshold before it.
         self._first_rows = {
             threshold: order[bands[order] <= threshold][:most]
-            for threshold in sorted({OWN, *np.unique(bands).tolist()})
+            for threshold in sorted({ORIGINAL, *np.unique(bands).tolist()})
         }
 
     def _kept(self, findings: Findings) -> dict[int, _Kept]:
@@ -192,7 +192,7 @@ class AcceptanceTest:
             kept[threshold] = _Kept(
                 size=int(self._sizes[threshold]),
                 mean_score=self._total_scores[threshold] / max(self._sizes[threshold], 1),
-                risk=_RISK if threshold == OWN else _RISK_OF_OTHERS,
+                risk=_RISK if threshold == ORIGINAL else _RISK_OF_OTHERS,
                 first_rows=rows,
                 drawn=drawn,
                 draws=Draws(findings.outcomes[in_play], self._weights[in_play], total_weight),
@@ -210,51 +210,53 @@ class AcceptanceTest:
 
     def _judge(self, findings: Findings, has_failed: bool) -> Verdict:
         kept = self._kept(findings)
-        own = kept[OWN]
-        owed = own.open_among(self._least)
+        original = kept[ORIGINAL]
+        owed = original.open_among(self._least)
         precision = self._precision
         if precision is None:
             if has_failed:
                 return Verdict(Result.FAILED, NONE, _NO_ROWS)
-            return Verdict(Result.UNFINISHED if len(owed) else Result.MEASURED, OWN, owed)
+            return Verdict(Result.UNFINISHED if len(owed) else Result.MEASURED, ORIGINAL, owed)
 
-        result = self._first_result(own, precision) if own.size else Result.PASSED
+        result = self._first_result(original, precision) if original.size else Result.PASSED
         if result == Result.FAILED or has_failed:
-            # Even `OWN` may yet be shown, if people have decided the rows that made it fail.
-            higher = {threshold: rows for threshold, rows in kept.items() if threshold <= OWN}
+            # Even `ORIGINAL` may yet be shown, if people have decided the rows that made it fail.
+            higher = {threshold: rows for threshold, rows in kept.items() if threshold <= ORIGINAL}
             threshold = _lowest_shown(higher, precision, NONE)
             wanted = self._worth_checking(higher, threshold, findings, precision)
             return Verdict(Result.FAILED, threshold, wanted)
         if result == Result.UNFINISHED:
             limit = max(_MOST_CHECKS, self._least)
-            return Verdict(result, OWN, own.next_rows(limit, self._least))
+            return Verdict(result, ORIGINAL, original.next_rows(limit, self._least))
 
-        threshold = _lowest_shown(kept, precision, OWN)
+        threshold = _lowest_shown(kept, precision, ORIGINAL)
         wanted = self._worth_checking(kept, threshold, findings, precision)
         wanted = np.concatenate([owed, wanted[~np.isin(wanted, owed)]])
-        return Verdict(Result.SHOWN if threshold > OWN else result, threshold, wanted)
+        return Verdict(Result.SHOWN if threshold > ORIGINAL else result, threshold, wanted)
 
-    def _first_result(self, own: _Kept, precision: float) -> Result:
+    def _first_result(self, original: _Kept, precision: float) -> Result:
         """Of the rows that came as automatic."""
-        if own.draws.show_below(precision, _RISK):
+        if original.draws.show_below(precision, _RISK):
             return Result.FAILED
-        if own.shows(precision):
+        if original.shows(precision):
             return Result.SHOWN
 
-        limit = min(max(_MOST_CHECKS, self._least), own.size)
-        draws = own.draws.first(min(own.drawn, limit))
+        limit = min(max(_MOST_CHECKS, self._least), original.size)
+        draws = original.draws.first(min(original.drawn, limit))
         counts = np.arange(1, len(draws.outcomes) + 1)
         right = np.nan_to_num(draws.outcomes).cumsum()
         # The most checks of which enough were right. So later ones cannot take a pass back.
         good = int(counts[right >= precision * counts - 1e-9].max(initial=0))
         # Few rows do not repay many checks. Of up to 200 a quarter will do, and of more a tenth.
-        if good >= max(self._least, min(own.size / 4, max(_FEWEST_CHECKS, own.size / 10))):
+        if good >= max(
+            self._least, min(original.size / 4, max(_FEWEST_CHECKS, original.size / 10))
+        ):
             return Result.PASSED
         far_short = 1 - _LARGE_SHORTFALL * (1 - precision)
         is_close = draws.first(good).show_above(far_short, _RISK_OF_SHORTFALL)
         if is_close and good >= max(self._least, _FEWEST_CHECKS):
             return Result.PASSED
-        if own.drawn < limit:
+        if original.drawn < limit:
             return Result.UNFINISHED
 
         if np.nan_to_num(draws.outcomes, nan=1).mean() < precision - _error(precision, limit):
@@ -293,7 +295,7 @@ class AcceptanceTest:
 
     def interval(self, findings: Findings, verdict: Verdict) -> Interval | None:
         """Of the rows that stay automatic. If none does, of those that came so."""
-        rows = self._kept(findings)[OWN if verdict.threshold == NONE else verdict.threshold]
+        rows = self._kept(findings)[ORIGINAL if verdict.threshold == NONE else verdict.threshold]
         found = findings.outcomes[rows.checked]
         if not len(found):
             return None

@@ -80,8 +80,8 @@ class CheckableRows:
 
         takes_part = ~is_decided[firsts] & (rows["is_auto"] | (rows["score"] >= _LEAST_SCORE))
         for source in range(len(SOURCES)):
-            own = takes_part & (rows["source"] == source)
-            rows["band"][own] = bands_of(rows["score"][own], rows["is_auto"][own])
+            of_source = takes_part & (rows["source"] == source)
+            rows["band"][of_source] = bands_of(rows["score"][of_source], rows["is_auto"][of_source])
         # Other answers get another order, or the rows that an earlier test left would come last.
         seed = xxhash.xxh3_64_intdigest(rows.tobytes()) >> 1
         return CheckPlan(batch, precision, share, seed, rows, label_sets)
@@ -138,9 +138,9 @@ class PlanInFile:
 
         is_checkable = (checkable.sources != _NO_SOURCE) & (keys != NO_KEY)
         self.fits: bool = all(
-            is_same[own].sum() >= _NEARLY_ALL * own.sum()
+            is_same[in_file].sum() >= _NEARLY_ALL * in_file.sum()
             and (self.file_rows[in_plan] >= 0).sum() >= _NEARLY_ALL * in_plan.sum()
-            for own, in_plan in (
+            for in_file, in_plan in (
                 (checkable.is_auto & is_checkable, rows["is_auto"]),
                 (is_checkable, np.ones(len(rows), bool)),
             )
@@ -176,15 +176,17 @@ class PlanInFile:
         row = self.plan.rows[position]
         if row["band"] == _LEFT_OUT:
             return
-        own = self.tests[int(row["source"])]
-        place = own.planned.searchsorted(position)
+        source_test = self.tests[int(row["source"])]
+        place = source_test.planned.searchsorted(position)
         outcome = np.nan
         if final := history.final:
             answer = self.plan.answers[row["answer"]]
             outcome = self._share_right(answer, final.labels, SOURCES[row["source"]])
-        own.findings.outcomes[place] = outcome
-        own.findings.is_put_off[place] = bool(history.entries) or self.file_rows[position] < 0
-        own.verdict = None
+        source_test.findings.outcomes[place] = outcome
+        source_test.findings.is_put_off[place] = (
+            bool(history.entries) or self.file_rows[position] < 0
+        )
+        source_test.verdict = None
 
     def _share_right(self, answer: tuple[str, ...], decided: tuple[str, ...], source: str) -> float:
         right = set(decided)
@@ -194,4 +196,8 @@ class PlanInFile:
         return len(right.intersection(answer)) / len(answer)
 
     def failed_sources(self) -> set[int]:
-        return {n for n, own in self.tests.items() if own.judge(False).result == Result.FAILED}
+        return {
+            n
+            for n, source_test in self.tests.items()
+            if source_test.judge(False).result == Result.FAILED
+        }

@@ -100,16 +100,17 @@ class _RowFinder:
         keys = file.keys(batch.columns).copy()
         # That batch may have taken for one row what are several. Its reviewer was then shown one
         # that was for review, and the decision is about no other.
-        for twins in file.rows_with_unlike_twins(keys):
-            doubtful = {row for row in twins if file.predictions[row].status == "review"}
+        for same_key in file.rows_answered_differently(keys):
+            doubtful = {row for row in same_key if file.predictions[row].status == "review"}
             if len({file.predictions[row].answer for row in doubtful}) > 1:
                 doubtful.clear()
-            keys[[row for row in twins if row not in doubtful]] = NO_KEY
+            keys[[row for row in same_key if row not in doubtful]] = NO_KEY
         rows = wanted_rows[np.argsort(keys[wanted_rows], kind="stable")]
         return cls(keys[rows], rows)
 
     def find(self, key: int) -> list[int]:
-        start, stop = self.keys.searchsorted(key), self.keys.searchsorted(key, "right")
+        start = self.keys.searchsorted(key)
+        stop = self.keys.searchsorted(key, "right")
         return self.rows[start:stop].tolist()  # type: ignore[no-any-return]
 
 

@@ -41,7 +41,7 @@ def implied_precision(queue: Queue, pipeline: Pipeline) -> float | None:
     else:
         lowest = _THOUSANDTHS.start
     rounded = [highest // step * step for step in _ROUND_STEPS]
-    return next((own for own in rounded if own >= max(lowest, 1)), highest) / 1000 or None
+    return next((value for value in rounded if value >= max(lowest, 1)), highest) / 1000 or None
 
 
 def _scores_around_threshold(queue: Queue, pipeline: Pipeline) -> tuple[list[float], list[float]]:

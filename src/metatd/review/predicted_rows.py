@@ -9,7 +9,6 @@ from metatd.io.cells import as_labels, as_number, as_text, column_key
 from metatd.review.ledger import BatchKind
 from metatd.storage.code_list import CodeList, name_key
 
-REASON = "predicted_reason"
 # All that tells one of the machine's answers from another.
 ANSWER_COLUMNS = (table.LABEL, table.STATUS, table.SOURCE, table.REVIEW, table.FINDING)
 
@@ -64,7 +63,7 @@ def read_predictions(kind: BatchKind, column: ColumnReader, separator: str) -> l
     reasons = [
         reason or ("score" if (status, source) == ("review", "model") else "")
         for reason, status, source in zip(
-            column(REASON, column_key), statuses, sources, strict=True
+            column(table.REASON, column_key), statuses, sources, strict=True
         )
     ]
     return list(

@@ -97,15 +97,15 @@ class QueueFile:
             self._keys[layout] = np.fromiter(keys, np.int64, len(self))
         return self._keys[layout]
 
-    def rows_with_unlike_twins(self, keys: Offsets) -> list[list[int]]:
+    def rows_answered_differently(self, keys: Offsets) -> list[list[int]]:
         """Each set of rows that share a key, although the machine answered them differently."""
         _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        twins = defaultdict(list)
+        same_key = defaultdict(list)
         for row in np.flatnonzero((sizes[groups] > 1) & (keys != NO_KEY)).tolist():
-            twins[groups[row]].append(row)
+            same_key[groups[row]].append(row)
         return [
             rows
-            for rows in twins.values()
+            for rows in same_key.values()
             if len({self.predictions[row].answer for row in rows}) > 1
         ]
 
@@ -130,12 +130,12 @@ class QueueFile:
             label_separator=self.reading.columns.label_separator,
             path_separator=self.reading.columns.path_separator,
         )
-        if twins := self.rows_with_unlike_twins(self.keys(columns)):
-            more = [name for name in self._columns_between(twins) if name not in fields]
+        if same_key := self.rows_answered_differently(self.keys(columns)):
+            more = [name for name in self._columns_between(same_key) if name not in fields]
             columns = columns.replace(field=(*fields, *more))
         return columns
 
-    def _columns_between(self, twins: list[list[int]]) -> Sequence[str]:
+    def _columns_between(self, same_key: list[list[int]]) -> Sequence[str]:
         """For a file that does not say what its rules read: a column that explains the answers.
 
         The one with the fewest values is the likeliest. If none does, the answers themselves do.
@@ -147,7 +147,7 @@ class QueueFile:
                 continue
             cells = self.column(name, lambda cell: without_padding(column_key(cell)))
             answers = defaultdict(set)
-            for group, rows in enumerate(twins):
+            for group, rows in enumerate(same_key):
                 for row in rows:
                     answers[group, cells[row]].add(self.predictions[row].answer)
             if all(len(found) == 1 for found in answers.values()):

@@ -38,7 +38,7 @@ def reviewed_rows(
     labels = _settled_labels(reviewed, counts, pipeline.uncodable_id)
     # A row in no class counts nowhere. But if it was a check, it stands for others like it.
     chances = reviewed.checks.chances()
-    counts &= np.array([own != () for own in labels], bool) | ((chances > 0) & (chances < 1))
+    counts &= np.array([ids != () for ids in labels], bool) | ((chances > 0) & (chances < 1))
     if not counts.any():
         raise InputError("There are no rows to count.")
     rows = np.flatnonzero(counts)
@@ -112,10 +112,10 @@ def weights_stood_for(
     stands_for = np.zeros(len(weights))
     stands_for[is_check] = weights[is_check] * (1 / chances[is_check] - 1)
     for source in np.unique(sources).tolist():
-        own = sources == source
-        undecided = weights[own & ~is_decided].sum()
-        if stands_for[own].any():
-            stands_for[own] *= undecided / stands_for[own].sum()
+        of_source = sources == source
+        undecided = weights[of_source & ~is_decided].sum()
+        if stands_for[of_source].any():
+            stands_for[of_source] *= undecided / stands_for[of_source].sum()
         elif undecided:
             return None
     if not is_decided.all() and np.count_nonzero(stands_for) < LEAST_SAMPLE:

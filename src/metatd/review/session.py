@@ -422,7 +422,7 @@ class ReviewSession:
             "rows_per_hour": self._throughput.rows_per_hour(reviewer),
             "team_rows_per_hour": self._throughput.rows_per_hour(),
             "agreement": self._agreement.figures(),
-            "checks": next((own.figures() for own in reports if own.interval), None),
-            "verdicts": [own.summary() for own in reports],
+            "checks": next((report.figures() for report in reports if report.interval), None),
+            "verdicts": [report.summary() for report in reports],
             "promised": self._checks.precision or self._promised,
         }

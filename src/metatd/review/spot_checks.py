@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from metatd.core.ndarrays import Bools, Doubles, Offsets
-from metatd.review.acceptance import OWN, Result
+from metatd.review.acceptance import ORIGINAL, Result
 from metatd.review.check_plans import SOURCES, CheckableRows, PlanInFile
 from metatd.review.check_reports import SourceReport
 from metatd.review.decisions import Decisions, batches_of
@@ -28,7 +28,7 @@ class SpotChecks:
         self.rows = CheckableRows.of(file, code_list)
         self._plans: dict[int, PlanInFile] = {}  # Those of this batch, by seed, the oldest first.
         self._plans_read = 0
-        self._own: PlanInFile | None = None  # The newest that is about this file's answers.
+        self._plan: PlanInFile | None = None  # The newest that is about this file's answers.
         self._failed_elsewhere: set[int] = set()
         self._leases: dict[str, int] = {}
         self._reports: list[SourceReport] | None = None
@@ -41,14 +41,14 @@ class SpotChecks:
 
     @property
     def precision(self) -> float | None:
-        return self._own.plan.precision if self._own else None
+        return self._plan.plan.precision if self._plan else None
 
     def begin(
         self, batch: int, precision: float | None, implied: float | None, share: float | None
     ) -> None:
         """Within `Ledger.writing`. A test that has begun goes on, under the settings given."""
-        if self._own:
-            earlier = self._own.plan
+        if self._plan:
+            earlier = self._plan.plan
             precision = precision or earlier.precision or implied
             if (precision, share) != (earlier.precision, earlier.share):
                 self._ledger.add_check_plan(replace(earlier, precision=precision, share=share))
@@ -66,7 +66,7 @@ class SpotChecks:
             self._is_decided[row] = histories[row].final is not None
             self._has_entries[row] = bool(histories[row].entries)
         has_new_plans = self._read_plans()
-        leases = self._ledger.leases() if self._own else {}
+        leases = self._ledger.leases() if self._plan else {}
         # Rows that are on a screen matter only while they hold an admission back.
         leases_matter = leases != self._leases and self._has_lower_threshold()
         if not (rows or has_new_plans or leases_matter):
@@ -94,30 +94,30 @@ class SpotChecks:
                 self._plans.pop(plan.seed, None)
                 keys = self._file.keys(batch.columns)
                 self._plans[plan.seed] = PlanInFile(plan, keys, self.rows, code_list)
-        self._own = next((plan for plan in reversed(self._plans.values()) if plan.fits), None)
+        self._plan = next((plan for plan in reversed(self._plans.values()) if plan.fits), None)
         return True
 
     def _has_lower_threshold(self) -> bool:
-        tests = self._own.tests.values() if self._own else ()
-        return any(own.verdict and own.verdict.threshold > OWN for own in tests)
+        tests = self._plan.tests.values() if self._plan else ()
+        return any(test.verdict and test.verdict.threshold > ORIGINAL for test in tests)
 
     def _apply_verdicts(self) -> None:
         """A source that has failed on this batch stays failed in a file that is coded again."""
-        own = self._own
-        others = (plan for plan in self._plans.values() if plan is not own)
+        current = self._plan
+        others = (plan for plan in self._plans.values() if plan is not current)
         self._failed_elsewhere = {source for plan in others for source in plan.failed_sources()}
         failed = set(self._failed_elsewhere)
         is_kept = np.zeros(len(self._file), bool)
         wanted = [np.zeros(0, np.int64)]
-        if own:
-            for source, test in own.tests.items():
+        if current:
+            for source, test in current.tests.items():
                 verdict = test.judge(source in self._failed_elsewhere)
                 if verdict.result == Result.FAILED:
                     failed.add(source)
-                is_of_source = own.is_planned & (self.rows.sources == source)
-                is_kept |= is_of_source & (own.bands <= verdict.threshold)
-                wanted.append(own.file_rows[test.planned[verdict.wanted]])
-            is_in_hand = self._has_entries | np.isin(own.keys, list(self._leases.values()))
+                is_of_source = current.is_planned & (self.rows.sources == source)
+                is_kept |= is_of_source & (current.bands <= verdict.threshold)
+                wanted.append(current.file_rows[test.planned[verdict.wanted]])
+            is_in_hand = self._has_entries | np.isin(current.keys, list(self._leases.values()))
             self.is_admitted = is_kept & ~self.rows.is_auto & ~self._with_repeats(is_in_hand)
         self.is_returned = self.rows.is_auto & np.isin(self.rows.sources, list(failed)) & ~is_kept
         rows = np.concatenate(wanted)
@@ -126,22 +126,22 @@ class SpotChecks:
 
     def _with_repeats(self, rows: Bools) -> Bools:
         """A review follows only the first of the rows that share a key."""
-        plan = self._own or next(reversed(self._plans.values()), None)
+        plan = self._plan or next(reversed(self._plans.values()), None)
         return plan.with_repeats(rows) if plan else rows
 
     def chances(self) -> Doubles:
         """Each decided row's chance of being decided. 0 if someone chose it out of turn."""
-        own = self._own
-        if own is None:
+        current = self._plan
+        if current is None:
             return np.ones(len(self._file))
-        chances = np.ones(len(own.plan.rows))
-        for test in own.tests.values():
+        chances = np.ones(len(current.plan.rows))
+        for test in current.tests.values():
             chances[test.planned] = test.test.chances(test.findings)
-        return np.where(own.is_planned, chances[own.positions], 1)
+        return np.where(current.is_planned, chances[current.positions], 1)
 
     def units(self) -> Offsets:
         """Equal for the rows that one check stands for."""
-        return self._own.keys if self._own else np.arange(len(self._file))
+        return self._plan.keys if self._plan else np.arange(len(self._file))
 
     def reports(self) -> list[SourceReport]:
         """One for each source that has, or had, automatic rows."""
@@ -155,7 +155,7 @@ class SpotChecks:
         has_failed = source in self._failed_elsewhere
         result = Result.FAILED if has_failed else Result.UNFINISHED
         interval = None
-        if test := self._own and self._own.tests.get(source):
+        if test := self._plan and self._plan.tests.get(source):
             verdict = test.judge(has_failed)
             result = verdict.result
             interval = test.test.interval(test.findings, verdict)

@@ -30,9 +30,9 @@ class Throughput:
         """Over the last hour, or since the work began if that was later."""
         while self._recent and self._recent[0][0] < time.time() - _HOUR:
             self._recent.popleft()
-        own = [(at, rows) for at, who, rows in self._recent if reviewer in (None, who)]
-        seconds = max(time.time() - own[0][0], 60) if own else _HOUR
-        return round(max(sum(rows for _, rows in own), 0) * _HOUR / seconds)
+        steps = [(at, rows) for at, who, rows in self._recent if reviewer in (None, who)]
+        seconds = max(time.time() - steps[0][0], 60) if steps else _HOUR
+        return round(max(sum(rows for _, rows in steps), 0) * _HOUR / seconds)
 
 
 @dataclass
@@ -45,11 +45,11 @@ class Agreement:
     _agreed: int = 0
 
     def set(self, key: int, pair: tuple[Labels, Labels] | None) -> None:
-        for sign, own in ((-1, self._pairs.pop(key, None)), (1, pair)):
-            if own:
-                self._firsts[own[0]] += sign
-                self._seconds[own[1]] += sign
-                self._agreed += sign * (own[0] == own[1])
+        for sign, codings in ((-1, self._pairs.pop(key, None)), (1, pair)):
+            if codings:
+                self._firsts[codings[0]] += sign
+                self._seconds[codings[1]] += sign
+                self._agreed += sign * (codings[0] == codings[1])
         if pair:
             self._pairs[key] = pair
 

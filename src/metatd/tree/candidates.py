@@ -26,7 +26,6 @@ class Query:
     allowed: Bools | None = None  # By class: whether it may be predicted. None allows all.
     embeddings: Floats | None = None  # Of the texts, where they are at hand already.
     featurizer: Featurizer | None = None
-    terms: int = 0  # How many entries the matrix would have if every term were known.
     wanted: CsrPattern | None = None  # By document, classes that must be among its candidates.
 
     @property

@@ -83,8 +83,10 @@ class DocumentSource:
     """A file whose format is still open. Nothing is read until it is asked for."""
 
     def __init__(self, path: FilePath, reading: ReadOptions) -> None:
-        self.path, self.reading = path, reading
-        self.origin, self.suffix = name_of(path), suffix_of(path)
+        self.path = path
+        self.reading = reading
+        self.origin = name_of(path)
+        self.suffix = suffix_of(path)
         self.is_folder = path != STANDARD_STREAM and Path(path).is_dir()
         self._unread = read_lines(path, reading.encoding)
 
