@@ -140,7 +140,7 @@ UNMEASURED = {
         lambda text, rng: f"{text} {rng.choice(STOCK_PHRASES)}"
     ),
     "30% of another kind": lambda b: b.mixed(b.foreign_rows, 0.3),
-    # The method's constants were settled before these were first run.
+    # The method was developed without these.
     "scanning errors": lambda b: b.changed(badly_scanned),
     "longest word lost": lambda b: b.changed(without_longest_word),
     "words run together": lambda b: b.changed(run_together),

@@ -108,6 +108,17 @@ def test_answers_outside_the_only_branch_of_a_batch_go_to_review(trades):
     assert precision > at_fixed_threshold(model, texts, labels)[1] + 0.04
 
 
+def test_an_unknown_class_that_passes_for_a_known_one_goes_to_review(trades):
+    model, draw = trades
+    texts, labels = draw(1000)
+    alike = [text for text, label in zip(*draw(30_000), strict=True) if label == "W00"]
+    data = texts + alike, labels + ["unknown"] * len(alike)
+    assert at_fixed_threshold(model, *data)[1] < 0.65
+    share, precision = outcome(model, *data)
+    assert share > 0.4
+    assert precision > 0.88
+
+
 def test_texts_of_classes_that_were_never_seen_go_to_review(shop):
     known = [row for row, label in enumerate(shop.labels) if not label.endswith("0")]
     model = metatd.train([shop.texts[row] for row in known], [shop.labels[row] for row in known])

@@ -15,6 +15,7 @@ import math
 from metatd.confidence.back_off import NEGLIGIBLE
 from metatd.confidence.bounds import Z_95
 from metatd.confidence.branches import Branches
+from metatd.confidence.class_shares import ClassShares
 from metatd.confidence.curve import CalibrationCurve
 from metatd.confidence.drift import DriftBaseline
 from metatd.confidence.outcomes import Outcomes, Threshold
@@ -48,8 +49,9 @@ class HeldOutResults(Component):
     exact_repeats: Outcomes | None = None  # Those of them whose very terms a training row has.
     curve: CalibrationCurve | None = None  # Only from `calibrate`, whose samples are small.
     drift_baseline: DriftBaseline | None = None  # None in format 1.
-    shift_reference: ShiftReference | None = None  # None before format 3, as is the next.
+    shift_reference: ShiftReference | None = None  # None before format 3, as are the next two.
     branches: Branches | None = None
+    class_shares: ClassShares | None = None
     # Format 1 took near copies of training rows for new texts, and so promised too much.
     counts_copies: bool = False
     field_columns: tuple[str, ...] = ()  # The fields that the documents came with.

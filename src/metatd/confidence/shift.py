@@ -34,6 +34,7 @@ _MOST_UNKNOWN = 0.5  # If more of the usual-looking texts had unknown classes, n
 # for a reason that was never measured.
 _CHANCE_ALTERED = 0.2
 _CHANCE_UNMEASURED = 0.002
+_UNKNOWN_ODDS = 10  # A score clears a text only if usual texts reach it so many times as often.
 _TINY = 1e-12
 
 
@@ -200,6 +201,12 @@ class ShiftReference(Component):
         from_unknown = np.outer(1 - usual - altered, self.unknown)
         believed = from_usual + from_altered * self._table(self.altered_discounts)
         return np.asarray(believed / np.maximum(from_usual + from_altered + from_unknown, _TINY))
+
+    def chances_of_unknown(self, profiles: Profiles) -> Doubles:
+        """By document: 1, or less where unknown classes hardly ever score as it does."""
+        usual = self._table(self.usual).sum(axis=0)
+        chances = np.minimum(_UNKNOWN_ODDS * self.unknown / usual, 1)
+        return np.asarray(chances[self.grid.score_edges.searchsorted(profiles["score"])])
 
     @cached_property
     def odd_strata(self) -> tuple[Bools, Doubles]:

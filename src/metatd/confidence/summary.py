@@ -7,6 +7,7 @@ import numpy as np
 from metatd.confidence.back_off import Pooling, ancestor_chains, with_ancestors
 from metatd.confidence.bounds import Z_95
 from metatd.confidence.branches import Branches
+from metatd.confidence.class_shares import ClassShares
 from metatd.confidence.drift import DriftBaseline
 from metatd.confidence.held_out import HeldOutResults
 from metatd.confidence.outcomes import Outcomes
@@ -128,6 +129,7 @@ def summarise_held_out(
             altered_truth=altered.truth,
         ),
         branches=Branches.of(new.profiles, ranked, new.truth, taxonomy),
+        class_shares=ClassShares.of(new.profiles),
     )
 
 

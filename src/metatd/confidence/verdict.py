@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from metatd.confidence.class_shares import ClassExcess
 from metatd.confidence.drift import LEAST_DOCUMENTS
 from metatd.confidence.held_out import HeldOutResults
 from metatd.confidence.profiles import Profiles, distinct
@@ -22,7 +23,8 @@ from metatd.core.ndarrays import Bools, Doubles, Hashes, positions_in
 from metatd.core.sparse import SUM, CsrMatrix
 
 ENOUGH_TO_JUDGE = 200  # Distinct texts. Among fewer, each is also judged by its own oddness.
-_MARGIN = 0.005  # Added to the mean that a shifted batch must reach, as discounts are estimates.
+# A shifted batch must clear its mean by so many standard errors, since discounts are estimates.
+_STANDARD_ERRORS = 0.5
 _HOPELESS = 0.25  # A discounted score so low is not accepted, even if the average could carry it.
 LEAST_REPEATS = 10
 _LEAST_REPEATED_SHARE = 0.005  # Of the accepted rows.
@@ -43,6 +45,7 @@ class Verdict:
     is_unexplained: bool = False  # Then nothing is accepted.
     cell_discounts: Doubles | None = None
     branch_discounts: Doubles | None = None
+    class_excess: ClassExcess | None = None
     new_share: float = 1.0  # Of the distinct texts, those that no training row has.
     cutoff: float = 0.0  # The lowest discounted score to accept.
     seen_cutoff: float = 0.0  # The same, for the texts of training rows.
@@ -59,6 +62,11 @@ class Verdict:
             discounts *= self.cell_discounts[reference.grid.cells(profiles)]
         if branches and self.branch_discounts is not None:
             discounts *= self.branch_discounts[branches.of_class[profiles["best_class"]]]
+        if reference and self.class_excess:
+            doubts = self.class_excess.by_document(profiles) * reference.chances_of_unknown(
+                profiles
+            )
+            discounts *= 1 - doubts
         # Among many strange texts, one that equals a training row may do so by chance. Among many
         # others that equal training rows, it is what it seems.
         is_seen = profiles["is_seen"]
@@ -142,7 +150,7 @@ def judge_shift(held_out: HeldOutResults, promise: Promise, texts: Profiles) -> 
     if len(new) < LEAST_DOCUMENTS:
         return unshifted
     reference = held_out.shift_reference
-    if reference is None or held_out.branches is None:
+    if reference is None or held_out.branches is None or held_out.class_shares is None:
         return unexplained if held_out.drift_signs(new) else unshifted
     mix = reference.mix_of(new)
     if mix is None:
@@ -152,6 +160,7 @@ def judge_shift(held_out: HeldOutResults, promise: Promise, texts: Profiles) -> 
         is_shifted=True,
         cell_discounts=mix.discounts,
         branch_discounts=held_out.branches.discounts(new),
+        class_excess=held_out.class_shares.excess_in(new),
         new_share=len(new) / len(texts),
     )
 
@@ -169,8 +178,8 @@ def judge_shift(held_out: HeldOutResults, promise: Promise, texts: Profiles) -> 
     if is_endangered(accepted_new, promise.labels.precision):
         threshold = promise.labels.threshold
         to_spare = promise.labels.bound - promise.precision
-        wanted_mean = reference.mean_score_from(threshold) - to_spare + _MARGIN
-        cutoff = _lowest_with_mean(discounted[accepted_new], wanted_mean)
+        wanted_mean = reference.mean_score_from(threshold) - to_spare
+        cutoff = _lowest_with_mean(discounted[accepted_new], wanted_mean, promise.precision)
         # A high average must not carry answers that the discount has made guesses.
         cutoff = max(cutoff, min(threshold, promise.precision))
     elif shifted.branch_discounts is not None and (discounted[accepted_new] < _HOPELESS).any():
@@ -186,12 +195,13 @@ def judge_shift(held_out: HeldOutResults, promise: Promise, texts: Profiles) -> 
     return replace(shifted, cutoff=cutoff, seen_cutoff=seen_cutoff)
 
 
-def _lowest_with_mean(values: Doubles, wanted_mean: float) -> float:
+def _lowest_with_mean(values: Doubles, wanted_mean: float, precision: float) -> float:
     """The lowest value from which the mean is still `wanted_mean`. Infinite if there is none."""
     descending = np.sort(values)[::-1]
-    means = descending.cumsum() / np.arange(1, len(values) + 1)
-    count = np.count_nonzero(means >= wanted_mean)
-    return float(descending[count - 1]) if count else math.inf
+    counts = np.arange(1, len(values) + 1)
+    margins = _STANDARD_ERRORS * np.sqrt(precision * (1 - precision) / counts)
+    enough = np.flatnonzero(descending.cumsum() / counts - margins >= wanted_mean)
+    return float(descending[enough[-1]]) if len(enough) else math.inf
 
 
 def with_repeats(verdict: Verdict, profiles: Profiles) -> Verdict:

@@ -88,7 +88,7 @@ def shift_warnings(verdict: Verdict, profiles: Profiles, subject: str) -> list[s
         return []
     texts = distinct(profiles)
     signs = verdict.held_out.drift_signs(texts[~texts["is_seen"]])
-    if verdict.branch_discounts is not None:
+    if verdict.branch_discounts is not None or verdict.class_excess:
         signs.append("their classes are spread differently")
     if verdict.new_share < 0.5:
         subject = f"{subject} mostly repeat training rows, but the others"

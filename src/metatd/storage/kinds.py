@@ -40,6 +40,7 @@ KINDS = Registry(
         "profile": "confidence.drift:DriftBaseline",
         "branches": "confidence.branches:Branches",
         "calibration curve": "confidence.curve:CalibrationCurve",
+        "class shares": "confidence.class_shares:ClassShares",
         "grid": "confidence.shift:Grid",
         "shift reference": "confidence.shift:ShiftReference",
         "cut": "ranking.label_selection:LabelSelector",

@@ -250,7 +250,8 @@ def _from_format_2(pipeline: Node, data: NDArray[np.uint8]) -> Node:
         held_out["counts_copies"] = held_out["profile"] is None
         held_out["field_columns"] = _field(pipeline, "training", "columns", "field")
         del held_out["known_terms"]
-        held_out |= dict.fromkeys(["exact_repeats", "curve", "shift_reference", "branches"])
+        for name in ("exact_repeats", "curve", "shift_reference", "branches", "class_shares"):
+            held_out[name] = None
     for component in list(_components(pipeline)):
         if component["kind"] == "taxonomy":
             component["fields"] |= {"depth": None, "uncut": None}
