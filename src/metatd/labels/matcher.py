@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from metatd.core.caching import cached_property
 from metatd.core.messages import ExampleCounter, get_logger, plural, quote, quote_list
+from metatd.data import patent_symbols
 from metatd.data.documents import Documents
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import PATH_SEPARATOR, column_key, is_filler, split_path
@@ -85,6 +86,10 @@ class LabelMatcher:
         return _index(column_key(notation or _short_form(id)) for notation, id in codes)
 
     @cached_property
+    def _by_patent_group(self) -> dict[str, list[int]]:
+        return _index(map(patent_symbols.canonical_group, self._taxonomy.ids))
+
+    @cached_property
     def _has_dots(self) -> bool:
         return any("." in id for id in self._taxonomy.ids)
 
@@ -155,6 +160,7 @@ class LabelMatcher:
             or self._with_id_and_name(key)
             or self._at_end_of_path(label)
             or self._by_other_code.get(key)
+            or self._with_patent_group(label)
             # A data frame writes 101.0 for 101. Where codes have dots, that could be a class.
             or ([] if self._has_dots else self._by_id.get(_WHOLE_FLOAT.sub(r"\1", key), []))
         )
@@ -165,6 +171,13 @@ class LabelMatcher:
         if not nodes and not self._by_uri:
             nodes = self._by_id.get(column_key(_last_segment(uri)))
         return nodes or []
+
+    def _with_patent_group(self, label: str) -> list[int]:
+        """In any spelling. Databases also write a main group as `A01B 1`, without its `/00`."""
+        group = patent_symbols.canonical_group(label) or patent_symbols.canonical_group(
+            f"{label}/00"
+        )
+        return self._by_patent_group.get(group, []) if group else []
 
     def _with_id_and_name(self, key: str) -> list[int]:
         """As in `01 Crops`, `01: Crops` or `01 - Crops`."""
