@@ -30,6 +30,7 @@ class QuotedLineSplitter:
         self._doubtful_cells = ExampleCounter()
         self._ignored_quotes = ExampleCounter()
         escaped = re.escape(separator)
+        self._spaces_before_quote = re.compile(rf'(?:^|{escaped}) +"')
         # In CSV, a phrase in quotes at the start of an unquoted cell may still hold commas.
         phrase = "" if self._is_tsv else r'(?: *"[^"]*")?'
         # Its groups are a quoted cell, or else an unquoted one, and the separator after it.
@@ -57,9 +58,11 @@ class QuotedLineSplitter:
                 row_lines.append(following)
                 yield following
 
+        # Other spaces at the start of a cell stay, as on a line without quotes. They may indent it.
+        skips = self._spaces_before_quote.search(line) is not None
         try:
             cells = next(
-                csv.reader(feed(), delimiter=self._separator, skipinitialspace=True, strict=True)
+                csv.reader(feed(), delimiter=self._separator, skipinitialspace=skips, strict=True)
             )
         except csv.Error as error:
             if self._is_tsv or (len(row_lines) == 1 and self._closes_its_quotes(line)):
