@@ -48,7 +48,7 @@ PYTHON_NAMES = """\
 | `Taxonomy` | `ids`, `name(id)`, `parents(id)`, `children(id)`, `uri(id)`, `notation(id)`, `names_by_language(id)`, `len()` and `in` |
 | `Prediction` | `labels`, `suggestions`, `status`, `review`, `backed_off`, `source` and `to_dict()` |
 | `Suggestion` | `id`, `name` and `score` |
-| `MetatdError` | The base of `InputError` (a `ValueError`), its subclass `ModelFileError`, and `MissingExtraError` |
+| `MetatdError` | The base of `InputError` (a `ValueError`), its subclasses `ModelFileError` and `UnclearTaxonomyError`, and `MissingExtraError` |
 """  # noqa: E501
 
 

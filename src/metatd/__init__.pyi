@@ -16,6 +16,7 @@ from .core.errors import MissingExtraError as MissingExtraError
 from .core.errors import ModelFileError as ModelFileError
 from .data.taxonomy import Taxonomy as Taxonomy
 from .icd_demo import demo as demo
+from .io.taxonomies.choices import UnclearTaxonomyError as UnclearTaxonomyError
 from .model.predictions import Prediction as Prediction
 from .model.predictions import Suggestion as Suggestion
 from .server.launch import serve as serve

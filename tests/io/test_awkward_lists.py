@@ -66,12 +66,13 @@ def test_records_deep_in_an_envelope_that_describes_itself(read):
     assert read([json.dumps(content)], "list.json") == {"A": ("", "Arts"), "B": ("A", "Ink")}
 
 
-def test_a_stray_code_and_an_unused_file_are_doubted(read, caplog):
+def test_a_stray_code_and_an_unused_file_are_doubted(read):
     codes = [f"{a}{b}" for a in range(10, 30) for b in ["", *"12345"]]
-    read(["code,name", *(f"{code},Thing {code}" for code in codes), "(2) 115,Slip"])
-    assert "alone at the top: '(2) 115'" in caplog.text
-    read([json.dumps([{"id": "1", "name": "All", "rest": {"a": {"b": "x" * 99_000}}}])], "a.json")
-    assert "most of the file went unused" in caplog.text
+    with pytest.raises(metatd.UnclearTaxonomyError, match="115' would be alone at the top"):
+        read(["code,name", *(f"{code},Thing {code}" for code in codes), "(2) 115,Slip"])
+    records = [{"id": "1", "name": "All", "rest": {"a": {"b": "x" * 99_000}}}]
+    with pytest.raises(metatd.UnclearTaxonomyError, match="most of the file went unused"):
+        read([json.dumps(records)], "a.json")
 
 
 def test_a_flat_list_of_uris_is_no_cause_for_doubt(read, caplog):

@@ -1,13 +1,9 @@
-"""Code lists in the shapes that publishers give them, and what is message about each reading."""
+"""Code lists in the shapes that publishers give them, and what is said about each reading."""
 
 import json
 import re
-import shlex
-import subprocess
-import sys
 from pathlib import Path
 
-import openpyxl
 import pytest
 
 import metatd
@@ -213,76 +209,11 @@ def test_a_tables_names_in_several_languages(read):
         read(content, language="sv")
 
 
-@pytest.mark.parametrize(
-    ("content", "file", "warning"),
-    [
-        (listing("Q1 R2 S3 T4 U5 V6 W7 X8 Y9 Z3"), "a.csv", "layout='flat'"),
-        (
-            listing("01 011 012 02 021 022 03 031 032 033 A B C"),
-            "a.csv",
-            "nothing came out under 'A', 'B', 'C'",
-        ),
-        (listing("03 03B 03B10 3E+17"), "a.csv", "turned 1 code into numbers"),
-        ("id,parent,name,words\n1,,Q1,Crops\n2,1,Q2,Rice\n", "a.csv", "name='words'"),
-        ("code,title\n1,Crops\n11,Rice\n11,Cod\n", "a.csv", "1 id with several names"),
-        ("code,parent\n1,NA\nNA,NA\n2,NA\n", "a.csv", "every class came out under 'NA'"),
-        ("Level,Code\n2,77\n1,A\n2,88\n", "a.csv", "published order"),
-        ("up=none;me=a\nup=a;me=b\n".replace(";", " "), "a.txt", "each whole line became a class"),
-        ({"a": [{"id": "1"}, {"id": "11"}], "b": [{"key": "7"}]}, "a.json", "not those under 'b'"),
-    ],
-)
-def test_a_doubtful_reading_is_reported(read, caplog, content, file, warning):
-    read(content, file)
-    assert warning in caplog.text
-
-
-def test_a_flag_silences_the_warning(read, caplog):
+def test_a_flat_list_of_codes_says_how_to_add_its_upper_levels(read, caplog):
     read(listing("Q1 R2 S3 T4 U5 V6 W7 X8 Y9 Z3"), layout="flat")
-    read("id,parent,name,words\n1,,Q1,Crops\n2,1,Q2,Rice\n", name="words")
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
-
-
-@pytest.mark.parametrize(
-    ("content", "sizes"),
-    [
-        ("Nr,Oben,Text\n4,,a\n7,4,b\n8,4,c\n9,8,d\n5,8,e\n", [1, 2, 2]),
-        (
-            "town,zip-code,area,area-code,dial\na,517,N,30,6\nb,228,N,30,2\nc,731,S,41,9\nd,964,S,41,4\n",
-            [2, 4],
-        ),
-        ("Old,New,What\n7,8,a\n3,81,b\n9,811,c\n", [1, 1, 1]),
-    ],
-)
-def test_the_flags_that_are_offered_give_the_tree(cli, caplog, content, sizes):
-    Path("codes.csv").write_text(content)
-    try:
-        metatd.read_taxonomy("codes.csv")
-        message = caplog.text
-    except metatd.InputError as error:
-        message = str(error)
-    offers = re.findall(r"^  (\w+=.*)  #", message, re.M)
-    assert offers
-    for keywords in offers:
-        assert eval(f"metatd.read_taxonomy('codes.csv', {keywords})").level_sizes == sizes
-
-    command = [sys.executable, "-m", "metatd", "check", "--taxonomy", "codes.csv"]
-    printed = subprocess.run(command, capture_output=True, text=True).stderr
-    offered_flags = re.findall(r"^  (--.*)", printed, re.M)
-    assert len(offered_flags) == len(offers)
-    for offer in offered_flags:
-        flags = shlex.split(offer, comments=True)
-        facts = json.loads(cli("check", "--taxonomy", "codes.csv", *flags, "--json").out)
-        assert facts["classes_by_level"] == sizes
-
-
-def test_another_long_sheet_is_pointed_out(tmp_path, caplog):
-    workbook = openpyxl.Workbook()
-    for sheet, codes in ((workbook.active, "1 11 12 13"), (workbook.create_sheet("More"), "2 21")):
-        for code in ["code", *codes.split()]:
-            sheet.append([code])
-    workbook.save(tmp_path / "a.xlsx")
-    assert len(metatd.read_taxonomy(tmp_path / "a.xlsx")) == 4
-    assert "not 'More' (3 rows). sheet=" in caplog.text
+    assert read(listing("Q1 R2 S3 T4 U5 V6 W7 X8 Y9 Z3")).level_sizes == [10]
+    assert "in another file" in caplog.text
 
 
 def test_check_needs_no_documents(cli, refused):

@@ -127,7 +127,7 @@ def test_names_synonyms_and_notes_are_kept(read):
 
 def test_an_unclear_layout_shows_its_columns_and_a_command(read):
     content = "Old,New,What\n7,81,a\n8,82,b\n9,811,c\n"
-    with pytest.raises(metatd.InputError, match=r"(?s)'Old', 'New', 'What'.*id='New'"):
+    with pytest.raises(metatd.InputError, match=r"(?s)id='New'.*'Old', 'New', 'What'"):
         read(content)
     taxonomy = read(content, id="new", name="what", layout="prefix")
     assert (taxonomy.parents("811"), taxonomy.name("811")) == (["81"], "c")
@@ -146,10 +146,12 @@ def test_rows_without_a_class_are_reported(read, caplog):
     assert "1 row with no class: 3" in caplog.text
 
 
-def test_an_outline_row_without_a_level_is_reported(read, caplog):
-    taxonomy = read("Level,Code\n1,A\n#REF!,01\n2,02\n1,B\n")
+def test_an_outline_row_without_a_level_stops_the_reading(read):
+    content = "Level,Code\n1,A\n#REF!,01\n2,02\n1,B\n"
+    with pytest.raises(metatd.InputError, match="'Level' do not fit the places of '01'"):
+        read(content)
+    taxonomy = read(content, layout="outline", level="Level")
     assert parents_of(taxonomy) == {"A": "", "01": "", "02": "A", "B": ""}
-    assert "1 row with no level number became top classes: '01'" in caplog.text
 
 
 def test_ids_that_differ_only_in_case_are_pointed_out(read, caplog):

@@ -1,12 +1,19 @@
 """Reading taxonomies as publishers and people lay them out.
 
 A file's *format* is its syntax, such as CSV or RDF. A table's *layout* is how it shows the
-hierarchy, such as by a column of parents.
+hierarchy, such as by a column of parents. Structure that a file declares is believed. Otherwise
+each layout proposes *readings*, and a judge that knows no layout weighs them. A clear winner is
+taken. Anything else stops, and offers the best readings with the flags that choose them.
 
     reading      where to start: `read_taxonomy`
     formats      picks a file's format: one of tabular, text, records, linked_data and obo
-    table        finds a table's header, and what each column holds; languages helps it
-    recognition  picks the table's layout: one of those in layouts and levels
+    table        finds a table's header and footer
+    columns      what a column holds; headings and languages help it
+    recognition  asks the layouts for their readings, and takes the winner or stops
+    proposals    what a reading is
+    links, levels and level_search, outlines, prefixes: the layouts
+    judge        the doubts about each reading; trees measures and compares them
+    choices      the readings that are offered, as data and as text
     codes        what a code looks like, and which codes nest in which
     builder      collects the classes that a reader finds, and builds the Taxonomy
 """

@@ -13,7 +13,7 @@ from metatd.data.taxonomy import (
     build_taxonomy,
     drop_back_edges,
 )
-from metatd.io.taxonomies.codes import parents_by_prefix, prefix_paths
+from metatd.io.taxonomies.codes import are_serial_numbers, mostly, parents_by_prefix, prefix_paths
 
 log = get_logger(__name__)
 
@@ -52,6 +52,8 @@ class TaxonomyBuilder:
     how: str  # Completes "Read FILE as ...".
     entries: dict[str, Entry] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)  # Each completes "In FILE, ...".
+    # Signs that the file holds more than was read. They stop the reading, unless a layout is named.
+    questions: list[str] = field(default_factory=list)
     layout: str = "parents"
     language: str = ""
     origin: str = ""
@@ -191,11 +193,14 @@ def _merge_into(combined: TaxonomyBuilder, other: TaxonomyBuilder) -> None:
     new_ids = other.entries.keys() - combined.entries.keys()
     for id, entry in other.entries.items():
         combined.add_entry(id, entry)
-    if combined.layout == "prefix" and other.layout in ("prefix", "flat"):
-        for id, parent in parents_by_prefix(list(combined.entries), by_order=False).items():
-            if id in new_ids:
-                combined.entries[id].parents = [parent]
-                other.flat_warning = ""
+    if other.layout in ("prefix", "flat") and not are_serial_numbers(combined.entries):
+        parents = parents_by_prefix(list(combined.entries), by_order=False)
+        extending = new_ids & parents.keys()
+        # Codes may extend those of a list of any layout, if nearly all of them do.
+        if extending and (combined.layout == "prefix" or mostly(len(extending), len(new_ids))):
+            other.flat_warning = ""
+            for id in extending:
+                combined.entries[id].parents = [parents[id]]
 
 
 def _names_clash(earlier: Entry | None, later: Entry) -> bool:

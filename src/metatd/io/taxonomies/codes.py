@@ -1,22 +1,27 @@
 """What a code looks like, and how codes nest by spelling: `111` under `11`, `311` under `31-33`."""
 
 import re
+import string
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from metatd.data import patent_symbols
 from metatd.data.taxonomy import MAX_DEPTH
 
 # A word with a digit, a few capitals, a patent group, or a URI.
 _CODE = re.compile(r"(?=.*\d)[^\s>]{1,40}|[A-Z][A-Z._-]{0,4}|[A-Z]\d\d[A-Z] +\d+/\d+|<?\w+://\S+")
 _RANGE = re.compile(r"([A-Z]{0,2}\d[\w.]*|[A-Z]{1,2}) ?[-–/] ?([A-Z]{0,2}\d[\w.]*|[A-Z]{1,2})")
-_PATENT_CLASS = re.compile(r"([A-HY])(\d\d)([A-Z])(?:( *\d+)/\d+)?")
-_PATENT_GROUP = re.compile(r"([A-HY]\d\d[A-Z]) *(\d+)/(\d+)")
+_MARK = re.compile(r"[-–/xX*]")  # Of a range, a wildcard or a check digit.
 _WITH_CHECK_DIGIT = re.compile(r"(\d{5,})-\d")
 _WILDCARD = re.compile(r"(.*?\w)(?:[-.]?(?:xx+|XX+|\*+)|(?:\.[-xX])+)")
 _ENDS_IN_NUMBER = re.compile(r"(.*?)(?<!\d)([1-9]\d{0,8})")
+_DIGIT = re.compile(r"\d")
 _ROMAN = re.compile(r"(\w+ )?[IVXL]+\.?")
+_SHAPES = str.maketrans(string.digits + string.ascii_letters, "9" * 10 + "a" * 26 + "A" * 26)
+
+Item = TypeVar("Item")
 
 
 def mostly(passed: int, total: int) -> bool:
@@ -24,12 +29,22 @@ def mostly(passed: int, total: int) -> bool:
     return total > 0 and passed >= 0.9 * total
 
 
+def sample_of(items: Sequence[Item], size: int = 2000) -> Sequence[Item]:
+    """About so many, evenly spread, so that a test takes no longer on a long list."""
+    return items[:: len(items) // size | 1]
+
+
+def shape_of(code: str) -> str:
+    """`A99.9` for `C18.7`."""
+    return "I" if _ROMAN.fullmatch(code) and len(code) > 1 else code.translate(_SHAPES)
+
+
 def is_code(text: str) -> bool:
     return bool(_CODE.fullmatch(text))
 
 
 def has_digit(text: str) -> bool:
-    return any(map(str.isdigit, text))
+    return _DIGIT.search(text) is not None
 
 
 class _Range(NamedTuple):
@@ -48,11 +63,13 @@ class CodeNesting:
     """
 
     def __init__(self, codes: Collection[str]) -> None:
+        self._are_patent_symbols = has_patent_groups(list(codes))
         codes = set(codes)
         self._longest = max(map(len, codes), default=0)
-        self._wildcard_stems = _wildcard_stems(codes)
+        marked = set(filter(_MARK.search, codes))  # Only these need a closer look.
+        self._wildcard_stems = _wildcard_stems(marked, codes)
 
-        checked = {match[1] for match in map(_WITH_CHECK_DIGIT.fullmatch, codes) if match}
+        checked = {match[1] for match in map(_WITH_CHECK_DIGIT.fullmatch, marked) if match}
         self._has_check_digits = mostly(len(checked), len(codes))
 
         self._ranges: dict[str, _Range] = {}
@@ -61,14 +78,16 @@ class CodeNesting:
             dashed = {
                 stem for code, stem in self._wildcard_stems.items() if code.startswith(f"{stem}-")
             }
-            self._ranges = _ranges_in(c for c in codes if c.partition("-")[0] not in dashed)
+            self._ranges = _ranges_in(c for c in marked if c.partition("-")[0] not in dashed)
         self._ranges_by_length = _sorted_by_length(self._ranges.values())
 
-        single_codes = {code for code in codes if code not in self._ranges}
+        single_codes = codes - self._ranges.keys()
         if self._has_check_digits:
             bare_codes = checked
         else:
             bare_codes = {self._wildcard_stems.get(code, code) for code in single_codes}
+        if self._are_patent_symbols:
+            bare_codes = set()
         self._by_segment = _nest_by_segment(bare_codes)
 
         # Where all codes are equally long, zeros stand for the levels that a code lacks.
@@ -80,6 +99,7 @@ class CodeNesting:
         self._top_digits = max(top_digits, 2 if self._has_check_digits else 1)
 
         self._code_of_stem = {self._stem(code): code for code in sorted(single_codes, reverse=True)}
+        self._inside_numbers = _inside_numbers(self._code_of_stem) if self._is_padded else set()
 
     def parent_of(self, code: str) -> str:
         """The nearest listed code above `code`, or an empty string."""
@@ -92,18 +112,43 @@ class CodeNesting:
             parent = self._code_of_stem.get(prefix)
             if not parent and self._is_padded and length == self._width:
                 parent = self._code_of_stem.get(self._stem(prefix))
-            splits_a_number = self._by_segment and low[length - 1 : length + 1].isdigit()
-            is_above = length < len(low) and high.startswith(prefix) and not splits_a_number
-            if is_above and parent is not None and parent != code:
+            is_above = parent and parent != code and length < len(low) and high.startswith(prefix)
+            if parent and is_above and self._ends_a_level(low, length):
                 return parent
-            if range_code := self._narrowest_range(prefix, high[:length], other_than=code):
-                return range_code
+            if length in self._ranges_by_length:
+                range_code = self._narrowest_range(prefix, high[:length], other_than=code)
+                if range_code:
+                    return range_code
         return ""
 
+    def parents_of(self, codes: Sequence[str]) -> dict[str, str]:
+        """For the codes that have one."""
+        letters = {code for code in codes if not has_digit(code)}
+        numerals = letters if all(map(_ROMAN.fullmatch, letters)) else ()  # `II` is not under `I`.
+        parents = ((code, self.parent_of(code)) for code in codes if code not in numerals)
+        return {code: parent for code, parent in parents if parent}
+
+    def skips_a_level(self, code: str) -> bool:
+        """Whether a whole level of a padded code is zeros, though a later one is not."""
+        return self._level_digits == 2 and _skips_a_pair(code.rstrip("0"))
+
+    def level_shape(self, code: str) -> str:
+        """Equal for codes that look as if they were on the same level."""
+        if code in self._ranges:
+            return "range"
+        return "serial" if self.skips_a_level(code) else shape_of(self._stem(code))
+
+    def _ends_a_level(self, stem: str, length: int) -> bool:
+        """It does not inside a count, be that `9`, `10` or `.z`, `.aa`."""
+        around = stem[length - 1 : length + 1]
+        if self._by_segment and (around.isdigit() or (around.isalpha() and "." in stem[:length])):
+            return False
+        return length not in self._inside_numbers
+
     def _stem(self, code: str) -> str:
-        if patent := _PATENT_GROUP.fullmatch(code):
-            subclass, group, subgroup = patent.groups()
-            return f"{subclass} {group}/" + (subgroup if subgroup.strip("0") else "")
+        if self._are_patent_symbols and (symbol := patent_symbols.parse(code)):
+            # No subgroup extends another, since only the dot levels nest those.
+            return f"{symbol};" if symbol.is_subgroup else str(symbol).removesuffix("00")
         if self._has_check_digits and (checked := _WITH_CHECK_DIGIT.fullmatch(code)):
             code = checked[1]
         if code in self._wildcard_stems:
@@ -124,14 +169,13 @@ class CodeNesting:
 
 def parents_by_prefix(codes: Sequence[str], by_order: bool = True) -> dict[str, str]:
     """Each code's parent, if any. `by_order` also puts numbers under the letter before them."""
-    nesting = CodeNesting(codes)
-    parents = {code: parent for code in codes if (parent := nesting.parent_of(code))}
-    letters = {code for code in codes if not has_digit(code)}
-    if all(map(_ROMAN.fullmatch, letters)):  # `II` is not a child of `I`.
-        parents = {code: parent for code, parent in parents.items() if code not in letters}
-    if not by_order:
-        return parents
+    parents = CodeNesting(codes).parents_of(codes)
+    return parents | letters_above(codes, parents) if by_order else parents
 
+
+def letters_above(codes: Sequence[str], parents: dict[str, str]) -> dict[str, str]:
+    """For each number without a parent, the letter before it, if letters head the numbers."""
+    letters = {code for code in codes if not has_digit(code)}
     last_letter = ""
     letter_above = {}
     for code in codes:
@@ -142,21 +186,37 @@ def parents_by_prefix(codes: Sequence[str], by_order: bool = True) -> dict[str, 
     # The order counts only if every number follows a letter, and most letters have numbers.
     used = set(letter_above.values())
     childless = letters - set(parents.values())
-    if "" not in used and len(used) > 1 and 3 * len(used) >= 2 * len(childless):
-        parents |= letter_above
-    return parents
+    are_headings = "" not in used and len(used) > 1 and 3 * len(used) >= 2 * len(childless)
+    return letter_above if are_headings else {}
+
+
+def has_patent_groups(codes: Sequence[str]) -> bool:
+    """Whether the codes are those of IPC or CPC, down to the groups."""
+    symbols = list(map(patent_symbols.parse, sample_of(codes)))
+    groups = sum(bool(symbol and symbol.group) for symbol in symbols)
+    return 4 * groups > len(symbols) or (groups > 0 and all(symbols))
 
 
 def prefix_paths(codes: Collection[str]) -> Iterator[list[str]]:
     """For each code, all its prefixes from the shortest, and last the code itself."""
     by_segment = _nest_by_segment(set(codes))
+    code_of_symbol = {patent_symbols.parse(code): code for code in sorted(codes)}
     for code in codes:
-        yield list(dict.fromkeys([*_prefixes(code, by_segment), code]))
+        symbol = patent_symbols.parse(code)
+        if symbol and symbol.subclass_letter:
+            above = [code_of_symbol.get(up) or up.spelt_like(code) for up in symbol.ancestors]
+        else:
+            above = list(_prefixes(code, by_segment))
+        yield list(dict.fromkeys([*above, code]))
 
 
 def are_serial_numbers(codes: Collection[str]) -> bool:
     """Whether the codes only count, so that `12` starts with `1` by chance."""
-    numbers = {int(code) for code in codes if re.fullmatch(r"[1-9]\d{0,8}", code)}
+    if _count_from_anywhere(codes):
+        return True
+    numbers = {
+        int(code) for code in codes if code.isdecimal() and code[0] != "0" and len(code) < 10
+    }
     if len(numbers) < len(codes) - 1:
         return False
     if mostly(len(numbers), max(numbers, default=0)):
@@ -164,6 +224,19 @@ def are_serial_numbers(codes: Collection[str]) -> bool:
     # A count with gaps still has most numbers below 100, the round ones among them.
     small = [number for number in numbers if number < 100]
     return len(small) >= 80 and sum(number % 10 == 0 for number in small) > 6
+
+
+def _count_from_anywhere(codes: Collection[str]) -> bool:
+    """As `key_1500`, `key_1501` and so on do. A decimal classification fills three digits too."""
+    start = next(iter(codes), "").rstrip(string.digits)
+    if not all(code.startswith(start) for code in codes):
+        return False
+    ends = [code[len(start) :] for code in codes]
+    if len(ends) < 10 or not all(end.isdecimal() and len(end) < 19 for end in ends):
+        return False
+    numbers = set(map(int, ends))
+    is_dense = mostly(len(numbers), max(numbers) - min(numbers) + 1)
+    return is_dense and len(numbers) == len(ends) and (bool(start) or max(numbers) > 999)
 
 
 def nest_by_chance(codes: Collection[str], parents: dict[str, str]) -> bool:
@@ -181,20 +254,15 @@ def nest_by_chance(codes: Collection[str], parents: dict[str, str]) -> bool:
 
 
 def _prefixes(code: str, by_segment: bool) -> Iterator[str]:
-    if patent := _PATENT_CLASS.fullmatch(code):
-        yield from (code[:1], code[:3], code[:4])
-        if patent[4]:
-            yield f"{code[:4]}{patent[4]}/00"
-        return
     for length in range(1, min(len(code), MAX_DEPTH // 2)):
         if code[length - 1].isalnum() and not (by_segment and code[length].isalnum()):
             yield code[:length]
 
 
-def _wildcard_stems(codes: set[str]) -> dict[str, str]:
+def _wildcard_stems(marked: set[str], codes: set[str]) -> dict[str, str]:
     """`14Axx` stands for all that starts with `14A`, unless `14A` is a code too."""
     stems = {}
-    for code in codes:
+    for code in marked:
         match = _WILDCARD.fullmatch(code) if len(code) < 100 else None
         if match and match[1] not in codes:
             stems[code] = match[1]
@@ -233,9 +301,9 @@ def _nest_by_segment(codes: Collection[str]) -> bool:
 
 def _count_after_dots(codes: Collection[str]) -> bool:
     """Whether `3.10` is the tenth child of `3`, as in an outline, and not a child of `3.1`."""
-    dotted = [code.rpartition(".") for code in codes if "." in code]
-    if any(re.fullmatch(r"\d(\..*)?", head) for head, _, _ in dotted):
+    if any(code[1:2] == "." and code[0].isdigit() for code in codes):
         return True
+    dotted = [code.rpartition(".") for code in codes if "." in code]
     long = [(head, int(last)) for head, _, last in dotted if re.fullmatch(r"\d{2,6}", last)]
     return bool(long) and all(f"{head}.{number - 1}" in codes for head, number in long)
 
@@ -264,6 +332,23 @@ def _count_after_letters(codes: Collection[str]) -> bool:
     return mostly(counting, len(ambiguous))
 
 
+def _inside_numbers(stems: Collection[str]) -> set[int]:
+    """The lengths at which padded codes count on from `09` to `10`, and so end no level.
+
+    Three bare digits never do: in decimal classifications, `601` to `609` stand beside `610`.
+    """
+    counts: dict[int, list[bool]] = {}
+    for stem in stems:
+        if stem.endswith("1") and f"{stem}1" in stems and not (len(stem) < 3 and stem.isdigit()):
+            units = sum(f"{stem[:-1]}0{digit}" in stems for digit in range(1, 10))
+            counts.setdefault(len(stem), []).append(units > 5)
+    return {length for length, counted in counts.items() if 2 * sum(counted) > len(counted)}
+
+
+def _skips_a_pair(stem: str) -> bool:
+    return any(stem.startswith("00", start) for start in range(2, len(stem), 2))
+
+
 def _ends_in_padding(code: str) -> bool:
     return code.endswith("00") and "." not in code and bool(re.search("[1-9]", code))
 
@@ -283,12 +368,15 @@ def _digits_per_level(codes: Collection[str]) -> tuple[int, int]:
 
     stems = {stem.ljust(2, "0") for stem in stems}
     even_stems = {stem + "0" * (len(stem) % 2) for stem in stems}
-    lower = [stem for stem in stems if len(stem) > 2]
+    lower = [stem for stem in stems if len(stem) > 2 and not _skips_a_pair(stem)]
     placed_by_digit = sum(stem[:-1] in stems for stem in lower)
     placed_by_pair = sum(stem[: (len(stem) - 1) // 2 * 2] in even_stems for stem in lower)
+    # If each level counts `10`, `11`, `12`, then no `101` has a sibling `102`.
+    odd = [stem for stem in lower if len(stem) % 2]
+    count_from_ten = len(odd) > 1 and all(stem[-1] == "1" and f"{stem}1" in stems for stem in odd)
     in_pairs = (
         width % 2 == 0
-        and 4 * placed_by_digit < 3 * len(lower)
+        and (4 * placed_by_digit < 3 * len(lower) or count_from_ten)
         and mostly(placed_by_pair, len(lower))
     )
     return (2, 2) if in_pairs else (2, 1)

@@ -96,10 +96,12 @@ def read_file(path: FilePath, options: TaxonomyOptions) -> TaxonomyBuilder:
     if unused:
         builder.warnings.append(f"there is no use for {', '.join(unused)}")
     if file.suffix == "md" and sum(line.startswith("#") for line in file.lines) > 2:
-        builder.warnings.append("headings were passed over. If they are classes, make them bullets")
+        builder.questions.append(
+            "its headings are left out. If they are classes, make them bullets"
+        )
     size = Path(path).stat().st_size if Path(path).is_file() else 0
     if size > _MAX_BYTES_PER_CLASS * max(len(builder.entries), 1):
-        builder.warnings.append(
+        builder.questions.append(
             f"{size / 1000:,.0f} kB gave only {plural(len(builder.entries), 'class', 'classes')}, "
             "so most of the file went unused. Save the classes as a table of id, parent and name"
         )

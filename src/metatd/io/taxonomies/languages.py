@@ -8,7 +8,8 @@ from metatd.core.errors import InputError
 from metatd.core.messages import quote, quote_list
 from metatd.io.cells import column_key
 from metatd.io.taxonomies.builder import TaxonomyOptions
-from metatd.io.taxonomies.table import Column, TaxonomyTable
+from metatd.io.taxonomies.columns import Column
+from metatd.io.taxonomies.table import TaxonomyTable
 
 Translations = dict[str, Column]  # Columns that differ only in language, by language tag.
 

@@ -1,15 +1,22 @@
 """`read_taxonomy`: from a file or a Python object to a Taxonomy."""
 
+import gc
+import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from metatd.core.errors import InputError, check_choice
+from metatd.core.messages import suppress_logs
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import is_list
 from metatd.io.files import name_of
 from metatd.io.python_data import column_names
 from metatd.io.taxonomies.builder import LAYOUTS, TaxonomyBuilder, TaxonomyOptions, build
+from metatd.io.taxonomies.choices import Choice, UnclearTaxonomyError
 from metatd.io.taxonomies.formats import read_file
 from metatd.io.taxonomies.recognition import read_table
 from metatd.io.taxonomies.records import from_dict, from_graph, from_list
@@ -38,9 +45,13 @@ def read_taxonomy(
         more: Further sources, which add to the first. The keywords apply to all.
         layout: parents, paths, levels, outline, prefix or flat. By default it is recognised.
         id, parent, name: The columns that hold these.
-        level: The columns of the levels, top first.
+        level: The columns of the levels, top first. With another layout than levels, the column
+            of the paths, that of an outline's depths, or the levels above codes that nest.
         language: Of the names, where the source has several.
         break_cycles: Drop the edges that close cycles, in place of refusing them.
+
+    Raises:
+        UnclearTaxonomyError: No reading is clearly right. Its `choices` are the best ones.
     """
     if isinstance(source, Taxonomy) and not more:
         return source
@@ -59,6 +70,19 @@ def read_taxonomy(
     return taxonomy
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Its passes over a long list's million small objects would double the time, and free none."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def read_sources(
     sources: Sequence[Any], options: TaxonomyOptions, break_cycles: bool
 ) -> tuple[Taxonomy, list[TaxonomyBuilder]]:
@@ -67,16 +91,43 @@ def read_sources(
         check_choice("layout", options.layout, LAYOUTS)
     builders = []
     for source in sources:
-        if isinstance(source, str | os.PathLike):
-            origin = name_of(source)
-            builder = read_file(source, options)
-        else:
-            origin = "the taxonomy"
-            builder = _read_object(source, origin, options)
-        builder.origin = origin
-        builders.append(builder)
+        try:
+            builders.append(_read_source(source, options))
+        except UnclearTaxonomyError as error:
+            tried = [choice for choice in error.choices if _works(choice, source, options)]
+            if not (tried or error.headings):
+                doubts = "; ".join(doubt for choice in error.choices for doubt in choice.doubts)
+                raise InputError(f"In {error.origin}, {doubts}.") from None
+            raise UnclearTaxonomyError(error.origin, tried, error.headings) from None
     origins = " and ".join(dict.fromkeys(builder.origin for builder in builders))
     return build(builders, origins, break_cycles), builders
+
+
+def _read_source(source: Any, options: TaxonomyOptions) -> TaxonomyBuilder:
+    if isinstance(source, str | os.PathLike):
+        builder = read_file(source, options)
+        builder.origin = name_of(source)
+    else:
+        builder = _read_object(source, "the taxonomy", options)
+        builder.origin = "the taxonomy"
+    if builder.questions and not options.layout:
+        flags = TaxonomyOptions(layout=builder.layout)
+        choice = Choice.of_builder(builder, flags, builder.questions)
+        raise UnclearTaxonomyError(builder.origin, [choice])
+    return builder
+
+
+def _works(choice: Choice, source: Any, options: TaxonomyOptions) -> bool:
+    """Whether its flags really give its tree, since they also bear on the format and the header."""
+    is_pipe = isinstance(source, str | os.PathLike) and not Path(source).is_file()
+    if is_pipe or isinstance(source, Iterator):
+        return True  # It cannot be read again.
+    try:
+        with suppress_logs(logging.ERROR):
+            builder = _read_source(source, replace(options, **choice.options))
+    except InputError:
+        return False
+    return choice.has_same_tree(Choice.of_builder(builder, options))
 
 
 def _read_object(source: Any, origin: str, options: TaxonomyOptions) -> TaxonomyBuilder:

@@ -1,59 +1,47 @@
-"""Recognising the layout of a taxonomy's table, and advising the user where that is in doubt."""
+"""Reading a table: the layouts propose, the judge weighs, and a clear winner is taken."""
 
 import re
-import shlex
 from collections.abc import Callable, Iterator
-from itertools import groupby
 
 from metatd.core.errors import InputError
 from metatd.core.messages import ExampleCounter, plural, quote, quote_list
-from metatd.io.taxonomies import layouts
+from metatd.io.taxonomies import links, prefixes
 from metatd.io.taxonomies.builder import TaxonomyBuilder, TaxonomyOptions
-from metatd.io.taxonomies.codes import (
-    are_serial_numbers,
-    has_digit,
-    is_code,
-    mostly,
-    nest_by_chance,
-    parents_by_prefix,
-)
+from metatd.io.taxonomies.choices import Choice, UnclearTaxonomyError
+from metatd.io.taxonomies.codes import are_serial_numbers, is_code, mostly
+from metatd.io.taxonomies.judge import Verdict, compare, examine
 from metatd.io.taxonomies.languages import Translations, set_translations_aside
-from metatd.io.taxonomies.layouts import TableClasses
-from metatd.io.taxonomies.levels import is_level_above, read_levels
-from metatd.io.taxonomies.table import DETAIL_ROLES, Column, ColumnRoles, TaxonomyTable
+from metatd.io.taxonomies.level_search import propose_levels
+from metatd.io.taxonomies.outlines import propose_outlines
+from metatd.io.taxonomies.proposals import ColumnRoles, Reading
+from metatd.io.taxonomies.table import TaxonomyTable
 
-# A table has the first layout that fits it.
-_LAYOUT_READERS: list[tuple[str, Callable[[ColumnRoles], TableClasses | None]]] = [
-    ("outline", layouts.read_nested),
-    ("parents", layouts.read_parents),
-    ("parents", layouts.read_children),
-    ("paths", layouts.read_paths),
-    ("outline", layouts.read_outline),
-    ("levels", read_levels),
-    ("prefix", layouts.read_prefixes),
-    ("flat", layouts.read_flat),
+# Those that may find declared structure come first. Of equal readings, the first is taken.
+_PROPOSERS: list[tuple[str, Callable[[ColumnRoles], Iterator[Reading]]]] = [
+    ("outline", links.propose_nested),
+    ("parents", links.propose_headed_parents),
+    ("parents", links.propose_children),
+    ("paths", links.propose_paths),
+    ("prefix", prefixes.propose_patents),
+    ("parents", links.propose_unheaded_parents),
+    ("paths", prefixes.propose_tree_numbers),
+    ("levels", propose_levels),
+    ("outline", propose_outlines),
+    ("prefix", prefixes.propose_prefixes),
+    ("flat", prefixes.propose_flat),
 ]
-
-_UNSPLIT_LINE = re.compile(r"[\t{}<]|\w: |\w=|\S  +\S|^\S*\d\S* \S")
-_SCIENTIFIC_NOTATION = re.compile(r"\d([.,]\d+)?E\+\d+")
 _FEW_ROWS = 10  # So short a list is taken in at a glance, and is often flat.
-_MAX_COMPARED_COLUMNS = 40  # The advice compares every pair of columns.
-
-_Advice = tuple[str, str]  # Flags, and what in the cells speaks for them.
 
 
 def read_table(table: TaxonomyTable, options: TaxonomyOptions) -> TaxonomyBuilder:
     translation_sets = set_translations_aside(table, options)
-    roles = ColumnRoles(table, options)
-    classes = _read_first_fitting_layout(roles)
-    builder = classes.builder
-    if builder.layout == "flat" and options.layout is None:
-        builder.flat_warning = _flat_warning(roles)
-    _warn_of_odd_classes(roles, classes)
-    _add_details(table, classes)
-    _warn_of_skipped_rows(table, classes)
+    reading = _choose(ColumnRoles(table, options))
+    builder = reading.builder
+    builder.layout = reading.flags.layout or ""
+    _report_odd_rows(table, reading, options)
+    _add_details(table, reading)
     for translations in translation_sets:
-        _add_translations(translations, classes)
+        _add_translations(translations, reading)
     if options.language and not builder.language:
         builder.warnings.append(
             "no heading states a language, so there is no use for --taxonomy-language. "
@@ -70,47 +58,111 @@ def _requested_layout(options: TaxonomyOptions) -> str | None:
     return "parents" if options.parent else None
 
 
-def _read_first_fitting_layout(roles: ColumnRoles) -> TableClasses:
+def _choose(roles: ColumnRoles) -> Reading:
+    table = roles.table
     requested = _requested_layout(roles.options)
-    for layout, read in _LAYOUT_READERS:
-        classes = read(roles) if requested in (None, layout) else None
-        if classes is None:
+    verdicts: list[Verdict] = []
+    for layout, propose in _PROPOSERS:
+        if requested not in (None, layout):
             continue
-        skipped = classes.row_ids.count("")
-        explains_little = skipped > max(_FEW_ROWS, len(classes.row_ids) / 2)
-        if layout == "levels" and not requested and explains_little:
-            break  # The guess was wrong.
-        classes.builder.layout = layout
-        return classes
-    raise InputError(_unknown_layout_message(roles.table, requested))
+        if layout == "flat" and any(not verdict.doubts for verdict in verdicts):
+            continue  # It could not win.
+        if layout in ("outline", "prefix") and any(map(_leaves_no_room, verdicts)):
+            continue
+        for reading in propose(roles):
+            verdict = examine(reading, table)
+            if reading.is_declared and (requested or not verdict.doubts):
+                return reading
+            if reading.is_declared:
+                raise _unclear([verdict], table)
+            verdicts.append(verdict)
+
+    if requested and not verdicts:
+        raise InputError(
+            f"Cannot read {table.origin} as {quote(requested)}. Its columns are "
+            f"{table.headings()}. Name the ones to use, or leave out --taxonomy-layout."
+        )
+    ranked = compare(verdicts)
+    # What the user's flags leave no choice in is not doubted.
+    if ranked and (not ranked[0].doubts or (requested and len(ranked) == 1)):
+        return ranked[0].reading
+    raise _unclear(ranked, table)
 
 
-def _add_details(table: TaxonomyTable, classes: TableClasses) -> None:
+def _leaves_no_room(verdict: Verdict) -> bool:
+    """Several levels of stated links, with no doubt of them, leave nothing to order or spelling."""
+    return verdict.reading.is_complete and not verdict.doubts and len(verdict.tree.levels) > 2
+
+
+def _unclear(ranked: list[Verdict], table: TaxonomyTable) -> UnclearTaxonomyError:
+    choices: list[Choice] = []
+    for verdict in ranked:
+        choice = Choice.of(verdict.tree, [doubt.text for doubt in verdict.doubts])
+        is_new = not any(choice.has_same_tree(other) for other in choices)
+        if choice.level_sizes and is_new and (not verdict.is_refuted or len(choices) < 2):
+            choices.append(choice)
+    return UnclearTaxonomyError(table.origin, choices, table.headings())
+
+
+def _report_odd_rows(table: TaxonomyTable, reading: Reading, options: TaxonomyOptions) -> None:
+    """Facts about single rows, which leave no doubt of the reading as a whole."""
+    builder = reading.builder
+    # Nothing is lost with a row that holds only its serial number.
+    columns = [column for column in table.columns if not column.counts_rows]
+    skipped = ExampleCounter()
+    for row, id in enumerate(reading.row_ids):
+        if not id and any(column.cells[row] for column in columns):
+            skipped.add(str(table.row_numbers[row]))
+    for row_number in table.footer:
+        skipped.add(str(row_number))
+    if skipped.count:
+        builder.warnings.append(
+            f"passed over {plural(skipped.count, 'row')} with no class: {skipped}"
+        )
+
+    # So far, a synonym can only be the name in a second row with the same id.
+    clashing = [id for id, entry in builder.entries.items() if entry.synonyms]
+    if clashing and builder.layout in ("outline", "prefix", "flat"):
+        builder.warnings.append(
+            f"{plural(len(clashing), 'id')} with several names became one class each: "
+            f"{quote_list(clashing)}"
+        )
+
+    ids = builder.entries
+    if builder.layout == "flat" and not options.layout and len(ids) >= _FEW_ROWS:
+        codes = sum(is_code(id) and "://" not in id for id in ids)
+        if mostly(codes, len(ids)) and not are_serial_numbers(ids):
+            builder.flat_warning = (
+                "no code extends another, so the list is flat. --taxonomy-layout flat says that "
+                "this is right. If the upper levels are in another file, add it with a second "
+                "--taxonomy"
+            )
+
+
+def _add_details(table: TaxonomyTable, reading: Reading) -> None:
     """Gives each class the synonyms, notes and URI in its row."""
     synonym_columns = table.with_role("synonyms")
     note_columns = table.with_role("notes", "description")
-    uris = next(filter(_holds_uris, table.columns), None)
-    for row, id in enumerate(classes.row_ids):
+    uris = next((column for column in table.columns if column.holds_uris and column.is_key), None)
+    if not (synonym_columns or note_columns or uris):
+        return
+    for row, id in enumerate(reading.row_ids):
         if not id:
             continue
-        entry = classes.builder.entries[id]
+        entry = reading.builder.entries[id]
         for column in synonym_columns:
             entry.synonyms += filter(None, map(str.strip, re.split(r"[|;\n]", column.cells[row])))
         for column in note_columns:
-            if column.cells[row] not in ("", entry.name):
+            if column.cells[row] not in ("", entry.name) and column not in reading.columns:
                 entry.notes.append(column.cells[row])
         if uris and not entry.uri:
             entry.uri = uris.cells[row].strip("<>")
 
 
-def _holds_uris(column: Column) -> bool:
-    return mostly(sum("://" in value for value in column.values), len(column.values))
-
-
-def _add_translations(translations: Translations, classes: TableClasses) -> None:
-    builder, row_ids = classes
+def _add_translations(translations: Translations, reading: Reading) -> None:
+    builder = reading.builder
     language, names = next(iter(translations.items()))
-    entries = [(row, builder.entries[id]) for row, id in enumerate(row_ids) if id]
+    entries = [(row, builder.entries[id]) for row, id in enumerate(reading.row_ids) if id]
     entries = [(row, entry) for row, entry in entries if entry.name == names.cells[row]]
     if 2 * sum(bool(entry.name) for _, entry in entries) <= sum(map(bool, names.cells)):
         return  # These columns hold notes, or the names of a higher level.
@@ -121,146 +173,3 @@ def _add_translations(translations: Translations, classes: TableClasses) -> None
                 entry.translations[tag] = column.cells[row]
         entry.name = entry.name or next(iter(entry.translations.values()), "")
         entry.synonyms += [name for name in entry.translations.values() if name != entry.name]
-
-
-def _warn_of_odd_classes(roles: ColumnRoles, classes: TableClasses) -> None:
-    """Signs that the wrong columns were taken, or that the file is damaged."""
-    builder, row_ids = classes
-    names = [entry.name for entry in builder.entries.values() if entry.name]
-    code_like = [name for name in names if is_code(name) and has_digit(name)]
-    if 2 * len(code_like) > len(names) and not roles.named_name:
-        warning = f"the names look like codes: {quote_list(code_like, 3)}"
-        for column in roles.table.columns:
-            if 2 * sum(not is_code(value) for value in column.values) > len(row_ids):
-                warning += f". --taxonomy-name {quote(column.heading)} has words"
-                break
-        builder.warnings.append(warning)
-
-    if damaged := list(filter(_SCIENTIFIC_NOTATION.fullmatch, builder.entries)):
-        builder.warnings.append(
-            f"a spreadsheet seems to have turned {plural(len(damaged), 'code')} into numbers: "
-            f"{quote_list(damaged, 3)}. Use a copy that no spreadsheet has saved"
-        )
-
-    if builder.layout in ("outline", "prefix", "flat"):
-        # So far, a synonym can only be the name in a second row with the same id.
-        clashing = [id for id, entry in builder.entries.items() if entry.synonyms]
-        if clashing:
-            builder.warnings.append(
-                f"{plural(len(clashing), 'id')} with several names became one class each: "
-                f"{quote_list(clashing)}. If they are not the ids, name those with --taxonomy-id"
-            )
-
-
-def _warn_of_skipped_rows(table: TaxonomyTable, classes: TableClasses) -> None:
-    skipped = ExampleCounter()
-    for row, id in enumerate(classes.row_ids):
-        # Nothing is lost with a row that holds only its serial number.
-        if not id and any(column.cells[row] for column in table.columns if not column.counts_rows):
-            skipped.add(str(table.row_numbers[row]))
-    if skipped.count:
-        warning = f"passed over {plural(skipped.count, 'row')} with no class: {skipped}"
-        if skipped.count > max(_FEW_ROWS, len(classes.row_ids) / 5):
-            warning += ". If the ids are in another column, name it with --taxonomy-id"
-        classes.builder.warnings.append(warning)
-
-
-def _flat_warning(roles: ColumnRoles) -> str:
-    """Why a list that came out flat may not be. It is empty if nothing suggests a hierarchy."""
-    confirm = "--taxonomy-layout flat says that this is right"
-    if flags := _likely_flags(roles.table):
-        return f"no class has a parent. {confirm}. These flags fit its cells:{flags}"
-    ids = layouts.flat_id_column(roles)
-    assert ids is not None
-    if ids.holds_codes:
-        are_uris = any("://" in id for id in ids.values)
-        if not are_uris and len(ids.values) >= _FEW_ROWS and not are_serial_numbers(ids.values):
-            return (
-                f"no code extends another, so the list is flat. {confirm}. If the upper levels "
-                "are in another file, add it with a second --taxonomy"
-            )
-    elif 2 * sum(bool(_UNSPLIT_LINE.search(id)) for id in ids.values) > len(ids.values):
-        return (
-            f"each whole line became a class, such as {quote_list(ids.cells, 2)}. {confirm}. "
-            "Otherwise save it as a table with columns for id, parent and name"
-        )
-    return ""
-
-
-def _unknown_layout_message(table: TaxonomyTable, requested: str | None) -> str:
-    if requested:
-        problem = f"Cannot read {table.origin} as {quote(requested)}"
-    else:
-        problem = f"The layout of {table.origin} is not plain"
-    if flags := _likely_flags(table):
-        return f"{problem}. Its columns are {table.headings()}. These flags fit its cells:{flags}"
-    return (
-        f"{problem}. Its columns are {table.headings()}, and no hierarchy shows in them. "
-        "Name the column of ids with --taxonomy-id, and any of parents with --taxonomy-parent; "
-        "or give --taxonomy-level for each level's column, top first."
-    )
-
-
-def _likely_flags(table: TaxonomyTable) -> str:
-    """A line for each set of flags that would give a hierarchy, and that the cells bear out."""
-    columns = [
-        column
-        for column in table.columns
-        if column.values and column.role not in (*DETAIL_ROLES, "serial") and not column.holds_prose
-    ][:_MAX_COMPARED_COLUMNS]
-    advice = [*_parent_advice(columns), *_prefix_advice(columns), *_level_advice(columns)]
-    return "".join(f"\n  {flags}  # {reason}" for flags, reason in advice)
-
-
-def _flag(option: str, column: Column) -> str:
-    return f"--taxonomy-{option} {shlex.quote(column.heading)}"
-
-
-def _parent_advice(columns: list[Column]) -> Iterator[_Advice]:
-    for ids in columns:
-        if not ids.is_key or 2 * len(ids.values) <= len(ids.cells):
-            continue
-        for parents in columns:
-            rows = zip(ids.cells, parents.cells, strict=True)
-            references = sum(parent != id and parent in ids.values for id, parent in rows)
-            are_listed = mostly(len(parents.values & ids.values), len(parents.values))
-            if 2 * references >= len(ids.values) and are_listed:
-                yield f"{_flag('id', ids)} {_flag('parent', parents)}", f"{parents} refers to {ids}"
-
-
-def _prefix_advice(columns: list[Column]) -> Iterator[_Advice]:
-    for ids in columns:
-        if not ids.holds_codes:
-            continue
-        codes = [cell for cell in dict.fromkeys(ids.cells) if cell]
-        parents = parents_by_prefix(codes)
-        if 5 * len(parents) >= len(codes) and not nest_by_chance(codes, parents):
-            reason = f"{len(parents):,} of its {len(ids.values):,} codes extend another"
-            yield f"{_flag('id', ids)} --taxonomy-layout prefix", reason
-
-
-def _level_advice(columns: list[Column]) -> Iterator[_Advice]:
-    most_values = max((len(column.values) for column in columns), default=0)
-    for of_codes in (True, False):
-        alike = [
-            column
-            for column in columns
-            if column.holds_codes == of_codes and len(column.values) > 1
-        ]
-        # From the leaf up, so that a column which divides the rows some other way stays out.
-        alike.sort(key=lambda column: (-len(column.values), column.role != "id"))
-        levels: list[Column] = []
-        for column in alike:
-            if not levels or _could_be_next_level_up(column, levels[0]):
-                levels.insert(0, column)
-        if len(levels) > 1 and mostly(len(levels[-1].values), most_values):
-            sizes = ", ".join(f"{len(column.values):,}" for column in levels)
-            yield " ".join(_flag("level", column) for column in levels), f"they have {sizes} values"
-
-
-def _could_be_next_level_up(column: Column, lower: Column) -> bool:
-    if not column.is_full or 2 * len(column.values) > len(lower.values):
-        return False
-    # A level's rows stand together. A check digit or a flag changes from row to row.
-    stands_in_runs = sum(1 for _ in groupby(column.cells)) <= 2 * len(column.values)
-    return is_level_above(column, lower) and (column.role in ("group", "level") or stands_in_runs)

@@ -15,11 +15,13 @@ from metatd.io.cells import as_id, as_labels, as_text, is_list
 from metatd.io.tables.json_lines import read_json, read_objects
 from metatd.io.tables.opening import JSON_LINES_SUFFIXES, is_json
 from metatd.io.taxonomies.builder import TaxonomyBuilder, TaxonomyOptions, check_size, from_prefixes
+from metatd.io.taxonomies.choices import Choice, UnclearTaxonomyError
 from metatd.io.taxonomies.codes import is_code, mostly
 from metatd.io.taxonomies.formats import TaxonomyFile, TaxonomyFormat
+from metatd.io.taxonomies.headings import DETAIL_ROLES, role_of
 from metatd.io.taxonomies.linked_data import is_jskos, read_jskos
 from metatd.io.taxonomies.recognition import read_table
-from metatd.io.taxonomies.table import role_of, table_from_columns, table_from_rows
+from metatd.io.taxonomies.table import table_from_columns, table_from_rows
 
 Record = Mapping[Any, Any]
 
@@ -146,27 +148,33 @@ def _from_envelope(
     if is_like_its_records and main_key in envelope and not is_jskos(records[0]):
         return _from_records(origin, [envelope], options)  # It is the top class after all.
 
-    records = list(records)
-    keys_read = [main_key]
-    unread = []
-    for key, other_records in others:
-        if _scalar_keys(other_records[0]) == fields:
-            keys_read.append(key)
-            records += other_records
-        else:
-            unread.append((key, len(other_records)))
+    alike = [(main_key, records)]
+    alike += [(key, listed) for key, listed in others if _scalar_keys(listed[0]) == fields]
+    keys_read = [key for key, _ in alike]
+    how = f", in the records under {quote_list(keys_read)}"
+    with_keys = [{"name": key, "children": listed} for key, listed in alike]
+    if len(alike) > 1 and options.layout == "outline":
+        return _from_records(origin, with_keys, options)
+
+    records = [record for _, listed in alike for record in listed]
     builder = _from_records(origin, records, options)
-    builder.how += f", in the records under {quote_list(keys_read)}"
-    if len(keys_read) > 1 and builder.layout == "flat":
-        builder.warnings.append(
-            "the keys that those lists stand under did not become classes. If they are parents, "
-            "give each record a parent field"
-        )
-    if long_unread := [key for key, size in unread if 10 * size > len(records)]:
-        builder.warnings.append(
-            f"only the records under {quote(main_key)} were read, and not those under "
-            f"{quote_list(long_unread)}. If those are classes too, save them as a file for a "
-            "second --taxonomy"
+    builder.how += how
+    if len(alike) > 1 and builder.layout == "flat" and not options.layout:
+        nested = _from_records(origin, with_keys, options)
+        doubt = "the keys that the lists stand under may or may not be classes"
+        choices = [
+            Choice.of_builder(nested, TaxonomyOptions(layout="outline"), [doubt]),
+            Choice.of_builder(builder, TaxonomyOptions(layout="flat")),
+        ]
+        raise UnclearTaxonomyError(origin, choices)
+    unread = [
+        key for key, listed in others if key not in keys_read and 10 * len(listed) > len(records)
+    ]
+    if unread:
+        builder.questions.append(
+            f"only the records under {quote(main_key)} are read, and not those under "
+            f"{quote_list(unread)}. If those are classes too, save them as a file for a second "
+            "--taxonomy"
         )
     return builder
 
@@ -189,11 +197,12 @@ def _from_records(origin: str, tops: list[Any], options: TaxonomyOptions) -> Tax
             raise InputError(f"{origin} has a nested record with neither an id nor a name.")
         table.parent_rows = parent_rows
     else:
-        ignored_keys |= {key for top in tops for key, value in top.items() if _are_records(value)}
+        lists = ((key, value) for top in tops for key, value in top.items() if _are_records(value))
+        ignored_keys |= {key for key, _ in lists if role_of(str(key)) not in DETAIL_ROLES}
     builder = read_table(table, options)
     if ignored_keys:
-        builder.warnings.append(
-            f"the records listed under {quote_list(sorted(map(str, ignored_keys)))} were not "
+        builder.questions.append(
+            f"the records listed under {quote_list(sorted(map(str, ignored_keys)))} are not "
             "taken as children"
         )
     return builder
@@ -215,7 +224,7 @@ def _unnest(tops: list[Record]) -> tuple[list[Record], list[int], set[Any]]:
             for key, value in records[row].items()
             if key not in ignored_keys
             and _are_records(value)
-            and _scalar_keys(value[0]) & _scalar_keys(records[row])
+            and _may_be_child(value[0], records[row], key)
         )
         if not key_counts:
             break
@@ -229,6 +238,15 @@ def _unnest(tops: list[Record]) -> tuple[list[Record], list[int], set[Any]]:
         check_size(len(records))
         level = range(level.stop, len(records))
     return records, parent_rows, ignored_keys
+
+
+def _may_be_child(record: Record, parent: Record, key: Any) -> bool:
+    """It may if it is like the parent, or has a code and a name of its own."""
+    if _scalar_keys(record) & _scalar_keys(parent) or role_of(str(key)) == "children":
+        return True
+    roles = {role_of(str(field)) for field in _scalar_keys(record)}
+    is_named = "id" in roles and not roles.isdisjoint(["name", "description"])
+    return is_named and role_of(str(key)) not in (*DETAIL_ROLES, "parent")
 
 
 def _fields_of(record: Record) -> dict[str, Any]:

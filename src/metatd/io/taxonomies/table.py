@@ -1,16 +1,16 @@
-"""A taxonomy's table in memory: finding its header, and what each column holds."""
+"""A taxonomy's table in memory, without the titles above it and the notes below it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import islice, zip_longest
+from dataclasses import dataclass, field
+from itertools import islice, pairwise, zip_longest
 from typing import Any
 
-from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
 from metatd.core.messages import quote, quote_list
 from metatd.data.taxonomy import MAX_NODES
-from metatd.io.cells import as_id, as_labels, column_key, is_filler, is_list
+from metatd.io.cells import as_id, as_labels, column_key, is_list
 from metatd.io.tables.table import (
     HEADER_SEARCH_ROWS,
     Row,
@@ -20,121 +20,11 @@ from metatd.io.tables.table import (
     likeliest_header,
 )
 from metatd.io.taxonomies.builder import TaxonomyOptions, check_size
-from metatd.io.taxonomies.codes import has_digit, is_code, mostly
+from metatd.io.taxonomies.codes import is_code, mostly, sample_of, shape_of
+from metatd.io.taxonomies.columns import Column
+from metatd.io.taxonomies.headings import role_of, words_of
 
-# A heading has the first role for which it has a word.
-_ROLES = {
-    "parent": "parent parents broader superclass hypernym oberbegriff übergeordnet",
-    "serial": "seq sequence order row sort",
-    "children": "children narrower",
-    "synonyms": "synonym synonyms alias aliases alt alternative keywords synonyme",
-    "notes": "note notes definition scope includes inclusions examples comment comments",
-    "exclusions": "excludes exclusion exclusions",
-    "name": "name names title label term caption heading bezeichnung titel libellé nom nombre",
-    "description": "description descriptions desc text beschreibung",
-    "id": "id ids code codes notation key uri child node schlüssel código codice",
-    "path": "path breadcrumb hierarchy",
-    "level": "level lvl depth tier ebene niveau",
-    "group": "category subcategory class subclass group section division family segment sector "
-    "chapter department source target from to",
-}
-_ROLE_WORDS = {role: set(words.split()) for role, words in _ROLES.items()}
-DETAIL_ROLES = ("notes", "exclusions", "synonyms")  # They describe a class, and never place it.
-
-_MAX_MEAN_NAME_LENGTH = 120
-_SAMPLED_CELLS = 2000
-
-
-def words_of(heading: str) -> list[str]:
-    """In lower case, with camelCase split."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", heading)
-    return re.findall(r"[^\W\d_]+", column_key(spaced))
-
-
-def role_of(heading: str) -> str | None:
-    words = words_of(heading)
-    if len(words) > 6 or "://" in heading:
-        return None
-    for role, role_words in _ROLE_WORDS.items():
-        if role_words.intersection(words):
-            return role
-    return None
-
-
-def depth_in(cell: str) -> int | None:
-    """The number in a cell such as `2`, `L2` or `Level 2`."""
-    match = re.fullmatch(r"(?:[^\W\d]{3,} ?|[Ll])?(\d\d?)(\.0)?", cell)
-    return int(match[1]) if match else None
-
-
-@dataclass(eq=False)
-class Column:
-    heading: str  # Its number, from 1, if it has none.
-    cells: list[str]
-
-    def __post_init__(self) -> None:
-        self.role = role_of(self.heading)
-
-    def __str__(self) -> str:
-        return quote(self.heading)
-
-    @cached_property
-    def values(self) -> set[str]:
-        """The distinct cells, without blanks and fillers such as `n/a`."""
-        return {cell for cell in set(self.cells) if not is_filler(cell)}
-
-    @cached_property
-    def value_count(self) -> int:
-        """How many rows have a value."""
-        return sum(map(self.values.__contains__, self.cells))
-
-    @cached_property
-    def is_full(self) -> bool:
-        """Whether nearly every row has a value."""
-        return mostly(self.value_count, len(self.cells))
-
-    @cached_property
-    def is_key(self) -> bool:
-        """Whether hardly any value occurs twice."""
-        return mostly(len(self.values), self.value_count)
-
-    @cached_property
-    def repeats(self) -> bool:
-        """Whether it has far fewer values than rows, as a level above the last one does."""
-        return not mostly(len(self.values), len(self.cells))
-
-    @cached_property
-    def holds_codes(self) -> bool:
-        if self.role in ("name", "description", *DETAIL_ROLES):
-            return False
-        sample = list(islice(filter(self.values.__contains__, self.cells), _SAMPLED_CELLS))
-        return self.role == "id" or mostly(sum(map(is_code, sample)), len(sample))
-
-    @cached_property
-    def holds_prose(self) -> bool:
-        return sum(map(len, self.values)) > _MAX_MEAN_NAME_LENGTH * len(self.values)
-
-    @cached_property
-    def is_numbered_level(self) -> bool:
-        """Whether it is headed like `Level 2`."""
-        says_level = bool(_ROLE_WORDS["level"].intersection(words_of(self.heading)))
-        return says_level and has_digit(self.heading)
-
-    @cached_property
-    def holds_depths(self) -> bool:
-        if self.role != "level" or self.is_numbered_level:
-            return False
-        return 2 * sum(depth_in(value) is not None for value in self.values) > len(self.values)
-
-    @cached_property
-    def counts_rows(self) -> bool:
-        """Whether it only numbers the rows, from 0 or 1."""
-        if self.role == "serial":
-            return True
-        numbers = [int(cell) for cell in self.cells if len(cell) < 10 and cell.isdecimal()]
-        if not numbers or numbers[0] > 1:
-            return False
-        return numbers == list(range(numbers[0], numbers[0] + len(self.cells)))
+_NOTE = re.compile(r".*©|\*+ ?\w|(sources?|notes?|quelle|fuente|fonte) ?:", re.IGNORECASE)
 
 
 @dataclass
@@ -144,104 +34,34 @@ class TaxonomyTable:
     columns: list[Column]
     # If the file itself nests its rows, the index of each row's parent, or -1 at the top.
     parent_rows: list[int] | None = None
+    footer: list[int] = field(default_factory=list)  # The numbers of the rows that were left out.
 
-    def named(self, heading: str | None, flag: str) -> Column | None:
-        """The column that the user named with `flag`, or None if they named none."""
-        if heading is None:
+    def named(self, name: str | None, flag: str) -> Column | None:
+        """The column that the user named with `flag`, by its heading or else by its number."""
+        if name is None:
             return None
-        key = column_key(heading)
-        matches = [column for column in self.columns if column_key(column.heading) == key]
+        matches = self._headed(name) or [c for c in self.columns if str(c.number) == name]
         if len(matches) != 1:
             raise InputError(
-                f"{self.origin} has {len(matches) or 'no'} columns named {quote(heading)}. "
+                f"{self.origin} has {len(matches) or 'no'} columns named {quote(name)}. "
                 f"Its columns are {self.headings()}. Name one of them with {flag}."
             )
         return matches[0]
+
+    def name_of(self, column: Column) -> str:
+        """What the user can call it in a flag."""
+        is_plain = column.heading.isprintable() and len(self._headed(column.heading)) == 1
+        return column.heading if is_plain else str(column.number)
+
+    def _headed(self, heading: str) -> list[Column]:
+        key = column_key(heading)
+        return [column for column in self.columns if column_key(column.heading) == key]
 
     def with_role(self, *roles: str) -> list[Column]:
         return [column for role in roles for column in self.columns if column.role == role]
 
     def headings(self) -> str:
         return quote_list((column.heading for column in self.columns), 30)
-
-
-@dataclass
-class ColumnRoles:
-    """Chooses the columns of ids and of names, unless the user has named them."""
-
-    table: TaxonomyTable
-    options: TaxonomyOptions
-
-    @cached_property
-    def named_id(self) -> Column | None:
-        return self.table.named(self.options.id, "--taxonomy-id")
-
-    @cached_property
-    def named_name(self) -> Column | None:
-        return self.table.named(self.options.name, "--taxonomy-name")
-
-    def id_column(self, *other_than: Column) -> Column | None:
-        """None if no column can hold the ids, or if several can equally well."""
-        if self.named_id:
-            return self.named_id
-        candidates = [
-            column
-            for column in self.table.columns
-            if column.holds_codes
-            and column.values
-            and column not in other_than
-            and column.role not in ("serial", "level", "parent", "children")
-        ]
-        most_values = max((len(column.values) for column in candidates), default=0)
-        preferences = (
-            lambda column: column.role == "id",
-            # A flag, a year or a level has few values.
-            lambda column: column.is_key or 2 * len(column.values) > most_values,
-            lambda column: column.values != {"0", "1"},
-            lambda column: not column.counts_rows,
-            lambda column: "://" not in column.cells[0],
-        )
-        for is_preferred in preferences:
-            candidates = list(filter(is_preferred, candidates)) or candidates
-        return candidates[0] if len(candidates) == 1 else None
-
-    def name_column(self, *other_than: Column) -> Column | None:
-        if self.named_name:
-            return self.named_name
-        texts = [
-            column
-            for column in self.table.columns
-            if column.values and not column.holds_codes and column not in other_than
-        ]
-        ranked = [
-            column
-            for role in ("name", "description", None, "group")
-            for column in texts
-            if column.role == role
-        ]
-        if not ranked:
-            return None
-        # A column of a few repeated words is a status, whatever its heading.
-        varied = [
-            column for column in ranked if 10 * len(column.values) > sum(map(bool, column.cells))
-        ]
-        if ranked[0] not in varied:
-            ranked = [column for column in varied if not column.holds_prose] or ranked
-        best, *others = ranked
-        if best.role is None:  # No heading helps, so the cells decide.
-            for other in others:
-                if _has_better_names(other, than=best):
-                    best = other
-        return best
-
-
-def _has_better_names(column: Column, than: Column) -> bool:
-    """A kind or a status has few values, and a short name is the full one cut to a width."""
-    if len(column.values) > 2 * len(than.values) and not column.holds_prose:
-        return True
-    same = sum(left == right for left, right in zip(than.cells, column.cells, strict=True))
-    is_longer = sum(map(len, column.cells)) > sum(map(len, than.cells))
-    return is_longer and 10 * same > len(than.cells)
 
 
 def table_from_columns(origin: str, names: Sequence[Any], columns: Iterable[Any]) -> TaxonomyTable:
@@ -264,36 +84,101 @@ def table_from_rows(
     if not rows:
         raise InputError(f"{origin} is empty.")
 
-    start = 0
-    if not has_header:
-        start, has_header = _find_start(rows[:HEADER_SEARCH_ROWS], options)
     if has_header:
-        header = rows[start][1]
-        body = rows[start + 1 :]
-    else:
-        # A narrower row above the others is then data too, unless it is a title.
-        start = next((index for index in range(start) if _has_code(rows[index][1])), start)
-        header = []
-        body = rows[start:]
+        return _table_of(origin, rows[0][1], rows[1:])
+
+    footer = _footer_of(rows)
+    rows = rows[: len(rows) - len(footer)]
+    header, body = _split_diagonal(rows) or _split_header(rows, options)
+    table = _table_of(origin, header, body)
+    table.footer = [row_number for row_number, _ in footer]
+    return table
+
+
+def _table_of(origin: str, header: list[str], body: list[Row]) -> TaxonomyTable:
     if not body:
         raise InputError(f"{origin} has a header and no classes.")
-    if has_header and _continues_header(header, body):
-        _, second_header = body.pop(0)
-        pairs = zip_longest(header, second_header, fillvalue="")
-        header = [lower if lower.strip() else upper for upper, lower in pairs]
-
     columns = []
     transposed = zip_longest(header, *(cells for _, cells in body), fillvalue="")
-    for column_number, (heading, *cells) in enumerate(transposed, 1):
-        cleaned = _without_single_quotes([cell and _cell_value(cell) for cell in cells])
+    for number, (heading, *cells) in enumerate(transposed, 1):
+        cleaned = _without_single_quotes(_cell_values(cells))
         if heading.strip() or any(cleaned):
-            columns.append(Column(as_id(heading) or str(column_number), cleaned))
+            is_indented = cleaned != cells and any(cell[:1].isspace() for cell in sample_of(cells))
+            indents = [len(cell) - len(cell.lstrip()) for cell in cells] if is_indented else []
+            columns.append(Column(as_id(heading) or str(number), cleaned, number, indents))
     return TaxonomyTable(origin, [row_number for row_number, _ in body], columns)
 
 
+def _footer_of(rows: list[Row]) -> list[Row]:
+    """The last rows, if they are notes: lone sentences below a gap, or marked as by `Source:`."""
+    widths = [count_filled(cells) for _, cells in sample_of(rows)]
+    is_wide = 2 * sum(width > 1 for width in widths) > len(widths)
+    start = len(rows)
+    for index in range(len(rows) - 1, max(1, len(rows) - HEADER_SEARCH_ROWS), -1):
+        row_number, cells = rows[index]
+        text = "".join(cells).strip()
+        if count_filled(cells) > 1 or is_code(text) or " > " in text:
+            break
+        follows_gap = row_number > rows[index - 1][0] + 1
+        if _NOTE.match(text) or (follows_gap and is_wide and " " in text and cells[0].strip()):
+            start = index
+    return rows[start:]
+
+
+def _split_diagonal(rows: list[Row]) -> tuple[list[str], list[Row]] | None:
+    """Where each level's code has its name in the next level's column, moves the names out."""
+
+    def position_of_code(cells: list[str]) -> int | None:
+        for position, (code, name) in enumerate(pairwise(map(str.strip, cells))):
+            if name and is_code(code) and not is_code(name):
+                return position
+        return None
+
+    sampled = Counter(position_of_code(cells) for _, cells in sample_of(rows))
+    steps = {position for position in sampled if position is not None}
+    if not any(position + 1 in steps for position in steps):
+        return None
+    positions = [position_of_code(cells) for _, cells in rows]
+    start = next(row for row, position in enumerate(positions) if position is not None)
+    counts = Counter(position for position in positions if position is not None)
+    below_top = [
+        (p, cells) for p, (_, cells) in zip(positions, rows, strict=True) if p and p > min(counts)
+    ]
+    if not mostly(sum(not cells[p - 1].strip() for p, cells in below_top), len(below_top)):
+        return None
+    is_mostly_one_column = max(counts.values()) > 0.99 * counts.total()
+    if is_mostly_one_column or not mostly(counts.total(), len(rows) - start):
+        return None
+
+    width = max(counts) + 1
+    body = []
+    for (row_number, cells), position in zip(rows[start:], positions[start:], strict=True):
+        moved = [""] * width + [" ".join(cells)]
+        if position is not None:
+            moved[position], moved[width] = cells[position : position + 2]
+        body.append((row_number, moved))
+    return [*(f"Level {number}" for number in range(1, width + 1)), "Name"], body
+
+
+def _split_header(rows: list[Row], options: TaxonomyOptions) -> tuple[list[str], list[Row]]:
+    """The header, which is empty if there is none, and the rows below it."""
+    start, has_header = _find_start(rows[:HEADER_SEARCH_ROWS], options)
+    if not has_header:
+        # A narrower row above the others is then data too, unless it is a title.
+        start = next((index for index in range(start) if _has_code(rows[index][1])), start)
+        return [], rows[start:]
+    header = rows[start][1]
+    body = rows[start + 1 :]
+    if body and _continues_header(header, body):
+        _, second_header = body.pop(0)
+        pairs = zip_longest(header, second_header, fillvalue="")
+        header = [lower if lower.strip() else upper for upper, lower in pairs]
+    return header, body
+
+
 def has_named_columns(options: TaxonomyOptions, keys: list[str]) -> bool:
-    """Whether the user has named columns, and a row with these column keys has them all."""
-    named = options.columns()
+    """Whether the user has named headings, and a row with these column keys has them all."""
+    named = [name for name in options.columns() if not (name.isdecimal() and len(name) < 3)]
     return bool(named) and all(column_key(name) in keys for name in named)
 
 
@@ -321,7 +206,9 @@ def _find_start(head: list[Row], options: TaxonomyOptions) -> tuple[int, bool]:
     candidates = [
         index
         for index, cells in enumerate(rows[: first_data + 1])
-        if count_filled(cells) >= min(width, 2) and looks_like_header(cells)
+        if count_filled(cells) >= min(width, 2)
+        and looks_like_header(cells)
+        and not _is_like_those_below(cells, rows[index + 1 :])
     ]
     if candidates:
         return max(candidates, key=lambda index: _count_usual_headings(rows[index])), True
@@ -332,6 +219,17 @@ def _find_start(head: list[Row], options: TaxonomyOptions) -> tuple[int, bool]:
         return first_data - 1, True
     is_header = width > 1 and not _has_code(rows[start]) and ">" not in "".join(rows[start])
     return start, is_header
+
+
+def _is_like_those_below(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether it has a code of the same shape as theirs, or a letter that heads their codes."""
+    for position, cell in enumerate(map(str.strip, cells)):
+        column = [row[position].strip() for row in below if position < len(row)]
+        if position == 0 and len(cell) == 1 and cell.isupper() and any(map(is_code, column)):
+            return True
+        if is_code(cell) and not cell.isalpha() and shape_of(cell) in map(shape_of, column):
+            return True
+    return False
 
 
 def _count_usual_headings(cells: Sequence[str]) -> int:
@@ -365,11 +263,17 @@ def _continues_header(header: list[str], body: list[Row]) -> bool:
 
 def _without_single_quotes(cells: list[str]) -> list[str]:
     """Some databases export every text in single quotes."""
-    filled = list(filter(None, cells))
+    filled = sample_of(list(filter(None, cells)))
     enclosed = sum(len(cell) > 1 and cell[0] == cell[-1] == "'" for cell in filled)
     if not mostly(enclosed, len(filled)):
         return cells
     return [cell.removeprefix("'").removesuffix("'").replace("''", "'") for cell in cells]
+
+
+def _cell_values(cells: list[str]) -> list[str]:
+    text = "".join(cells)
+    is_plain = text.isascii() and '="' not in text  # The usual case, and a quick one.
+    return list(map(str.strip if is_plain else _cell_value, cells))
 
 
 def _cell_value(cell: str) -> str:

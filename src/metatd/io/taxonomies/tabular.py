@@ -3,12 +3,19 @@
 Workbooks and text are read as bare rows, since a taxonomy may have no header, or one of two rows.
 """
 
-from metatd.core.messages import plural, quote
+from collections.abc import Sequence
+from contextlib import suppress
+
+from metatd.core.errors import InputError
+from metatd.core.messages import quote_list
+from metatd.io.cells import as_id
 from metatd.io.tables.delimited import choose_separator, split_rows
 from metatd.io.tables.opening import is_parquet, is_workbook, open_table
-from metatd.io.tables.table import HEADER_SEARCH_ROWS, is_blank
+from metatd.io.tables.table import HEADER_SEARCH_ROWS, Row, is_blank
 from metatd.io.tables.whole import WholeTable
-from metatd.io.taxonomies.builder import TaxonomyBuilder
+from metatd.io.taxonomies.builder import TaxonomyBuilder, TaxonomyOptions
+from metatd.io.taxonomies.choices import Choice, UnclearTaxonomyError
+from metatd.io.taxonomies.codes import is_code, mostly, sample_of
 from metatd.io.taxonomies.formats import NOT_CONTENT, TaxonomyFile, TaxonomyFormat
 from metatd.io.taxonomies.recognition import read_table
 from metatd.io.taxonomies.table import (
@@ -26,26 +33,44 @@ def _read_parquet(file: TaxonomyFile) -> TaxonomyBuilder:
 
 
 def _read_workbook(file: TaxonomyFile) -> TaxonomyBuilder:
-    """Unless a sheet is named, reads the one with the most rows."""
+    """Unless a sheet is named, reads the longest, if no other long one holds other classes."""
     from metatd.io.tables.workbook import read_sheets
 
     sheets = read_sheets(file.path, file.options.sheet, "--taxonomy-sheet")
     sizes = {name: sum(not is_blank(cells) for _, cells in rows) for name, rows in sheets.items()}
     largest = max(sizes, key=sizes.__getitem__)
-    builder = read_table(table_from_rows(file.origin, sheets[largest], file.options), file.options)
+
+    def read_sheet(name: str) -> TaxonomyBuilder:
+        return read_table(table_from_rows(file.origin, sheets[name], file.options), file.options)
+
+    builder = read_sheet(largest)
     if len(sheets) > 1:
         builder.how += f", on sheet {largest!r}"
-    large_others = [
-        f"{quote(name)} ({plural(size, 'row')})"
+    others = [
+        name
         for name, size in sizes.items()
         if name != largest and 4 * size > sizes[largest] and size > 2
+        if not _repeats_classes(sheets[name], builder)
     ]
-    if large_others:
-        builder.warnings.append(
-            f"only the sheet {quote(largest)} was read, and not {', '.join(large_others)}. "
-            "--taxonomy-sheet chooses another"
-        )
+    choices = []
+    for name in others:
+        with suppress(InputError):  # Then it holds something else, such as notes.
+            other = read_sheet(name)
+            if mostly(sum(map(is_code, other.entries)), len(other.entries)) or other.parent_ids():
+                choices.append(Choice.of_builder(other, TaxonomyOptions(sheet=name)))
+    if choices:
+        doubt = f"other classes are on {quote_list(choice.options['sheet'] for choice in choices)}"
+        first = Choice.of_builder(builder, TaxonomyOptions(sheet=largest), [doubt])
+        raise UnclearTaxonomyError(file.origin, [first, *choices])
     return builder
+
+
+def _repeats_classes(rows: Sequence[Row], builder: TaxonomyBuilder) -> bool:
+    """Whether a sheet is about the same classes, as a summary or a translation is."""
+    known = {*builder.entries, *(entry.name for entry in builder.entries.values())} - {""}
+    filled = [cells for _, cells in sample_of(rows) if not is_blank(cells)]
+    repeating = sum(not known.isdisjoint(map(as_id, cells)) for cells in filled)
+    return mostly(repeating + 1, len(filled))  # One is the header.
 
 
 def _read_delimited(file: TaxonomyFile) -> TaxonomyBuilder:
@@ -59,7 +84,7 @@ def _read_delimited(file: TaxonomyFile) -> TaxonomyBuilder:
     rows = (
         (row_number, cells)
         for row_number, cells in split_rows(file.origin, file.lines, separator)
-        if not NOT_CONTENT.match(" ".join(cells).rstrip())
+        if cells and (cells[0][:1].isalnum() or not NOT_CONTENT.match(" ".join(cells).rstrip()))
     )
     return read_table(table_from_rows(file.origin, rows, options), options)
 

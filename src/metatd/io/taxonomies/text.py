@@ -8,8 +8,11 @@ fixed-width  011   Fruit      3          columns lined up with spaces
 coded        011 Fruit                   a code and a name
 """
 
+import csv
 import re
+from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice, pairwise
 
 from metatd.core.errors import InputError
@@ -19,7 +22,7 @@ from metatd.io.tables.table import Row
 from metatd.io.taxonomies.builder import TaxonomyBuilder
 from metatd.io.taxonomies.codes import is_code, mostly
 from metatd.io.taxonomies.formats import COLUMN_OPTIONS, TaxonomyFile, TaxonomyFormat
-from metatd.io.taxonomies.layouts import parent_rows_of
+from metatd.io.taxonomies.outlines import parent_rows_of
 from metatd.io.taxonomies.recognition import read_table
 from metatd.io.taxonomies.table import TaxonomyTable, table_from_rows
 
@@ -31,6 +34,7 @@ _CODE_AND_NAME = re.compile(
     r"""\s*(?:
         ((?:\d+\.\ *)(?:(?:\d+|-)\.\ *)+-)\ +  # 1. 2. -.-  Name
         | ([^\s,;|]+)[\ \xa0]+:[\ \xa0]+       # id : Name > Name
+        | ([A-Z]\d\d[A-Z]\ +\d+/\d+)\ +        # A01B 1/04 Name
         | ([^\s,;|]*\d[^\s,;|]*?|[A-Z]{1,4}(?=\ +\S)):?[\ \xa0]++(?![-–—]\s.*>)(?:[-–—]\s)?
     )([^\t]+)""",
     re.VERBOSE,
@@ -44,6 +48,21 @@ def _table_with_header(file: TaxonomyFile, header: list[str], rows: Iterable[Row
 
 def _leading_spaces(line: str) -> int:
     return len(line) - len(line.lstrip())
+
+
+def _is_csv(file: TaxonomyFile) -> bool:
+    """Whether it is a table, though the lines inside its quoted cells may look like anything."""
+    lines = file.lines[: 5 * len(file.head)]
+    if file.suffix not in ("csv", "tsv") and not any('"' in line for line in lines):
+        return False
+    for separator in ",;|\t":
+        with suppress(csv.Error):
+            rows = list(filter(None, csv.reader(lines, delimiter=separator)))
+            [(width, count)] = Counter(map(len, rows)).most_common(1) or [(0, 0)]
+            spans_lines = any("\n" in cell for cells in rows for cell in cells)
+            if width > 1 and (mostly(count, len(rows)) or (spans_lines and 2 * count > len(rows))):
+                return True
+    return False
 
 
 def _is_numbers(file: TaxonomyFile) -> bool:
@@ -104,6 +123,9 @@ def _is_families(file: TaxonomyFile) -> bool:
         return False
     if not all("\t" in line and line[0] != "\t" for line in file.head):
         return False
+    listed = [id for line in file.head for id in line.split("\t")[1:] if id]
+    if not mostly(len(set(listed)), len(listed)):
+        return False  # This spares a long table the rest.
     families = _families(file)
     parents = {family[0] for family in families}
     children = [child for family in families for child in family[1:]]
@@ -133,12 +155,9 @@ def _split_indent(line: str) -> tuple[int, str]:
 
 def _is_indented(file: TaxonomyFile) -> bool:
     """Whether it starts at the margin, and steps in by two to eight characters at a time."""
-    if file.options.layout or file.options.columns():
+    if file.options.layout not in (None, "outline") or file.options.columns():
         return False
-    if any("\t" in line or " > " in line for line in file.head):
-        return False
-    has_separator = any(all(mark in line for line in file.head) for mark in ",;|")
-    if has_separator and file.suffix in ("csv", "tsv"):
+    if any("\t" in line or " > " in line for line in file.head) or _is_csv(file):
         return False
     indents = [indent for indent, _ in map(_split_indent, file.head)]
     steps = [after - before for before, after in pairwise(indents) if after > before]
@@ -225,8 +244,8 @@ def _coded_rows(lines: Iterable[tuple[int, str]]) -> list[Row]:
     rows: list[Row] = []
     for line_number, line in lines:
         if match := _CODE_AND_NAME.fullmatch(line):
-            code = match[1] or match[2] or match[3]
-            rows.append((line_number, [code.replace(" ", ""), match[4]]))
+            code = match[1].replace(" ", "") if match[1] else match[2] or match[3] or match[4]
+            rows.append((line_number, [code, match[5]]))
             continue
         last_number, (code, name) = rows[-1] if rows else (0, ["", ""])
         if code and last_number + 1 == line_number and _leading_spaces(line) > 3:
@@ -237,6 +256,8 @@ def _coded_rows(lines: Iterable[tuple[int, str]]) -> list[Row]:
 
 
 def _is_coded(file: TaxonomyFile) -> bool:
+    if any(line.count('"') % 2 for line in file.head) and _is_csv(file):
+        return False
     codes = [code for _, (code, _) in _coded_rows(islice(file.content(), len(file.head)))]
     # A few codes may be letters, but a list of names may start with a few capitals too.
     capitals = sum(code.isalpha() and code.isupper() for code in codes)
@@ -249,8 +270,8 @@ def _read_coded(file: TaxonomyFile) -> TaxonomyBuilder:
     builder = read_table(table, file.options)
     indents = set(map(_leading_spaces, file.head))
     if builder.layout == "flat" and len(indents) > 3 and not file.options.layout:
-        builder.flat_warning = (
-            "the list came out flat, though its lines are indented. If that shows the hierarchy, "
+        builder.questions.append(
+            "the list comes out flat, though its lines are indented. If that shows the hierarchy, "
             "start the top lines at the margin and indent each level by two more spaces"
         )
     return builder
