@@ -14,6 +14,7 @@ from metatd.core.messages import (
     quote_list,
     suppress_logs,
 )
+from metatd.data import patent_symbols
 from metatd.data.documents import Documents
 from metatd.data.taxonomy import Entry, Taxonomy, build_taxonomy
 from metatd.io.cells import PATH_SEPARATOR, as_id, column_key, is_filler, split_path
@@ -100,6 +101,7 @@ class LabelResolver:
         # Labels such as `NA`. They are blanks if the taxonomy lacks them, and classes without one.
         self.blanks = ExampleCounter()
         self._blank_labels: set[str] = set()
+        self._spellings: dict[str, str] = {}  # With no taxonomy, each patent group's first one.
 
     def with_options(self, uncodable: str | None, depth: int | None) -> "LabelResolver":
         """A new resolver, which has met no labels yet."""
@@ -140,6 +142,8 @@ class LabelResolver:
         if self.uncodable and column_key(label) == column_key(self.uncodable):
             return self.uncodable
         if self._matcher is None:
+            if group := patent_symbols.canonical_group(label):
+                label = self._spellings.setdefault(group, label)
             if is_filler(label):
                 self._blank_labels.add(label)
             path_id = as_path_id(label, self._separator)
@@ -305,7 +309,7 @@ class LabelResolver:
 
     def _from_labels(self) -> Taxonomy:
         ids = self._uncut_ids
-        if self.by_prefix:
+        if self.by_prefix or patent_symbols.are_symbols(ids):
             return build([from_prefixes(ids)], "the labels")
         separator = self._separator or PATH_SEPARATOR
         paths = {id: split_path(id, separator) for id in ids}
