@@ -11,7 +11,7 @@ taken. Anything else stops, and offers the best readings with the flags that cho
     columns      what a column holds; headings and languages help it
     recognition  asks the layouts for their readings, and takes the winner or stops
     proposals    what a reading is
-    links, levels and level_search, outlines, prefixes: the layouts
+    links, paths, levels and level_search, outlines, prefixes: the layouts
     judge        the doubts about each reading; trees measures and compares them
     choices      the readings that are offered, as data and as text
     codes        what a code looks like, and which codes nest in which

@@ -1,6 +1,7 @@
 """A column of a taxonomy's table, and what its cells hold."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
@@ -22,7 +23,7 @@ Depths = list[int | None]  # For each row, a number that is larger the deeper th
 
 _MAX_MEAN_NAME_LENGTH = 120
 _MAX_NAMED_LEVELS = 12
-_TRUTH_VALUE = re.compile("true|false|yes|no|y|n|ja|nein|oui|non|si|sí|sim|não")
+_TRUTH_VALUE = re.compile("true|false|yes|no|y|n|ja|nein|oui|non|si|sí|sim|não", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?|\d\d?[/.]\d\d?[/.](19|20)\d\d( .*)?")
 _MEASURE = re.compile(r"-?\d+[.,]\d{5,}|-\d+[.,]\d+|[\d.,]+ ?%|[$€£][\d.,]+")
 _DEPTH = re.compile(r"(?:[^\W\d]{3,} ?|[Ll])?(\d\d?)(\.0)?")
@@ -80,14 +81,19 @@ class Column:
         return sum(1 for _ in groupby(self.filled)) <= 1.2 * len(self.values)
 
     @cached_property
+    def forms_groups(self) -> bool:
+        """Whether a fair share of its values recur, and not just a few such as `Other`."""
+        counts = Counter(self.repeated_down)
+        return 3 * sum(count > 1 for count in counts.values()) >= len(counts)
+
+    @cached_property
     def holds_facts(self) -> bool:
         """Whether it holds dates, measures or truth values, which are neither ids nor names."""
         if self.role == "id":
             return False
-        if len(self.values) <= min(4, len(self.filled) - 1):
-            words = {value.casefold() for value in self.values}
-            if all(map(_TRUTH_VALUE.fullmatch, words)) or (words == {"x"} and not self.is_full):
-                return True
+        is_tick = self.values <= {"x", "X"} and not self.is_full
+        if not self.is_key and (is_tick or self._mostly(_TRUTH_VALUE.fullmatch)):
+            return True
         return self._mostly(_DATE.fullmatch) or self._mostly(_MEASURE.fullmatch)
 
     @cached_property
@@ -200,6 +206,9 @@ class Column:
         """Whether enough of its codes extend another for that to be no coincidence."""
         if self.holds_uris or self.counts_rows or 20 * len(self.prefix_parents) < len(self.codes):
             return False
+        are_words = self._mostly(lambda cell: cell.islower() and not has_digit(cell))
+        if are_words and 2 * len(self.prefix_parents) < len(self.codes):
+            return False  # `barber` starts with `bar`.
         return bool(self.prefix_parents) and not nest_by_chance(self.codes, self.prefix_parents)
 
     def determines(self, other: "Column") -> bool:

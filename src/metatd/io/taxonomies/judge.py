@@ -132,7 +132,11 @@ def _doubt_of_ids(verdict: Verdict, rival: Verdict) -> Doubt | None:
     flags = verdict.reading.flags
     other = rival.reading.flags
     differ_in_ids = flags.id != other.id and flags == replace(other, id=flags.id)
-    if differ_in_ids and rival.weight <= verdict.weight:
+    if (
+        differ_in_ids
+        and rival.weight <= verdict.weight
+        and rival.tree.row_ids != verdict.tree.row_ids
+    ):
         return Doubt(POSSIBLE, f"the ids could as well be in {quote(other.id)}")
     return None
 
@@ -222,6 +226,10 @@ def _levels_divide(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
         if is_padded_copy and above.startswith(code) and tree.parents[id] not in tree.rows:
             yield Doubt(REFUTED, f"{quote(code)} would be under its own copy, {quote(above)}")
             break
+    last_steps = {id.rpartition(PATH_SEPARATOR)[2] for id in sample_of(list(tree.parents), 20_000)}
+    doubled = [id for id in tree.levels[0] if is_code(id) and len(id) > 3 and id in last_steps]
+    if 2 * len(doubled) > len(tree.levels[0]):
+        yield Doubt(LIKELY, f"codes such as {quote_list(doubled, 2)} would be two classes each")
     for level in tree.levels:
         made_up = [id for id in level if id not in tree.rows]
         repeating = sum(_only_repeats(id, tree) for id in made_up)
@@ -269,7 +277,11 @@ def _tops_are_alike(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     lost = [
         id for id in tops if is_code(id) and shapes[shape_of(id)] > 4 * top_shapes[shape_of(id)]
     ]
-    has_levels = any(column.says_depths or column.marked_depths for column in tree.reading.columns)
+    links = sample_of(list(tree.parents.items()))
+    goes_by_spelling = 2 * sum(
+        id[:2] == parent[:2] or id.startswith(parent) for id, parent in links
+    ) > len(links)
+    has_levels = tree.reading.is_complete or not goes_by_spelling
     are_unlike_other_tops = len(lost) > 2 and len(top_shapes) > 1 and not has_levels
     if are_unlike_other_tops and 10 * sum(map(tree.size, lost)) > len(tree.rows):
         yield Doubt(POSSIBLE, f"codes like those below would be at the top: {quote_list(lost, 3)}")
@@ -344,7 +356,8 @@ def _no_level_is_left_out(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
         column
         for column in _unused_columns(tree, table)
         if 1 < len(column.values) < len(tree.rows) / 1.5 and column.cells[0]
-        if column.stands_in_runs and not (column.holds_facts or column.says_depths)
+        if column.stands_in_runs and column.forms_groups
+        if not (column.holds_facts or column.says_depths)
     ]
     paths = {row: tree.path_up(tree.row_ids[row])[::-1] for row in tree.sampled_rows if columns}
     for column, level in product(columns, range(len(tree.levels))):

@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from metatd.core.errors import InputError
+from metatd.io.cells import PATH_SEPARATOR
 from metatd.io.taxonomies.codes import mostly, sample_of
 from metatd.io.taxonomies.columns import Column
 from metatd.io.taxonomies.headings import DETAIL_ROLES, subject_of
@@ -66,6 +67,9 @@ def propose_levels(roles: ColumnRoles) -> Iterator[Reading]:
             proposed.append(levels)
             with suppress(InputError):  # Two ids have the same path, so these are not all levels.
                 reading = read_levels(roles, levels, ids, steps)
+                has_paths_for_ids = any(PATH_SEPARATOR in id for id in sample_of(reading.row_ids))
+                if has_paths_for_ids and keys and keys.holds_codes and not ids:
+                    reading = reading.with_ids_from(keys, roles.table)
                 mark_guessed_levels(reading, levels, roles)
                 reading.is_complete = levels[-1] is not keys or _is_headed_like(keys, levels[-2])
                 sure.update(() if reading.guessed else levels)
@@ -111,6 +115,12 @@ def mark_guessed_levels(reading: Reading, levels: list[Column], roles: ColumnRol
             _is_headed_as_level(upper, levels)
             or mostly(extending, len(pairs))
             or (_has_named_pair(upper, roles) and bool(subject_of(lower.heading)))
+            or (
+                upper.holds_words
+                and not lower.is_key
+                and lower.determines(upper)
+                and len(pairs) > 9
+            )
             or (upper.stands_in_runs and starts_in_time and not are_numbers and not is_bare_name)
         )
         under_one = 2 * len(lower.values) > len(pairs)
@@ -118,10 +128,12 @@ def mark_guessed_levels(reading: Reading, levels: list[Column], roles: ColumnRol
         divides = (
             len(pairs) > children_needed * len(upper.values) or len(pairs) < 3 or not lower.is_full
         )
+        divides = divides and (upper.forms_groups or upper.is_headed_as_level)
         if not (is_level and under_one and divides):
             entries = reading.builder.entries
             reading.guessed = _classes_below(upper, reading) or entries
-            reading.is_far_fetched = are_numbers and not (is_level or upper.stands_in_runs)
+            is_rank = are_numbers and not (is_level or upper.stands_in_runs)
+            reading.is_far_fetched = is_rank or not (upper.forms_groups or upper.is_headed_as_level)
             reading.guess = f"{upper} may only describe the classes, and not be a level"
             return
 
@@ -142,6 +154,7 @@ def _candidate_levels(roles: ColumnRoles) -> list[Column]:
         for column in roles.table.columns
         if column.values
         and column.role not in (*DETAIL_ROLES, "serial", "parent", "status")
+        and (column.role != "description" or _is_headed_as_level(column, roles.table.columns))
         and column is not roles.named_name
         and not (column.holds_facts or column.says_depths or column.marked_depths)
         and (
@@ -165,9 +178,10 @@ def _candidate_levels(roles: ColumnRoles) -> list[Column]:
 
 
 def _is_root(column: Column, roles: ColumnRoles) -> bool:
-    """A column with only one value is a level if that class has a row to itself."""
+    """A column with only one value is a level if it comes first, or has a row to itself."""
     beside = [other for other in roles.table.columns if other.number == column.number + 1]
-    if column.holds_codes and not column.is_full:
+    is_first_pair = column.number <= 2 and _has_named_pair(column, roles)
+    if is_first_pair or (column.holds_codes and not column.is_full):
         return True
     return any(other.holds_codes and other.cells[0] not in other.values for other in beside)
 
@@ -201,7 +215,8 @@ def _key_column(roles: ColumnRoles, columns: list[Column]) -> Column | None:
 def _points_at_other_rows(column: Column, keys: Column) -> bool:
     """As a column of parents does. On a level, a class's own row has its own code."""
     are_listed = mostly(len(column.values & keys.values), len(column.values))
-    return are_listed and not any(map(str.__eq__, column.cells, keys.cells))
+    own_rows = sum(map(str.__eq__, column.cells, keys.cells))
+    return are_listed and 2 * own_rows < len(column.values)
 
 
 def _with_keys(

@@ -42,13 +42,14 @@ class Steps:
         steps = cls([], [], [], [], [])
         classes = _classes_by_level(columns)
         step_of: dict[tuple[int, str], int] = {}
+        repeats_down = _has_merged_cells(columns)
         last = -1
         for row, cells in enumerate(rows_of(columns)):
             is_empty = True
             for level, cell in enumerate(cells):
                 if cell not in classes[level]:
                     continue
-                while is_empty and last >= 0 and steps.levels[last] >= level:
+                while is_empty and last >= 0 and not (repeats_down and steps.levels[last] < level):
                     last = steps.parents[last]  # Empty cells on the left repeat the row above.
                 is_empty = False
                 step = step_of.setdefault((last, cell), len(step_of))
@@ -65,6 +66,12 @@ class Steps:
     def ends(self) -> int:
         """How many distinct paths the rows have."""
         return len(set(self.row_steps) - {-1})
+
+
+def _has_merged_cells(columns: Sequence[Column]) -> bool:
+    """If the top level is written out on row after row, an empty cell there is really empty."""
+    top = columns[0]
+    return len(top.filled) <= max(2 * len(top.values), len(top.cells) / 2)
 
 
 def _classes_by_level(columns: Sequence[Column]) -> list[set[str]]:

@@ -1,4 +1,4 @@
-"""The layouts in which rows point at each other: by parents, by children, by paths or by nesting.
+"""The layouts in which rows point at each other: by parents, by children or by nesting.
 
 Where a heading or the file's syntax says so, such structure is declared.
 """
@@ -6,19 +6,15 @@ Where a heading or the file's syntax says so, such structure is declared.
 import re
 from collections.abc import Iterator
 
-from metatd.core.errors import InputError
-from metatd.io.cells import PATH_SEPARATOR, is_filler, split_path
+from metatd.io.cells import PATH_SEPARATOR, is_filler
 from metatd.io.taxonomies.builder import TaxonomyBuilder
-from metatd.io.taxonomies.codes import has_digit, is_code, mostly, sample_of
+from metatd.io.taxonomies.codes import is_code, mostly
 from metatd.io.taxonomies.columns import Column
 from metatd.io.taxonomies.headings import DETAIL_ROLES, words_of
 from metatd.io.taxonomies.proposals import ColumnRoles, Reading
 
-_NUMBERED_PATH = re.compile(r"(\w*\d\w*)\s+[-–—]\s(.+)")
 _NO_PARENT = {"0", "-1", "#", "root", "top"}
 _NOT_CONCEPTS = re.compile(r".*[:#](ConceptScheme|(Ordered)?Collection)>?")
-_PLAIN_SEPARATORS = [PATH_SEPARATOR, "::", "→"]
-_OTHER_SEPARATORS = [" / ", "/", "\\", "|", " -- ", ":"]  # Names and codes may hold these too.
 
 
 def propose_headed_parents(roles: ColumnRoles) -> Iterator[Reading]:
@@ -175,80 +171,6 @@ def propose_children(roles: ColumnRoles) -> Iterator[Reading]:
                     reading.builder.add(child, id)
             reading.is_declared = True
             yield reading
-
-
-def propose_paths(roles: ColumnRoles) -> Iterator[Reading]:
-    """A column holds each class's path, such as `Food > Fruit`."""
-    table = roles.table
-    given = roles.options.path_separator
-    is_requested = roles.options.layout == "paths"
-    candidates = [
-        (_share_of_paths(column, separator), separator, column)
-        for column in roles.named_levels or table.columns
-        if column.role not in DETAIL_ROLES and column.values and not column.holds_uris
-        for separator in ([given] if given else _PLAIN_SEPARATORS + _OTHER_SEPARATORS)
-        if separator in (given, *_PLAIN_SEPARATORS) or column.role == "path" or column.holds_words
-    ]
-    if not candidates:
-        return
-    share, separator, column = max(candidates, key=lambda candidate: candidate[0])
-    if share < 0.5 and not (is_requested and not column.holds_codes):
-        return
-    is_expected = is_requested or column.role == "path" or len(table.columns) == 1
-    is_declared = is_expected or separator in (given, *_PLAIN_SEPARATORS)
-    first_steps = {value.partition(separator)[0] for value in column.values}
-    if not is_declared and 3 * len(first_steps) > len(column.values):
-        return
-
-    ids = next(iter(roles.id_columns(column)), None)
-    paths = column.cells
-    numbered = list(filter(None, map(_NUMBERED_PATH.fullmatch, paths)))
-    if ids is None and len(numbered) == len(paths):  # As in `12 - Food > Fruit`.
-        ids = Column(column.heading, [match[1] for match in numbered])
-        paths = [match[2] for match in numbered]
-    builder = TaxonomyBuilder(f"paths in {column}")
-    row_ids = [builder.add_path(split_path(path, separator), separator) for path in paths]
-    reading = Reading(builder, row_ids, roles.flags("paths", None, [column]), [column], is_declared)
-    _name_by_other_column(roles, reading, column)
-    if ids is None:
-        yield reading
-        return
-    flags = reading.flags
-    try:
-        reading = reading.with_ids_from(ids, table)
-    except InputError:
-        if is_declared:
-            raise
-        return
-    if ids not in table.columns:
-        reading.flags = flags
-    yield reading
-
-
-def _name_by_other_column(roles: ColumnRoles, reading: Reading, paths: Column) -> None:
-    """Where the steps of the paths are ids, the names are elsewhere."""
-    entries = reading.builder.entries
-    steps = [entries[id].name for id in sample_of(reading.row_ids) if id]
-    names = roles.name_column(paths)
-    if names and mostly(sum(is_code(step) and has_digit(step) for step in steps), len(steps)):
-        reading.columns.append(names)
-        for id, name in zip(reading.row_ids, names.cells, strict=True):
-            if id and name:
-                entries[id].name = name
-
-
-def _share_of_paths(column: Column, separator: str) -> float:
-    mark = separator.strip() if separator in _PLAIN_SEPARATORS else separator
-    may_be_few = separator == PATH_SEPARATOR and mark in "".join(column.filled)
-    values = column.values if may_be_few else set(sample_of(column.filled))
-    long_paths = [value for value in values if mark in value and mark in value.strip(mark)]
-    share = len(long_paths) / len(values)
-    if long_paths and share < 0.5 and separator == PATH_SEPARATOR:
-        # However few they are, they are paths if each one's parent has a row.
-        paths = {tuple(split_path(value, separator)) for value in column.values}
-        if all(path[:-1] in paths for path in paths if len(path) > 1):
-            return 0.5
-    return share
 
 
 def propose_nested(roles: ColumnRoles) -> Iterator[Reading]:

@@ -165,7 +165,7 @@ def _with_spare_codes(ids: Column, depths: Depths, columns: list[Column], levels
                 rows_by_depth.setdefault(depths[row], []).append(row)
         for rows in rows_by_depth.values():
             codes = {column.cells[row] for row in rows}
-            is_meant = column.role == "id" or column.is_headed_as_level
+            is_meant = column.role in ("id", None) or column.is_headed_as_level
             if is_meant and len(codes) == len(rows) and taken.isdisjoint(codes):
                 taken |= codes
                 for row in rows:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
+from metatd.data.taxonomy import Entry
 from metatd.io.taxonomies.builder import TaxonomyBuilder, TaxonomyOptions
 from metatd.io.taxonomies.codes import mostly, sample_of
 from metatd.io.taxonomies.columns import Column
@@ -33,17 +34,29 @@ class Reading:
     def with_ids_from(self, ids: Column, table: TaxonomyTable) -> "Reading":
         """Renames each row's class, so far known by its path, to the id in that row."""
         id_of_path: dict[str, str] = {}
-        for row_number, path, id in zip(table.row_numbers, self.row_ids, ids.cells, strict=True):
-            if path and id and id_of_path.setdefault(path, id) != id:
-                raise InputError(
-                    f"{table.origin}, row {row_number}: the ids {id_of_path[path]!r} and {id!r} "
-                    "have the same path. Name every level, the last one too, with --taxonomy-level."
-                )
+        rows = list(zip(self.row_ids, ids.cells, strict=True))
+        namesakes = [
+            row
+            for row, (path, id) in enumerate(rows)
+            if path and id and id_of_path.setdefault(path, id) != id
+        ]
+        if len(namesakes) > len(rows) / 50:
+            path, id = rows[namesakes[0]]
+            raise InputError(
+                f"{table.origin}, row {table.row_numbers[namesakes[0]]}: the ids "
+                f"{id_of_path[path]!r} and {id!r} have the same path. Name every level, the last "
+                "one too, with --taxonomy-level."
+            )
         self.builder.rename(id_of_path)
+        row_ids = [id_of_path.get(path, path) for path in self.row_ids]
+        for row in namesakes:  # A few siblings may share a name.
+            sibling = self.builder.entries[row_ids[row]]
+            row_ids[row] = ids.cells[row]
+            self.builder.add_entry(row_ids[row], Entry(sibling.name, sibling.parents))
         self.builder.how += f", ids in {ids}"
         return replace(
             self,
-            row_ids=[id_of_path.get(path, path) for path in self.row_ids],
+            row_ids=row_ids,
             flags=replace(self.flags, id=table.name_of(ids)),
             columns=[*self.columns, ids],
         )

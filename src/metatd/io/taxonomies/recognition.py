@@ -13,6 +13,7 @@ from metatd.io.taxonomies.judge import Verdict, compare, examine
 from metatd.io.taxonomies.languages import Translations, set_translations_aside
 from metatd.io.taxonomies.level_search import propose_levels
 from metatd.io.taxonomies.outlines import propose_outlines
+from metatd.io.taxonomies.paths import propose_paths
 from metatd.io.taxonomies.proposals import ColumnRoles, Reading
 from metatd.io.taxonomies.table import TaxonomyTable
 
@@ -21,7 +22,7 @@ _PROPOSERS: list[tuple[str, Callable[[ColumnRoles], Iterator[Reading]]]] = [
     ("outline", links.propose_nested),
     ("parents", links.propose_headed_parents),
     ("parents", links.propose_children),
-    ("paths", links.propose_paths),
+    ("paths", propose_paths),
     ("prefix", prefixes.propose_patents),
     ("parents", links.propose_unheaded_parents),
     ("paths", prefixes.propose_tree_numbers),
@@ -65,7 +66,7 @@ def _choose(roles: ColumnRoles) -> Reading:
     for layout, propose in _PROPOSERS:
         if requested not in (None, layout):
             continue
-        if layout == "flat" and any(not verdict.doubts for verdict in verdicts):
+        if layout == "flat" and verdicts and not compare(verdicts)[0].doubts:
             continue  # It could not win.
         if layout in ("outline", "prefix") and any(map(_leaves_no_room, verdicts)):
             continue

@@ -146,44 +146,50 @@ class Tree:
             above = [ancestor for ancestor in above if ancestor in shared]
         return bool(above) and other.size(above[0]) <= 1.02 * size + 1
 
-    def parent_name(self, id: str) -> str:
-        """A sibling's name stands in for a parent that has none."""
-        return self._name_or_a_childs(self.parents.get(id, ""), other_than=id)
+    def _sibling_name(self, id: str) -> str:
+        return self._childs_name(self.parents[id], other_than=id)
+
+    def _childs_name(self, id: str, other_than: str) -> str:
+        children = (child for child in self.children.get(id, ()) if child != other_than)
+        return self.name(next(children, ""))
 
     def _name_or_a_childs(self, id: str, other_than: str) -> str:
-        siblings = (child for child in self.children.get(id, ()) if child != other_than)
-        return self.name(id) or self.name(next(siblings, ""))
+        """A child's name stands in for a parent that has none."""
+        return self.name(id) or self._childs_name(id, other_than)
 
     @cached_property
-    def _next_parents(self) -> dict[str, str]:
-        """For each parent, the next one on its level, or the next class if it is the only one."""
+    def _next_classes(self) -> dict[str, str]:
+        """For each class, the next one on its level."""
         following: dict[str, str] = {}
         for level in self.levels:
-            parents = [id for id in level if id in self.children]
-            ring = parents if len(parents) > 1 else level
-            following |= dict(zip(ring, [*ring[1:], ring[0]], strict=True))
+            following |= dict(zip(level, [*level[1:], level[0]], strict=True))
         return following
 
     def votes_for_parents(self, ids: Iterable[str]) -> Votes:
-        """Whether their names are nearer to their parent's than to that of the next parent.
+        """Whether their names are nearer to their parent's than to the next class on its level.
 
         Neighbours are alike in any sorted list, so a far class would be too easy to beat.
         """
-        linked = [id for id in ids if self.parents.get(id) in self._next_parents]
+        linked = [id for id in ids if self.parents.get(id) in self._next_classes]
         return count_votes(
             (
                 self.name(id),
-                self.parent_name(id),
-                self._name_or_a_childs(self._next_parents[self.parents[id]], other_than=id),
+                self._name_or_a_childs(self.parents[id], other_than=id),
+                self._name_or_a_childs(self._next_classes[self.parents[id]], other_than=id),
             )
             for id in sample_of(linked, _SAMPLED_NAMES)
         )
 
     def votes_against(self, other: "Tree") -> Votes:
         """Whether names are nearer to their parent's here than in the other tree."""
-        ids = ((self.row_ids[row], other.row_ids[row]) for row in self.sampled_rows)
-        return count_votes(
-            (self.name(id), self.parent_name(id), other.parent_name(other_id))
-            for id, other_id in ids
-            if id in self.parents and other_id in other.parents
-        )
+        triples = []
+        for row in self.sampled_rows:
+            id = self.row_ids[row]
+            other_id = other.row_ids[row]
+            if id not in self.parents or other_id not in other.parents:
+                continue
+            names = self.name(self.parents[id]), other.name(other.parents[other_id])
+            if not all(names):  # A sibling is nearer than a parent, so compare like with like.
+                names = self._sibling_name(id), other._sibling_name(other_id)
+            triples.append((self.name(id), *names))
+        return count_votes(triples)
