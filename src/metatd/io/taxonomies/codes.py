@@ -10,8 +10,12 @@ from typing import NamedTuple, TypeVar
 from metatd.data import patent_symbols
 from metatd.data.taxonomy import MAX_DEPTH
 
-# A word with a digit, a few capitals, a patent group, or a URI.
-_CODE = re.compile(r"(?=.*\d)[^\s>]{1,40}|[A-Z][A-Z._-]{0,4}|[A-Z]\d\d[A-Z] +\d+/\d+|<?\w+://\S+")
+_SPACED_DIGITS = re.compile(r"\d+( \d+)+(\.\d+)*")
+# A word with a digit, a few capitals, a patent group, a URI, or digits in groups.
+_CODE = re.compile(
+    r"(?=.*\d)[^\s>]{1,40}|[A-Z][A-Z._-]{0,4}|[A-Z]\d\d[A-Z] +\d+/\d+|<?\w+://\S+|"
+    + _SPACED_DIGITS.pattern
+)
 _RANGE = re.compile(r"([A-Z]{0,2}\d[\w.]*|[A-Z]{1,2}) ?[-–/] ?([A-Z]{0,2}\d[\w.]*|[A-Z]{1,2})")
 _MARK = re.compile(r"[-–/xX*]")  # Of a range, a wildcard or a check digit.
 _WITH_CHECK_DIGIT = re.compile(r"(\d{5,})-\d")
@@ -41,6 +45,11 @@ def shape_of(code: str) -> str:
 
 def is_code(text: str) -> bool:
     return bool(_CODE.fullmatch(text))
+
+
+def is_footnote(text: str) -> bool:
+    """Whether a cell among codes is a sentence."""
+    return text.count(" ") > 2 and not is_code(text)
 
 
 def has_digit(text: str) -> bool:
@@ -88,6 +97,9 @@ class CodeNesting:
             bare_codes = {self._wildcard_stems.get(code, code) for code in single_codes}
         if self._are_patent_symbols:
             bare_codes = set()
+        in_pairs = mostly(sum(code[2:3] == code[5:6] == " " for code in bare_codes), len(codes))
+        if any(" " in code for code in bare_codes):
+            bare_codes = set(map(_without_spaces, bare_codes))
         self._by_segment = _nest_by_segment(bare_codes)
 
         # Where all codes are equally long, zeros stand for the levels that a code lacks.
@@ -96,6 +108,8 @@ class CodeNesting:
         self._width = max(widths, default=0)
         self._is_padded = len(widths) == 1 and any(map(_ends_in_padding, numeric))
         top_digits, self._level_digits = _digits_per_level(numeric) if self._is_padded else (1, 1)
+        if in_pairs:
+            top_digits = self._level_digits = 2
         self._top_digits = max(top_digits, 2 if self._has_check_digits else 1)
 
         self._code_of_stem = {self._stem(code): code for code in sorted(single_codes, reverse=True)}
@@ -128,6 +142,23 @@ class CodeNesting:
         parents = ((code, self.parent_of(code)) for code in codes if code not in numerals)
         return {code: parent for code, parent in parents if parent}
 
+    def is_by_chance(self, codes: Collection[str], parents: dict[str, str]) -> bool:
+        """Whether the `parents` that were found are a coincidence.
+
+        Among many numbers of one length a few are round, and look like padded parents. In a real
+        hierarchy, nearly all the codes without a parent are round.
+        """
+        if are_serial_numbers(codes):
+            return True
+        if not self._is_padded:
+            return False
+        tops = (code for code in codes if code not in parents and code not in self._ranges)
+        unround = sum(len(self._stem(code)) >= self._width and has_digit(code) for code in tops)
+        is_by_padding = 2 * sum(not code.startswith(parents[code]) for code in parents) > len(
+            parents
+        )
+        return is_by_padding and unround > max(2, len(codes) / 20)
+
     def skips_a_level(self, code: str) -> bool:
         """Whether a whole level of a padded code is zeros, though a later one is not."""
         return self._level_digits == 2 and _skips_a_pair(code.rstrip("0"))
@@ -149,6 +180,7 @@ class CodeNesting:
         if self._are_patent_symbols and (symbol := patent_symbols.parse(code)):
             # No subgroup extends another, since only the dot levels nest those.
             return f"{symbol};" if symbol.is_subgroup else str(symbol).removesuffix("00")
+        code = _without_spaces(code)
         if self._has_check_digits and (checked := _WITH_CHECK_DIGIT.fullmatch(code)):
             code = checked[1]
         if code in self._wildcard_stems:
@@ -239,24 +271,15 @@ def _count_from_anywhere(codes: Collection[str]) -> bool:
     return is_dense and len(numbers) == len(ends) and (bool(start) or max(numbers) > 999)
 
 
-def nest_by_chance(codes: Collection[str], parents: dict[str, str]) -> bool:
-    """Whether the `parents` that were found are a coincidence.
-
-    Among many numbers of one length a few are round, and look like padded parents. In a real
-    hierarchy, nearly all the codes without a parent are round.
-    """
-    if are_serial_numbers(codes):
-        return True
-    if len(set(map(len, codes))) > 1:
-        return False
-    unround_tops = sum(code not in parents and code[-1] in "123456789" for code in codes)
-    return unround_tops > max(2, len(codes) / 20)
-
-
 def _prefixes(code: str, by_segment: bool) -> Iterator[str]:
     for length in range(1, min(len(code), MAX_DEPTH // 2)):
         if code[length - 1].isalnum() and not (by_segment and code[length].isalnum()):
             yield code[:length]
+
+
+def _without_spaces(code: str) -> str:
+    """Those between groups of digits are only for the eye."""
+    return code.replace(" ", "") if " " in code and _SPACED_DIGITS.fullmatch(code) else code
 
 
 def _wildcard_stems(marked: set[str], codes: set[str]) -> dict[str, str]:
@@ -355,6 +378,7 @@ def _ends_in_padding(code: str) -> bool:
 
 def _digits_per_level(codes: Collection[str]) -> tuple[int, int]:
     """How many digits the top level has, and how many each further one, in zero-padded codes."""
+    codes = {code.partition(".")[0] for code in codes}
     width = len(next(iter(codes)))
     if width < 4 or not all(code.isdigit() for code in codes):
         return 1, 1

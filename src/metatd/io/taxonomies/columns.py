@@ -13,8 +13,8 @@ from metatd.io.taxonomies.codes import (
     CodeNesting,
     has_digit,
     is_code,
+    is_footnote,
     mostly,
-    nest_by_chance,
     sample_of,
 )
 from metatd.io.taxonomies.headings import DETAIL_ROLES, has_word_for, role_of
@@ -61,7 +61,9 @@ class Column:
 
     @cached_property
     def repeated_down(self) -> list[str]:
-        """With each empty cell repeating the one above, as merged cells do."""
+        """If the cells look merged, with each empty one repeating the one above."""
+        if len(self.filled) > 2 * len(self.values):
+            return self.cells
         last = ""
         return [last := cell or last for cell in self.cells]
 
@@ -91,7 +93,7 @@ class Column:
         """Whether it holds dates, measures or truth values, which are neither ids nor names."""
         if self.role == "id":
             return False
-        is_tick = self.values <= {"x", "X"} and not self.is_full
+        is_tick = self.values in ({"x"}, {"X"}) and not self.is_full
         if not self.is_key and (is_tick or self._mostly(_TRUTH_VALUE.fullmatch)):
             return True
         return self._mostly(_DATE.fullmatch) or self._mostly(_MEASURE.fullmatch)
@@ -185,7 +187,7 @@ class Column:
     @cached_property
     def codes(self) -> list[str]:
         """The distinct cells in their order. `NA` may be a code too, and a footnote is none."""
-        return [cell for cell in dict.fromkeys(self.cells) if cell and cell.count(" ") <= 2]
+        return [cell for cell in dict.fromkeys(self.cells) if cell and not is_footnote(cell)]
 
     @cached_property
     def prefix_parents(self) -> dict[str, str]:
@@ -204,12 +206,14 @@ class Column:
     @cached_property
     def nests(self) -> bool:
         """Whether enough of its codes extend another for that to be no coincidence."""
-        if self.holds_uris or self.counts_rows or 20 * len(self.prefix_parents) < len(self.codes):
+        if self.holds_uris or self.counts_rows or 200 * len(self.prefix_parents) < len(self.codes):
             return False
         are_words = self._mostly(lambda cell: cell.islower() and not has_digit(cell))
         if are_words and 2 * len(self.prefix_parents) < len(self.codes):
             return False  # `barber` starts with `bar`.
-        return bool(self.prefix_parents) and not nest_by_chance(self.codes, self.prefix_parents)
+        return bool(self.prefix_parents) and not self.nesting.is_by_chance(
+            self.codes, self.prefix_parents
+        )
 
     def determines(self, other: "Column") -> bool:
         """Whether nearly each of its values always stands beside the same cell of the other."""

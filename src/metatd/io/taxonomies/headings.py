@@ -27,7 +27,8 @@ _ROLES = {
     "kategorie klasse gruppe abschnitt abteilung catégorie categorie classe groupe famille "
     "chapitre categoría categoria clase grupo gruppo sección seção sezione división divisão "
     "divisione capítulo",
-    "status": "status date year version valid active updated modified created",
+    "status": "status date year version valid active updated modified created zustand "
+    "estado statut état stato",
     "edge": "source target from to",
 }
 _ROLE_WORDS = {role: set(words.split()) for role, words in _ROLES.items()}

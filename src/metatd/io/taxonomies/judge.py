@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from metatd.core.messages import plural, quote, quote_list
 from metatd.io.cells import PATH_SEPARATOR
-from metatd.io.taxonomies.codes import has_digit, is_code, sample_of, shape_of
+from metatd.io.taxonomies.codes import has_digit, is_code, mostly, sample_of, shape_of
 from metatd.io.taxonomies.columns import Column
 from metatd.io.taxonomies.headings import DETAIL_ROLES
 from metatd.io.taxonomies.proposals import Reading
@@ -28,6 +28,7 @@ REFUTED = 1.0
 
 _SLIPS = 0.005  # Published lists have a few odd rows. Up to this share, they decide nothing.
 _UNSPLIT_LINE = re.compile(r"[\t{}<]|\w: |\w=|\S  +\S|^\S*\d\S* \S")
+_STARTS_WITH_NUMBER = re.compile(r"\d[\d .]*[ ,;|]")
 _SCIENTIFIC_NOTATION = re.compile(r"\d([.,]\d+)?E\+\d+")
 
 
@@ -198,10 +199,19 @@ def _names_look_like_names(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     codes = [name for name in names if is_code(name) and has_digit(name)]
     if len(names) < 4 * len(codes) < 3.6 * len(names):
         yield Doubt(POSSIBLE, f"many names would look like codes: {quote_list(codes, 3)}")
-    if 2 * (len(codes) + names.count("")) > len(names):
-        worded = [column for column in _unused_columns(tree, table) if column.holds_words]
-        if 2 * sum(len(column.values) for column in worded) > len(tree.rows):
-            yield Doubt(LIKELY, f"most classes would have no name, though {worded[0]} has words")
+    numbered = [name for name in names if _STARTS_WITH_NUMBER.match(name)]
+    if mostly(len(numbered), len(names)) and table.columns[0].heading == "1":
+        yield Doubt(POSSIBLE, f"the names would start with numbers: {quote_list(numbered, 2)}")
+
+    unnamed = [
+        row
+        for row, name in zip(tree.sampled_rows, names, strict=True)
+        if not name or (is_code(name) and has_digit(name))
+    ]
+    worded = [column for column in _unused_columns(tree, table) if column.holds_words]
+    unused_names = {column.cells[row] for column in worded for row in unnamed}
+    if 10 * len(unnamed) > len(names) and 2 * len(unused_names) > len(unnamed) + 2:
+        yield Doubt(LIKELY, f"many classes would have no name, though {worded[0]} has words")
 
 
 def _guesses_are_borne_out(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
@@ -247,6 +257,8 @@ def _only_repeats(id: str, tree: Tree) -> bool:
 
 
 def _one_class_to_a_row(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
+    if len(tree.entries) > 3 * len(tree.row_ids) + 20:
+        yield Doubt(REFUTED, f"{len(tree.row_ids):,} rows would give {len(tree.entries):,} classes")
     # So far, a synonym can only be the name in a second row with the same id.
     clashing = [id for id, entry in tree.entries.items() if entry.synonyms]
     share = len(clashing) / max(len(tree.rows), 1)
@@ -356,7 +368,7 @@ def _no_level_is_left_out(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
         column
         for column in _unused_columns(tree, table)
         if 1 < len(column.values) < len(tree.rows) / 1.5 and column.cells[0]
-        if column.stands_in_runs and column.forms_groups
+        if column.stands_in_runs and column.forms_groups and (column.is_full or column.is_key)
         if not (column.holds_facts or column.says_depths)
     ]
     paths = {row: tree.path_up(tree.row_ids[row])[::-1] for row in tree.sampled_rows if columns}

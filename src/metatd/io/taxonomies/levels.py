@@ -117,6 +117,12 @@ def read_levels(
         for column, names in zip(columns, beside, strict=True)
     ]
     row_names = roles.named_name
+    # If the upper levels have rows and no names, one column may name the rows of all levels.
+    lack_names = (names is None for names in level_names[:-1])
+    if columns[-1].holds_codes and not columns[-1].is_full and all(lack_names):
+        row_names = row_names or _spare_names(roles, [*columns], steps)
+        if row_names and row_names.is_full:
+            level_names[-1] = beside[-1] = None
     if level_names[-1] is None or not (ids is None or columns[-1].holds_codes):
         row_names = row_names or _spare_names(roles, [*columns, *beside], steps)
 

@@ -8,7 +8,7 @@ from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
 from metatd.data.taxonomy import Entry
 from metatd.io.taxonomies.builder import TaxonomyBuilder, TaxonomyOptions
-from metatd.io.taxonomies.codes import mostly, sample_of
+from metatd.io.taxonomies.codes import is_footnote, mostly, sample_of
 from metatd.io.taxonomies.columns import Column
 from metatd.io.taxonomies.headings import subject_of, words_of
 from metatd.io.taxonomies.table import TaxonomyTable
@@ -167,7 +167,7 @@ class ColumnRoles:
             row_names = [""] * len(ids.cells) if ids.holds_codes else ids.bare_cells
         row_ids = list(ids.bare_cells)
         for row, (id, name) in enumerate(zip(row_ids, row_names, strict=True)):
-            if not name and ids.holds_codes and id.count(" ") > 2:
+            if not name and ids.holds_codes and is_footnote(id):
                 row_ids[row] = ""  # A footnote stands alone in its row, in the first column.
             elif id:
                 builder.add(id, name=name)
@@ -203,7 +203,7 @@ class ColumnRoles:
 def _has_better_names(column: Column, than: Column) -> bool:
     """A definition is no name, and a short name is the full one cut to a width."""
     if than.holds_prose and than.role != "name":
-        return not column.holds_prose and column.is_filled_like(than)
+        return not column.holds_prose and mostly(len(column.filled), len(than.filled))
     if than.role is not None:
         return False
     same = sum(left == right for left, right in zip(than.cells, column.cells, strict=True))

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from metatd.core.errors import InputError
 from metatd.core.messages import quote_list
-from metatd.io.cells import as_id
+from metatd.io.cells import as_id, column_key
 from metatd.io.tables.delimited import choose_separator, split_rows
 from metatd.io.tables.opening import is_parquet, is_workbook, open_table
 from metatd.io.tables.table import HEADER_SEARCH_ROWS, Row, is_blank
@@ -80,7 +80,13 @@ def _read_delimited(file: TaxonomyFile) -> TaxonomyBuilder:
         return has_named_columns(options, keys) or (len(keys) > 1 and looks_like_header(keys))
 
     head = file.lines[: 4 * HEADER_SEARCH_ROWS]
-    separator = choose_separator(head, is_header, within=len(head) if options.columns() else 5)
+    within = len(head) if options.columns() else 5
+    # Below a first line that is plainly the header, no line of prose may pass for one.
+    for mark in ",;\t|":
+        first, second = ([*map(column_key, line.split(mark))] for line in [*head, "", ""][:2])
+        if is_header(first) and len(second) >= len(first) > 2:
+            within = 0
+    separator = choose_separator(head, is_header, within)
     rows = (
         (row_number, cells)
         for row_number, cells in split_rows(file.origin, file.lines, separator)

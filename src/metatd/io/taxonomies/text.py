@@ -256,7 +256,7 @@ def _coded_rows(lines: Iterable[tuple[int, str]]) -> list[Row]:
 
 
 def _is_coded(file: TaxonomyFile) -> bool:
-    if any(line.count('"') % 2 for line in file.head) and _is_csv(file):
+    if _is_csv(file):
         return False
     codes = [code for _, (code, _) in _coded_rows(islice(file.content(), len(file.head)))]
     # A few codes may be letters, but a list of names may start with a few capitals too.

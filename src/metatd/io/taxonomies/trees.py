@@ -12,6 +12,7 @@ from metatd.io.taxonomies.codes import sample_of
 from metatd.io.taxonomies.proposals import Reading
 
 _SAMPLED_NAMES = 600
+_FARTHEST_NEIGHBOUR = 100  # In rows.
 
 
 class Votes(NamedTuple):
@@ -165,8 +166,18 @@ class Tree:
             following |= dict(zip(level, [*level[1:], level[0]], strict=True))
         return following
 
+    def _class_after_family(self, id: str) -> str:
+        """That of the next row outside its parent's branch, or else the parent's neighbour."""
+        parent = self.parents[id]
+        row = self.rows.get(id, -1)
+        if self.rows.get(parent, row) < row:
+            for later in self.row_ids[row : row + _FARTHEST_NEIGHBOUR]:
+                if later and parent not in self.path_up(later):
+                    return later
+        return self._next_classes[parent]
+
     def votes_for_parents(self, ids: Iterable[str]) -> Votes:
-        """Whether their names are nearer to their parent's than to the next class on its level.
+        """Whether their names are nearer to their parent's than to that of the class after the family.
 
         Neighbours are alike in any sorted list, so a far class would be too easy to beat.
         """
@@ -175,7 +186,7 @@ class Tree:
             (
                 self.name(id),
                 self._name_or_a_childs(self.parents[id], other_than=id),
-                self._name_or_a_childs(self._next_classes[self.parents[id]], other_than=id),
+                self._name_or_a_childs(self._class_after_family(id), other_than=id),
             )
             for id in sample_of(linked, _SAMPLED_NAMES)
         )
