@@ -84,9 +84,10 @@ class Column:
 
     @cached_property
     def forms_groups(self) -> bool:
-        """Whether a fair share of its values recur, and not just a few such as `Other`."""
-        counts = Counter(self.repeated_down)
-        return 3 * sum(count > 1 for count in counts.values()) >= len(counts)
+        """Not if only a few values such as `Other` recur, or if one is the rule in a long list."""
+        counts = Counter(self.repeated_down).values()
+        is_lopsided = len(counts) > 1 and max(counts) > 0.9 * len(self.cells) > 45
+        return 3 * sum(count > 1 for count in counts) >= len(counts) and not is_lopsided
 
     @cached_property
     def holds_facts(self) -> bool:
