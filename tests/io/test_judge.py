@@ -130,6 +130,30 @@ RIGHT = {
         ),
         "P(7)",
     ),
+    "each level has its own column of parents": (
+        lines("id,section/id,parent/id", "A,,", "k1,A,", "k7,,k1", "k8,,k1"),
+        "A(k1(k7 k8))",
+    ),
+    "an empty cell repeats nothing where cells are not merged": (
+        lines("Region,Code", *(f"{'NS'[n // 3]},K{n * 7}" for n in range(6)), ",Z9"),
+        "N(K0 K14 K7) S(K21 K28 K35) Z9",
+    ),
+    "a whole code beside its parts": (
+        lines("Code,Group,Class", "P-1,1,", "P-1-1,1,1", "P-1-2,1,2", "P-2,2,", "P-2-1,2,1"),
+        "P-1(P-1-1 P-1-2) P-2(P-2-1)",
+    ),
+    "paths as lists": (
+        lines("code;place", "bar;[bar]", "pub;[bar,pub]", "inn;[bar,inn]", "barber;[barber]"),
+        "bar(inn pub) barber",
+    ),
+    "a category that is each row's parent": (
+        lines("category,code", "X5,X5", "X5,B2", "B2,K7", "B2,M1", "X5,C3", "C3,Z4", "K7,D8"),
+        "X5(B2(K7(D8) M1) C3(Z4))",
+    ),
+    "digits in groups": (
+        lines("10 00 00,Signs", "10 14 00,Plates", "10 14 16,Plaques", "11 00 00,Gear"),
+        "10 00 00(10 14 00(10 14 16)) 11 00 00",
+    ),
     "zeros pad the levels": (
         lines("Class,Group,Title", "01,00,Food", "01,01,Rice", "02,00,Drink", "02,01,Tea"),
         "01(01 > 01) 02(02 > 01)",
@@ -145,6 +169,15 @@ def test_a_clear_winner_is_taken(read, content, expected):
 def test_no_guess_overrides_a_column_of_parents(read):
     rows = ("1,,Crops,1", "11,2,Rice,2", "12,2,Oats,2", "2,,Grain,1")
     assert tree(read(lines("code,parent,name,level", *rows))) == "1 2(11 12)"
+
+
+def test_an_empty_column_of_parents_declares_a_flat_list(read):
+    assert tree(read("code,parent\n1,\n11,\n12,\n")) == "1 11 12"
+
+
+def test_prose_with_commas_is_no_header(read):
+    rows = [f"K{n * 37};Thing;takes in one, two, a name, a code, five" for n in range(4)]
+    assert read(lines("id;name;notes", *rows)).level_sizes == [4]
 
 
 def test_names_are_words_and_never_truth_values_or_codes(read):

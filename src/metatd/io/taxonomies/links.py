@@ -106,7 +106,7 @@ def _read_parents(roles: ColumnRoles, parents: Column, ids: Column) -> Reading:
     builder = reading.builder
     listed = builder.entries
     _drop_rows_that_are_no_concepts(roles, reading)
-    for id, cell in zip(reading.row_ids, parents.cells, strict=True):
+    for id, cell in zip(reading.row_ids, _parent_cells(roles, parents, ids), strict=True):
         row_parents = [cell] if cell in listed else [part.strip() for part in cell.split("|")]
         for parent in row_parents:
             if parent not in listed and parent.removesuffix(".0") in listed:
@@ -131,6 +131,19 @@ def _read_parents(roles: ColumnRoles, parents: Column, ids: Column) -> Reading:
     notations = (c for c in table.columns if "notation" in words_of(c.heading) and c.is_key)
     other_ids = roles.named_id or next((c for c in notations if len(c.values) >= len(listed)), ids)
     return reading if other_ids is ids else reading.with_ids_from(other_ids, table)
+
+
+def _parent_cells(roles: ColumnRoles, parents: Column, ids: Column) -> list[str]:
+    """Some levels may name their parents in columns of their own, such as `section`."""
+    cells = parents.cells
+    for column in roles.table.columns:
+        is_meant = column.role == "parent" or column.is_headed_as_level
+        if not is_meant or column in (parents, ids) or not column.values <= ids.values:
+            continue
+        pairs = list(zip(cells, column.cells, strict=True))
+        if not any(cell and other for cell, other in pairs):
+            cells = [cell or other for cell, other in pairs]
+    return cells
 
 
 def _drop_rows_that_are_no_concepts(roles: ColumnRoles, reading: Reading) -> None:

@@ -52,7 +52,7 @@ def propose_paths(roles: ColumnRoles) -> Iterator[Reading]:
     is_declared = is_expected or are_closed or separator in _PLAIN_SEPARATORS
     is_declared = bool(given) or (is_declared and separator not in _RARER_SEPARATORS)
     first_steps = {tuple(_steps(value, separator)[:1]) for value in column.values}
-    if not is_declared and 3 * len(first_steps) > len(column.values):
+    if not (is_declared or are_closed) and 3 * len(first_steps) > len(column.values):
         return
     try:
         reading = _read(roles, column, separator)
