@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from support.reading import tree
 
 import metatd
 
@@ -22,16 +23,6 @@ def read(tmp_path):
         return metatd.read_taxonomy(tmp_path / file, **options)
 
     return run
-
-
-def tree(taxonomy):
-    """As in `a(b c(d)) e`."""
-
-    def branch(id):
-        children = taxonomy.children(id)
-        return f"{id}({' '.join(map(branch, children))})" if children else id
-
-    return " ".join(branch(id) for id in taxonomy if not taxonomy.parents(id))
 
 
 def listing(codes):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.random_lists import LAYOUTS, random_list
-from support.reading import write_workbook
+from support.reading import tree, write_workbook
 
 import metatd
 
@@ -22,16 +22,6 @@ def read(tmp_path):
         return metatd.read_taxonomy(tmp_path / file, **options)
 
     return run
-
-
-def tree(taxonomy):
-    """As in `a(b c(d)) e`."""
-
-    def branch(id):
-        children = taxonomy.children(id)
-        return f"{id}({' '.join(map(branch, children))})" if children else id
-
-    return " ".join(branch(id) for id in taxonomy if not taxonomy.parents(id))
 
 
 def lines(*rows):
@@ -154,6 +144,7 @@ RIGHT = {
         lines("10 00 00,Signs", "10 14 00,Plates", "10 14 16,Plaques", "11 00 00,Gear"),
         "10 00 00(10 14 00(10 14 16)) 11 00 00",
     ),
+    "a row of totals": (lines("Code,Name,Uses", "1,a,5", "11,b,2", "Total,,7"), "1(11)"),
     "zeros pad the levels": (
         lines("Class,Group,Title", "01,00,Food", "01,01,Rice", "02,00,Drink", "02,01,Tea"),
         "01(01 > 01) 02(02 > 01)",

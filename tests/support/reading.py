@@ -26,3 +26,13 @@ def write_workbook(path, hidden=(), **sheets):
         for row in rows:
             sheet.append(row)
     workbook.save(path)
+
+
+def tree(taxonomy):
+    """As in `a(b c(d)) e`."""
+
+    def branch(id):
+        children = taxonomy.children(id)
+        return f"{id}({' '.join(map(branch, children))})" if children else id
+
+    return " ".join(branch(id) for id in taxonomy if not taxonomy.parents(id))

@@ -40,6 +40,7 @@ _FIRST_PART = re.compile(r"(parent|child|sub|alt(?=label|name))(.{2,})")
 _LAST_PART = re.compile(r"(.{3,}?)(code|name|labels?|title|description|bezeichnung|notes?|uri)")
 # These do not say which level a heading is about.
 _GENERAL_WORDS = _ROLE_WORDS["id"] | _ROLE_WORDS["name"] | _ROLE_WORDS["description"]
+_GENERAL_WORDS |= {"pref", "preferred"}
 
 
 @lru_cache(maxsize=4096)

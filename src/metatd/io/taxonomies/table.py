@@ -25,6 +25,7 @@ from metatd.io.taxonomies.columns import Column
 from metatd.io.taxonomies.headings import role_of, words_of
 
 _NOTE = re.compile(r".*©|\*+ ?\w|(sources?|notes?|quelle|fuente|fonte) ?:", re.IGNORECASE)
+_TOTALS = re.compile(r"(grand )?total\s+\d[\d\s.,]*", re.IGNORECASE)
 
 
 @dataclass
@@ -117,6 +118,9 @@ def _footer_of(rows: list[Row]) -> list[Row]:
     for index in range(len(rows) - 1, max(1, len(rows) - HEADER_SEARCH_ROWS), -1):
         row_number, cells = rows[index]
         text = "".join(cells).strip()
+        if index == len(rows) - 1 and _TOTALS.fullmatch(" ".join(cells).strip()):
+            start = index
+            continue
         if count_filled(cells) > 1 or is_code(text) or " > " in text:
             break
         follows_gap = row_number > rows[index - 1][0] + 1
@@ -225,7 +229,9 @@ def _is_like_those_below(cells: list[str], below: list[list[str]]) -> bool:
     """Whether it has a code of the same shape as theirs, or a letter that heads their codes."""
     for position, cell in enumerate(map(str.strip, cells)):
         column = [row[position].strip() for row in below if position < len(row)]
-        if position == 0 and len(cell) == 1 and cell.isupper() and any(map(is_code, column)):
+        is_extended = any(is_code(code) and code.startswith(cell.upper()) for code in column[:1])
+        starts_row = position == 0 and cell.isupper() and any(map(is_code, column))
+        if len(cell) == 1 and (is_extended or starts_row):
             return True
         if is_code(cell) and not cell.isalpha() and shape_of(cell) in map(shape_of, column):
             return True
