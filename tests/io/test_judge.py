@@ -145,6 +145,17 @@ RIGHT = {
         "10 00 00(10 14 00(10 14 16)) 11 00 00",
     ),
     "a row of totals": (lines("Code,Name,Uses", "1,a,5", "11,b,2", "Total,,7"), "1(11)"),
+    "a few joined codes do not make the others counts": (
+        lines(
+            "code",
+            *["C1", "C10", "C101", "C102", "C1010", "C2", "C21", "C22", "C101-105", "C1010-1050"],
+        ),
+        "C1(C10(C101(C101-105 C1010(C1010-1050)) C102)) C2(C21 C22)",
+    ),
+    "last parts count in tens": (
+        lines("code", *["10", "10.110", "10.120", "10.121", "10.122", "10.130", "10.190"]),
+        "10(10.110 10.120(10.121 10.122) 10.130 10.190)",
+    ),
     "zeros pad the levels": (
         lines("Class,Group,Title", "01,00,Food", "01,01,Rice", "02,00,Drink", "02,01,Tea"),
         "01(01 > 01) 02(02 > 01)",

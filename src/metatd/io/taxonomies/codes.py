@@ -21,6 +21,7 @@ _MARK = re.compile(r"[-–/xX*]")  # Of a range, a wildcard or a check digit.
 _WITH_CHECK_DIGIT = re.compile(r"(\d{5,})-\d")
 _WILDCARD = re.compile(r"(.*?\w)(?:[-.]?(?:xx+|XX+|\*+)|(?:\.[-xX])+)")
 _ENDS_IN_NUMBER = re.compile(r"(.*?)(?<!\d)([1-9]\d{0,8})")
+_THREE_DIGIT_END = re.compile(r"\.[1-9]\d\d$")
 _DIGIT = re.compile(r"\d")
 _ROMAN = re.compile(r"(\w+ )?[IVXL]+\.?")
 _SHAPES = str.maketrans(string.digits + string.ascii_letters, "9" * 10 + "a" * 26 + "A" * 26)
@@ -113,6 +114,7 @@ class CodeNesting:
         self._top_digits = max(top_digits, 2 if self._has_check_digits else 1)
 
         self._code_of_stem = {self._stem(code): code for code in sorted(single_codes, reverse=True)}
+        self._has_padded_ends = _have_padded_ends(codes)
         self._inside_numbers = _inside_numbers(self._code_of_stem) if self._is_padded else set()
 
     def parent_of(self, code: str) -> str:
@@ -121,6 +123,10 @@ class CodeNesting:
             low, high, _ = self._ranges[code]
         else:
             low = high = self._stem(code)
+        if self._has_padded_ends and _THREE_DIGIT_END.search(code):
+            for rounded in (f"{code[:-1]}0", f"{code[:-2]}00"):
+                if rounded != code and rounded in self._code_of_stem:
+                    return rounded
         for length in range(min(len(low), self._longest), 0, -1):
             prefix = low[:length]
             parent = self._code_of_stem.get(prefix)
@@ -343,7 +349,8 @@ def _count_after_letters(codes: Collection[str]) -> bool:
         for head in numbers_after
         if head.endswith(("-", ".", "_", "/")) and head[:-1] in codes
     }
-    if any(code[-2:].isdigit() and code[:-1] in separated for code in separated):
+    are_usual = 4 * sum(bool(re.search("[-._/]", code)) for code in codes) > len(codes)
+    if are_usual and any(code[-2:].isdigit() and code[:-1] in separated for code in separated):
         return True
 
     ambiguous = [
@@ -366,6 +373,14 @@ def _inside_numbers(stems: Collection[str]) -> set[int]:
             units = sum(f"{stem[:-1]}0{digit}" in stems for digit in range(1, 10))
             counts.setdefault(len(stem), []).append(units > 5)
     return {length for length, counted in counts.items() if 2 * sum(counted) > len(counted)}
+
+
+def _have_padded_ends(codes: set[str]) -> bool:
+    """Whether the last parts count in tens, so that `10.131` is below `10.130` and not beside it."""
+    ending = [code for code in codes if code[-4:-3] == "." and _THREE_DIGIT_END.search(code)]
+    unround = [code for code in ending if code[-1] != "0"]
+    have_round = sum(f"{code[:-1]}0" in codes for code in unround)
+    return 2 * len(unround) < len(ending) and mostly(have_round, len(unround))
 
 
 def _skips_a_pair(stem: str) -> bool:

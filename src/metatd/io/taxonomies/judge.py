@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from metatd.core.messages import plural, quote, quote_list
@@ -19,7 +19,7 @@ from metatd.io.taxonomies.columns import Column
 from metatd.io.taxonomies.headings import DETAIL_ROLES
 from metatd.io.taxonomies.proposals import Reading
 from metatd.io.taxonomies.table import TaxonomyTable
-from metatd.io.taxonomies.trees import Tree
+from metatd.io.taxonomies.trees import Tree, count_votes
 
 # The weights of doubts. A refuted reading is no rival to the others.
 POSSIBLE = 0.3
@@ -306,6 +306,25 @@ def _tops_are_alike(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
         )
 
 
+def _spelling_is_used(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
+    """A top class whose id extends another's, and whose name is like it, belongs below that."""
+    tops = tree.levels[0]
+    starts = {}
+    for id in filter(is_code, sample_of(tops, 600)):
+        prefixes = (id[:length] for length in range(min(len(id), 20) - 1, 0, -1))
+        if start := next(filter(tree.entries.__contains__, prefixes), None):
+            starts[id] = start
+    distinct = list(dict.fromkeys(starts.values()))
+    next_start = dict(pairwise([*distinct, *distinct[:1]]))
+    votes = count_votes(
+        (tree.name(id), tree.name(start), tree.name(next_start[start]))
+        for id, start in starts.items()
+    )
+    if votes.are_clear and not tree.reading.is_complete:
+        id, start = next(iter(starts.items()))
+        yield Doubt(POSSIBLE, f"{quote(id)} extends {quote(start)}, and would not be below it")
+
+
 def _order_agrees(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     """Where most rows stand below their parent, the others need names that bear theirs out."""
     ids = list(filter(None, tree.row_ids[:20_000]))
@@ -399,6 +418,7 @@ _TESTS_OF_LINKS: tuple[_Test, ...] = (
     _levels_divide,
     _one_class_to_a_row,
     _tops_are_alike,
+    _spelling_is_used,
     _order_agrees,
     _depths_agree,
     _columns_agree,

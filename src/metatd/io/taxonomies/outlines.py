@@ -30,8 +30,11 @@ def parent_rows_of(depths: Sequence[int | None]) -> list[int]:
 
 
 def propose_outlines(roles: ColumnRoles) -> Iterator[Reading]:
+    names = roles.name_column()
     if roles.table.parent_rows is not None:
         return
+    if names and _is_alphabetical(names) and not roles.options.layout:
+        return  # The order says nothing about parents.
     for column in roles.named_levels or roles.table.columns:
         if column.role in (*DETAIL_ROLES, "status") and not roles.named_levels:
             continue
@@ -64,6 +67,15 @@ def propose_outlines(roles: ColumnRoles) -> Iterator[Reading]:
                 if not (reading.guessed or roles.options.layout):
                     continue  # The prefixes say it all.
             yield reading
+
+
+def _is_alphabetical(names: Column) -> bool:
+    keys = [name.casefold() for name in names.filled[:1000]]
+    return (
+        len(set(keys)) > 50
+        and mostly(sum(map(str.__le__, keys, keys[1:])), len(keys) - 1)
+        and keys[0][0] != keys[-1][0]
+    )
 
 
 def _depths_in(column: Column, roles: ColumnRoles) -> tuple[Depths | None, str]:

@@ -49,7 +49,7 @@ def _nearness(name: str, other: str) -> float:
 
 def count_votes(triples: Iterable[tuple[str, str, str]]) -> Votes:
     """For each, whether the first name is nearer to the second or to the third."""
-    leads = [_nearness(name, one) - _nearness(name, other) for name, one, other in triples]
+    leads = [_nearness(name, one) - _nearness(name, other) for name, one, other in set(triples)]
     return Votes(sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads))
 
 
