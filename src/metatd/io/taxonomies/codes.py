@@ -4,6 +4,7 @@ import re
 import string
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import filterfalse
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
@@ -74,7 +75,7 @@ class CodeNesting:
 
     def __init__(self, codes: Collection[str]) -> None:
         self._are_patent_symbols = has_patent_groups(list(codes))
-        codes = set(codes)
+        codes = dict.fromkeys(codes)  # In their own order, they are quicker to walk and to sort.
         self._longest = max(map(len, codes), default=0)
         marked = set(filter(_MARK.search, codes))  # Only these need a closer look.
         self._wildcard_stems = _wildcard_stems(marked, codes)
@@ -91,20 +92,21 @@ class CodeNesting:
             self._ranges = _ranges_in(c for c in marked if c.partition("-")[0] not in dashed)
         self._ranges_by_length = _sorted_by_length(self._ranges.values())
 
-        single_codes = codes - self._ranges.keys()
-        if self._has_check_digits:
-            bare_codes = checked
-        else:
-            bare_codes = {self._wildcard_stems.get(code, code) for code in single_codes}
+        single_codes = [code for code in codes if code not in self._ranges]
         if self._are_patent_symbols:
-            bare_codes = set()
-        in_pairs = mostly(sum(code[2:3] == code[5:6] == " " for code in bare_codes), len(codes))
-        if any(" " in code for code in bare_codes):
-            bare_codes = set(map(_without_spaces, bare_codes))
-        self._by_segment = _nest_by_segment(bare_codes)
+            bare_codes = []
+        elif self._has_check_digits:
+            bare_codes = list(checked)
+        else:
+            bare_codes = [self._wildcard_stems.get(code, code) for code in single_codes]
+        spaced = [code for code in bare_codes if " " in code]
+        in_pairs = mostly(sum(code[2:3] == code[5:6] == " " for code in spaced), len(codes))
+        if spaced:
+            bare_codes = list(map(_without_spaces, bare_codes))
+        self._by_segment = _nest_by_segment(dict.fromkeys(bare_codes))
 
         # Where all codes are equally long, zeros stand for the levels that a code lacks.
-        numeric = set(filter(has_digit, bare_codes))
+        numeric = list(filter(_DIGIT.search, bare_codes))
         widths = {len(code.partition(".")[0]) for code in numeric}
         self._width = max(widths, default=0)
         self._is_padded = len(widths) == 1 and any(map(_ends_in_padding, numeric))
@@ -127,7 +129,8 @@ class CodeNesting:
             for rounded in (f"{code[:-1]}0", f"{code[:-2]}00"):
                 if rounded != code and rounded in self._code_of_stem:
                     return rounded
-        for length in range(min(len(low), self._longest), 0, -1):
+        longest = len(low) if self._ranges else len(low) - 1  # Only a range may be as long.
+        for length in range(min(longest, self._longest), 0, -1):
             prefix = low[:length]
             parent = self._code_of_stem.get(prefix)
             if not parent and self._is_padded and length == self._width:
@@ -143,7 +146,7 @@ class CodeNesting:
 
     def parents_of(self, codes: Sequence[str]) -> dict[str, str]:
         """For the codes that have one."""
-        letters = {code for code in codes if not has_digit(code)}
+        letters = set(filterfalse(_DIGIT.search, codes))
         numerals = letters if all(map(_ROMAN.fullmatch, letters)) else ()  # `II` is not under `I`.
         parents = ((code, self.parent_of(code)) for code in codes if code not in numerals)
         return {code: parent for code, parent in parents if parent}
@@ -186,7 +189,8 @@ class CodeNesting:
         if self._are_patent_symbols and (symbol := patent_symbols.parse(code)):
             # No subgroup extends another, since only the dot levels nest those.
             return f"{symbol};" if symbol.is_subgroup else str(symbol).removesuffix("00")
-        code = _without_spaces(code)
+        if " " in code:
+            code = _without_spaces(code)
         if self._has_check_digits and (checked := _WITH_CHECK_DIGIT.fullmatch(code)):
             code = checked[1]
         if code in self._wildcard_stems:
@@ -285,10 +289,10 @@ def _prefixes(code: str, by_segment: bool) -> Iterator[str]:
 
 def _without_spaces(code: str) -> str:
     """Those between groups of digits are only for the eye."""
-    return code.replace(" ", "") if " " in code and _SPACED_DIGITS.fullmatch(code) else code
+    return code.replace(" ", "") if _SPACED_DIGITS.fullmatch(code) else code
 
 
-def _wildcard_stems(marked: set[str], codes: set[str]) -> dict[str, str]:
+def _wildcard_stems(marked: set[str], codes: Collection[str]) -> dict[str, str]:
     """`14Axx` stands for all that starts with `14A`, unless `14A` is a code too."""
     stems = {}
     for code in marked:
@@ -325,6 +329,8 @@ def _sorted_by_length(ranges: Iterable[_Range]) -> dict[int, list[_Range]]:
 
 def _nest_by_segment(codes: Collection[str]) -> bool:
     """Whether a run of digits is one number, which a prefix must not split."""
+    if len(set(map(len, codes))) < 2:
+        return False
     return _count_after_dots(codes) or _count_after_letters(codes)
 
 
@@ -375,8 +381,8 @@ def _inside_numbers(stems: Collection[str]) -> set[int]:
     return {length for length, counted in counts.items() if 2 * sum(counted) > len(counted)}
 
 
-def _have_padded_ends(codes: set[str]) -> bool:
-    """Whether the last parts count in tens, so that `10.131` is below `10.130` and not beside it."""
+def _have_padded_ends(codes: Collection[str]) -> bool:
+    """Whether the last parts count in tens, so that `10.131` is below `10.130`."""
     ending = [code for code in codes if code[-4:-3] == "." and _THREE_DIGIT_END.search(code)]
     unround = [code for code in ending if code[-1] != "0"]
     have_round = sum(f"{code[:-1]}0" in codes for code in unround)

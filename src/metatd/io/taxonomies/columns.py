@@ -229,7 +229,9 @@ class Column:
         filled = [
             (self.cells[row] in self.values, other.cells[row] in other.values) for row in rows
         ]
-        return mostly(sum(map(all, filled)), sum(map(any, filled)))
+        # A column of words that starts late is a lower level, however full it is.
+        start_alike = len(set(filled[0])) == 1 or (self.holds_codes and other.holds_codes)
+        return start_alike and mostly(sum(map(all, filled)), sum(map(any, filled)))
 
 
 def _marks_of(cell: str) -> str:

@@ -10,12 +10,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
+from statistics import median_low
 from typing import NamedTuple
 
 from metatd.core.messages import plural, quote, quote_list
 from metatd.io.cells import PATH_SEPARATOR
 from metatd.io.taxonomies.codes import has_digit, is_code, mostly, sample_of, shape_of
-from metatd.io.taxonomies.columns import Column
+from metatd.io.taxonomies.columns import Column, is_outline
 from metatd.io.taxonomies.headings import DETAIL_ROLES
 from metatd.io.taxonomies.proposals import Reading
 from metatd.io.taxonomies.table import TaxonomyTable
@@ -209,8 +210,10 @@ def _names_look_like_names(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
         if not name or (is_code(name) and has_digit(name))
     ]
     worded = [column for column in _unused_columns(tree, table) if column.holds_words]
+    if 2 * len(unnamed) < len(names):  # A description is no name for the few that have none.
+        worded = [column for column in worded if column.role != "description"]
     unused_names = {column.cells[row] for column in worded for row in unnamed}
-    if 10 * len(unnamed) > len(names) and 2 * len(unused_names) > len(unnamed) + 2:
+    if 50 * len(unnamed) > len(names) and 2 * len(unused_names) > len(unnamed) + 2:
         yield Doubt(LIKELY, f"many classes would have no name, though {worded[0]} has words")
 
 
@@ -363,6 +366,18 @@ def _depths_agree(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
             yield Doubt(POSSIBLE, f"the levels in {column} do not fit the places of {examples}")
 
 
+def _levels_lie_apart(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
+    """Rows that an outline puts on different levels must not all end up equally deep."""
+    for column in _unused_columns(tree, table):
+        depths = column.numbered_depths if column.says_depths else None
+        if depths and is_outline(depths) and len(tree.levels) > 1:
+            by_level: dict[int | None, list[int]] = {}
+            for row in tree.sampled_rows:
+                by_level.setdefault(depths[row], []).append(len(tree.path_up(tree.row_ids[row])))
+            if len(set(map(median_low, by_level.values()))) <= len(by_level) / 2:
+                yield Doubt(LIKELY, f"rows of different levels in {column} would be equally deep")
+
+
 def _columns_agree(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     """A column that names most rows' ancestor on some level must name that of all."""
     columns = [column for column in _unused_columns(tree, table) if column.holds_codes]
@@ -421,6 +436,7 @@ _TESTS_OF_LINKS: tuple[_Test, ...] = (
     _spelling_is_used,
     _order_agrees,
     _depths_agree,
+    _levels_lie_apart,
     _columns_agree,
     _no_level_is_left_out,
 )

@@ -249,7 +249,7 @@ def _is_headed_as_level(column: Column, among: list[Column]) -> bool:
 
 def _is_headed_like(column: Column, other: Column) -> bool:
     """As `Item code` is like `Family code`, and a bare `Code` is not."""
-    return column.role == other.role and bool(subject_of(column.heading))
+    return column.role == other.role == "id" and bool(subject_of(column.heading))
 
 
 def _has_named_pair(column: Column, roles: ColumnRoles) -> bool:

@@ -235,6 +235,8 @@ def _goes_with(codes: Column, names: Column, columns: Sequence[Column]) -> bool:
         and any(column.cells[row] in column.values for column in others)
         for row in rows
     )
+    if codes.cells[0] in codes.values and names.cells[0] not in names.values and not names.role:
+        return False  # It is the last of several levels of names.
     if len(others) == 1 and not names.is_filled_like(codes):
         return False
     named = sum(names.cells[row] in names.values for row in coded)

@@ -85,13 +85,15 @@ def propose_unheaded_parents(roles: ColumnRoles) -> Iterator[Reading]:
                 )
                 and not parents.is_headed_as_level
             )
-            if all(len(value) < 3 and value.isdigit() for value in parents.values):
+            if ids.counts_rows or all(len(v) < 3 and v.isdigit() for v in parents.values):
                 reading.guessed = reading.builder.entries
-                reading.guess = f"the small numbers in {parents} may be ids by chance"
+                reading.guess = f"the numbers in {parents} may be ids by chance"
             yield reading
 
 
 def _refers_to(parents: Column, ids: Column) -> bool:
+    if len(parents.values) < len(ids.values) / 1000 or parents.role == "status":
+        return False  # Any year is among a long list's serial numbers.
     listed = len(parents.values & ids.values)
     if not mostly(listed + 1, len(parents.values)):  # One value may stand for the root.
         return False

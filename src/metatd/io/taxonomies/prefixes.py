@@ -97,8 +97,8 @@ def propose_patents(roles: ColumnRoles) -> Iterator[Reading]:
     """IPC and CPC nest by their own rules. Subgroups nest in each other by their dot levels."""
     if roles.named_levels:
         return
-    for ids in roles.id_columns():
-        if not has_patent_groups(ids.codes):
+    for ids in roles.code_columns():
+        if not (has_patent_groups(ids.codes) and ids in roles.id_columns()):
             continue
         symbols = list(map(patent_symbols.parse, ids.cells))
         column, dots = _dot_levels(roles, ids, symbols)

@@ -118,6 +118,7 @@ class ColumnRoles:
         columns = self.code_columns(*other_than)
         preferences: list[Callable[[Column], bool]] = [
             lambda column: column.is_key,
+            lambda column: not column.holds_uris or column.role == "id",
             lambda column: column.nests and 2 * len(column.prefix_parents) >= len(column.codes),
             lambda column: column.role == "id",
             lambda column: not column.counts_rows,

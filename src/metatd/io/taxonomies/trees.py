@@ -177,7 +177,7 @@ class Tree:
         return self._next_classes[parent]
 
     def votes_for_parents(self, ids: Iterable[str]) -> Votes:
-        """Whether their names are nearer to their parent's than to that of the class after the family.
+        """Whether their names are nearer to their parent's than to the one after the family.
 
         Neighbours are alike in any sorted list, so a far class would be too easy to beat.
         """
