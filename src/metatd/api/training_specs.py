@@ -52,7 +52,12 @@ class TaxonomySettings(Spec):
     taxonomy_parent: Annotated[str | None, Setting("The column of parents.", "COLUMN")] = None
     taxonomy_name: Annotated[str | None, Setting("The column of names.", "COLUMN")] = None
     taxonomy_level: Annotated[
-        Names, Setting("A column for each level, top first.", "COLUMN", repeatable=True)
+        Names,
+        Setting(
+            "A column for each level, top first; or that of the depths or paths.",
+            "COLUMN",
+            repeatable=True,
+        ),
     ] = ()
     taxonomy_language: Annotated[str | None, Setting("Of the names, such as en.", "TAG")] = None
     taxonomy_sheet: Annotated[str | None, Setting("Default: the longest.")] = None
