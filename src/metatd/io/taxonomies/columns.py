@@ -45,6 +45,11 @@ class Column:
     def __str__(self) -> str:
         return quote(self.heading)
 
+    def take_as_ids(self) -> None:
+        """The user says so, and then a heading such as `label` does not make codes names."""
+        if self._mostly(is_code):
+            self.role = "id"
+
     def _mostly(self, test: Callable[[str], object]) -> bool:
         sample = sample_of(self.filled)
         return mostly(sum(bool(test(cell)) for cell in sample), len(sample))
@@ -193,7 +198,7 @@ class Column:
     @cached_property
     def prefix_parents(self) -> dict[str, str]:
         """For each code that extends another, that one. The rows' order plays no part."""
-        return self.nesting.parents_of(self.codes) if self.holds_codes else {}
+        return self.nesting.parents_of(self.codes)
 
     @cached_property
     def nesting(self) -> CodeNesting:
@@ -207,7 +212,9 @@ class Column:
     @cached_property
     def nests(self) -> bool:
         """Whether enough of its codes extend another for that to be no coincidence."""
-        if self.holds_uris or self.counts_rows or 200 * len(self.prefix_parents) < len(self.codes):
+        if not self.holds_codes or self.holds_uris or self.counts_rows:
+            return False
+        if 200 * len(self.prefix_parents) < len(self.codes):
             return False
         are_words = self._mostly(lambda cell: cell.islower() and not has_digit(cell))
         if are_words and 2 * len(self.prefix_parents) < len(self.codes):

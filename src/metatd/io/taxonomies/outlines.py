@@ -103,6 +103,8 @@ def _depths_in(column: Column, roles: ColumnRoles) -> tuple[Depths | None, str]:
 
 def _has_unplaced_codes(ids: Column) -> bool:
     """If not, prefixes explain the whole list, and the codes' shapes would add nothing."""
+    if not ids.holds_codes:
+        return False
     parents = ids.prefix_parents
     tops = {code for code in ids.codes if code not in parents}
     if len(ids.filled) < len(ids.cells) or ids.skipping_codes:

@@ -20,7 +20,7 @@ def propose_prefixes(roles: ColumnRoles) -> Iterator[Reading]:
     for ids in dict.fromkeys([*likeliest, *others]):
         if has_patent_groups(ids.codes) and not roles.named_levels:
             continue
-        by_order = letters_above(ids.codes, ids.prefix_parents)
+        by_order = letters_above(ids.codes, ids.prefix_parents) if ids.holds_codes else {}
         is_meant = is_requested and ids in likeliest
         if not (is_meant or ids.nests or by_order):
             continue

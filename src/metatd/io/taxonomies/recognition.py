@@ -35,6 +35,8 @@ _FEW_ROWS = 10  # So short a list is taken in at a glance, and is often flat.
 
 
 def read_table(table: TaxonomyTable, options: TaxonomyOptions) -> TaxonomyBuilder:
+    if ids := table.named(options.id, "--taxonomy-id"):
+        ids.take_as_ids()
     translation_sets = set_translations_aside(table, options)
     reading = _choose(ColumnRoles(table, options))
     builder = reading.builder
