@@ -156,6 +156,8 @@ def test_patent_symbols_are_cut_to_a_list_of_main_groups():
         metatd.train(texts, symbols, parents)
     model = metatd.train(texts, symbols, parents, depth=4)
     assert [answer.labels[0] for answer in model.predict(texts[:2])] == ["A01B1/00", "A01B13/00"]
+    other_spellings = ["A01B0001040000", "A01B 13/08 (2006.01)"]
+    assert metatd.evaluate(model, texts[:2], other_spellings)["accuracy"] == 1
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,14 @@ import re
 from dataclasses import replace
 
 from metatd.core.caching import cached_property
+from metatd.data import patent_symbols
 from metatd.data.taxonomy import Taxonomy, build_taxonomy
 from metatd.io.cells import PATH_SEPARATOR, split_path
 from metatd.io.taxonomies.codes import CodeNesting
 from metatd.labels.matcher import LabelMatcher
 
-# One code, not a word and not several codes. Only a patent's symbol may have a space in it.
-_ONE_CODE = re.compile(r"(?=.*\d)([A-Z]\d\d[A-Z] +)?[\w./-]+")
+# One code, not a word and not several codes.
+_ONE_CODE = re.compile(r"(?=.*\d)[\w./-]+")
 _SAMPLED_CLASSES = 200
 
 
@@ -80,6 +81,9 @@ class CutMatcher(LabelMatcher):
         for length in range(len(steps) - 1, 0, -1):
             if id := super().match(self._path_separator.join(steps[:length])):
                 return id
+        if (symbol := patent_symbols.parse(label)) and symbol.group:
+            above = map(super().match, map(str, reversed(symbol.ancestors)))
+            return next(filter(None, above), None)
         if _ONE_CODE.fullmatch(label) and self._nesting:
             return self._nesting.parent_of(label)
         return None

@@ -10,6 +10,7 @@ from itertools import chain
 from xml.etree.ElementTree import Element
 
 from metatd.core.errors import InputError
+from metatd.data import patent_symbols
 from metatd.io.taxonomies.builder import TaxonomyBuilder
 from metatd.io.xml_files import elements, text_of
 
@@ -19,16 +20,12 @@ _IPC_ENTRY = "ipcEntry"
 # Section, class, subclass, main group, or a subgroup's number of dots in hexadecimal.
 _IPC_CLASS_KINDS = frozenset("scum123456789ABCDEF")
 _IPC_LANGUAGE = re.compile(r"""<IPCScheme\s[^>]*?\blang=["'](\w+)""")
-_LONG_SYMBOL = re.compile(r"(\w{4})(\d{4})(\d\d)(\d{4})")
 
 
 def _usual_spelling(symbol: str) -> str:
     """`A01B1/04` for `A01B0001040000`."""
-    parts = _LONG_SYMBOL.fullmatch(symbol)
-    if parts is None:
-        return symbol.replace(" ", "")
-    subclass, main_group, subgroup, more_digits = parts.groups()
-    return f"{subclass}{int(main_group)}/{subgroup}{more_digits.rstrip('0')}"
+    parsed = None if "/" in symbol else patent_symbols.parse(symbol)
+    return parsed.spelt_like("A01B1/00") if parsed else symbol.replace(" ", "")
 
 
 def read_cpc(origin: str, blocks: Iterator[str], builder: TaxonomyBuilder) -> set[str]:
