@@ -23,8 +23,11 @@ _STANDARD_ERRORS = 3.0
 class ClassExcess:
     classes: Indices  # Ascending.
     shares: Doubles  # Of each one's answers, those beyond the usual.
+    # If the rise is true, its texts' mistakes are this share of the other classes' answers.
+    stray_share: float
 
     def by_document(self, profiles: Profiles) -> Doubles:
+        """0 for a document whose class has no excess."""
         return _look_up(self.classes, self.shares, profiles["best_class"])
 
 
@@ -58,7 +61,10 @@ class ClassShares(Component):
         # The other classes show how many of the texts are usual ones.
         usual_texts = counts[~has_excess].sum() / max(1 - usual[has_excess].sum(), _LEAST_SHARE)
         shares = 1 - min(usual_texts, size) * usual[has_excess] / counts[has_excess]
-        return ClassExcess(classes[has_excess], shares)
+        error_rate = 1 - float(texts["score"].mean())
+        strays = error_rate * float(shares @ counts[has_excess])
+        stray_share = min(strays / max(int(counts[~has_excess].sum()), 1), 1.0)
+        return ClassExcess(classes[has_excess], shares, stray_share)
 
 
 def _look_up(classes: Indices, values: Floats | Doubles, wanted: Indices) -> Doubles:

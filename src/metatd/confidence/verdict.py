@@ -63,10 +63,9 @@ class Verdict:
         if branches and self.branch_discounts is not None:
             discounts *= self.branch_discounts[branches.of_class[profiles["best_class"]]]
         if reference and self.class_excess:
-            doubts = self.class_excess.by_document(profiles) * reference.chances_of_unknown(
-                profiles
-            )
-            discounts *= 1 - doubts
+            excess = self.class_excess.by_document(profiles)
+            unknown = excess * reference.chances_of_unknown(profiles)
+            discounts *= 1 - np.where(excess > 0, unknown, self.class_excess.stray_share)
         # Among many strange texts, one that equals a training row may do so by chance. Among many
         # others that equal training rows, it is what it seems.
         is_seen = profiles["is_seen"]
