@@ -135,7 +135,7 @@ def test_the_curve_is_the_posterior_that_a_grid_gives():
     intercepts, slopes = np.meshgrid(np.linspace(-1.5, 0.5, 81), np.linspace(0.2, 1.6, 81))
     chances = expit(intercepts[..., None] + slopes[..., None] * log_odds)
     log_posterior = np.log(np.where(hits, chances, 1 - chances)).sum(axis=-1)
-    log_posterior -= (intercepts / 2) ** 2 / 2 + ((slopes - 1) / 0.3) ** 2 / 2
+    log_posterior -= (intercepts / 2) ** 2 / 2 + (slopes - 1) ** 2 / 2
     posterior = np.exp(log_posterior - log_posterior.max())
     of_best_50 = chances[..., :50].mean(axis=-1)
     mean = np.average(of_best_50, weights=posterior)

@@ -10,9 +10,9 @@ from metatd.core.component import Component, ensure
 from metatd.core.ndarrays import Doubles, Reals, sigmoid
 
 # The prior is the model's own curve, on which a score is its chance: an intercept and a slope on
-# the log-odds. New texts may move the intercept far, and the slope only a little.
+# the log-odds. It is weak, since the scores have just been fitted to the same sample.
 _PRIOR = np.array([0.0, 1.0])
-_PRIOR_DEVIATIONS = np.array([2.0, 0.3])
+_PRIOR_DEVIATIONS = np.array([2.0, 1.0])
 _NEWTON_STEPS = 30
 
 
@@ -27,6 +27,7 @@ class CalibrationCurve(Component):
     coefficients: tuple[float, ...]
     covariance: tuple[float, ...]  # Stored flat.
     most_rows: int = 100  # It never counts for more than so many, in case its shape is wrong.
+    extra_z: float = 0.4  # For the same reason, a bound that leans on it is this much stricter.
 
     def __post_init__(self) -> None:
         ensure((len(self.coefficients), len(self.covariance)) == (2, 4), "a curve is cut short")

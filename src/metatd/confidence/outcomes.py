@@ -89,8 +89,10 @@ class Outcomes(Component):
             lent_rows = np.clip(worth[is_threshold] / inflation - rows, 0, curve.most_rows)
             pooled_hits = precisions * rows + expected[is_threshold] * lent_rows
             # The curve may narrow the bound, but the accepted rows themselves must reach it.
-            with_curve = np.minimum(lower_bound(pooled_hits, rows + lent_rows, z), precisions)
-            bounds = np.where(rows >= _LEAST_ANSWERS_FOR_CURVE, with_curve, bounds)
+            with_curve = lower_bound(pooled_hits, rows + lent_rows, z + curve.extra_z)
+            with_curve = np.minimum(with_curve, precisions)
+            with_curve[rows < _LEAST_ANSWERS_FOR_CURVE] = 0
+            bounds = np.maximum(bounds, with_curve)
 
         best_precision = float(bounds.max(initial=0))
         safe = np.flatnonzero(bounds >= precision)

@@ -27,6 +27,7 @@ _TOLERANCE = 0.1
 _STANDARD_ERRORS = 2.0
 _LEAST_EXCESS = 0.01  # Of the batch. Less than this is put down to chance.
 _USUAL_SEVERITY = 0.3  # Even of an excess that scores as usual, this share counts as altered.
+_LEAST_FALL = 0.012  # The final model differs by so much from those that the folds measured.
 _OTHER_FALLS = 0.07  # So far can a mean score fall from harmless causes.
 _LARGEST_FALL = 0.18  # If it falls this much further, no text is believed.
 _MOST_UNKNOWN = 0.5  # If more of the usual-looking texts had unknown classes, no mix would fit.
@@ -185,7 +186,7 @@ class ShiftReference(Component):
         expected_mean = (weights * sizes) @ expected / total
         fall = expected_mean - (weights * sizes) @ actual / total
         variance = self.best_scores.var() * (weights**2 @ sizes / total**2 + 1 / self.documents)
-        if fall <= _STANDARD_ERRORS * math.sqrt(variance):
+        if fall <= max(_STANDARD_ERRORS * math.sqrt(variance), _LEAST_FALL):
             return 0.0
         # Where unknown classes would hardly lower the scores, a small fall has other causes.
         if_all_unknown = max(float(expected_mean - self.unknown @ self._typical_scores), 0)
