@@ -24,8 +24,13 @@ def test_python_says_what_goes_where(model, shop):
 
 @pytest.mark.usefixtures("shop_files")
 def test_the_command_line_says_what_goes_where(cli, refused):
-    assert "use predict" in refused("classify", "shop.metatd", "test.csv")
+    assert "use predict" in cli("classify", "shop.metatd", "test.csv").err
     assert "model comes before the data" in refused("predict", "test.csv", "shop.metatd")
+    train = "train", "train.csv", "-o", "m"
+    assert "both a --text and a --label" in refused(*train, "--text", "label")
+    assert "give it as --taxonomy" in refused("train", "taxonomy.csv", "-o", "m")
+    swapped = "--text", "label", "--label", "text", "--taxonomy", "taxonomy.csv"
+    assert "Check that --label names the codes" in refused(*train, *swapped)
     write_csv("ids.csv", [("id", "text"), ("%%", "x"), ("$$", "y")])
     said = cli("predict", "shop.metatd", "ids.csv", "--text", "id").err
     assert "no term of 2 of the 2 rows. Is --text the right column?" in said

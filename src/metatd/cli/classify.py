@@ -7,18 +7,20 @@ from dataclasses import replace
 
 from metatd.api.classify import ClassifySpec, run_classify
 from metatd.cli.console import echo, echo_table
-from metatd.core.errors import InputError
+from metatd.core.messages import get_logger
 from metatd.io.files import STANDARD_STREAM, read_lines
 from metatd.model.explanations import Explanation, explain
 from metatd.model.predictions import predictions_of
 from metatd.model.predictor import Predictor
+
+log = get_logger(__name__)
 
 
 def classify(spec: ClassifySpec) -> None:
     if spec.text == STANDARD_STREAM:
         spec = replace(spec, text="".join(read_lines(STANDARD_STREAM, None)))
     elif "." in spec.text and os.path.isfile(spec.text):  # noqa: PTH113 - Path raises on a long text.
-        raise InputError(f"classify takes a text. To code the file {spec.text}, use predict.")
+        log.warning(f"This classifies the name {spec.text}. To code that file, use predict.")
     if spec.json:
         run_classify(spec)
         return

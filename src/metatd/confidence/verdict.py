@@ -124,8 +124,10 @@ class Verdict:
             accepted = np.minimum(accepted, safe_counts.astype(np.int64))
 
         ancestors = acceptance.ancestors
-        if ancestors is not None:  # How ancestors fare under a shift was never measured.
-            lowest = np.where(for_shift > 0, math.inf, for_repeats)
+        if ancestors is not None:
+            # How ancestors fare under a shift was never measured, so each must be safe alone.
+            safe_alone = np.maximum(for_shift, self.promise.precision / self.discounts(profiles))
+            lowest = np.maximum(np.where(for_shift > 0, safe_alone, 0), for_repeats)
             ancestors = ancestors.where(ancestors.values >= ancestors.per_entry(lowest))
         return Acceptance(accepted, reasons, ancestors)
 

@@ -32,6 +32,9 @@ from metatd.labels.plausibility import senseless_labels
 
 log = get_logger(__name__)
 
+_NEARLY_ALL = 0.9
+_MANY_LABELS = 10
+
 UNKNOWN_LABELS = ("stop", "skip", "prefix")
 
 
@@ -268,6 +271,11 @@ class LabelResolver:
             remedy = f"If a cell holds several labels, give their --label-separator. {remedy}"
         elif depth := self._depth_that_fits():
             remedy = f"They go deeper than the list does. --depth {depth} cuts them to it. {remedy}"
+        elif len(self.unknown) > max(_NEARLY_ALL * len(self._ids), _MANY_LABELS):
+            remedy = (
+                "That is nearly all of them. Check that --label names the codes, and that "
+                f"--taxonomy is their list. If both are right: {remedy}"
+            )
         return (
             f"The taxonomy lacks {plural(self.unknown.total(), 'label')} "
             f"({len(self.unknown):,} distinct): {self.unknown_examples()}. {remedy}"

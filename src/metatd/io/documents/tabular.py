@@ -44,6 +44,9 @@ def from_table(table: Table, options: ReadOptions) -> DocumentFile:
         if columns.label == Columns.label and table.find("label") is None:
             _refuse_columns_of_marks(table)
         label_positions = [table.require(name, "--label") for name in columns.label]
+        if both := set(label_positions) & set(text_positions):
+            name = quote(table.header[min(both)])
+            raise InputError(f"The column {name} cannot be both a --text and a --label.")
     if columns.id is None:
         id_position = None
     elif options.id_remembered:

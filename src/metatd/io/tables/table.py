@@ -53,9 +53,12 @@ class Table:
         position = self.find(name)
         if position is None:
             self.refuse_if_headerless(flag)
+            advice = f"Name the right one with {flag}."
+            if flag == "--text" and "parent" in map(column_key, self.header):
+                advice += " If this is the code list, give it as --taxonomy."
             raise InputError(
                 f"{self.origin} has no column {quote(name)}. Its columns are "
-                f"{quote_list(self.header, 30)}. Name the right one with {flag}."
+                f"{quote_list(self.header, 30)}. {advice}"
             )
         return position
 
