@@ -55,7 +55,8 @@ def test_a_converted_encoder_gives_pytorchs_vectors_and_is_converted_once(publis
 
 def test_the_promise_comes_from_rows_that_the_encoder_has_not_seen(published, monkeypatch):
     seen = set()
-    overlaps = []
+    asked = set()
+    overlaps = set()
     vectors = tuning.Tuner._vectors
     compute = TunedEncoder.compute
 
@@ -65,13 +66,15 @@ def test_the_promise_comes_from_rows_that_the_encoder_has_not_seen(published, mo
 
     def ask(evidence, query):
         texts = set(query.content.joined()) & set(SHOP.texts)
-        overlaps.append((len(texts), len(texts & seen)))
+        asked.update(texts)
+        overlaps.update(texts & seen)
         return compute(evidence, query)
 
     monkeypatch.setattr(tuning.Tuner, "_vectors", spy)
     monkeypatch.setattr(TunedEncoder, "compute", ask)
     model = tuned(published)
-    assert np.sum(overlaps, axis=0).tolist() == [model._pipeline.held_out.documents, 0] == [120, 0]
+    assert len(asked) == model._pipeline.held_out.documents == 120
+    assert not overlaps
     assert seen >= set(SHOP.texts)
 
 

@@ -21,7 +21,8 @@ class Traffic:
     def __init__(self, held_out: HeldOutResults) -> None:
         self._held_out = held_out
         self._usual_promise = held_out.promise(_USUAL_PRECISION, back_off=False)
-        self._texts: Profiles = np.zeros(0, PROFILE)  # Distinct, the oldest first.
+        self._rows: Profiles = np.zeros(0, PROFILE)  # The oldest first.
+        self._texts = self._rows  # Each once.
         self._arrivals: list[Profiles] = []
         self._arrival_count = 0
         self._verdicts: dict[tuple[float, bool], tuple[Verdict, list[str]]] = {}
@@ -31,12 +32,10 @@ class Traffic:
         self._arrivals.append(profiles)
         self._arrival_count += len(profiles)
         # The more there are already, the less a few new ones can change.
-        if self._arrival_count < max(_REFRESH_AFTER, len(self._texts) // 10):
+        if self._arrival_count < max(_REFRESH_AFTER, len(self._rows) // 10):
             return False
-        latest_first = np.concatenate([self._texts, *self._arrivals], dtype=PROFILE)[::-1]
-        latest_first = latest_first[latest_first["score"] > 0]
-        _, firsts = np.unique(latest_first["fingerprint"], return_index=True)
-        self._texts = latest_first[np.sort(firsts)[:RECENT_TEXTS]][::-1]
+        self._rows = np.concatenate([self._rows, *self._arrivals], dtype=PROFILE)[-RECENT_TEXTS:]
+        self._texts = distinct(self._rows)
         self._arrivals = []
         self._arrival_count = 0
         self._verdicts.clear()
