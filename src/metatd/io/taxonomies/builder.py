@@ -150,7 +150,7 @@ def build(builders: Sequence[TaxonomyBuilder], origin: str, break_cycles: bool =
         if builder is not combined:
             _merge_into(combined, builder)
 
-    _warn_of_unlisted_parents(builders, combined)
+    _warn_of_unlisted_parents(builders)
     for parent in combined.parent_ids():
         combined.add(parent)
     combined.entries.pop("", None)
@@ -211,12 +211,18 @@ def _names_clash(earlier: Entry | None, later: Entry) -> bool:
     return earlier.name.casefold() != later.name.casefold()
 
 
-def _warn_of_unlisted_parents(
-    builders: Sequence[TaxonomyBuilder], combined: TaxonomyBuilder
-) -> None:
-    listed = {key for id, entry in combined.entries.items() for key in (id, entry.uri)}
-    for builder in builders:
-        if unlisted := [id for id in builder.unlisted_parents if id not in listed]:
+def parents_in_no_source(builders: Sequence[TaxonomyBuilder]) -> list[list[str]]:
+    """For each source, its unlisted parents that no other has as an id or a URI."""
+    if not any(builder.unlisted_parents for builder in builders):
+        return [[] for _ in builders]
+    entries = (item for builder in builders for item in builder.entries.items())
+    listed = {key for id, entry in entries for key in (id, entry.uri)}
+    return [[id for id in builder.unlisted_parents if id not in listed] for builder in builders]
+
+
+def _warn_of_unlisted_parents(builders: Sequence[TaxonomyBuilder]) -> None:
+    for builder, unlisted in zip(builders, parents_in_no_source(builders), strict=True):
+        if unlisted:
             builder.warnings.append(
                 f"{plural(len(unlisted), 'parent')} with no row of its own became top classes: "
                 + quote_list(unlisted)

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise, product
+from itertools import compress, pairwise, product
 from statistics import median_low
 from typing import NamedTuple
 
@@ -19,8 +19,8 @@ from metatd.io.taxonomies.codes import has_digit, is_code, mostly, sample_of, sh
 from metatd.io.taxonomies.columns import Column, is_outline
 from metatd.io.taxonomies.headings import DETAIL_ROLES
 from metatd.io.taxonomies.proposals import Reading
-from metatd.io.taxonomies.table import TaxonomyTable
-from metatd.io.taxonomies.trees import Tree, count_votes
+from metatd.io.taxonomies.table import TaxonomyTable, is_note
+from metatd.io.taxonomies.trees import Tree, are_alike, count_votes
 
 # The weights of doubts. A refuted reading is no rival to the others.
 POSSIBLE = 0.3
@@ -29,6 +29,7 @@ REFUTED = 1.0
 
 _SLIPS = 0.005  # Published lists have a few odd rows. Up to this share, they decide nothing.
 _UNSPLIT_LINE = re.compile(r"[\t{}<]|\w: |\w=|\S  +\S|^\S*\d\S* \S")
+_CODE_AND_MORE_CELLS = re.compile(r'[\w.-]*\d[\w.-]*[,;|\t]"?[^\W\d]{2}')
 _STARTS_WITH_NUMBER = re.compile(r"\d[\d .]*[ ,;|]")
 _SCIENTIFIC_NOTATION = re.compile(r"\d([.,]\d+)?E\+\d+")
 
@@ -174,6 +175,26 @@ def _rows_have_classes(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
                 return
 
 
+def _no_heading_is_passed_over(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
+    """Between the classes, a row with a name and no id may head those after it.
+
+    Not so if it is marked as a note, or if the file states every row's place.
+    """
+    if tree.reading.is_complete or all(tree.row_ids):
+        return
+    worded = [column for column in table.columns if column.role not in DETAIL_ROLES]
+    headings = []
+    for row, (id, next_id) in enumerate(pairwise(tree.row_ids)):
+        if next_id and not id:
+            cells = (column.cells[row] for column in worded if column.cells[row] in column.values)
+            text = " ".join(cells)
+            if any(map(str.isalpha, text)) and not is_note(text):
+                headings.append((row, text))
+    if any(row > min(tree.rows.values()) for row, _ in headings):
+        texts = quote_list((text for _, text in headings), 3)
+        yield Doubt(POSSIBLE, f"rows that may be headings or classes would be left out: {texts}")
+
+
 def _ids_look_like_ids(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     ids = list(tree.entries)
     damaged = [id for id in ids if "E+" in id and _SCIENTIFIC_NOTATION.fullmatch(id)]
@@ -191,6 +212,9 @@ def _ids_look_like_ids(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
             f"each whole line would be a class, such as {quote_list(unsplit, 2)}. If the lines "
             "have parts, save them as a table with columns for id, parent and name",
         )
+    whole_rows = list(filter(_CODE_AND_MORE_CELLS.match, sample))
+    if whole_rows and 2 * sum(map(is_code, sample)) > len(sample):
+        yield Doubt(LIKELY, f"a whole row stands in the cell of an id: {quote_list(whole_rows, 2)}")
 
 
 def _names_look_like_names(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
@@ -265,7 +289,8 @@ def _one_class_to_a_row(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     # So far, a synonym can only be the name in a second row with the same id.
     clashing = [id for id, entry in tree.entries.items() if entry.synonyms]
     share = len(clashing) / max(len(tree.rows), 1)
-    if share > 0.05:
+    # Unless the file places each row, an id that recurs may be two classes, or a damaged code.
+    if share > 0.05 or (not tree.reading.is_complete and _have_unlike_names(clashing, tree)):
         text = f"{plural(len(clashing), 'id')} with several names would be one class each"
         yield Doubt(POSSIBLE + share, f"{text}: {quote_list(clashing, 3)}")
         return
@@ -274,6 +299,13 @@ def _one_class_to_a_row(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
         if has_more_values and not (column.counts_rows or column.holds_facts or column.holds_prose):
             yield Doubt(REFUTED, f"{column} tells rows apart that would share a class")
             return
+
+
+def _have_unlike_names(ids: list[str], tree: Tree) -> bool:
+    """Whether the names of any differ by more than their spelling."""
+    return any(
+        not are_alike(tree.name(id), synonym) for id in ids for synonym in tree.entries[id].synonyms
+    )
 
 
 def _tops_are_alike(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
@@ -422,6 +454,37 @@ def _no_level_is_left_out(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
             return
 
 
+def _flat_list_has_no_headings(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
+    """Capitals often mark the upper levels, from the first row on."""
+    if tree.parents:
+        return
+    names = [tree.name(id) for id in tree.row_ids[:20_000] if id]
+    are_capitals = [name.isupper() and len(name) > 5 for name in names]
+    runs = sum(this and not following for this, following in pairwise(are_capitals))
+    if are_capitals[0] and runs > 2 and 2 * sum(are_capitals) < len(names):
+        headings = quote_list(compress(names, are_capitals), 3)
+        yield Doubt(POSSIBLE, f"the names in capitals may head those after them: {headings}")
+
+
+def _flat_list_has_no_groups(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
+    """In any order of the rows, a column is a level if it goes with the starts of the ids."""
+    if tree.parents:
+        return
+    ids = [tree.row_ids[row] for row in tree.sampled_rows]
+    for column in _unused_columns(tree, table):
+        if column.holds_facts or not column.is_full or not column.forms_groups:
+            continue
+        cells = [column.cells[row] for row in tree.sampled_rows]
+        if 2 * max(Counter(cells).values()) > len(cells):
+            continue  # A rule and its exceptions.
+        for length in range(1, 7):
+            starts = [id[:length] for id in ids]
+            pairs = len(set(zip(starts, cells, strict=True)))
+            if 2 < len(set(cells)) <= pairs < len(ids) / 3 and mostly(len(set(starts)), pairs):
+                yield Doubt(POSSIBLE, f"{column} groups the codes by their starts, and is unused")
+                return
+
+
 _Test = Callable[[Tree, TaxonomyTable], Iterator[Doubt]]
 _TESTS_OF_CLASSES: tuple[_Test, ...] = (
     _rows_have_classes,
@@ -430,6 +493,7 @@ _TESTS_OF_CLASSES: tuple[_Test, ...] = (
     _guesses_are_borne_out,
 )
 _TESTS_OF_LINKS: tuple[_Test, ...] = (
+    _no_heading_is_passed_over,
     _levels_divide,
     _one_class_to_a_row,
     _tops_are_alike,
@@ -439,4 +503,6 @@ _TESTS_OF_LINKS: tuple[_Test, ...] = (
     _levels_lie_apart,
     _columns_agree,
     _no_level_is_left_out,
+    _flat_list_has_no_headings,
+    _flat_list_has_no_groups,
 )

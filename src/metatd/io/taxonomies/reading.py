@@ -10,12 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from metatd.core.errors import InputError, check_choice
-from metatd.core.messages import suppress_logs
+from metatd.core.messages import plural, quote_list, suppress_logs
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import is_list
 from metatd.io.files import name_of
 from metatd.io.python_data import column_names
-from metatd.io.taxonomies.builder import LAYOUTS, TaxonomyBuilder, TaxonomyOptions, build
+from metatd.io.taxonomies.builder import (
+    LAYOUTS,
+    TaxonomyBuilder,
+    TaxonomyOptions,
+    build,
+    parents_in_no_source,
+)
 from metatd.io.taxonomies.choices import Choice, UnclearTaxonomyError
 from metatd.io.taxonomies.formats import read_file
 from metatd.io.taxonomies.recognition import read_table
@@ -99,6 +105,8 @@ def read_sources(
                 doubts = "; ".join(doubt for choice in error.choices for doubt in choice.doubts)
                 raise InputError(f"In {error.origin}, {doubts}.") from None
             raise UnclearTaxonomyError(error.origin, tried, error.headings) from None
+    if not options.layout:
+        _check_for_lost_parents(builders)
     origins = " and ".join(dict.fromkeys(builder.origin for builder in builders))
     return build(builders, origins, break_cycles), builders
 
@@ -115,6 +123,26 @@ def _read_source(source: Any, options: TaxonomyOptions) -> TaxonomyBuilder:
         choice = Choice.of_builder(builder, flags, builder.questions)
         raise UnclearTaxonomyError(builder.origin, [choice])
     return builder
+
+
+def _check_for_lost_parents(builders: Sequence[TaxonomyBuilder]) -> None:
+    """A list may leave out its whole top level. If it has rows for parents, it must have all.
+
+    Only now is it known that no other source lists them.
+    """
+    for builder, unlisted in zip(builders, parents_in_no_source(builders), strict=True):
+        if not unlisted:
+            continue
+        parents = (builder.entries.get(id) for id in builder.parent_ids())
+        has_own_tops = any(entry and not entry.parents for entry in parents)
+        spellings = {id.casefold().lstrip("0") for id in builder.entries}
+        if has_own_tops or any(id.casefold().lstrip("0") in spellings for id in unlisted):
+            doubt = (
+                f"{plural(len(unlisted), 'parent')} with no row would be at the top: "
+                f"{quote_list(unlisted)}. Check the spelling, or add the missing rows"
+            )
+            choice = Choice.of_builder(builder, TaxonomyOptions(layout=builder.layout), [doubt])
+            raise UnclearTaxonomyError(builder.origin, [choice])
 
 
 def _works(choice: Choice, source: Any, options: TaxonomyOptions) -> bool:

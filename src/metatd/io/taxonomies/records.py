@@ -25,6 +25,8 @@ from metatd.io.taxonomies.table import table_from_columns, table_from_rows
 
 Record = Mapping[Any, Any]
 
+_FEW_LINKS = 5  # Fewer words may well have a parent each.
+_NAMED_LAYOUTS = ("flat", "prefix", "paths")  # With these, a dict's single values are names.
 _MAX_FIELDS = 1000
 _MAX_ENVELOPE_DEPTH = 4
 _YAML_SUFFIXES = ("yaml", "yml")
@@ -99,7 +101,49 @@ def from_dict(origin: str, mapping: Record, options: TaxonomyOptions) -> Taxonom
     are_collections = all(is_list(value) or isinstance(value, Mapping) for value in values)
     if are_collections and options.layout != "parents":
         return _from_dict_of_children(mapping)
+    if _may_hold_names(mapping) or (options.layout in _NAMED_LAYOUTS and not are_collections):
+        return _from_dict_of_names(origin, mapping, options)
     return _from_dict_of_parents(mapping)
+
+
+def _may_hold_names(mapping: Record) -> bool:
+    """Parents are shared, or are keys themselves. Names are neither, but for a few like `Other`."""
+    if any(is_list(value) or isinstance(value, Mapping) for value in mapping.values()):
+        return False
+    values = list(filter(None, map(as_id, mapping.values())))
+    keys = set(map(as_id, mapping))
+    # A class may be named like its id, and is never its own parent.
+    links = sum(
+        as_id(value) in keys and as_id(value) != as_id(key) for key, value in mapping.items()
+    )
+    if len(values) < 2 or 10 * links > len(values):
+        return False
+    distinct = set(values)
+    keys_are_codes = mostly(sum(map(is_code, keys)), len(keys))
+    if keys_are_codes and 4 * sum(map(is_code, distinct)) < len(distinct):
+        return 2 * len(distinct) > len(values) > 20 or mostly(len(distinct), len(values))
+    return len(values) >= _FEW_LINKS and mostly(len(distinct), len(values))
+
+
+def _from_dict_of_names(origin: str, mapping: Record, options: TaxonomyOptions) -> TaxonomyBuilder:
+    """Stops, unless a layout says whether the values are names or parents."""
+    if options.layout == "parents":
+        return _from_dict_of_parents(mapping)
+    columns = [mapping.keys(), mapping.values()]
+    if options.layout:
+        return read_table(table_from_columns(origin, ["id", "name"], columns), options)
+    try:
+        named = read_table(table_from_columns(origin, ["id", "name"], columns), options)
+        choices = [Choice.of_builder(named, TaxonomyOptions(layout=named.layout))]
+    except UnclearTaxonomyError as error:
+        choices = error.choices[:2]
+    doubt = (
+        "hardly any value of the dict is shared or is a key, so they seem to be names and not "
+        'parents. Pass names as columns: {"id": ids, "name": names}, with any parents as "parent"'
+    )
+    linked = _from_dict_of_parents(mapping)
+    choices.append(Choice.of_builder(linked, TaxonomyOptions(layout="parents"), [doubt]))
+    raise UnclearTaxonomyError(origin, choices)
 
 
 def _from_dict_of_parents(mapping: Record) -> TaxonomyBuilder:
@@ -306,7 +350,7 @@ def _holds_columns(mapping: Record) -> bool:
     keys = {str(key).lower() for key in mapping}
     if not (keys & {"id", "code"} and keys & {"parent", "name", "title", "label"}):
         return False
-    sizes = {len(value) if isinstance(value, list) else 0 for value in mapping.values()}
+    sizes = {len(value) if is_list(value) else 0 for value in mapping.values()}
     return len(sizes) == 1 and 0 not in sizes
 
 

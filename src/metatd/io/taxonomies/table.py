@@ -110,6 +110,11 @@ def _table_of(origin: str, header: list[str], body: list[Row]) -> TaxonomyTable:
     return TaxonomyTable(origin, [row_number for row_number, _ in body], columns)
 
 
+def is_note(text: str) -> bool:
+    """Whether it is marked as one, as by a star or by `Source:`."""
+    return bool(_NOTE.match(text))
+
+
 def _footer_of(rows: list[Row]) -> list[Row]:
     """The last rows, if they are notes: lone sentences below a gap, or marked as by `Source:`."""
     widths = [count_filled(cells) for _, cells in sample_of(rows)]
@@ -124,7 +129,7 @@ def _footer_of(rows: list[Row]) -> list[Row]:
         if count_filled(cells) > 1 or is_code(text) or " > " in text:
             break
         follows_gap = row_number > rows[index - 1][0] + 1
-        if _NOTE.match(text) or (follows_gap and is_wide and " " in text and cells[0].strip()):
+        if is_note(text) or (follows_gap and is_wide and " " in text and cells[0].strip()):
             start = index
     return rows[start:]
 

@@ -47,6 +47,11 @@ def _nearness(name: str, other: str) -> float:
     return len(_grams(name) & _grams(other)) / (len(_grams(name) | _grams(other)) or 1)
 
 
+def are_alike(name: str, other: str) -> bool:
+    """Whether two names could be spellings of one."""
+    return name.casefold() == other.casefold() or _nearness(name, other) >= 0.5
+
+
 def count_votes(triples: Iterable[tuple[str, str, str]]) -> Votes:
     """For each, whether the first name is nearer to the second or to the third."""
     leads = [_nearness(name, one) - _nearness(name, other) for name, one, other in set(triples)]
