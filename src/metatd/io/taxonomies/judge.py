@@ -30,6 +30,7 @@ REFUTED = 1.0
 _SLIPS = 0.005  # Published lists have a few odd rows. Up to this share, they decide nothing.
 _UNSPLIT_LINE = re.compile(r"[\t{}<]|\w: |\w=|\S  +\S|^\S*\d\S* \S")
 _CODE_AND_MORE_CELLS = re.compile(r'[\w.-]*\d[\w.-]*[,;|\t]"?[^\W\d]{2}')
+_MARKS = re.compile(r"[\W_]+")
 _STARTS_WITH_NUMBER = re.compile(r"\d[\d .]*[ ,;|]")
 _SCIENTIFIC_NOTATION = re.compile(r"\d([.,]\d+)?E\+\d+")
 
@@ -175,6 +176,21 @@ def _rows_have_classes(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
                 return
 
 
+def _no_id_is_passed_over(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
+    """Even one row with an id like the others is a class, which labels may name."""
+    lost = [row for row, id in enumerate(tree.row_ids) if not id]
+    for column in tree.reading.columns if lost else ():
+        ids = [column.cells[row] for row in tree.sampled_rows]
+        if not (column.holds_codes and mostly(sum(id in tree.entries for id in ids), len(ids))):
+            continue
+        shapes = set(map(shape_of, ids))
+        cells = (column.cells[row] for row in lost)
+        missed = [cell for cell in cells if shape_of(cell) in shapes and cell not in tree.entries]
+        if any(missed):
+            yield Doubt(POSSIBLE, f"ids in {column} would be left out: {quote_list(missed, 3)}")
+            return
+
+
 def _no_heading_is_passed_over(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     """Between the classes, a row with a name and no id may head those after it.
 
@@ -286,8 +302,13 @@ def _only_repeats(id: str, tree: Tree) -> bool:
 def _one_class_to_a_row(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     if len(tree.entries) > 3 * len(tree.row_ids) + 20:
         yield Doubt(REFUTED, f"{len(tree.row_ids):,} rows would give {len(tree.entries):,} classes")
-    # So far, a synonym can only be the name in a second row with the same id.
+    # So far, a synonym can only be a second name for the same id.
     clashing = [id for id, entry in tree.entries.items() if entry.synonyms]
+    if clashing:  # A single row may have a short name and a full one.
+        row_counts = Counter(tree.row_ids)
+        clashing = [
+            id for id in clashing if row_counts[id] != 1 or len(tree.entries[id].synonyms) > 1
+        ]
     share = len(clashing) / max(len(tree.rows), 1)
     # Unless the file places each row, an id that recurs may be two classes, or a damaged code.
     if share > 0.05 or (not tree.reading.is_complete and _have_unlike_names(clashing, tree)):
@@ -344,10 +365,14 @@ def _tops_are_alike(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
 def _spelling_is_used(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     """A top class whose id extends another's, and whose name is like it, belongs below that."""
     tops = tree.levels[0]
+    # Marks may pad the upper codes, or be written on only some levels.
+    unmarked = {_MARKS.sub("", id): id for id in tops}
     starts = {}
     for id in filter(is_code, sample_of(tops, 600)):
-        prefixes = (id[:length] for length in range(min(len(id), 20) - 1, 0, -1))
-        if start := next(filter(tree.entries.__contains__, prefixes), None):
+        start = next(filter(tree.entries.__contains__, _prefixes(id)), None)
+        if start := start or next(
+            filter(None, map(unmarked.get, _prefixes(_MARKS.sub("", id)))), None
+        ):
             starts[id] = start
     distinct = list(dict.fromkeys(starts.values()))
     next_start = dict(pairwise([*distinct, *distinct[:1]]))
@@ -358,6 +383,11 @@ def _spelling_is_used(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     if votes.are_clear and not tree.reading.is_complete:
         id, start = next(iter(starts.items()))
         yield Doubt(POSSIBLE, f"{quote(id)} extends {quote(start)}, and would not be below it")
+
+
+def _prefixes(code: str) -> Iterator[str]:
+    """The longest first."""
+    return (code[:length] for length in range(min(len(code), 20) - 1, 0, -1))
 
 
 def _order_agrees(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
@@ -429,28 +459,51 @@ def _columns_agree(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
 
 
 def _no_level_is_left_out(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
-    """A column that changes only now and then, and divides siblings into groups, may be a level."""
+    """A column that divides siblings into groups may be a level.
+
+    A flag does so too. But its values do not stand in runs, and they recur in every family.
+    """
     columns = [
         column
         for column in _unused_columns(tree, table)
         if 1 < len(column.values) < len(tree.rows) / 1.5 and column.cells[0]
-        if column.stands_in_runs and column.forms_groups and (column.is_full or column.is_key)
+        if column.forms_groups and (column.is_full or column.is_key)
         if not (column.holds_facts or column.says_depths)
     ]
     paths = {row: tree.path_up(tree.row_ids[row])[::-1] for row in tree.sampled_rows if columns}
     for column, level in product(columns, range(len(tree.levels))):
+        if level == 0 and not column.stands_in_runs:
+            continue
         rows = [row for row in paths if len(paths[row]) > level]
         members = {(column.repeated_down[row], *paths[row][: level + 1]) for row in rows}
         groups = {member[:-1] for member in members}
-        if len(members) > len({member[1:] for member in members}):
+        if (1 - _SLIPS) * len(members) > len({member[1:] for member in members}):
             continue  # It changes within a class of this level.
         families = {group[1:] for group in groups}
-        lie_in_families = len(groups) == len({group[0] for group in groups})
+        lie_in_families = mostly(len({group[0] for group in groups}), len(groups))
         is_number = all(value.isdigit() for value in column.values)
         if is_number and not all(member[-1].startswith(member[0][0]) for member in members):
             continue  # A year or a rank.
         if lie_in_families and 1.5 * len(families) < len(groups) < len(members) / 1.5:
             yield Doubt(POSSIBLE, f"{column} groups the classes, and would go unused")
+            return
+
+
+def _no_row_heads_its_siblings(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
+    """If a column is empty in just one row of each family, that may be the family's own row."""
+    columns = [c for c in _unused_columns(tree, table) if len(c.filled) < len(c.cells)]
+    for column in columns:
+        heads = []
+        families = 0
+        for children in sample_of(list(tree.children.values()), 200):
+            ids = [id for id in children if id in tree.rows]
+            empty = [id for id in ids if column.cells[tree.rows[id]] not in column.values]
+            if len(ids) - len(empty) > 1:
+                families += 1
+                heads += empty if empty == ids[:1] else []
+        if len(heads) > 2 and 2 * len(heads) > families:
+            examples = quote_list(heads, 3)
+            yield Doubt(POSSIBLE, f"{column} may be a level below rows such as {examples}")
             return
 
 
@@ -493,6 +546,7 @@ _TESTS_OF_CLASSES: tuple[_Test, ...] = (
     _guesses_are_borne_out,
 )
 _TESTS_OF_LINKS: tuple[_Test, ...] = (
+    _no_id_is_passed_over,
     _no_heading_is_passed_over,
     _levels_divide,
     _one_class_to_a_row,
@@ -503,6 +557,7 @@ _TESTS_OF_LINKS: tuple[_Test, ...] = (
     _levels_lie_apart,
     _columns_agree,
     _no_level_is_left_out,
+    _no_row_heads_its_siblings,
     _flat_list_has_no_headings,
     _flat_list_has_no_groups,
 )

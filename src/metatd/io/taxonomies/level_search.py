@@ -6,7 +6,7 @@ Each way of looking gives a set of columns, and the judge chooses among the tree
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from metatd.core.errors import InputError
 from metatd.io.cells import PATH_SEPARATOR
@@ -51,6 +51,7 @@ def propose_levels(roles: ColumnRoles) -> Iterator[Reading]:
         _top_first(others) if len(others) <= _MAX_UNHEADED_LEVELS else [],
     ]
     searches = [_without_remarks(found, columns) for found in searches]
+    searches += [_with_ragged_end(found, others) for found in searches if found]
     if keys and all(keys.number < column.number for column in others):
         searches.append(_going_up(others))
     proposed = []
@@ -287,6 +288,17 @@ def _chain(columns: list[Column]) -> list[Column]:
         return len(chain), headed, sum(column.stands_in_runs for column in chain)
 
     return max(chains, key=merit, default=[])
+
+
+def _with_ragged_end(levels: list[Column], columns: list[Column]) -> list[Column]:
+    """The levels and the next column, if it has gaps and then each row has a path of its own."""
+    full = list(takewhile(lambda column: column.is_full and not column.is_key, levels))
+    later = (column for column in columns if full and column.number > full[-1].number)
+    last = next(later, None)
+    if last is None or last.is_full or last in levels:
+        return []
+    paths = set(rows_of([*full, last]))
+    return [*full, last] if len(paths) >= 0.97 * len(last.cells) else []
 
 
 def _going_up(columns: list[Column]) -> list[Column]:

@@ -82,6 +82,8 @@ def _classes_by_level(columns: Sequence[Column]) -> list[set[str]]:
         first, *others = columns[level].cells[:2]
         if set(first) != {"0"} or not (others and others[0].isdigit()):
             break
+        if len(columns[level].values) == len(columns[level].cells) > 10:
+            break  # Padding recurs. These are ids that count from 0.
         classes[level] = classes[level] - {first}
 
     for level, column in enumerate(columns):

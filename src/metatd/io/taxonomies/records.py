@@ -184,7 +184,7 @@ def _from_envelope(
     record_lists: list[tuple[str, list[Record]]],
     options: TaxonomyOptions,
 ) -> TaxonomyBuilder:
-    """Reads the longest list of records, and any others whose records have the same fields."""
+    """Reads the longest list of records, and those beside it whose records have the same fields."""
     (main_key, records), *others = sorted(record_lists, key=lambda keyed: -len(keyed[1]))
     fields = _scalar_keys(records[0])
     outer_fields = _scalar_keys(envelope)
@@ -193,7 +193,11 @@ def _from_envelope(
         return _from_records(origin, [envelope], options)  # It is the top class after all.
 
     alike = [(main_key, records)]
-    alike += [(key, listed) for key, listed in others if _scalar_keys(listed[0]) == fields]
+    alike += [
+        (key, listed)
+        for key, listed in others
+        if _scalar_keys(listed[0]) == fields and (key in envelope) == (main_key in envelope)
+    ]
     keys_read = [key for key, _ in alike]
     how = f", in the records under {quote_list(keys_read)}"
     with_keys = [{"name": key, "children": listed} for key, listed in alike]
