@@ -31,6 +31,7 @@ _SLIPS = 0.005  # Published lists have a few odd rows. Up to this share, they de
 _UNSPLIT_LINE = re.compile(r"[\t{}<]|\w: |\w=|\S  +\S|^\S*\d\S* \S")
 _CODE_AND_MORE_CELLS = re.compile(r'[\w.-]*\d[\w.-]*[,;|\t]"?[^\W\d]{2}')
 _MARKS = re.compile(r"[\W_]+")
+_MARKED_HEADING = re.compile(r"[-–—_#*=+>•]+ ?[^\W\d].*|.*[^\W\d]:")
 _STARTS_WITH_NUMBER = re.compile(r"\d[\d .]*[ ,;|]")
 _SCIENTIFIC_NOTATION = re.compile(r"\d([.,]\d+)?E\+\d+")
 
@@ -262,10 +263,13 @@ def _guesses_are_borne_out(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     if not guessed:
         return
     votes = tree.votes_for_parents(guessed)
+    have_rows = all(tree.parents.get(id, id) in tree.rows for id in guessed)
     if votes.are_clear:
+        # Things with the same grade or unit have like names too.
+        if tree.reading.is_far_fetched and not have_rows:
+            yield Doubt(LIKELY, tree.reading.guess)
         return
     # A group's name need not be like those of its members: `Asia`, and `Japan`.
-    have_rows = all(tree.parents.get(id, id) in tree.rows for id in guessed)
     lead = (votes.ayes - votes.noes) / (sum(votes) + 10)
     is_refuted = tree.reading.is_far_fetched or (have_rows and votes.show_nothing)
     weight = REFUTED if is_refuted else LIKELY - lead / 10
@@ -508,15 +512,33 @@ def _no_row_heads_its_siblings(tree: Tree, table: TaxonomyTable) -> Iterator[Dou
 
 
 def _flat_list_has_no_headings(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
-    """Capitals often mark the upper levels, from the first row on."""
+    """Upper levels are often set off by a mark, or by capitals from the first row on."""
     if tree.parents:
         return
-    names = [tree.name(id) for id in tree.row_ids[:20_000] if id]
-    are_capitals = [name.isupper() and len(name) > 5 for name in names]
-    runs = sum(this and not following for this, following in pairwise(are_capitals))
-    if are_capitals[0] and runs > 2 and 2 * sum(are_capitals) < len(names):
-        headings = quote_list(compress(names, are_capitals), 3)
-        yield Doubt(POSSIBLE, f"the names in capitals may head those after them: {headings}")
+    ids = list(filter(None, tree.row_ids[:20_000]))
+    for texts in (list(map(tree.name, ids)), ids):
+        are_capitals = [text.isupper() and len(text) > 5 and not is_code(text) for text in texts]
+        are_marked = [bool(_MARKED_HEADING.fullmatch(text)) for text in texts]
+        for are_set_off in (are_marked, are_capitals if are_capitals[0] else []):
+            runs = sum(this and not following for this, following in pairwise(are_set_off))
+            if runs > max(2, _SLIPS * len(texts)) and 2 * sum(are_set_off) < len(texts):
+                yield Doubt(
+                    POSSIBLE,
+                    f"rows such as {quote_list(compress(texts, are_set_off), 2)} may head those "
+                    "after them. If they do, add a column of levels or of parents",
+                )
+                return
+
+
+def _names_go_with_ids(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
+    """Two columns of words may be two lists, unless a heading or a likeness pairs them."""
+    columns = tree.reading.columns
+    if tree.parents or len(columns) != 2 or any(c.role or c.holds_codes for c in columns):
+        return
+    ids = [tree.row_ids[row] for row in tree.sampled_rows]
+    pairs = zip(ids, [*ids[len(ids) // 2 :], *ids], strict=False)
+    if not count_votes((tree.name(id), id, other) for id, other in pairs).are_clear:
+        yield Doubt(POSSIBLE, f"nothing shows that {columns[1]} names the ids in {columns[0]}")
 
 
 def _flat_list_has_no_groups(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
@@ -560,4 +582,5 @@ _TESTS_OF_LINKS: tuple[_Test, ...] = (
     _no_row_heads_its_siblings,
     _flat_list_has_no_headings,
     _flat_list_has_no_groups,
+    _names_go_with_ids,
 )

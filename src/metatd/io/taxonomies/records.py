@@ -201,7 +201,8 @@ def _from_envelope(
     keys_read = [key for key, _ in alike]
     how = f", in the records under {quote_list(keys_read)}"
     with_keys = [{"name": key, "children": listed} for key, listed in alike]
-    if len(alike) > 1 and options.layout == "outline":
+    are_nested = any(_are_records(value) for _, listed in alike for value in listed[0].values())
+    if len(alike) > 1 and options.layout == "outline" and not are_nested:
         return _from_records(origin, with_keys, options)
 
     records = [record for _, listed in alike for record in listed]

@@ -3,8 +3,10 @@
 Workbooks and text are read as bare rows, since a taxonomy may have no header, or one of two rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, islice
+from statistics import mode
 
 from metatd.core.errors import InputError
 from metatd.core.messages import quote_list
@@ -87,12 +89,31 @@ def _read_delimited(file: TaxonomyFile) -> TaxonomyBuilder:
         if is_header(first) and len(second) >= len(first) > 2:
             within = 0
     separator = choose_separator(head, is_header, within)
-    rows = (
+    rows: Iterator[Row] = (
         (row_number, cells)
         for row_number, cells in split_rows(file.origin, file.lines, separator)
         if cells and (cells[0][:1].isalnum() or not NOT_CONTENT.match(" ".join(cells).rstrip()))
     )
+    if separator == ",":
+        rows = _with_commas_put_back(rows)
     return read_table(table_from_rows(file.origin, rows, options), options)
+
+
+def _with_commas_put_back(rows: Iterator[Row]) -> Iterator[Row]:
+    """A name may lack its quotes. Its row is then too wide, by the cells that follow a space."""
+    head = list(islice(rows, 4 * HEADER_SEARCH_ROWS))
+    widths = [len(cells) for _, cells in head]
+    width = mode(widths) if widths else 0
+    is_regular = width > 1 and widths[0] == width
+    for row_number, cells in chain(head, rows):
+        excess = len(cells) - width
+        if is_regular and excess > 0 and excess == sum(cell[:1] == " " for cell in cells[1:]):
+            joined = cells[:1]
+            for cell in cells[1:]:
+                joined.append(f"{joined.pop()},{cell}" if cell[:1] == " " else cell)
+            yield row_number, joined
+        else:
+            yield row_number, cells
 
 
 PARQUET = TaxonomyFormat(
