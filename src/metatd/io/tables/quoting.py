@@ -114,7 +114,7 @@ class QuotedLineSplitter:
     def _look_like_rows(self, lines: list[str], cells: list[str], width: int) -> bool:
         """Whether the lines of one row would each fill the table, if its quotes were only text."""
         long_cell = next((cell for cell in cells if "\n" in cell or "\r" in cell), "")
-        if re.search(r'"\w|\w"', long_cell):
+        if '"' in long_cell and re.search(r'"\w|\w"', long_cell):
             return False  # Its inner quotes were doubled, so it was quoted on purpose.
         may_end_in_inches = long_cell[-1:].isdigit()
         if not self._is_tsv and not may_end_in_inches and self._is_prose(long_cell):
@@ -126,9 +126,11 @@ class QuotedLineSplitter:
 
     def _is_prose(self, cell: str) -> bool:
         """Whether it holds the separator, and only before a space or between thousands."""
+        if self._separator not in cell:
+            return False
         escaped = re.escape(self._separator)
         rest = re.sub(rf"{escaped}\s|(?<=\d){escaped}\d\d\d(?!\d)", "", cell)
-        return self._separator in cell and self._separator not in rest
+        return self._separator not in rest
 
     def _has_spaces_after_separators(self, lines: list[str], long_cell: str) -> bool:
         """Whether the lines are equally wide and spaced like prose, as in a file typed by hand."""

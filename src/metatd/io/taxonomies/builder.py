@@ -81,7 +81,8 @@ class TaxonomyBuilder:
         entry = self.entries.get(id)
         if entry is None:
             check_size(len(self.entries) + 1)
-            entry = self.entries[id] = Entry()
+            entry = self.entries[id] = Entry(name, [parent] if parent else [])
+            return entry
         if parent and parent not in entry.parents:
             entry.parents.append(parent)
         if name and entry.name and name != entry.name:

@@ -115,12 +115,27 @@ class CodeNesting:
             top_digits = self._level_digits = 2
         self._top_digits = max(top_digits, 2 if self._has_check_digits else 1)
 
-        self._code_of_stem = {self._stem(code): code for code in sorted(single_codes, reverse=True)}
         self._has_padded_ends = _have_padded_ends(codes)
+        # In most lists each code is its own stem, and parents can be found far more quickly.
+        self._are_plain = not (
+            self._are_patent_symbols
+            or self._has_check_digits
+            or self._is_padded
+            or self._has_padded_ends
+            or self._wildcard_stems
+            or self._ranges
+            or spaced
+        )
+        if self._are_plain:
+            self._code_of_stem = dict(zip(codes, codes, strict=True))
+        else:
+            self._code_of_stem = {self._stem(c): c for c in sorted(single_codes, reverse=True)}
         self._inside_numbers = _inside_numbers(self._code_of_stem) if self._is_padded else set()
 
     def parent_of(self, code: str) -> str:
         """The nearest listed code above `code`, or an empty string."""
+        if self._are_plain:
+            return self._longest_prefix(code)
         if code in self._ranges:
             low, high, _ = self._ranges[code]
         else:
@@ -177,6 +192,13 @@ class CodeNesting:
         if code in self._ranges:
             return "range"
         return "serial" if self.skips_a_level(code) else shape_of(self._stem(code))
+
+    def _longest_prefix(self, code: str) -> str:
+        for length in range(min(len(code) - 1, self._longest), 0, -1):
+            parent = self._code_of_stem.get(code[:length])
+            if parent and self._ends_a_level(code, length):
+                return parent
+        return ""
 
     def _ends_a_level(self, stem: str, length: int) -> bool:
         """It does not inside a count, be that `9`, `10` or `.z`, `.aa`."""

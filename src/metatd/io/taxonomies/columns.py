@@ -223,10 +223,22 @@ class Column:
             self.codes, self.prefix_parents
         )
 
+    @cached_property
+    def nests_mostly(self) -> bool:
+        """Whether at least half its codes extend another. A sample can rule that out."""
+        sample = sample_of(self.codes)
+        if 3 * len(self.nesting.parents_of(sample)) < len(sample):
+            return False
+        return self.nests and 2 * len(self.prefix_parents) >= len(self.codes)
+
     def determines(self, other: "Column") -> bool:
         """Whether nearly each of its values always stands beside the same cell of the other."""
         if len(self.values) == len(self.filled):
             return bool(self.values)
+        sampled = zip(sample_of(self.cells), sample_of(other.cells), strict=True)
+        cells = [cell for cell, _ in set(sampled) if cell in self.values]
+        if len(cells) > 2 * len(set(cells)) > 20:
+            return False  # Far from it, so a long list need not be gone through.
         pairs = set(zip(self.cells, other.cells, strict=True))
         return mostly(len(self.values), sum(cell in self.values for cell, _ in pairs))
 

@@ -34,6 +34,9 @@ def propose_levels(roles: ColumnRoles) -> Iterator[Reading]:
     columns = _candidate_levels(roles)
     keys = _key_column(roles, columns)
     others = [column for column in columns if column is not keys]
+    if any(column.marked_depths for column in roles.table.columns):
+        # The rows are in the order of the tree, so the values of a level would stand together.
+        others = [c for c in others if c.stands_in_runs or _is_headed_as_level(c, columns)]
     if roles.named_id:
         others = [column for column in others if len(column.values) <= len(roles.named_id.values)]
     if keys:
@@ -103,11 +106,8 @@ def mark_guessed_levels(reading: Reading, levels: list[Column], roles: ColumnRol
     for upper, lower in pairwise(levels):
         if _is_headed_as_level(upper, levels) and _is_headed_as_level(lower, levels):
             continue
-        pairs = {
-            pair
-            for pair in zip(upper.repeated_down, lower.cells, strict=True)
-            if pair[1] in lower.values
-        }
+        rows = set(zip(upper.repeated_down, lower.cells, strict=True))
+        pairs = [pair for pair in rows if pair[1] in lower.values]
         extending = sum(cell.startswith(above.rstrip("0") or "0") for above, cell in pairs)
         are_numbers = all(value.removesuffix(".0").isdigit() for value in upper.values)
         is_bare_name = upper.role in ("name", "description") and not subject_of(upper.heading)

@@ -119,7 +119,8 @@ class ColumnRoles:
         preferences: list[Callable[[Column], bool]] = [
             lambda column: column.is_key,
             lambda column: not column.holds_uris or column.role == "id",
-            lambda column: column.nests and 2 * len(column.prefix_parents) >= len(column.codes),
+            lambda column: not column.counts_rows or column.role == "id",
+            lambda column: column.nests_mostly,
             lambda column: column.role == "id",
             lambda column: not column.counts_rows,
             lambda column: not column.holds_uris,

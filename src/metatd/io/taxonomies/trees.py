@@ -124,8 +124,9 @@ class Tree:
 
     def _row_at_or_below(self, id: str, end: int = 0) -> int:
         while id not in self.rows and id in self.children:
-            children = self.children[id][::-1] if end else self.children[id]
-            id = next(filter(self._has_one_parent, children), children[0])
+            children = self.children[id]
+            in_turn = reversed(children) if end else children
+            id = next(filter(self._has_one_parent, in_turn), children[end])
         return self.rows.get(id, 0)
 
     def share_missing_from(self, other: "Tree") -> float:
