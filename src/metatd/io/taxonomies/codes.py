@@ -430,7 +430,13 @@ def _digits_per_level(codes: Collection[str]) -> tuple[int, int]:
     # that the zero of `10` is a digit.
     missing_tops = {stem[0] for stem in stems if len(stem) == 2} - stems
     has_inner_zero = width > 5 and any(stem[1:2] == "0" for stem in stems)
-    if len(missing_tops) < 2 and not has_inner_zero:
+    # It has two as well if they count on: `1901`, `2001`, `2101`.
+    counts_on = width == 4 and any(
+        codes.issuperset(f"{top}01" for top in (tens - 1, tens, tens + 1))
+        and codes.issuperset(f"{top}00" for top in (tens - 1, tens, tens + 1))
+        for tens in range(20, 100, 10)
+    )
+    if len(missing_tops) < 2 and not (has_inner_zero or counts_on):
         return 1, 1
 
     stems = {stem.ljust(2, "0") for stem in stems}

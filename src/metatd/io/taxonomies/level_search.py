@@ -228,7 +228,11 @@ def _with_keys(
         return levels, None, Steps.through(levels)
     fills_its_rows = max(len(column.filled) for column in levels) == len(keys.cells)
     is_coarse = fills_its_rows and len(set(rows_of(levels))) < len(keys.values) / 2
-    if is_coarse or (steps := Steps.through(levels)).ends < 0.97 * len(keys.values):
+    steps = None if is_coarse else Steps.through(levels)
+    # In a staircase, a row with no level has lost it. Elsewhere it repeats the row above.
+    unplaced = steps.row_steps.count(-1) if steps and is_staircase(levels) else 0
+    placed = max(len(keys.values) - unplaced, 0.8 * len(keys.values))
+    if steps is None or steps.ends < 0.97 * placed:
         ids = keys if keys.holds_codes or keys is roles.named_id else None
         return [*levels, keys], ids, Steps.through([*levels, keys])
     has_codes = all(column.holds_codes for column in levels)

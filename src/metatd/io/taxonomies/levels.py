@@ -272,10 +272,14 @@ def _add_notations(roles: ColumnRoles, reading: Reading, levels: list[Column]) -
 
 
 def with_nested_leaves(reading: Reading, parents: Mapping[str, str]) -> None:
-    """Moves classes under the given parents, and drops the classes that this leaves empty."""
+    """Moves classes under the given parents, and drops the classes that this leaves empty.
+
+    None leaves the group that its row states: `I05` of chapter `IX` is not under chapter `I`.
+    """
     entries = reading.builder.entries
+    groups = {id: entry.parents for id, entry in entries.items()}
     for id, parent in parents.items():
-        if id in entries and parent in entries:
+        if id in entries and parent in entries and groups[id] in ([], groups[parent]):
             entries[id].parents = [parent]
     needed = set(reading.row_ids) - {""}
     queue = list(needed)

@@ -26,6 +26,8 @@ def propose_prefixes(roles: ColumnRoles) -> Iterator[Reading]:
             continue
         if not is_requested and (_owner_of_numbers(roles, ids) or not _covers_rows(ids, roles)):
             continue
+        if not is_requested and _are_first_members(ids, roles):
+            continue
         if levels := roles.named_levels or ([] if is_requested else levels_above(ids, roles)):
             reading = read_levels(roles, [*levels, ids])
             with_nested_leaves(reading, ids.prefix_parents)
@@ -35,6 +37,27 @@ def propose_prefixes(roles: ColumnRoles) -> Iterator[Reading]:
             yield reading
         if not roles.named_levels:
             yield _read_prefixes(roles, ids, ids.prefix_parents | by_order)
+
+
+def _are_first_members(ids: Column, roles: ColumnRoles) -> bool:
+    """Whether the round codes only start their groups, which a column names otherwise."""
+    parents = ids.prefix_parents
+    names = roles.name_column(ids)
+    if not (names and parents) or any(
+        code.startswith(parent) or parent in parents for code, parent in parents.items()
+    ):
+        return False
+    heads = set(parents.values())
+    rows = [row for row, cell in enumerate(ids.cells) if cell in heads]
+    tops = Column("", [parents.get(cell, cell) for cell in ids.cells])
+    for groups in roles.table.columns:
+        if groups.role == "name" or not groups.holds_words:
+            continue
+        is_twin = groups.determines(tops) and tops.determines(groups)
+        unlike = sum(groups.cells[row].casefold() != names.cells[row].casefold() for row in rows)
+        if is_twin and groups.is_full and mostly(unlike, len(rows)):
+            return True
+    return False
 
 
 def _covers_rows(ids: Column, roles: ColumnRoles) -> bool:

@@ -218,6 +218,7 @@ def _find_start(head: list[Row], options: TaxonomyOptions) -> tuple[int, bool]:
         if count_filled(cells) >= min(width, 2)
         and looks_like_header(cells)
         and not _is_like_those_below(cells, rows[index + 1 :])
+        and not _is_among_the_rows(index, head)
     ]
     if candidates:
         return max(candidates, key=lambda index: _count_usual_headings(rows[index])), True
@@ -228,6 +229,16 @@ def _find_start(head: list[Row], options: TaxonomyOptions) -> tuple[int, bool]:
         return first_data - 1, True
     is_header = width > 1 and not _has_code(rows[start]) and ">" not in "".join(rows[start])
     return start, is_header
+
+
+def _is_among_the_rows(index: int, head: list[Row]) -> bool:
+    """Whether rows as full as this one lead up to it. Then one usual heading in it is chance."""
+    row_number, cells = head[index]
+    width = count_filled(cells)
+    if index < 2 or width < 2 or _count_usual_headings(cells) > 1:
+        return False
+    above = head[index - 2 : index]
+    return above[0][0] == row_number - 2 and all(count_filled(row) >= width for _, row in above)
 
 
 def _is_like_those_below(cells: list[str], below: list[list[str]]) -> bool:
