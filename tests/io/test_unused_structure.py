@@ -183,3 +183,8 @@ def test_a_class_that_is_named_like_a_heading_is_no_header(read):
     rows = ["airlines,Travel", "hotels,Travel", "alternative medicine,Health", "dentists,Health"]
     taxonomy = read("trade,mapped", *rows)
     assert taxonomy.level_sizes == [2, 4]
+
+
+def test_a_column_of_sorted_shares_is_no_level(read):
+    rows = [f"K{row * 7},0.00{90 - row // 3},{crop}" for row, crop in enumerate(CROPS, 2)]
+    assert read("Code,Ratio,Name", *rows).level_sizes == [10]

@@ -13,6 +13,7 @@ taken. Anything else stops, and offers the best readings with the flags that cho
     proposals    what a reading is
     links, paths, levels and level_search, outlines, prefixes: the layouts
     judge        the doubts about each reading; trees measures and compares them
+    doubts, unused_structure: what a doubt is, and those about what a reading leaves out
     choices      the readings that are offered, as data and as text
     codes        what a code looks like, and which codes nest in which
     builder      collects the classes that a reader finds, and builds the Taxonomy

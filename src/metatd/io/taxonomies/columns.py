@@ -25,7 +25,7 @@ _MAX_MEAN_NAME_LENGTH = 120
 _MAX_NAMED_LEVELS = 12
 _TRUTH_VALUE = re.compile("true|false|yes|no|y|n|ja|nein|oui|non|si|sí|sim|não", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?|\d\d?[/.]\d\d?[/.](19|20)\d\d( .*)?")
-_MEASURE = re.compile(r"-?\d+[.,]\d{5,}|-\d+[.,]\d+|[\d.,]+ ?%|[$€£][\d.,]+")
+_MEASURE = re.compile(r"-?\d+[.,]\d{5,}|0[.,]\d{3,}|-\d+[.,]\d+|[\d.,]+ ?%|[$€£][\d.,]+")
 _DEPTH = re.compile(r"(?:[^\W\d]{3,} ?|[Ll])?(\d\d?)(\.0)?")
 _MARKS = re.compile(r"(?![-+.]\d[\d.,]*$)(?:[-–—.·•*>+_]\s*)*")  # A number's sign is no mark.
 

@@ -9,36 +9,22 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, pairwise, product
 from statistics import median_low
-from typing import NamedTuple
 
 from metatd.core.messages import plural, quote, quote_list
 from metatd.io.cells import PATH_SEPARATOR
 from metatd.io.taxonomies.codes import has_digit, is_code, mostly, sample_of, shape_of
-from metatd.io.taxonomies.columns import Column, is_outline
-from metatd.io.taxonomies.headings import DETAIL_ROLES
+from metatd.io.taxonomies.columns import is_outline
+from metatd.io.taxonomies.doubts import LIKELY, POSSIBLE, REFUTED, SLIPS, Doubt, unused_columns
 from metatd.io.taxonomies.proposals import Reading
-from metatd.io.taxonomies.table import TaxonomyTable, is_note
-from metatd.io.taxonomies.trees import Tree, are_alike, count_votes
+from metatd.io.taxonomies.table import TaxonomyTable
+from metatd.io.taxonomies.trees import Tree, are_alike
+from metatd.io.taxonomies.unused_structure import TESTS_OF_UNUSED_STRUCTURE
 
-# The weights of doubts. A refuted reading is no rival to the others.
-POSSIBLE = 0.3
-LIKELY = 0.5
-REFUTED = 1.0
-
-_SLIPS = 0.005  # Published lists have a few odd rows. Up to this share, they decide nothing.
 _UNSPLIT_LINE = re.compile(r"[\t{}<]|\w: |\w=|\S  +\S|^\S*\d\S* \S")
 _CODE_AND_MORE_CELLS = re.compile(r'[\w.-]*\d[\w.-]*[,;|\t]"?[^\W\d]{2}')
-_MARKS = re.compile(r"[\W_]+")
-_MARKED_HEADING = re.compile(r"[-–—_#*=+>•]+ ?[^\W\d].*|.*[^\W\d]:")
 _STARTS_WITH_NUMBER = re.compile(r"\d[\d .]*[ ,;|]")
 _SCIENTIFIC_NOTATION = re.compile(r"\d([.,]\d+)?E\+\d+")
-
-
-class Doubt(NamedTuple):
-    weight: float
-    text: str
 
 
 @dataclass(eq=False)
@@ -97,12 +83,12 @@ def _doubt_from_rival(verdict: Verdict, rival: Verdict) -> Doubt | None:
     tree = verdict.tree
     unused = rival.tree.share_missing_from(tree)
     extra = tree.share_missing_from(rival.tree)
-    if unused <= _SLIPS and extra <= _SLIPS:
+    if unused <= SLIPS and extra <= SLIPS:
         return _doubt_of_ids(verdict, rival)
     # More structure is better, unless it nests rows that the file plainly puts side by side.
-    if unused <= _SLIPS and not _rules_out(rival, verdict):
+    if unused <= SLIPS and not _rules_out(rival, verdict):
         return None
-    if extra <= _SLIPS and not _rules_out(verdict, rival):
+    if extra <= SLIPS and not _rules_out(verdict, rival):
         text = f"another reading finds more structure for {_percent(unused)} of the rows"
         return Doubt(min(0.15 + 0.6 * unused + rival.weight / 2, 0.99), text)
 
@@ -111,7 +97,7 @@ def _doubt_from_rival(verdict: Verdict, rival: Verdict) -> Doubt | None:
         return None
     if rival.tree.votes_against(tree).are_clear:
         return Doubt(REFUTED, "the names fit their parents better in another reading")
-    if _rules_out(rival, verdict) and unused <= _SLIPS:
+    if _rules_out(rival, verdict) and unused <= SLIPS:
         return Doubt(LIKELY, "it nests rows that another reading has on the same level")
     if _rules_out(verdict, rival) or (rival.weight > verdict.weight and unused < 10 * extra):
         return None
@@ -128,7 +114,7 @@ def _rules_out(verdict: Verdict, rival: Verdict) -> bool:
     other = rival.tree
     if not verdict.reading.is_complete or rival.reading.is_complete:
         return False
-    has_all_rows = len(tree.rows) >= (1 - _SLIPS) * len(other.rows)
+    has_all_rows = len(tree.rows) >= (1 - SLIPS) * len(other.rows)
     return has_all_rows and len(tree.levels) > 1 and len(tree.levels[0]) <= len(other.levels[0])
 
 
@@ -150,16 +136,6 @@ def _percent(share: float) -> str:
     return f"{max(share, 0.01):.0%}"
 
 
-def _unused_columns(tree: Tree, table: TaxonomyTable) -> list[Column]:
-    return [
-        column
-        for column in table.columns
-        if column.values
-        and column not in tree.reading.columns
-        and column.role not in (*DETAIL_ROLES, "serial", "status")
-    ]
-
-
 def _rows_have_classes(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     lost = [row for row, id in enumerate(tree.row_ids) if not id]
     text = f"{plural(len(lost), 'row')} of {len(tree.row_ids):,} would have no class"
@@ -167,49 +143,14 @@ def _rows_have_classes(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
         yield Doubt(2 * REFUTED, text)
     elif len(lost) > max(10, len(tree.row_ids) / 2):
         yield Doubt(REFUTED, text)
-    elif len(lost) > _SLIPS * len(tree.row_ids) and not tree.reading.is_declared:
+    elif len(lost) > SLIPS * len(tree.row_ids) and not tree.reading.is_declared:
         # A note has no code. A row with a code of its own elsewhere is a class that was missed.
-        for column in _unused_columns(tree, table):
+        for column in unused_columns(tree, table):
             codes = {column.cells[row] for row in lost} & column.values
             is_classy = column.holds_codes and not (column.counts_rows or column.says_depths)
             if is_classy and 2 * len(codes) > len(lost) > 1:
                 yield Doubt(LIKELY, f"{text}, though they have codes in {column}")
                 return
-
-
-def _no_id_is_passed_over(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
-    """Even one row with an id like the others is a class, which labels may name."""
-    lost = [row for row, id in enumerate(tree.row_ids) if not id]
-    for column in tree.reading.columns if lost else ():
-        ids = [column.cells[row] for row in tree.sampled_rows]
-        if not (column.holds_codes and mostly(sum(id in tree.entries for id in ids), len(ids))):
-            continue
-        shapes = set(map(shape_of, ids))
-        cells = (column.cells[row] for row in lost)
-        missed = [cell for cell in cells if shape_of(cell) in shapes and cell not in tree.entries]
-        if any(missed):
-            yield Doubt(POSSIBLE, f"ids in {column} would be left out: {quote_list(missed, 3)}")
-            return
-
-
-def _no_heading_is_passed_over(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
-    """Between the classes, a row with a name and no id may head those after it.
-
-    Not so if it is marked as a note, or if the file states every row's place.
-    """
-    if tree.reading.is_complete or all(tree.row_ids):
-        return
-    worded = [column for column in table.columns if column.role not in DETAIL_ROLES]
-    headings = []
-    for row, (id, next_id) in enumerate(pairwise(tree.row_ids)):
-        if next_id and not id:
-            cells = (column.cells[row] for column in worded if column.cells[row] in column.values)
-            text = " ".join(cells)
-            if any(map(str.isalpha, text)) and not is_note(text):
-                headings.append((row, text))
-    if any(row > min(tree.rows.values()) for row, _ in headings):
-        texts = quote_list((text for _, text in headings), 3)
-        yield Doubt(POSSIBLE, f"rows that may be headings or classes would be left out: {texts}")
 
 
 def _ids_look_like_ids(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
@@ -250,7 +191,7 @@ def _names_look_like_names(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
         for row, name in zip(tree.sampled_rows, names, strict=True)
         if not name or (is_code(name) and has_digit(name))
     ]
-    worded = [column for column in _unused_columns(tree, table) if column.holds_words]
+    worded = [column for column in unused_columns(tree, table) if column.holds_words]
     if 2 * len(unnamed) < len(names):  # A description is no name for the few that have none.
         worded = [column for column in worded if column.role != "description"]
     unused_names = {column.cells[row] for column in worded for row in unnamed}
@@ -319,7 +260,7 @@ def _one_class_to_a_row(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
         text = f"{plural(len(clashing), 'id')} with several names would be one class each"
         yield Doubt(POSSIBLE + share, f"{text}: {quote_list(clashing, 3)}")
         return
-    for column in _unused_columns(tree, table):
+    for column in unused_columns(tree, table):
         has_more_values = len(column.values) > 1.5 * len(tree.rows) + 3
         if has_more_values and not (column.counts_rows or column.holds_facts or column.holds_prose):
             yield Doubt(REFUTED, f"{column} tells rows apart that would share a class")
@@ -366,34 +307,6 @@ def _tops_are_alike(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
         )
 
 
-def _spelling_is_used(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
-    """A top class whose id extends another's, and whose name is like it, belongs below that."""
-    tops = tree.levels[0]
-    # Marks may pad the upper codes, or be written on only some levels.
-    unmarked = {_MARKS.sub("", id): id for id in tops}
-    starts = {}
-    for id in filter(is_code, sample_of(tops, 600)):
-        start = next(filter(tree.entries.__contains__, _prefixes(id)), None)
-        if start := start or next(
-            filter(None, map(unmarked.get, _prefixes(_MARKS.sub("", id)))), None
-        ):
-            starts[id] = start
-    distinct = list(dict.fromkeys(starts.values()))
-    next_start = dict(pairwise([*distinct, *distinct[:1]]))
-    votes = count_votes(
-        (tree.name(id), tree.name(start), tree.name(next_start[start]))
-        for id, start in starts.items()
-    )
-    if votes.are_clear and not tree.reading.is_complete:
-        id, start = next(iter(starts.items()))
-        yield Doubt(POSSIBLE, f"{quote(id)} extends {quote(start)}, and would not be below it")
-
-
-def _prefixes(code: str) -> Iterator[str]:
-    """The longest first."""
-    return (code[:length] for length in range(min(len(code), 20) - 1, 0, -1))
-
-
 def _order_agrees(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     """Where most rows stand below their parent, the others need names that bear theirs out."""
     ids = list(filter(None, tree.row_ids[:20_000]))
@@ -427,14 +340,14 @@ def _depths_agree(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
                 agreeing += depth > parent_depth
                 clashing += [id] * (depth <= parent_depth)
         is_related = agreeing >= 4 * len(clashing)  # If not, it is the level of something else.
-        if is_related and len(orphans + clashing) > _SLIPS * len(tree.sampled_rows):
+        if is_related and len(orphans + clashing) > SLIPS * len(tree.sampled_rows):
             examples = quote_list(orphans + clashing, 3)
             yield Doubt(POSSIBLE, f"the levels in {column} do not fit the places of {examples}")
 
 
 def _levels_lie_apart(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     """Rows that an outline puts on different levels must not all end up equally deep."""
-    for column in _unused_columns(tree, table):
+    for column in unused_columns(tree, table):
         depths = column.numbered_depths if column.says_depths else None
         if depths and is_outline(depths) and len(tree.levels) > 1:
             by_level: dict[int | None, list[int]] = {}
@@ -446,117 +359,19 @@ def _levels_lie_apart(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
 
 def _columns_agree(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
     """A column that names most rows' ancestor on some level must name that of all."""
-    columns = [column for column in _unused_columns(tree, table) if column.holds_codes]
+    columns = [column for column in unused_columns(tree, table) if column.holds_codes]
     paths = {row: tree.path_up(tree.row_ids[row])[::-1] for row in tree.sampled_rows if columns}
     for column in columns:
         for level in range(min(len(tree.levels) - 1, 3)):
             rows = [row for row in paths if len(paths[row]) > level + 1 and column.cells[row]]
             clashing = [row for row in rows if paths[row][level] != column.cells[row]]
-            if _SLIPS * len(rows) < len(clashing) <= 0.4 * len(rows):
+            if SLIPS * len(rows) < len(clashing) <= 0.4 * len(rows):
                 row = clashing[0]
                 yield Doubt(
                     REFUTED,
                     f"{quote(tree.row_ids[row])} would be under {quote(paths[row][level])}, "
                     f"though {column} says {quote(column.cells[row])}",
                 )
-                return
-
-
-def _no_level_is_left_out(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
-    """A column that divides siblings into groups may be a level.
-
-    A flag does so too. But its values do not stand in runs, and they recur in every family.
-    """
-    columns = [
-        column
-        for column in _unused_columns(tree, table)
-        if 1 < len(column.values) < len(tree.rows) / 1.5 and column.cells[0]
-        if column.forms_groups and (column.is_full or column.is_key)
-        if not (column.holds_facts or column.says_depths)
-    ]
-    paths = {row: tree.path_up(tree.row_ids[row])[::-1] for row in tree.sampled_rows if columns}
-    for column, level in product(columns, range(len(tree.levels))):
-        if level == 0 and not column.stands_in_runs:
-            continue
-        rows = [row for row in paths if len(paths[row]) > level]
-        members = {(column.repeated_down[row], *paths[row][: level + 1]) for row in rows}
-        groups = {member[:-1] for member in members}
-        if (1 - _SLIPS) * len(members) > len({member[1:] for member in members}):
-            continue  # It changes within a class of this level.
-        families = {group[1:] for group in groups}
-        lie_in_families = mostly(len({group[0] for group in groups}), len(groups))
-        is_number = all(value.isdigit() for value in column.values)
-        if is_number and not all(member[-1].startswith(member[0][0]) for member in members):
-            continue  # A year or a rank.
-        if lie_in_families and 1.5 * len(families) < len(groups) < len(members) / 1.5:
-            yield Doubt(POSSIBLE, f"{column} groups the classes, and would go unused")
-            return
-
-
-def _no_row_heads_its_siblings(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
-    """If a column is empty in just one row of each family, that may be the family's own row."""
-    columns = [c for c in _unused_columns(tree, table) if len(c.filled) < len(c.cells)]
-    for column in columns:
-        heads = []
-        families = 0
-        for children in sample_of(list(tree.children.values()), 200):
-            ids = [id for id in children if id in tree.rows]
-            empty = [id for id in ids if column.cells[tree.rows[id]] not in column.values]
-            if len(ids) - len(empty) > 1:
-                families += 1
-                heads += empty if empty == ids[:1] else []
-        if len(heads) > 2 and 2 * len(heads) > families:
-            examples = quote_list(heads, 3)
-            yield Doubt(POSSIBLE, f"{column} may be a level below rows such as {examples}")
-            return
-
-
-def _flat_list_has_no_headings(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
-    """Upper levels are often set off by a mark, or by capitals from the first row on."""
-    if tree.parents:
-        return
-    ids = list(filter(None, tree.row_ids[:20_000]))
-    for texts in (list(map(tree.name, ids)), ids):
-        are_capitals = [text.isupper() and len(text) > 5 and not is_code(text) for text in texts]
-        are_marked = [bool(_MARKED_HEADING.fullmatch(text)) for text in texts]
-        for are_set_off in (are_marked, are_capitals if are_capitals[0] else []):
-            runs = sum(this and not following for this, following in pairwise(are_set_off))
-            if runs > max(2, _SLIPS * len(texts)) and 2 * sum(are_set_off) < len(texts):
-                yield Doubt(
-                    POSSIBLE,
-                    f"rows such as {quote_list(compress(texts, are_set_off), 2)} may head those "
-                    "after them. If they do, add a column of levels or of parents",
-                )
-                return
-
-
-def _names_go_with_ids(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
-    """Two columns of words may be two lists, unless a heading or a likeness pairs them."""
-    columns = tree.reading.columns
-    if tree.parents or len(columns) != 2 or any(c.role or c.holds_codes for c in columns):
-        return
-    ids = [tree.row_ids[row] for row in tree.sampled_rows]
-    pairs = zip(ids, [*ids[len(ids) // 2 :], *ids], strict=False)
-    if not count_votes((tree.name(id), id, other) for id, other in pairs).are_clear:
-        yield Doubt(POSSIBLE, f"nothing shows that {columns[1]} names the ids in {columns[0]}")
-
-
-def _flat_list_has_no_groups(tree: Tree, table: TaxonomyTable) -> Iterator[Doubt]:
-    """In any order of the rows, a column is a level if it goes with the starts of the ids."""
-    if tree.parents:
-        return
-    ids = [tree.row_ids[row] for row in tree.sampled_rows]
-    for column in _unused_columns(tree, table):
-        if column.holds_facts or not column.is_full or not column.forms_groups:
-            continue
-        cells = [column.cells[row] for row in tree.sampled_rows]
-        if 2 * max(Counter(cells).values()) > len(cells):
-            continue  # A rule and its exceptions.
-        for length in range(1, 7):
-            starts = [id[:length] for id in ids]
-            pairs = len(set(zip(starts, cells, strict=True)))
-            if 2 < len(set(cells)) <= pairs < len(ids) / 3 and mostly(len(set(starts)), pairs):
-                yield Doubt(POSSIBLE, f"{column} groups the codes by their starts, and is unused")
                 return
 
 
@@ -568,19 +383,12 @@ _TESTS_OF_CLASSES: tuple[_Test, ...] = (
     _guesses_are_borne_out,
 )
 _TESTS_OF_LINKS: tuple[_Test, ...] = (
-    _no_id_is_passed_over,
-    _no_heading_is_passed_over,
     _levels_divide,
     _one_class_to_a_row,
     _tops_are_alike,
-    _spelling_is_used,
     _order_agrees,
     _depths_agree,
     _levels_lie_apart,
     _columns_agree,
-    _no_level_is_left_out,
-    _no_row_heads_its_siblings,
-    _flat_list_has_no_headings,
-    _flat_list_has_no_groups,
-    _names_go_with_ids,
+    *TESTS_OF_UNUSED_STRUCTURE,
 )

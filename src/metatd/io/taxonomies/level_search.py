@@ -109,7 +109,7 @@ def mark_guessed_levels(reading: Reading, levels: list[Column], roles: ColumnRol
         rows = set(zip(upper.repeated_down, lower.cells, strict=True))
         pairs = [pair for pair in rows if pair[1] in lower.values]
         extending = sum(cell.startswith(above.rstrip("0") or "0") for above, cell in pairs)
-        are_numbers = all(value.removesuffix(".0").isdigit() for value in upper.values)
+        are_numbers = all(value.replace(".", "", 1).isdigit() for value in upper.values)
         is_bare_name = upper.role in ("name", "description") and not subject_of(upper.heading)
         starts_in_time = _first_filled_row(upper) <= _first_filled_row(lower)
         is_level = (

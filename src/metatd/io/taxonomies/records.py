@@ -25,7 +25,7 @@ from metatd.io.taxonomies.table import table_from_columns, table_from_rows
 
 Record = Mapping[Any, Any]
 
-_FEW_LINKS = 5  # Fewer words may well have a parent each.
+_FEW_LINKS = 5  # Fewer classes may well have a parent each.
 _NAMED_LAYOUTS = ("flat", "prefix", "paths")  # With these, a dict's single values are names.
 _MAX_FIELDS = 1000
 _MAX_ENVELOPE_DEPTH = 4
@@ -116,13 +116,13 @@ def _may_hold_names(mapping: Record) -> bool:
     links = sum(
         as_id(value) in keys and as_id(value) != as_id(key) for key, value in mapping.items()
     )
-    if len(values) < 2 or 10 * links > len(values):
+    if len(values) < _FEW_LINKS or 10 * links > len(values):
         return False
     distinct = set(values)
     keys_are_codes = mostly(sum(map(is_code, keys)), len(keys))
     if keys_are_codes and 4 * sum(map(is_code, distinct)) < len(distinct):
         return 2 * len(distinct) > len(values) > 20 or mostly(len(distinct), len(values))
-    return len(values) >= _FEW_LINKS and mostly(len(distinct), len(values))
+    return mostly(len(distinct), len(values))
 
 
 def _from_dict_of_names(origin: str, mapping: Record, options: TaxonomyOptions) -> TaxonomyBuilder:
