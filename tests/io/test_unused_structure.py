@@ -188,3 +188,13 @@ def test_a_class_that_is_named_like_a_heading_is_no_header(read):
 def test_a_column_of_sorted_shares_is_no_level(read):
     rows = [f"K{row * 7},0.00{90 - row // 3},{crop}" for row, crop in enumerate(CROPS, 2)]
     assert read("Code,Ratio,Name", *rows).level_sizes == [10]
+
+
+def test_numbers_that_count_on_from_a_round_one_are_not_nested_unasked(read):
+    rows = [f"{900 + 3 * row},{crop}" for row, crop in enumerate(CROPS)]
+    with pytest.raises(metatd.UnclearTaxonomyError, match="may only count on"):
+        read("code,name", *rows)
+
+
+def test_codes_may_be_headed_as_levels(read):
+    assert read("Level,Description", *nested(3, 3)).level_sizes == [3, 9]

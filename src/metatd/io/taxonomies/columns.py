@@ -62,6 +62,8 @@ class Column:
     @cached_property
     def filled(self) -> list[str]:
         """The cells that have a value."""
+        if len(self.values) == len(self.cells):
+            return self.cells
         return list(filter(self.values.__contains__, self.cells))
 
     @cached_property
@@ -150,6 +152,8 @@ class Column:
     def says_depths(self) -> bool:
         """Whether it is headed like `Level`, and says on which level each row is."""
         is_short = len(self.values) <= 2 * _MAX_NAMED_LEVELS
+        if len(self.values) == len(self.cells) > 8:
+            return False  # Levels recur.
         return self.role == "level" and not has_digit(self.heading) and is_short
 
     @cached_property

@@ -76,7 +76,15 @@ def _read_prefixes(roles: ColumnRoles, ids: Column, parents: dict[str, str]) -> 
     elif 2 * len(parents) < len(entries) and not mostly(with_family, len(entries)):
         reading.guessed = parents
         reading.guess = f"most codes in {ids} extend no other"
+    elif len(entries) - len(parents) == 1 and all(map(_is_by_padding, parents.items())):
+        reading.guessed = parents
+        reading.guess = f"the codes in {ids} may only count on from a round number"
     return reading
+
+
+def _is_by_padding(link: tuple[str, str]) -> bool:
+    code, parent = link
+    return len(code) == len(parent) < 4
 
 
 def propose_tree_numbers(roles: ColumnRoles) -> Iterator[Reading]:
@@ -121,6 +129,8 @@ def propose_patents(roles: ColumnRoles) -> Iterator[Reading]:
     if roles.named_levels:
         return
     for ids in roles.code_columns():
+        if not any(map(patent_symbols.parse, sample_of(ids.filled))):
+            continue
         if not (has_patent_groups(ids.codes) and ids in roles.id_columns()):
             continue
         symbols = list(map(patent_symbols.parse, ids.cells))

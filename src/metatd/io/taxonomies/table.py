@@ -16,7 +16,6 @@ from metatd.io.tables.table import (
     Row,
     count_filled,
     find_header,
-    is_blank,
     likeliest_header,
 )
 from metatd.io.taxonomies.builder import TaxonomyOptions, check_size
@@ -80,7 +79,7 @@ def table_from_rows(
     origin: str, numbered_rows: Iterable[Row], options: TaxonomyOptions, has_header: bool = False
 ) -> TaxonomyTable:
     """With `has_header` the first row is the header. Otherwise it is sought, and may be absent."""
-    rows = list(islice((row for row in numbered_rows if not is_blank(row[1])), MAX_NODES + 2))
+    rows = list(islice((row for row in numbered_rows if "".join(row[1]).strip()), MAX_NODES + 2))
     check_size(len(rows) - 1)
     if not rows:
         raise InputError(f"{origin} is empty.")
