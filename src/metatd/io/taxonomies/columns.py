@@ -57,7 +57,9 @@ class Column:
     @cached_property
     def values(self) -> set[str]:
         """The distinct cells, without blanks and fillers such as `n/a`."""
-        return {cell for cell in set(self.cells) if len(cell) > 4 or not is_filler(cell)}
+        values = set(self.cells)
+        values.difference_update([cell for cell in values if len(cell) < 5 and is_filler(cell)])
+        return values
 
     @cached_property
     def filled(self) -> list[str]:
@@ -244,7 +246,9 @@ class Column:
         if len(cells) > 2 * len(set(cells)) > 20:
             return False  # Far from it, so a long list need not be gone through.
         pairs = set(zip(self.cells, other.cells, strict=True))
-        return mostly(len(self.values), sum(cell in self.values for cell, _ in pairs))
+        if len(self.filled) < len(self.cells):
+            pairs = {pair for pair in pairs if pair[0] in self.values}
+        return mostly(len(self.values), len(pairs))
 
     def is_filled_like(self, other: "Column") -> bool:
         """Whether the two have their values in the same rows, but for a few."""

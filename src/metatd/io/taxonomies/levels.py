@@ -44,9 +44,19 @@ class Steps:
         step_of: dict[tuple[int, str], int] = {}
         repeats_down = _has_merged_cells(columns)
         last = -1
+        bottom = len(columns) - 1
+        above: tuple[str, ...] = ()
         for row, cells in enumerate(rows_of(columns)):
             is_empty = True
-            for level, cell in enumerate(cells):
+            start = 0
+            # Most rows of a long list differ from the one above only in their last cell.
+            is_sibling = above and cells[:-1] == above and above[0] in classes[0]
+            if is_sibling and steps.levels[last] == bottom:
+                last = steps.parents[last]
+                is_empty = False
+                start = bottom
+            above = cells[:-1]
+            for level, cell in enumerate(cells[start:], start):
                 if cell not in classes[level]:
                     continue
                 while is_empty and last >= 0 and not (repeats_down and steps.levels[last] < level):
