@@ -371,7 +371,7 @@ def tables_by_page(results):
     choices = {task: cases for task, cases in tasks["choices"].items() if task in SMALL}
     manual = {
         "quality": quality,
-        "shifted": every_table["shifted"],
+        "shifted": every_table.pop("shifted"),
         "costs": costs(tasks["speed"]),
         "automatic": by_task(tasks["confidence"], EXPECTED | AUTOMATIC | BACK_OFF),
         "options": by_case(choices, "Option", QUALITY | ROUGH_TRAINING | PREDICTION | SIZE),
