@@ -1,8 +1,6 @@
 """Writing lines and CSV, and what the writers of every table format share."""
 
-import csv
 import errno
-import io
 import json
 import os
 import re
@@ -127,10 +125,14 @@ def unescape_formula(text: str) -> str:
 
 
 def csv_line(cells: Iterable[Any]) -> str:
-    texts = [escape_formula(cell if type(cell) is str else cell_text(cell)) for cell in cells]
-    line = io.StringIO()
-    csv.writer(line).writerow(texts)
-    return line.getvalue().removesuffix("\r\n")
+    """What `csv.writer` gives. That goes letter by letter, and is slow for long texts."""
+    texts = []
+    for cell in cells:
+        text = escape_formula(cell if type(cell) is str else cell_text(cell))
+        if "," in text or '"' in text or "\n" in text or "\r" in text:
+            text = '"' + text.replace('"', '""') + '"'
+        texts.append(text)
+    return '""' if texts == [""] else ",".join(texts)
 
 
 def write_csv(file: IO[bytes], table: OutputTable) -> None:
