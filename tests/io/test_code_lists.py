@@ -15,16 +15,6 @@ EXAMPLES = re.findall(
 )
 
 
-@pytest.fixture
-def read(tmp_path):
-    def run(content, file="codes.csv", **options):
-        content = content if isinstance(content, str) else json.dumps(content)
-        (tmp_path / file).write_text(content, encoding="utf-8")
-        return metatd.read_taxonomy(tmp_path / file, **options)
-
-    return run
-
-
 def listing(codes):
     return "code,title\n" + "".join(f"{code},Kind of {code}\n" for code in codes.split())
 

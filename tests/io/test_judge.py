@@ -14,16 +14,6 @@ from support.reading import tree, write_workbook
 import metatd
 
 
-@pytest.fixture
-def read(tmp_path):
-    def run(content, file="codes.csv", **options):
-        content = content if isinstance(content, str) else json.dumps(content)
-        (tmp_path / file).write_text(content, encoding="utf-8")
-        return metatd.read_taxonomy(tmp_path / file, **options)
-
-    return run
-
-
 def lines(*rows):
     return "\n".join(rows) + "\n"
 

@@ -217,13 +217,7 @@ def _predictions(
     statuses = Counter[str | None]()
     unanswered = 0
     with progress("Predicting" if shows_progress else "") as advance:
-
-        def counted() -> Iterator[tuple[Content, Chunk]]:
-            for content, chunk in contents:
-                yield content, chunk
-                advance(len(content))
-
-        for chunk, batch in predictor.answer_each(counted(), executor):
+        for chunk, batch in predictor.answer_each(contents, executor, advance):
             predictions = predictions_of(batch, predictor)
             if keep:
                 keep(predictions)

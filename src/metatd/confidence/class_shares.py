@@ -11,7 +11,7 @@ import numpy as np
 
 from metatd.confidence.profiles import Profiles
 from metatd.core.component import Component, ensure
-from metatd.core.ndarrays import Doubles, Floats, Indices
+from metatd.core.ndarrays import Doubles, Floats, Indices, positions_in
 
 _LEAST_SHARE = 0.002  # A class with fewer of the answers is not stored.
 # An excess counts from this share of the batch, beyond chance. Many small ones cannot all be wrong.
@@ -69,7 +69,5 @@ class ClassShares(Component):
 
 def _look_up(classes: Indices, values: Floats | Doubles, wanted: Indices) -> Doubles:
     """0 for a class that has no value."""
-    if not len(classes):
-        return np.zeros(len(wanted))
-    positions = np.minimum(classes.searchsorted(wanted), len(classes) - 1)
-    return np.where(classes[positions] == wanted, values[positions].astype(float), 0)
+    # A class that is not found has the position -1, which is that of the 0.
+    return np.append(values.astype(float), 0)[positions_in(classes, wanted)]

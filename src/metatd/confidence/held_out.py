@@ -29,7 +29,7 @@ from metatd.core.ndarrays import Floats
 LEAST_INDEPENDENT = 50
 LEAST_GROUPS = 10
 # No lower score is accepted. A precision that is met on average would otherwise let guesses in.
-_LEAST_SAFE = 0.1
+LEAST_SAFE = 0.1
 _TINY = 1e-30  # Keeps a divisor above zero.
 
 
@@ -42,7 +42,7 @@ class HeldOutResults(Component):
     best_scores: Floats  # For each of `ancestors`, the score of its document's best class.
     z: float = Z_95  # The standard errors between a precision and its lower bound.
     negligible: float = NEGLIGIBLE  # A class that scores less adds nothing to its ancestors.
-    least_safe: float = _LEAST_SAFE  # No threshold is lower.
+    least_safe: float = LEAST_SAFE  # No threshold is lower.
     groups: int | None = None  # How many the documents came in, if they did.
     inflation: float = 1.0  # Of the variance, since the rows of a group tend to fail together.
     repeats: Outcomes | None = None  # The labels of texts that are near copies of a training row.
@@ -118,9 +118,3 @@ class HeldOutResults(Component):
 
     def drift_signs(self, texts: Profiles) -> list[str]:
         return self.drift_baseline.signs(texts, self.documents) if self.drift_baseline else []
-
-    def supported_from(self, threshold: float) -> float:
-        """The precision that can be promised for the scores from `threshold` up."""
-        accepted = self.labels.where(self.labels.scores >= threshold)
-        lowest = accepted.lowest_safe_threshold(-math.inf, self.z, self.inflation, curve=self.curve)
-        return lowest.bound

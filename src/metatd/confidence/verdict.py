@@ -22,10 +22,10 @@ from metatd.confidence.promise import Acceptance, Promise, ReviewReason
 from metatd.core.ndarrays import Bools, Doubles, Hashes, positions_in
 from metatd.core.sparse import SUM, CsrMatrix
 
-ENOUGH_TO_JUDGE = 200  # Distinct texts. Among fewer, each is also judged by its own oddness.
+_ENOUGH_TO_JUDGE = 200  # Distinct texts. Among fewer, each is also judged by its own oddness.
 # A shifted batch must clear its mean by so many standard errors, since discounts are estimates.
 _STANDARD_ERRORS = 0.5
-_HOPELESS = 0.25  # A discounted score so low is not accepted, even if the average could carry it.
+_LEAST_DISCOUNTED = 0.25  # No lower score is accepted, even if the average could carry it.
 LEAST_REPEATS = 10
 _LEAST_REPEATED_SHARE = 0.005  # Of the accepted rows.
 # A text with up to this share of the accepted rows may be as doubtful as the precision allows. With
@@ -138,7 +138,7 @@ def judge(held_out: HeldOutResults, promise: Promise, profiles: Profiles) -> Ver
         return Verdict(held_out, promise, checks_oddness=True)
     texts = distinct(profiles)
     verdict = judge_shift(held_out, promise, texts)
-    verdict = replace(verdict, checks_oddness=len(texts) < ENOUGH_TO_JUDGE)
+    verdict = replace(verdict, checks_oddness=len(texts) < _ENOUGH_TO_JUDGE)
     return with_repeats(verdict, profiles)
 
 
@@ -183,8 +183,11 @@ def judge_shift(held_out: HeldOutResults, promise: Promise, texts: Profiles) -> 
         cutoff = _lowest_with_mean(discounted[accepted_new], wanted_mean, promise.precision)
         # A high average must not carry answers that the discount has made guesses.
         cutoff = max(cutoff, min(threshold, promise.precision))
-    elif shifted.branch_discounts is not None and (discounted[accepted_new] < _HOPELESS).any():
-        cutoff = _HOPELESS
+    elif (
+        shifted.branch_discounts is not None
+        and (discounted[accepted_new] < _LEAST_DISCOUNTED).any()
+    ):
+        cutoff = _LEAST_DISCOUNTED
     seen_cutoff = 0.0
     if is_endangered(is_accepted & texts["is_seen"], promise.seen.precision):
         seen_cutoff = promise.precision

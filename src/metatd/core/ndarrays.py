@@ -41,9 +41,9 @@ def sigmoid(scores: Reals) -> Doubles:
     return 0.5 + 0.5 * np.tanh(0.5 * scores.astype(np.float64))
 
 
-def positions_in(ascending: Hashes, hashes: Hashes) -> Offsets:
-    """The position of each of `hashes` in `ascending`, or -1."""
+def positions_in(ascending: Integers, wanted: Integers) -> Offsets:
+    """The position of each of `wanted` in `ascending`, or -1."""
     if not len(ascending):
-        return np.full(len(hashes), -1)
-    positions = np.minimum(ascending.searchsorted(hashes), len(ascending) - 1)
-    return np.where(ascending[positions] == hashes, positions, -1)
+        return np.full(len(wanted), -1)
+    positions = np.minimum(ascending.searchsorted(wanted), len(ascending) - 1)
+    return np.where(ascending[positions] == wanted, positions, -1)

@@ -1,7 +1,7 @@
 """An evaluation: `Evaluator.add` takes answers a batch at a time, and `results` sums them up."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from metatd.core.jobs.progress import progress
 from metatd.core.messages import get_logger, plural, quote_list
 from metatd.core.ndarrays import Bools, Doubles
 from metatd.core.sparse import FIRST, CsrPattern
-from metatd.data.documents import Content, Documents
+from metatd.data.documents import Documents
 from metatd.evaluation.by_precision import ByPrecision, ModelLabels
 from metatd.evaluation.coverage import AcceptedLabels, Coverage
 from metatd.evaluation.measures import Measures
@@ -273,14 +273,9 @@ def evaluate_on(
     options = options or EvaluateOptions()
     evaluator = Evaluator(predictor.pipeline, keeps_mistakes=options.report is not None)
     labelled = evaluator.matcher.resolve_test_labels(labelled_only(coded_by_people(batches)))
+    tagged = ((documents.content, documents) for documents in labelled)
     with progress("Evaluating") as advance:
-
-        def counted() -> Iterator[tuple[Content, Documents]]:
-            for documents in labelled:
-                yield documents.content, documents
-                advance(len(documents))
-
-        for documents, answers in predictor.answer_each(counted(), executor):
+        for documents, answers in predictor.answer_each(tagged, executor, advance):
             evaluator.add(documents, answers, predictor)
     return measures_of(evaluator, predictor, options)
 

@@ -18,7 +18,7 @@ The answers are arrays of class numbers. predictions.py turns them into the user
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
@@ -246,11 +246,15 @@ class Predictor:
         return answers.under(verdict)
 
     def answer_each(
-        self, batches: Iterable[tuple[Content, Tag]], executor: Executor
+        self,
+        batches: Iterable[tuple[Content, Tag]],
+        executor: Executor,
+        advance: Callable[[int], object] | None = None,
     ) -> Iterator[tuple[Tag, PredictionBatch]]:
         """For a stream of batches, in parallel. Each batch's tag comes back with its answers.
 
         Under a precision nothing comes back until the stream has ended, since it is judged whole.
+        So `advance` is told how many documents have been read, for a progress bar.
         """
         tags: deque[Tag] = deque()
         parts = [np.zeros(0, PROFILE)]
@@ -259,6 +263,8 @@ class Predictor:
             for content, tag in batches:
                 tags.append(tag)
                 yield content
+                if advance:
+                    advance(len(content))
 
         def answered() -> Iterator[tuple[Tag, PredictionBatch]]:
             for answers in executor.map_with(Predictor.answer, self, contents()):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
+from metatd.confidence.held_out import LEAST_SAFE
 from metatd.core.ndarrays import Bools, Doubles, Indices, Integers, Offsets
 from metatd.review.acceptance import AcceptanceTest, Findings, Result, Verdict, bands_of, turns_of
 from metatd.review.history import RowHistory
@@ -19,7 +20,6 @@ from metatd.storage.ledger_schema import PLANNED_ROW
 SOURCES = ("model", "back-off", "rule", "index")
 _NO_SOURCE = -1
 _LEFT_OUT = -1  # As a band.
-_LEAST_SCORE = 0.1  # No guess is admitted, however much room the other rows leave.
 _NEARLY_ALL = 0.98  # A plan outlasts a few edits of its file.
 
 
@@ -78,7 +78,8 @@ class CheckableRows:
         rows["is_auto"] = self.is_auto[firsts]
         rows["band"] = _LEFT_OUT
 
-        takes_part = ~is_decided[firsts] & (rows["is_auto"] | (rows["score"] >= _LEAST_SCORE))
+        # No guess is admitted, however much room the other rows leave.
+        takes_part = ~is_decided[firsts] & (rows["is_auto"] | (rows["score"] >= LEAST_SAFE))
         for source in range(len(SOURCES)):
             of_source = takes_part & (rows["source"] == source)
             rows["band"][of_source] = bands_of(rows["score"][of_source], rows["is_auto"][of_source])

@@ -7,7 +7,7 @@ import numpy as np
 from metatd.confidence.held_out import HeldOutResults
 from metatd.confidence.profiles import PROFILE, Profiles, distinct
 from metatd.confidence.promise import Promise
-from metatd.confidence.verdict import ENOUGH_TO_JUDGE, Verdict, judge, judge_shift, with_repeats
+from metatd.confidence.verdict import Verdict, judge, judge_shift, with_repeats
 from metatd.model.promise_messages import shift_warnings
 
 RECENT_TEXTS = 1000
@@ -45,7 +45,7 @@ class Traffic:
         """With its warnings. A large request is a batch, and is judged as a file would be."""
         verdict = judge(self._held_out, promise, request)
         # Usual traffic must not hide a small request that is unusual.
-        if verdict.is_shifted or len(distinct(request)) >= ENOUGH_TO_JUDGE:
+        if verdict.is_shifted or not verdict.checks_oddness:
             return verdict, shift_warnings(verdict, request, "These documents")
         verdict, warnings = self.verdict(promise)
         return with_repeats(verdict, request), warnings
