@@ -283,7 +283,9 @@ def batches_in(
 ) -> Iterator[Documents]:
     """`is_sample` says that the rows must have been drawn at random."""
     for opened in open_each(sources, reading):
-        checked = refusing_only_doubtful_rows(opened) if is_sample else opened
+        checked = opened
+        if is_sample:
+            checked = refusing_only_doubtful_rows(opened, reading.columns.label)
         yield from (documents for documents, _ in checked.batches)
 
 

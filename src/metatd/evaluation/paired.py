@@ -62,8 +62,8 @@ def paired_difference(
     gains = scores_after - scores_before
 
     group_numbers = _numbered(range(len(true)) if groups is None else groups)
-    group_weights = np.bincount(group_numbers, row_weights)
-    group_gains = np.bincount(group_numbers, row_weights * gains)
+    group_weights = np.bincount(group_numbers, row_weights).astype(float)
+    group_gains = np.bincount(group_numbers, row_weights * gains).astype(float)
     # The rows of a group that are alike in everything would change as one.
     alike = _numbered(list(zip(group_numbers, true, before, after, strict=True)))
     heaviest = float(np.bincount(alike, row_weights).max())

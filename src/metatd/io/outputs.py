@@ -10,7 +10,7 @@ from pathlib import Path
 
 from metatd.core.errors import InputError
 from metatd.core.files import MODEL_SIGNATURE, FilePath, check_writable, refuse_ledger
-from metatd.io.predictions_table import kind_ending_in
+from metatd.io.predictions_table import CHANGES_SCHEMA, ends_as_export, kind_ending_in
 
 PLOT_MARK = "metatd compare"  # In a plot's metadata.
 _START = 2**20  # Bytes. They hold any header.
@@ -22,6 +22,8 @@ class Output(Enum):
     AUDIT = "what audit writes"
     MIGRATION = "what migrate writes"
     FINISHED = "what merge writes"
+    EXPORT = "what project export writes"
+    CHANGES = "what evaluate --against writes"
     TOTALS = "what totals writes"
     PER_CLASS = "a table of each class's measures"
     COMPARISON = "what compare writes"
@@ -92,6 +94,10 @@ def _header(path: Path, start: bytes) -> list[str]:
 def _kind_of_table(header: list[str]) -> Output | None:
     """Our columns must be the last ones. A column after them holds somebody's own work."""
     names = set(header)
+    if ends_as_export(header):
+        return Output.EXPORT
+    if header[-len(CHANGES_SCHEMA) :] == list(CHANGES_SCHEMA):
+        return Output.CHANGES
     if kind := kind_ending_in(header[-1], names):
         return Output[kind.name]
     if {"labels", "suggestions"} <= names or header == ["Id", "Predicted"]:

@@ -1,4 +1,4 @@
-"""The columns that predict, audit, migrate and merge add to a table.
+"""The columns that predict, audit, migrate, merge, evaluate and a project's export add to a table.
 
 Every writer and reader of those tables takes the names, types and order from here.
 """
@@ -84,6 +84,26 @@ def finished_schema(has_comments: bool) -> Schema:
     if has_comments:
         names.append(DECIDED_COMMENT)
     return dict.fromkeys(names, str)
+
+
+def export_columns(name: str) -> list[str]:
+    """What a project's export adds for the code with this name."""
+    return [f"{name}_{part}" for part in ("label", "name", "source", "model", "by", "at")]
+
+
+def ends_as_export(header: Sequence[str]) -> bool:
+    ending = export_columns(header[-1].removesuffix("_at"))
+    return list(header[-len(ending) :]) == ending
+
+
+# What `evaluate --against` adds to the rows that change.
+CHANGES_SCHEMA: Schema = {
+    "before_label": str,
+    "before_name": str,
+    "after_label": str,
+    "after_name": str,
+    "change": str,
+}
 
 
 class TableKind(Enum):

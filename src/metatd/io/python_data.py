@@ -323,6 +323,7 @@ def as_documents(
         groups=None if groups is None else list(map(as_id, groups)),
         by_machine=machine_labelled(
             [str(getattr(labels, "name", ""))],
+            column_names(texts) or [],
             partial(_cells_named, texts, needed=False),
             len(rows),
         ),

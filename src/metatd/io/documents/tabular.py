@@ -85,7 +85,7 @@ def from_table(table: Table, options: ReadOptions) -> DocumentFile:
         by_machine = None
         if label_positions:
             cells_of = partial(cells_named, chunk)
-            by_machine = machine_labelled(columns.label, cells_of, len(chunk.rows))
+            by_machine = machine_labelled(columns.label, table.header, cells_of, len(chunk.rows))
         return Documents(texts, labels, table.origin, chunk.rows, ids=ids, by_machine=by_machine)
 
     def batches() -> Iterator[tuple[Documents, Chunk]]:
