@@ -20,5 +20,6 @@ from .io.taxonomies.choices import UnclearTaxonomyError as UnclearTaxonomyError
 from .model.predictions import Prediction as Prediction
 from .model.predictions import Suggestion as Suggestion
 from .server.launch import serve as serve
+from .server.opening import open as open
 
 __version__: str

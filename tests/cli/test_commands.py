@@ -45,7 +45,7 @@ def test_the_examples_run_in_order(cli, shop):
         if name == "serve":
             with serving(*shlex.split(example)[1:]) as address:
                 assert client_of(address).get("health").json()["review"]
-        elif name != "demo":  # test_cli.py runs it.
+        elif name not in ("demo", "open"):  # They have tests of their own.
             cli(*shlex.split(example))
     assert len(list(Path().glob("*.xlsx"))) == 5
 

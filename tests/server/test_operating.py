@@ -29,9 +29,9 @@ import metatd
 from metatd.data.documents import Texts
 from metatd.server import registry
 from metatd.server.batching import RequestBatcher
+from metatd.server.limits import RequestLimits
 from metatd.server.monitoring import Monitor
 from metatd.server.registry import LoadedModel, ModelRegistry, ModelSlot
-from metatd.server.security import RequestLimits
 from metatd.server.settings import ModelSource
 from metatd.storage import file
 

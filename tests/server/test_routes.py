@@ -6,8 +6,9 @@ import pytest
 from support.serving import in_process, serving
 
 from metatd.server.errors import flags_as_fields
+from metatd.server.limits import MAX_BODY_BYTES
 from metatd.server.routes.predict import PredictSettings
-from metatd.server.security import MAX_BODY_BYTES, AccessPolicy
+from metatd.server.sites import SitePolicy
 
 
 @pytest.fixture(scope="module")
@@ -168,7 +169,7 @@ def test_an_allowed_site_gets_a_preflight_but_still_needs_the_token(model_file):
 
 def test_another_address_needs_a_token(refused, model_file):
     assert "needs a token" in refused("serve", model_file, "--host", "0.0.0.0")
-    everywhere = AccessPolicy(host="0.0.0.0", token="secret")
+    everywhere = SitePolicy(host="0.0.0.0")
     assert everywhere.allows_host("192.0.2.7:8000")
     assert not everywhere.allows_host("other.example")
 

@@ -13,6 +13,7 @@ class Command(NamedTuple):
 _CHANGE = "When the texts or the codes change"
 
 COMMANDS = {
+    "open": Command("Start", "server.settings:OpenSpec", "server.opening:run_open", "open"),
     "demo": Command("Prepare", "icd_demo:DemoSpec", "icd_demo:run_demo", "demo"),
     "check": Command(
         "Prepare",

@@ -1,52 +1,44 @@
-"""Builds the ASGI application: opens the models and ledgers, and puts the routes together."""
+"""Builds the application of `serve`: opens the models and ledgers, and puts the routes together."""
 
 import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from metatd.core.errors import InputError
 from metatd.core.files import check_writable
-from metatd.core.messages import quote
-from metatd.io.cells import as_labels
 from metatd.io.outputs import Output, check_output
 from metatd.review.feedback import Feedback
 from metatd.review.ledger import Ledger
+from metatd.server.assembly import make_fastapi, shared_token_of, sites_of
 from metatd.server.batching import RequestBatcher
 from metatd.server.errors import HANDLED_ERRORS, handle_error
 from metatd.server.launch import open_review
+from metatd.server.limits import MAX_BODY_BYTES, RequestLimits
 from metatd.server.monitoring import Monitor
-from metatd.server.paths import ANNIF, is_under
+from metatd.server.paths import ANNIF, PAGE_FILES
 from metatd.server.registry import ModelRegistry
 from metatd.server.routes import annif, health, page, predict, reconcile, review
-from metatd.server.security import (
-    MAX_BODY_BYTES,
-    AccessPolicy,
-    RequestLimits,
-    SecurityMiddleware,
-    read_reviewers,
-)
+from metatd.server.security import SecurityMiddleware
 from metatd.server.settings import ModelSource, ServeSpec, model_sources
+from metatd.server.sites import SitePolicy
 from metatd.server.state import AppState
+from metatd.server.tokens import ServiceTokens, read_reviewers
 
 
 @contextmanager
 def open_application(spec: ServeSpec, shared_folder: Path | None = None) -> Iterator[ASGIApp]:
     """Each worker opens an application. If there are several, they have a `shared_folder`."""
     sources = model_sources(spec)
-    access = AccessPolicy(
-        host=spec.host,
-        token=os.environ.get("METATD_TOKEN") or None if spec.token is None else spec.token,
+    sites = sites_of(spec)
+    tokens = ServiceTokens(
+        token=shared_token_of(spec),
         reviewers=read_reviewers(spec.reviewers) if spec.reviewers else {},
-        allowed_hosts=as_labels(spec.allow_host, ""),
-        allowed_origins=as_labels(spec.allow_origin, ""),
-        public_url=spec.url,
+        outside_name=sites.outside_name,
         open_apis=spec.open_apis,
     )
     limits = RequestLimits(
@@ -75,13 +67,12 @@ def open_application(spec: ServeSpec, shared_folder: Path | None = None) -> Iter
             batcher=RequestBatcher(monitor),
             monitor=monitor,
             feedback=feedback,
-            has_review=review_state is not None,
             precision=spec.precision,
             public_url=spec.url,
         )
-        app = _make_app(state, review_state, access.url_prefix)
+        app = _make_app(state, review_state, sites)
         with registry.watching(monitor.record_reload):
-            yield SecurityMiddleware(app, access, limits, monitor)
+            yield SecurityMiddleware(app, sites, tokens, limits, monitor)
 
 
 def _check_outputs(spec: ServeSpec, sources: Sequence[ModelSource]) -> None:
@@ -109,28 +100,22 @@ def _open_review(spec: ServeSpec, registry: ModelRegistry, stack: ExitStack) -> 
     return review.ReviewState(session, model.search)
 
 
-def _make_app(state: AppState, review_state: review.ReviewState | None, url_prefix: str) -> ASGIApp:
-    app = FastAPI(
-        title="metatd",
-        version=version("metatd"),
-        servers=[{"url": state.public_url.rstrip("/")}] if state.public_url else None,
-        # These pages would fetch their scripts from outside.
-        docs_url=None,
-        redoc_url=None,
-        # A trace would carry users' texts to any collector that the environment names.
-        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-    )
-    app.state.shared = state
-    for api in (predict, annif, reconcile, health, page):
-        app.include_router(api.router)
+def _make_app(
+    state: AppState, review_state: review.ReviewState | None, sites: SitePolicy
+) -> ASGIApp:
+    ledgers = [feedback.ledger.path for feedback in state.feedback.values()]
+    routers = [
+        predict.router,
+        annif.router,
+        reconcile.router,
+        health.make_router(state.monitor, ledgers, has_review=review_state is not None),
+        page.make_router(PAGE_FILES),
+    ]
     if review_state:
-        app.state.review = review_state
-        app.include_router(review.router)
-    for error_class in HANDLED_ERRORS:
-        app.add_exception_handler(error_class, handle_error)
-
-    if url_prefix and any(is_under(path, url_prefix) for path in app.openapi()["paths"]):
-        raise InputError(f"--url ends in {quote(url_prefix)}, which is a route. Choose another.")
+        routers.append(review.router)
+    app = make_fastapi(routers, sites, handle_error)
+    app.state.shared = state
+    app.state.review = review_state
 
     fast_router = FastRouter(app)
     fast_router.add("/classify", predict.classify_fast)

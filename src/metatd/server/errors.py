@@ -1,7 +1,7 @@
 """Turns errors into responses, in the format that each API's clients expect."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -76,8 +76,10 @@ async def handle_error(request: Request, error: Exception) -> Response:
     return error_response(request.scope["path"], error)
 
 
-def error_response(path: str, error: Exception) -> Response:
-    """The response to one of the `HANDLED_ERRORS`."""
+def error_response(
+    path: str, error: Exception, reword: Callable[[str], str] = flags_as_fields
+) -> Response:
+    """The response to one of the `HANDLED_ERRORS`. `reword` fits our messages to the client."""
     if isinstance(error, HTTPException):
         return _response(path, error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError | ValidationError):
@@ -88,10 +90,10 @@ def error_response(path: str, error: Exception) -> Response:
             problems.append(f"{location[:80]}: {problem['msg']}")
         return _response(path, 422, "; ".join(problems))
     if isinstance(error, ConflictError):
-        return _response(path, 409, str(error))
+        return _response(path, 409, reword(str(error)))
     if isinstance(error, LedgerError):
-        return _response(path, 500, str(error))
-    return _response(path, 422, flags_as_fields(str(error)))
+        return _response(path, 500, reword(str(error)))
+    return _response(path, 422, reword(str(error)))
 
 
 def _response(

@@ -1,4 +1,4 @@
-"""The settings of `serve`, and which files belong to each model."""
+"""The settings of `serve` and `open`, and which files belong to each served model."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -53,7 +53,7 @@ class ReviewSettings(Spec):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunningSettings(Spec):
+class AccessSettings(Spec):
     PANEL: ClassVar = "Running"
 
     host: Annotated[str, Setting("The address to listen on.", "ADDRESS")] = "127.0.0.1"
@@ -61,13 +61,6 @@ class RunningSettings(Spec):
     token: Annotated[
         str | None, Setting("What clients must send. Default: the variable METATD_TOKEN.", "TEXT")
     ] = None
-    open_apis: Annotated[
-        bool,
-        Setting(
-            "Annif's suggestions and reconciling need no token.",
-            flags=("--open-apis/--no-open-apis",),
-        ),
-    ] = False
     allow_host: Annotated[
         Names, Setting("Another name by which clients come.", "NAME[:PORT]", repeatable=True)
     ] = ()
@@ -75,16 +68,29 @@ class RunningSettings(Spec):
         Names, Setting("Another site whose pages may call the service.", "ORIGIN", repeatable=True)
     ] = ()
     url: Annotated[str | None, Setting("Where clients reach it through a proxy.", "URL")] = None
-    workers: Annotated[int, Setting("The number of processes.", "N")] = 1
-    max_bytes: Annotated[int | None, Setting("The largest request. Default: 4,000,000.", "N")] = (
-        None
-    )
     max_rate: Annotated[
         float | None, Setting("Requests a second from one client to one worker.", "N")
     ] = None
     access_log: Annotated[
         FilePath | None, Setting("A JSON line for each request. - is standard error.", "FILE")
     ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunningSettings(AccessSettings):
+    PANEL: ClassVar = "Running"
+
+    open_apis: Annotated[
+        bool,
+        Setting(
+            "Annif's suggestions and reconciling need no token.",
+            flags=("--open-apis/--no-open-apis",),
+        ),
+    ] = False
+    workers: Annotated[int, Setting("The number of processes.", "N")] = 1
+    max_bytes: Annotated[int | None, Setting("The largest request. Default: 4,000,000.", "N")] = (
+        None
+    )
     log_texts: Annotated[
         bool,
         Setting("Put users' texts in the access log too.", flags=("--log-texts/--no-log-texts",)),
@@ -116,6 +122,31 @@ class ServeSpec(DocumentSettings, RuleSettings, RunningSettings, ReviewSettings)
         FilesByModel, Setting("As --ledger, for any of the models.", "NAME=FILE", repeatable=True)
     ] = ()
     embeddings: MovedEncoder = None
+
+
+@dataclass(frozen=True)
+class OpenSpec(AccessSettings):
+    """Work on a project in the browser: upload, code, review and export.
+
+    It runs until Ctrl-C. A new or empty folder becomes a project.
+    """
+
+    MAIN_FLAGS: ClassVar = ("browser", "reviewers", "max_upload", "port")
+
+    folder: Annotated[
+        FilePath | None,
+        Argument("Default: this folder if it is a project, or else metatd-project.", "FOLDER"),
+    ] = None
+    _: KW_ONLY
+    browser: Annotated[
+        bool,
+        Setting("Open the app in the browser. Default: yes.", flags=("--browser/--no-browser",)),
+    ] = True
+    reviewers: Annotated[
+        FilePath | None,
+        Setting("A table of each person's name, token and role. Default: the app's team.", "FILE"),
+    ] = None
+    max_upload: Annotated[int | str, Setting("The largest file to upload.", "SIZE")] = "1GB"
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,6 @@ class AppState:
     batcher: RequestBatcher
     monitor: Monitor
     feedback: Mapping[str, Feedback]  # By name, for the models that have a ledger.
-    has_review: bool
     precision: float | None  # For requests that name none.
     public_url: str | None
 

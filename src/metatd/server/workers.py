@@ -45,16 +45,21 @@ def run(open_app: AppFactory, host: str, port: int, workers: int) -> None:
 
 
 def _run_in_this_process(open_app: AppFactory, host: str, port: int) -> None:
-    with open_app(None) as app, _listen(host, port) as listener:
-        server = uvicorn.Server(_uvicorn_config(app, workers=1, lifespan="off"))
+    with open_app(None) as app, listen(host, port) as listener:
+        run_here(app, listener, lambda: _announce(address_of(host, listener)))
 
-        def stop(signal_number: int) -> None:
-            server.should_exit = True
 
-        # uvicorn raises the signal again when it is done, which would look like a failure.
-        with on_termination(stop), _tuned_for_serving(workers=1):
-            _announce(host, listener)
-            server.run([listener])
+def run_here(app: ASGIApp, listener: socket.socket, on_start: Callable[[], None]) -> None:
+    """Serves in this process until a signal comes."""
+    server = uvicorn.Server(_uvicorn_config(app, workers=1, lifespan="off"))
+
+    def stop(signal_number: int) -> None:
+        server.should_exit = True
+
+    # uvicorn raises the signal again when it is done, which would look like a failure.
+    with on_termination(stop), _tuned_for_serving(workers=1):
+        on_start()
+        server.run([listener])
 
 
 def _run_supervised(open_app: AppFactory, host: str, port: int, workers: int) -> None:
@@ -69,14 +74,14 @@ def _run_supervised(open_app: AppFactory, host: str, port: int, workers: int) ->
             pass
         gc.collect()  # Frees the trial's models.
 
-        listener = stack.enter_context(_listen(host, port))
+        listener = stack.enter_context(listen(host, port))
         log_pipe = stack.enter_context(_logs_from_workers())
         worker = _Worker(open_app, shared_folder, workers, log_pipe)
         config = _uvicorn_config(worker, workers=workers, lifespan="on")
         _Supervisor(config, listener, host).supervise()
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -87,9 +92,13 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _announce(host: str, listener: socket.socket) -> None:
+def address_of(host: str, listener: socket.socket) -> str:
     shown = f"[{host}]" if ":" in host else host
-    log.info(f"Serving on http://{shown}:{listener.getsockname()[1]}/ until Ctrl-C.")
+    return f"http://{shown}:{listener.getsockname()[1]}/"
+
+
+def _announce(address: str) -> None:
+    log.info(f"Serving on {address} until Ctrl-C.")
 
 
 def _uvicorn_config(app: ASGIApp, workers: int, lifespan: LifespanType) -> uvicorn.Config:
@@ -145,7 +154,7 @@ class _Supervisor(Multiprocess):
                     return
                 if process.exitcode is not None:
                     raise WorkerError("A worker could not start.")
-        _announce(self._host, self._listener)
+        _announce(address_of(self._host, self._listener))
 
     def keep_subprocess_alive(self) -> None:
         before = list(self.processes)

@@ -35,12 +35,15 @@ FORMATS = Registry(
 )
 
 
+def format_name_of(source: DocumentSource) -> str:
+    return next(name for name in FORMATS if FORMATS.load(name).recognises(source))
+
+
 def open_documents(path: FilePath, options: ReadOptions) -> DocumentFile:
     if options.format:
         check_choice("--format", options.format, tuple(FORMATS))
     source = DocumentSource(path, options)
-    name = options.format or next(name for name in FORMATS if FORMATS.load(name).recognises(source))
-    format: DocumentFormat = FORMATS.load(name)
+    format: DocumentFormat = FORMATS.load(options.format or format_name_of(source))
     return with_side_columns(format.read(source), options)
 
 

@@ -37,6 +37,7 @@ class Table:
     first_row_is_data: bool = False  # Whether `header` looks like the rows below it.
     is_numbered: bool = False  # Whether the file has no header, and `header` counts from 1.
     separator: str = ""  # Between the cells of a delimited file.
+    sheet: str | None = None  # Of a workbook.
 
     def find(self, name: str) -> int | None:
         """The column's position. Letter case and spacing matter only to tell two apart."""

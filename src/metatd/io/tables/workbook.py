@@ -126,6 +126,16 @@ def read_sheets(path: FilePath, sheet: str | None, flag: str) -> dict[str, list[
         raise InputError(f"Cannot read {origin} as a spreadsheet: {reason}.") from error
 
 
+def sheets_in(path: FilePath) -> list[str]:
+    """The names of its worksheets, with the hidden ones. Empty if it cannot be read."""
+    try:
+        with reading(path) as file:
+            tabs = CalamineWorkbook.from_filelike(io.BytesIO(file.read())).sheets_metadata
+    except (CalamineError, InputError):
+        return []
+    return [tab.name for tab in tabs if tab.typ == SheetTypeEnum.WorkSheet]
+
+
 def _column_type(cells: Iterable[str]) -> type:
     filled = (cell for cell in cells if cell or isinstance(cell, SheetCell))
     types = {type(cell.value) if isinstance(cell, SheetCell) else str for cell in filled}
@@ -160,4 +170,4 @@ def read_workbook(
         for position, heading in enumerate(table.header)
         if table.header.count(heading) == 1
     }
-    return replace(table, chunks=iter(chunks), types=types)
+    return replace(table, chunks=iter(chunks), types=types, sheet=name)

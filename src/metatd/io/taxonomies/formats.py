@@ -86,10 +86,14 @@ class TaxonomyFormat:
     unused_options: tuple[str, ...] = ("sheet",)  # Giving one of these earns a warning.
 
 
+def format_of(file: TaxonomyFile) -> TaxonomyFormat:
+    formats: Iterator[TaxonomyFormat] = map(FORMATS.load, FORMATS)
+    return next(format for format in formats if format.recognises(file))
+
+
 def read_file(path: FilePath, options: TaxonomyOptions) -> TaxonomyBuilder:
     file = TaxonomyFile(path, options)
-    formats: Iterator[TaxonomyFormat] = map(FORMATS.load, FORMATS)
-    format = next(format for format in formats if format.recognises(file))
+    format = format_of(file)
     builder = format.read(file)
 
     unused = [f"--taxonomy-{name}" for name in format.unused_options if getattr(options, name)]

@@ -18,9 +18,10 @@ from metatd.io.tables.whole import WholeTable
 from metatd.io.taxonomies.builder import TaxonomyBuilder, TaxonomyOptions
 from metatd.io.taxonomies.choices import Choice, UnclearTaxonomyError
 from metatd.io.taxonomies.codes import is_code, mostly, sample_of
-from metatd.io.taxonomies.formats import NOT_CONTENT, TaxonomyFile, TaxonomyFormat
+from metatd.io.taxonomies.formats import NOT_CONTENT, TaxonomyFile, TaxonomyFormat, format_of
 from metatd.io.taxonomies.recognition import read_table
 from metatd.io.taxonomies.table import (
+    TaxonomyTable,
     has_named_columns,
     looks_like_header,
     table_from_columns,
@@ -28,10 +29,9 @@ from metatd.io.taxonomies.table import (
 )
 
 
-def _read_parquet(file: TaxonomyFile) -> TaxonomyBuilder:
+def _parquet_table(file: TaxonomyFile) -> TaxonomyTable:
     whole = WholeTable.read(open_table(file.path, format="parquet"))
-    table = table_from_columns(file.origin, whole.table.header, whole.columns)
-    return read_table(table, file.options)
+    return table_from_columns(file.origin, whole.table.header, whole.columns)
 
 
 def _read_workbook(file: TaxonomyFile) -> TaxonomyBuilder:
@@ -39,7 +39,7 @@ def _read_workbook(file: TaxonomyFile) -> TaxonomyBuilder:
     from metatd.io.tables.workbook import read_sheets
 
     sheets = read_sheets(file.path, file.options.sheet, "--taxonomy-sheet")
-    sizes = {name: sum(not is_blank(cells) for _, cells in rows) for name, rows in sheets.items()}
+    sizes = {name: _size(rows) for name, rows in sheets.items()}
     largest = max(sizes, key=sizes.__getitem__)
 
     def read_sheet(name: str) -> TaxonomyBuilder:
@@ -67,6 +67,10 @@ def _read_workbook(file: TaxonomyFile) -> TaxonomyBuilder:
     return builder
 
 
+def _size(rows: Sequence[Row]) -> int:
+    return sum(not is_blank(cells) for _, cells in rows)
+
+
 def _repeats_classes(rows: Sequence[Row], builder: TaxonomyBuilder) -> bool:
     """Whether a sheet is about the same classes, as a summary or a translation is."""
     known = {*builder.entries, *(entry.name for entry in builder.entries.values())} - {""}
@@ -75,7 +79,7 @@ def _repeats_classes(rows: Sequence[Row], builder: TaxonomyBuilder) -> bool:
     return mostly(repeating + 1, len(filled))  # One is the header.
 
 
-def _read_delimited(file: TaxonomyFile) -> TaxonomyBuilder:
+def _delimited_table(file: TaxonomyFile) -> TaxonomyTable:
     options = file.options
 
     def is_header(keys: list[str]) -> bool:
@@ -96,7 +100,7 @@ def _read_delimited(file: TaxonomyFile) -> TaxonomyBuilder:
     )
     if separator == ",":
         rows = _with_commas_put_back(rows)
-    return read_table(table_from_rows(file.origin, rows, options), options)
+    return table_from_rows(file.origin, rows, options)
 
 
 def _with_commas_put_back(rows: Iterator[Row]) -> Iterator[Row]:
@@ -118,7 +122,7 @@ def _with_commas_put_back(rows: Iterator[Row]) -> Iterator[Row]:
 
 PARQUET = TaxonomyFormat(
     recognises=lambda file: is_parquet(file.path),
-    read=_read_parquet,
+    read=lambda file: read_table(_parquet_table(file), file.options),
     unused_options=("sheet", "encoding"),
 )
 WORKBOOK = TaxonomyFormat(
@@ -126,4 +130,20 @@ WORKBOOK = TaxonomyFormat(
     read=_read_workbook,
     unused_options=("encoding",),
 )
-DELIMITED = TaxonomyFormat(recognises=lambda file: True, read=_read_delimited)
+DELIMITED = TaxonomyFormat(
+    recognises=lambda file: True,
+    read=lambda file: read_table(_delimited_table(file), file.options),
+)
+
+
+def table_in(file: TaxonomyFile) -> TaxonomyTable | None:
+    """For showing which columns can be named. None if the file is not a table."""
+    format = format_of(file)
+    if format is WORKBOOK:
+        from metatd.io.tables.workbook import read_sheets
+
+        sheets = read_sheets(file.path, file.options.sheet, "--taxonomy-sheet")
+        return table_from_rows(file.origin, max(sheets.values(), key=_size), file.options)
+    if format is PARQUET:
+        return _parquet_table(file)
+    return _delimited_table(file) if format is DELIMITED else None

@@ -1,0 +1,1 @@
+"""A project: a folder with its code lists, batches, model versions and jobs."""

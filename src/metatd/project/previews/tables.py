@@ -1,0 +1,211 @@
+"""A table's first rows, with guesses of its id, text and label columns."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from metatd.core.errors import InputError
+from metatd.data.columns import Columns
+from metatd.data.taxonomy import Taxonomy
+from metatd.io.cells import as_id, as_labels, as_text, column_key, is_filler
+from metatd.io.documents.formats import format_name_of, open_documents
+from metatd.io.documents.reading import DocumentSource, ReadOptions
+from metatd.io.tables.opening import open_table
+from metatd.io.tables.table import Table
+from metatd.io.tables.workbook import sheets_in
+from metatd.labels.depth import matcher_for
+
+_ROWS_SHOWN = 10
+_LONGEST_CELL_SHOWN = 500
+_MOST_ROWS_READ = 300_000
+_SAMPLE = 1000  # Filled cells of each column.
+_LEAST_FIT = 0.5
+_ID_HEADING = re.compile(r"(?i:\b|_)(?i:id|key|number|no|nr|ref|reference)\b|[a-z]I[Dd]\b")
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    name: str
+    is_unique: bool
+    filled: float
+    words: float  # In a filled cell, on average.
+    fits: dict[str, float]  # By code: the share of its filled cells that are classes.
+
+
+@dataclass(frozen=True)
+class Guess:
+    id: str | None
+    text: list[str]
+    labels: dict[str, str]  # By code.
+
+
+@dataclass(frozen=True)
+class TablePreview:
+    form: str
+    sheets: list[str]
+    sheet: str | None
+    columns: list[ColumnSummary]
+    rows: list[list[str]]
+    guess: Guess
+
+
+@dataclass(frozen=True)
+class _Column:
+    summary: ColumnSummary
+    sample: list[Any]
+    texts: list[str]  # The same cells.
+    is_serial: bool  # Whether it counts the rows.
+
+
+def preview_table(
+    path: Path,
+    sheet: str | None,
+    encoding: str | None,
+    taxonomies: Mapping[str, Taxonomy],
+    known_texts: Collection[Sequence[str]] = (),
+) -> TablePreview:
+    """`known_texts` are the text columns of the project's codes, which help to find the header."""
+    table = _open(path, sheet, encoding, known_texts)
+    cells: list[list[Any]] = [[] for _ in table.header]
+    for chunk in table.chunks:
+        for column, more in zip(cells, chunk.columns, strict=True):
+            column += more
+        if len(cells[0]) >= _MOST_ROWS_READ:
+            break
+    if not (cells and cells[0]):
+        raise InputError(f"{table.origin} has a header and no rows.")
+
+    columns = [_summarise(*pair, taxonomies) for pair in zip(table.header, cells, strict=True)]
+    first_rows = zip(*(column[:_ROWS_SHOWN] for column in cells), strict=True)
+    # A column with no heading, or the same one as another, cannot be named.
+    counts = Counter(table.header)
+    usable = [one for one in columns if one.summary.name and counts[one.summary.name] == 1]
+    return TablePreview(
+        form=table.form,
+        sheets=sheets_in(path) if table.sheet else [],
+        sheet=table.sheet,
+        columns=[column.summary for column in columns],
+        rows=[[as_text(cell)[:_LONGEST_CELL_SHOWN] for cell in row] for row in first_rows],
+        guess=_guess(usable, taxonomies, known_texts),
+    )
+
+
+def _open(
+    path: Path, sheet: str | None, encoding: str | None, known_texts: Collection[Sequence[str]]
+) -> Table:
+    """A batch's header is the first row that has the chosen columns. Here none is chosen yet."""
+    options = ReadOptions(Columns(), labelled=False, sheet=sheet, encoding=encoding)
+    format = format_name_of(DocumentSource(path, options))
+    if format not in ("parquet", "xlsx", "csv", "tsv"):
+        return open_documents(path, options).table
+
+    table = open_table(path, encoding=encoding, sheet=sheet)
+    if table.first_row_is_data:
+        return open_table(path, lambda keys: "1" in keys, encoding=encoding, sheet=table.sheet)
+    return table
+
+
+def _summarise(name: str, cells: list[Any], taxonomies: Mapping[str, Taxonomy]) -> _Column:
+    texts = list(map(as_id, cells))
+    filled = [position for position, text in enumerate(texts) if text]
+    drawn = random.Random(0).sample(filled, min(len(filled), _SAMPLE))
+    sample = [cells[position] for position in drawn]
+    summary = ColumnSummary(
+        name=name,
+        is_unique=len(filled) == len(set(texts)) == len(texts),
+        filled=len(filled) / len(texts),
+        words=fmean(len(texts[position].split()) for position in drawn) if drawn else 0,
+        fits={code: _fit(sample, taxonomy) for code, taxonomy in taxonomies.items()},
+    )
+    return _Column(summary, sample, [texts[position] for position in drawn], _is_serial(texts))
+
+
+def _is_serial(texts: list[str]) -> bool:
+    head = texts[:_SAMPLE]
+    if len(head) < 3 or not all(text.isdecimal() and len(text) < 20 for text in head):
+        return False
+    return all(second == first + 1 for first, second in pairwise(map(int, head)))
+
+
+def _fit(sample: list[Any], taxonomy: Taxonomy) -> float:
+    matcher = matcher_for(taxonomy)
+    fitting = [
+        all(matcher.match(label) for label in labels)
+        for cell in sample
+        if (labels := [x for x in as_labels(cell, "|") if not matcher.is_blank(x)])
+    ]
+    return fmean(fitting) if fitting else 0
+
+
+def _guess(
+    columns: list[_Column],
+    taxonomies: Mapping[str, Taxonomy],
+    known_texts: Collection[Sequence[str]],
+) -> Guess:
+    labels = {}
+    for code, taxonomy in taxonomies.items():
+        if label := _guess_label(columns, code, taxonomy):
+            labels[code] = label
+    others = [column for column in columns if column.summary.name not in labels.values()]
+    id = _guess_id(others)
+    text = _guess_text([column for column in others if column.summary.name != id], known_texts)
+    return Guess(id, text, labels)
+
+
+def _guess_label(columns: list[_Column], code: str, taxonomy: Taxonomy) -> str | None:
+    """Of the columns that hold classes: ids before names, and then the deepest classes."""
+    matcher = matcher_for(taxonomy)
+
+    def merit(column: _Column) -> tuple[bool, float]:
+        ids = [id for text in column.texts if (id := matcher.match(text))]
+        depth = fmean(taxonomy.levels[taxonomy.number(id)] for id in ids) if ids else 1
+        has_ids = 2 * sum(text in taxonomy for text in column.texts) > len(column.texts)
+        return has_ids, depth * column.summary.fits[code]
+
+    def is_constant(column: _Column) -> bool:
+        return len(column.texts) > _ROWS_SHOWN and len(set(column.texts)) == 1
+
+    fitting = [
+        column
+        for column in columns
+        if column.summary.fits[code] >= _LEAST_FIT and not (column.is_serial or is_constant(column))
+    ]
+    return max(fitting, key=merit).summary.name if fitting else None
+
+
+def _guess_id(columns: list[_Column]) -> str | None:
+    """In a short table any column may be unique, so it must also be named or written as an id."""
+
+    def is_named_so(column: _Column) -> bool:
+        return bool(_ID_HEADING.search(column.summary.name))
+
+    def is_written_so(column: _Column) -> bool:
+        is_code = all(re.fullmatch(r"(?=.*\d)[\w/-]+", text) for text in column.texts)
+        return column.is_serial or (is_code and column is columns[0])
+
+    unique = [column for column in columns if column.summary.is_unique and column.summary.words < 2]
+    likely = [*filter(is_named_so, unique), *filter(is_written_so, unique)]
+    return likely[0].summary.name if likely else None
+
+
+def _guess_text(columns: list[_Column], known_texts: Collection[Sequence[str]]) -> list[str]:
+    by_key = {column_key(column.summary.name): column.summary.name for column in columns}
+    for names in [*known_texts, ["text"]]:
+        if all(column_key(name) in by_key for name in names):
+            return [by_key[column_key(name)] for name in names]
+
+    def merit(column: _Column) -> float:
+        """Free text has many letters that are not repeated. A class's name gives the code away."""
+        distinct = {text for text in column.texts if not is_filler(text) and "://" not in text}
+        letters = sum(sum(map(str.isalpha, text[:_LONGEST_CELL_SHOWN])) for text in distinct)
+        unlike_classes = 1.01 - max(column.summary.fits.values(), default=0)
+        return letters / max(len(column.texts), 1) * column.summary.filled * unlike_classes
+
+    best = max(columns, key=merit, default=None)
+    return [best.summary.name] if best and merit(best) else []

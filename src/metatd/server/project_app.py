@@ -1,0 +1,111 @@
+"""Builds the application of `open`: opens the project, and puts the routes together."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from fastapi import Request, Response
+from pydantic import ByteSize, TypeAdapter, ValidationError
+from starlette.types import ASGIApp
+
+from metatd.core.errors import InputError
+from metatd.core.files import FilePath
+from metatd.core.messages import quote, quote_list
+from metatd.io.outputs import Output, check_output
+from metatd.project.team import Team
+from metatd.project.uploads import (
+    delete_stale_uploads,
+    in_user_words,
+    uploads_named_in,
+    without_folder,
+)
+from metatd.project.wording import for_the_page
+from metatd.review.ledger import Ledger
+from metatd.server.assembly import make_fastapi, shared_token_of, sites_of
+from metatd.server.errors import error_response
+from metatd.server.limits import RequestLimits
+from metatd.server.monitoring import Monitor
+from metatd.server.paths import APP_FILES
+from metatd.server.routes import health, page
+from metatd.server.routes.project import ROUTERS
+from metatd.server.routes.project.common import ProjectState, project_of
+from metatd.server.security import SecurityMiddleware
+from metatd.server.settings import OpenSpec
+from metatd.server.tokens import ProjectTokens, read_reviewers
+
+_DEFAULT_FOLDER = "metatd-project"
+_DATABASE = "project.db"
+
+
+@contextmanager
+def open_project_app(spec: OpenSpec, address: str = "") -> Iterator[tuple[ASGIApp, ProjectState]]:
+    """`address` is where it will be served, for the message to a second `open` of the folder."""
+    folder = _project_folder(spec.folder)
+    database = folder / _DATABASE
+    sites = sites_of(spec)
+    reviewers = read_reviewers(spec.reviewers, with_roles=True) if spec.reviewers else {}
+    upload_limit = _upload_limit(spec.max_upload)
+    limits = RequestLimits(max_rate=spec.max_rate, max_upload=upload_limit)
+    access_log = os.fspath(spec.access_log) if spec.access_log else None
+
+    with ExitStack() as stack:
+        folder.mkdir(parents=True, exist_ok=True)
+        Ledger(database, for_writing=True).close()
+        delete_stale_uploads(folder, is_needed=lambda id: False)
+
+        if access_log and access_log != "-":
+            check_output(access_log, Output.ACCESS_LOG, [spec.reviewers, database])
+        monitor = stack.enter_context(closing(Monitor(access_log, False, None)))
+        tokens = ProjectTokens(
+            token=shared_token_of(spec),
+            reviewers=reviewers,
+            team=Team(database),
+            is_reachable=sites.outside_name is not None,
+            public_paths=APP_FILES,
+        )
+        state = ProjectState(folder=folder, tokens=tokens, upload_limit=upload_limit)
+        routers = [
+            *ROUTERS,
+            health.make_router(monitor, [database], has_review=True),
+            page.make_router(APP_FILES),
+        ]
+        app = make_fastapi(routers, sites, _handle_error)
+        app.state.project = state
+        yield SecurityMiddleware(app, sites, tokens, limits, monitor), state
+
+
+def _project_folder(given: FilePath | None) -> Path:
+    """It is a project already, or else new or empty."""
+    default = "." if Path(_DATABASE).is_file() else _DEFAULT_FOLDER
+    folder = Path(default if given is None else given)
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a project's folder, or a new one.")
+    if not (folder / _DATABASE).exists():
+        others = sorted(path.name for path in folder.glob("[!.]*"))
+        if others:
+            raise InputError(
+                f"{folder} is not a project, and has other things in it: {quote_list(others)}. "
+                "Name a new or empty folder."
+            )
+    return folder.resolve()
+
+
+def _upload_limit(size: int | str) -> int:
+    try:
+        limit = int(TypeAdapter(ByteSize).validate_python(size))
+    except ValidationError:
+        limit = 0
+    if limit < 1000:  # A small number was not meant as bytes.
+        raise InputError(f"--max-upload takes a size like 500MB or 2GB, not {quote(size)}.")
+    return limit
+
+
+async def _handle_error(request: Request, error: Exception) -> Response:
+    folder = project_of(request).folder
+
+    def reword(message: str) -> str:
+        message = for_the_page(message)
+        return without_folder(in_user_words(message, uploads_named_in(message, folder)), folder)
+
+    return error_response(request.scope["path"], error, reword)
