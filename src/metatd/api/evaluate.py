@@ -2,10 +2,11 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 from os import PathLike
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from metatd.analysis.cross_validation import cross_validate
 from metatd.api.command import command, print_json
+from metatd.api.evaluate_against import run_against
 from metatd.api.specs import (
     DATA,
     AnswerSettings,
@@ -19,6 +20,7 @@ from metatd.api.specs import (
     documents_in,
     pipeline_of,
 )
+from metatd.core.errors import InputError
 from metatd.core.files import FilePath
 from metatd.core.jobs.choice import executor_for
 from metatd.core.settings import Setting
@@ -30,21 +32,33 @@ from metatd.io.writers import OutputTable, table_format, write_table
 from metatd.model.predictor import Predictor
 from metatd.report.page import Report
 
+if TYPE_CHECKING:
+    from metatd.api.model import Model
+
 
 @dataclass(frozen=True)
 class EvaluateSpec(LabelSettings, AnswerSettings):
     """Measure a model on labelled documents that it has not seen.
 
     Returns the measures of docs/predicting.md. `texts` and `labels` are as for `metatd.train`.
-    `per_class=True` puts each class's measures among them.
+    `per_class=True` puts each class's measures among them. With `against`, it returns the
+    difference between the two models instead.
     """
 
-    MAIN_FLAGS: ClassVar = ("text", "label", "precision", "report", "json")
+    MAIN_FLAGS: ClassVar = ("text", "label", "precision", "against", "report", "json")
 
     model: ModelArgument
     texts: Annotated[Any, DATA]
     labels: Any = None
     _: KW_ONLY
+    against: Annotated[
+        "Model | FilePath | None",
+        Setting("Compare with this earlier model.", "MODEL"),
+    ] = None
+    output: Annotated[
+        FilePath | None,
+        Setting("With --against: write the rows that change.", "FILE", flags=("--output", "-o")),
+    ] = None
     json: Json = False
     report: ReportFile = None
     per_class: Annotated[
@@ -68,6 +82,18 @@ def evaluate(spec: EvaluateSpec) -> dict[str, Any]:
 
 
 def run_evaluate(spec: EvaluateSpec) -> dict[str, Any]:
+    measures = _measure(spec) if spec.against is None else run_against(spec)
+    if spec.json:
+        print_json(measures)
+    return measures
+
+
+def _measure(spec: EvaluateSpec) -> dict[str, Any]:
+    if spec.output is not None:
+        raise InputError(
+            "--output is for the rows that change, and needs --against. The measures can be saved "
+            "with --report or --per-class."
+        )
     sources = spec.sources(spec.texts, spec.labels)
     inputs = [spec.model, *sources, spec.rules]
     class_table = None
@@ -92,6 +118,4 @@ def run_evaluate(spec: EvaluateSpec) -> dict[str, Any]:
 
     if class_table:
         write_table(class_table, OutputTable.of_records(measures.pop("per_class")))
-    if spec.json:
-        print_json(measures)
     return measures

@@ -3,14 +3,48 @@
 from typing import Any
 
 from metatd.api.evaluate import EvaluateSpec, run_evaluate
+from metatd.api.evaluate_against import model_names
 from metatd.cli.console import echo, echo_records, echo_table
+from metatd.core.messages import plural
 from metatd.evaluation.measures import RANKS
+from metatd.io.files import STANDARD_STREAM
 
 
 def evaluate(spec: EvaluateSpec) -> None:
     measures = run_evaluate(spec)
-    if not spec.json:
+    if spec.json or spec.output == STANDARD_STREAM:
+        return
+    if spec.against is None:
         _echo_measures(measures)
+    else:
+        _echo_difference(measures, *model_names(spec))
+
+
+def _echo_difference(found: dict[str, Any], old_name: str, new_name: str) -> None:
+    rows = [
+        ("", old_name, new_name),
+        (found["measure"].replace("_f1", " F1"), found["before"], found["after"]),
+    ]
+    for name in ("auto_share", "auto_precision"):
+        if f"after_{name}" in found:
+            rows.append((name.replace("_", " "), found[f"before_{name}"], found[f"after_{name}"]))
+    echo_table(rows)
+    echo()
+    difference = "{difference:+.4f} (95% interval: {low:+.4f} to {high:+.4f})"
+    compared = "{rows:,}"
+    if found["independent_rows"] < found["rows"]:
+        compared += " ({independent_rows:,} independent)"
+    counts = {
+        "difference": difference,
+        "rows compared": compared,
+        "rows left out": "{left_out:,} that a model learnt from",
+        "rows changed": "{changed:,} ({improved:,} for the better, {worsened:,} for the worse)",
+    }
+    echo_table((title, pattern.format(**found)) for title, pattern in counts.items())
+    if found["verdict"] == "same":
+        echo(f"\nOn {plural(found['rows'], 'row')}, neither model is clearly better.")
+    else:
+        echo(f"\n{new_name} is {found['verdict']} than {old_name}.")
 
 
 def _echo_seen_and_unseen(measures: dict[str, Any]) -> None:

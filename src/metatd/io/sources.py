@@ -12,6 +12,7 @@ from metatd.core.messages import get_logger
 from metatd.data.documents import Documents
 from metatd.io.cells import column_key
 from metatd.io.documents.formats import open_documents
+from metatd.io.documents.machine_labels import refusing_only_doubtful_rows
 from metatd.io.documents.reading import DocumentFile, ReadOptions
 from metatd.io.documents.tabular import from_table
 from metatd.io.python_data import as_documents, column_names, listed
@@ -127,10 +128,15 @@ class LabelledTable:
     documents: Documents
 
     @classmethod
-    def read(cls, sources: Sequence[RowSource], reading: ReadOptions) -> "LabelledTable":
+    def read(
+        cls, sources: Sequence[RowSource], reading: ReadOptions, is_sample: bool = False
+    ) -> "LabelledTable":
+        """`is_sample` says that the rows must have been drawn at random."""
         table = None
         batches: list[tuple[Documents, Chunk]] = []
         for opened in open_each(sources, replace(reading, labelled=True, writes_rows=True)):
+            if is_sample:
+                opened = refusing_only_doubtful_rows(opened, reading.columns.label)
             table = table or opened.table
             if list(map(column_key, table.header)) != list(map(column_key, opened.table.header)):
                 raise InputError(

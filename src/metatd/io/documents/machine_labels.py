@@ -10,6 +10,7 @@ from metatd.data.documents import Documents
 from metatd.io.cells import as_id, column_key
 from metatd.io.documents.reading import DocumentFile
 from metatd.io.predictions_table import (
+    CHANGES_SCHEMA,
     FINAL_LABEL,
     FINAL_SOURCE,
     GIVEN_LABEL,
@@ -43,6 +44,8 @@ def machine_labelled(
     exported = [rows for name in names if (rows := _exported_by_machine(name, cells_of))]
     if exported:
         return [any(row) for row in zip(*exported, strict=True)]
+    if CHANGES_SCHEMA.keys() & names and CHANGES_SCHEMA.keys() <= set(header):
+        return [True] * count
     if GIVEN_LABEL in names:
         return _given_by_machine(header, cells_of, count)
     if any(map(_MACHINES_COLUMN.fullmatch, names)):
@@ -95,6 +98,11 @@ def _given_by_machine(header: Sequence[str], cells_of: CellsOf, count: int) -> l
 def refusing_only_doubtful_rows(opened: DocumentFile, label_columns: Sequence[str]) -> DocumentFile:
     """For a random sample. The rows that were sent to review are the hard ones, and are none."""
     table = opened.table
+    if CHANGES_SCHEMA.keys() <= set(table.header):
+        raise InputError(
+            f"{table.origin} holds only the rows that two models answer differently, so it is no "
+            "random sample. Give the file that they came from."
+        )
     name = STATUS
     after_review = "review"
     for column in map(column_key, label_columns):
