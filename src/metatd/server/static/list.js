@@ -1,62 +1,103 @@
-// Many rows at once: filters, a selection, and one decision for all of it.
-import { byId, count, element, fill, newestOnly, percent, showNotice, title } from "./parts.js";
+// Many rows of one code at once: a selection, and one decision for all of it.
+import { toggleClass } from "./answer.js";
+import { Filters, rowTable } from "./listing.js";
+import { bdi, button, count, element, kbd, keyButton, newestOnly, setChildren, showNotice, title } from "./parts.js";
+import { describeLeft, Step } from "./session.js";
 
 const PAGE_SIZE = 50;
-const FILTERS = ["text", "status", "class", "source"];
-const words = (name) => name.replace("_", " ");
 
 export class List {
-  #rows = [];
+  #page = { rows: [], found: 0 };
   #selected = new Set();
   #chosen = new Map();
   #offset = 0;
-  #total = 0;
   #cursor = 0;
+  #filters = new Filters(() => this.#goTo(0));
+  #switch = element("nav", { id: "list-codes", ariaLabel: "Codes" });
+  #count = element("span", { id: "found-count" });
+  #saved = element("span", { id: "list-saved" });
+  #table = element("table", { id: "rows" });
+  #buttons;
 
-  constructor(team, multiLabel, openRow) {
-    Object.assign(this, { team, multiLabel, openRow });
-    const keysByButton = {
-      "select-all": "a", "accept-selected": "y", "give-selected": "g", "uncodable-selected": "u",
-      "undo-selected": "z", earlier: "arrowleft", later: "arrowright",
+  // `screen` is the workbench around it.
+  constructor(session, screen, codes, code) {
+    this.session = session;
+    this.screen = screen;
+    this.codes = codes;
+    this.code = code;
+    const press = (key) => this.actionFor(key)();
+    this.#buttons = {
+      all: keyButton("select-all", "Select all shown", "a", press),
+      accept: keyButton("accept-selected", "Accept", "y", press),
+      give: keyButton("give-selected", "", "g", press),
+      uncodable: keyButton("uncodable-selected", "Cannot be coded", "u", press),
+      undo: keyButton("undo-selected", "Undo", "z", press),
+      earlier: keyButton("earlier", "Earlier", "arrowleft", press),
+      later: keyButton("later", "Later", "arrowright", press),
     };
-    for (const [id, key] of Object.entries(keysByButton)) byId(id).onclick = this.action(key);
-    byId("filters").oninput = (event) => event.target.id !== "filter-class" && this.#goToOffset(0);
-    byId("filter-class").onchange = () => this.#goToOffset(0);
-    byId("filters").onsubmit = (event) => {
-      event.preventDefault();
-      document.activeElement.blur();
-    };
+    const { all, accept, give, uncodable, undo, earlier, later } = this.#buttons;
+    accept.className = "main";
+    const hint = element("span", { className: "aside keys" },
+      kbd("↑"), " ", kbd("↓"), " move, ", kbd("X"), " selects, ", kbd("Enter"), " opens, ",
+      kbd("/"), " finds a class for the selection",
+    );
+    this.node = element("div", { id: "list" },
+      codes.length > 1 && this.#switch,
+      this.#filters.node,
+      element("div", { className: "actions" }, all, accept, give, uncodable, undo),
+      element("p", { className: "aside", role: "status" }, this.#count, " ", this.#saved),
+      element("div", { className: "wide", tabIndex: 0, role: "group", ariaLabel: "Rows" }, this.#table),
+      element("div", { className: "actions" }, earlier, later, hint),
+    );
   }
 
-  start = newestOnly(
+  start() {
+    return this.session.run(() => this.#load());
+  }
+
+  #load = newestOnly(
     () => {
-      const filters = Object.fromEntries(FILTERS.map((name) => [name, byId(`filter-${name}`).value.trim()]));
-      return this.team.get("queue/rows", { ...filters, offset: this.#offset, limit: PAGE_SIZE });
+      const query = { ...this.#filters.values, offset: this.#offset, limit: PAGE_SIZE };
+      return this.session.queues.rows(this.code, query);
     },
-    ({ progress, found, rows }) => {
-      if (!rows.length && this.#offset) return this.#goToOffset(0);
-      this.team.show(progress);
-      for (const [name, choices] of [["status", Object.keys(progress.counts)], ["source", progress.sources]]) {
-        const option = (value) => element("option", { value }, words(value) || "any");
-        if (!byId(`filter-${name}`).length) fill(`filter-${name}`, ["", ...choices].map(option));
-      }
-      // Only rows that are in view can be selected.
-      this.#selected.clear();
-      this.#chosen.clear();
-      this.#rows = rows;
-      this.#total = found;
-      this.columns = progress.columns;
-      this.#cursor = Math.max(0, Math.min(this.#cursor, rows.length - 1));
-      this.#draw();
-    },
+    (page) => this.#show(page),
+    (error) => this.session.onError(error),
   );
 
-  #goToOffset(offset) {
-    if (offset < 0 || (offset && offset >= this.#total)) return;
+  #show(page) {
+    if (!this.node.isConnected) return; // The reviewer has gone on to a record.
+    if (!page.rows.length && this.#offset) return this.#goTo(0);
+    this.#page = page;
+    this.screen.showProgress([{ name: this.code, progress: page.progress }]);
+    this.screen.showCodeList(this.code);
+    this.#filters.offer(page.progress);
+    // Only rows that are in view can be selected.
+    this.#selected.clear();
+    this.#chosen.clear();
+    this.#moveCursor(0);
+  }
+
+  #goTo(offset) {
+    if (offset < 0 || (offset && offset >= this.#page.found)) return;
     this.#offset = offset;
     this.#cursor = 0;
     showNotice("");
-    this.start();
+    this.#load();
+  }
+
+  #switchTo(code) {
+    if (this.session.isBusy) return;
+    this.code = code;
+    this.#offset = 0;
+    this.#saved.textContent = "";
+    this.#filters.forgetCode();
+    this.screen.setMode("list");
+  }
+
+  #moveCursor(by) {
+    this.#cursor = Math.max(0, Math.min(this.#cursor + by, this.#page.rows.length - 1));
+    this.#draw();
+    if (by) this.#table.querySelector(".current")?.scrollIntoView({ block: "nearest" });
   }
 
   #toggle(row) {
@@ -64,87 +105,97 @@ export class List {
     this.#draw();
   }
 
+  #toggleAll() {
+    const { rows } = this.#page;
+    this.#selected = new Set(this.#selected.size < rows.length ? rows : []);
+    this.#draw();
+  }
+
+  #open(row) {
+    if (row) this.screen.setMode("review", this.session.queues.addressOf(row));
+  }
+
   #draw() {
-    const hasIds = this.#rows.some((row) => row.id);
-    const headings = ["Select", "Row", ...(hasIds ? ["Id"] : []), ...this.columns, "Class", "Score", "Status", "Source"];
-    const line = (row, position) => element("tr", { className: position === this.#cursor ? "current" : "" }, [
-      element("input", { type: "checkbox", ariaLabel: `Select row ${row.row}`, checked: this.#selected.has(row), onchange: () => this.#toggle(row) }),
-      element("button", { type: "button", onclick: () => this.openRow(row.key) }, row.repeats > 1 ? `${row.row} (× ${row.repeats})` : String(row.row)),
-      ...(hasIds ? [row.id] : []),
-      ...row.cells.map((cell) => element("bdi", {}, cell)),
-      row.labels.map((label) => element("div", {}, title(label))),
-      row.score === null ? "" : percent(row.score),
-      row.source === "person" && !row.labels.length ? "uncodable" : words(row.status),
-      element("bdi", {}, row.decided_by || row.source),
-    ].map((cell) => element("td", {}, cell)));
-    fill("rows",
-      element("thead", {}, element("tr", {}, headings.map((heading) => element("th", { scope: "col" }, heading)))),
-      element("tbody", {}, this.#rows.map(line)),
-    );
-    const shown = this.#total > PAGE_SIZE ? `${count(this.#offset + 1)} to ${count(this.#offset + this.#rows.length)} of ` : "";
-    byId("found-count").textContent = `${shown}${count(this.#total, "row")}, ${count(this.#selected.size)} selected.`;
-    byId("accept-selected").disabled = !this.#selected.size;
-    byId("uncodable-selected").disabled = !this.#selected.size;
-    byId("give-selected").hidden = !this.#chosen.size;
-    fill("give-selected", "Give them ", [...this.#chosen.values()].flatMap((label) => [title(label), " "]), element("kbd", {}, "G"));
-    byId("undo-selected").disabled = !this.team.canUndo;
-    byId("earlier").disabled = !this.#offset;
-    byId("later").disabled = this.#offset + PAGE_SIZE >= this.#total;
+    const { rows, found } = this.#page;
+    const codeButton = (code) =>
+      button({ ariaPressed: code === this.code, onclick: () => this.#switchTo(code) }, bdi(code));
+    setChildren(this.#switch, this.codes.map(codeButton));
+    setChildren(this.#table, rowTable(this.#page, {
+      cursor: this.#cursor,
+      selected: this.#selected,
+      toggle: (row) => this.#toggle(row),
+      open: (row) => this.#open(row),
+    }));
+    const range = found > PAGE_SIZE ? `${count(this.#offset + 1)} to ${count(this.#offset + rows.length)} of ` : "";
+    this.#count.textContent = `${range}${count(found, "row")}, ${count(this.#selected.size)} selected.`;
+
+    const { accept, give, uncodable, undo, earlier, later } = this.#buttons;
+    accept.disabled = !this.#selected.size;
+    uncodable.disabled = !this.#selected.size;
+    give.hidden = !this.#chosen.size;
+    setChildren(give.firstChild, "Give them", [...this.#chosen.values()].flatMap((label) => [" ", title(label)]));
+    undo.disabled = !this.session.canUndo;
+    earlier.disabled = !this.#offset;
+    later.disabled = this.#offset + PAGE_SIZE >= found;
   }
 
   // With a selection, the class is offered for it. Without one, it becomes the filter.
   choose(label) {
     if (this.#selected.size) {
-      if (!this.multiLabel) this.#chosen.clear();
-      if (!this.#chosen.delete(label.id)) this.#chosen.set(label.id, label);
+      toggleClass(this.#chosen, label, this.#page.multiLabel);
       this.#draw();
     } else {
-      byId("filter-class").value = label.id;
-      this.#goToOffset(0);
+      this.#filters.setClass(label.id);
     }
     return true;
   }
 
-  #decide = (action, labelsOf) => this.team.step(async () => {
-    const rows = [...this.#selected].map((row) => ({ key: row.key, seen: row.seen, labels: labelsOf(row) }));
-    const usable = rows.filter(({ labels }) => action === "uncodable" || labels.length);
+  async #decide(action, labelsOf) {
+    const selected = [...this.#selected];
+    const usable = selected.filter((row) => action === "uncodable" || labelsOf(row).length);
+    const without = selected.length - usable.length;
+    const passedOver = without ? ` Left ${count(without, "row")} with no class to accept.` : "";
+    this.#saved.textContent = usable.length ? "" : passedOver;
     if (!usable.length) return;
-    const without = usable.length < rows.length ? ` Left ${count(rows.length - usable.length, "row")} with no class to accept.` : "";
+    const rows = usable.map((row) => ({ key: row.key, seen: row.seen, labels: labelsOf(row) }));
+    const step = new Step(this.session.queues.addressOf(usable[0]));
     try {
-      byId("list-saved").textContent = (await this.team.decide({ rows: usable, action })) + without;
+      const { saved, left } = await this.session.decide(step, this.code, { rows, action });
+      this.#saved.textContent = `Saved ${count(saved, "row")}.${describeLeft(left)}${passedOver}`;
     } catch (error) {
-      if (error.status !== 409) throw error;
-      await this.start();
+      if (error.status === 409) await this.#load();
       throw new Error(`Not saved. ${error.message}`);
     }
-    await this.start();
-  });
+    await this.#load();
+  }
 
-  action(key) {
-    const move = (by) => () => {
-      this.#cursor = Math.max(0, Math.min(this.#cursor + by, this.#rows.length - 1));
-      this.#draw();
-      byId("rows").querySelector(".current")?.scrollIntoView({ block: "nearest" });
-    };
-    const toggle = () => this.#toggle(this.#rows[this.#cursor]);
+  async #undo() {
+    if (!this.session.canUndo) return;
+    this.#saved.textContent = (await this.session.undo()).message;
+    await this.#load();
+  }
+
+  actionFor(key) {
+    const decide = (action, labelsOf) => () => this.session.run(() => this.#decide(action, labelsOf));
+    const down = () => this.#moveCursor(1);
+    const up = () => this.#moveCursor(-1);
+    const toggle = () => this.#toggle(this.#page.rows[this.#cursor]);
     return {
-      arrowdown: move(1), j: move(1), arrowup: move(-1), k: move(-1), x: toggle, " ": toggle,
-      arrowleft: () => this.#goToOffset(this.#offset - PAGE_SIZE),
-      arrowright: () => this.#goToOffset(this.#offset + PAGE_SIZE),
-      enter: () => this.#rows.length && this.openRow(this.#rows[this.#cursor].key),
-      f: () => byId("filter-text").select(),
-      a: () => {
-        this.#selected = new Set(this.#selected.size < this.#rows.length ? this.#rows : []);
-        this.#draw();
-      },
-      y: () => this.#decide("label", (row) => row.labels.map(({ id }) => id)),
-      g: () => this.#decide("label", () => [...this.#chosen.keys()]),
-      u: () => this.#decide("uncodable", () => []),
-      z: () => this.team.step(async () => {
-        if (!this.team.canUndo) return;
-        byId("list-saved").textContent = `Took back ${count((await this.team.undo()).length, "row")}.`;
-        await this.start();
-      }),
+      arrowdown: down,
+      j: down,
+      arrowup: up,
+      k: up,
+      x: toggle,
+      " ": toggle,
+      arrowleft: () => this.#goTo(this.#offset - PAGE_SIZE),
+      arrowright: () => this.#goTo(this.#offset + PAGE_SIZE),
+      enter: () => this.#open(this.#page.rows[this.#cursor]),
+      f: () => this.#filters.focus(),
+      a: () => this.#toggleAll(),
+      y: decide("label", (row) => row.labels.map(({ id }) => id)),
+      g: decide("label", () => [...this.#chosen.keys()]),
+      u: decide("uncodable", () => []),
+      z: () => this.session.run(() => this.#undo()),
     }[key];
   }
 }

@@ -1,116 +1,72 @@
-// Start-up, the keys that work everywhere, and the classify view.
-import { Classes } from "./classes.js";
-import { List } from "./list.js";
-import { aside, byId, element, fill, modelName, newestOnly, request, showNotice } from "./parts.js";
-import { showTree } from "./reasons.js";
-import { Review } from "./review.js";
-import { Team } from "./team.js";
+// The page of `metatd serve`: signing in, and then the review screen or the classify view.
+import { openClassify, prepareClassify } from "./classify.js";
+import { byId, count, element, fill, modelName, request, showNotice } from "./parts.js";
+import { openWorkbench } from "./workbench.js";
 
-let team, review, list;
-let view;  // The review or the list, whichever is shown. Nothing in the classify view.
-const classes = new Classes((label) => view?.choose(label));
+let reviewOptions = null; // Stays null if the service has no queue.
+let screen = null;
 
-const classify = newestOnly(
-  () => {
-    const text = byId("text").value;
-    const cells = [...byId("fields").querySelectorAll("input")].map((input) => [input.name, input.value]);
-    const row = Object.fromEntries([[byId("text").name, text], ...cells]);
-    return request("classify", { text: cells.length ? row : text, explain: true });
-  },
-  ({ labels, status, source, explanations }) => {
-    if (view) return;
-    let override = "";
-    if (status === "uncodable") override = "This text cannot be coded.";
-    else if (source && source !== "model") override = `The ${source} gives ${labels.join(", ")}.`;
-    const show = (current) => {
-      showTree(explanations, { current, labels, onPick: show });
-      if (override) byId("tree").prepend(element("p", {}, element("strong", {}, override), " The model alone would say:"));
-    };
-    showNotice("");
-    show(0);
-    if (!labels.length && !override && byId("text").value.trim()) byId("tree").append(aside("Nothing in the text leads to a class."));
-  },
-);
-
-function setMode(mode, key) {
-  if (team?.busy) return;
-  view = { review, disputes: review, list }[mode];
-  for (const name of ["review", "list", "disputes", "classify"]) byId(`to-${name}`).ariaPressed = name === mode;
-  byId("review").hidden = !view || view !== review;
-  byId("list").hidden = mode !== "list";
-  byId("classify").hidden = mode !== "classify";
-  byId("reasons").hidden = true;
-  document.activeElement.blur();
-  if (review) review.disputes = mode === "disputes";
-  if (view) return view.start(key);
-  byId("text").focus();
-  classify();
+// `mode` is "classify", or one of the review screen's.
+function show(mode) {
+  screen?.close();
+  screen = mode === "classify" ? openClassify(keyToReview) : openWorkbench(byId("screen"), { ...reviewOptions, mode });
+  byId("to-classify").hidden = mode === "classify";
+  byId("from-classify").hidden = mode !== "classify";
 }
 
-function onKey(event) {
-  const { target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (target.closest("#catalogue")) return classes.onKey(event);
-  if (target.matches("textarea, select, input:not([type=checkbox])")) {
-    if (event.key === "Escape" || (event.key === "Enter" && target.id === "comment")) target.blur();
-    return;
-  }
-  const key = event.key.toLowerCase();
-  // A control that was reached by keyboard keeps its usual keys.
-  const pressesControl = key === " " || (key === "enter" && target.matches("button"));
-  if (pressesControl && target.matches("button:focus-visible, input:focus-visible")) return;
-  const everywhere = {
-    "/": () => byId("query").select(),
-    t: () => classes.browse(),
-    ...(team && { r: () => setMode("review"), l: () => setMode("list"), d: () => setMode("disputes") }),
-  };
-  const action = view?.action(key) ?? everywhere[key];
-  if (!action || byId("bench").hidden) return;
-  event.preventDefault();
-  if (!event.repeat || key === "arrowdown" || key === "arrowup") action();
+function keyToReview(key) {
+  const mode = reviewOptions && { r: "review", l: "list", d: "disputes" }[key];
+  return mode ? () => show(mode) : undefined;
 }
 
-function showOnly(form) {
-  for (const id of ["sign-in", "introduction", "bench"]) byId(id).hidden = id !== form;
-  byId("modes").hidden = form !== "bench" || !team;
-  if (form !== "bench") byId(form).querySelector("input").focus();
+function askFor(form) {
+  for (const id of ["sign-in", "introduction"]) byId(id).hidden = id !== form;
+  if (form) byId(form).querySelector("input").focus();
+}
+
+function showModel(info, models, current) {
+  fill("model", models.map(({ name }) => element("option", { value: name, selected: name === current }, name)));
+  byId("model").hidden = models.length < 2;
+  const scores = info.calibrated ? "scores are probabilities" : "scores only rank";
+  byId("about").textContent = `${count(info.classes)} classes, ${info.method}, ${scores}`;
+}
+
+function showReviewer(reviewer) {
+  byId("rename").textContent = reviewer;
+  byId("rename").ariaLabel = `${reviewer}: change the reviewer`;
+  byId("tools").hidden = false;
 }
 
 async function start() {
   try {
     const [info, health, models] = await Promise.all([request("info"), request("health"), request("models")]);
     const current = modelName ?? models[0].name;
-    fill("model", models.map(({ name }) => element("option", { value: name, selected: name === current }, name)));
-    byId("model").hidden = models.length < 2;
-    const scores = info.calibrated ? "scores are probabilities" : "scores only rank";
-    byId("about").textContent = `${info.classes.toLocaleString("en")} classes, ${info.method}, ${scores}`;
-    byId("text").name = info.text_columns[0];
-    fill("fields", (info.fields ?? []).map((name) => element("label", {}, `${name} `, element("input", { name, size: 10 }))));
+    showModel(info, models, current);
+    prepareClassify(info);
     showNotice("");
     if (health.review && current === models[0].name) {
       const { reviewer } = await request(`queue?${new URLSearchParams({ reviewer: localStorage.reviewer ?? "" })}`);
-      if (!reviewer) return showOnly("introduction");
-      team = new Team(reviewer);
-      review = new Review(team, info.multi_label);
-      list = new List(team, info.multi_label, (key) => setMode("review", key));
+      if (!reviewer) return askFor("introduction");
+      showReviewer(reviewer);
+      // Here any third reviewer can settle a dispute.
+      reviewOptions = { reviewer, multiLabel: info.multi_label, isSupervisor: true };
     }
-    byId("team").hidden = !team;
-    showOnly("bench");
-    setMode(team ? "review" : "classify");
-    classes.search();
+    askFor(null);
+    show(reviewOptions ? "review" : "classify");
   } catch (error) {
     if (error.status !== 401) return showNotice(error.message);
-    showOnly("sign-in");
+    askFor("sign-in");
     if (sessionStorage.token) showNotice("That is not the token.");
   }
 }
 
-let typingTimer;
-byId("classify").oninput = () => {
-  clearTimeout(typingTimer);
-  typingTimer = setTimeout(classify, 120);
-};
-for (const mode of ["review", "list", "disputes", "classify"]) byId(`to-${mode}`).onclick = () => setMode(mode);
+async function download() {
+  const format = byId("format").value;
+  const href = URL.createObjectURL(await request(`queue/finished?format=${format}`, null, "blob"));
+  element("a", { href, download: `finished.${format}` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
   sessionStorage.token = byId("token").value.replace(/[^!-~]/g, "");
@@ -121,13 +77,13 @@ byId("introduction").onsubmit = (event) => {
   localStorage.reviewer = byId("name").value;
   start();
 };
-byId("model").onchange = ({ target }) => (location.search = new URLSearchParams({ model: target.value }));
 byId("rename").onclick = () => {
   localStorage.removeItem("reviewer");
   sessionStorage.removeItem("token");
   location.reload();
 };
-document.onkeydown = onKey;
-// After a click, Enter should accept the row, not press that button again.
-document.onclick = (event) => event.detail && event.target.closest("button")?.blur();
+byId("model").onchange = ({ target }) => (location.search = new URLSearchParams({ model: target.value }));
+byId("download").onclick = () => download().catch((error) => showNotice(error.message));
+byId("to-classify").onclick = () => show("classify");
+byId("from-classify").onclick = () => show("review");
 start();

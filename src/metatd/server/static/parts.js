@@ -26,7 +26,7 @@ export async function request(route, body, as = "json") {
 }
 
 // Wraps requests of which only the newest matters.
-export function newestOnly(load, show) {
+export function newestOnly(load, show, fail = (error) => showNotice(error.message)) {
   let newest = 0;
   return async (...args) => {
     const ticket = ++newest;
@@ -34,7 +34,7 @@ export function newestOnly(load, show) {
       const result = await load(...args);
       if (ticket === newest) show(result);
     } catch (error) {
-      if (ticket === newest) showNotice(error.message);
+      if (ticket === newest) fail(error);
     }
   };
 }
@@ -49,7 +49,22 @@ export const percent = (share) => `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}
 export const score = (value) => element("span", { className: "score" }, percent(value));
 export const aside = (...parts) => element("p", { className: "aside" }, ...parts);
 export const breadcrumbs = (path) => path.map((ancestor) => ancestor.name || ancestor.id).join(" › ");
-export const fill = (id, ...children) => byId(id).replaceChildren(...children.flat().filter(Boolean));
+export const setChildren = (node, ...children) => node.replaceChildren(...children.flat().filter(Boolean));
+export const fill = (id, ...children) => setChildren(byId(id), ...children);
+export const button = (properties, ...children) => element("button", { type: "button", ...properties }, ...children);
+export const kbd = (key) => element("kbd", {}, key);
+
+// A button that does what a key does, and shows that key. Its first child holds its label.
+export function keyButton(id, label, key, press) {
+  const shownKey = { enter: "Enter", arrowleft: "←", arrowright: "→" }[key] ?? key.toUpperCase();
+  return button({ id, onclick: () => press(key) }, element("span", {}, label), " ", kbd(shownKey));
+}
+
+// Keeps a user's text from changing the direction of what is around it.
+export const bdi = (text) => element("bdi", {}, text);
+
+// Such as "a, b and c".
+export const listOf = (words) => new Intl.ListFormat("en-GB").format(words);
 
 // Such as "1,200", or with a noun "1,200 rows".
 export function count(number, noun) {

@@ -1,10 +1,14 @@
 // The classify view's suggestions in the tree, and the figures behind them.
-import { byId, element, score, title } from "./parts.js";
+import { bdi, button, byId, element, fill, score, title } from "./parts.js";
+
+const WORDS_SHOWN = 5;
 
 const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
 const line = (...children) => element("div", { className: "line" }, ...children);
+const scoredLine = (item) => line(title(item), score(item.score));
 
-export function showTree(explanations, { current, labels, onPick }) {
+// Joins the suggestions' paths where they share classes. Each level is a map from ids to nodes.
+function treeOf(explanations) {
   const top = new Map();
   explanations.forEach((explanation, rank) => {
     let level = top;
@@ -16,23 +20,32 @@ export function showTree(explanations, { current, labels, onPick }) {
     }
     Object.assign(node, { explanation, rank });
   });
-  const row = ({ step, explanation, rank }) => {
+  return top;
+}
+
+export function showTree(explanations, { current, labels, onPick }) {
+  function row({ step, explanation, rank }) {
     if (!explanation) return element("div", { className: "line above" }, title(step), score(step.score));
     const className = `line${rank === current ? " current" : ""}${labels.includes(step.id) ? " given" : ""}`;
-    const onclick = () => onPick(rank);
-    return element("button", { type: "button", className, onclick }, title(step), score(explanation.score));
-  };
-  const list = (level) =>
-    element("ul", {}, [...level.values()].map((node) => element("li", {}, row(node), node.below.size > 0 && list(node.below))));
-  byId("tree").replaceChildren(list(top));
+    return button({ className, onclick: () => onPick(rank) }, title(step), score(explanation.score));
+  }
+  function list(level) {
+    const item = (node) => element("li", {}, row(node), node.below.size > 0 && list(node.below));
+    return element("ul", {}, [...level.values()].map(item));
+  }
+  fill("tree", list(treeOf(explanations)));
   byId("suggestions-title").hidden = !explanations.length;
   showReasons(explanations[current]);
 }
 
 function words(shares) {
-  const strong = Object.entries(shares).filter(([, share]) => Math.abs(share) >= 0.005);
-  const shown = strong.sort((a, b) => Math.abs(b[1]) - Math.abs(a[1])).slice(0, 5).sort((a, b) => b[1] - a[1]);
-  const chip = ([word, share]) => element("span", { className: share < 0 ? "against" : "" }, element("bdi", {}, word), ` ${signed(share)}`);
+  const shown = Object.entries(shares)
+    .filter(([, share]) => Math.abs(share) >= 0.005)
+    .sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]))
+    .slice(0, WORDS_SHOWN)
+    .sort((a, b) => b[1] - a[1]);
+  const chip = ([word, share]) =>
+    element("span", { className: share < 0 ? "against" : "" }, bdi(word), ` ${signed(share)}`);
   return shown.length > 0 && element("div", { className: "words" }, shown.map(chip));
 }
 
@@ -43,24 +56,33 @@ function evidence(reasons) {
   return [...totals].sort((a, b) => b[1] - a[1]).map(([kind, total]) => {
     const bar = element("span", { className: total < 0 ? "against" : "" });
     bar.style.width = `${(50 * Math.abs(total)) / largest}%`;
-    const cells = [["grow", kind], ["meter", bar], ["score", signed(total)]];
-    return line(cells.map(([className, content]) => element("span", { className }, content)));
+    return line(
+      element("span", { className: "grow" }, kind),
+      element("span", { className: "meter" }, bar),
+      element("span", { className: "score" }, signed(total)),
+    );
   });
+}
+
+function example({ text, labels }) {
+  return line(element("bdi", { className: "grow" }, text), element("code", {}, labels.join(", ")));
+}
+
+function phrase({ before, text, after, precision }) {
+  return line(element("bdi", { className: "grow" }, before, element("mark", {}, text), after), score(precision));
 }
 
 function showReasons(explanation) {
   byId("reasons").hidden = !explanation;
   if (!explanation) return;
-  const section = (heading, rows) => rows.length > 0 && element("div", {}, element("h3", {}, heading), rows);
-  const example = ({ text, labels }) => line(element("bdi", { className: "grow" }, text), element("code", {}, labels.join(", ")));
-  const phrase = ({ before, text, after, precision }) =>
-    line(element("bdi", { className: "grow" }, before, element("mark", {}, text), after), score(precision));
-  byId("reasons").replaceChildren(element("div", {},
+  const { path, phrases, runner_up, examples } = explanation;
+  const part = (heading, rows) => rows.length > 0 && element("div", {}, element("h3", {}, heading), rows);
+  fill("reasons",
     element("h2", {}, title(explanation), score(explanation.score)),
-    section("The words that decided each step", explanation.path.flatMap((step) => [line(title(step), score(step.score)), words(step.words)])),
-    section("Key phrases, with the share of their texts that have this class", (explanation.phrases ?? []).map(phrase)),
-    section("Evidence, in log-odds", evidence(explanation.evidence)),
-    section("Runner-up", explanation.runner_up ? [line(title(explanation.runner_up), score(explanation.runner_up.score))] : []),
-    section("Similar training texts", explanation.examples.map(example)),
-  ));
+    part("The words that decided each step", path.flatMap((step) => [scoredLine(step), words(step.words)])),
+    part("Key phrases, with the share of their texts that have this class", (phrases ?? []).map(phrase)),
+    part("Evidence, in log-odds", evidence(explanation.evidence)),
+    part("Runner-up", runner_up ? [scoredLine(runner_up)] : []),
+    part("Similar training texts", examples.map(example)),
+  );
 }

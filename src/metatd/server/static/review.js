@@ -1,177 +1,206 @@
-// One row at a time. A row moves on only once the service has its decision on disk.
-import { aside, breadcrumbs, byId, count, element, fill, score, title } from "./parts.js";
-
-const BLIND = {
-  check: "A check of the machine: its answer is hidden",
-  double: "Coded twice: the other coder's answer is hidden",
-};
+// One record at a time, with all its codes. It moves on only once the service has every decision on disk.
+import { Answer } from "./answer.js";
+import { RecordView } from "./record.js";
+import { describeFailure, describeSaved, saveAnswers } from "./saving.js";
+import { Step } from "./session.js";
 
 export class Review {
-  #visited = [];
-  #chosen = new Map();
-  #row = null;
-  #leftOut = new Set();  // Copies stay unticked when their row is shown again.
-  disputes = false;
+  #record = null;
+  #answers = [];
+  #active = null; // The answer that the keys act on.
+  #step = null;
+  #disputes = false;
 
-  constructor(team, multiLabel) {
-    Object.assign(this, { team, multiLabel });
-    for (const name of ["accept", "uncodable", "skip", "back", "undo"]) byId(name).onclick = this[name];
+  // `screen` is the workbench around it.
+  constructor(session, screen) {
+    this.session = session;
+    this.screen = screen;
+    this.view = new RecordView(session.queues.batch, {
+      press: (key) => screen.actionFor(key)?.(),
+      choose: (label) => this.choose(label),
+      activate: (answer) => this.#activate(answer),
+      comment: (text) => this.#comment(text),
+    });
   }
 
-  #show({ progress, current: row }) {
-    this.team.show(progress);
-    this.#row = row;
-    const initialLabels = row && row.status !== "disputed" ? row.labels : [];
-    this.#chosen = new Map(initialLabels.map((label) => [label.id, label]));
-    byId("comment").value = "";
-    byId("deciding").hidden = !row;
-    byId("kind").textContent = BLIND[row?.blind] ?? "";
-    if (!row) return this.#showEnd(progress);
-    this.#showRow(row, progress.columns);
-    this.#showHistory(row);
-    this.#showCopies(row);
+  // Shows the record at `address`, or else the reviewer's next one.
+  start({ address, disputes }) {
+    this.#disputes = disputes;
+    this.view.say("");
+    return this.session.run(() => (address ? this.#load(address) : this.#next()));
+  }
+
+  async #next() {
+    this.#show(await this.session.queues.next(this.#disputes));
+  }
+
+  async #load(address) {
+    this.#show(await this.session.queues.load(address), address);
+  }
+
+  #show({ record, codes }, address) {
+    this.#record = record;
+    this.#step = record && new Step(record.address);
+    this.#answers = codes.filter(({ current }) => current).map((code) => new Answer(code, this.session.leftOut));
+    const preferred = address && this.#answers.find(({ name }) => name === this.screen.listedCode);
+    this.#active = preferred || (this.#answers.find(({ isOpen }) => isOpen) ?? this.#answers[0] ?? null);
+    this.view.add(this.screen.showProgress(codes, address));
+    if (record) this.view.showRecord(record, this.#answers);
+    else this.view.showEnd(codes, this.#disputes);
     this.#draw();
-  }
-
-  #showRow(row, columns) {
-    let state = "";
-    if (row.source === "person") state = " (decided)";
-    else if (row.status === "disputed") state = " (disputed)";
-    const repeats = row.repeats > 1 ? `, and ${count(row.repeats - 1, "identical row")}` : "";
-    byId("place").textContent = `Row ${row.row}${row.id ? `, id ${row.id}` : ""}${repeats}${state}`;
-    fill("row-text", row.cells.flatMap((cell, column) => cell && [
-      row.cells.length > 1 && element("div", { className: "aside" }, columns[column]),
-      element("p", { dir: "auto" }, cell),
-    ]));
-  }
-
-  #showHistory(row) {
-    const labels = (classes) => classes.length ? classes.flatMap((label) => [title(label), " "]) : ["uncodable "];
-    fill("history",
-      row.given.length > 0 && element("p", {}, "Coded as ", labels(row.given)),
-      row.history.map((entry) => element("p", {},
-        element("bdi", {}, entry.reviewer || "Someone"), entry.action === "skip" ? " skipped it " : [": ", ...labels(entry.labels)],
-        entry.comment && element("q", { dir: "auto" }, entry.comment),
-      )),
-    );
-  }
-
-  #showCopies(row) {
-    const heading = row.copies.length > 0 && aside("Decided with it (", element("kbd", {}, "N"), " leaves them out):");
-    fill("copies", heading, row.copies.map((copy) =>
-      element("label", {}, element("input", { type: "checkbox", checked: !this.#leftOut.has(`${row.key} ${copy.text}`) }), " ",
-        copy.identical ? count(copy.count, "identical row") : [element("bdi", {}, copy.text), copy.count > 1 && ` × ${copy.count}`],
-        element("span", { className: "aside" },
-          copy.ids.length > 0 && [" (id ", element("bdi", {}, copy.ids.join(", ")), copy.rows.length > copy.ids.length ? ", …)" : ")"],
-          copy.labels.flatMap((label) => [" ", title(label)]),
-        )),
-    ));
-  }
-
-  #showEnd({ counts }) {
-    const waiting = this.disputes ? counts.disputed : counts.open + counts.half_done + counts.disputed;
-    const finished = this.disputes ? "No disputes" : "All done";
-    byId("place").textContent = waiting ? "Nothing for you just now" : finished;
-    const rest = waiting === 1 ? "1 row is" : `${count(waiting)} rows are`;
-    fill("row-text", aside(waiting ? `${rest} in other hands, waiting for a second coder, or disputed. R looks again.` : "Download the finished file, or run metatd merge."));
-    fill("history");
-    fill("copies");
-    this.#draw();
-  }
-
-  #suggestion(suggestion, rank) {
-    const key = element("kbd", {}, rank < 9 ? String(rank + 1) : "·");
-    const onclick = () => this.choose(suggestion);
-    const ariaPressed = this.#chosen.has(suggestion.id);
-    const marks = suggestion.words.flatMap((word) => [" ", element("mark", {}, element("bdi", {}, word))]);
-    const similar = suggestion.similar.flatMap(({ text, origin }, n) => [n ? "; " : "Like ", element("q", { dir: "auto" }, text), ` (${origin})`]);
-    return element("li", {},
-      element("button", { type: "button", className: "line", ariaPressed, onclick }, key, title(suggestion), suggestion.score !== null && element("span", { className: "aside" }, score(suggestion.score))),
-      (marks.length > 0 || suggestion.path.length > 0) && aside(marks.length > 0 && ["Matches", ...marks, suggestion.path.length > 0 && " · "], breadcrumbs(suggestion.path.slice(-3))),
-      similar.length > 0 && aside(similar),
-      suggestion.notes.length > 0 && aside(element("bdi", {}, suggestion.notes.join("; "))),
-    );
   }
 
   #draw() {
-    fill("offers", (this.#row?.suggestions ?? []).map((suggestion, rank) => this.#suggestion(suggestion, rank)));
-    const chip = (label) => element("button", { type: "button", onclick: () => this.choose(label) }, title(label));
-    fill("chosen", [...this.#chosen.values()].map(chip), !this.#chosen.size && aside("Choose a class by its number, or search for one."));
-    byId("accept").disabled = !this.#chosen.size;
-    byId("skip").disabled = !this.#row;
-    byId("uncodable").disabled = !this.#row;
-    byId("back").disabled = !this.#visited.length;
-    byId("undo").disabled = !this.team.canUndo;
+    this.screen.showCodeList(this.#active?.name ?? null);
+    this.view.draw({
+      answers: this.#answers,
+      active: this.#active,
+      following: this.#following(),
+      canGoBack: this.session.visited.length > 0,
+      canUndo: this.session.canUndo || Boolean(this.#latestUnsaved()),
+    });
   }
 
+  // The code that Enter goes on to, if it does not save the record.
+  #following() {
+    const position = this.#answers.indexOf(this.#active);
+    const others = [...this.#answers.slice(position + 1), ...this.#answers.slice(0, position)];
+    return others.find(({ needsAction }) => needsAction);
+  }
+
+  // While a record with several codes is being settled, Undo takes those back first.
+  #latestUnsaved() {
+    return this.#answers.length > 1 && this.#answers.findLast(({ isUnsaved }) => isUnsaved);
+  }
+
+  get #canEdit() {
+    return this.#active !== null && !this.session.isBusy;
+  }
+
+  #activate(answer) {
+    if (!answer || !this.#canEdit) return;
+    this.#active = answer;
+    this.#draw();
+  }
+
+  #comment(text) {
+    this.#active.comment = text;
+    if (this.#active.isSaved) this.#active.reopen();
+    this.#draw();
+  }
+
+  // Returns whether the class was taken.
   choose(label) {
-    if (!label || !this.#row || this.team.busy) return false;
-    if (!this.multiLabel) this.#chosen.clear();
-    if (!this.#chosen.delete(label.id)) this.#chosen.set(label.id, label);
+    if (!label || !this.#canEdit) return false;
+    this.#active.choose(label);
     this.#draw();
     return true;
   }
 
-  #load = async (key) => this.#show(await this.team.get(`queue/rows/${key}`));
-  #next = async () => this.#show(await this.team.post("queue/next", { disputes: this.disputes }));
+  #toggleCopies() {
+    if (!this.#canEdit) return;
+    this.#active.toggleCopies();
+    this.#draw();
+  }
 
-  #decide = (action) => this.team.step(async () => {
-    const row = this.#row;
-    if (!row || (action === "label" && !this.#chosen.size)) return;
-    const ticked = [...byId("copies").querySelectorAll("input")].map((box) => box.checked);
-    const rows = [{ key: row.key, seen: row.seen }];
-    row.copies.forEach((copy, n) => {
-      if (ticked[n]) {
-        this.#leftOut.delete(`${row.key} ${copy.text}`);
-        rows.push(...copy.rows);
-      } else {
-        this.#leftOut.add(`${row.key} ${copy.text}`);
-      }
-    });
-    const chosen = this.#chosen;
-    const comment = byId("comment").value;
-    const labels = action === "label" ? [...chosen.keys()] : [];
-    try {
-      byId("saved").textContent = await this.team.decide({ rows, action, comment, labels });
-    } catch (error) {
-      if (error.status !== 409) throw error;
-      const isGone = await this.#load(row.key).then(() => false, () => true);
-      if (isGone) {
-        await this.#next();
-        throw new Error("Not saved. That row is no longer in the queue.");
-      }
-      this.#chosen = chosen;
-      byId("comment").value = comment;
-      this.#draw();
-      const hasChanged = this.#row.seen !== row.seen;
-      throw new Error(hasChanged ? `${error.message} Accept to replace that with yours, or skip to keep it.` : `Not saved. ${error.message}`);
-    }
-    this.#visited.push(row.key);
+  // A code that is not open, and that the reviewer has left alone, is passed by and never sent.
+  #accept = async () => {
+    if (!this.#active.needsAction) return this.#goOn();
+    return this.#confirm();
+  };
+
+  #confirm = async () => {
+    if (this.#active.chosen.size) return this.#settle("label");
+    this.view.say("Choose a class first.");
+  };
+
+  #skip = async () => {
+    if (this.#active.isOpen && !this.#active.isSaved) return this.#settle("skip");
+    if (!this.#active.isSaved) this.#active.reset();
+    return this.#goOn();
+  };
+
+  #settle(action) {
+    this.#active.settle(action);
+    return this.#goOn();
+  }
+
+  async #goOn() {
+    const following = this.#following();
+    if (!following) return this.#save();
+    this.#active = following;
+    this.#draw();
+    this.view.reveal();
+  }
+
+  async #save() {
+    const outcomes = await saveAnswers(this.session, this.#step, this.#answers);
+    if (outcomes.some(({ error }) => error)) return this.#recover(outcomes);
+    if (this.session.visited.at(-1) !== this.#record.address) this.session.visited.push(this.#record.address);
+    this.view.say(describeSaved(outcomes, this.#record, this.#answers.length > 1));
+    this.#draw();
     await this.#next();
-  });
+  }
 
-  start = (key) => this.team.step(() => (key ? this.#load(key) : this.#next()));
-  accept = () => this.#decide("label");
-  uncodable = () => this.#decide("uncodable");
-  skip = () => this.#decide("skip");
-  back = () => this.team.step(async () => this.#visited.length && this.#load(this.#visited.pop()));
-  undo = () => this.team.step(async () => {
-    if (!this.team.canUndo) return;
-    const keys = await this.team.undo();
-    byId("saved").textContent = `Took back ${count(keys.length, "row")}.`;
-    await this.#load(keys[0]);
-  });
+  // Keeps the record on screen with all that the reviewer chose, and throws what to tell them.
+  async #recover(outcomes) {
+    const conflicts = outcomes.filter(({ error }) => error?.status === 409);
+    const fresh = conflicts.length > 0 && (await this.session.queues.load(this.#record.address).catch((e) => e));
+    if (fresh.status === 409 && !fresh.isWaiting) {
+      await this.#next();
+      throw new Error("Not saved. That row is no longer in the queue.");
+    }
+    // Only a code that the reviewer is told about may take a newer state, or they could overwrite a decision unseen.
+    for (const conflict of conflicts) {
+      const { answer } = conflict;
+      const code = fresh.codes?.find(({ name }) => name === answer.name);
+      conflict.wasOvertaken = Boolean(code) && code.current.seen !== answer.row.seen;
+      if (code) answer.refresh(code);
+      answer.reopen();
+    }
+    this.#active = outcomes.find(({ error }) => error).answer;
+    this.view.say("");
+    this.#draw();
+    throw new Error(describeFailure(outcomes, this.#answers));
+  }
 
-  action(key) {
-    const toggle = () => {
-      const boxes = [...byId("copies").querySelectorAll("input")];
-      const checked = !boxes.some((box) => box.checked);
-      for (const box of boxes) box.checked = checked;
-    };
-    if (/^[1-9]$/.test(key)) return () => this.choose(this.#row?.suggestions[key - 1]);
+  #back = async () => {
+    const { visited } = this.session;
+    if (!visited.length) return;
+    await this.#load(visited.at(-1));
+    visited.pop();
+    this.#draw();
+  };
+
+  #undo = async () => {
+    const unsaved = this.#latestUnsaved();
+    if (unsaved) {
+      unsaved.reset();
+      this.#active = unsaved;
+      this.#draw();
+    } else if (this.session.canUndo) {
+      const { address, message } = await this.session.undo();
+      this.view.say(message);
+      await this.#load(address);
+    }
+  };
+
+  actionFor(key) {
+    const run = (work) => () => this.session.run(work);
+    const anywhere = { arrowleft: run(this.#back), z: run(this.#undo) };
+    if (!this.#active) return anywhere[key];
+    if (/^[1-9]$/.test(key)) return () => this.choose(this.#active.row.suggestions[key - 1]);
+    const move = (by) => () => this.#activate(this.#answers[this.#answers.indexOf(this.#active) + by]);
     return {
-      enter: this.accept, u: this.uncodable, s: this.skip, arrowright: this.skip, arrowleft: this.back, z: this.undo,
-      n: toggle, c: () => byId("comment").focus(),
+      ...anywhere,
+      ...(this.#answers.length > 1 && { arrowdown: move(1), arrowup: move(-1) }),
+      enter: run(this.#accept),
+      y: run(this.#confirm),
+      u: run(() => this.#settle("uncodable")),
+      s: run(this.#skip),
+      arrowright: run(this.#skip),
+      n: () => this.#toggleCopies(),
+      c: () => this.view.comment.focus(),
     }[key];
   }
 }

@@ -1,0 +1,30 @@
+// A suggested class, with the reasons for it.
+import { aside, bdi, breadcrumbs, button, element, kbd, score, title } from "./parts.js";
+
+const ANCESTORS_SHOWN = 3;
+
+function matchesAndPlace({ words, path }) {
+  const marks = words.flatMap((word) => [" ", element("mark", {}, bdi(word))]);
+  if (!marks.length && !path.length) return null;
+  const matches = marks.length > 0 && ["Matches", ...marks, path.length > 0 && " · "];
+  return aside(matches, breadcrumbs(path.slice(-ANCESTORS_SHOWN)));
+}
+
+function similarTexts({ similar }) {
+  const quote = ({ text, origin }, position) => [
+    position ? "; " : "Like ",
+    element("q", { dir: "auto" }, text),
+    ` (${origin})`,
+  ];
+  return similar.length > 0 && aside(similar.flatMap(quote));
+}
+
+export function suggestionItem(suggestion, rank, isChosen, choose) {
+  const pick = button({ className: "line", ariaPressed: isChosen, onclick: () => choose(suggestion) },
+    kbd(rank < 9 ? String(rank + 1) : "·"),
+    title(suggestion),
+    suggestion.score !== null && element("span", { className: "aside" }, score(suggestion.score)),
+  );
+  const notes = suggestion.notes.length > 0 && aside(bdi(suggestion.notes.join("; ")));
+  return element("li", {}, pick, matchesAndPlace(suggestion), similarTexts(suggestion), notes);
+}
