@@ -78,11 +78,12 @@ def _review(folder: Path, model: Model, published: dict[str, str]) -> None:
     with ExitStack() as stack:
         session = open_review(spec, model._pipeline, f"{file.name} {identity_of(file)}", stack)
         queue = session.queue
-        doubtful = queue.order[(session.open_to("demo") & queue.is_doubtful)[queue.order]]
-        for place in doubtful[:_DECISIONS].tolist():
-            [text] = queue.row(place).texts
-            suggested = ", ".join(queue.suggested(place)) or "nothing"
-            session.decide([Choice(int(queue.keys[place]), (published[text],), 0)], "demo")
+        is_doubtful = session.open_to("demo") & ~queue.is_check
+        for place in is_doubtful.nonzero()[0][:_DECISIONS].tolist():
+            row = queue.row(place)
+            [text] = row.content.texts
+            suggested = ", ".join(row.suggested) or "nothing"
+            session.decide([Choice(row.key, (published[text],), 0)], "demo")
             print(f"  {text}: {published[text]}, where the model said {suggested}", flush=True)
 
 

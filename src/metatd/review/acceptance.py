@@ -166,13 +166,17 @@ class AcceptanceTest:
         self._least = math.ceil((_USUAL_SHARE if share is None else share) * self._sizes[ORIGINAL])
         if share is None:
             self._least = min(self._least, _MOST_CHECKS)
-        order = np.argsort(turns, kind="stable")
         most = max(self._least, _MOST_FOR_OTHERS)
         # A band without rows would only repeat the threshold before it.
-        self._first_rows = {
-            threshold: order[bands[order] <= threshold][:most]
-            for threshold in sorted({ORIGINAL, *np.unique(bands).tolist()})
-        }
+        thresholds = {ORIGINAL, *np.flatnonzero(np.bincount(bands)).tolist()}
+        self._first_rows = {}
+        earliest = _NO_ROWS
+        for threshold in sorted(thresholds):
+            rows = np.concatenate([earliest, np.flatnonzero(bands == threshold)])
+            if len(rows) > most:  # Sorting them all would hold a large batch's review up.
+                rows = rows[np.argpartition(turns[rows], most)[:most]]
+            earliest = rows[np.argsort(turns[rows], kind="stable")]
+            self._first_rows[threshold] = earliest
 
     def _kept(self, findings: Findings) -> dict[int, _Kept]:
         """By threshold."""

@@ -8,10 +8,10 @@ import xxhash
 from metatd.confidence.held_out import LEAST_SAFE
 from metatd.core.ndarrays import Bools, Doubles, Indices, Integers, Offsets
 from metatd.review.acceptance import AcceptanceTest, Findings, Result, Verdict, bands_of, turns_of
+from metatd.review.file_rows import numbered
 from metatd.review.history import RowHistory
 from metatd.review.ledger import CheckPlan
 from metatd.review.predicted_rows import LabelCheck, PredictedRow
-from metatd.review.queue import numbered
 from metatd.review.queue_file import NO_KEY, QueueFile
 from metatd.storage.code_list import CodeList
 from metatd.storage.ledger_schema import PLANNED_ROW
@@ -32,6 +32,18 @@ def _source_of(row: PredictedRow) -> int:
     can_be_admitted = row.reason in ("score", "shift") and row.labels == row.named_labels
     is_candidate = can_be_admitted and (row.status, row.source) == ("review", "model")
     return SOURCES.index("model") if is_candidate else _NO_SOURCE
+
+
+def share_right(
+    answer: tuple[str, ...], decided: tuple[str, ...], source: str, code_list: CodeList
+) -> float:
+    """Of an answer's labels. An answer with none says that the row is uncodable."""
+    if not answer:
+        return float(not decided)
+    right = set(decided)
+    if source != "model":  # The others may give a broad class on purpose.
+        right.update(*(code_list.ancestors(id) for id in decided if id in code_list))
+    return len(right.intersection(answer)) / len(answer)
 
 
 @dataclass(frozen=True)
@@ -182,19 +194,12 @@ class PlanInFile:
         outcome = np.nan
         if final := history.final:
             answer = self.plan.answers[row["answer"]]
-            outcome = self._share_right(answer, final.labels, SOURCES[row["source"]])
+            outcome = share_right(answer, final.labels, SOURCES[row["source"]], self._code_list)
         source_test.findings.outcomes[place] = outcome
         source_test.findings.is_put_off[place] = (
             bool(history.entries) or self.file_rows[position] < 0
         )
         source_test.verdict = None
-
-    def _share_right(self, answer: tuple[str, ...], decided: tuple[str, ...], source: str) -> float:
-        right = set(decided)
-        if source != "model":  # The others may give a broad class on purpose.
-            known = [id for id in decided if id in self._code_list]
-            right.update(*map(self._code_list.ancestors, known))
-        return len(right.intersection(answer)) / len(answer)
 
     def failed_sources(self) -> set[int]:
         return {

@@ -6,13 +6,13 @@ from metatd.core.ndarrays import Bools, Indices
 from metatd.core.sparse import CsrPattern
 from metatd.data.documents import Documents, identity
 from metatd.features.copies import near_copies
-from metatd.review.queue import Queue, numbered
+from metatd.review.file_rows import FileRows, numbered
 
 
 class Copies:
     """Near copies with the same answer and fields."""
 
-    def __init__(self, queue: Queue, among: Bools) -> None:
+    def __init__(self, queue: FileRows, among: Bools) -> None:
         self.among = among
         size = np.int64(len(queue))
         rows = np.flatnonzero(among)

@@ -1,5 +1,6 @@
 """What one row's entries come to: a decision, a dispute, or nothing yet."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from metatd.io.cells import column_key
@@ -17,6 +18,13 @@ class RowHistory:
     )  # Of a row that is coded twice, by coder.
     ruling: Entry | None = None  # A decision that needs nobody's agreement.
     is_reopened: bool = False  # Whether its last decision no longer holds.
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry]) -> "RowHistory":
+        history = cls()
+        for entry in entries:
+            history.add(entry)
+        return history
 
     def add(self, entry: Entry, holds: bool = True) -> None:
         """An entry no longer `holds` if its class is gone, or its code means something else."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from metatd.data.documents import Documents
 from metatd.model.pipeline import Pipeline
+from metatd.review.file_rows import FileRows
 from metatd.review.ledger import BatchKind
-from metatd.review.queue import Queue
 
 _THOUSANDTHS = range(1, 1000)
 _ROUND_STEPS = (100, 50, 10, 5, 1)  # In thousandths. People ask for round numbers.
@@ -15,7 +15,7 @@ _NEAR = 25
 _ROUNDING = 1e-6  # Of the scores in a file.
 
 
-def implied_precision(queue: Queue, pipeline: Pipeline) -> float | None:
+def implied_precision(queue: FileRows, pipeline: Pipeline) -> float | None:
     """The roundest one whose usual threshold parts the scores as the file does."""
     held_out = pipeline.held_out
     if not held_out or held_out.counts_copies or queue.file.kind != BatchKind.PREDICTIONS:
@@ -44,7 +44,9 @@ def implied_precision(queue: Queue, pipeline: Pipeline) -> float | None:
     return next((value for value in rounded if value >= max(lowest, 1)), highest) / 1000 or None
 
 
-def _scores_around_threshold(queue: Queue, pipeline: Pipeline) -> tuple[list[float], list[float]]:
+def _scores_around_threshold(
+    queue: FileRows, pipeline: Pipeline
+) -> tuple[list[float], list[float]]:
     """Those that reached it, and those that did not.
 
     Training rows and ancestors have thresholds of their own, and are left out.

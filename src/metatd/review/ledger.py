@@ -54,6 +54,7 @@ class BatchKind(StrEnum):
     PREDICTIONS = "predictions"  # Or a plain file of documents.
     AUDIT = "audit"
     MIGRATION = "migration"
+    PROJECT = "project"  # The project's own tables have its rows.
     LEARN = "learn"  # What a cataloguing system sends. It is for training, and decides no row.
     # The ledger does not know the rows of these two, so their decisions go by a row's key alone.
     IMPORTED = "imported"
@@ -121,11 +122,11 @@ def is_database(path: FilePath) -> bool:
 
 
 @lru_cache(2**16)
-def _labels_in(cell: str) -> tuple[str, ...]:
+def labels_in(cell: str) -> tuple[str, ...]:
     return tuple(json.loads(cell))
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
@@ -159,10 +160,10 @@ class Ledger:
                 raise
 
     def _prepare(self, for_writing: bool) -> None:
-        is_empty = not self._one("SELECT count(*) FROM sqlite_master")
-        if not (for_writing and is_empty) and self._one("PRAGMA application_id") != APPLICATION_ID:
+        is_empty = not self.value("SELECT count(*) FROM sqlite_master")
+        if not (for_writing and is_empty) and self.value("PRAGMA application_id") != APPLICATION_ID:
             raise LedgerError(f"{self.path} is a database, but not a ledger.")
-        if (version := self._one("PRAGMA user_version")) > VERSION:
+        if (version := self.value("PRAGMA user_version")) > VERSION:
             raise LedgerError(f"{self.path} is a ledger of version {version}. Upgrade metatd.")
         if for_writing:
             self._db.execute("PRAGMA journal_mode = DELETE")
@@ -173,7 +174,7 @@ class Ledger:
             self._db = snapshot
         if version < VERSION:
             with self.writing():
-                version = self._one("PRAGMA user_version")  # Another program may have been first.
+                version = self.value("PRAGMA user_version")  # Another program may have been first.
                 if version == 0:
                     for statement in SCHEMA:
                         self._db.execute(statement)
@@ -190,13 +191,13 @@ class Ledger:
         except sqlite3.Error as error:
             raise LedgerError(f"Cannot use the ledger {self.path}: {error}.") from error
 
-    def _all(self, query: str, *values: Any) -> list[Any]:
+    def rows(self, query: str, *values: Any) -> list[Any]:
         """The rows are fetched at once, since an open query would keep every writer waiting."""
         with self._faults():
             return self._db.execute(query, values).fetchall()
 
-    def _one(self, query: str, *values: Any) -> Any:
-        rows = self._all(query, *values)
+    def value(self, query: str, *values: Any) -> Any:
+        rows = self.rows(query, *values)
         return rows[0][0] if rows else None
 
     @contextmanager
@@ -221,7 +222,7 @@ class Ledger:
             "SELECT number, name, kind, code_list, columns, keys, answers, continues FROM batches "
             "WHERE number > ? ORDER BY number"
         )
-        for row in self._all(query, max(self._batches, default=0)):
+        for row in self.rows(query, max(self._batches, default=0)):
             number, name, kind, code_list, columns, keys, answers, continues = row
             self._batches[number] = Batch(
                 name=name,
@@ -236,7 +237,7 @@ class Ledger:
 
     def _code_list(self, number: int) -> CodeList:
         if number not in self._code_lists:
-            content = self._one("SELECT content FROM code_lists WHERE number = ?", number)
+            content = self.value("SELECT content FROM code_lists WHERE number = ?", number)
             self._code_lists[number] = CodeList.from_json(content)
         return self._code_lists[number]
 
@@ -244,23 +245,23 @@ class Ledger:
         """Within `writing`. Returns its number, or that of an equal batch that is there already."""
         code_list = batch.code_list
         find_list = "SELECT number FROM code_lists WHERE hash = ?"
-        if self._one(find_list, code_list.hash) is None:
-            self._all("INSERT INTO code_lists VALUES (NULL, ?, ?)", code_list.hash, code_list.json)
+        if self.value(find_list, code_list.hash) is None:
+            self.rows("INSERT INTO code_lists VALUES (NULL, ?, ?)", code_list.hash, code_list.json)
         values = {
             "name": storable(batch.name),
             "kind": batch.kind.value,
-            "code_list": self._one(find_list, code_list.hash),
+            "code_list": self.value(find_list, code_list.hash),
             "columns": as_json({role: getattr(batch.columns, role) for role in COLUMN_ROLES}),
             "keys": None if batch.keys is None else batch.keys.astype("<i8").tobytes(),
             "answers": batch.answers,
         }
         equal = " AND ".join(f"{name} IS ?" for name in values)
-        if number := self._one(f"SELECT number FROM batches WHERE {equal}", *values.values()):
+        if number := self.value(f"SELECT number FROM batches WHERE {equal}", *values.values()):
             return int(number)
         added = self._db.execute(
             "INSERT INTO batches VALUES "
             "(NULL, :name, :kind, :at, :code_list, :columns, :keys, :answers, :continues)",
-            values | {"at": _now(), "continues": as_json(batch.continues)},
+            values | {"at": now(), "continues": as_json(batch.continues)},
         )
         return added.lastrowid or 0
 
@@ -279,33 +280,36 @@ class Ledger:
                 rows=np.frombuffer(rows, PLANNED_ROW),
                 answers=list(map(tuple, json.loads(answers))),
             )
-            for number, batch, precision, share, seed, rows, answers in self._all(query, after)
+            for number, batch, precision, share, seed, rows, answers in self.rows(query, after)
         }
 
     def add_check_plan(self, plan: CheckPlan) -> None:
         """Within `writing`."""
-        settings = plan.batch, _now(), plan.precision, plan.share, plan.seed
+        settings = plan.batch, now(), plan.precision, plan.share, plan.seed
         content = plan.rows.tobytes(), as_json(plan.answers)
-        self._all("INSERT INTO check_plans VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *settings, *content)
+        self.rows("INSERT INTO check_plans VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *settings, *content)
 
     def entries(self, after: int = 0) -> list[Entry]:
-        query = f"SELECT {', '.join(Entry._fields)} FROM entries WHERE number > ? ORDER BY number"
+        return self.entries_where("number > ?", after)
+
+    def entries_where(self, condition: str, *values: Any) -> list[Entry]:
+        query = f"SELECT {', '.join(Entry._fields)} FROM entries WHERE {condition} ORDER BY number"
         entries = [
-            Entry._make([*start, _labels_in(labels), _labels_in(suggested)])
-            for *start, labels, suggested in self._all(query, after)
+            Entry._make([*start, labels_in(labels), labels_in(suggested)])
+            for *start, labels, suggested in self.rows(query, *values)
         ]
-        if entries:
+        if entries and not self._db.in_transaction:  # One that fails leaves no entry.
             self._newest_entry = max(self._newest_entry, entries[-1].number)
         return entries
 
     def keys_with_entries(self, batch: int) -> Offsets:
-        rows = self._all("SELECT DISTINCT key FROM entries WHERE batch = ?", batch)
+        rows = self.rows("SELECT DISTINCT key FROM entries WHERE batch = ?", batch)
         return np.array([key for (key,) in rows], np.int64)
 
     def row_of(self, entry: Entry) -> DecidedRow:
         """The row as its reviewer saw it."""
         query = "SELECT id, texts, fields FROM entries WHERE number = ?"
-        [(id, texts, fields)] = self._all(query, entry.number)
+        [(id, texts, fields)] = self.rows(query, entry.number)
         return DecidedRow(
             id=id,
             texts=tuple(json.loads(texts)),
@@ -320,10 +324,10 @@ class Ledger:
         query = (
             "SELECT action, labels, reviewer, at, id, texts FROM entries ORDER BY number LIMIT ?"
         )
-        return hashlib.sha256(as_json(self._all(query, count)).encode()).hexdigest()
+        return hashlib.sha256(as_json(self.rows(query, count)).encode()).hexdigest()
 
     def _next_number(self) -> int:
-        return int(self._one("SELECT coalesce(max(number), 0) + 1 FROM entries"))
+        return int(self.value("SELECT coalesce(max(number), 0) + 1 FROM entries"))
 
     def add(
         self, batch: int, entries: Sequence[NewEntry], reviewer: str, model: str, comment: str = ""
@@ -349,7 +353,7 @@ class Ledger:
                     "action": entry.action.value,
                     "labels": as_json(row.labels),
                     "names": as_json([code_list.name(id) for id in row.labels]),
-                    "at": entry.at or _now(),
+                    "at": entry.at or now(),
                     "id": storable(row.id),
                     "texts": as_json(row.texts),
                     "fields": as_json(row.fields),
@@ -366,20 +370,20 @@ class Ledger:
             "WHERE step = :step AND reviewer = :reviewer AND action != 'undo' ORDER BY number",
             {
                 "new": self._next_number(),
-                "at": _now(),
+                "at": now(),
                 "step": step,
                 "reviewer": storable(reviewer),
             },
         )
         return added.rowcount
 
-    def leases(self) -> dict[str, int]:
+    def leases(self, scope: int = 0) -> dict[str, int]:
         """By reviewer, the key of the row that they were last handed."""
-        return dict(self._all("SELECT reviewer, key FROM leases WHERE until > ?", time.time()))
+        query = "SELECT reviewer, key FROM leases WHERE scope = ? AND until > ?"
+        return dict(self.rows(query, scope, time.time()))
 
-    def lease(self, reviewer: str, key: int, seconds: float) -> None:
+    def lease(self, scope: int, reviewer: str, key: int, seconds: float) -> None:
         """Within `writing`."""
-        self._all("DELETE FROM leases WHERE until <= ?", time.time())
-        self._all(
-            "REPLACE INTO leases VALUES (?, ?, ?)", storable(reviewer), key, time.time() + seconds
-        )
+        self.rows("DELETE FROM leases WHERE until <= ?", time.time())
+        values = scope, storable(reviewer), key, time.time() + seconds
+        self.rows("REPLACE INTO leases VALUES (?, ?, ?, ?)", *values)

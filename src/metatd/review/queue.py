@@ -1,177 +1,194 @@
-"""The rows of a file to review, each distinct one once, with its answer and its place in line."""
+"""What a review needs of its rows, whether they lie in a file or in a project.
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
-from typing import TypeVar
+A queue knows its rows by their place, which counts from 0, and keeps each one's state in an array.
+session.py has the rules by which people change those states.
+"""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from metatd.core.errors import InputError, check_choice
-from metatd.core.jobs.executor import Executor
-from metatd.core.jobs.progress import progress
 from metatd.core.kernels import native
-from metatd.core.messages import get_logger, plural, quote_list
-from metatd.core.ndarrays import Bools, Doubles, Indices, Offsets, offsets_of
-from metatd.core.sparse import FIRST
+from metatd.core.ndarrays import Bools, Indices, Integers, Offsets, offsets_of
 from metatd.data.columns import Columns
-from metatd.data.documents import Documents, Texts, identity
-from metatd.io.writers import unescape_formula
+from metatd.data.documents import Texts, identity
 from metatd.labels.corrections import DecidedRow
-from metatd.model.predictor import Predictor
-from metatd.review.ledger import BatchKind
-from metatd.review.ordering import ORDERS, teaching_order
-from metatd.review.predicted_rows import LabelCheck, PredictedRow
-from metatd.review.queue_file import NO_KEY, QueueFile
-from metatd.storage.code_list import CodeList
+from metatd.model.pipeline import Pipeline
+from metatd.model.predict_options import subtrees
+from metatd.review.history import RowHistory
+from metatd.review.ledger import Ledger
 
-log = get_logger(__name__)
-
-Value = TypeVar("Value", bound=Hashable)
+Labels = tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class QueueSettings:
-    order: str = ORDERS[0]
-    double_share: float = 0.0
-    check_share: float | None = None
-    precision: float | None = None  # What spot checks test. By default, what the statuses show.
-    batch: str | None = None  # Its name, in place of the file's.
-
-    def __post_init__(self) -> None:
-        check_choice("--order", self.order, ORDERS)
-        shares = {"--double-share": self.double_share, "--check-share": self.check_share}
-        for flag, share in shares.items():
-            if share is not None and not 0 <= share <= 1:
-                raise InputError(f"{flag} must be a share up to 1, such as 0.1, not {share}.")
+class State(IntEnum):
+    open = 0
+    half_done = 1  # It is to be coded twice, and has been once.
+    disputed = 2
+    decided = 3
+    auto = 4
+    uncodable = 5  # By the machine.
+    given = 6  # Only in a project, where a row may come with its label.
 
 
-def numbered(values: Iterable[Value]) -> tuple[Indices, list[Value]]:
-    """Each value's number, and the distinct values by number."""
-    numbers: dict[Value, int] = {}
-    found = [numbers.setdefault(value, len(numbers)) for value in values]
-    return np.array(found, np.int32), list(numbers)
+class QueueRow(NamedTuple):
+    """A row as it stands, but for any decision of its own."""
+
+    key: int
+    content: DecidedRow  # With no labels.
+    repeats: int  # How many rows a decision about it answers.
+    labels: Labels
+    source: str  # Of `labels`.
+    score: float | None
+    suggested: Labels  # The machine's answer.
+    given: Labels = ()  # The labels that an audit doubts, or those of the old edition.
+    choices: Labels = ()  # The successors of a code that was split.
 
 
-def _checked_predictions(file: QueueFile, rows: Offsets, code_list: CodeList) -> list[PredictedRow]:
-    check = LabelCheck(file.predictions, code_list, file.label_separator)
-    predictions = [file.predictions[row] for row in rows.tolist()]
-    answered = [row for row in predictions if row.labels]
-    if misfits := [row for row in answered if check.checked(row) is None]:
-        problem = (
-            f"The model's code list lacks the labels of {plural(len(misfits), 'row')} of "
-            f"{file.table.origin}, or has other names for them: "
-            f"{quote_list(dict.fromkeys(row.labels[0] for row in misfits))}."
-        )
-        if 2 * len(misfits) > len(answered):
-            raise InputError(f"{problem} Serve the model that this file was coded with.")
-        log.warning(f"{problem} Those rows are for review.")
-    return list(map(check.sent_to_review, predictions))
+class LabelSets:
+    """A number for each distinct tuple of labels, so that an array can hold rows' labels."""
+
+    def __init__(self, sets: Iterable[Labels] = ()) -> None:
+        self.sets: list[Labels] = []
+        self._numbers: dict[Labels, int] = {}
+        self._sets_with: defaultdict[str, list[int]] = defaultdict(list)
+        for labels in sets:
+            self.number(labels)
+
+    def number(self, labels: Labels) -> int:
+        if labels not in self._numbers:
+            self._numbers[labels] = len(self.sets)
+            for id in labels:
+                self._sets_with[id].append(len(self.sets))
+            self.sets.append(labels)
+        return self._numbers[labels]
+
+    def numbers(self, sets: Iterable[Labels]) -> Indices:
+        return np.fromiter(map(self.number, sets), np.int32)
+
+    def with_any(self, ids: Iterable[str]) -> Bools:
+        """By number, whether the set has one of these classes."""
+        found = np.zeros(len(self.sets), bool)
+        for id in ids:
+            found[self._sets_with.get(id, [])] = True
+        return found
 
 
-class Queue:
-    """A row's place is its number among the distinct rows. Nothing here changes once it is read."""
-
-    def __init__(
-        self,
-        file: QueueFile,
-        columns: Columns,
-        code_list: CodeList,
-        predictor: Predictor,
-        settings: QueueSettings,
-    ) -> None:
-        """`columns` are those that make up a row's key."""
-        self.file = file
-        self.columns = columns
-        self.is_audit = file.kind == BatchKind.AUDIT
-
-        keys, firsts, counts = np.unique(file.keys(columns), return_index=True, return_counts=True)
-        in_file_order = np.argsort(firsts)
-        in_file_order = in_file_order[keys[in_file_order] != NO_KEY]
-        self.keys: Offsets = keys[in_file_order]
-        self.file_rows: Offsets = firsts[in_file_order]  # Where each first stands in the file.
-        self.repeats: Offsets = counts[in_file_order]  # How many rows of the file it stands for.
-        self.places = {key: place for place, key in enumerate(self.keys.tolist())}
-
-        extra_columns = dict(file.texts.extra_columns) | {
-            name: tuple(file.column(name)) for name in columns.field
-        }
-        self.texts = Texts(file.texts.columns, extra_columns).take(self.file_rows)
-        ids = file.column(columns.id)
-        self.ids: list[str] = [ids[row] for row in self.file_rows.tolist()]
-
-        predictions = _checked_predictions(file, self.file_rows, code_list)
-        labels = [row.labels for row in predictions]
-        self.scores: Doubles = np.array([row.score for row in predictions], float)
-        if not file.has_answers and predictions:
-            labels, self.scores = self._predict(predictor)
-        self.answers, self.label_sets = numbered(labels)
-        self.sources, self.source_names = numbered(row.source for row in predictions)
-        self.given = [(self.is_audit and row.named_labels) or row.given for row in predictions]
-        self.choices = [row.choices for row in predictions]
-        self.is_auto: Bools = np.array([row.status == "auto" for row in predictions], bool)
-        self.is_doubtful: Bools = np.array([row.status == "review" for row in predictions], bool)
-
-        self._draw(settings)
-        searched = zip(self.ids, self.texts.joined(), strict=True)
-        lines = [identity(f"{id} {text}").encode(errors="replace") for id, text in searched]
-        self._line_offsets = offsets_of([len(line) for line in lines])
+class TextSearch:
+    def __init__(self, texts: Iterable[str]) -> None:
+        lines = [identity(text).encode(errors="replace") for text in texts]
+        self._offsets = offsets_of([len(line) for line in lines])
         self._lines = np.frombuffer(b"".join(lines), np.uint8)
+
+    def with_words(self, words: str, among: Bools) -> Bools:
+        """The texts that have each of the words, or a longer one with it inside."""
+        for word in sorted(identity(words).split(), key=len, reverse=True):
+            wanted = np.frombuffer(word.encode(errors="replace"), np.uint8)
+            found = native.rows_with(self._offsets, self._lines, wanted, among.view(np.uint8))
+            among = found.view(bool)
+        return among
+
+
+class Queue(ABC):
+    """One thread uses it at a time, except that any may call `text_search`."""
+
+    ledger: Ledger
+    batch: int  # Its number in the ledger.
+    lease_scope: int  # A reviewer holds one row in each scope.
+    columns: Columns  # Those that make up a row's key.
+    pipeline: Pipeline
+    model: str  # What the ledger calls the pipeline.
+    is_audit = False
+    source_names: Sequence[str]
+
+    # These are by place.
+    keys: Offsets
+    states: NDArray[np.int8]
+    is_check: Bools  # Whether a spot check of it is wanted.
+    shown: Indices  # The labels that a list shows, as a number in `label_sets`.
+    wordings: Integers  # Equal for identical texts.
+
+    label_sets: LabelSets
+    to_check: Offsets  # The places of the wanted spot checks, in order.
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def _predict(self, predictor: Predictor) -> tuple[list[tuple[str, ...]], Doubles]:
-        ids = predictor.pipeline.taxonomy.ids
-        documents = Documents(self.texts, [()] * len(self), "", range(len(self)))
-        batches = ((batch.content, None) for batch in documents.batches())
-        labels = []
-        scores = []
-        with progress("Predicting") as advance:
-            for _, answers in predictor.answer_each(batches, Executor()):
-                ranked = answers.ranked
-                given = ranked.where(ranked.ranks() < ranked.per_entry(answers.label_counts))
-                labels += [tuple(ids[number] for number in row) for row in given.tolists()]
-                scores.append(ranked.reduce(ranked.values, FIRST))
-                advance(len(ranked))
-        return labels, np.concatenate(scores).astype(float)
+    @abstractmethod
+    def catch_up(self) -> None:
+        """Takes in what any program has added to the ledger."""
 
-    def _draw(self, settings: QueueSettings) -> None:
-        """A row's random numbers are parts of its key, and so the same on every server."""
-        for_double, for_order = ((self.keys >> shift) % 2**21 / 2**21 for shift in (0, 42))
-        # It counts only for a row that is for review.
-        self.is_double: Bools = for_double < settings.double_share
+    def note_entries(self, places: Sequence[int]) -> None:  # noqa: B027
+        """Within the `Ledger.writing` that has just added entries about these rows."""
 
-        def in_order(rows: Offsets) -> Offsets:
-            if settings.order == "random":
-                return rows[np.argsort(for_order[rows])]
-            if settings.order == "teaching" and self.is_audit:
-                return rows[np.argsort(self.scores[rows], kind="stable")]
-            if settings.order == "teaching":
-                return rows[teaching_order(self.scores[rows], self.answers[rows])]
-            return rows
+    @abstractmethod
+    def place_of(self, key: int) -> int | None: ...
 
-        # A settled row comes up too, if spot checks return it or its decision is reopened.
-        parts = np.flatnonzero(self.is_doubtful), np.flatnonzero(~self.is_doubtful)
-        self.order: Offsets = np.concatenate([in_order(rows) for rows in parts])
+    @abstractmethod
+    def row(self, place: int) -> QueueRow: ...
 
-    def with_words(self, words: str, among: Bools) -> Bools:
-        """The rows whose id and text have each of the words, or a longer one with it inside."""
-        for word in sorted(identity(words).split(), key=len, reverse=True):
-            wanted = np.frombuffer(word.encode(errors="replace"), np.uint8)
-            found = native.rows_with(self._line_offsets, self._lines, wanted, among.view(np.uint8))
-            among = found.view(bool)
-        return among
+    @abstractmethod
+    def texts(self, place: int) -> Texts:
+        """As the model reads the row."""
 
-    def row(self, place: int, labels: tuple[str, ...] = ()) -> DecidedRow:
-        return DecidedRow(
-            id=self.ids[place],
-            texts=tuple(unescape_formula(column[place]) for column in self.texts.columns),
-            labels=labels,
-            origin=self.file.table.origin,
-            row=self.file.documents.rows[self.file_rows[place]],
-            fields={name: self.texts.extra_columns[name][place] for name in self.columns.field},
-        )
+    @abstractmethod
+    def history(self, place: int) -> RowHistory: ...
 
-    def suggested(self, place: int) -> tuple[str, ...]:
-        labels: tuple[str, ...] = self.label_sets[self.answers[place]]
-        return labels
+    @abstractmethod
+    def is_double(self, place: int) -> bool:
+        """Whether it is for review, and two people are to code it."""
+
+    @abstractmethod
+    def first_in_line(self, waiting: Bools) -> int | None: ...
+
+    @abstractmethod
+    def alike(self, place: int) -> Integers:
+        """The rows that nobody else should get while one reviewer has this one, itself too."""
+
+    def copies_of(self, place: int) -> Integers:
+        """The rows to show and decide with this one, itself too."""
+        return self.alike(place)
+
+    @abstractmethod
+    def skipped_by(self, reviewer: str) -> Iterable[int]:
+        """The earliest first."""
+
+    @abstractmethod
+    def coded_blind_by(self, reviewer: str) -> Iterable[int]: ...
+
+    @abstractmethod
+    def places_in(self, step: int) -> list[int]: ...
+
+    @abstractmethod
+    def decided_as(self, id: str, place: int, most: int) -> list[tuple[str, str]]:
+        """The text and the reviewer of the latest rows with this class, other than `place`."""
+
+    @abstractmethod
+    def has_source(self, source: str) -> Bools: ...
+
+    @abstractmethod
+    def text_search(self) -> TextSearch:
+        """Of each row's id and texts. The first call may take seconds."""
+
+    @abstractmethod
+    def progress(self, reviewer: str) -> dict[str, Any]:
+        """As `statistics.progress_figures` gives it."""
+
+    def find(self, state: str, class_id: str, source: str, words: str) -> Offsets:
+        """The rows that pass every filter that is not empty. A class stands for its subtree."""
+        among = self.states == State[state] if state else np.ones(len(self), bool)
+        if class_id:
+            taxonomy = self.pipeline.taxonomy
+            below = np.flatnonzero(subtrees((class_id,), taxonomy)).tolist()
+            wanted = self.label_sets.with_any(taxonomy.ids[number] for number in below)
+            among &= wanted[self.shown] & ~self.is_check
+        if source:
+            among &= self.has_source(source)
+        if words:
+            among = self.text_search().with_words(words, among)
+        return np.flatnonzero(among)

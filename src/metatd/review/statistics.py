@@ -2,10 +2,12 @@
 
 import time
 from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from metatd.review.check_reports import SourceReport
 from metatd.review.ledger import Action, Entry
 
 _HOUR = 3600
@@ -63,3 +65,24 @@ class Agreement:
             "share": share,
             "kappa": (share - chance) / (1 - chance) if chance < 1 else None,
         }
+
+
+def progress_figures(
+    counts: dict[str, int],
+    reviewer: str,
+    throughput: Throughput,
+    agreement: Agreement,
+    reports: Sequence[SourceReport],
+    promised: float | None,
+) -> dict[str, Any]:
+    """What the page shows above a queue. `counts` are of its rows, by state."""
+    return {
+        "total": sum(counts[name] for name in ("open", "half_done", "disputed", "decided")),
+        "counts": counts,
+        "rows_per_hour": throughput.rows_per_hour(reviewer),
+        "team_rows_per_hour": throughput.rows_per_hour(),
+        "agreement": agreement.figures(),
+        "checks": next((report.figures() for report in reports if report.interval), None),
+        "verdicts": [report.summary() for report in reports],
+        "promised": promised,
+    }

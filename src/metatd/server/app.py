@@ -23,6 +23,7 @@ from metatd.server.monitoring import Monitor
 from metatd.server.paths import ANNIF, PAGE_FILES
 from metatd.server.registry import ModelRegistry
 from metatd.server.routes import annif, health, page, predict, reconcile, review
+from metatd.server.routes.review import file_queue
 from metatd.server.security import SecurityMiddleware
 from metatd.server.settings import ModelSource, ServeSpec, model_sources
 from metatd.server.sites import SitePolicy
@@ -112,7 +113,7 @@ def _make_app(
         page.make_router(PAGE_FILES),
     ]
     if review_state:
-        routers.append(review.router)
+        routers.append(file_queue.router)
     app = make_fastapi(routers, sites, handle_error)
     app.state.shared = state
     app.state.review = review_state

@@ -8,11 +8,12 @@ from metatd.api.command import command
 from metatd.core.errors import import_extra
 from metatd.io.cells import as_labels
 from metatd.model.pipeline import Pipeline
+from metatd.review.file_queue import open_file_queue
+from metatd.review.file_rows import QueueSettings
 from metatd.review.importing import import_decisions, read_decisions
 from metatd.review.ledger import Ledger
 from metatd.review.ordering import ORDERS
-from metatd.review.queue import QueueSettings
-from metatd.review.session import ReviewSession, open_session
+from metatd.review.session import ReviewSession
 from metatd.server.settings import ServeSpec, check_settings, model_sources
 from metatd.storage.code_list import CodeList
 
@@ -66,7 +67,7 @@ def open_review(
         code_list = CodeList.of_model(pipeline)
         import_decisions(spec.corrections, decisions, ledger, code_list, read_options.columns)
 
-    return open_session(
+    queue = open_file_queue(
         spec.review,
         read_options,
         ledger,
@@ -76,3 +77,4 @@ def open_review(
         keys=as_labels(spec.key, ""),
         rule_columns=rule_columns,
     )
+    return ReviewSession(queue)

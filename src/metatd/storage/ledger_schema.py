@@ -61,7 +61,13 @@ _TABLES = [
         answers TEXT NOT NULL       -- JSON: the lists of labels that the rows give by number.
     )""",
     # Who has which row on their screen. It is no decision, and so may change.
-    "CREATE TABLE leases (reviewer TEXT PRIMARY KEY, key INTEGER NOT NULL, until REAL NOT NULL)",
+    """CREATE TABLE leases (
+        scope INTEGER NOT NULL,     -- In a project the batch's number, and otherwise 0.
+        reviewer TEXT NOT NULL,
+        key INTEGER NOT NULL,
+        until REAL NOT NULL,
+        PRIMARY KEY (scope, reviewer)
+    )""",
 ]
 _TRIGGERS = [
     f"CREATE TRIGGER no_{change}_of_{table} BEFORE {change} ON {table} "

@@ -9,10 +9,28 @@ from contextlib import ExitStack, contextmanager
 _QUIET_SECONDS = 0.5
 _terminal = threading.Lock()  # Only one bar is shown at a time.
 
+# Each hears of all progress in this process: the title, the work done and the total.
+listeners: list[Callable[[str, float, float | None], None]] = []
+
 
 @contextmanager
 def progress(title: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Yields a function that adds to the work done."""
+    done = 0.0
+    with _bar(title, total) as advance_bar:
+
+        def advance(amount: float) -> None:
+            nonlocal done
+            done += amount
+            advance_bar(amount)
+            for listener in listeners if title else ():
+                listener(title, done, total)
+
+        yield advance
+
+
+@contextmanager
+def _bar(title: str, total: float | None) -> Iterator[Callable[[float], None]]:
     if not (title and sys.stderr and sys.stderr.isatty() and _terminal.acquire(blocking=False)):
         yield lambda amount: None
         return

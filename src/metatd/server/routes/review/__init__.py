@@ -1,23 +1,15 @@
 """The routes of the review queue. They know a row by its key, never by its position."""
 
-import shutil
-import tempfile
-from dataclasses import replace
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 from fastapi import Path as PathParameter
-from fastapi.responses import FileResponse
-from starlette.background import BackgroundTask
 
 from metatd.core.errors import InputError, check_choice
-from metatd.io.writers import write_table
 from metatd.labels.depth import matcher_for
-from metatd.review.merging import merge
-from metatd.review.session import Choice, ReviewSession, State
+from metatd.review.queue import State
+from metatd.review.session import Choice, NotAllowedError, ReviewSession
 from metatd.server.errors import ERROR_RESPONSES, Error
-from metatd.server.paths import QUEUE
 from metatd.server.routes.review.presenter import RowPresenter
 from metatd.server.routes.review.schemas import (
     KEY_PATTERN,
@@ -38,21 +30,31 @@ from metatd.server.security import reviewer_of
 
 ShortText = Annotated[str, Query(max_length=200)]
 
-router = APIRouter(prefix=QUEUE, responses=ERROR_RESPONSES)
+router = APIRouter(responses=ERROR_RESPONSES)
 
 
 class ReviewState:
-    """What these routes share. The application keeps it as `app.state.review`."""
+    """What these routes need of one queue. A dependency puts it in `request.state.review`."""
 
     def __init__(self, session: ReviewSession, search: TaxonomySearch) -> None:
         self.session = session
+        self.search = search
         self.presenter = RowPresenter(session, search)
-        self.matcher = matcher_for(session.pipeline.taxonomy)
+        self.matcher = matcher_for(session.queue.pipeline.taxonomy)
 
 
 def _review_of(request: Request) -> ReviewState:
-    review: ReviewState = request.app.state.review
+    review: ReviewState = request.state.review
     return review
+
+
+def is_supervisor(request: Request) -> bool:
+    return bool(request.scope.get("role", "supervisor") == "supervisor")
+
+
+def check_may_settle(request: Request, disputes: bool) -> None:
+    if disputes and not is_supervisor(request):
+        raise NotAllowedError("Only a supervisor settles disputes.")
 
 
 @router.get("")
@@ -66,7 +68,8 @@ def progress(request: Request, reviewer: ShortText = "") -> Progress:
 @router.post("/next")
 def next_row(request: Request, body: NextRowRequest) -> NextRowResponse:
     """Hands the reviewer a row, which others do not get for the next ten minutes."""
-    reviewer = _require_reviewer(request, body.reviewer)
+    reviewer = require_reviewer(request, body.reviewer)
+    check_may_settle(request, body.disputes)
     review = _review_of(request)
     with review.session.current():
         position = review.session.hand_out(reviewer, body.disputes)
@@ -88,10 +91,12 @@ def list_rows(
     reviewer = reviewer_of(request.scope, reviewer)
     check_choice("status", status or "open", tuple(State.__members__))
     review = _review_of(request)
+    if text:
+        review.session.queue.text_search()  # Made here, where it keeps no other reviewer waiting.
     with review.session.current():
         if class_id:
             class_id = review.matcher.match(class_id) or class_id
-        positions = review.session.find(status, class_id, source, text)
+        positions = review.session.queue.find(status, class_id, source, text)
         page = positions[offset : offset + limit].tolist()
         rows = [review.presenter.listed_row(position, reviewer) for position in page]
         progress = review.presenter.progress(reviewer)
@@ -117,34 +122,8 @@ def one_row(
 )
 def decide(request: Request, body: DecisionRequest) -> DecisionResponse:
     """Decides or skips rows. It is on disk before this answers."""
-    return _decide(_review_of(request).session, body, _require_reviewer(request, body.reviewer))
-
-
-@router.post("/undo")
-def undo(request: Request, body: UndoRequest) -> UndoResponse:
-    """Takes back one of the reviewer's own batches, by adding to the ledger."""
-    keys = _review_of(request).session.undo(body.batch, _require_reviewer(request, body.reviewer))
-    return UndoResponse(keys=[format_key(key) for key in keys])
-
-
-@router.get("/finished", response_class=FileResponse)
-def download(
-    request: Request,
-    format: Literal["csv", "xlsx", "parquet", "jsonl"] = "csv",
-    accept_rest: bool = False,
-) -> FileResponse:
-    """What `metatd merge` would write now."""
-    return _finished_file(_review_of(request).session, format, accept_rest)
-
-
-def _require_reviewer(request: Request, claimed_name: str) -> str:
-    reviewer = reviewer_of(request.scope, claimed_name)
-    if not reviewer:
-        raise InputError("Give the reviewer's name.")
-    return reviewer
-
-
-def _decide(session: ReviewSession, body: DecisionRequest, reviewer: str) -> DecisionResponse:
+    session = _review_of(request).session
+    reviewer = require_reviewer(request, body.reviewer)
     comment = body.comment.strip()
     if body.action == "skip":
         step = session.skip([parse_key(row.key) for row in body.rows], reviewer, comment)
@@ -156,24 +135,19 @@ def _decide(session: ReviewSession, body: DecisionRequest, reviewer: str) -> Dec
         if bool(labels) != (body.action == "label"):
             raise InputError("A row needs a label, or else the action uncodable or skip.")
         choices.append(Choice(parse_key(row.key), tuple(dict.fromkeys(labels)), row.seen))
-    batch, left = session.decide(choices, reviewer, comment)
+    batch, left = session.decide(choices, reviewer, comment, is_supervisor(request))
     return DecisionResponse(batch=batch, left=left)
 
 
-def _finished_file(session: ReviewSession, format: str, accept_rest: bool) -> FileResponse:
-    """Writes a temporary file, which is deleted once it has been sent."""
-    queue = session.queue
-    if not Path(queue.file.source).exists():
-        raise InputError("The queue's file cannot be read again. Use metatd merge.")
-    read_options = replace(queue.file.reading, columns=queue.columns.replace(field=()))
-    table = merge(
-        queue.file.source, read_options, session.ledger.path, session.code_list, accept_rest
-    )
-    folder = tempfile.mkdtemp()
-    path = Path(folder, f"finished.{format}")
-    try:
-        write_table(path, table)
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
-    return FileResponse(path, filename=path.name, background=BackgroundTask(shutil.rmtree, folder))
+@router.post("/undo")
+def undo(request: Request, body: UndoRequest) -> UndoResponse:
+    """Takes back one of the reviewer's own batches, by adding to the ledger."""
+    keys = _review_of(request).session.undo(body.batch, require_reviewer(request, body.reviewer))
+    return UndoResponse(keys=[format_key(key) for key in keys])
+
+
+def require_reviewer(request: Request, claimed_name: str) -> str:
+    reviewer = reviewer_of(request.scope, claimed_name)
+    if not reviewer:
+        raise InputError("Give the reviewer's name.")
+    return reviewer

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from metatd.data.documents import excerpt
 from metatd.review.ledger import Entry
-from metatd.review.session import ReviewSession, State
+from metatd.review.queue import State
+from metatd.review.session import ReviewSession
 from metatd.server.routes.review.schemas import (
     MAX_ROWS,
     DuplicateGroup,
@@ -39,8 +40,8 @@ class RowPresenter:
         return Progress(
             reviewer=reviewer,
             columns=[*columns.text, *columns.field],
-            sources=[*self._queue.source_names, "person"],
-            **self._session.progress(reviewer),
+            sources=list(self._queue.source_names),
+            **self._queue.progress(reviewer),
         )
 
     def row_response(self, position: int | None, reviewer: str) -> NextRowResponse:
@@ -48,9 +49,8 @@ class RowPresenter:
         return NextRowResponse(progress=self.progress(reviewer), current=row)
 
     def listed_row(self, position: int, reviewer: str, full_text: bool = False) -> ListedRow:
-        queue = self._queue
-        row = queue.row(position)
-        cells = [*row.texts, *row.fields.values()]
+        row = self._queue.row(position)
+        cells = [*row.content.texts, *row.content.fields.values()]
         decision = self._visible_decision(position, reviewer)
 
         labels: tuple[str, ...] = ()
@@ -58,19 +58,18 @@ class RowPresenter:
         if decision:
             labels = decision.labels
         elif not self._session.hides_machine(position):
-            labels = queue.suggested(position)
-            if not queue.is_audit and not np.isnan(queue.scores[position]):
-                score = queue.scores[position]
+            labels = row.labels
+            score = row.score
 
         return ListedRow(
-            key=format_key(queue.keys[position]),
-            seen=self._session.history(position).latest,
-            row=row.row,
-            id=row.id,
-            repeats=int(queue.repeats[position]),
+            key=format_key(row.key),
+            seen=self._queue.history(position).latest,
+            row=row.content.row,
+            id=row.content.id,
+            repeats=row.repeats,
             cells=cells if full_text else [excerpt(cell) for cell in cells],
-            status=State(self._session.states[position]).name,
-            source="person" if decision else queue.source_names[queue.sources[position]],
+            status=State(self._queue.states[position]).name,
+            source="person" if decision else row.source,
             labels=self._class_refs(labels),
             score=score,
             decided_by=decision.reviewer if decision else "",
@@ -84,7 +83,7 @@ class RowPresenter:
         elif hides_others:
             blind = "double"
 
-        given_ids = self._queue.given[position]
+        given_ids = self._queue.row(position).given
         if self._queue.is_audit:
             given = self._class_refs(given_ids)
         else:  # They are codes of the old edition, which the model cannot name.
@@ -98,19 +97,19 @@ class RowPresenter:
             copies=self._duplicate_groups(position, reviewer),
             history=[
                 self._history_entry(entry)
-                for entry in self._session.history(position).entries
+                for entry in self._queue.history(position).entries
                 if entry.reviewer == reviewer or not hides_others
             ],
         )
 
     def _class_refs(self, ids: tuple[str, ...]) -> list[ClassRef]:
         """A decision may be older than the model, and name a class that it lacks."""
-        taxonomy = self._session.pipeline.taxonomy
+        taxonomy = self._queue.pipeline.taxonomy
         return [ClassRef(id=id, name=taxonomy.name(id) if id in taxonomy else "") for id in ids]
 
     def _history_entry(self, entry: Entry) -> HistoryEntry:
         """Its classes have the names that they had when it was decided."""
-        code_list = self._session.ledger.batches()[entry.batch].code_list
+        code_list = self._queue.ledger.batches()[entry.batch].code_list
         return HistoryEntry(
             reviewer=entry.reviewer,
             at=entry.at,
@@ -121,19 +120,19 @@ class RowPresenter:
 
     def _visible_decision(self, position: int, reviewer: str) -> Entry | None:
         """While a row awaits its second coder, only the first coder sees the first coding."""
-        history = self._session.history(position)
+        history = self._queue.history(position)
         return history.coding_by(reviewer) if history.awaits_second_coder else history.final
 
     def _row_version(self, position: int) -> RowVersion:
         key = format_key(self._queue.keys[position])
-        return RowVersion(key=key, seen=self._session.history(position).latest)
+        return RowVersion(key=key, seen=self._queue.history(position).latest)
 
     def _duplicate_groups(self, position: int, reviewer: str) -> list[DuplicateGroup]:
         """By wording. There are only as many as the page shows, so that none is decided unseen."""
         queue = self._queue
         duplicates = self._duplicates_to_decide(position, reviewer)
-        row_wording = self._session.copies.wordings[position]
-        wordings = self._session.copies.wordings[duplicates]
+        row_wording = queue.wordings[position]
+        wordings = queue.wordings[duplicates]
         distinct_wordings = list(dict.fromkeys([row_wording, *wordings[:MAX_ROWS].tolist()]))
 
         room = MAX_ROWS - 1  # The row itself is part of the decision.
@@ -143,13 +142,14 @@ class RowPresenter:
             if not members:
                 continue
             room -= len(members)
+            rows = [queue.row(member) for member in members]
             groups.append(
                 DuplicateGroup(
-                    text=excerpt(" ".join(queue.row(members[0]).texts)),
+                    text=excerpt(" ".join(rows[0].content.texts)),
                     identical=bool(wording == row_wording),
                     labels=self.listed_row(members[0], reviewer).labels,
-                    ids=[queue.ids[member] for member in members[:_IDS_SHOWN] if queue.ids[member]],
-                    count=int(queue.repeats[members].sum()),
+                    ids=[row.content.id for row in rows[:_IDS_SHOWN] if row.content.id],
+                    count=sum(row.repeats for row in rows),
                     rows=[self._row_version(member) for member in members],
                 )
             )
@@ -157,8 +157,8 @@ class RowPresenter:
 
     def _duplicates_to_decide(self, position: int, reviewer: str) -> NDArray[np.integer]:
         """The positions of the row's copies that a decision about it should also cover."""
-        session = self._session
-        copies = session.copies_of(position)
+        queue = self._queue
+        copies = queue.copies_of(position)
         duplicates: NDArray[np.integer] = copies[copies != position]
         if not len(duplicates):
             return duplicates
@@ -166,12 +166,12 @@ class RowPresenter:
         decision = self._visible_decision(position, reviewer)
         if decision:  # A changed decision must reach the rows that the first one did.
             decided_together = []
-            for other in session.places_in(decision.step):
+            for other in queue.places_in(decision.step):
                 other_decision = self._visible_decision(other, reviewer)
                 if other_decision and other_decision.step == decision.step:
                     decided_together.append(other)
             return duplicates[np.isin(duplicates, decided_together)]
-        if session.states[position] == State.disputed:
+        if queue.states[position] == State.disputed:
             return duplicates[:0]  # Each disputed row has different codings to look at.
-        is_open = session.open_to(reviewer)
+        is_open = self._session.open_to(reviewer)
         return np.extract(is_open[duplicates], duplicates)

@@ -1,7 +1,6 @@
 """A row's suggestions for a reviewer: distinct classes, each with its reasons in words."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from metatd.data.documents import Texts, excerpt
@@ -10,7 +9,7 @@ from metatd.features.configs import are_long
 from metatd.model.explanations import phrases_for, words_for
 from metatd.model.predict_options import PredictOptions
 from metatd.model.predictor import Predictor
-from metatd.review.session import ReviewSession, State
+from metatd.review.session import ReviewSession
 from metatd.server.routes.review.schemas import SimilarText, Suggestion
 from metatd.server.search import TaxonomySearch
 
@@ -32,13 +31,13 @@ class SuggestionBuilder:
     def __init__(self, session: ReviewSession, search: TaxonomySearch) -> None:
         self._session = session
         self._search = search
-        self._pipeline = session.pipeline
-        self._taxonomy = session.pipeline.taxonomy
-        self._is_real = session.pipeline.real_classes
-        self._predictor = Predictor(session.pipeline, PredictOptions())
+        self._pipeline = session.queue.pipeline
+        self._taxonomy = session.queue.pipeline.taxonomy
+        self._is_real = session.queue.pipeline.real_classes
+        self._predictor = Predictor(session.queue.pipeline, PredictOptions())
 
     def for_row(self, position: int) -> list[Suggestion]:
-        texts = self._session.queue.texts.slice_rows(position, position + 1)
+        texts = self._session.queue.texts(position)
         ranking = {
             class_number: _ScoredClass(score, word_weights)
             for class_number, score, word_weights in words_for(self._predictor, texts)
@@ -76,10 +75,10 @@ class SuggestionBuilder:
     def _choose_classes(self, position: int, ranking: Mapping[int, _ScoredClass]) -> list[int]:
         """The file's answer, then the best classes that are not above or below a chosen one."""
         taxonomy = self._taxonomy
-        queue = self._session.queue
+        row = self._session.queue.row(position)
         # A rule, a concordance or an audit may have given the file's answer, and not the model.
-        from_file = [taxonomy.number(id) for id in queue.suggested(position) if id in taxonomy]
-        allowed = [taxonomy.number(id) for id in queue.choices[position] if id in taxonomy]
+        from_file = [taxonomy.number(id) for id in row.labels if id in taxonomy]
+        allowed = [taxonomy.number(id) for id in row.choices if id in taxonomy]
         if allowed:  # A concordance rules the other classes out.
             candidates = sorted(allowed, key=lambda n: -ranking[n].score if n in ranking else 0)
         else:
@@ -133,13 +132,8 @@ class SuggestionBuilder:
             return  # A decided copy would tell a blind coder what the other reviewer chose.
 
         id = self._taxonomy.ids[class_number]
-        for other in islice(reversed(session.decided_as.get(id, ())), _OTHER_TEXTS_COMPARED):
-            if other == position or session.states[other] != State.decided:
-                continue
-            decision = session.history(other).final
-            if decision and id in decision.labels:
-                text = " ".join(session.queue.row(other).texts)
-                yield SimilarText(text=excerpt(text), origin=decision.reviewer or "review")
+        for text, reviewer in session.queue.decided_as(id, position, _OTHER_TEXTS_COMPARED):
+            yield SimilarText(text=excerpt(text), origin=reviewer or "review")
 
 
 def _most_similar(candidates: Sequence[SimilarText], row_words: set[str]) -> list[SimilarText]:
