@@ -32,7 +32,7 @@ from metatd.server.routes.project import ROUTERS
 from metatd.server.routes.project.common import ProjectState, project_of
 from metatd.server.security import SecurityMiddleware
 from metatd.server.settings import OpenSpec
-from metatd.server.tokens import ProjectTokens, read_reviewers
+from metatd.server.tokens import ProjectTokens, check_tokens, read_reviewers
 
 _DEFAULT_FOLDER = "metatd-project"
 _DATABASE = "project.db"
@@ -45,20 +45,25 @@ def open_project_app(spec: OpenSpec, address: str = "") -> Iterator[tuple[ASGIAp
     database = folder / _DATABASE
     sites = sites_of(spec)
     reviewers = read_reviewers(spec.reviewers, with_roles=True) if spec.reviewers else {}
+    token = shared_token_of(spec)
+    check_tokens(token, reviewers)
     upload_limit = _upload_limit(spec.max_upload)
     limits = RequestLimits(max_rate=spec.max_rate, max_upload=upload_limit)
     access_log = os.fspath(spec.access_log) if spec.access_log else None
+    if access_log and access_log != "-":
+        check_output(access_log, Output.ACCESS_LOG, [spec.reviewers, database])
 
     with ExitStack() as stack:
-        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot make {folder}: {error.strerror}.") from error
         Ledger(database, for_writing=True).close()
         delete_stale_uploads(folder, is_needed=lambda id: False)
 
-        if access_log and access_log != "-":
-            check_output(access_log, Output.ACCESS_LOG, [spec.reviewers, database])
         monitor = stack.enter_context(closing(Monitor(access_log, False, None)))
         tokens = ProjectTokens(
-            token=shared_token_of(spec),
+            token=token,
             reviewers=reviewers,
             team=Team(database),
             is_reachable=sites.outside_name is not None,

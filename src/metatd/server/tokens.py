@@ -43,7 +43,7 @@ class ServiceTokens:
     open_apis: bool = False  # Whether Annif's suggestions and reconciling need no token.
 
     def __post_init__(self) -> None:
-        _check_tokens(self.token, self.reviewers)
+        check_tokens(self.token, self.reviewers)
         if self.outside_name and self.token is None and not self.reviewers:
             raise InputError(f"Other machines could reach {self.outside_name}, {_NEEDS_A_TOKEN}")
 
@@ -85,9 +85,6 @@ class ProjectTokens:
     public_paths: Collection[str]  # The page's own files.
     # For whoever started the app, so that they are never locked out.
     run_token: str = field(default_factory=secrets.token_urlsafe, repr=False)
-
-    def __post_init__(self) -> None:
-        _check_tokens(self.token, self.reviewers)
 
     @property
     def people(self) -> list[Person]:
@@ -142,7 +139,7 @@ def read_reviewers(path: FilePath, with_roles: bool = False) -> dict[str, Person
     return reviewers
 
 
-def _check_tokens(token: str | None, own_tokens: Iterable[str]) -> None:
+def check_tokens(token: str | None, own_tokens: Iterable[str]) -> None:
     tokens = own_tokens if token is None else [token, *own_tokens]
     if not all(re.fullmatch(r"[!-~]+", token) for token in tokens):
         raise InputError("The token must be ASCII, with no spaces, and not empty.")

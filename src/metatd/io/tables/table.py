@@ -37,7 +37,6 @@ class Table:
     first_row_is_data: bool = False  # Whether `header` looks like the rows below it.
     is_numbered: bool = False  # Whether the file has no header, and `header` counts from 1.
     separator: str = ""  # Between the cells of a delimited file.
-    sheet: str | None = None  # Of a workbook.
 
     def find(self, name: str) -> int | None:
         """The column's position. Letter case and spacing matter only to tell two apart."""
@@ -106,7 +105,7 @@ def _header_index(origin: str, head: Sequence[Row], is_header: HeaderTest) -> in
     row_number, cells = head[index]
     name = next((cell for cell in cells if is_header([column_key(cell)])), None)
     width = count_filled(cells)
-    rivals = [row for row in head[:index] if count_filled(row[1]) >= width and not _is_note(row[1])]
+    rivals = [row for row in head[:index] if count_filled(row[1]) >= width and not is_note(row[1])]
     if name is None or not rivals:
         return index
     rival_number, rival_cells = rivals[0]
@@ -125,7 +124,7 @@ def _header_index(origin: str, head: Sequence[Row], is_header: HeaderTest) -> in
     return index
 
 
-def _is_note(cells: list[str]) -> bool:
+def is_note(cells: list[str]) -> bool:
     """A comment, a `Key:` with its value, or a title that was split at its commas."""
     first, *rest = cells
     is_prose = bool(rest) and all(cell.startswith(" ") for cell in rest) and " " in first.strip()

@@ -170,4 +170,4 @@ def read_workbook(
         for position, heading in enumerate(table.header)
         if table.header.count(heading) == 1
     }
-    return replace(table, chunks=iter(chunks), types=types, sheet=name)
+    return replace(table, chunks=iter(chunks), types=types)

@@ -2,5 +2,6 @@
 
 code_lists   the readings of a code list, and its tree
 tables       a table's first rows, and guesses of what its columns hold
-isolation    runs either of them in a process of its own
+headers      finds that table's header
+isolation    runs a preview in a process of its own
 """

@@ -1,8 +1,11 @@
 """The ways to read an uploaded code list, and its tree."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+import logging
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from logging.handlers import BufferingHandler
 from typing import Any
 
 from metatd.core.errors import InputError
@@ -89,18 +92,22 @@ def preview_code_list(upload: Upload, options: Options) -> tuple[CodeListPreview
     preview = CodeListPreview()
     taxonomy = None
     try:
-        taxonomy, builder = _read(upload, options)
+        with _warnings_logged() as warnings:
+            taxonomy, builder = _read(upload, options)
     except UnclearTaxonomyError as error:
         preview.readings = list(map(reading_of, error.choices))
         if not error.choices:
             preview.problem = f"It is not clear how to read {upload.name}. Name its columns."
     except InputError as error:
+        if "--break-cycles" in str(error) and not options.get("break_cycles"):
+            # That reading has a doubt, which lists the links that it drops.
+            return preview_code_list(upload, {**options, "break_cycles": True})[0], None
         preview.problem = worded(str(error))
     else:
         reading = Reading(
             options=dict(options),
             description=_sentence(f"Read as {builder.how}"),
-            doubts=list(filter(None, map(worded, builder.doubts()))),
+            doubts=[worded(warning.getMessage()) for warning in warnings],
             classes=len(taxonomy),
             levels=taxonomy.level_sizes,
         )
@@ -111,6 +118,17 @@ def preview_code_list(upload: Upload, options: Options) -> tuple[CodeListPreview
         if table := table_in(TaxonomyFile(upload.path, _reader_options(options))):
             preview.columns = list(map(table.name_of, table.columns))
     return preview, taxonomy
+
+
+@contextmanager
+def _warnings_logged() -> Iterator[list[logging.LogRecord]]:
+    handler = BufferingHandler(capacity=sys.maxsize)
+    handler.setLevel(logging.WARNING)
+    logging.getLogger("metatd").addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        logging.getLogger("metatd").removeHandler(handler)
 
 
 def _sentence(clause: str) -> str:

@@ -11,15 +11,11 @@ from statistics import fmean
 from typing import Any
 
 from metatd.core.errors import InputError
-from metatd.data.columns import Columns
 from metatd.data.taxonomy import Taxonomy
 from metatd.io.cells import as_id, as_labels, as_text, column_key, is_filler
-from metatd.io.documents.formats import format_name_of, open_documents
-from metatd.io.documents.reading import DocumentSource, ReadOptions
-from metatd.io.tables.opening import open_table
-from metatd.io.tables.table import Table
 from metatd.io.tables.workbook import sheets_in
 from metatd.labels.depth import matcher_for
+from metatd.project.previews.headers import open_as_batch
 
 _ROWS_SHOWN = 10
 _LONGEST_CELL_SHOWN = 500
@@ -71,7 +67,7 @@ def preview_table(
     known_texts: Collection[Sequence[str]] = (),
 ) -> TablePreview:
     """`known_texts` are the text columns of the project's codes, which help to find the header."""
-    table = _open(path, sheet, encoding, known_texts)
+    table, sheet = open_as_batch(path, sheet, encoding, known_texts)
     cells: list[list[Any]] = [[] for _ in table.header]
     for chunk in table.chunks:
         for column, more in zip(cells, chunk.columns, strict=True):
@@ -88,27 +84,12 @@ def preview_table(
     usable = [one for one in columns if one.summary.name and counts[one.summary.name] == 1]
     return TablePreview(
         form=table.form,
-        sheets=sheets_in(path) if table.sheet else [],
-        sheet=table.sheet,
+        sheets=sheets_in(path) if sheet else [],
+        sheet=sheet,
         columns=[column.summary for column in columns],
         rows=[[as_text(cell)[:_LONGEST_CELL_SHOWN] for cell in row] for row in first_rows],
         guess=_guess(usable, taxonomies, known_texts),
     )
-
-
-def _open(
-    path: Path, sheet: str | None, encoding: str | None, known_texts: Collection[Sequence[str]]
-) -> Table:
-    """A batch's header is the first row that has the chosen columns. Here none is chosen yet."""
-    options = ReadOptions(Columns(), labelled=False, sheet=sheet, encoding=encoding)
-    format = format_name_of(DocumentSource(path, options))
-    if format not in ("parquet", "xlsx", "csv", "tsv"):
-        return open_documents(path, options).table
-
-    table = open_table(path, encoding=encoding, sheet=sheet)
-    if table.first_row_is_data:
-        return open_table(path, lambda keys: "1" in keys, encoding=encoding, sheet=table.sheet)
-    return table
 
 
 def _summarise(name: str, cells: list[Any], taxonomies: Mapping[str, Taxonomy]) -> _Column:
@@ -159,14 +140,15 @@ def _guess(
 
 
 def _guess_label(columns: list[_Column], code: str, taxonomy: Taxonomy) -> str | None:
-    """Of the columns that hold classes: ids before names, and then the deepest classes."""
+    """Of the columns that hold classes: one named so, or ids before names, or the deepest."""
     matcher = matcher_for(taxonomy)
 
-    def merit(column: _Column) -> tuple[bool, float]:
+    def merit(column: _Column) -> tuple[bool, bool, float]:
         ids = [id for text in column.texts if (id := matcher.match(text))]
         depth = fmean(taxonomy.levels[taxonomy.number(id)] for id in ids) if ids else 1
         has_ids = 2 * sum(text in taxonomy for text in column.texts) > len(column.texts)
-        return has_ids, depth * column.summary.fits[code]
+        is_named_so = column_key(column.summary.name) in ("label", column_key(code))
+        return is_named_so, has_ids, depth * column.summary.fits[code]
 
     def is_constant(column: _Column) -> bool:
         return len(column.texts) > _ROWS_SHOWN and len(set(column.texts)) == 1
@@ -204,8 +186,20 @@ def _guess_text(columns: list[_Column], known_texts: Collection[Sequence[str]]) 
         """Free text has many letters that are not repeated. A class's name gives the code away."""
         distinct = {text for text in column.texts if not is_filler(text) and "://" not in text}
         letters = sum(sum(map(str.isalpha, text[:_LONGEST_CELL_SHOWN])) for text in distinct)
-        unlike_classes = 1.01 - max(column.summary.fits.values(), default=0)
+        unlike_classes = 1.01 - _fit_to_any(column)
         return letters / max(len(column.texts), 1) * column.summary.filled * unlike_classes
 
     best = max(columns, key=merit, default=None)
-    return [best.summary.name] if best and merit(best) else []
+    if best is None or not merit(best):
+        return []
+    # A title says most for its length, unless it is that of the row's class.
+    return [
+        column.summary.name
+        for column in columns
+        if column is best
+        or (column_key(column.summary.name) == "title" and _fit_to_any(column) < _LEAST_FIT / 2)
+    ]
+
+
+def _fit_to_any(column: _Column) -> float:
+    return max(column.summary.fits.values(), default=0)
