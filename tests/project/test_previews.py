@@ -116,10 +116,11 @@ def test_the_sheet_with_the_projects_columns_comes_before_the_longest(tmp_path):
 
 
 def test_each_offered_reading_gives_the_tree_that_it_states(tmp_path):
-    rows = [["id", "parent"], ["A", ""], ["B", ""], ["A1", "A"], ["B1", "Z"]]
+    rows = [["id", "name"], ["1", "Food"], ["11", "Bread"], ["2", "Tools"]]
     upload = as_upload(tmp_path, rows)
     preview, taxonomy = preview_code_list(upload, {})
-    assert taxonomy is None and preview.readings and preview.columns == ["id", "parent"]
+    assert taxonomy is None and preview.columns == ["id", "name"]
+    assert [reading.levels for reading in preview.readings] == [[2, 1], [3]]
     for reading in preview.readings:
         assert reading.doubts and "--" not in " ".join(reading.doubts)
         assert read_code_list(upload, reading.options).level_sizes == reading.levels
