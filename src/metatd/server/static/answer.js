@@ -26,6 +26,7 @@ export class Answer {
 
   reset() {
     this.chosen = new Map(this.#standing.map((label) => [label.id, label]));
+    this.lastPressed = null;
     this.comment = "";
     this.action = null; // "label", "uncodable" or "skip", once the reviewer has said which.
     this.isSaved = false;
@@ -51,6 +52,7 @@ export class Answer {
 
   choose(label) {
     toggleClass(this.chosen, label, this.multiLabel);
+    this.lastPressed = label.id;
     this.reopen();
   }
 

@@ -144,9 +144,7 @@ export class RecordView {
   #drawSuggestions(active, hasSeveral) {
     const heading = active.row.blind === "check" ? "Possible classes" : "Suggestions";
     setChildren(this.#offersTitle, heading, hasSeveral && [" for ", bdi(active.name)]);
-    const items = active.row.suggestions.map((suggestion, rank) =>
-      suggestionItem(suggestion, rank, active.chosen.has(suggestion.id), this.on.choose),
-    );
+    const items = active.row.suggestions.map((item, rank) => suggestionItem(item, rank, active, this.on.choose));
     const none = element("li", { className: "aside" }, "There are none for this text. Search the code list.");
     setChildren(this.#offers, items.length ? items : none);
   }

@@ -19,12 +19,15 @@ function similarTexts({ similar }) {
   return similar.length > 0 && aside(similar.flatMap(quote));
 }
 
-export function suggestionItem(suggestion, rank, isChosen, choose) {
+// So that all the suggestions are in view, only the one that the reviewer last pressed has its reasons in full.
+export function suggestionItem(suggestion, rank, answer, choose) {
+  const isChosen = answer.chosen.has(suggestion.id);
   const pick = button({ className: "line", ariaPressed: isChosen, onclick: () => choose(suggestion) },
     kbd(rank < 9 ? String(rank + 1) : "·"),
     title(suggestion),
     suggestion.score !== null && element("span", { className: "aside" }, score(suggestion.score)),
   );
   const notes = suggestion.notes.length > 0 && aside(bdi(suggestion.notes.join("; ")));
-  return element("li", {}, pick, matchesAndPlace(suggestion), similarTexts(suggestion), notes);
+  const className = answer.lastPressed === suggestion.id ? "" : "brief";
+  return element("li", { className }, pick, matchesAndPlace(suggestion), similarTexts(suggestion), notes);
 }
