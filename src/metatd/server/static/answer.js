@@ -26,6 +26,8 @@ export class Answer {
 
   reset() {
     this.chosen = new Map(this.#standing.map((label) => [label.id, label]));
+    this.isUncodable = false; // The reviewer's choice, in place of the classes.
+    this.wasRefused = false;
     this.lastPressed = null;
     this.comment = "";
     this.action = null; // "label", "uncodable" or "skip", once the reviewer has said which.
@@ -38,12 +40,17 @@ export class Answer {
   }
 
   get isChanged() {
-    return this.chosen.size !== this.#standing.length || this.#standing.some(({ id }) => !this.chosen.has(id));
+    const standing = this.#standing;
+    return this.isUncodable || this.chosen.size !== standing.length || standing.some(({ id }) => !this.chosen.has(id));
+  }
+
+  get hasChoice() {
+    return this.isUncodable || this.chosen.size > 0;
   }
 
   // Whether the record cannot be saved until the reviewer has accepted or skipped this code.
   get needsAction() {
-    return !this.action && (this.isOpen || this.isChanged || this.comment.trim() !== "");
+    return !this.action && (this.isOpen || this.isChanged || this.wasRefused || this.comment.trim() !== "");
   }
 
   get isUnsaved() {
@@ -51,9 +58,15 @@ export class Answer {
   }
 
   choose(label) {
+    this.isUncodable = false;
     toggleClass(this.chosen, label, this.multiLabel);
     this.lastPressed = label.id;
     this.reopen();
+  }
+
+  chooseUncodable() {
+    this.isUncodable = true;
+    this.chosen.clear();
   }
 
   settle(action) {

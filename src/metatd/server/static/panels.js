@@ -20,6 +20,7 @@ function describeState(answer) {
   const { row } = answer;
   if (answer.isSaved) return answer.action === "skip" ? "Skipped" : "Saved";
   if (answer.action) return answer.action === "skip" ? "To be skipped" : "Accepted, not saved yet";
+  if (answer.wasRefused) return "Your choice, not saved";
   if (answer.isChanged) return "Your choice";
   if (row.status === "disputed") return "Disputed";
   if (row.blind === "check") return "Spot check";
@@ -33,7 +34,7 @@ function describeState(answer) {
 }
 
 function chosenClasses(answer, isActive, choose) {
-  if (answer.action === "uncodable") return "Cannot be coded";
+  if (answer.isUncodable) return "Cannot be coded";
   const labels = [...answer.chosen.values()];
   if (labels.length && isActive && answer.multiLabel) {
     const drop = (label) => button({ title: "Remove this class", onclick: () => choose(label) }, title(label), " ×");

@@ -1,5 +1,5 @@
 // How far each code's queue has come, and how the team is doing.
-import { bdi, count, element, percent, setChildren } from "./parts.js";
+import { bdi, count, element, listOf, percent, setChildren } from "./parts.js";
 
 const figure = (...parts) => element("span", {}, ...parts);
 
@@ -46,15 +46,14 @@ export class Progress {
     ));
   }
 
-  // A sentence for each queue that has lost rows to the machine since the last call.
+  // A sentence, if any queue has lost rows to the machine since the last call.
   news(codes) {
-    const sentences = [];
+    const losses = [];
     for (const { name, progress } of codes) {
       const fewer = this.#totals.get(name) - progress.total;
       this.#totals.set(name, progress.total);
-      const queue = codes.length > 1 ? `The queue for ${name}` : "The queue";
-      if (fewer > 0) sentences.push(`${queue} has shrunk by ${count(fewer, "row")}.`);
+      if (fewer > 0) losses.push(codes.length > 1 ? `${count(fewer, "row")} for ${name}` : count(fewer, "row"));
     }
-    return sentences.join(" ");
+    return losses.length ? `The queue has shrunk by ${listOf(losses)}.` : "";
   }
 }

@@ -6,6 +6,7 @@ import { suggestionItem } from "./suggestions.js";
 
 export class RecordView {
   #place = element("span", { id: "place", ariaLive: "polite" });
+  #codeKeys = element("span", { className: "aside keys" }, kbd("↑"), " ", kbd("↓"), " go to another code");
   #link = element("span", { className: "aside" });
   #texts = element("div", { id: "row-text", tabIndex: 0, role: "group", ariaLabel: "The row" });
   #otherCells = element("dl", { id: "other-cells", tabIndex: 0, ariaLabel: "The row's other columns" });
@@ -41,7 +42,7 @@ export class RecordView {
       oninput: () => on.comment(this.comment.value),
     });
     this.node = element("div", { id: "review" },
-      element("h2", {}, this.#place, this.#link),
+      element("h2", {}, this.#place, this.#codeKeys, this.#link),
       this.#texts, this.#otherCells, this.#codes, this.#kind, this.#history, this.#copies,
       element("div", { className: "actions" }, Object.values(this.#buttons), this.comment),
       this.#saved,
@@ -61,9 +62,11 @@ export class RecordView {
     if (message) this.say(`${this.#saved.textContent} ${message}`.trim());
   }
 
-  // On a phone the reviewer has scrolled down to a suggestion, and must see what comes next.
+  // On a small screen, the reviewer must see what they are to decide next, wherever they had scrolled to.
   reveal() {
-    if (this.node.getBoundingClientRect().top < 0) this.node.parentElement.scrollIntoView();
+    const isAbove = this.node.getBoundingClientRect().top < 0;
+    const isBelow = this.#saved.getBoundingClientRect().bottom > innerHeight;
+    if (isAbove || isBelow) this.node.parentElement?.scrollIntoView();
   }
 
   showRecord(record, answers) {
@@ -73,7 +76,6 @@ export class RecordView {
     const hasHistory = this.batch && !answers.some(({ row }) => row.blind);
     setChildren(this.#link, hasHistory && element("a", { href: historyLink(this.batch, record) }, "History"));
     this.#showCells(record.cells, new Set(answers.flatMap(({ columns }) => columns)));
-    this.reveal();
   }
 
   #showCells(cells, textColumns) {
@@ -101,15 +103,14 @@ export class RecordView {
     );
     setChildren(this.#link);
     this.#otherCells.hidden = true;
-    this.reveal();
   }
 
   // With no `active` answer, the queue is at its end.
   draw({ answers, active, following, canGoBack, canUndo }) {
     const hasSeveral = answers.length > 1;
     const panels = answers.map((answer) => codePanel(answer, answer === active, hasSeveral, this.on));
-    const hint = element("p", { className: "aside keys" }, kbd("↑"), " ", kbd("↓"), " go to another code");
-    setChildren(this.#codes, panels, hasSeveral && hint);
+    setChildren(this.#codes, panels);
+    this.#codeKeys.hidden = !hasSeveral;
     setChildren(this.#kind, active && blindNote(active.row));
     setChildren(this.#history, active && pastDecisions(active.row));
     setChildren(this.#copies, active && copyList(active));
@@ -136,7 +137,7 @@ export class RecordView {
     for (const node of [accept, confirm, uncodable, skip]) node.hidden = !active;
     if (!active) return;
     accept.firstChild.textContent = acceptLabel(answers, active, following);
-    accept.disabled = active.needsAction && !active.chosen.size;
+    accept.disabled = active.needsAction && !active.hasChoice;
     confirm.hidden = active.needsAction || active.action !== null || !active.chosen.size || isByPerson(active.row);
     skip.hidden = !active.isOpen && !active.needsAction;
   }

@@ -48,6 +48,7 @@ export class Review {
     if (record) this.view.showRecord(record, this.#answers);
     else this.view.showEnd(codes, this.#disputes);
     this.#draw();
+    this.view.reveal();
   }
 
   #draw() {
@@ -110,8 +111,13 @@ export class Review {
   };
 
   #confirm = async () => {
-    if (this.#active.chosen.size) return this.#settle("label");
+    if (this.#active.hasChoice) return this.#settle(this.#active.isUncodable ? "uncodable" : "label");
     this.view.say("Choose a class first.");
+  };
+
+  #uncodable = async () => {
+    this.#active.chooseUncodable();
+    return this.#confirm();
   };
 
   #skip = async () => {
@@ -156,6 +162,7 @@ export class Review {
       const code = fresh.codes?.find(({ name }) => name === answer.name);
       conflict.wasOvertaken = Boolean(code) && code.current.seen !== answer.row.seen;
       if (code) answer.refresh(code);
+      answer.wasRefused = true;
       answer.reopen();
     }
     this.#active = outcomes.find(({ error }) => error).answer;
@@ -196,7 +203,7 @@ export class Review {
       ...(this.#answers.length > 1 && { arrowdown: move(1), arrowup: move(-1) }),
       enter: run(this.#accept),
       y: run(this.#confirm),
-      u: run(() => this.#settle("uncodable")),
+      u: run(this.#uncodable),
       s: run(this.#skip),
       arrowright: run(this.#skip),
       n: () => this.#toggleCopies(),

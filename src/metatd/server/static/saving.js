@@ -16,13 +16,16 @@ export async function saveAnswers(session, step, answers) {
   return outcomes;
 }
 
-const verbOf = ({ action }) => (action === "skip" ? "skipped" : "saved");
-
 function describeRepeats({ action, row }) {
   return action !== "skip" && row.repeats > 1 ? `${count(row.repeats - 1, "identical row")} too` : "";
 }
 
-// Such as "Saved 3 rows.", or with several codes "Row 7: saved industry (3 rows) and skipped occupation."
+function describeCode({ answer, saved }) {
+  const others = [saved > 1 && count(saved, "row"), describeRepeats(answer)].filter(Boolean).join(", and ");
+  return others ? `${answer.name} (${others})` : answer.name;
+}
+
+// Such as "Saved 3 rows.", or with several codes "Row 7: saved industry (3 rows); skipped occupation."
 export function describeSaved(outcomes, record, hasSeveralCodes) {
   if (!outcomes.length) return "";
   const left = describeLeft(outcomes.reduce((sum, outcome) => sum + outcome.left, 0));
@@ -32,11 +35,13 @@ export function describeSaved(outcomes, record, hasSeveralCodes) {
     const verb = answer.action === "skip" ? "Skipped" : "Saved";
     return `${verb} ${count(saved, "row")}${repeats && `, and ${repeats}`}.${left}`;
   }
-  const parts = outcomes.map(({ answer, saved }) => {
-    const others = [saved > 1 && count(saved, "row"), describeRepeats(answer)].filter(Boolean).join(", and ");
-    return `${verbOf(answer)} ${answer.name}${others && ` (${others})`}`;
-  });
-  return `Row ${record.row}: ${listOf(parts)}.${left}`;
+  const skipped = outcomes.filter(({ answer }) => answer.action === "skip");
+  const decided = outcomes.filter(({ answer }) => answer.action !== "skip");
+  const parts = [
+    decided.length > 0 && `saved ${listOf(decided.map(describeCode))}`,
+    skipped.length > 0 && `skipped ${listOf(skipped.map(describeCode))}`,
+  ];
+  return `Row ${record.row}: ${parts.filter(Boolean).join("; ")}.${left}`;
 }
 
 // `wasOvertaken` on an outcome says that someone else decided that code after it was shown.
