@@ -1,6 +1,7 @@
 """`metatd open`: its folder, its port and the browser."""
 
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -65,6 +66,18 @@ def test_only_the_default_port_gives_way_to_a_free_one(refused):
         vars(spec)["port"] = port  # As if it were the default.
         with opening._listen(spec) as listener:
             assert listener.getsockname()[1] != port
+
+
+def test_a_second_open_is_sent_to_the_first_until_that_is_killed(refused):
+    with app_started("project", *QUIET) as (process, address):
+        assert f"Go to {address} " in refused("open", "project", *QUIET)
+        shutil.copytree("project", "copy")
+        with app_in_process("copy") as client:
+            assert client.get("ready").is_success
+        process.kill()
+        process.wait()
+        with app_in_process("project") as client:
+            assert client.get("ready").is_success
 
 
 @pytest.mark.skipif(os.name == "nt", reason="The browser is a script")

@@ -26,6 +26,7 @@ from metatd.server.assembly import make_fastapi, shared_token_of, sites_of
 from metatd.server.errors import error_response
 from metatd.server.limits import RequestLimits
 from metatd.server.monitoring import Monitor
+from metatd.server.open_lock import only_app_of
 from metatd.server.paths import APP_FILES
 from metatd.server.routes import health, page
 from metatd.server.routes.project import ROUTERS
@@ -58,6 +59,7 @@ def open_project_app(spec: OpenSpec, address: str = "") -> Iterator[tuple[ASGIAp
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot make {folder}: {error.strerror}.") from error
+        stack.enter_context(only_app_of(folder, address))
         Ledger(database, for_writing=True).close()
         delete_stale_uploads(folder, is_needed=lambda id: False)
 
