@@ -1,74 +1,38 @@
 """The service's page and the report, in a real browser."""
 
-import shutil
 from pathlib import Path
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from support.browser import LAPTOP, PHONE, assert_plain_and_narrow, chromium, press, watched_pages
 from support.serving import MARKUP, model_with_markup, serving
 from support.shop import read_csv, write_csv
 
 pytestmark = pytest.mark.slow
 
-PHONE = {"width": 375, "height": 700}
-LAPTOP = {"width": 1280, "height": 800}
 REVIEW = "m", "--review", "queue.csv", "--ledger", "l.db", "--order", "file"
-expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("These tests need Chromium. On Debian: sudo apt-get install chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
 def visit(browser, cli):
-    """Opens a page, which must raise no error and fetch nothing from elsewhere."""
     model_with_markup().save("m")
-    contexts = []
-    faults = []
+    with watched_pages(browser) as open_page:
 
-    def open_page(address, name=None, viewport=PHONE):
-        contexts.append(browser.new_context(viewport=viewport))
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on(
-            "request",
-            lambda r: r.url.removeprefix("blob:").startswith(address) or faults.append(r.url),
-        )
-        page.goto(address)
-        if name:
-            expect(page.locator("#name")).to_be_focused()
-            page.keyboard.type(f"{name}\n")
-            expect(page.locator("#place")).not_to_be_empty()
-        return page
+        def visit_as(address, name=None, viewport=PHONE):
+            page = open_page(address, viewport)
+            if name:
+                expect(page.locator("#name")).to_be_focused()
+                page.keyboard.type(f"{name}\n")
+                expect(page.locator("#place")).not_to_be_empty()
+            return page
 
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert faults == []
-
-
-def assert_plain_and_narrow(page):
-    assert page.locator("img, b").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
-    violations = Axe().run(page).response["violations"]
-    assert [
-        (v["id"], v["nodes"][0]["html"])
-        for v in violations
-        if v["impact"] in ("serious", "critical")
-    ] == []
-
-
-def press(page, *keys):
-    for key in keys:
-        expect(page.locator("#work")).to_have_attribute("aria-busy", "false")
-        page.keyboard.press(key)
-    expect(page.locator("#work")).to_have_attribute("aria-busy", "false")
+        yield visit_as
 
 
 def finals(cli, column="final_label"):
@@ -198,6 +162,24 @@ def test_two_reviewers_get_different_rows_and_overwrite_only_knowingly(visit, cl
         assert finals(cli, "decided_by") == ["Ann", ""]
         press(bo, "Enter")
         assert finals(cli, "decided_by") == ["Bo", ""]
+
+
+def test_uncodable_and_undo_outlast_a_conflict_and_the_classify_view(visit, cli):
+    write_csv("queue.csv", [("text",), ("crisp cox",), ("hack blade",)])
+    with serving(*REVIEW) as address:
+        ann = visit(address, "Ann")
+        bo = visit(address, "Bo")
+        press(bo, "l", "Enter")
+        press(ann, "Enter")
+        press(bo, "u")
+        expect(bo.locator("#notice")).to_contain_text("Ann has just given this row")
+        press(bo, "Enter")
+        assert (finals(cli), finals(cli, "decided_by")) == (["", ""], ["Bo", ""])
+        bo.click("#to-classify")
+        expect(bo.locator("#text")).to_be_focused()
+        bo.click("#from-classify")
+        press(bo, "z")
+    assert finals(cli) == ["a/1", ""]
 
 
 def test_double_coding_with_markup_in_every_field(visit, cli):
