@@ -1,0 +1,93 @@
+// Adding a spreadsheet to a project that has its codes.
+import { bdi, setChildren } from "../parts.js";
+import { goInsteadTo } from "./addresses.js";
+import { batchFields, codeColumns, unknownCodes, waitingHint } from "./batch-form.js";
+import { checkbox, form, submitButton } from "./forms.js";
+import { jobPanel } from "./jobs.js";
+import { post, session } from "./session.js";
+import { SpreadsheetPicker, firstRows } from "./spreadsheet.js";
+import { box, card, link, pageHead, strong } from "./widgets.js";
+
+// The code's own columns, if this file has them. Otherwise what the file suggests.
+function likelyColumns(code, { columns, guess }) {
+  const find = (name) => columns.find((column) => column.name.toLowerCase() === name.toLowerCase())?.name;
+  const text = code.text.map(find);
+  const label = code.label.map(find).filter(Boolean);
+  const guessedLabel = Object.hasOwn(guess.labels, code.name) ? [guess.labels[code.name]] : [];
+  const isOnlyCode = session.status.taxonomies.length === 1; // With several, whose text is a guess?
+  return {
+    text: text.every(Boolean) ? text : isOnlyCode ? guess.text : [],
+    label: label.length ? label : guessedLabel.filter(Boolean),
+  };
+}
+
+function codeSection(code, sheet) {
+  const columns = codeColumns(sheet.columns, code.name, likelyColumns(code, sheet), { multiLabel: code.multi_label });
+  const wanted = checkbox(strong("Code it for ", bdi(code.name)), true);
+  wanted.input.onchange = () => (columns.node.hidden = !wanted.input.checked);
+  const hasOthers = session.status.taxonomies.length > 1;
+  const node = hasOthers ? box("inset stack", wanted.node, columns.node) : columns.node;
+  Object.assign(node, { role: "group", ariaLabel: code.name });
+
+  function checked() {
+    try {
+      return columns.checked();
+    } catch (error) {
+      throw hasOthers ? new Error(`For ${code.name}: ${error.message}`) : error;
+    }
+  }
+  return { name: code.name, node, values: columns.values, checked, isWanted: () => wanted.input.checked };
+}
+
+function batchForm(sheet, add) {
+  const sections = session.status.taxonomies.map((code) => codeSection(code, sheet));
+  const wantedSections = () => sections.filter((section) => section.isWanted());
+  const batch = batchFields(sheet);
+  const unknown = unknownCodes();
+  const preview = box("");
+
+  function showChoices() {
+    const roles = wantedSections().flatMap(({ name, values }) => {
+      const prefix = sections.length > 1 ? `${name} ` : "";
+      return [
+        [`${prefix}text`, values().text],
+        [`${prefix}code`, values().label],
+      ];
+    });
+    setChildren(preview, firstRows(sheet, [...roles, ["id", batch.idColumns()]]));
+  }
+  function submit() {
+    if (wantedSections().length === 0) throw new Error("Tick at least one code to give this batch.");
+    const columns = Object.fromEntries(wantedSections().map((section) => [section.name, section.checked()]));
+    return add({ ...batch.body(columns), unknown_labels: unknown.policy() }, unknown);
+  }
+  const parts = [preview, ...sections.map((section) => section.node), batch.node, unknown.node];
+  const node = form(submit, parts, [submitButton("Start coding"), link("#/", "Cancel", "button")]);
+  node.onchange = showChoices;
+  showChoices();
+  return node;
+}
+
+export function showAddBatch(screen) {
+  if (session.status.taxonomies.length === 0) return goInsteadTo("start");
+  const panel = jobPanel();
+  const formBox = box("stack");
+  const picker = new SpreadsheetPicker((sheet) => setChildren(formBox, sheet && batchForm(sheet, add)));
+  const formCard = card(null, picker.node, formBox);
+  const jobCard = card("Coding", panel, waitingHint());
+
+  function showJob(isShown) {
+    formCard.hidden = isShown;
+    jobCard.hidden = !isShown;
+    if (isShown) jobCard.querySelector("h2").focus();
+  }
+  async function add(body, unknown) {
+    const job = await post("project/batches", body);
+    showJob(true);
+    await unknown.follow(job, panel).finally(() => showJob(false));
+    if (screen.isConnected) goInsteadTo("");
+  }
+  showJob(false);
+  screen.classList.add("narrow");
+  screen.append(pageHead("Add a batch", "A batch is one spreadsheet, such as a month's returns."), formCard, jobCard);
+}

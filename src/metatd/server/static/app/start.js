@@ -1,0 +1,167 @@
+// Adding a code: the first one, which starts the project, or another.
+import { aside, setChildren } from "../parts.js";
+import { goInsteadTo } from "./addresses.js";
+import { batchFields, choosableNames, codeColumns, unknownCodes, waitingHint } from "./batch-form.js";
+import { CodeListPicker } from "./code-list.js";
+import { DropZone } from "./files.js";
+import { checkbox, columnChips, field, form, radioCards, submitButton, textInput } from "./forms.js";
+import { jobPanel } from "./jobs.js";
+import { DEFAULT_PRECISION, START_STEPS } from "./precision.js";
+import { post, session } from "./session.js";
+import { SpreadsheetPicker, firstRows } from "./spreadsheet.js";
+import { steps } from "./steps.js";
+import { actionButton, actions, box, card, disclosure, pageHead, paragraph } from "./widgets.js";
+import { batchCount, freeName } from "./wording.js";
+
+const [LIST_STEP, ROWS_STEP, CODING_STEP] = [0, 1, 2];
+const NEW_LIST = ""; // A preview's name for the list that has just been uploaded.
+
+export function codeNameField(suggestion) {
+  const plain = suggestion
+    .replace(/[^\p{L}\p{N}]+/gu, "_")
+    .replace(/^_|_$/g, "")
+    .slice(0, 30);
+  const input = textInput(freeName(plain || "code", session.status.taxonomies), { maxLength: 40 });
+  const hint = "Such as “industry”. The new columns of your spreadsheet start with it.";
+  return { node: field("Short name for this code", input, hint), value: () => input.value.trim() };
+}
+
+function moreOptions(columnNames, columns) {
+  const several = checkbox("A row can have several codes from this list");
+  several.input.onchange = () => columns.allowSeveral(several.input.checked);
+  const fields = columnChips("Other columns that hint at the code", columnNames, [], "Such as a region or a sector.");
+  const index = new DropZone("a coding index", "Wordings, each with its code.", { isSmall: true });
+  const rules = new DropZone("a file of rules", "Columns “pattern” and “label”.", { isSmall: true });
+  return {
+    node: disclosure("More options", several.node, fields.node, index.node, rules.node),
+    body: () => ({ multi_label: several.input.checked, field: fields.values(), index: index.id, rules: rules.id }),
+  };
+}
+
+function coverage(text) {
+  const { batches } = session.status;
+  const covered = batches.filter((batch) => text.every((name) => batch.columns.includes(name))).length;
+  if (text.length === 0 || batches.length === 0) return "";
+  return `Of the ${batchCount(batches.length)} already here, ${covered} will get this code, by having those columns.`;
+}
+
+class NewCode {
+  #codeList = null;
+  #panel = jobPanel();
+  #sheetForm = box("stack");
+  #spreadsheet = new SpreadsheetPicker(
+    (sheet) => this.#showSheet(sheet),
+    () => this.#codeList,
+  );
+  #steps = steps(START_STEPS, [this.#listCard(), this.#rowsCard(), this.#codingCard()]);
+  node = this.#steps.node;
+
+  #listCard() {
+    const picker = new CodeListPicker((codeList) => this.#takeList(codeList));
+    return card(
+      "Which code list do you use?",
+      paragraph("It has the codes to choose from, and their names."),
+      picker.node,
+    );
+  }
+
+  #rowsCard() {
+    const fromFile = box("stack", this.#spreadsheet.node, this.#sheetForm);
+    this.#showSheet(null);
+    if (session.status.batches.length === 0) {
+      const advice = "If some rows have a code already, leave them in. The more there are, the more is automatic.";
+      return card("What is there to code?", paragraph(advice), fromFile);
+    }
+    const names = new Set(session.status.batches.flatMap((batch) => batch.columns));
+    const fromProject = this.#form(
+      [...names].map((name) => ({ name })),
+      { text: [], label: [] },
+      null,
+    );
+    const options = [
+      { value: fromProject, content: "The batches that are here already" },
+      { value: fromFile, content: "A new spreadsheet, and any batch that has the same text columns" },
+    ];
+    const source = radioCards("Give this code to", options, fromProject);
+    source.node.onchange = () => options.forEach(({ value }) => (value.hidden = value !== source.value()));
+    fromFile.hidden = true;
+    return card("What is there to code?", source.node, fromProject, fromFile);
+  }
+
+  #codingCard() {
+    return card("Learning and coding", this.#panel, waitingHint());
+  }
+
+  #backButton() {
+    return actionButton("Back", () => this.#steps.show(LIST_STEP));
+  }
+
+  async #takeList(codeList) {
+    const isNew = JSON.stringify(codeList) !== JSON.stringify(this.#codeList);
+    this.#codeList = codeList;
+    if (isNew) await this.#spreadsheet.read();
+    this.#steps.show(ROWS_STEP);
+  }
+
+  #showSheet(sheet) {
+    if (!sheet) return setChildren(this.#sheetForm, actions(this.#backButton()));
+    const guess = { text: sheet.guess.text, label: [sheet.guess.labels[NEW_LIST]].filter(Boolean) };
+    setChildren(this.#sheetForm, this.#form(sheet.columns, guess, sheet));
+  }
+
+  // With no sheet, the columns are those of the project's batches.
+  #form(allColumns, guess, sheet) {
+    const columns = codeColumns(allColumns, NEW_LIST, guess);
+    const name = codeNameField(guess.label[0] ?? "");
+    const batch = sheet && batchFields(sheet);
+    const more = moreOptions(choosableNames(allColumns), columns);
+    const unknown = unknownCodes();
+    const preview = box("");
+    const covered = aside();
+
+    const submit = () => {
+      const chosen = columns.checked();
+      const unknown_labels = unknown.policy();
+      const batchBody = batch && { ...batch.body({ [name.value()]: chosen }), unknown_labels };
+      return this.#add({ name: name.value(), ...chosen, ...more.body(), unknown_labels, batch: batchBody }, unknown);
+    };
+    function showChoices() {
+      const { text, label } = columns.values();
+      covered.textContent = coverage(text);
+      if (sheet)
+        setChildren(
+          preview,
+          firstRows(sheet, [
+            ["text", text],
+            ["code", label],
+            ["id", batch.idColumns()],
+          ]),
+        );
+    }
+    const parts = [preview, columns.node, covered, name.node, batch?.node, more.node, unknown.node];
+    const node = form(submit, parts, [submitButton("Start coding"), this.#backButton()]);
+    node.onchange = showChoices;
+    showChoices();
+    return node;
+  }
+
+  async #add(body, unknown) {
+    const job = await post("project/taxonomies", { ...body, ...this.#codeList, precision: DEFAULT_PRECISION });
+    this.#steps.show(CODING_STEP);
+    try {
+      await unknown.follow(job, this.#panel);
+    } catch (error) {
+      this.#steps.show(ROWS_STEP);
+      throw error;
+    }
+    if (this.node.isConnected) goInsteadTo("precision", body.name);
+  }
+}
+
+export function showStart(screen) {
+  const head = session.status.taxonomies.length
+    ? pageHead("Add a code", "Give each record a code from another list, such as its occupation beside its industry.")
+    : pageHead("Code a spreadsheet", "metatd codes the rows that it is sure of, and helps you with the rest.");
+  screen.classList.add("narrow");
+  screen.append(head, new NewCode().node);
+}
