@@ -4,21 +4,25 @@ import { goInsteadTo } from "./addresses.js";
 import { batchFields, codeColumns, unknownCodes, waitingHint } from "./batch-form.js";
 import { checkbox, form, submitButton } from "./forms.js";
 import { jobPanel } from "./jobs.js";
-import { post, session } from "./session.js";
+import { batchesWith, post, session } from "./session.js";
 import { SpreadsheetPicker, firstRows } from "./spreadsheet.js";
 import { box, card, link, pageHead, strong } from "./widgets.js";
 
-// The code's own columns, if this file has them. Otherwise what the file suggests.
+// The columns that this code had in earlier batches, if this file has them. Otherwise what the file suggests.
 function likelyColumns(code, { columns, guess }) {
   const find = (name) => columns.find((column) => column.name.toLowerCase() === name.toLowerCase())?.name;
-  const text = code.text.map(find);
-  const label = code.label.map(find).filter(Boolean);
-  const guessedLabel = Object.hasOwn(guess.labels, code.name) ? [guess.labels[code.name]] : [];
-  const isOnlyCode = session.status.taxonomies.length === 1; // With several, whose text is a guess?
-  return {
-    text: text.every(Boolean) ? text : isOnlyCode ? guess.text : [],
-    label: label.length ? label : guessedLabel.filter(Boolean),
+  const earlier = [
+    ...batchesWith(code.name)
+      .map((batch) => batch.taxonomies[code.name])
+      .reverse(),
+    code,
+  ];
+  const remembered = (role) => {
+    return earlier.map((each) => each[role].map(find)).find((names) => names.length > 0 && names.every(Boolean));
   };
+  const isOnlyCode = session.status.taxonomies.length === 1; // With several, whose text would a guess be?
+  const guessedLabel = Object.hasOwn(guess.labels, code.name) ? [guess.labels[code.name]] : [];
+  return { text: remembered("text") ?? (isOnlyCode ? guess.text : []), label: remembered("label") ?? guessedLabel };
 }
 
 function codeSection(code, sheet) {

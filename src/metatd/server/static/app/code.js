@@ -27,9 +27,11 @@ export function codeHead(code, currentTab) {
   return box("", pageHead(code.name, `${sizeOfList(code)}, chosen from the text in ${columns}.`), tabs);
 }
 
+// Only the spot checks have a usual share, which is null.
 function shareInput(value) {
-  const input = element("input", { type: "number", min: 0, max: 100, step: "any", required: true });
-  input.defaultValue = Number((100 * value).toFixed(4));
+  const input = element("input", { type: "number", min: 0, max: 100, step: "any", required: value !== null });
+  if (value === null) input.placeholder = "Usual";
+  else input.defaultValue = Number((100 * value).toFixed(4));
   return input;
 }
 
@@ -66,7 +68,7 @@ function settingsForm(code, onSaved) {
   }
   const parts = [
     precision.node,
-    field("Automatic rows to spot-check, in %", checks, "More are drawn if the verdict needs them. 0 means none."),
+    field("Automatic rows to spot-check, in %", checks, "Usually 2%, up to 400 rows, and more if need be. 0 is none."),
     field("Rows for two coders, in %", doubles, "Neither sees the other's answer. A supervisor settles disputes."),
     rules.node,
     aside("A new precision or new rules apply to the batches that are not finished, and to later ones."),

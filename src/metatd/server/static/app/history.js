@@ -29,9 +29,9 @@ function currentCode([name, { labels, source }]) {
 }
 
 function timeline(events, hasSeveralCodes) {
-  function entry({ at, taxonomy, text }) {
+  function entry({ at, taxonomy, text, comment }) {
     const when = aside(dateAndTime(at), hasSeveralCodes && taxonomy && [" · ", bdi(taxonomy)]);
-    return element("li", {}, paragraph(text), when);
+    return element("li", {}, paragraph(text), comment && element("q", { dir: "auto" }, comment), when);
   }
   return element("ol", { className: "timeline" }, events.map(entry));
 }

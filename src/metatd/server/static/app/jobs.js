@@ -50,8 +50,7 @@ function unfinishedJob(job) {
 }
 
 function finishedJob(job) {
-  const outcome = job.state === "failed" ? "failed" : "done";
-  const words = box("job-words", strong(bdi(job.title), `: ${outcome}`), job.error && paragraph(job.error));
+  const words = box("job-words", strong(bdi(job.title), `: ${job.state}`), job.error && paragraph(job.error));
   return [
     box(
       "job-line",

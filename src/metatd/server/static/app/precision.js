@@ -14,6 +14,9 @@ export const START_STEPS = ["Code list", "Spreadsheet", "Coding", "Precision"];
 export const DEFAULT_PRECISION = 0.9;
 const USUAL_PRECISIONS = [0.8, 0.9, 0.95, 0.98];
 
+// At any precision. Until then, people must teach it.
+const canCodeAlone = (code) => code.shares.some((each) => each.share > 0);
+
 function precisionOption(code, precision) {
   const automatic = code.shares.find((each) => each.precision === precision)?.share;
   const effect = automatic ? `About ${share(automatic)} of new rows would be automatic` : "None would be automatic yet";
@@ -33,7 +36,7 @@ export function precisionChoice(code) {
 
 function nextStep(name) {
   const batch = batchesWith(name).findLast((each) => rowsToReview(each.taxonomies[name]) > 0);
-  if (batch && !codeNamed(name).can_promise) return { label: "Start reviewing", parts: ["review", batch.name] };
+  if (batch && !canCodeAlone(codeNamed(name))) return { label: "Start reviewing", parts: ["review", batch.name] };
   return { label: "Continue", parts: [""] };
 }
 
@@ -51,7 +54,7 @@ export function showChoosePrecision(screen, name) {
     if (screen.isConnected) goInsteadTo(...next.parts);
   }
   const outlook =
-    !code.can_promise &&
+    !canCodeAlone(code) &&
     note(
       "",
       paragraph(strong("You code the first rows, from metatd's suggestions. "), "It learns as you go."),

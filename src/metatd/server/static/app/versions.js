@@ -1,5 +1,5 @@
 // A code's versions: how each compares with the one before it, and which is in use.
-import { aside, count, element } from "../parts.js";
+import { aside, count } from "../parts.js";
 import { differencePicture } from "./charts.js";
 import { isUnfinished } from "./jobs.js";
 import { live } from "./live.js";
@@ -116,9 +116,4 @@ function versionsOf(name) {
   ];
 }
 
-export const versionsCard = (name) =>
-  element(
-    "section",
-    { className: "card" },
-    live(() => versionsOf(name)),
-  );
+export const versionsCard = (name) => live(() => versionsOf(name), "card");
