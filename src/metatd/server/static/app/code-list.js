@@ -1,6 +1,6 @@
 // Uploading a code list, and checking that it was read as its publisher meant.
 import { aside, count, element, setChildren, title } from "../parts.js";
-import { DropZone, ENCODINGS } from "./files.js";
+import { DropZone, ENCODINGS, isAboutEncoding } from "./files.js";
 import { checkbox, columnChips, field, form, radioCards, select } from "./forms.js";
 import { path, post } from "./session.js";
 import { actionButton, actions, box, disclosure, heading, note, paragraph, strong } from "./widgets.js";
@@ -74,9 +74,9 @@ function ownColumnsForm({ columns, sheets, problem }, options, read) {
   const fields = box(
     "fields",
     sheets.length > 1 && field("Sheet", controls.taxonomy_sheet),
-    sheets.length === 0 && field("Saved as", controls.taxonomy_encoding),
-    field("How it shows its levels", controls.taxonomy_layout),
+    (options.taxonomy_encoding || isAboutEncoding(problem)) && field("The file's alphabet", controls.taxonomy_encoding),
     columns.length > 0 && [
+      field("How it shows its levels", controls.taxonomy_layout),
       field("Column of codes", controls.taxonomy_id),
       field("Column of names", controls.taxonomy_name),
       field("Column of parents", controls.taxonomy_parent),
@@ -116,13 +116,13 @@ export class CodeListPicker {
   async #read(options) {
     const answer = await post(path("uploads", this.#upload.upload, "taxonomy"), { options });
     const { readings, problem } = answer;
-    const summary = readings.length ? "Not right? Name the columns yourself" : "Name the columns yourself";
+    const summary = readings.length ? "Not right? Name the columns yourself" : "Say how to read it";
     const ownColumns = disclosure(
       summary,
       ownColumnsForm(answer, options, (chosen) => this.#read(chosen)),
     );
     ownColumns.open = readings.length === 0;
-    setChildren(this.#ownColumns, ownColumns);
+    setChildren(this.#ownColumns, ownColumns.querySelector("select") && ownColumns);
     setChildren(this.#view);
     if (readings.length === 0) {
       setChildren(this.#choices, Object.assign(note("bad", paragraph(problem)), { role: "alert" }));

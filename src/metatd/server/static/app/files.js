@@ -19,6 +19,8 @@ export const ENCODINGS = [
   ["cp949", "Korean"],
 ];
 
+export const isAboutEncoding = (message) => /\bencoding\b/.test(message);
+
 // Only XMLHttpRequest reports an upload's progress.
 function send(file, transfer, onProgress) {
   return new Promise((resolve, reject) => {

@@ -1,6 +1,6 @@
 // Uploading a spreadsheet, and showing its first rows.
 import { setChildren } from "../parts.js";
-import { DropZone, ENCODINGS } from "./files.js";
+import { DropZone, ENCODINGS, isAboutEncoding } from "./files.js";
 import { field, select } from "./forms.js";
 import { path, post } from "./session.js";
 import { table } from "./tables.js";
@@ -58,18 +58,19 @@ export class SpreadsheetPicker {
     if (this.#reading.querySelector("select")) return;
     if (preview?.sheets.length > 1) {
       this.#reading.append(this.#setting("Sheet", "sheet", select(preview.sheets, preview.sheet)));
-    } else if (problem && !/\.(xls[xm]?|ods|parquet)$/i.test(this.#upload.name)) {
-      this.#reading.append(this.#setting("The file was saved as", "encoding", select(ENCODINGS, "")));
+    } else if (problem && isAboutEncoding(problem.textContent)) {
+      const hint = "Excel saves a CSV file in the alphabet of your country, unless it is told otherwise.";
+      this.#reading.append(this.#setting("The file's alphabet", "encoding", select(ENCODINGS, ""), hint));
     }
   }
 
-  #setting(label, name, control) {
+  #setting(label, name, control, hint) {
     control.onchange = () => {
       this.#settings = { [name]: control.value };
       this.#onRead(null);
       this.read();
     };
-    return box("fields", field(label, control));
+    return field(label, control, hint);
   }
 }
 

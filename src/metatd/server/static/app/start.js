@@ -15,6 +15,7 @@ import { batchCount, freeName } from "./wording.js";
 
 const [LIST_STEP, ROWS_STEP, CODING_STEP] = [0, 1, 2];
 const NEW_LIST = ""; // A preview's name for the list that has just been uploaded.
+const SAYS_NOTHING = /^(label|name|title|class)s?$/i; // A heading that would make a poor name for a code.
 
 export function codeNameField(suggestion) {
   const plain = suggestion
@@ -60,7 +61,7 @@ class NewCode {
     const picker = new CodeListPicker((codeList) => this.#takeList(codeList));
     return card(
       "Which code list do you use?",
-      paragraph("It has the codes to choose from, and their names."),
+      paragraph("It has all the codes to choose from, with their names. Your own rows come next."),
       picker.node,
     );
   }
@@ -112,7 +113,7 @@ class NewCode {
   // With no sheet, the columns are those of the project's batches.
   #form(allColumns, guess, sheet) {
     const columns = codeColumns(allColumns, NEW_LIST, guess);
-    const name = codeNameField(guess.label[0] ?? "");
+    const name = codeNameField(guess.label.find((column) => !SAYS_NOTHING.test(column)) ?? "");
     const batch = sheet && batchFields(sheet);
     const more = moreOptions(choosableNames(allColumns), columns);
     const unknown = unknownCodes();
