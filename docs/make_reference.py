@@ -66,6 +66,8 @@ def table(settings):
 def usage(name, arguments):
     words = [f"{one.metavar}..." if one.repeatable else one.metavar for one in arguments]
     function = f"Model.{name}" if hasattr(metatd.Model, name) else f"metatd.{name}"
+    if name.startswith("project "):
+        function = f"Project.{name.split()[1].replace('-', '_')}"
     return f"`{' '.join(['metatd', name, *words])}`, or `{function}`."
 
 

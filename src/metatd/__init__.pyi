@@ -19,6 +19,7 @@ from .icd_demo import demo as demo
 from .io.taxonomies.choices import UnclearTaxonomyError as UnclearTaxonomyError
 from .model.predictions import Prediction as Prediction
 from .model.predictions import Suggestion as Suggestion
+from .project.interface import Project as Project
 from .server.launch import serve as serve
 from .server.opening import open as open
 

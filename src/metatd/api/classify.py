@@ -57,7 +57,7 @@ class Classified(NamedTuple):
     predictor: Predictor
 
 
-@command(ClassifySpec, is_method=True)
+@command(ClassifySpec, method_of="Model")
 def classify(spec: ClassifySpec) -> Prediction:
     return run_classify(spec).prediction
 

@@ -40,11 +40,11 @@ class Spec:
 
 
 def command(
-    spec_class: Callable[Keywords, AnySpec], is_method: bool = False
+    spec_class: Callable[Keywords, AnySpec], method_of: str = ""
 ) -> Callable[[Callable[[AnySpec], Result]], Callable[Keywords, Result]]:
     """Makes a function of a spec into one that takes the spec's fields as its arguments.
 
-    A method of `Model` is the spec's first field.
+    For a method, `method_of` names its class, and the object is the spec's first field.
     """
     settings = settings_of(spec_class)
 
@@ -65,9 +65,9 @@ def command(
         for setting in settings.values():
             line = f"{setting.name}: {in_keywords(setting.description, settings)}"
             lines += textwrap.wrap(line, 96, initial_indent=" " * 4, subsequent_indent=" " * 8)
-        if is_method:
+        if method_of:
             parameters[0] = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
-            function.__qualname__ = f"Model.{run.__name__}"
+            function.__qualname__ = f"{method_of}.{run.__name__}"
         function.__doc__ = "\n".join(lines)
         returned = run.__annotations__["return"]
         vars(function)["__signature__"] = inspect.Signature(parameters, return_annotation=returned)

@@ -40,7 +40,7 @@ def run_info(spec: InfoSpec) -> dict[str, Any]:
     return facts
 
 
-@command(InfoSpec, is_method=True)
+@command(InfoSpec, method_of="Model")
 def info(spec: InfoSpec) -> dict[str, Any]:
     return run_info(spec)
 

@@ -76,7 +76,7 @@ class PredictSpec(DocumentSettings, AnswerSettings, TableOutputSettings):
     embeddings: MovedEncoder = None
 
 
-@command(PredictSpec, is_method=True)
+@command(PredictSpec, method_of="Model")
 def predict(spec: PredictSpec) -> list[Prediction]:
     if type(spec.texts) is str and spec.texts != STANDARD_STREAM and not _exists(spec.texts):
         raise InputError(

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 import metatd
-from metatd.cli.commands import COMMANDS
+from metatd.cli.commands import COMMANDS, PROJECT_HELP
 from metatd.cli.console import Messages
 from metatd.cli.flags import PlainCommand, PlainGroup, typer_command
 from metatd.core.errors import MetatdError, WorkerError
@@ -29,25 +29,29 @@ def summary_of(spec_class: Any) -> str:
 
 def application(only: str = "") -> typer.Typer:
     """If `only` names a command, no other is imported."""
-    is_one = only in COMMANDS
+    chosen = [name for name in COMMANDS if name.split()[0] == only]
     app = typer.Typer(
         cls=PlainGroup,
         no_args_is_help=True,
-        add_completion=not is_one,
+        add_completion=not chosen,
         pretty_exceptions_enable=False,
     )
     app.callback()(_common)
-    for name in [only] if is_one else COMMANDS:
+    project = typer.Typer(cls=PlainGroup, no_args_is_help=True)
+    for name in chosen or COMMANDS:
         command = COMMANDS[name]
+        *is_of_project, last_word = name.split()
+        if is_of_project and not project.registered_commands:
+            app.add_typer(project, name="project", help=PROJECT_HELP, rich_help_panel=command.group)
         spec_class = resolve_name(f"metatd.{command.spec}")
         example = f"$ metatd {command.example}"
-        app.command(
-            name,
+        (project if is_of_project else app).command(
+            last_word,
             cls=PlainCommand,
             help=summary_of(spec_class),
             short_help=f"\b\n{summary_of(spec_class)}\n{example}",  # \b keeps the lines.
             epilog=example,
-            rich_help_panel=command.group,
+            rich_help_panel=None if is_of_project else command.group,
         )(typer_command(spec_class, resolve_name(f"metatd.{command.run}")))
     return app
 
@@ -64,7 +68,7 @@ def _common(
         typer.Option("--version", callback=_show_version, help="Show the version."),
     ] = False,
 ) -> None:
-    """File text into large taxonomies. Start with: metatd demo"""
+    """File text into large taxonomies. Start with: metatd open"""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

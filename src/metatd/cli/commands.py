@@ -11,9 +11,52 @@ class Command(NamedTuple):
 
 
 _CHANGE = "When the texts or the codes change"
+PROJECT_HELP = "Work on a project without the browser: code lists, batches, versions and exports."
 
 COMMANDS = {
     "open": Command("Start", "server.settings:OpenSpec", "server.opening:run_open", "open"),
+    "project add-taxonomy": Command(
+        "Start",
+        "project.specs:AddTaxonomySpec",
+        "project.commands:run_add_taxonomy",
+        "project add-taxonomy year industry taxonomy.csv --text text --label label",
+    ),
+    "project add-batch": Command(
+        "Start",
+        "project.specs:AddBatchSpec",
+        "project.commands:run_add_batch",
+        "project add-batch year new.csv --name 2026-03",
+    ),
+    "project train": Command(
+        "Start", "project.specs:TrainSpec", "project.commands:run_train", "project train year"
+    ),
+    "project use": Command(
+        "Start", "project.specs:UseSpec", "project.commands:run_use", "project use year industry 1"
+    ),
+    "project change": Command(
+        "Start",
+        "project.specs:ChangeSpec",
+        "project.commands:run_change",
+        "project change year industry --precision 0.95",
+    ),
+    "project remove": Command(
+        "Start",
+        "project.specs:RemoveSpec",
+        "project.commands:run_remove",
+        "project remove year --batch 2026-03",
+    ),
+    "project export": Command(
+        "Start",
+        "project.specs:ExportSpec",
+        "project.commands:run_export",
+        "project export year 2026-03 -o march.xlsx",
+    ),
+    "project history": Command(
+        "Start", "project.specs:HistorySpec", "cli.project:history", "project history year 17"
+    ),
+    "project status": Command(
+        "Start", "project.specs:StatusSpec", "cli.project:status", "project status year"
+    ),
     "demo": Command("Prepare", "icd_demo:DemoSpec", "icd_demo:run_demo", "demo"),
     "check": Command(
         "Prepare",

@@ -33,7 +33,7 @@ class Rules:
         self.taxonomy = taxonomy
         self.overrides = overrides
         self.has_statuses = has_statuses
-        self._columns = columns
+        self.column_by_rule = columns
         by_column: dict[str, dict[int, str]] = {}
         for number, (override, column) in enumerate(zip(overrides, columns, strict=True)):
             by_column.setdefault(column, {})[number] = override.pattern
@@ -43,7 +43,7 @@ class Rules:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The matchers hold caches, which cannot be pickled.
-        return Rules, (self.taxonomy, self.overrides, self._columns, self.has_statuses)
+        return Rules, (self.taxonomy, self.overrides, self.column_by_rule, self.has_statuses)
 
     @property
     def columns(self) -> list[str]:

@@ -113,8 +113,8 @@ class ReviewSession:
     def hold(self, place: int, reviewer: str, disputes: bool = False) -> bool:
         """Hands out this very row, if it waits for the reviewer."""
         with self._writing(durable=False):
-            waiting, _ = self._free_for(reviewer, disputes)
-            if waiting[place]:
+            waiting, held = self._free_for(reviewer, disputes)
+            if waiting[place] and place not in held:
                 self._lease(place, reviewer)
             return bool(waiting[place])
 

@@ -13,6 +13,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from metatd.core.errors import InputError
 from metatd.io.terminal import printable
+from metatd.project.database import NotFoundError
 from metatd.review.ledger import LedgerError
 from metatd.review.session import ConflictError, NotAllowedError
 from metatd.server.paths import ANNIF, is_under
@@ -93,6 +94,8 @@ def error_response(
         return _response(path, 409, reword(str(error)))
     if isinstance(error, NotAllowedError):
         return _response(path, 403, reword(str(error)))
+    if isinstance(error, NotFoundError):
+        return _response(path, 404, reword(str(error)))
     if isinstance(error, LedgerError):
         return _response(path, 500, reword(str(error)))
     return _response(path, 422, reword(str(error)))

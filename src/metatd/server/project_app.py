@@ -13,6 +13,8 @@ from metatd.core.errors import InputError
 from metatd.core.files import FilePath
 from metatd.core.messages import quote, quote_list
 from metatd.io.outputs import Output, check_output
+from metatd.project.jobs import unfinished_arguments
+from metatd.project.scheduler import Scheduler
 from metatd.project.team import Team
 from metatd.project.uploads import (
     delete_stale_uploads,
@@ -21,7 +23,7 @@ from metatd.project.uploads import (
     without_folder,
 )
 from metatd.project.wording import for_the_page
-from metatd.review.ledger import Ledger
+from metatd.project.workspace import Workspace
 from metatd.server.assembly import make_fastapi, shared_token_of, sites_of
 from metatd.server.errors import error_response
 from metatd.server.limits import RequestLimits
@@ -60,8 +62,9 @@ def open_project_app(spec: OpenSpec, address: str = "") -> Iterator[tuple[ASGIAp
         except OSError as error:
             raise InputError(f"Cannot make {folder}: {error.strerror}.") from error
         stack.enter_context(only_app_of(folder, address))
-        Ledger(database, for_writing=True).close()
-        delete_stale_uploads(folder, is_needed=lambda id: False)
+        workspace = stack.enter_context(Workspace(folder, create=True))
+        needed = unfinished_arguments(workspace.database)
+        delete_stale_uploads(folder, is_needed=lambda id: id in needed)
 
         monitor = stack.enter_context(closing(Monitor(access_log, False, None)))
         tokens = ProjectTokens(
@@ -71,7 +74,8 @@ def open_project_app(spec: OpenSpec, address: str = "") -> Iterator[tuple[ASGIAp
             is_reachable=sites.outside_name is not None,
             public_paths=APP_FILES,
         )
-        state = ProjectState(folder=folder, tokens=tokens, upload_limit=upload_limit)
+        scheduler = stack.enter_context(Scheduler(workspace))
+        state = ProjectState(folder, tokens, upload_limit, workspace, scheduler)
         routers = [
             *ROUTERS,
             health.make_router(monitor, [database], has_review=True),

@@ -1,14 +1,16 @@
 """What the app's routes share: its state, and who is asking."""
 
-import getpass
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Query, Request
 
-from metatd.project.team import SUPERVISOR
+from metatd.project.commands import system_user
+from metatd.project.scheduler import Scheduler
+from metatd.project.workspace import Workspace
+from metatd.server.routes.review import ReviewState, is_supervisor
 from metatd.server.security import reviewer_of
 from metatd.server.tokens import ProjectTokens
 
@@ -18,15 +20,14 @@ class ProjectState:
     folder: Path  # Absolute.
     tokens: ProjectTokens
     upload_limit: int
+    workspace: Workspace
+    scheduler: Scheduler
+    reviews: dict[int, ReviewState] = field(default_factory=dict)  # By queue.
 
 
 def project_of(request: Request) -> ProjectState:
     state: ProjectState = request.app.state.project
     return state
-
-
-def is_supervisor(request: Request) -> bool:
-    return bool(request.scope["role"] == SUPERVISOR)
 
 
 async def _member(request: Request, reviewer: Annotated[str, Query(max_length=200)] = "") -> str:
@@ -40,10 +41,7 @@ async def _member(request: Request, reviewer: Annotated[str, Query(max_length=20
 
 def _default_name(tokens: ProjectTokens) -> str:
     """On one machine, an unnamed user is whoever started the app."""
-    if not tokens.is_reachable:
-        with suppress(OSError, KeyError, ImportError):  # A container's user may have no name.
-            return getpass.getuser()
-    return ""
+    return "" if tokens.is_reachable else system_user()
 
 
 Member = Annotated[str, Depends(_member)]

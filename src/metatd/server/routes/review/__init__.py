@@ -38,6 +38,7 @@ class ReviewState:
 
     def __init__(self, session: ReviewSession, search: TaxonomySearch) -> None:
         self.session = session
+        self.pipeline = session.queue.pipeline
         self.search = search
         self.presenter = RowPresenter(session, search)
         self.matcher = matcher_for(session.queue.pipeline.taxonomy)
