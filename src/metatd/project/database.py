@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from metatd.core.errors import InputError
 from metatd.core.files import FilePath
+from metatd.core.messages import quote_list
 from metatd.core.ndarrays import Integers
 from metatd.review.ledger import Ledger
 from metatd.storage.project_schema import FORMAT, SCHEMA
@@ -134,6 +135,8 @@ def check_can_create(path: Path) -> None:
     models = path / MODELS
     if models.is_dir() and any(models.iterdir()):
         raise InputError(f"{path} has models, but no {DATABASE}. Put that file back.")
-    others = (one for one in path.glob("*") if one != models and not one.name.startswith("."))
-    if any(others):
-        raise InputError(f"{path} is not a project, and has other files. Name a new folder.")
+    if others := sorted(one.name for one in path.glob("[!.]*") if one != models):
+        raise InputError(
+            f"{path} is not a project, and has other files: {quote_list(others)}. "
+            "Name a new folder."
+        )

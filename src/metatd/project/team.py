@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-import sqlite3
 import threading
 import unicodedata
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from typing import NamedTuple
 
 from metatd.core.errors import InputError, check_choice
 from metatd.core.messages import quote
-from metatd.review.ledger import LedgerError
+from metatd.project.database import ProjectDatabase, open_database
 
 CODER = "coder"
 SUPERVISOR = "supervisor"
@@ -38,15 +37,11 @@ def _plain(name: str) -> str:
 class Team:
     """It keeps the members in memory too, so that checking a token never waits for the disk."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
         self._lock = threading.Lock()
-        self._by_hash: dict[str, Person] = {}
-        with self._changing() as database:
-            database.execute(
-                "CREATE TABLE IF NOT EXISTS members "
-                "(name TEXT PRIMARY KEY, role TEXT NOT NULL, token_hash TEXT NOT NULL)"
-            )
+        with closing(open_database(folder)) as database:
+            self._by_hash = _members_by_hash(database)
 
     @property
     def members(self) -> list[Person]:
@@ -71,8 +66,7 @@ class Team:
                         f"{quote(member.name)} is in the team already. For a new link or role, "
                         "remove them and add them again. Their decisions stay."
                     )
-            row = (*person, _hash(token.encode()))
-            database.execute("INSERT INTO members (name, role, token_hash) VALUES (?, ?, ?)", row)
+            database.insert("members", person._asdict() | {"token_hash": _hash(token.encode())})
         return person, token
 
     def remove(self, name: str) -> None:
@@ -84,18 +78,20 @@ class Team:
                 raise InputError(f"{quote(name)} is not in the team.")
             if others and all(member.role != SUPERVISOR for member in others):
                 raise InputError(f"{quote(name)} is the only supervisor. Add another one first.")
-            database.execute("DELETE FROM members WHERE name = ?", [name])
+            database.rows("DELETE FROM members WHERE name = ?", name)
 
     @contextmanager
-    def _changing(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with self._lock, closing(sqlite3.connect(self._path, timeout=30)) as database:
-                with database:
-                    yield database
-                rows = database.execute("SELECT token_hash, name, role FROM members ORDER BY rowid")
-                self._by_hash = {hash: Person(name, role) for hash, name, role in rows}
-        except sqlite3.Error as error:
-            raise LedgerError(f"Cannot use {self._path}: {error}.") from error
+    def _changing(self) -> Iterator[ProjectDatabase]:
+        with self._lock, closing(open_database(self._folder)) as database:
+            with database.writing():
+                yield database
+                members = _members_by_hash(database)
+            self._by_hash = members
+
+
+def _members_by_hash(database: ProjectDatabase) -> dict[str, Person]:
+    rows = database.rows("SELECT token_hash, name, role FROM members ORDER BY rowid")
+    return {hash: Person(name, role) for hash, name, role in rows}
 
 
 def _is_legible(name: str) -> bool:

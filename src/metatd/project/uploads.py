@@ -8,7 +8,7 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -40,26 +40,13 @@ def upload_file(folder: FilePath, id: str) -> Upload:
     raise InputError("That file is no longer here. Upload it again.")
 
 
-def uploads_named_in(message: str, folder: FilePath) -> list[Upload]:
-    uploads = []
+def without_paths(message: str, folder: Path) -> str:
+    """With each upload's own name in place of its path, and no word of where the project is."""
     for id in set(re.findall(ID_PATTERN, message)):
         with suppress(InputError):
-            uploads.append(upload_file(folder, id))
-    return uploads
-
-
-def in_user_words(message: str, uploads: Iterable[Upload]) -> str:
-    """With each file's own name in place of its path, and no word of where the project is."""
-    for upload in uploads:
-        message = message.replace(str(upload.path), upload.name)
-        message = without_folder(message, upload.path.parents[2])
-    return message
-
-
-def without_folder(message: str, folder: Path) -> str:
-    if not folder.is_absolute():
-        return message
-    return message.replace(f"{folder}{os.sep}", "")
+            upload = upload_file(folder, id)
+            message = message.replace(str(upload.path), upload.name)
+    return message.replace(f"{folder.resolve()}{os.sep}", "")
 
 
 class Draft:

@@ -4,6 +4,9 @@ A flag that is one of the page's controls is named in words. Advice on any other
 """
 
 import re
+from pathlib import Path
+
+from metatd.project.uploads import without_paths
 
 _QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\\n]|\\.)*'|"[^"\n]*")""")
 _PLACE = "\0"  # Of a quotation, with its number. It holds the user's words, which never change.
@@ -19,6 +22,7 @@ _CONTROLS = {
     "--text": "text column",
     "--label": "code column",
     "--id": "id column",
+    "--month": "month",
     "--weight": "weight column",
     "--sheet": "sheet",
     "--encoding": "encoding",
@@ -54,12 +58,24 @@ _REWORDINGS = [
     (r" --taxonomy-name chooses the column of names", ""),
     (r"Name its columns with --concordance-old and --concordance-new, and check", "Check"),
     (r"Name those of the entries .* --index-label", "Head two of them 'text' and 'label'"),
+    (r" Add one with add-taxonomy\.", ""),
+    (r"another column with --id, or none with --id .*", "another id column, or none."),
+    (
+        r" with --text .*=COLUMN, or the codes to give it with --taxonomy",
+        ", or leave that code out",
+    ),
+    (r"add it with --label", "add it again with that code column"),
     (r"\n\nIts columns are (?s:.*)", ""),
     (rf"Add --(?:taxonomy-)?encoding ({_QUOTATION}|[\w-]+)", r"Choose the encoding \1"),
     (r"Give the columns' numbers to .*?\. ", "Choose its columns by number. "),
     (rf",? (?:with {_CONTROL}(?: and {_CONTROL})?|\({_CONTROL}\))", ""),
     (r"\b([Tt]he) taxonomy\b", r"\1 code list"),
 ]
+
+
+def for_the_app(message: str, folder: Path) -> str:
+    """A message about the project in this folder, with no flag and no path."""
+    return without_paths(for_the_page(message), folder)
 
 
 def for_the_page(message: str) -> str:

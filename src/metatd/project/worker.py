@@ -14,18 +14,13 @@ from metatd.core.jobs.choice import executor_for
 from metatd.project import jobs
 from metatd.project.job_kinds import JOB_KINDS
 from metatd.project.operations import Operations
-from metatd.project.uploads import in_user_words, uploads_named_in, without_folder
-from metatd.project.wording import for_the_page
+from metatd.project.wording import for_the_app
 from metatd.project.workspace import Workspace
 
 _NICENESS = 10  # Reviewers come first.
 
 
 def run_waiting_job(folder: Path, id: int) -> None:
-    def reword(message: str) -> str:
-        message = for_the_page(message)
-        return without_folder(in_user_words(message, uploads_named_in(message, folder)), folder)
-
     with Workspace(folder) as workspace, jobs.job_lock(workspace.database):
         database = workspace.database
         with database.writing():
@@ -38,7 +33,7 @@ def run_waiting_job(folder: Path, id: int) -> None:
             with executor_for(None) as executor:
                 operations = Operations(workspace, executor, author)
                 work = partial(JOB_KINDS.load(kind), operations, **json.loads(arguments))
-                jobs.run(database, id, work, reword)
+                jobs.run(database, id, work, partial(for_the_app, folder=folder))
 
 
 def _end_with_parent() -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from fastapi import Request, Response
@@ -11,18 +12,14 @@ from starlette.types import ASGIApp
 
 from metatd.core.errors import InputError
 from metatd.core.files import FilePath
-from metatd.core.messages import quote, quote_list
+from metatd.core.messages import quote
 from metatd.io.outputs import Output, check_output
+from metatd.project.database import DATABASE, check_can_create
 from metatd.project.jobs import unfinished_arguments
 from metatd.project.scheduler import Scheduler
 from metatd.project.team import Team
-from metatd.project.uploads import (
-    delete_stale_uploads,
-    in_user_words,
-    uploads_named_in,
-    without_folder,
-)
-from metatd.project.wording import for_the_page
+from metatd.project.uploads import delete_stale_uploads
+from metatd.project.wording import for_the_app
 from metatd.project.workspace import Workspace
 from metatd.server.assembly import make_fastapi, shared_token_of, sites_of
 from metatd.server.errors import error_response
@@ -38,14 +35,13 @@ from metatd.server.settings import OpenSpec
 from metatd.server.tokens import ProjectTokens, check_tokens, read_reviewers
 
 _DEFAULT_FOLDER = "metatd-project"
-_DATABASE = "project.db"
 
 
 @contextmanager
 def open_project_app(spec: OpenSpec, address: str = "") -> Iterator[tuple[ASGIApp, ProjectState]]:
     """`address` is where it will be served, for the message to a second `open` of the folder."""
     folder = _project_folder(spec.folder)
-    database = folder / _DATABASE
+    database = folder / DATABASE
     sites = sites_of(spec)
     reviewers = read_reviewers(spec.reviewers, with_roles=True) if spec.reviewers else {}
     token = shared_token_of(spec)
@@ -57,12 +53,8 @@ def open_project_app(spec: OpenSpec, address: str = "") -> Iterator[tuple[ASGIAp
         check_output(access_log, Output.ACCESS_LOG, [spec.reviewers, database])
 
     with ExitStack() as stack:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot make {folder}: {error.strerror}.") from error
-        stack.enter_context(only_app_of(folder, address))
         workspace = stack.enter_context(Workspace(folder, create=True))
+        stack.enter_context(only_app_of(folder, address))
         needed = unfinished_arguments(workspace.database)
         delete_stale_uploads(folder, is_needed=lambda id: id in needed)
 
@@ -70,7 +62,7 @@ def open_project_app(spec: OpenSpec, address: str = "") -> Iterator[tuple[ASGIAp
         tokens = ProjectTokens(
             token=token,
             reviewers=reviewers,
-            team=Team(database),
+            team=Team(folder),
             is_reachable=sites.outside_name is not None,
             public_paths=APP_FILES,
         )
@@ -88,17 +80,10 @@ def open_project_app(spec: OpenSpec, address: str = "") -> Iterator[tuple[ASGIAp
 
 def _project_folder(given: FilePath | None) -> Path:
     """It is a project already, or else new or empty."""
-    default = "." if Path(_DATABASE).is_file() else _DEFAULT_FOLDER
+    default = "." if Path(DATABASE).is_file() else _DEFAULT_FOLDER
     folder = Path(default if given is None else given)
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Name a project's folder, or a new one.")
-    if not (folder / _DATABASE).exists():
-        others = sorted(path.name for path in folder.glob("[!.]*"))
-        if others:
-            raise InputError(
-                f"{folder} is not a project, and has other things in it: {quote_list(others)}. "
-                "Name a new or empty folder."
-            )
+    if not (folder / DATABASE).is_file():
+        check_can_create(folder)
     return folder.resolve()
 
 
@@ -113,10 +98,5 @@ def _upload_limit(size: int | str) -> int:
 
 
 async def _handle_error(request: Request, error: Exception) -> Response:
-    folder = project_of(request).folder
-
-    def reword(message: str) -> str:
-        message = for_the_page(message)
-        return without_folder(in_user_words(message, uploads_named_in(message, folder)), folder)
-
+    reword = partial(for_the_app, folder=project_of(request).folder)
     return error_response(request.scope["path"], error, reword)

@@ -18,7 +18,7 @@ from metatd.io.taxonomies.choices import Choice, UnclearTaxonomyError
 from metatd.io.taxonomies.formats import TaxonomyFile
 from metatd.io.taxonomies.reading import read_sources
 from metatd.io.taxonomies.tabular import table_in
-from metatd.project.uploads import Upload, in_user_words
+from metatd.project.uploads import Upload
 from metatd.project.wording import for_the_page
 
 Options = Mapping[str, Any]  # `train`'s keywords for a code list, such as `taxonomy_sheet`.
@@ -77,7 +77,7 @@ def preview_code_list(upload: Upload, options: Options) -> tuple[CodeListPreview
     """With the taxonomy itself, if there is one clear reading."""
 
     def worded(message: str) -> str:
-        return in_user_words(for_the_page(message), [upload])
+        return for_the_page(message).replace(str(upload.path), upload.name)
 
     def reading_of(choice: Choice) -> Reading:
         chosen = {f"{_PREFIX}{name}": value for name, value in choice.options.items()}

@@ -1,6 +1,8 @@
 """Taking a file, and showing what is in it."""
 
 import threading
+from contextlib import closing
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
@@ -8,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
 from metatd.data.taxonomy import Taxonomy
+from metatd.project.database import open_database
 from metatd.project.previews.code_lists import (
     Branch,
     CodeListPreview,
@@ -17,7 +20,9 @@ from metatd.project.previews.code_lists import (
 )
 from metatd.project.previews.isolation import in_own_process
 from metatd.project.previews.tables import TablePreview, preview_table
+from metatd.project.taxonomies import taxonomies as project_taxonomies
 from metatd.project.uploads import Draft, Upload, upload_file
+from metatd.project.workspace import Workspace
 from metatd.server.errors import ERROR_RESPONSES
 from metatd.server.paths import UPLOADS
 from metatd.server.routes.common import RequestBody
@@ -131,9 +136,22 @@ def table(request: Request, id: str, body: TableRequest, _: Supervisor) -> Table
     """The file's first rows, with guesses of what its columns hold."""
     folder = project_of(request).folder
     upload = upload_file(folder, id)
-    taxonomies = {}
+    taxonomies, known_texts = _codes_of(project_of(request).workspace)
     if body.taxonomy:
         code_list = upload_file(folder, body.taxonomy.upload)
         taxonomies[""] = _recent.read(code_list, body.taxonomy.options)
     sheet = body.sheet or None
-    return in_own_process(preview_table, upload.path, sheet, body.encoding or None, taxonomies)
+    encoding = body.encoding or None
+    return in_own_process(preview_table, upload.path, sheet, encoding, taxonomies, known_texts)
+
+
+def _codes_of(workspace: Workspace) -> tuple[dict[str, Taxonomy], list[tuple[str, ...]]]:
+    """Each code's classes, and the text columns that have been used, the latest first."""
+    with workspace.lock:
+        codes = project_taxonomies(workspace.database)
+        columns = [queue.columns for queue in reversed(workspace.queues())]
+    columns += [code.columns for code in codes]
+    # A long list takes a while to read, and the reviewers must not wait for that.
+    with closing(open_database(workspace.folder)) as database:
+        classes = {code.name: replace(code, database=database).classes() for code in codes}
+    return classes, list(dict.fromkeys(one.text for one in columns))
