@@ -10,7 +10,7 @@ import anyio
 import pytest
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from support.opening import FILE, app_in_process, app_started, upload
+from support.opening import FILE, app_in_process, app_started, upload, wait_until
 from support.serving import client_of
 
 from metatd.project.uploads import upload_file
@@ -32,13 +32,6 @@ def client(folder):
 
 def stored(folder):
     return sorted(path.name for path in folder.glob("uploads/*"))
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize(

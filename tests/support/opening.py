@@ -1,13 +1,11 @@
 """The app of `metatd open`: in this process, or for real on a free loopback port."""
 
-import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from starlette.testclient import TestClient
@@ -31,12 +29,12 @@ def app_in_process(folder, **settings):
 
 @contextmanager
 def app_started(*arguments, **popen):
-    """Yields the process and its link. It is killed at the end, with its jobs."""
+    """Yields the process and its link. It is killed at the end, with no chance to tidy up."""
     command = [sys.executable, "-m", "metatd", "open", *map(str, arguments)]
     with (
         tempfile.TemporaryDirectory() as folder,
         Path(folder, "log").open("w") as log,
-        subprocess.Popen(command, stderr=log, start_new_session=True, **popen) as process,
+        subprocess.Popen(command, stderr=log, **popen) as process,
     ):
         process.said = Path(log.name).read_text
         try:
@@ -46,8 +44,30 @@ def app_started(*arguments, **popen):
             yield process, link[1]
         finally:
             process.kill()
-            with suppress(ProcessLookupError, AttributeError):  # Windows has no groups.
-                os.killpg(process.pid, signal.SIGKILL)
+
+
+def wait_until(condition, seconds=120):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "It did not happen."
+        time.sleep(0.02)
+    return value
+
+
+def ended(client, job):
+    """The job, once it is no longer waiting or running."""
+
+    def look():
+        now = client.get(f"project/jobs/{job['id']}").json()
+        return now["state"] not in ("waiting", "running") and now
+
+    return wait_until(look)
+
+
+def as_seen(row):
+    """What a decision says of a row that was shown."""
+    return {"key": row["key"], "seen": row["seen"]}
 
 
 def bearer(token):

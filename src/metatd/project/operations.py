@@ -12,7 +12,13 @@ from metatd.project.coded_rows import count_new_rows
 from metatd.project.coding import code_due_queues
 from metatd.project.stored_batch import batch_named, stored_batches
 from metatd.project.taxonomies import NewTaxonomy, ProjectTaxonomy, taxonomy_named
-from metatd.project.training import start_again, train_version, unfinished_queues, use_version
+from metatd.project.training import (
+    must_unlearn,
+    start_again,
+    train_version,
+    unfinished_queues,
+    use_version,
+)
 from metatd.project.versions import version_in_use, versions
 from metatd.project.workspace import Workspace
 from metatd.review.ledger import now
@@ -34,7 +40,8 @@ class Operations:
     ) -> None:
         """It also codes the batches that are there already. A refusal leaves nothing behind."""
         taxonomy = taxonomies.find_equal(self.database, new)
-        is_new = taxonomy is None
+        # One with no version yet may be from a first attempt at this very job.
+        is_new = taxonomy is None or not versions(self.database, taxonomy.number)
         if taxonomy is None:
             taxonomy = self._store_taxonomy(new, unknown_labels)
         elif batch is None:
@@ -73,10 +80,11 @@ class Operations:
         self.finish_work()
 
     def finish_work(self) -> None:
-        """Trains each first version, and codes the queues that await it."""
+        """Trains each code that has no version fit for use, and codes the queues that await it."""
         for taxonomy in taxonomies.taxonomies(self.database):
             has_version = version_in_use(self.database, taxonomy.number) is not None
-            if not has_version and self.workspace.queues(taxonomy=taxonomy.number):
+            is_due = not has_version or must_unlearn(taxonomy)
+            if is_due and self.workspace.queues(taxonomy=taxonomy.number):
                 train_version(self.workspace, taxonomy, self.executor, self.author)
         code_due_queues(self.workspace, self.executor)
 
@@ -135,15 +143,21 @@ class Operations:
             version = version_in_use(self.database, facts.taxonomy.number)
             has_labels = facts.given_rows or self.workspace.standing(facts).counts()["person"]
             if version and has_labels and facts.number <= version.last_batch:
-                have_learnt.append(facts.taxonomy)
+                have_learnt.append(facts)
         with self.database.writing():
             self.database.rows(
                 "UPDATE files SET removed_at = ? WHERE number = ?", now(), batch.number
             )
             for facts in queues:
                 self.database.rows("DELETE FROM outcomes WHERE batch = ?", facts.number)
+            for facts in have_learnt:
+                self.database.rows(
+                    "UPDATE queues SET due = 'unlearn' WHERE batch = ?", facts.number
+                )
         log.info(f"Removed the batch {quote(batch.name)}.")
+        self.unlearn_removed_batches()
 
-        for taxonomy in have_learnt:
-            train_version(self.workspace, taxonomy, self.executor, self.author, must_replace=True)
+    def unlearn_removed_batches(self) -> None:
+        for taxonomy in filter(must_unlearn, taxonomies.taxonomies(self.database)):
+            train_version(self.workspace, taxonomy, self.executor, self.author)
         self.finish_work()

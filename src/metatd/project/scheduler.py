@@ -123,9 +123,8 @@ class Scheduler:
 
         workspace = self._workspace
         last_state = database.value("SELECT state FROM jobs WHERE id = ?", latest_job)
-        due = {number for (number,) in database.rows("SELECT batch FROM queues WHERE due != ''")}
-        if last_state == "interrupted" and due & {facts.number for facts in workspace.queues()}:
-            jobs.submit(database, "code", "Coding", "", {})
+        if last_state == "interrupted":
+            jobs.submit(database, "code", "Finishing what a command left", "", {})
             return
         for taxonomy in taxonomies(database):
             for latest in versions(database, taxonomy.number)[-1:]:

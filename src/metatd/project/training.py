@@ -27,6 +27,12 @@ from metatd.training.provenance import Provenance
 log = get_logger(__name__)
 
 _SHOWN_PRECISIONS = (0.8, 0.9, 0.95, 0.98)
+_TO_UNLEARN = "taxonomy = ? AND due = 'unlearn'"
+
+
+def must_unlearn(taxonomy: ProjectTaxonomy) -> bool:
+    query = f"SELECT count(*) FROM queues WHERE {_TO_UNLEARN}"
+    return bool(taxonomy.database.value(query, taxonomy.number))
 
 
 def train_version(
@@ -34,15 +40,15 @@ def train_version(
     taxonomy: ProjectTaxonomy,
     executor: Executor,
     author: str,
-    must_replace: bool = False,
 ) -> Version:
     """From all given labels and decisions. It is adopted unless it measures worse.
 
-    `must_replace` says that the version in use has learnt from rows that were removed. Then none of
-    its automatic codes stands in an unfinished batch.
+    If the version in use has learnt from rows that were removed, it is replaced in any case, and
+    none of its automatic codes stands in an unfinished batch.
     """
     start = time.perf_counter()
     database = workspace.database
+    must_replace = must_unlearn(taxonomy)
     last_entry = database.last_entry()
     rows = coded_rows(workspace, taxonomy)
     resolver = taxonomy.resolver()
@@ -95,6 +101,7 @@ def train_version(
             _adopt(version, unfinished, author)
         if must_replace:
             start_again(database, unfinished)
+            database.rows(f"UPDATE queues SET due = '' WHERE {_TO_UNLEARN}", taxonomy.number)
 
     report = f"Version {number} of {taxonomy.name} learnt from {plural(version.rows, 'row')}."
     if version.verdict == "worse" and in_use:

@@ -67,7 +67,8 @@ SCHEMA = [
         taxonomy INTEGER NOT NULL REFERENCES taxonomies,
         at TEXT NOT NULL,
         author TEXT NOT NULL,
-        due TEXT NOT NULL,          -- Which rows await coding: '', 'open' or 'all'.
+        due TEXT NOT NULL,          -- Which rows await coding: '', 'open' or 'all'. Or 'unlearn',
+                                    -- if it was removed and the version in use has learnt from it.
         entries_before INTEGER NOT NULL,
         given_source TEXT NOT NULL, -- given or concordance.
         given_rows INTEGER NOT NULL,

@@ -9,7 +9,7 @@ from metatd.project.batches import NewBatch
 from metatd.project.stored_batch import batch_named
 from metatd.project.taxonomies import check_name, taxonomy_named
 from metatd.project.uploads import upload_file
-from metatd.project.versions import version_numbered
+from metatd.project.versions import version_numbered, versions
 from metatd.server.errors import ERROR_RESPONSES
 from metatd.server.routes.common import RequestBody
 from metatd.server.routes.project.common import Supervisor, project_of
@@ -138,8 +138,12 @@ def change_settings(request: Request, name: str, body: SettingsRequest, author: 
 
 @router.post("/taxonomies/{name}/train", status_code=202)
 def train(request: Request, name: str, author: Supervisor) -> Job:
-    name = _known_name(request, name)
-    return project_of(request).scheduler.submit("train", f"Training {name}", author, {"name": name})
+    project = project_of(request)
+    with project.workspace.lock:
+        taxonomy = taxonomy_named(project.workspace.database, name)
+        latest = len(versions(project.workspace.database, taxonomy.number))
+    arguments = {"name": taxonomy.name, "after_version": latest}
+    return project.scheduler.submit("train", f"Training {taxonomy.name}", author, arguments)
 
 
 @router.post("/taxonomies/{name}/use", status_code=202)
