@@ -68,6 +68,8 @@ export class Filters {
   }
 }
 
+const cell = (content, className = "") => element("td", { className }, content);
+
 export function rowTable({ rows, progress }, { cursor, selected, toggle, open }) {
   const hasIds = rows.some((row) => row.id && row.id !== String(row.row));
   const columns = hasIds ? ["Id", ...progress.columns] : progress.columns;
@@ -77,18 +79,19 @@ export function rowTable({ rows, progress }, { cursor, selected, toggle, open })
     const box = element("input", { type: "checkbox", ariaLabel: `Select row ${row.row}`, checked: selected.has(row) });
     box.onchange = () => toggle(row);
     const isUncodable = row.status === "decided" && !row.labels.length;
-    const cells = [
-      box,
-      button({ onclick: () => open(row) }, row.repeats > 1 ? `${row.row} (× ${row.repeats})` : String(row.row)),
-      ...(hasIds ? [row.id] : []),
-      ...row.cells.map(bdi),
-      row.labels.map((label) => element("div", {}, title(label))),
-      row.score === null ? "" : percent(row.score),
-      plainly(isUncodable ? "uncodable" : row.status),
-      bdi(row.decided_by || (row.source && plainly(row.source))),
-    ];
-    const className = position === cursor ? "current" : "";
-    return element("tr", { className }, cells.map((cell) => element("td", {}, cell)));
+    const status = plainly(isUncodable ? "uncodable" : row.status);
+    const source = row.decided_by || (row.source !== row.status && row.source && plainly(row.source));
+    const number = row.repeats > 1 ? `${row.row} (× ${row.repeats})` : String(row.row);
+    return element("tr", { className: position === cursor ? "current" : "" },
+      cell(box),
+      cell(button({ onclick: () => open(row) }, number)),
+      hasIds && cell(row.id),
+      row.cells.map((text) => cell(bdi(text), "cell")),
+      cell(row.labels.map((label) => element("div", {}, title(label))), "classes"),
+      cell(row.score !== null && percent(row.score)),
+      cell(status),
+      cell(source && bdi(source)),
+    );
   }
 
   return [

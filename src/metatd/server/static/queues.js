@@ -1,7 +1,7 @@
 // The review's routes. `serve` has one queue, and a project's batch has one for each code. Both give the screen
 //   { record: { address, row, id, cells: [{ column, value }] } or null,
 //     codes: [{ name, multiLabel, progress, current, isOpen }] }
-// where `address` is what `load` takes to get that record again.
+// where `address` is what `load` takes to get that record again. A batch also names its codes that are `notReady`.
 import { request } from "./parts.js";
 
 class Queues {
@@ -64,8 +64,9 @@ export class FileQueue extends Queues {
 export class BatchQueues extends Queues {
   #taxonomies = null;
 
-  constructor(reviewer, batch) {
+  constructor(reviewer, batch, codes) {
     super(reviewer);
+    this.codes = codes;
     this.batch = batch;
     this.root = `batches/${encodeURIComponent(batch)}`;
   }
@@ -95,12 +96,13 @@ export class BatchQueues extends Queues {
   #asRecord({ record, codes }) {
     return {
       record: record && { ...record, address: record.row },
+      notReady: this.codes.filter((name) => !Object.hasOwn(codes, name)),
       codes: Object.entries(codes).map(([name, code]) => ({
         name,
         multiLabel: code.multi_label,
         progress: code.progress,
         current: code.current,
-        isOpen: code.is_open ?? code.current?.is_open,
+        isOpen: code.is_open,
       })),
     };
   }

@@ -4,6 +4,9 @@ import { blindNote, codePanel, copyList, pastDecisions } from "./panels.js";
 import { aside, bdi, button, count, element, kbd, keyButton, listOf, setChildren } from "./parts.js";
 import { suggestionItem } from "./suggestions.js";
 
+const ROOM_FOR_SUGGESTIONS = 120; // In pixels.
+const CHOOSE_FIRST = "Choose a class first.";
+
 export class RecordView {
   #place = element("span", { id: "place", ariaLive: "polite" });
   #codeKeys = element("span", { className: "aside keys" }, kbd("↑"), " ", kbd("↓"), " go to another code");
@@ -14,8 +17,10 @@ export class RecordView {
   #kind = element("p", { id: "kind" });
   #history = element("div", { id: "history" });
   #copies = element("div", { id: "copies" });
+  #commentField = element("span", { className: "comment" });
   #saved = element("p", { id: "saved", className: "aside", role: "status" });
   #offersTitle = element("span");
+  #offerKeys = element("span", { className: "aside keys" });
   #offers = element("ol", { id: "offers", ariaLabel: "Suggestions" });
   #columnOf = new Map(); // From each node of #texts to the name of its column.
   #buttons;
@@ -37,19 +42,19 @@ export class RecordView {
       id: "comment",
       maxLength: 2000,
       ariaLabel: "Comment",
-      placeholder: "Comment (C)",
+      placeholder: "Comment",
       autocomplete: "off",
       oninput: () => on.comment(this.comment.value),
     });
+    this.#commentField.append(this.comment, kbd("C"));
     this.node = element("div", { id: "review" },
       element("h2", {}, this.#place, this.#codeKeys, this.#link),
       this.#texts, this.#otherCells, this.#codes, this.#kind, this.#history, this.#copies,
-      element("div", { className: "actions" }, Object.values(this.#buttons), this.comment),
+      element("div", { className: "actions" }, Object.values(this.#buttons), this.#commentField),
       this.#saved,
     );
-    const hint = element("span", { className: "aside keys" }, "Press a number to choose, then ", kbd("Enter"));
     this.suggestions = element("section", { id: "suggestions", ariaLabel: "Suggested classes" },
-      element("h2", {}, this.#offersTitle, hint),
+      element("h2", {}, this.#offersTitle, this.#offerKeys),
       this.#offers,
     );
   }
@@ -58,15 +63,19 @@ export class RecordView {
     this.#saved.textContent = message;
   }
 
+  askForClass() {
+    this.say(CHOOSE_FIRST);
+  }
+
   add(message) {
     if (message) this.say(`${this.#saved.textContent} ${message}`.trim());
   }
 
   // On a small screen, the reviewer must see what they are to decide next, wherever they had scrolled to.
   reveal() {
-    const isAbove = this.node.getBoundingClientRect().top < 0;
-    const isBelow = this.#saved.getBoundingClientRect().bottom > innerHeight;
-    if (isAbove || isBelow) this.node.parentElement?.scrollIntoView();
+    const isAbove = this.#place.getBoundingClientRect().top < 0;
+    const isBelow = this.#offers.getBoundingClientRect().top > innerHeight - ROOM_FOR_SUGGESTIONS;
+    if (isAbove || isBelow) this.#place.scrollIntoView();
   }
 
   showRecord(record, answers) {
@@ -88,8 +97,9 @@ export class RecordView {
     this.#texts.scrollTop = 0;
   }
 
-  showEnd(codes, disputes) {
+  showEnd(codes, notReady, disputes) {
     const remaining = codes.map((code) => describeRemaining(code, disputes, codes.length > 1)).filter(Boolean);
+    if (notReady.length && !disputes) remaining.push(`The rows for ${listOf(notReady)} are not ready yet.`);
     const finished = disputes ? "No disputes" : "All done";
     this.#place.textContent = remaining.length ? "Nothing for you just now" : finished;
     const lookAgain = button({ onclick: () => this.on.press(disputes ? "d" : "r") }, "Look again");
@@ -107,6 +117,7 @@ export class RecordView {
 
   // With no `active` answer, the queue is at its end.
   draw({ answers, active, following, canGoBack, canUndo }) {
+    if (this.#saved.textContent === CHOOSE_FIRST) this.say("");
     const hasSeveral = answers.length > 1;
     const panels = answers.map((answer) => codePanel(answer, answer === active, hasSeveral, this.on));
     setChildren(this.#codes, panels);
@@ -118,7 +129,7 @@ export class RecordView {
     this.#drawButtons(answers, active, following);
     this.#buttons.back.disabled = !canGoBack;
     this.#buttons.undo.disabled = !canUndo;
-    this.comment.hidden = !active;
+    this.#commentField.hidden = !active;
     if (this.comment.value !== active?.comment) this.comment.value = active?.comment ?? "";
     this.suggestions.classList.toggle("unused", !active);
     if (active) this.#drawSuggestions(active, hasSeveral);
@@ -147,6 +158,8 @@ export class RecordView {
     setChildren(this.#offersTitle, heading, hasSeveral && [" for ", bdi(active.name)]);
     const items = active.row.suggestions.map((item, rank) => suggestionItem(item, rank, active, this.on.choose));
     const none = element("li", { className: "aside" }, "There are none for this text. Search the code list.");
+    const what = active.multiLabel ? "add or remove a class" : "choose";
+    setChildren(this.#offerKeys, items.length > 0 && [`Press a number to ${what}, then `, kbd("Enter")]);
     setChildren(this.#offers, items.length ? items : none);
   }
 }

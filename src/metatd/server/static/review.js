@@ -38,7 +38,7 @@ export class Review {
     this.#show(await this.session.queues.load(address), address);
   }
 
-  #show({ record, codes }, address) {
+  #show({ record, codes, notReady = [] }, address) {
     this.#record = record;
     this.#step = record && new Step(record.address);
     this.#answers = codes.filter(({ current }) => current).map((code) => new Answer(code, this.session.leftOut));
@@ -46,7 +46,7 @@ export class Review {
     this.#active = preferred || (this.#answers.find(({ isOpen }) => isOpen) ?? this.#answers[0] ?? null);
     this.view.add(this.screen.showProgress(codes, address));
     if (record) this.view.showRecord(record, this.#answers);
-    else this.view.showEnd(codes, this.#disputes);
+    else this.view.showEnd(codes, notReady, this.#disputes);
     this.#draw();
     this.view.reveal();
   }
@@ -112,7 +112,7 @@ export class Review {
 
   #confirm = async () => {
     if (this.#active.hasChoice) return this.#settle(this.#active.isUncodable ? "uncodable" : "label");
-    this.view.say("Choose a class first.");
+    this.view.askForClass();
   };
 
   #uncodable = async () => {

@@ -49,7 +49,7 @@ class Workbench {
     this.batch = batch;
     this.isSupervisor = isSupervisor;
     this.listedCode = code; // A record that is opened from the list starts with this code.
-    this.queues = batch ? new BatchQueues(reviewer, batch) : new FileQueue(reviewer, multiLabel);
+    this.queues = batch ? new BatchQueues(reviewer, batch, codes) : new FileQueue(reviewer, multiLabel);
     this.session = new Session(this.queues, {
       onBusy: (isBusy) => (this.#work.ariaBusy = isBusy),
       onError: (error) => this.#showError(error),
@@ -139,7 +139,8 @@ class Workbench {
     this.#retryTimer = setTimeout(() => this.#start(), RETRY_MILLISECONDS);
     if (this.#pause.hidden || !this.#pause.querySelector("progress")) {
       const bar = element("progress", { ariaLabel: "Waiting" });
-      this.#showPause("Getting the rows ready", bar, aside("The first row will appear here by itself."));
+      const note = aside("They will appear here by themselves. The overview shows how far the work has come.");
+      this.#showPause("Getting the rows ready", bar, note);
     }
   }
 
