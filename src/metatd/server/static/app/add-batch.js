@@ -1,10 +1,10 @@
 // Adding a spreadsheet to a project that has its codes.
 import { bdi, setChildren } from "../parts.js";
+import { Addition, unknownCodes } from "./adding.js";
 import { goInsteadTo } from "./addresses.js";
-import { batchFields, codeColumns, unknownCodes, waitingHint } from "./batch-form.js";
+import { batchFields, codeColumns } from "./batch-form.js";
 import { checkbox, form, submitButton } from "./forms.js";
-import { jobPanel } from "./jobs.js";
-import { batchesWith, post, session } from "./session.js";
+import { batchesWith, session } from "./session.js";
 import { SpreadsheetPicker, firstRows } from "./spreadsheet.js";
 import { box, card, link, pageHead, strong } from "./widgets.js";
 
@@ -74,24 +74,22 @@ function batchForm(sheet, add) {
 
 export function showAddBatch(screen) {
   if (session.status.taxonomies.length === 0) return goInsteadTo("start");
-  const panel = jobPanel();
+  const addition = new Addition();
   const formBox = box("stack");
   const picker = new SpreadsheetPicker((sheet) => setChildren(formBox, sheet && batchForm(sheet, add)));
   const formCard = card(null, picker.node, formBox);
-  const jobCard = card("Coding", panel, waitingHint());
 
   function showJob(isShown) {
     formCard.hidden = isShown;
-    jobCard.hidden = !isShown;
-    if (isShown) jobCard.querySelector("h2").focus();
+    addition.node.hidden = !isShown;
+    if (isShown) addition.node.querySelector("h2").focus();
   }
   async function add(body, unknown) {
-    const job = await post("project/batches", body);
-    showJob(true);
-    await unknown.follow(job, panel).finally(() => showJob(false));
+    await addition.run("batches", body, unknown, () => showJob(true)).finally(() => showJob(false));
     if (screen.isConnected) goInsteadTo("");
   }
+  const head = pageHead("Add a batch", "A batch is one spreadsheet, such as a month's returns.");
   showJob(false);
   screen.classList.add("narrow");
-  screen.append(pageHead("Add a batch", "A batch is one spreadsheet, such as a month's returns."), formCard, jobCard);
+  screen.append(head, formCard, addition.node);
 }

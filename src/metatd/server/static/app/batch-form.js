@@ -1,9 +1,8 @@
 // The parts of a form that makes a spreadsheet a batch: which column holds what, and the batch's own name.
-import { aside, element, percent } from "../parts.js";
-import { checkbox, columnChips, field, select, textInput } from "./forms.js";
-import { follow } from "./jobs.js";
+import { element, percent } from "../parts.js";
+import { columnChips, field, select, textInput } from "./forms.js";
 import { session } from "./session.js";
-import { actionButton, box } from "./widgets.js";
+import { box } from "./widgets.js";
 import { freeName, withoutSuffix } from "./wording.js";
 
 const NO_COLUMN = "";
@@ -58,14 +57,14 @@ function thisMonth() {
 // The name, month and id column of a new batch.
 export function batchFields(sheet) {
   const { batches } = session.status;
-  const names = choosableNames(sheet.columns);
+  const names = choosableNames(sheet.columns.filter((column) => column.is_unique));
   const earlierId = sheet.columns.find((column) => column.name === batches.at(-1)?.id && column.is_unique);
   const id = select([[NO_COLUMN, "None: use row numbers"], ...names], earlierId?.name ?? sheet.guess.id);
   const name = textInput(freeName(withoutSuffix(sheet.fileName).slice(0, 90), batches));
   const month = textInput(thisMonth(), { type: "month", required: false, pattern: "\\d{4}-\\d{2}" });
   const node = box(
     "fields",
-    field("Column that identifies a row", id),
+    field("Column that identifies a row", id, "No two rows may have the same id."),
     field("Name of this batch", name),
     field("Month that it is for", month),
   );
@@ -76,27 +75,3 @@ export function batchFields(sheet) {
   }
   return { node, body, idColumns: () => [id.value] };
 }
-
-// What to do with codes that the list lacks. It is asked only once a file has been refused for them.
-export function unknownCodes() {
-  const { node, input } = checkbox("Treat rows whose code is not in the code list as uncoded");
-  node.hidden = true;
-  function skipAndSendAgain() {
-    node.hidden = false;
-    input.checked = true;
-    input.form.requestSubmit();
-  }
-  async function followOrOffer(job, panel) {
-    try {
-      return await follow(job, panel);
-    } catch (error) {
-      if (error.job?.remedy === "skip_unknown_labels") {
-        error.remedy = actionButton("Treat those rows as uncoded", skipAndSendAgain);
-      }
-      throw error;
-    }
-  }
-  return { node, policy: () => (input.checked ? "skip" : "stop"), follow: followOrOffer };
-}
-
-export const waitingHint = () => aside("A large file takes some minutes. The work goes on if you leave this page.");

@@ -2,27 +2,14 @@
 import { aside, bdi, count, element } from "../parts.js";
 import { address } from "./addresses.js";
 import { stackedBar } from "./charts.js";
+import { askToRemove } from "./dialogs.js";
 import { askToDownload } from "./download.js";
-import { needsReview, rowsUndecided } from "./progress.js";
-import { isSupervisor, session } from "./session.js";
+import { isUnfinished, jobButton } from "./jobs.js";
+import { cameCoded, disputesOf, needsReview, rowsUndecided } from "./progress.js";
+import { codePath, isSupervisor, path, post, refresh, session } from "./session.js";
+import { verdictLines } from "./verdicts.js";
 import { actionButton, actions, badge, box, heading, keyed, link, strong } from "./widgets.js";
 import { monthName, share } from "./wording.js";
-
-const VERDICTS = {
-  unfinished: ["Not checked yet", "", "Spot checks will show how many automatic codes are right."],
-  measured: ["Checked", "good", ""],
-  passed: ["Checked", "good", "That fits the promise, but does not prove it."],
-  shown: ["Checked", "good", "The promise is kept."],
-  failed: ["Failed its checks", "bad", ""],
-};
-const SOURCES = {
-  "back-off": "Broader codes:",
-  rule: "Codes from rules:",
-  index: "Codes from the index:",
-  concordance: "Codes from the concordance:",
-};
-
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
 function partsOf({ counts }) {
   const parts = [
@@ -42,64 +29,52 @@ function legend(entries) {
   return element("ul", { className: "legend" }, entries.map(entry));
 }
 
-function checkedWords({ rows, precision, low, high }) {
-  const range = `likely ${share(low)} to ${share(high)} of all`;
-  return `Of ${count(rows, "spot check")}, ${share(precision)} were right (${range}).`;
+// With no job left to do it, the coding was cancelled or has failed.
+function waitingNote(name) {
+  if (session.status.jobs.some(isUnfinished)) return aside("Waiting to be coded");
+  const start = isSupervisor() && jobButton("Train and code now", codePath(name, "train"));
+  return actions(aside("Not coded yet: the work was stopped."), start);
 }
 
-function verdictLine({ source, result, returned, checks }) {
-  const [mark, tone, meaning] = VERDICTS[result];
-  const sentences = [
-    SOURCES[source],
-    returned > 0 && `${count(returned, "row")} went back to review.`,
-    checks && result !== "unfinished" && checkedWords(checks),
-    meaning,
-  ];
-  return element("p", { className: "verdict" }, badge(mark, tone), " ", sentences.filter(Boolean).join(" "));
-}
-
-function remarks(queue) {
-  const verdicts = queue.verdicts.filter(({ automatic, returned }) => automatic || returned);
-  const shift = "These texts are unlike those that metatd learnt from, so fewer are automatic.";
-  return [
-    ...verdicts.map(verdictLine),
-    queue.shifted && element("p", { className: "verdict" }, badge("Unusual", "warn"), " ", shift),
-  ];
+function removeButton({ name }) {
+  const effect = "Its rows and decisions will no longer be shown or learnt from. Download it first if you need them.";
+  const remove = () => post(path("project", "batches", name, "remove")).then(() => refresh());
+  const button = actionButton("Remove", () => askToRemove(name, effect, remove), "plain quiet");
+  return Object.assign(button, { ariaLabel: `Remove ${name}` });
 }
 
 function codeProgress(batch, name, queue) {
   const label = link(address("list", batch.name, name), bdi(name));
   label.title = "See its rows";
-  if (queue.waiting) return keyed(name, box("progress-of-code", strong(bdi(name)), aside("Waiting to be coded")));
+  if (queue.waiting) return keyed(name, box("progress-of-code", strong(bdi(name)), waitingNote(name)));
 
   const parts = partsOf(queue);
   const entries = parts.map(({ kind, amount, words }) => [kind, strong(count(amount)), ` ${words}`]);
   if (queue.checks > 0) entries.push(["checks", strong(count(queue.checks)), " to spot-check"]);
-  const done = aside(`${share(1 - rowsUndecided(queue) / (batch.rows || 1))} done`);
-  const picture = box("bar-and-legend", stackedBar(parts), legend(entries), remarks(queue));
+  const done = aside(`${share(1 - rowsUndecided(queue) / (batch.rows || 1))} coded`);
+  const picture = box("bar-and-legend", stackedBar(parts), legend(entries), verdictLines(queue));
   return keyed(name, box("progress-of-code", box("", strong(label), done), picture));
 }
 
 function batchActions(batch, isNext) {
   const queues = Object.values(batch.taxonomies);
-  const disputes = sum(queues.map(({ counts }) => counts.disputed));
-  const hasOwnWork = queues.some(({ counts }) => counts.given < batch.rows);
-  const download = () => askToDownload(batch.name);
-  const reviewStyle = isNext ? "button main" : "button";
-  return actions(
-    needsReview(batch) && keyed("review", link(address("review", batch.name), "Review", reviewStyle)),
-    isSupervisor() &&
-      disputes > 0 &&
-      keyed("disputes", link(address("disputes", batch.name), `Settle ${count(disputes, "dispute")}`, "button")),
-    isSupervisor() && keyed("download", actionButton("Download", download, batch.finished && hasOwnWork ? "main" : "")),
-  );
+  const style = (isMain) => (isMain ? "button main" : "button");
+  const review = needsReview(batch) && keyed("review", link(address("review", batch.name), "Review", style(isNext)));
+  if (!isSupervisor()) return actions(review);
+
+  const disputes = disputesOf(batch);
+  const settle = link(address("disputes", batch.name), `Settle ${count(disputes, "dispute")}`, style(!review));
+  const isReady = batch.finished && queues.some((queue) => !cameCoded(queue, batch));
+  const download = actionButton("Download", () => askToDownload(batch.name), isReady ? "main" : "");
+  return actions(review, disputes > 0 && keyed("disputes", settle), keyed("download", download));
 }
 
 export function batchCard(batch) {
   const isNext = batch === session.status.batches.find(needsReview);
   const facts = [count(batch.rows, "row"), batch.month && monthName(batch.month), batch.file].filter(Boolean);
   const name = heading(3, bdi(batch.name), batch.finished && badge("Finished", "good"));
-  const head = box("card-head", box("", name, aside(facts.join(" · "))), batchActions(batch, isNext));
+  const removal = isSupervisor() && [" · ", removeButton(batch)];
+  const head = box("card-head", box("", name, aside(facts.join(" · "), removal)), batchActions(batch, isNext));
   const codes = Object.entries(batch.taxonomies).map(([code, queue]) => codeProgress(batch, code, queue));
   return keyed(batch.name, element("article", { className: "card", ariaLabel: batch.name }, head, codes));
 }

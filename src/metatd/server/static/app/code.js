@@ -1,14 +1,15 @@
 // A code's page: its settings and its versions. Its other pages share the head.
 import { aside, count, element, listOf, setChildren } from "../parts.js";
-import { address } from "./addresses.js";
+import { address, goInsteadTo } from "./addresses.js";
+import { askToRemove } from "./dialogs.js";
 import { DropZone } from "./files.js";
 import { checkbox, field, form, submitButton } from "./forms.js";
 import { follow, jobPanel } from "./jobs.js";
 import { live } from "./live.js";
 import { precisionChoice } from "./precision.js";
-import { codeNamed, codePath, isSupervisor, post } from "./session.js";
+import { codeNamed, codePath, isSupervisor, post, refresh } from "./session.js";
 import { versionsCard } from "./versions.js";
-import { box, card, disclosure, pageHead, paragraph } from "./widgets.js";
+import { actionButton, box, card, disclosure, pageHead, paragraph } from "./widgets.js";
 import { inWords, sizeOfList } from "./wording.js";
 
 const TABS = [
@@ -94,9 +95,18 @@ function settingsCard(name) {
   return card("Settings", holder, state);
 }
 
+function removeButton(name) {
+  const effect = "Every batch loses this code. Its versions and decisions will no longer be shown or downloaded.";
+  async function remove() {
+    await post(codePath(name, "remove"));
+    await refresh();
+    goInsteadTo("");
+  }
+  return actionButton("Remove this code", () => askToRemove(name, effect, remove), "plain quiet");
+}
+
 export function showCode(screen, name) {
-  screen.append(
-    codeHead(codeNamed(name), "code"),
-    box("with-sidebar wide-sidebar", versionsCard(name), settingsCard(name)),
-  );
+  const head = codeHead(codeNamed(name), "code");
+  const side = box("stack", settingsCard(name), isSupervisor() && aside(removeButton(name)));
+  screen.append(head, box("with-sidebar wide-sidebar", versionsCard(name), side));
 }

@@ -1,10 +1,11 @@
 // Downloading a coded batch, with a warning if it is not finished.
 import { aside, count, request } from "../parts.js";
+import { openDialog } from "./dialogs.js";
 import { save } from "./files.js";
 import { field, form, select, submitButton } from "./forms.js";
 import { rowsUndecided } from "./progress.js";
 import { batchNamed, path, refresh, withQuery } from "./session.js";
-import { actionButton, note, openDialog, paragraph, strong } from "./widgets.js";
+import { actionButton, note, paragraph, strong } from "./widgets.js";
 
 const WORKSHEET_ROWS = 1_048_575;
 const FORMATS = [

@@ -10,6 +10,9 @@ const DISMISSALS_KEPT = 200;
 // By id, the nodes in which a screen shows a job itself.
 const panels = new Map();
 
+// By request, the jobs that buttons have started, so that a second click does not start another.
+const startedJobs = new Map();
+
 export const isUnfinished = (job) => job.state === "waiting" || job.state === "running";
 const warningsOf = (job) => job.messages.filter(({ level }) => level === "warning");
 
@@ -28,7 +31,7 @@ async function cancel(job) {
 }
 
 function stepOf({ state, step, done, total }) {
-  if (state === "waiting") return "Waiting for its turn";
+  if (state === "waiting") return "Waiting to start";
   return total ? `${step} (${Math.floor((100 * done) / total)}%)` : step || "Starting";
 }
 
@@ -78,6 +81,21 @@ export function jobBar() {
     return job.state !== "cancelled";
   }
   return session.status.jobs.filter(belongs).map(barEntry);
+}
+
+const isUnderWay = (key) => session.status.jobs.some((job) => job.id === startedJobs.get(key) && isUnfinished(job));
+
+// For a live part. The bar shows the job that it starts.
+export function jobButton(label, route, body = {}) {
+  const key = `${route} ${JSON.stringify(body)}`;
+  async function start() {
+    if (isUnderWay(key)) return;
+    startedJobs.set(key, (await post(route, body)).id);
+    await refresh();
+  }
+  const node = keyed(key, actionButton(isUnderWay(key) ? "Under way…" : label, start));
+  node.ariaDisabled = isUnderWay(key) ? "true" : null;
+  return node;
 }
 
 async function latest(job) {

@@ -1,7 +1,8 @@
 // Parts of a screen that follow the project's status. They are changed in place, so that the focus,
 // a selection and an open section all survive. Forms stay outside them.
 import { element } from "../parts.js";
-import { session, watch } from "./session.js";
+import { MissingError, session, watch } from "./session.js";
+import { note, paragraph } from "./widgets.js";
 
 const kindOf = (node) => `${node.nodeName} ${node.dataset?.key ?? node.getAttribute?.("class") ?? ""}`;
 
@@ -42,6 +43,13 @@ export function patch(parent, children) {
 // A node whose children are render()'s, now and after each poll.
 export function live(render, className = "stack") {
   const node = element("div", { className }, [render()].flat(2));
-  watch(() => session.status && patch(node, [render()].flat()));
+  watch(() => {
+    try {
+      if (session.status) patch(node, [render()].flat());
+    } catch (error) {
+      if (!(error instanceof MissingError)) throw error;
+      patch(node, [note("warn", paragraph(error.message))]); // Somebody has just removed it.
+    }
+  });
   return node;
 }

@@ -4,6 +4,7 @@ import { showAddBatch } from "./add-batch.js";
 import { address, addressParts } from "./addresses.js";
 import { showAudit } from "./audit.js";
 import { showCode } from "./code.js";
+import { closeDialogs } from "./dialogs.js";
 import { showEdition } from "./edition.js";
 import { showHistory } from "./history.js";
 import { jobBar } from "./jobs.js";
@@ -99,6 +100,7 @@ function onChange() {
 }
 
 async function onNewAddress() {
+  closeDialogs();
   if (takeTokenFromAddress()) {
     shownIdentity = null;
     await refresh({ identify: true });

@@ -5,23 +5,22 @@ import { batchCard } from "./batch.js";
 import { isUnfinished } from "./jobs.js";
 import { live } from "./live.js";
 import { monthlyFigures } from "./months.js";
-import { needsReview } from "./progress.js";
+import { cameCoded, disputesOf, needsReview } from "./progress.js";
 import { isSupervisor, session } from "./session.js";
 import { box, card, disclosure, heading, keyed, link, pageHead, paragraph } from "./widgets.js";
-import { batchCount, inWords, sizeOfList } from "./wording.js";
+import { batchCount, inWords } from "./wording.js";
 
 const FINISHED_BATCHES_SHOWN = 3;
 
 function whatIsNext({ batches }) {
-  const unfinished = batches.filter((batch) => !batch.finished);
-  const hasOnlyGivenCodes = (batch) =>
-    Object.values(batch.taxonomies).every(({ counts }) => {
-      return counts.given + counts.blank === batch.rows;
-    });
-  if (batches.some(needsReview)) return `${batchCount(batches.filter(needsReview).length)} with rows to review.`;
-  if (unfinished.length > 0) return `${batchCount(unfinished.length)} not finished, with no row to review just now.`;
+  const toReview = batches.filter(needsReview).length;
+  const isAllGiven = (batch) => Object.values(batch.taxonomies).every((queue) => cameCoded(queue, batch));
+  if (toReview > 0) return `${batchCount(toReview)} with rows to review.`;
   if (!isSupervisor()) return "There is nothing to review just now.";
-  if (batches.every(hasOnlyGivenCodes)) return "Every row so far came with a code. Add a batch of rows to code.";
+  if (batches.some(disputesOf)) return "Two coders differ on some rows, which are yours to settle.";
+  if (batches.length === 0) return "Add a batch of rows to code.";
+  if (!batches.every((batch) => batch.finished)) return "Some rows are waiting to be coded.";
+  if (batches.every(isAllGiven)) return "Every row so far came with a code. Add a batch of rows to code.";
   return "Every batch is finished, and ready to download.";
 }
 
@@ -35,7 +34,7 @@ function batchCards({ batches }) {
 
 function codeCard(code) {
   const promise = code.can_promise ? `At least ${inWords(code.precision)} automatic codes are right.` : code.outlook;
-  const facts = [sizeOfList(code), count(code.coded_rows, "coded row"), code.version && `version ${code.version}`];
+  const facts = [code.version && `Version ${code.version}`, count(code.coded_rows, "coded row")];
   const name = heading(3, link(address("code", code.name), bdi(code.name)));
   const parts = [name, paragraph(promise), aside(facts.filter(Boolean).join(" · "))];
   return keyed(code.name, element("article", { className: "card compact" }, parts));

@@ -1,5 +1,5 @@
 // Choosing how often an automatic code must be right.
-import { aside, element } from "../parts.js";
+import { element } from "../parts.js";
 import { goInsteadTo } from "./addresses.js";
 import { shareBar } from "./charts.js";
 import { form, radioCards, submitButton } from "./forms.js";
@@ -60,12 +60,12 @@ export function showChoosePrecision(screen, name) {
       paragraph(strong("You code the first rows, from metatd's suggestions. "), "It learns as you go."),
       paragraph(code.outlook),
     );
-  const explanation = paragraph("People review the rows that are not automatic. A higher bar leaves them more.");
-  const parts = [outlook, explanation, choice.node, aside("You can change this later."), panel];
+  const explanation = paragraph("People review the other rows, so a higher bar is more work. You can change it later.");
+  const choiceForm = form(submit, [outlook, choice.node, panel], [submitButton(next.label)]);
   screen.classList.add("narrow");
   screen.append(
     pageHead("One last choice"),
     stepList(START_STEPS, START_STEPS.length - 1),
-    card("How often must an automatic code be right?", form(submit, parts, [submitButton(next.label)])),
+    card("How often must an automatic code be right?", explanation, choiceForm),
   );
 }

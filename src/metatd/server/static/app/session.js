@@ -2,6 +2,8 @@
 import { byId, request } from "../parts.js";
 
 const POLL_MILLISECONDS = 1500;
+const PATIENCE_MILLISECONDS = 10_000;
+const SILENT = "metatd is slow to answer. This page keeps waiting.";
 const LOST = "The connection to metatd is lost. Your saved work is safe, and this page keeps trying.";
 
 export const session = { me: null, status: null, needsToken: false };
@@ -23,15 +25,17 @@ export function withQuery(route, query = {}) {
 export const get = (route, query) => request(withQuery(route, query));
 export const post = (route, body = {}) => request(withQuery(route), body);
 
+export class MissingError extends Error {}
+
 export function codeNamed(name) {
   const code = session.status.taxonomies.find((each) => each.name === name);
-  if (!code) throw new Error(`This project has no code called “${name ?? ""}”.`);
+  if (!code) throw new MissingError(`This project has no code called “${name ?? ""}”.`);
   return code;
 }
 
 export function batchNamed(name) {
   const batch = session.status.batches.find((each) => each.name === name);
-  if (!batch) throw new Error(`This project has no batch called “${name ?? ""}”.`);
+  if (!batch) throw new MissingError(`This project has no batch called “${name ?? ""}”.`);
   return batch;
 }
 
@@ -66,13 +70,18 @@ async function load(identify) {
 
 export async function refresh({ identify = false } = {}) {
   const ticket = ++requestsMade;
+  const { token } = sessionStorage;
+  const silence = setTimeout(() => showConnection(SILENT), PATIENCE_MILLISECONDS);
   let loaded;
   try {
     loaded = await load(identify);
   } catch (error) {
+    // From 502 on, it is a proxy that answers.
     return showConnection(error.status && error.status < 502 ? error.message : LOST);
+  } finally {
+    clearTimeout(silence);
   }
-  if (ticket < newestShown) return;
+  if (ticket < newestShown || token !== sessionStorage.token) return;
   newestShown = ticket;
   Object.assign(session, loaded);
   showConnection("");

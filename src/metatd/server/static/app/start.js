@@ -1,13 +1,13 @@
 // Adding a code: the first one, which starts the project, or another.
 import { aside, setChildren } from "../parts.js";
+import { Addition, unknownCodes } from "./adding.js";
 import { goInsteadTo } from "./addresses.js";
-import { batchFields, choosableNames, codeColumns, unknownCodes, waitingHint } from "./batch-form.js";
+import { batchFields, choosableNames, codeColumns } from "./batch-form.js";
 import { CodeListPicker } from "./code-list.js";
 import { DropZone } from "./files.js";
 import { checkbox, columnChips, field, form, radioCards, submitButton, textInput } from "./forms.js";
-import { jobPanel } from "./jobs.js";
 import { DEFAULT_PRECISION, START_STEPS } from "./precision.js";
-import { post, session } from "./session.js";
+import { session } from "./session.js";
 import { SpreadsheetPicker, firstRows } from "./spreadsheet.js";
 import { steps } from "./steps.js";
 import { actionButton, actions, box, card, disclosure, pageHead, paragraph } from "./widgets.js";
@@ -39,22 +39,25 @@ function moreOptions(columnNames, columns) {
   };
 }
 
+function batchesHaving(columns) {
+  return session.status.batches.filter((batch) => columns.every((name) => batch.columns.includes(name)));
+}
+
 function coverage(text) {
   const { batches } = session.status;
-  const covered = batches.filter((batch) => text.every((name) => batch.columns.includes(name))).length;
-  if (text.length === 0 || batches.length === 0) return "";
-  return `Of the ${batchCount(batches.length)} already here, ${covered} will get this code, by having those columns.`;
+  const lacking = batches.length - batchesHaving(text).length;
+  return lacking > 0 ? `${batchCount(lacking)} without those columns will not get this code.` : "";
 }
 
 class NewCode {
   #codeList = null;
-  #panel = jobPanel();
+  #addition = new Addition();
   #sheetForm = box("stack");
   #spreadsheet = new SpreadsheetPicker(
     (sheet) => this.#showSheet(sheet),
     () => this.#codeList,
   );
-  #steps = steps(START_STEPS, [this.#listCard(), this.#rowsCard(), this.#codingCard()]);
+  #steps = steps(START_STEPS, [this.#listCard(), this.#rowsCard(), this.#addition.node]);
   node = this.#steps.node;
 
   #listCard() {
@@ -89,10 +92,6 @@ class NewCode {
     return card("What is there to code?", source.node, fromProject, fromFile);
   }
 
-  #codingCard() {
-    return card("Learning and coding", this.#panel, waitingHint());
-  }
-
   #backButton() {
     return actionButton("Back", () => this.#steps.show(LIST_STEP));
   }
@@ -122,6 +121,7 @@ class NewCode {
 
     const submit = () => {
       const chosen = columns.checked();
+      if (!sheet && batchesHaving(chosen.text).length === 0) throw new Error("No batch has all those text columns.");
       const unknown_labels = unknown.policy();
       const batchBody = batch && { ...batch.body({ [name.value()]: chosen }), unknown_labels };
       return this.#add({ name: name.value(), ...chosen, ...more.body(), unknown_labels, batch: batchBody }, unknown);
@@ -146,11 +146,10 @@ class NewCode {
     return node;
   }
 
-  async #add(body, unknown) {
-    const job = await post("project/taxonomies", { ...body, ...this.#codeList, precision: DEFAULT_PRECISION });
-    this.#steps.show(CODING_STEP);
+  async #add(choices, unknown) {
+    const body = { ...choices, ...this.#codeList, precision: DEFAULT_PRECISION };
     try {
-      await unknown.follow(job, this.#panel);
+      await this.#addition.run("taxonomies", body, unknown, () => this.#steps.show(CODING_STEP));
     } catch (error) {
       this.#steps.show(ROWS_STEP);
       throw error;

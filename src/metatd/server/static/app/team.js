@@ -1,9 +1,10 @@
 // Who may use the project, and their sign-in links.
 import { aside, bdi, element, setChildren } from "../parts.js";
+import { askToRemove, openDialog } from "./dialogs.js";
 import { field, form, select, submitButton, textInput } from "./forms.js";
 import { get, post, refresh, session } from "./session.js";
 import { table } from "./tables.js";
-import { actionButton, actions, box, card, note, openDialog, pageHead, paragraph, strong } from "./widgets.js";
+import { actionButton, actions, box, card, note, pageHead, paragraph, strong } from "./widgets.js";
 
 const ROLES = new Map([
   ["coder", "Coder"],
@@ -38,27 +39,20 @@ function showLink({ name, token }, isOwn) {
   return new Promise((resolve) => dialog.addEventListener("close", resolve));
 }
 
-function askToRemove(name, onRemoved) {
+function removeButton(name, onRemoved) {
   async function remove() {
     await post("team/remove", { name });
-    dialog.close();
     await refresh({ identify: true });
     if (session.me) await onRemoved();
   }
-  const buttons = [submitButton("Remove"), actionButton("Cancel", () => dialog.close())];
-  const effect = paragraph("Their link stops working at once. Their decisions stay.");
-  const dialog = openDialog(`Remove ${name}?`, form(remove, [effect], buttons));
+  const ask = () => askToRemove(name, "Their link stops working at once. Their decisions stay.", remove);
+  return Object.assign(actionButton("Remove", ask, "plain"), { ariaLabel: `Remove ${name}` });
 }
 
 function membersCard({ members, managed }, reload) {
   function cells({ name, role }) {
-    const remove = Object.assign(
-      actionButton("Remove", () => askToRemove(name, reload), "plain"),
-      {
-        ariaLabel: `Remove ${name}`,
-      },
-    );
-    return [[bdi(name), name === session.me.name && " (you)"], ROLES.get(role), ...(managed ? [remove] : [])];
+    const who = [bdi(name), name === session.me.name && " (you)"];
+    return managed ? [who, ROLES.get(role), removeButton(name, reload)] : [who, ROLES.get(role)];
   }
   const headings = ["Name", "Role", ...(managed ? ["Access"] : [])];
   const fixed =

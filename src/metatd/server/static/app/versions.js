@@ -1,22 +1,12 @@
 // A code's versions: how each compares with the one before it, and which is in use.
 import { aside, count } from "../parts.js";
 import { differencePicture } from "./charts.js";
-import { isUnfinished } from "./jobs.js";
+import { openDialog } from "./dialogs.js";
+import { jobButton } from "./jobs.js";
 import { live } from "./live.js";
-import { codeNamed, codePath, get, isSupervisor, post, refresh, session } from "./session.js";
+import { codeNamed, codePath, get, isSupervisor } from "./session.js";
 import { classList, table } from "./tables.js";
-import {
-  actionButton,
-  actions,
-  badge,
-  box,
-  disclosure,
-  heading,
-  keyed,
-  note,
-  openDialog,
-  paragraph,
-} from "./widgets.js";
+import { actionButton, actions, badge, box, disclosure, heading, keyed, note, paragraph } from "./widgets.js";
 import { dateAndTime, exactShare } from "./wording.js";
 
 const VERSIONS_SHOWN = 4;
@@ -27,31 +17,11 @@ const VERDICTS = {
   unmeasured: ["Not compared", ""],
 };
 
-// The jobs that this page has started, so that a second click does not start another.
-const startedJobs = new Map();
-
+const ids = (classes) => JSON.stringify(classes.map(({ id }) => id).sort());
 const points = (value) => `${value < 0 ? "−" : "+"}${Math.abs(100 * value).toFixed(1)}`;
-const isUnderWay = (key) => session.status.jobs.some((job) => job.id === startedJobs.get(key) && isUnfinished(job));
-
-function jobButton(label, route, body = {}) {
-  const key = `${route} ${JSON.stringify(body)}`;
-  async function start() {
-    if (isUnderWay(key)) return;
-    startedJobs.set(key, (await post(route, body)).id);
-    await refresh();
-  }
-  const node = keyed(key, actionButton(isUnderWay(key) ? "Under way…" : label, start));
-  node.ariaDisabled = isUnderWay(key) ? "true" : null;
-  return node;
-}
 
 async function showChanges(code, { version, comparison }) {
   const { rows } = await get(codePath(code.name, "versions", version, "changes"));
-  const ids = (classes) =>
-    classes
-      .map(({ id }) => id)
-      .sort()
-      .join("\n");
   function outcome(row) {
     if (ids(row.after) === ids(row.true)) return badge("Now right", "good");
     return ids(row.before) === ids(row.true) ? badge("Now wrong", "bad") : badge("Still wrong");
@@ -60,11 +30,16 @@ async function showChanges(code, { version, comparison }) {
   const headings = ["Text", "Right code", `Version ${comparison.against}`, `Version ${version}`, "Change"];
   const dialog = openDialog(
     `Rows that version ${version} codes differently`,
-    rows.length < comparison.changed && aside(`The first ${count(rows.length)} of ${count(comparison.changed)}`),
+    rows.length < comparison.changed && aside(`${count(rows.length)} of the ${count(comparison.changed)}`),
     table("The rows that change", headings, rows.map(cells)),
     actions(actionButton("Close", () => dialog.close())),
   );
   dialog.classList.add("large");
+}
+
+function changesButton(code, entry) {
+  const label = `See the ${count(entry.comparison.changed, "row")} that changed`;
+  return actions(actionButton(label, () => showChanges(code, entry), "plain"));
 }
 
 function comparisonPicture({ comparison, verdict }, reach) {
@@ -83,11 +58,7 @@ function versionEntry(code, entry, reach) {
   const facts = aside([dateAndTime(entry.at), entry.by, learnt].filter(Boolean).join(" · "));
   const useLabel = version < code.version ? `Go back to version ${version}` : `Use version ${version}`;
   const use = isSupervisor() && !entry.in_use && jobButton(useLabel, codePath(code.name, "use"), { version });
-  const changes =
-    comparison?.changed > 0 &&
-    actions(
-      actionButton(`See the ${count(comparison.changed, "row")} that changed`, () => showChanges(code, entry), "plain"),
-    );
+  const changes = comparison?.changed > 0 && changesButton(code, entry);
   const parts = [box("card-head", box("", name, facts), use), paragraph(entry.text)];
   return keyed(version, box("version stack", parts, comparison && comparisonPicture(entry, reach), changes));
 }
@@ -106,7 +77,7 @@ function versionsOf(name) {
   const code = codeNamed(name);
   const news = code.new_rows ? `${count(code.new_rows, "coded row")} not learnt yet.` : "Every coded row is learnt.";
   const explanation = aside(
-    `${news} metatd trains by itself as decisions come in, and keeps a version unless it is worse.`,
+    `${news} metatd trains by itself as decisions come in, and uses a new version unless it is worse.`,
   );
   const train = isSupervisor() && jobButton("Train now", codePath(name, "train"));
   return [

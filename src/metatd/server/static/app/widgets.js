@@ -55,11 +55,3 @@ export function actionButton(label, act, className = "") {
   }
   return element("button", { type: "button", className, onclick }, label);
 }
-
-export function openDialog(name, ...children) {
-  const dialog = element("dialog", { ariaLabel: name }, box("stack", element("h2", {}, bdi(name)), ...children));
-  dialog.onclose = () => dialog.remove();
-  document.getElementById("screen").append(dialog);
-  dialog.showModal();
-  return dialog;
-}
