@@ -34,31 +34,46 @@ class CalibrationCurve(Component):
 
     @classmethod
     def fit(cls, scores: Reals, hits: Doubles, weights: Doubles) -> "CalibrationCurve":
-        design = _design(scores)
         # Scaled so that they add up to Kish's effective sample size.
         weights = weights * weights.sum() / max(weights @ weights, 1e-30)
-        prior_precision = np.diag(_PRIOR_DEVIATIONS**-2)
-        coefficients = _PRIOR
-        for _ in range(_NEWTON_STEPS):
-            chances = sigmoid(design @ coefficients)
-            gradient = design.T @ (weights * (hits - chances))
-            gradient -= prior_precision @ (coefficients - _PRIOR)
-            hessian = (design.T * (weights * chances * (1 - chances))) @ design + prior_precision
-            # A full step can overshoot where the chances are near 0 or 1.
-            coefficients = coefficients + np.clip(np.linalg.solve(hessian, gradient), -0.5, 0.5)
-        covariance = np.linalg.inv(hessian).ravel()
-        return cls(tuple(coefficients.tolist()), tuple(covariance.tolist()))
+        coefficients, covariance = fit_logistic(
+            _design(scores), hits, weights, _PRIOR, _PRIOR_DEVIATIONS
+        )
+        return cls(tuple(coefficients.tolist()), tuple(covariance.ravel().tolist()))
 
     def estimates(self, scores: Reals, weights: Doubles) -> tuple[Doubles, Doubles]:
-        """For each run of the scores from the first: its precision, and its worth in rows.
+        """As `running_estimates`."""
+        covariance = np.reshape(self.covariance, (2, 2))
+        return running_estimates(_design(scores), weights, np.array(self.coefficients), covariance)
 
-        An estimate is worth as many rows as would measure the precision with the same variance.
-        """
-        design = _design(scores)
-        chances = sigmoid(design @ np.array(self.coefficients))
-        totals = weights.cumsum()
-        precisions = (weights * chances).cumsum() / totals
-        slopes = design * (weights * chances * (1 - chances))[:, None]
-        gradients = slopes.cumsum(axis=0) / totals[:, None]
-        variances = ((gradients @ np.reshape(self.covariance, (2, 2))) * gradients).sum(axis=1)
-        return precisions, precisions * (1 - precisions) / np.maximum(variances, 1e-30)
+
+def fit_logistic(
+    design: Doubles, hits: Doubles, weights: Doubles, prior: Doubles, deviations: Doubles
+) -> tuple[Doubles, Doubles]:
+    """The likeliest coefficients under a normal prior, and their covariance."""
+    prior_precision = np.diag(deviations**-2)
+    coefficients = prior
+    for _ in range(_NEWTON_STEPS):
+        chances = sigmoid(design @ coefficients)
+        gradient = design.T @ (weights * (hits - chances))
+        gradient -= prior_precision @ (coefficients - prior)
+        hessian = (design.T * (weights * chances * (1 - chances))) @ design + prior_precision
+        # A full step can overshoot where the chances are near 0 or 1.
+        coefficients = coefficients + np.clip(np.linalg.solve(hessian, gradient), -0.5, 0.5)
+    return coefficients, np.asarray(np.linalg.inv(hessian), float)
+
+
+def running_estimates(
+    design: Doubles, weights: Doubles, coefficients: Doubles, covariance: Doubles
+) -> tuple[Doubles, Doubles]:
+    """For each run of the rows from the first: its precision, and its worth in rows.
+
+    An estimate is worth as many rows as would measure the precision with the same variance.
+    """
+    chances = sigmoid(design @ coefficients)
+    totals = weights.cumsum()
+    precisions = (weights * chances).cumsum() / totals
+    slopes = design * (weights * chances * (1 - chances))[:, None]
+    gradients = slopes.cumsum(axis=0) / totals[:, None]
+    variances = ((gradients @ covariance) * gradients).sum(axis=1)
+    return precisions, precisions * (1 - precisions) / np.maximum(variances, 1e-30)

@@ -1,63 +1,81 @@
-"""Which open texts become automatic, in which order people get the rest, and when to train."""
+"""Which of a batch's open texts become automatic.
+
+The precision must hold for all the batch's automatic rows together, after each coding. The model's
+own promise can say that only once: what one version has doubted and the next accepts lies just
+above the threshold. So later codings go by what people have found on random rows of the batch.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from metatd.core.ndarrays import Bools, Doubles, Integers
-from metatd.review.ordering import teaching_order
-
-_FIRST_TRAINING = 50  # Rows.
-_GROWTH = 0.2
-_DRAWN_SHARE = 0.1
+from metatd.confidence.batch_sample import Sample, SampleCurve, ScoredAnswers, chance_variances
+from metatd.confidence.bounds import Z_95
+from metatd.confidence.held_out import LEAST_SAFE
+from metatd.core.ndarrays import Bools, Doubles
+from metatd.project.learning import FIRST_DRAWS, decisions_per_version
 
 
 @dataclass(frozen=True)
 class BatchTexts:
-    """A batch's distinct texts, as a version answers them. Each array is by text."""
+    """A batch's distinct texts, when a version has answered them."""
 
     precision: float
-    learnt_rows: int
-    answers: Integers  # Equal for texts with the same labels.
+    decisions: int  # That the version has learnt from this batch.
+    sample: Sample
+    automatic: ScoredAnswers  # Those of earlier codings that nobody has decided.
+    # These three are by open text.
     scores: Doubles
     weights: Doubles  # Its rows, times its labels.
     is_promised: Bools  # Whether `predict --precision` would accept it, in this batch.
-    is_open: Bools  # Whether it may become automatic.
-    is_automatic: Bools  # Whether an earlier coding made it so, and nobody has decided it.
-    earlier_scores: Doubles  # Of those answers, when they were given.
-    agrees: Bools  # Whether this version gives the same answer.
 
 
-@dataclass(frozen=True)
-class Selection:
-    is_accepted: Bools  # By text: whether it becomes automatic.
-    checks_wait: bool
+def select(texts: BatchTexts) -> Bools:
+    """By open text: whether it becomes automatic."""
+    can_use_promise = not len(texts.automatic.scores) and len(texts.sample.hits) < FIRST_DRAWS
+    if can_use_promise and texts.is_promised.any():
+        is_eligible = texts.is_promised
+        assess = _assess_by_promise
+    else:
+        is_eligible = texts.scores >= LEAST_SAFE
+        assess = _assess_by_sample
+    order = np.flatnonzero(is_eligible)
+    order = order[np.argsort(-texts.scores[order], kind="stable")]
+    best_first = ScoredAnswers(texts.scores[order], np.zeros(len(order)), texts.weights[order])
+    is_safe_run, is_safe_alone = assess(texts, best_first)
+
+    count = _longest(is_safe_run)
+    # While a better version will come before people have finished, the errors that the precision
+    # allows are kept for it. It can spare more rows with them.
+    if texts.decisions and len(texts.scores) - count > decisions_per_version(texts.decisions):
+        count = _longest(is_safe_run & is_safe_alone)
+    is_accepted = np.zeros(len(texts.scores), bool)
+    is_accepted[order[:count]] = True
+    return is_accepted
 
 
-def select(texts: BatchTexts) -> Selection:
-    is_accepted = texts.is_promised & texts.is_open
-    if texts.is_automatic.any():
-        # What an earlier version doubted lies just above the threshold, and must be safe alone.
-        is_accepted &= texts.scores >= texts.precision
-    return Selection(is_accepted, checks_wait=False)
+def _assess_by_promise(texts: BatchTexts, best_first: ScoredAnswers) -> tuple[Bools, Bools]:
+    """By answer: whether the run up to it is safe, and whether it is safe by itself.
+
+    The promise is kept on average, and a few hundred rows can miss it by bad luck. So it is taken
+    to the doubtful answers only as far as the batch is large enough.
+    """
+    scores = best_first.scores
+    weights = best_first.weights
+    means = (weights * scores).cumsum() / weights.cumsum()
+    bounds = means - Z_95 * np.sqrt(chance_variances(scores, weights))
+    is_safe_alone = scores >= texts.precision
+    return is_safe_alone | (bounds >= texts.precision), is_safe_alone
 
 
-def line_up(texts: BatchTexts, seed: int) -> tuple[Doubles, Bools]:
-    """By text: its turn, and whether that was drawn at random."""
-    count = len(texts.scores)
-    random = np.random.default_rng(seed)
-    turns = np.empty(count)
-    turns[teaching_order(texts.scores, texts.answers)] = np.arange(count)
-    random_turns = random.permutation(count) / _DRAWN_SHARE
-    return np.minimum(turns, random_turns), random_turns < turns
+def _assess_by_sample(texts: BatchTexts, best_first: ScoredAnswers) -> tuple[Bools, Bools]:
+    """The same. A run is safe if it is so alone, or together with the earlier automatic rows."""
+    curve = SampleCurve(texts.sample)
+    alone = curve.lower_bounds(best_first)
+    together = curve.lower_bounds(texts.automatic.followed_by(best_first))
+    bounds = np.maximum(alone, together[len(texts.automatic.scores) :])
+    return bounds >= texts.precision, curve.chances(best_first) >= texts.precision
 
 
-def is_training_due(learnt_rows: int, new_rows: int, open_rows: int) -> bool:
-    """`open_rows` are those that await review, in all batches."""
-    return new_rows >= max(_FIRST_TRAINING, _GROWTH * learnt_rows)
-
-
-def outlook(can_promise: bool, learnt_rows: int, new_rows: int) -> str:
-    if can_promise:
-        return "The model learns from the decisions as they come in."
-    return "Rows can become automatic once people have coded a few hundred."
+def _longest(is_safe_run: Bools) -> int:
+    return int(np.flatnonzero(is_safe_run).max(initial=-1)) + 1

@@ -9,19 +9,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from metatd.confidence.batch_sample import ScoredAnswers
 from metatd.confidence.promise import ReviewReason
 from metatd.core.jobs.executor import Executor
 from metatd.core.jobs.progress import progress
 from metatd.core.messages import get_logger, plural, suppress_logs
-from metatd.core.ndarrays import Bools, Doubles, Indices, Integers
-from metatd.core.sparse import SUM
+from metatd.core.ndarrays import Bools, Doubles, Indices, Integers, Offsets
+from metatd.core.sparse import SUM, CsrMatrix
 from metatd.data.documents import Texts
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions
 from metatd.model.predictions import Prediction, predictions_of
 from metatd.model.predictor import Predictor
-from metatd.project import automatic
+from metatd.project import automatic, learning
 from metatd.project.codings import Answers, codings_of
+from metatd.project.draws import ages_by_coding, decisions_learnt, sample_of
 from metatd.project.standing import QueueFacts, Standing, counts_in_words
 from metatd.project.versions import Version
 from metatd.project.workspace import Workspace
@@ -42,6 +44,7 @@ class Predicted:
 
     labels: Indices
     scores: Doubles
+    margins: Doubles  # Between the last label and the best of the other classes.
     sources: Integers
     is_accepted: Bools  # By the promise, a rule or the index.
     is_barred: Bools  # A rule has sent it to review, or the model knows none of its terms.
@@ -82,13 +85,12 @@ def code_queue(
     is_kept = _kept(standing, by_text, version, starts_again)
     if failed:  # The rows that have passed leave the test, and the others begin a new one.
         by_text["weight"] = 0
-    selection = _answer_again(
-        standing, by_text, is_kept, predicted, label_sets, number, precision, version
-    )
+    _answer_again(standing, by_text, is_kept, predicted, label_sets, number, precision, version)
     answers = _by_place(standing, by_text)
     array = database.add_array(answers)
 
-    is_new_test = earlier is None or starts_again or failed
+    is_new_test = starts_again or failed
+    seed = number + facts.taxonomy.options.seed
     with database.writing():
         _leave_rows_on_screens(standing, array, answers, number)
         coding = {
@@ -99,8 +101,8 @@ def code_queue(
             "version": version.number,
             "precision": precision,
             "is_shifted": predicted.is_shifted,
-            "checks_wait": selection.checks_wait,
-            "seed": number if is_new_test or earlier is None else earlier.seed,
+            "checks_wait": False,
+            "seed": earlier.seed if earlier and not is_new_test else seed,
             "failed": as_json(sorted(failed.union(earlier.failed if earlier else ()))),
             "answers": array,
             "label_sets": as_json(label_sets.sets),
@@ -122,7 +124,7 @@ def _predict(
     rows = standing.rows
     settings = standing.settings
     options = PredictOptions(
-        top=1,
+        top=2,
         precision=precision if pipeline.held_out else None,
         rules=pipeline.read_rules(settings.rules),
         pads_ranking=False,
@@ -131,6 +133,7 @@ def _predict(
     places = np.flatnonzero((rows.given == NO_LABELS) & (~rows.is_blank | bool(settings.rules)))
     labels = np.zeros(len(rows), np.int32)
     scores = np.zeros(len(rows))
+    margins = np.zeros(len(rows))
     sources = np.zeros(len(rows), np.int8)
     is_accepted = np.zeros(len(rows), bool)
     is_barred = np.ones(len(rows), bool)
@@ -150,6 +153,7 @@ def _predict(
             chosen = ranked.where(ranked.ranks() < ranked.per_entry(batch.label_counts))
             labels[part] = label_sets.numbers((*p.labels, *(p.review or ())) for p in predictions)
             scores[part] = chosen.reduce(chosen.values, SUM) / np.maximum(chosen.sizes, 1)
+            margins[part] = _margins(ranked, batch.label_counts)
             sources[part] = [MACHINE_SOURCES.index(p.source or "model") for p in predictions]
             is_accepted[part] = [_is_accepted(p, predictor) for p in predictions]
             is_barred[part] = ~batch.by_model() | (chosen.sizes == 0)
@@ -159,11 +163,20 @@ def _predict(
     return Predicted(
         labels=labels[firsts],
         scores=scores[firsts],
+        margins=margins[firsts],
         sources=sources[firsts],
         is_accepted=is_accepted[firsts] & ~(rows.is_blank & (sources == _MODEL))[firsts],
         is_barred=(is_barred | rows.is_blank)[firsts],
         is_shifted=is_shifted,
     )
+
+
+def _margins(ranked: CsrMatrix, label_counts: Offsets) -> Doubles:
+    def scores_at(ranks: Offsets) -> Doubles:
+        is_at_rank = ranked.ranks() == ranked.per_entry(ranks)
+        return np.asarray(ranked.reduce(ranked.values * is_at_rank, SUM), float)
+
+    return scores_at(label_counts - 1) - scores_at(label_counts)
 
 
 def _is_accepted(prediction: Prediction, predictor: Predictor) -> bool:
@@ -190,7 +203,7 @@ def _answer_again(
     number: int,
     precision: float,
     version: Version,
-) -> automatic.Selection:
+) -> None:
     """Changes `by_text`, for all the texts that are not kept."""
     rows = standing.rows
     firsts = rows.firsts
@@ -203,28 +216,43 @@ def _answer_again(
     copies = np.bincount(rows.text_numbers(), minlength=len(firsts))
     label_counts = np.array([max(len(labels), 1) for labels in label_sets.sets])
     is_by_model = ~predicted.is_barred
-    texts = automatic.BatchTexts(
-        precision=precision,
-        learnt_rows=version.rows,
+    weights = (copies * label_counts[predicted.labels]).astype(float)
+    is_open = is_free & ~is_kept & is_by_model
+    is_automatic = is_free & is_kept & (by_text["source"] == _MODEL)
+    ages = ages_by_coding(standing, version)
+    sample = sample_of(standing, ages)
+    is_accepted = predicted.is_accepted & ~is_by_model
+    if version.facts["shares"]:  # Otherwise its scores are no probabilities.
+        texts = automatic.BatchTexts(
+            precision=precision,
+            decisions=decisions_learnt(standing, version),
+            sample=sample,
+            automatic=ScoredAnswers(
+                scores=by_text["score"][is_automatic].astype(float),
+                ages=np.nan_to_num(ages[by_text["coding"][is_automatic]]),
+                weights=(copies * label_counts[by_text["labels"]])[is_automatic].astype(float),
+            ),
+            scores=predicted.scores[is_open],
+            weights=weights[is_open],
+            is_promised=predicted.is_accepted[is_open],
+        )
+        is_accepted[is_open] = automatic.select(texts)
+    turns, is_drawn = learning.line_up(
+        margins=predicted.margins,
         answers=predicted.labels,
-        scores=predicted.scores,
-        weights=(copies * label_counts[predicted.labels]).astype(float),
-        is_promised=predicted.is_accepted & is_by_model,
-        is_open=is_free & ~is_kept & is_by_model,
-        is_automatic=is_free & is_kept & (by_text["source"] == _MODEL),
-        earlier_scores=by_text["score"].astype(float),
-        agrees=by_text["labels"] == predicted.labels,
+        rows=copies,
+        is_waiting=is_free & ~is_kept & ~is_accepted,
+        sample_size=len(sample.hits),
+        seed=number + standing.facts.taxonomy.options.seed,
     )
-    selection = automatic.select(texts)
-    turns, is_drawn = automatic.line_up(texts, seed=number)
 
     new = np.zeros(len(firsts), ANSWER)
     new["labels"] = predicted.labels
     new["score"] = predicted.scores
     new["coding"] = number
     new["source"] = predicted.sources
-    new["is_auto"] = is_free & np.where(is_by_model, selection.is_accepted, predicted.is_accepted)
-    new["weight"] = new["is_auto"] * texts.weights
+    new["is_auto"] = is_free & is_accepted
+    new["weight"] = new["is_auto"] * weights
     by_text[~is_kept] = new[~is_kept]
     by_text["turn"] = turns
     by_text["is_drawn"] = is_drawn
@@ -233,7 +261,6 @@ def _answer_again(
         tested = (by_text["weight"] > 0) & (by_text["source"] == source)
         scores = by_text["score"][tested].astype(float)
         by_text["band"][tested] = bands_of(scores, np.ones(len(scores), bool))
-    return selection
 
 
 def _by_place(standing: Standing, by_text: Answers) -> Answers:

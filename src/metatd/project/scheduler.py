@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from metatd.core.errors import ModelFileError
 from metatd.core.messages import get_logger
-from metatd.project import automatic, jobs
+from metatd.project import jobs, learning
 from metatd.project.coded_rows import count_new_rows
 from metatd.project.taxonomies import taxonomies
 from metatd.project.versions import version_in_use, versions
@@ -133,8 +133,8 @@ class Scheduler:
                 if not untried:
                     continue
                 queues = workspace.queues(taxonomy=taxonomy.number)
-                open_rows = sum(workspace.standing(facts).counts()["open"] for facts in queues)
-                if automatic.is_training_due(latest.rows, untried, open_rows):
+                counts = [workspace.standing(facts).counts() for facts in queues]
+                if learning.is_training_due(latest.rows, untried, counts):
                     self._rows_tried[taxonomy.number, latest.number] = new_rows
                     arguments = {"name": taxonomy.name, "only_if_new": True}
                     jobs.submit(database, "train", f"Training {taxonomy.name}", "", arguments)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from metatd.project import automatic, jobs
+from metatd.project import jobs, learning
 from metatd.project.coded_rows import count_new_rows
 from metatd.project.comparison import in_words
 from metatd.project.standing import Standing
@@ -90,7 +90,7 @@ def _taxonomy_status(
         "coded_rows": sum(one["given"] + one["person"] for one in counts),
         "new_rows": new_rows,
         "can_promise": can_promise,
-        "outlook": automatic.outlook(can_promise, in_use.rows if in_use else 0, new_rows),
+        "outlook": learning.outlook(can_promise, in_use.rows if in_use else 0, new_rows),
         "shares": shares,
         "versions": [
             {
