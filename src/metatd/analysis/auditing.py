@@ -122,14 +122,18 @@ class Finding:
 
 
 @dataclass
-class Audit:
-    rows: LabelledTable
+class Judgement:
     taxonomy: Taxonomy
     findings: list[Finding]  # By row.
     multi_label: bool
-    separator: str  # Between the labels in one cell.
     conflicts: list[dict[str, Any]]
     confusions: list[dict[str, Any]]
+
+
+@dataclass
+class Audit(Judgement):
+    rows: LabelledTable
+    separator: str  # Between the labels in one cell.
 
     def output_table(self) -> OutputTable:
         """The audited table, with the findings beside its rows."""
@@ -170,7 +174,13 @@ class Audit:
 def audit(
     rows: LabelledTable, resolver: LabelResolver, columns: Columns, scoring: Scoring
 ) -> Audit:
-    all_rows = rows.documents
+    judged = judge(rows.documents, resolver, columns, scoring)
+    return Audit(**vars(judged), rows=rows, separator=columns.label_separator)
+
+
+def judge(
+    all_rows: Documents, resolver: LabelResolver, columns: Columns, scoring: Scoring
+) -> Judgement:
     classes = _resolve_labels(all_rows, resolver)
     unknown = [
         tuple(label for label in labels if label in resolver.unknown) for labels in all_rows.labels
@@ -198,12 +208,10 @@ def audit(
             finding.suspicion = _CERTAIN
             finding.problem = "unknown label"
 
-    return Audit(
-        rows=rows,
+    return Judgement(
         taxonomy=taxonomy,
         findings=findings,
         multi_label=multi_label,
-        separator=columns.label_separator,
         conflicts=_mark_conflicts(all_rows, identities, findings),
         confusions=_confusions(taken_for, taxonomy),
     )

@@ -69,19 +69,19 @@ def totals(
     """The model's probabilities, summed over `batches` and corrected by the sample `coded`."""
     if coded is None and pipeline.held_out is None:
         raise InputError("This model is not calibrated, so its totals need a --sample.")
-    population = _empty_population(depth, pipeline.taxonomy)
-    predictor = _predictor_of(pipeline, options)
+    population = empty_population(depth, pipeline.taxonomy)
+    predictor = predictor_of(pipeline, options)
     sample_rows = None if coded is None else _read_sample(coded, pipeline)
     counted = _count(batches, sample_rows, population, predictor, executor)
     if sample_rows is not None:
         sample = _score_sample(sample_rows, counted, predictor, executor)
-        return _totals_of(pipeline, population, sample, population.rows, len(sample_rows))
+        return totals_of(pipeline, population, sample, population.rows, len(sample_rows))
     log.warning(NO_INTERVALS)
     if counted.unanswered:
         log.warning(
             f"Left out {plural(counted.unanswered, 'row')} for which the model has no answer."
         )
-    return _totals_of(pipeline, population, None, population.rows, 0)
+    return totals_of(pipeline, population, None, population.rows, 0)
 
 
 @dataclass(frozen=True)
@@ -104,11 +104,11 @@ def reviewed_totals(
 ) -> Totals:
     """Decided rows count as themselves, and the spot checks among them correct the rest."""
     taxonomy = pipeline.taxonomy
-    population = _empty_population(depth, taxonomy)
+    population = empty_population(depth, taxonomy)
     documents = rows.documents
-    scored = probabilities_in(documents.batches(), _predictor_of(pipeline, options), executor)
+    scored = probabilities_in(documents.batches(), predictor_of(pipeline, options), executor)
     by_model = CsrMatrix.stack([probabilities for _, probabilities, _ in scored])
-    both = CsrMatrix.stack([by_model, _classes_of(rows.answers, taxonomy).as_rows()])
+    both = CsrMatrix.stack([by_model, classes_of(rows.answers, taxonomy).as_rows()])
     probabilities = both.take(np.arange(len(documents)) + len(documents) * ~rows.is_by_model)
     population.add(probabilities, rows.weights)
 
@@ -119,13 +119,13 @@ def reviewed_totals(
         _refuse_if_learnt(pipeline, rows, checks)
     sample = Sample(
         probabilities=probabilities.take(decided),
-        truth=_classes_of(documents.take(decided).labels, taxonomy),
+        truth=classes_of(documents.take(decided).labels, taxonomy),
         weights=rows.weights[decided],
         is_part=True,
         stands_for=stands_for,
         is_chosen=rows.is_chosen,
     )
-    found = _totals_of(pipeline, population, sample, rows.file_rows, len(decided))
+    found = totals_of(pipeline, population, sample, rows.file_rows, len(decided))
     if rows.stands_for is not None:
         return found
     classes = [row | {"low": None, "high": None} for row in found.classes]
@@ -143,22 +143,22 @@ def _refuse_if_learnt(pipeline: Pipeline, rows: ReviewedRows, checks: Offsets) -
         )
 
 
-def _empty_population(depth: int, taxonomy: Taxonomy) -> Population:
+def empty_population(depth: int, taxonomy: Taxonomy) -> Population:
     deepest = max(taxonomy.levels)
     if not 1 <= depth <= deepest:
         raise InputError(f"--depth must be from 1, the top, to {deepest}, not {depth}.")
     return Population(Level.down_to(depth, taxonomy))
 
 
-def _predictor_of(pipeline: Pipeline, options: PredictOptions) -> Predictor:
+def predictor_of(pipeline: Pipeline, options: PredictOptions) -> Predictor:
     return Predictor(pipeline, replace(options, top=_CANDIDATES, pads_ranking=False))
 
 
-def _classes_of(labels: Iterable[Sequence[str]], taxonomy: Taxonomy) -> CsrPattern:
+def classes_of(labels: Iterable[Sequence[str]], taxonomy: Taxonomy) -> CsrPattern:
     return CsrPattern.of([list(map(taxonomy.number, ids)) for ids in labels], len(taxonomy))
 
 
-def _totals_of(
+def totals_of(
     pipeline: Pipeline, population: Population, sample: Sample | None, rows: int, sample_size: int
 ) -> Totals:
     taxonomy = pipeline.taxonomy
@@ -248,7 +248,7 @@ def _score_sample(
     )
     sample = Sample(
         probabilities=CsrMatrix.stack(probabilities),
-        truth=_classes_of(rows.labels, taxonomy),
+        truth=classes_of(rows.labels, taxonomy),
         weights=np.concatenate(weights),
         is_part=all(count <= 0 for count in counted.unmatched_sample.values()),
     )

@@ -22,6 +22,8 @@ JOB_KINDS = Registry(
         "train": "project.job_kinds:train",
         "use": "project.operations:Operations.use",
         "code": "project.operations:Operations.finish_work",
+        "audit": "project.audit:run_audit",
+        "totals": "project.totals:batch_totals",
         "remove-batch": "project.job_kinds:remove_batch",
         "remove-taxonomy": "project.job_kinds:remove_taxonomy",
     }

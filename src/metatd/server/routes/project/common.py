@@ -7,6 +7,7 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Query, Request
 
+from metatd.project.coders import CoderTallies
 from metatd.project.commands import system_user
 from metatd.project.scheduler import Scheduler
 from metatd.project.workspace import Workspace
@@ -23,6 +24,7 @@ class ProjectState:
     workspace: Workspace
     scheduler: Scheduler
     reviews: dict[int, ReviewState] = field(default_factory=dict)  # By queue.
+    coders: CoderTallies = field(default_factory=CoderTallies)
 
 
 def project_of(request: Request) -> ProjectState:

@@ -81,7 +81,7 @@ class UseRequest(RequestBody):
     version: Annotated[int, Field(ge=1, lt=2**31)]
 
 
-def _known_name(request: Request, name: str) -> str:
+def known_name(request: Request, name: str) -> str:
     workspace = project_of(request).workspace
     with workspace.lock:
         return taxonomy_named(workspace.database, name).name
@@ -123,14 +123,14 @@ def remove_batch(request: Request, batch: str, author: Supervisor) -> Job:
 
 @router.post("/taxonomies/{name}/remove", status_code=202)
 def remove_taxonomy(request: Request, name: str, author: Supervisor) -> Job:
-    name = _known_name(request, name)
+    name = known_name(request, name)
     scheduler = project_of(request).scheduler
     return scheduler.submit("remove-taxonomy", f"Removing {name}", author, {"name": name})
 
 
 @router.post("/taxonomies/{name}/settings", status_code=202)
 def change_settings(request: Request, name: str, body: SettingsRequest, author: Supervisor) -> Job:
-    name = _known_name(request, name)
+    name = known_name(request, name)
     changes = body.model_dump(include=set(SettingsRequest.model_fields), exclude_none=True)
     arguments = {"name": name, "changes": changes}
     return project_of(request).scheduler.submit("change", f"Changing {name}", author, arguments)
