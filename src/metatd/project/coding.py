@@ -21,7 +21,7 @@ from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions
 from metatd.model.predictions import Prediction, predictions_of
 from metatd.model.predictor import Predictor
-from metatd.project import automatic, learning
+from metatd.project import automatic, doubts, learning
 from metatd.project.codings import Answers, codings_of
 from metatd.project.draws import ages_by_coding, decisions_learnt, sample_of
 from metatd.project.standing import QueueFacts, Standing, counts_in_words
@@ -159,6 +159,10 @@ def _predict(
             is_barred[part] = ~batch.by_model() | (chosen.sizes == 0)
             if batch.acceptance:
                 is_shifted |= bool((batch.acceptance.reasons == ReviewReason.SHIFT).any())
+    scores[doubts.suggest_successors(standing, pipeline, labels, label_sets)] = 0
+    is_held = doubts.must_be_reviewed(standing, labels, label_sets)
+    is_accepted &= ~is_held
+    is_barred |= is_held
     firsts = rows.firsts
     return Predicted(
         labels=labels[firsts],

@@ -39,6 +39,7 @@ _SENTENCES = {
     "skipped": "{by} skipped it.",
     "undone": "{by} took that back.",
 }
+_CARRIED_OVER = "A concordance made {labels} of its code in the old edition."
 
 
 def record_cells(batch: StoredBatch, place: int) -> list[dict[str, str]]:
@@ -117,7 +118,8 @@ def _event(
         "by": event["by"] or "Somebody",
         "machine": f"Version {event['version']}" if machine == "Version" else machine,
     }
-    return event | {"text": _SENTENCES[kind].format_map(event | words)}
+    sentence = _CARRIED_OVER if event["source"] == "concordance" else _SENTENCES[kind]
+    return event | {"text": sentence.format_map(event | words)}
 
 
 def _events_of(standing: Standing, place: int) -> list[Event]:

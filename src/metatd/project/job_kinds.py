@@ -24,6 +24,7 @@ JOB_KINDS = Registry(
         "code": "project.operations:Operations.finish_work",
         "audit": "project.audit:run_audit",
         "totals": "project.totals:batch_totals",
+        "edition": "project.edition:add_edition_job",
         "remove-batch": "project.job_kinds:remove_batch",
         "remove-taxonomy": "project.job_kinds:remove_taxonomy",
     }

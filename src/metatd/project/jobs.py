@@ -110,8 +110,9 @@ def end(database: ProjectDatabase, id: int, state: str, **values: Any) -> None:
         database.rows(query, state, *values.values(), id)
 
 
-def job(database: ProjectDatabase, id: int) -> dict[str, Any]:
-    query = f"SELECT {', '.join(_FIELDS)}, author, messages, result FROM jobs WHERE id = ?"
+def job(database: ProjectDatabase, id: int, with_result: bool = True) -> dict[str, Any]:
+    column = "result" if with_result else "NULL"
+    query = f"SELECT {', '.join(_FIELDS)}, author, messages, {column} FROM jobs WHERE id = ?"
     for *values, author, messages, result in database.rows(query, id):
         more = {"messages": json.loads(messages), "result": json.loads(result or "null")}
         return dict(zip(_FIELDS, values, strict=True)) | {"by": author} | more
@@ -126,7 +127,7 @@ def recent_jobs(database: ProjectDatabase) -> list[dict[str, Any]]:
     ids = database.rows(f"SELECT id FROM jobs WHERE {is_unfinished} ORDER BY id")
     query = f"SELECT id FROM jobs WHERE NOT {is_unfinished} ORDER BY id DESC LIMIT ?"
     ids += database.rows(query, _FINISHED_SHOWN)
-    return [job(database, id) | {"result": None} for id in dict.fromkeys(id for (id,) in ids)]
+    return [job(database, id, with_result=False) for id in dict.fromkeys(id for (id,) in ids)]
 
 
 def unfinished_arguments(database: ProjectDatabase) -> str:

@@ -16,6 +16,7 @@ from metatd.io.cells import column_key
 from metatd.labels.corrections import DecidedRow
 from metatd.model.pipeline import Pipeline
 from metatd.project.database import ProjectDatabase
+from metatd.project.findings import is_settled, stored_audit
 from metatd.project.standing import REPEAT, SOURCES, UNDECIDED, Standing
 from metatd.project.stored_cells import from_json
 from metatd.project.versions import Version
@@ -89,6 +90,7 @@ class ProjectQueue(Queue):
 
     def row(self, place: int) -> QueueRow:
         standing = self.standing
+        rows = standing.rows
         document = self._document(place)
         texts = document.require_texts("A review")
         row = document.rows[0]
@@ -113,6 +115,15 @@ class ProjectQueue(Queue):
             source=SOURCES[answer["source"] if is_machines else standing.sources[place]],
             score=float(answer["score"]) if is_machines else None,
             suggested=self.suggested(place),
+            choices=rows.label_sets[rows.choices[place]] if rows.needs_person[place] else (),
+        )
+
+    def is_questioned(self, place: int) -> bool:
+        audit = stored_audit(self.ledger, self.standing.facts.taxonomy.number)
+        return any(
+            not is_settled(finding, self.standing.outcomes)
+            for finding in (audit["findings"] if audit else ())
+            if (finding["queue"], finding["place"]) == (self.batch, place)
         )
 
     def history(self, place: int) -> RowHistory:

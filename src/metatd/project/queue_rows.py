@@ -1,9 +1,9 @@
 """One batch's rows under one taxonomy: their keys, and any labels that they came with."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from metatd.core.errors import InputError
 from metatd.core.jobs.progress import progress
 from metatd.core.messages import get_logger, plural, quote
-from metatd.core.ndarrays import Integers, Offsets, positions_in
+from metatd.core.ndarrays import Bools, Integers, Offsets, positions_in
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents, Texts, identity
 from metatd.io.cells import category_of
@@ -33,6 +33,13 @@ log = get_logger(__name__)
 
 class UnknownLabelsError(InputError):
     """A batch has labels that the code list lacks."""
+
+
+class Doubt(NamedTuple):
+    """A row's code in an old edition, which has no one successor."""
+
+    choices: Labels
+    needs_person: bool
 
 
 def wording_hashes(texts: Texts) -> Offsets:
@@ -90,10 +97,12 @@ def prepare_queue(
     columns: Columns,
     resolver: LabelResolver,
     labels: Sequence[Labels | None] | None = None,
+    doubts: Mapping[int, Doubt] | None = None,
 ) -> NewQueue:
     """`columns` are the taxonomy's, by the batch's names for them.
 
     `labels` are by row, with None for a row to code. By default they are in the label columns.
+    `doubts` are by place.
     """
     label_sets = LabelSets()
     parts = []
@@ -113,6 +122,10 @@ def prepare_queue(
     _report_labels(resolver)
     if len(label_sets.sets) and taxonomy.options.multi_label is False:
         _refuse_several_labels(label_sets.sets, taxonomy)
+    rows["choices"] = NO_LABELS
+    for place, doubt in (doubts or {}).items():
+        rows["choices"][place] = label_sets.number(doubt.choices)
+        rows["needs_person"][place] = doubt.needs_person
     rows["by_key"] = np.argsort(rows["key"], kind="stable")
     rows["by_wording"] = np.argsort(rows["wording"], kind="stable")
     assert resolver.cut_taxonomy is not None
@@ -211,6 +224,8 @@ class QueueRows:
         self.wordings: Offsets = rows["wording"].copy()
         self.given: Integers = rows["given"].copy()
         self.is_blank = rows["is_blank"].copy()
+        self.choices: Integers = rows["choices"].copy()
+        self.needs_person: Bools = rows["needs_person"].copy()
         self._by_key = rows["by_key"].astype(np.intp)
         self._by_wording = rows["by_wording"].astype(np.intp)
         self._sorted_wordings = self.wordings[self._by_wording]

@@ -143,6 +143,10 @@ class Queue(ABC):
     def is_double(self, place: int) -> bool:
         """Whether it is for review, and two people are to code it."""
 
+    def is_questioned(self, place: int) -> bool:
+        """Whether an audit doubts its decision, so that it is news if somebody keeps that."""
+        return False
+
     @abstractmethod
     def first_in_line(self, waiting: Bools) -> int | None: ...
 

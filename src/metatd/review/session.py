@@ -173,7 +173,7 @@ class ReviewSession:
         if self.hides_machine(place):
             return Action.CHECK
         is_same = final is not None and set(final.labels) == set(choice.labels)
-        if is_same and not has_comment:
+        if is_same and not (has_comment or self.queue.is_questioned(place)):
             return None
         if history.latest > choice.seen and (final or history.is_disputed):
             who = (final and final.reviewer) or "Someone else"

@@ -155,6 +155,10 @@ QUEUED_ROW = np.dtype(
         ("wording", "<i8"),  # A hash of its texts and fields.
         ("given", "<i4"),
         ("is_blank", "?"),
+        # In a new edition, for a row whose old code did not carry over: that code's successors
+        # among the label sets, and whether it was a person's.
+        ("choices", "<i4"),
+        ("needs_person", "?"),
         # These two are not about the row. They are all the places, by rising key and wording.
         ("by_key", "<i4"),
         ("by_wording", "<i4"),
