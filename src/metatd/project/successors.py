@@ -14,13 +14,16 @@ from metatd.review.queue import Labels
 
 def read_successors(source: Any, old: Taxonomy, new: Taxonomy) -> dict[str, Labels]:
     """By old id, for the classes whose successors are all known."""
+    if set(old) == set(new) and not any(is_renamed(id, old, new) for id in old):
+        raise InputError("The new code list has the very classes of the old one. Is it the old one?")
     concordance = read_concordance(source, ConcordanceOptions(), new, old.ids)
-    leads_to_new_codes = any(id not in old for ids in concordance.successors.values() for id in ids)
-    if concordance.incomplete and not leads_to_new_codes:
+    # Editions share most codes, so a concordance between two others fits nearly as well.
+    new_codes = {id for ids in concordance.successors.values() for id in ids if id not in old}
+    if len(concordance.incomplete) > len(new_codes):
         raise InputError(
             f"{concordance.origin} does not lead to this code list. It gives "
-            f"{quote_list(sorted(concordance.incomplete))} successors that the list lacks, and "
-            "names no code that is new in the list. Check the edition of both files."
+            f"{quote_list(sorted(concordance.incomplete))} successors that the list lacks. "
+            "Check the edition of both files."
         )
 
     matcher = LabelMatcher(old)
