@@ -1,8 +1,8 @@
 """Which of a batch's open texts become automatic.
 
 The precision must hold for all the batch's automatic rows together, after each coding. The model's
-own promise can say that only once: what one version has doubted and the next accepts lies just
-above the threshold. So later codings go by what people have found on random rows of the batch.
+own promise is about a whole batch, and a review takes the hardest rows out of it. So once people
+have decided enough of its rows at random, codings go by what they have found.
 """
 
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ class BatchTexts:
     decisions: int  # That the version has learnt from this batch.
     sample: Sample
     automatic: ScoredAnswers  # Those of earlier codings that nobody has decided.
+    rescored: Doubles  # This version's scores for those, or 0 where it gives other labels.
     # These three are by open text.
     scores: Doubles
     weights: Doubles  # Its rows, times its labels.
@@ -32,8 +33,7 @@ class BatchTexts:
 
 def select(texts: BatchTexts) -> Bools:
     """By open text: whether it becomes automatic."""
-    can_use_promise = not len(texts.automatic.scores) and len(texts.sample.hits) < FIRST_DRAWS
-    if can_use_promise and texts.is_promised.any():
+    if len(texts.sample.hits) < FIRST_DRAWS and texts.is_promised.any():
         is_eligible = texts.is_promised
         assess = _assess_by_promise
     else:
@@ -58,14 +58,16 @@ def _assess_by_promise(texts: BatchTexts, best_first: ScoredAnswers) -> tuple[Bo
     """By answer: whether the run up to it is safe, and whether it is safe by itself.
 
     The promise is kept on average, and a few hundred rows can miss it by bad luck. So it is taken
-    to the doubtful answers only as far as the batch is large enough.
+    to the doubtful answers only as far as the batch is large enough. What an earlier version left
+    open lies just above the threshold, so a run is judged together with the automatic rows.
     """
-    scores = best_first.scores
-    weights = best_first.weights
+    scores = np.concatenate([texts.rescored, best_first.scores])
+    weights = np.concatenate([texts.automatic.weights, best_first.weights])
     means = (weights * scores).cumsum() / weights.cumsum()
     bounds = means - Z_95 * np.sqrt(chance_variances(scores, weights))
-    is_safe_alone = scores >= texts.precision
-    return is_safe_alone | (bounds >= texts.precision), is_safe_alone
+    is_safe_alone = np.minimum(scores, means) >= texts.precision
+    is_safe_run = is_safe_alone | (bounds >= texts.precision)
+    return is_safe_run[len(texts.rescored) :], is_safe_alone[len(texts.rescored) :]
 
 
 def _assess_by_sample(texts: BatchTexts, best_first: ScoredAnswers) -> tuple[Bools, Bools]:

@@ -236,6 +236,7 @@ def _answer_again(
                 ages=np.nan_to_num(ages[by_text["coding"][is_automatic]]),
                 weights=(copies * label_counts[by_text["labels"]])[is_automatic].astype(float),
             ),
+            rescored=(predicted.scores * (predicted.labels == by_text["labels"]))[is_automatic],
             scores=predicted.scores[is_open],
             weights=weights[is_open],
             is_promised=predicted.is_accepted[is_open],
