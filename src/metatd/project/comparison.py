@@ -1,7 +1,7 @@
 """Comparing a new version with the one in use, on rows that neither learnt from.
 
 A version learns from every row. So beside each one, a trial model is trained without some rows, and
-answers those in its place. A tenth of the texts are held out, by their hashes, so that every trial
+answers those in its place. A fifth of the texts are held out, by their hashes, so that every trial
 model lacks the same ones. So are the rows that were drawn at random since the version in use was
 trained: they stand for the rows that nobody has coded, which would otherwise be missing.
 
@@ -27,10 +27,13 @@ from metatd.project.versions import Version
 from metatd.project.workspace import Workspace
 from metatd.review.queue import Labels
 
-_HELD_OUT_SHARE = 0.1
+_HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT = 2000  # Texts.
 _LEAST_ROWS = 20
 _LEAST_DRAWS = 10  # Fewer stand only for themselves.
+# New rows whose codes a trial model gets right so much less often than the earlier rows' are noise.
+# They need not prove their harm, which takes more rows than a small project has.
+_LEAST_LEARNT = 0.2
 _CHANGES_KEPT = 200
 
 
@@ -97,8 +100,16 @@ def compare(
     # New rows with wrong codes would agree with a version that has learnt them.
     if figures["verdict"] != "worse" and weights[old].sum():
         on_old = difference(old)
-        if on_old.verdict == "worse":
-            figures |= asdict(on_old) | {"on": "earlier"}
+        # Decided rows are picked for being hard, but rows that came coded are not.
+        given = [row for row in new.tolist() if not rows.entries[row] and weights[row]]
+        is_unlearnable = (
+            len(given) >= _LEAST_ROWS
+            and difference(given).after < _LEAST_LEARNT * on_old.before
+            and on_old.difference < 0
+        )
+        if on_old.verdict == "worse" or is_unlearnable:
+            figures |= asdict(on_old) | {"on": "earlier", "verdict": "worse"}
+            figures["is_unlearnable"] = is_unlearnable
     texts = rows.documents.joined_texts()
     changes = [
         {
@@ -150,9 +161,12 @@ def in_words(version: Version) -> str:
         return "The first version." if version.rows else "It knows only the code list."
     rows = "rows" if figures["on"] == "all" else "of the earlier rows"
     outcome = {"better": "better than", "worse": "worse than", "same": "not clearly different from"}
-    return (
+    words = (
         f"It is {outcome[version.verdict]} version {figures['against']}: "
         f"{100 * figures['difference']:+.1f} points of accuracy ({100 * figures['low']:+.1f} to "
         f"{100 * figures['high']:+.1f}), on {figures['rows']:,} {rows} that neither learnt from. "
         f"{figures['changed']:,} of those change."
     )
+    if figures.get("is_unlearnable"):
+        words += " The new rows' codes hardly follow from their texts. Was one column sorted alone?"
+    return words
