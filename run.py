@@ -1,9 +1,10 @@
-"""Runs the demo, the tests, the linters or the benchmark in an environment of their own, in .venv.
+"""Runs the app, the demo, the tests or the benchmark in an environment of their own, in .venv.
 
-python3 run.py demo | test [--all] [PYTEST ARGUMENTS] | lint | reference | sanitize | lowest
-               | windows | arm [PYTEST ARGUMENTS] | benchmark [all | PART[:TASK,...]]...
+python3 run.py open [FOLDER] | demo | test [--all] [PYTEST ARGUMENTS] | lint | reference | sanitize
+               | lowest | windows | arm [PYTEST ARGUMENTS] | benchmark [all | PART[:TASK,...]]...
 """
 
+import contextlib
 import hashlib
 import os
 import shutil
@@ -86,6 +87,12 @@ def link_to_sources() -> None:
         module.replace(ROOT / "src" / KERNELS / module.name)
     shutil.rmtree(site_packages / "metatd")
     (site_packages / "metatd.pth").write_text(f"{ROOT / 'src'}\n")
+
+
+def open(arguments: list[str]) -> None:
+    install(("serve", "skos", "ja", "report"))
+    with contextlib.suppress(KeyboardInterrupt):  # That is how the app ends.
+        call("metatd", "open", *arguments, folder=None)
 
 
 def demo(arguments: list[str]) -> None:
@@ -186,7 +193,7 @@ def benchmark(arguments: list[str]) -> None:
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("metatd needs Python 3.11 or later.")
-    functions = (demo, test, lint, reference, sanitize, lowest, windows, arm, benchmark)
+    functions = (open, demo, test, lint, reference, sanitize, lowest, windows, arm, benchmark)
     commands = {function.__name__: function for function in functions}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)

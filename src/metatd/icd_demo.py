@@ -5,7 +5,6 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,20 +15,19 @@ from metatd.core.errors import InputError, import_extra
 from metatd.core.files import FilePath
 from metatd.core.settings import Argument
 from metatd.io.writers import csv_line
+from metatd.project.workspace import Workspace
 from metatd.review.session import Choice
-from metatd.server.launch import open_review
-from metatd.server.settings import ServeSpec
-from metatd.storage.file import identity_of
 
 _TEST_SHARE = 0.2
 _DECISIONS = 3
+_MODEL = "project/models/icd-1.metatd"
 _ABBREVIATIONS = {"HTN": "I10", "T2DM": "E11.9", "COPD": "J44.9", "UTI": "N39.0", "GERD": "K21.9"}
 _NEW_TEXTS = ("htn", "copd", "UTI")
 
 
 @dataclass(frozen=True)
 class DemoSpec(Spec):
-    """Code diagnoses into ICD-10-CM, from training to the finished file.
+    """Code diagnoses into ICD-10-CM, in a project that you can then open.
 
     It writes the demo's files, prints and runs each command, and returns the model.
     """
@@ -57,26 +55,27 @@ def run_demo(spec: DemoSpec) -> Model:
         if subprocess.run(arguments, cwd=folder).returncode:
             raise InputError("That command failed, so the demo stops.")
 
-    run("train train.csv --taxonomy taxonomy.csv --index index.csv -o icd.metatd")
-    run("evaluate icd.metatd test.csv")
-    run('classify icd.metatd "type 2 diabetes with a foot ulcer" --top 3')
-    run("classify icd.metatd copd --top 1")
-    run("predict icd.metatd new.csv --precision 0.8 -o coded.xlsx")
+    run(
+        "project add-taxonomy project icd taxonomy.csv --label label --index index.csv "
+        "--precision 0.8"
+    )
+    run("project add-batch project train.csv --name history")
+    run(f"evaluate {_MODEL} test.csv")
+    run(f'classify {_MODEL} "type 2 diabetes with a foot ulcer" --top 3')
+    run(f"classify {_MODEL} copd --top 1")
+    run("project add-batch project new.csv --name new")
     print("\nPeople review the doubtful rows. Here the published codes stand in for a person:")
-    model = load(Path(folder, "icd.metatd"))
-    _review(Path(folder), model, {row[0]: row[1] for row in tables["test.csv"]})
-    run("merge coded.xlsx --ledger decisions.db -o finished.xlsx")
-    print(f"\nTo review the rest in a browser, run this in {folder} (it needs the serve extra):")
-    print("metatd serve icd.metatd --review coded.xlsx --ledger decisions.db")
-    return model
+    _review(Path(folder, "project"), {row[0]: row[1] for row in tables["test.csv"]})
+    run("project export project new -o finished.xlsx")
+    print("\nTo review the rest in a browser, open the project (that needs the serve extra):")
+    print(f"metatd open {shlex.quote(Path(folder, 'project').as_posix())}")
+    return load(Path(folder, _MODEL))
 
 
-def _review(folder: Path, model: Model, published: dict[str, str]) -> None:
-    """A few decisions, in the review that `serve` would open."""
-    file = folder / "icd.metatd"
-    spec = ServeSpec(file, review=folder / "coded.xlsx", ledger=folder / "decisions.db")
-    with ExitStack() as stack:
-        session = open_review(spec, model._pipeline, f"{file.name} {identity_of(file)}", stack)
+def _review(project: Path, published: dict[str, str]) -> None:
+    """A few decisions, as the app would make them."""
+    with Workspace(project) as workspace:
+        session = workspace.session("new", "icd")
         queue = session.queue
         is_doubtful = session.open_to("demo") & ~queue.is_check
         for place in is_doubtful.nonzero()[0][:_DECISIONS].tolist():

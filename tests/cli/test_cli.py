@@ -176,12 +176,14 @@ def test_long_training_shows_progress_and_can_be_stopped(stop, status):
 
 
 @pytest.mark.slow
-def test_the_demo_goes_from_training_to_the_finished_file(cli):
+def test_the_demo_leaves_a_project_and_a_coded_file(cli):
     shown = cli("demo", "icd").out
-    assert "$ metatd classify icd.metatd copd" in shown and "Source: index" in shown
+    assert "Source: index" in shown and shown.endswith("metatd open icd/project\n")
+    batches = metatd.Project("icd/project").status()["batches"]
+    assert [batch["finished"] for batch in batches] == [True, False]
     finished = pl.read_excel("icd/finished.xlsx", engine="openpyxl")
-    assert finished.row(0, named=True)["final_label"] == "I10"
-    sources = finished["final_source"].to_list()
+    assert finished.row(0, named=True)["icd_label"] == "I10"
+    sources = finished["icd_source"].to_list()
     assert (sources.count("index"), sources.count("person")) == (3, 3)
     test, training = read_csv("icd/test.csv"), read_csv("icd/train.csv")
     names = {row["name"] for row in read_csv("icd/taxonomy.csv")}
