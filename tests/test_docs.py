@@ -230,7 +230,8 @@ def test_the_shops_tutorial(cli, published):
 @pytest.mark.parametrize("page", [*PAGES, RESULTS], ids=name_of)
 def test_every_flag_that_is_named_exists(page):
     flags = {"--help", "--install-completion", "--all"}  # The last one is run.py's.
-    for command in typer.main.get_command(application()).commands.values():
+    commands = typer.main.get_command(application()).commands
+    for command in [*commands.values(), *commands["project"].commands.values()]:
         for parameter in command.params:
             flags.update(parameter.opts, parameter.secondary_opts)
     lines = [line for line in page.read_text("utf-8").splitlines() if not line.startswith("curl")]

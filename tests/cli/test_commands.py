@@ -31,8 +31,9 @@ def test_help_groups_the_commands_and_gives_each_an_example(cli):
     places = [shown.index(f" {title} ") for title in titles if title != "Code"]
     assert places == sorted(places)
     for name, example in EXAMPLES.items():
-        assert f"$ metatd {example}" in shown
-        assert f"$ metatd {example}" in words(name, "--help")
+        *group, _ = name.split()
+        assert f"$ metatd {example}" in words(*group, "--help")
+        assert f"$ metatd {example}" in words(*name.split(), "--help")
 
 
 @pytest.mark.usefixtures("shop_files")
@@ -47,7 +48,7 @@ def test_the_examples_run_in_order(cli, shop):
                 assert client_of(address).get("health").json()["review"]
         elif name not in ("demo", "open"):  # They have tests of their own.
             cli(*shlex.split(example))
-    assert len(list(Path().glob("*.xlsx"))) == 5
+    assert len(list(Path().glob("*.xlsx"))) == 6
 
 
 def test_a_flag_takes_the_same_in_every_command():

@@ -71,9 +71,9 @@ def make_shop(most_labels=1, documents=900, branching=(4, 3, 3), noise=3, seed=0
     return Shop(build_taxonomy(entries), *columns)
 
 
-def make_vague_shop(most_labels=1, documents=6000):
+def make_vague_shop(most_labels=1, documents=6000, words=3):
     """Only the first words of each text are left, so many answers are in doubt."""
     shop = make_shop(most_labels, documents)
     for texts in (shop.texts, shop.test_texts):
-        texts[:] = [" ".join(text.split()[: 3 * most_labels]) for text in texts]
+        texts[:] = [" ".join(text.split()[: words * most_labels]) for text in texts]
     return shop

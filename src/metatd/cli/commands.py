@@ -39,12 +39,6 @@ COMMANDS = {
         "project.commands:run_change",
         "project change year industry --precision 0.95",
     ),
-    "project remove": Command(
-        "Start",
-        "project.specs:RemoveSpec",
-        "project.commands:run_remove",
-        "project remove year --batch 2026-03",
-    ),
     "project export": Command(
         "Start",
         "project.specs:ExportSpec",
@@ -56,6 +50,12 @@ COMMANDS = {
     ),
     "project status": Command(
         "Start", "project.specs:StatusSpec", "cli.project:status", "project status year"
+    ),
+    "project remove": Command(
+        "Start",
+        "project.specs:RemoveSpec",
+        "project.commands:run_remove",
+        "project remove year --batch 2026-03",
     ),
     "demo": Command("Prepare", "icd_demo:DemoSpec", "icd_demo:run_demo", "demo"),
     "check": Command(

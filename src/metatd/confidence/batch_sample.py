@@ -23,7 +23,7 @@ _DOUBLINGS = 4  # The latest, which may each differ from the trend.
 _OFFSET = 0.4  # For all scores together, and again at each knot.
 _TREND = 0.25  # A steady change with each doubling.
 _DRIFT = 0.1  # One doubling's own change.
-# These two follow the design's columns. The first is the score's own log-odds, which counts in full.
+# These two follow the design's columns. The first, the score's log-odds, counts in full.
 _DEVIATIONS = np.array([1e-6, *[_OFFSET] * (1 + len(_KNOTS)), _TREND, *[_DRIFT] * _DOUBLINGS])
 _PRIOR = np.eye(len(_DEVIATIONS))[0]
 

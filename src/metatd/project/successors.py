@@ -15,7 +15,7 @@ from metatd.review.queue import Labels
 def read_successors(source: Any, old: Taxonomy, new: Taxonomy) -> dict[str, Labels]:
     """By old id, for the classes whose successors are all known."""
     if set(old) == set(new) and not any(is_renamed(id, old, new) for id in old):
-        raise InputError("The new code list has the very classes of the old one. Is it the old one?")
+        raise InputError("The new code list has just the old one's classes. Is it the old one?")
     concordance = read_concordance(source, ConcordanceOptions(), new, old.ids)
     # Editions share most codes, so a concordance between two others fits nearly as well.
     new_codes = {id for ids in concordance.successors.values() for id in ids if id not in old}
