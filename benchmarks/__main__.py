@@ -19,6 +19,8 @@ from benchmarks.meaning import CODE_LISTS, choices, cold, curve, phrases
 from benchmarks.office import audit, editions
 from benchmarks.origin import origin
 from benchmarks.papers import STUDIES, papers
+from benchmarks.project import FROM_CODE_LIST, from_code_list, year
+from benchmarks.project_speed import project_speed
 from benchmarks.promise import copies, promise
 from benchmarks.race import race
 from benchmarks.review import learning, workbench
@@ -51,6 +53,9 @@ PARTS = {
     "learning": (learning, ("naics", "unspsc")),
     "checks": (spot_checks, CHECKED),
     "workbench": (workbench, ("naics",)),
+    "decisions": (from_code_list, FROM_CODE_LIST),
+    "year": (year, ("msha",)),
+    "app": (project_speed, ("naics",)),
     "latency": (latency, ("dewey",)),
     "load": (load, ("naics",)),
     "annif": (annif, ("naics",)),

@@ -59,14 +59,17 @@ def learning(name):
         yield order, dict(zip(decisions, np.mean(curves, axis=0).tolist(), strict=True))
 
 
+def varied_text(text, texts, rng):
+    """A training text, the last word of another, and a reference number."""
+    return f"{text} {rng.choice(texts).split()[-1]} {rng.randrange(10**6)}"
+
+
 def write_queue(path, texts, labels, rng):
-    """Each text is a training text, the last word of another, and a reference number."""
     with path.open("w") as file:
         print("id,text,predicted_label,predicted_score,predicted_status", file=file)
         for id in range(QUEUE_ROWS):
             row = rng.randrange(len(texts))
-            last_word = rng.choice(texts).split()[-1]
-            text = f"{texts[row]} {last_word} {rng.randrange(10**6)}"
+            text = varied_text(texts[row], texts, rng)
             score = round(rng.random(), 4)
             print(csv_line([id, text, labels[row], score, "review"]), file=file)
 
@@ -80,6 +83,11 @@ class Stopwatch:
         start = time.perf_counter()
         yield
         self.milliseconds[title].append(1e3 * (time.perf_counter() - start))
+
+    def results(self):
+        for title, times in self.milliseconds.items():
+            median, p95 = np.quantile(times, [0.5, 0.95]).tolist()
+            yield title, {"median": median, "p95": p95, "most": max(times)}
 
 
 def time_page(address, stopwatch):
@@ -149,6 +157,4 @@ def workbench(name):
                 time_requests(client, texts, labels, rng, stopwatch)
         finally:
             service.kill()
-    for title, times in stopwatch.milliseconds.items():
-        median, p95 = np.quantile(times, [0.5, 0.95]).tolist()
-        yield title, {"median": median, "p95": p95, "most": max(times)}
+    yield from stopwatch.results()

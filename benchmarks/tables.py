@@ -31,6 +31,18 @@ SERVING = {
     "p99 (ms)": ("p99_milliseconds", ",.0f"),
     "Errors": ("errors", ","),
 }
+WAITING = {
+    "Median (ms)": ("median", ",.0f"),
+    "95th percentile": ("p95", ",.0f"),
+    "Longest": ("most", ",.0f"),
+}
+FINISHING = {
+    "Decisions": ("decisions", ","),
+    "Of those, spot checks": ("checks", ","),
+    "New versions": ("versions", "d"),
+    **AUTOMATIC,
+    "Lowest on the way": ("lowest", ".3f"),
+}
 
 # The parts with one row for each task, and their columns.
 ROW_PER_TASK = {
@@ -117,14 +129,10 @@ ROW_PER_CASE = {
             "Lowest precision": ("lowest", ".3f"),
         },
     ),
-    "workbench": (
-        "Until",
-        {
-            "Median (ms)": ("median", ",.0f"),
-            "95th percentile": ("p95", ",.0f"),
-            "Longest": ("most", ",.0f"),
-        },
-    ),
+    "workbench": ("Until", WAITING),
+    "app": ("Until", WAITING),
+    "decisions": ("Precision, seed", FINISHING),
+    "year": ("Month", FINISHING),
     "load": (
         "Service",
         {

@@ -40,6 +40,7 @@ PYTHON_NAMES = """\
 
 | Name | Job |
 |---|---|
+| `Project(folder)` | A [project](project.md). Its methods are the `project` commands. |
 | `load(path)`, `Model.save(path)` | Opens and writes a model file |
 | `Model.explain(text, top=1)` | A dict of reasons for each suggestion |
 | `Model.read_rules(rules)` | Reads rules once, for many calls of `predict` |
