@@ -19,11 +19,11 @@ from metatd.review.session import Choice
 
 # Each task's precision, and how many runs it gets.
 FROM_CODE_LIST = {
-    "ecoicop": (0.95, 5),
-    "msha": (0.9, 5),
-    "jobads-pl": (0.8, 2),
-    "naics": (0.9, 2),
-    "reuters": (0.95, 2),
+    "ecoicop": (0.95, 3),
+    "msha": (0.9, 3),
+    "jobads-pl": (0.8, 1),
+    "naics": (0.9, 1),
+    "reuters": (0.95, 1),
 }
 YEAR_PRECISION = 0.9
 NAME = "code"
