@@ -2,11 +2,13 @@
 
 import random
 import re
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import openpyxl
+import polars as pl
 import pytest
 from playwright.sync_api import expect
 from support.browser import LAPTOP, PHONE, assert_plain_and_narrow, chromium, press, watched_pages
@@ -14,6 +16,8 @@ from support.businesses import write_businesses
 from support.opening import app_started
 from support.serving import MARKUP
 from support.shop import read_csv, write_csv
+
+import metatd
 
 pytestmark = pytest.mark.slow
 
@@ -377,3 +381,49 @@ def test_work_survives_a_cancellation_and_a_lost_connection(visit):
         check_screen(page, "Remove first?")
         button(page, "Remove").click()
         expect(page.get_by_text("Add a batch of rows to code.")).to_be_visible()
+
+
+def test_an_audit_totals_and_a_new_edition(visit):
+    write_businesses()
+    coded = [(row["text"], row["label"]) for row in read_csv("train.csv")[:400]]
+    mistake = "wheat and barley farm"
+    write_csv("coded.csv", [("text", "label"), *coded, (mistake, "322")])
+    project = metatd.Project("survey")
+    project.add_taxonomy("industry", "taxonomy.csv", label="label")
+    project.add_batch("coded.csv")
+    classes = read_csv("taxonomy.csv")
+    write_csv("next.csv", [("id", "name"), *((f"N{x['id']}", x["name"]) for x in classes)])
+    write_csv("table.csv", [("old", "new"), *((x["id"], f"N{x['id']}") for x in classes)])
+
+    with opened() as address:
+        page = visit(address)
+        open_code(page, "industry")
+        link(page, "Audit").click()
+        button(page, "Start an audit").click()
+        check_screen(page, "Findings")
+        page.get_by_role("row", name=mistake).get_by_role("link").click()
+        page.fill("#query", "111")
+        page.locator("#found .line", has=page.get_by_text("111", exact=True)).first.click()
+        press(page, "Enter")
+
+        open_code(page, "industry")
+        link(page, "Totals").click()
+        button(page, "Estimate totals").click()
+        check_screen(page, "Totals of coded")
+        with page.expect_download() as downloading:
+            button(page, "Download as CSV").click()
+        totals = pl.read_csv(downloading.value.path(), schema_overrides={"id": str})
+        assert dict(totals.select("id", "estimate").rows()) == Counter(
+            ["1", *(label[0] for _, label in coded)]
+        )
+
+        link(page, "New edition").click()
+        choose_file(page, "your code list", "next.csv")
+        button(page, "Yes, this is right").click()
+        choose_file(page, "the concordance", "table.csv")
+        check_screen(page, "How do the old codes become new ones?")
+        button(page, "Add the new edition").click()
+        check_screen(page, "The new edition is here")
+        link(page, "Go to the overview").click()
+        last = read_csv(download(page, "coded", "csv"))[-1]
+    assert (last["industry_label"], last["industry_new_label"]) == ("111", "N111")
