@@ -10,7 +10,7 @@ import { isSupervisor, session } from "./session.js";
 import { box, card, disclosure, heading, keyed, link, pageHead, paragraph } from "./widgets.js";
 import { batchCount, inWords } from "./wording.js";
 
-const FINISHED_BATCHES_SHOWN = 3;
+const FINISHED_BATCHES_SHOWN = 2;
 
 function whatIsNext({ batches }) {
   const toReview = batches.filter(needsReview).length;
