@@ -23,6 +23,12 @@ RECORDS = [
     ("r/3", "sour lemons", "claw hammers", "east", "L"),
     ("r/4", "green apples", "power drills", "west", ""),
 ]
+ENTER_AS_THE_NEXT_ROW_APPEARS = """() => {
+    const enter = new KeyboardEvent("keydown", { key: "Enter", bubbles: true });
+    const press = () => document.body.dispatchEvent(enter);
+    const observer = new MutationObserver(() => setTimeout(press));
+    observer.observe(document.querySelector("#place"), { childList: true });
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -165,3 +171,27 @@ def test_a_phone_loses_nothing_to_a_failure_halfway(visit, link, cli):
     page.click("#undo")
     expect(page.locator("#saved")).to_have_text("Took back fruit and tool.")
     assert exported(cli, "label")[3] == ("", "S")
+
+
+@pytest.mark.parametrize("typed", ["saws", "unusual", "yellow pears", "213", "Drills"])
+def test_typing_outside_the_search_box_searches_and_decides_nothing(visit, cli, typed):
+    page = visit(2)
+    before = exported(cli, "source")
+    page.keyboard.type(typed, delay=60)
+    expect(page.locator("#query")).to_have_value(typed)
+    expect(page.locator(".code.active .name")).to_have_text("fruit")
+    assert exported(cli, "source") == before
+
+
+@pytest.mark.parametrize("by", ["key", "mouse"])
+def test_accepting_twice_in_a_hurry_leaves_the_next_row_alone(visit, cli, by):
+    page = visit(3)
+    press(page, "Enter")
+    if by == "key":
+        page.evaluate(ENTER_AS_THE_NEXT_ROW_APPEARS)
+        page.keyboard.press("Enter")
+    else:
+        page.locator("#accept").dblclick(delay=200)
+    press(page)
+    expect(page.locator(".code.active .name")).to_have_text("fruit")
+    assert [fruit for fruit, _ in exported(cli, "source")] == ["", "person", "given", ""]

@@ -62,4 +62,5 @@ def press(page, *keys):
     for key in keys:
         expect(page.locator("#work")).to_have_attribute("aria-busy", "false")
         page.keyboard.press(key)
+        expect(page.locator("body[data-waiting-key]")).to_have_count(0)
     expect(page.locator("#work")).to_have_attribute("aria-busy", "false")

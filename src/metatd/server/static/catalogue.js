@@ -51,6 +51,20 @@ export class Catalogue {
     this.#query.select();
   }
 
+  // The user goes on typing after `text`.
+  searchFor(text) {
+    this.#query.focus();
+    this.#query.value = text;
+    this.#searched = this.#search();
+  }
+
+  // Classes that were found for one row must not look like answers to the next.
+  clear() {
+    if (this.#query.value === "") return;
+    this.#query.value = "";
+    this.#searched = this.#search();
+  }
+
   async browse() {
     this.setInUse(true);
     this.#query.value = "";

@@ -57,7 +57,9 @@ export const kbd = (key) => element("kbd", {}, key);
 // A button that does what a key does, and shows that key. Its first child holds its label.
 export function keyButton(id, label, key, press) {
   const shownKey = { enter: "Enter", arrowleft: "←", arrowright: "→" }[key] ?? key.toUpperCase();
-  return button({ id, onclick: () => press(key) }, element("span", {}, label), " ", kbd(shownKey));
+  // A double click's second half would act on the next row.
+  const onclick = (event) => event.detail < 2 && press(key);
+  return button({ id, onclick }, element("span", {}, label), " ", kbd(shownKey));
 }
 
 // Keeps a user's text from changing the direction of what is around it.

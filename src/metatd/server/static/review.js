@@ -4,6 +4,9 @@ import { RecordView } from "./record.js";
 import { describeFailure, describeSaved, saveAnswers } from "./saving.js";
 import { Step } from "./session.js";
 
+// A key that comes so soon after a new record was meant for the one before.
+const READING_MILLISECONDS = 300;
+
 export class Review {
   #record = null;
   #answers = [];
@@ -72,6 +75,10 @@ export class Review {
   // While a record with several codes is being settled, Undo takes those back first.
   #latestUnsaved() {
     return this.#answers.length > 1 && this.#answers.findLast(({ isUnsaved }) => isUnsaved);
+  }
+
+  get takesSeveral() {
+    return Boolean(this.#active?.multiLabel);
   }
 
   get #canEdit() {
@@ -145,7 +152,9 @@ export class Review {
     if (this.session.visited.at(-1) !== this.#record.address) this.session.visited.push(this.#record.address);
     this.view.say(describeSaved(outcomes, this.#record, this.#answers.length > 1));
     this.#draw();
+    this.screen.catalogue.clear();
     await this.#next();
+    await new Promise((resolve) => setTimeout(resolve, READING_MILLISECONDS));
   }
 
   // Keeps the record on screen with all that the reviewer chose, and throws what to tell them.
@@ -196,7 +205,8 @@ export class Review {
     const run = (work) => () => this.session.run(work);
     const anywhere = { arrowleft: run(this.#back), z: run(this.#undo) };
     if (!this.#active) return anywhere[key];
-    if (/^[1-9]$/.test(key)) return () => this.choose(this.#active.row.suggestions[key - 1]);
+    const suggestion = /^[1-9]$/.test(key) && this.#active.row.suggestions[key - 1];
+    if (suggestion) return () => this.choose(suggestion);
     const move = (by) => () => this.#activate(this.#answers[this.#answers.indexOf(this.#active) + by]);
     return {
       ...anywhere,

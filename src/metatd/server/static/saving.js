@@ -20,12 +20,17 @@ function describeRepeats({ action, row }) {
   return action !== "skip" && row.repeats > 1 ? `${count(row.repeats - 1, "identical row")} too` : "";
 }
 
+function describeChoice({ action, chosen }) {
+  if (action === "skip") return "";
+  return action === "uncodable" ? " as impossible to code" : ` as ${listOf([...chosen.keys()])}`;
+}
+
 function describeCode({ answer, saved }) {
   const others = [saved > 1 && count(saved, "row"), describeRepeats(answer)].filter(Boolean).join(", and ");
   return others ? `${answer.name} (${others})` : answer.name;
 }
 
-// Such as "Saved 3 rows.", or with several codes "Row 7: saved industry (3 rows); skipped occupation."
+// Such as "Saved 3 rows as 211.", or with several codes "Row 7: saved industry (3 rows); skipped occupation."
 export function describeSaved(outcomes, record, hasSeveralCodes) {
   if (!outcomes.length) return "";
   const left = describeLeft(outcomes.reduce((sum, outcome) => sum + outcome.left, 0));
@@ -33,7 +38,7 @@ export function describeSaved(outcomes, record, hasSeveralCodes) {
     const [{ answer, saved }] = outcomes;
     const repeats = describeRepeats(answer);
     const verb = answer.action === "skip" ? "Skipped" : "Saved";
-    return `${verb} ${count(saved, "row")}${repeats && `, and ${repeats}`}.${left}`;
+    return `${verb} ${count(saved, "row")}${describeChoice(answer)}${repeats && `, and ${repeats}`}.${left}`;
   }
   const skipped = outcomes.filter(({ answer }) => answer.action === "skip");
   const decided = outcomes.filter(({ answer }) => answer.action !== "skip");

@@ -23,7 +23,7 @@ const RETRY_MILLISECONDS = 1500;
 export function openWorkbench(container, options) {
   const workbench = new Workbench(options);
   container.replaceChildren(workbench.node);
-  const stopListening = listenForKeys(workbench.catalogue, (key) => workbench.actionFor(key));
+  const stopListening = listenForKeys(workbench.catalogue, workbench);
   workbench.setMode(options.mode ?? "review", options.row);
   return {
     close() {
@@ -149,6 +149,10 @@ class Workbench {
     setChildren(this.#pause, element("h2", {}, heading), content, overview);
     this.#pause.hidden = false;
     this.#views.hidden = true;
+  }
+
+  get takesSeveral() {
+    return this.#view === this.review && this.review.takesSeveral;
   }
 
   actionFor(key) {
