@@ -6,6 +6,7 @@ from decimal import Decimal
 import openpyxl
 import polars as pl
 import pytest
+from support.opening import app_in_process
 from support.projects import SHOP, TRUTH, counts, exported, new_project, rows
 from support.shop import read_csv, write_csv
 
@@ -123,7 +124,7 @@ def test_parquets_types_and_nulls_come_back_as_they_were(project, tmp_path):
     ("data", "settings", "message"),
     [
         (rows(["a"]), {"name": "March"}, "already has a batch named 'march'"),
-        (rows(SHOP.test_texts[:400]), {"name": "april"}, "the very rows of the batch 'march'"),
+        (rows(SHOP.test_texts[:400]), {"name": "april"}, "already, as the batch 'march'"),
         ({"id": ["1", "1"], "text": ["a", "b"]}, {"name": "b"}, "the id '1' in rows 1 and 2"),
         ({"words": ["a"]}, {"name": "b"}, "'text'"),
         (rows(["a"], code=["nonsense"]), {"name": "b"}, "lacks 1 label: 'nonsense'"),
@@ -174,7 +175,9 @@ def test_a_batch_that_lacks_one_codes_text_is_refused(project):
 
 
 def test_an_export_that_is_added_again_teaches_none_of_the_machines_codes(project):
-    project.add_batch(project.export("march"), name="again", label="shelf_label")
+    export = project.export("march")
+    project.remove(batch="march")
+    project.add_batch(export, name="again", label="shelf_label")
     assert counts(project, "again")["given"] == 0
 
 
@@ -220,3 +223,18 @@ def test_the_stored_code_list_is_the_one_that_was_read(tmp_path):
     [model] = (project.folder / "models").iterdir()
     assert metatd.load(model).taxonomy.entries() == SHOP.taxonomy.entries()
     assert project.export("b").row(0)[2:5:2] == ("010", "index")
+
+
+def test_a_batchs_own_export_is_refused(project, tmp_path):
+    project.export("march", output=tmp_path / "done.xlsx")
+    with pytest.raises(InputError, match="is an export of the batch 'march'"):
+        project.add_batch(tmp_path / "done.xlsx", label="shelf_label")
+    assert batch_names(project) == ["history", "march"]
+
+
+def test_the_review_hides_the_answers_that_a_file_came_with(project):
+    earlier = {"predicted_label": ["000"], "x_label": ["1"], "x_name": ["a"], "x_source": ["model"]}
+    project.add_batch(rows(["some text"], town=["Bath"], **earlier), name="again")
+    with app_in_process(project.folder) as client:
+        cells = client.get("batches/again/records/1").json()["record"]["cells"]
+    assert [cell["column"] for cell in cells] == ["id", "text", "town"]

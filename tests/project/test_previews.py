@@ -176,3 +176,13 @@ def test_the_published_naics_workbooks_in_the_right_place_and_the_wrong_one(publ
 
     preview, taxonomy = preview_code_list(Upload(index, index.name), {})
     assert taxonomy is None and all(reading.doubts for reading in preview.readings)
+
+
+def test_the_text_is_the_column_that_resembles_the_rows_class(tmp_path):
+    tools = metatd.read_taxonomy({"id": ["T1", "T2"], "name": ["Hammers", "Drills"]}, layout="flat")
+    rows = [["Title", "Example", "Code"]]
+    for n in range(20):
+        example, code = [("claw hammer", "T1"), ("drill press", "T2")][n % 2]
+        rows.append([f"Workers of the trade that has the number {n}", f"{example} {n}", code])
+    preview = preview_table(save(tmp_path / "tools.csv", rows), None, None, {"": tools})
+    assert preview.guess == Guess(None, ["Example"], {"": "Code"})

@@ -90,10 +90,13 @@ def drop_file(page, path):
     page.locator(".drop:visible").dispatch_event("drop", {"dataTransfer": transfer})
 
 
-def add_batch(page, path, name, month):
+def add_batch(page, path, name, month, text=None):
     link(page, "Add a batch").click()
     choose_file(page, "your spreadsheet", path)
     page.get_by_label("Name of this batch").fill(name)
+    if text:
+        expect(page.get_by_text("where the text was before")).to_be_visible()
+        page.get_by_role("group", name="Which columns have the text").get_by_label(text).check()
     page.get_by_label("Month that it is for").fill(month)
     check_screen(page, "Add a batch")
     button(page, "Start coding").click()
@@ -160,6 +163,7 @@ def test_from_the_published_workbooks_to_a_coded_one(visit, published):
         expect(page.get_by_label("Short name for this code")).to_have_value("industry")
         button(page, "Treat those rows as uncoded").click()
         check_screen(page, "Learning and coding")
+        page.reload()
 
         check_screen(page, "How often must an automatic code be right?")
         expect(page.locator(".option:has(:checked)")).to_contain_text(
@@ -167,7 +171,7 @@ def test_from_the_published_workbooks_to_a_coded_one(visit, published):
         )
         button(page, "Continue").click()
         expect(card_of(page, "2017_NAICS_Index_File")).to_contain_text("20,057 came with a code")
-        add_batch(page, "returns.xlsx", "returns", "2026-01")
+        add_batch(page, "returns.xlsx", "returns", "2026-01", text="Activity")
         review(page, "returns", lambda _, id: returns[id][0])
         header, *rows = rows_of(download(page, "returns", "xlsx"))
 
@@ -219,13 +223,13 @@ def start_with_two_codes(page):
     page.get_by_label("95 in 100").check()
     button(page, "Continue").click()
 
-    link(page, "Add a code").click()
+    link(page, "Add a code list").click()
     choose_file(page, "your code list", "jobs.csv")
     button(page, "Yes, this is right").click()
     texts.get_by_label("Job").check()
     page.get_by_label("Which column has codes already?").select_option("SOC")
     page.get_by_label("Short name for this code").fill("occupation")
-    check_screen(page, "Add a code")
+    check_screen(page, "Add a code list")
     button(page, "Start coding").click()
     wait_for_heading(page, "How often must an automatic code be right?")
     button(page, "Continue").click()

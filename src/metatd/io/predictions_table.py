@@ -91,6 +91,17 @@ def export_columns(name: str) -> list[str]:
     return [f"{name}_{part}" for part in ("label", "name", "source", "model", "by", "at")]
 
 
+def added_columns(header: Sequence[str]) -> set[str]:
+    """Those that predict, merge or an export has added."""
+    own = ("predicted_", "previous_predicted_", "final_label", "final_name", "final_source")
+    added = {name for name in header if name.startswith(own)}
+    for name in header:
+        exported = export_columns(name.removesuffix("_source"))
+        if set(exported[:3]) <= set(header):
+            added.update(exported)
+    return added
+
+
 def ends_as_export(header: Sequence[str]) -> bool:
     ending = export_columns(header[-1].removesuffix("_at"))
     return list(header[-len(ending) :]) == ending

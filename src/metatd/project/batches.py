@@ -16,6 +16,7 @@ from metatd.core.ndarrays import Hashes
 from metatd.data.columns import Columns
 from metatd.io.cells import as_id, column_key
 from metatd.io.documents.reading import DocumentFile, ReadOptions
+from metatd.io.predictions_table import export_columns
 from metatd.io.sources import open_rows
 from metatd.io.tables.whole import is_path
 from metatd.io.writers import cell_text
@@ -27,10 +28,12 @@ from metatd.project.stored_cells import cells_as_json, type_as_text
 from metatd.project.taxonomies import ProjectTaxonomy, taxonomies, taxonomy_named
 from metatd.review.ledger import now
 from metatd.storage.ledger_schema import as_json, storable
+from metatd.storage.project_schema import QUEUED_ROW
 
 log = get_logger(__name__)
 
 _LONGEST_NAME = 100
+_OWN_SHARE = 0.9  # An export with more of its texts from one batch is that batch's.
 _MONTH = re.compile(r"\d{4}-(0[1-9]|1[0-2])")
 
 
@@ -80,11 +83,12 @@ def add_batch(database: ProjectDatabase, new: NewBatch, author: str) -> None:
             )
         if other.hash == batch.hash:
             raise InputError(
-                f"{batch.file_name} has the very rows of the batch {quote(other.name)}. Is it an "
-                "earlier file?"
+                f"{batch.file_name} is in the project already, as the batch {quote(other.name)}. "
+                "It was not added again."
             )
 
     queues = _prepare_queues(database, batch, wanted, new)
+    _refuse_own_export(batch, queues)
     with database.writing():
         database.insert("files", values | {"at": now(), "author": storable(author)})
         for queue in queues:
@@ -207,6 +211,25 @@ def _refuse_repeated_ids(batch: StoredBatch, hashes: Hashes) -> None:
             f"{second.row}, so {quote(batch.id_column)} does not tell its rows apart. Name "
             'another column with --id, or none with --id "".'
         )
+
+
+def _refuse_own_export(batch: StoredBatch, queues: Sequence[NewQueue]) -> None:
+    """Its rows would be learnt and counted twice."""
+    database = batch.database
+    names = {other.number: other.name for other in stored_batches(database)}
+    for queue in queues:
+        if not batch.has_columns(export_columns(queue.taxonomy.name)[:3]):
+            continue
+        rows = database.array(queue.array, QUEUED_ROW)
+        query = "SELECT file, rows FROM queues WHERE taxonomy = ?"
+        for file, array in database.rows(query, queue.taxonomy.number):
+            earlier = database.array(array, QUEUED_ROW)
+            if file in names and np.isin(rows["wording"], earlier["wording"]).mean() > _OWN_SHARE:
+                raise InputError(
+                    f"{batch.file_name} is an export of the batch {quote(names[file])}, which the "
+                    "project has already. Change its codes in the review, or remove that batch "
+                    "first."
+                )
 
 
 def _prepare_queues(

@@ -100,7 +100,8 @@ def code_queue(
             "entries_before": database.last_entry(),
             "version": version.number,
             "precision": precision,
-            "is_shifted": predicted.is_shifted,
+            # Later versions have learnt from some of its rows, and can no longer tell.
+            "is_shifted": earlier.is_shifted if earlier else predicted.is_shifted,
             "checks_wait": False,
             "seed": earlier.seed if earlier and not is_new_test else seed,
             "failed": as_json(sorted(failed.union(earlier.failed if earlier else ()))),

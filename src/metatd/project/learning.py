@@ -1,6 +1,6 @@
 """Which rows people get first, and when a new version learns from their decisions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -58,8 +58,12 @@ def is_training_due(learnt_rows: int, new_rows: int, queues: Iterable[Mapping[st
     )
 
 
-def outlook(can_promise: bool, learnt_rows: int, new_rows: int) -> str:
-    if can_promise:
+def outlook(
+    shares: Sequence[Mapping[str, float]], precision: float, learnt_rows: int, new_rows: int
+) -> str:
+    """`shares` has the automatic share that the version in use expects, at some precisions."""
+    possible = [one for one in shares if one["share"]]
+    if any(one["precision"] >= precision for one in possible):
         return "The model learns from the decisions as they come in."
     if not learnt_rows:
         missing = max(_LEAST_NEW_ROWS - new_rows, 0)
@@ -68,7 +72,11 @@ def outlook(can_promise: bool, learnt_rows: int, new_rows: int) -> str:
             f"The model starts to learn {start}. Rows can become automatic after a few hundred, or "
             "later if the codes are hard to tell apart."
         )
-    return (
-        "Some rows of each batch come up at random. Others become automatic as far as those show "
-        "that the model is right often enough."
-    )
+    words = "The model is not yet right often enough to code rows alone. It learns as you review."
+    if possible:
+        best = possible[-1]
+        words += (
+            f" If you lowered the precision to {best['precision']:.0%} in the code's settings, "
+            f"about {best['share']:.0%} of new rows would be automatic."
+        )
+    return words

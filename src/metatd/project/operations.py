@@ -155,6 +155,11 @@ class Operations:
                     "UPDATE queues SET due = 'unlearn' WHERE batch = ?", facts.number
                 )
         log.info(f"Removed the batch {quote(batch.name)}.")
+        if have_learnt:
+            log.warning(
+                "The model had learnt from it, and is trained again. Any unfinished batch is coded "
+                "anew, and needs new spot checks. Decisions stay."
+            )
         self.unlearn_removed_batches()
 
     def unlearn_removed_batches(self) -> None:

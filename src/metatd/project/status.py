@@ -90,7 +90,9 @@ def _taxonomy_status(
         "coded_rows": sum(one["given"] + one["person"] for one in counts),
         "new_rows": new_rows,
         "can_promise": can_promise,
-        "outlook": learning.outlook(can_promise, in_use.rows if in_use else 0, new_rows),
+        "outlook": learning.outlook(
+            shares, settings.precision, in_use.rows if in_use else 0, new_rows
+        ),
         "shares": shares,
         "versions": [
             {

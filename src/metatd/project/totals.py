@@ -50,8 +50,8 @@ def batch_totals(
     standing = workspace.standing(workspace.queue_named(batch, name))
     if waiting := int(np.count_nonzero(standing.sources == UNDECIDED)):
         raise InputError(
-            f"{plural(waiting, 'row')} of {quote(batch)} still await review. People did not take "
-            "the others at random, so those cannot stand for them. Finish the review first."
+            f"{plural(waiting, 'row')} of {quote(batch)} still await review. Finish the "
+            "review first, since totals without the hardest rows would be biased."
         )
     _, pipeline = workspace.in_use(standing.facts.taxonomy.number)
     population = analysis.empty_population(depth, pipeline.taxonomy)

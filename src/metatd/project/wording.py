@@ -67,6 +67,7 @@ _REWORDINGS = [
     (r"add it with --label", "add it again with that code column"),
     (r"\n\nIts columns are (?s:.*)", ""),
     (rf"Add --(?:taxonomy-)?encoding ({_QUOTATION}|[\w-]+)", r"Choose the encoding \1"),
+    (r"Name its encoding\b.*", "Choose its alphabet, or encoding, below."),
     (r"Give the columns' numbers to .*?\. ", "Choose its columns by number. "),
     (rf",? (?:with {_CONTROL}(?: and {_CONTROL})?|\({_CONTROL}\))", ""),
     (r"\b([Tt]he) taxonomy\b", r"\1 code list"),

@@ -56,6 +56,7 @@ class _Column:
     summary: ColumnSummary
     sample: list[Any]
     texts: list[str]  # The same cells.
+    cells: list[str]  # All of them, by row.
     is_serial: bool  # Whether it counts the rows.
 
 
@@ -104,7 +105,8 @@ def _summarise(name: str, cells: list[Any], taxonomies: Mapping[str, Taxonomy]) 
         words=fmean(len(texts[position].split()) for position in drawn) if drawn else 0,
         fits={code: _fit(sample, taxonomy) for code, taxonomy in taxonomies.items()},
     )
-    return _Column(summary, sample, [texts[position] for position in drawn], _is_serial(texts))
+    drawn_texts = [texts[position] for position in drawn]
+    return _Column(summary, sample, drawn_texts, texts, _is_serial(texts))
 
 
 def _is_serial(texts: list[str]) -> bool:
@@ -135,8 +137,28 @@ def _guess(
             labels[code] = label
     others = [column for column in columns if column.summary.name not in labels.values()]
     id = _guess_id(others)
-    text = _guess_text([column for column in others if column.summary.name != id], known_texts)
-    return Guess(id, text, labels)
+    by_name = {column.summary.name: column for column in columns}
+    names = [_class_names(by_name[label], taxonomies[code]) for code, label in labels.items()]
+    others = [column for column in others if column.summary.name != id]
+    return Guess(id, _guess_text(others, known_texts, names[0] if names else {}), labels)
+
+
+def _class_names(labels: _Column, taxonomy: Taxonomy) -> dict[int, str]:
+    """By row, for some of those that have one class."""
+    matcher = matcher_for(taxonomy)
+    rows = [row for row, cell in enumerate(labels.cells) if cell]
+    ids = {row: matcher.match(labels.cells[row]) for row in rows[:: 1 + len(rows) // _SAMPLE]}
+    return {row: taxonomy.name(id) for row, id in ids.items() if id}
+
+
+def _share_like_class(column: _Column, class_names: Mapping[int, str]) -> float:
+    """How often a row's cell has a word that starts as one in its class's name."""
+
+    def stems(text: str) -> set[str]:
+        return set(re.findall(r"\b\w{4}", text[:_LONGEST_CELL_SHOWN].casefold()))
+
+    alike = [bool(stems(column.cells[row]) & stems(name)) for row, name in class_names.items()]
+    return fmean(alike) if alike else 0
 
 
 def _guess_label(columns: list[_Column], code: str, taxonomy: Taxonomy) -> str | None:
@@ -176,7 +198,9 @@ def _guess_id(columns: list[_Column]) -> str | None:
     return likely[0].summary.name if likely else None
 
 
-def _guess_text(columns: list[_Column], known_texts: Collection[Sequence[str]]) -> list[str]:
+def _guess_text(
+    columns: list[_Column], known_texts: Collection[Sequence[str]], class_names: Mapping[int, str]
+) -> list[str]:
     by_key = {column_key(column.summary.name): column.summary.name for column in columns}
     for names in [*known_texts, ["text"]]:
         if all(column_key(name) in by_key for name in names):
@@ -187,18 +211,23 @@ def _guess_text(columns: list[_Column], known_texts: Collection[Sequence[str]]) 
         distinct = {text for text in column.texts if not is_filler(text) and "://" not in text}
         letters = sum(sum(map(str.isalpha, text[:_LONGEST_CELL_SHOWN])) for text in distinct)
         unlike_classes = 1.01 - _fit_to_any(column)
-        return letters / max(len(column.texts), 1) * column.summary.filled * unlike_classes
+        relevance = 0.05 + _share_like_class(column, class_names)
+        per_row = letters / max(len(column.texts), 1) * column.summary.filled
+        return per_row * unlike_classes * relevance
 
     best = max(columns, key=merit, default=None)
     if best is None or not merit(best):
         return []
-    # A title says most for its length, unless it is that of the row's class.
-    return [
-        column.summary.name
-        for column in columns
-        if column is best
-        or (column_key(column.summary.name) == "title" and _fit_to_any(column) < _LEAST_FIT / 2)
-    ]
+
+    def is_title_of_best(column: _Column) -> bool:
+        """A title says most for its length, unless it is that of the row's class."""
+        return (
+            column_key(column.summary.name) == "title"
+            and _fit_to_any(column) < _LEAST_FIT / 2
+            and 2 * column.summary.words < best.summary.words
+        )
+
+    return [column.summary.name for column in columns if column is best or is_title_of_best(column)]
 
 
 def _fit_to_any(column: _Column) -> float:

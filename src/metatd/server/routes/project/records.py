@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
 
+from metatd.io.predictions_table import added_columns
 from metatd.project.history import record_cells
 from metatd.project.stored_batch import StoredBatch, batch_named
 from metatd.review.session import ConflictError
@@ -111,5 +112,7 @@ def _record(
     if place is None:
         return {"record": None, "codes": codes}
     record = batch.record(place)
-    cells = record_cells(batch, place)
+    # An earlier answer in the file would give a spot check away, and sway any other decision.
+    hidden = added_columns(batch.header)
+    cells = [cell for cell in record_cells(batch, place) if cell["column"] not in hidden]
     return {"record": {"row": record.row, "id": record.id, "cells": cells}, "codes": codes}

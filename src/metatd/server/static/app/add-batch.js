@@ -1,5 +1,5 @@
 // Adding a spreadsheet to a project that has its codes.
-import { bdi, setChildren } from "../parts.js";
+import { bdi, element, listOf, setChildren } from "../parts.js";
 import { Addition, unknownCodes } from "./adding.js";
 import { goInsteadTo } from "./addresses.js";
 import { batchFields, codeColumns } from "./batch-form.js";
@@ -20,13 +20,21 @@ function likelyColumns(code, { columns, guess }) {
   const remembered = (role) => {
     return earlier.map((each) => each[role].map(find)).find((names) => names.length > 0 && names.every(Boolean));
   };
-  const isOnlyCode = session.status.taxonomies.length === 1; // With several, whose text would a guess be?
   const guessedLabel = Object.hasOwn(guess.labels, code.name) ? [guess.labels[code.name]] : [];
-  return { text: remembered("text") ?? (isOnlyCode ? guess.text : []), label: remembered("label") ?? guessedLabel };
+  // A file without the usual text column may be the wrong file, so none is guessed.
+  return { text: remembered("text") ?? [], label: remembered("label") ?? guessedLabel };
+}
+
+function missingText(code, likely) {
+  if (likely.text.length > 0) return null;
+  const names = listOf(code.text.map((name) => `“${name}”`));
+  return element("p", { className: "doubt" }, `This file has no column ${names}, where the text was before.`);
 }
 
 function codeSection(code, sheet) {
-  const columns = codeColumns(sheet.columns, code.name, likelyColumns(code, sheet), { multiLabel: code.multi_label });
+  const likely = likelyColumns(code, sheet);
+  const columns = codeColumns(sheet.columns, code.name, likely, { multiLabel: code.multi_label });
+  columns.node.prepend(missingText(code, likely) ?? "");
   const wanted = checkbox(strong("Code it for ", bdi(code.name)), true);
   wanted.input.onchange = () => (columns.node.hidden = !wanted.input.checked);
   const hasOthers = session.status.taxonomies.length > 1;

@@ -29,6 +29,10 @@ export class Addition {
     aside("A large file takes some minutes. The work goes on if you leave this page."),
   );
 
+  follow(job) {
+    return follow(job, this.#panel);
+  }
+
   // `kind` is "taxonomies" or "batches". It calls onStart() unless the request is refused at once.
   async run(kind, body, unknown, onStart) {
     const parts = [[kind, body.name], body.batch && ["batches", body.batch.name]];
@@ -36,7 +40,7 @@ export class Addition {
     const job = await post(path("project", kind), body);
     onStart();
     try {
-      await follow(job, this.#panel);
+      await this.follow(job);
     } catch (error) {
       if (error.job?.remedy === "skip_unknown_labels") error.remedy = unknown.remedy;
       if (error.job?.state === "cancelled") await this.#takeBack(newParts.filter(exists));
@@ -47,7 +51,7 @@ export class Addition {
   // A job that is cancelled while it trains has stored its code and batch, whose names the form still needs.
   async #takeBack(parts) {
     for (const [kind, name] of parts) {
-      await follow(await post(path("project", kind, name, "remove")), this.#panel);
+      await this.follow(await post(path("project", kind, name, "remove")));
     }
   }
 }

@@ -50,7 +50,7 @@ function codeProgress(batch, name, queue) {
 
   const parts = partsOf(queue);
   const entries = parts.map(({ kind, amount, words }) => [kind, strong(count(amount)), ` ${words}`]);
-  if (queue.checks > 0) entries.push(["checks", strong(count(queue.checks)), " to spot-check"]);
+  if (queue.checks > 0) entries.push(["checks", strong(count(queue.checks)), " or more to spot-check"]);
   const done = aside(`${share(1 - rowsUndecided(queue) / (batch.rows || 1))} coded`);
   const picture = box("bar-and-legend", stackedBar(parts), legend(entries), verdictLines(queue));
   return keyed(name, box("progress-of-code", box("", strong(label), done), picture));

@@ -127,7 +127,8 @@ export class DropZone {
 }
 
 export function save(blob, fileName) {
-  const href = URL.createObjectURL(blob);
+  const mark = fileName.endsWith(".csv") ? "\ufeff" : ""; // Excel needs it to read UTF-8.
+  const href = URL.createObjectURL(new Blob([mark, blob], { type: blob.type }));
   element("a", { href, download: fileName }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
@@ -141,5 +142,5 @@ function csvCell(value) {
 
 export function saveCsv(rows, fileName) {
   const lines = rows.map((cells) => `${cells.map(csvCell).join(",")}\r\n`);
-  save(new Blob(["\ufeff", ...lines], { type: "text/csv" }), fileName); // Excel needs the mark to read UTF-8.
+  save(new Blob(lines, { type: "text/csv" }), fileName);
 }

@@ -61,7 +61,10 @@ async function recordsWith(id) {
 
 export async function showHistory(screen, id = "") {
   const input = textInput(id, { type: "search", maxLength: 1000 });
-  const idField = field("The record's id", input, "In a batch with no column of ids, this is the row's number.");
+  const hint =
+    "In a batch with no column of ids, this is the row's number. " +
+    "To search by text, click a code's name under its batch in the overview.";
+  const idField = field("The record's id", input, hint);
   const search = form(() => goTo("history", input.value.trim()), [idField], [submitButton("Find")]);
   screen.append(pageHead("Find a record", "See who or what gave it each code, and when."), card(null, search));
   if (!id) return input.focus();

@@ -50,7 +50,7 @@ function precisionFigure(rows) {
   const describe = (row) => `${checkedWords(row)}, promised ${ifKnown(row.precision, percent)}`;
   const chart = monthChart(rows, { bottom: Math.floor(10 * lowest) / 10, format: wholePercent, draw, describe });
   const picture = checked.length ? chart : nothingYet("No spot checks yet");
-  return figure("Right in spot checks", "With its 95% interval. The dashes are the promise.", picture);
+  return figure("Right in spot checks", "With its 95% interval. The dashed line is the precision that you chose.", picture);
 }
 
 function shiftFigure(rows) {
@@ -60,7 +60,7 @@ function shiftFigure(rows) {
     draw: (row, place) => [column(row.batches, place, "open"), column(row.shifted_batches, place, "half-done")],
     describe: (row) => `${row.shifted_batches} of ${batchCount(row.batches)} unusual`,
   });
-  return figure("Shift in the texts", "Batches. Amber ones were unlike the rows learnt.", chart);
+  return figure("Shift in the texts", "The number of batches. Amber marks those unlike the earlier rows.", chart);
 }
 
 function codeMonths(name, rows) {

@@ -52,7 +52,7 @@ function batchesAndCodes() {
   if (status.taxonomies.length === 0) return emptyProject(status);
   const addStyle = status.batches.every((batch) => batch.finished) ? "button main" : "button";
   const addBatch = isSupervisor() && keyed("add", link("#/add-batch", "Add a batch", addStyle));
-  const addCode = isSupervisor() && link("#/add-code", "Add a code", "button");
+  const addCode = isSupervisor() && link("#/add-code", "Add a code list", "button");
   return [
     pageHead("Overview", whatIsNext(status), addBatch),
     box(

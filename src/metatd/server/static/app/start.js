@@ -1,11 +1,12 @@
 // Adding a code: the first one, which starts the project, or another.
 import { aside, setChildren } from "../parts.js";
 import { Addition, unknownCodes } from "./adding.js";
-import { goInsteadTo } from "./addresses.js";
+import { addressParts, goInsteadTo } from "./addresses.js";
 import { batchFields, choosableNames, codeColumns } from "./batch-form.js";
 import { CodeListPicker } from "./code-list.js";
 import { DropZone } from "./files.js";
 import { checkbox, columnChips, field, form, radioCards, submitButton, textInput } from "./forms.js";
+import { isUnfinished } from "./jobs.js";
 import { DEFAULT_PRECISION, START_STEPS } from "./precision.js";
 import { session } from "./session.js";
 import { SpreadsheetPicker, firstRows } from "./spreadsheet.js";
@@ -158,10 +159,21 @@ class NewCode {
   }
 }
 
+// The page was loaded again while the first code was being added, or afterwards.
+async function resume(screen, job) {
+  if (!job) return goInsteadTo("");
+  const addition = new Addition();
+  screen.append(pageHead("Code a spreadsheet"), addition.node);
+  await addition.follow(job);
+  if (screen.isConnected) goInsteadTo("precision", session.status.taxonomies.at(-1).name);
+}
+
 export function showStart(screen) {
-  const head = session.status.taxonomies.length
-    ? pageHead("Add a code", "Give each record a code from another list, such as its occupation beside its industry.")
-    : pageHead("Code a spreadsheet", "metatd codes the rows that it is sure of, and helps you with the rest.");
   screen.classList.add("narrow");
+  const job = session.status.jobs.find((each) => each.kind === "add-taxonomy" && isUnfinished(each));
+  if (addressParts()[0] === "start" && (job || session.status.taxonomies.length)) return resume(screen, job);
+  const head = session.status.taxonomies.length
+    ? pageHead("Add a code list", "Give each record a code from another list, such as its occupation beside its industry.")
+    : pageHead("Code a spreadsheet", "metatd codes the rows that it is sure of, and helps you with the rest.");
   screen.append(head, new NewCode().node);
 }

@@ -4,7 +4,7 @@ import { badge } from "./widgets.js";
 import { share } from "./wording.js";
 
 const VERDICTS = {
-  unfinished: ["Not checked", "", "Until spot checks are done, the automatic codes' precision is an estimate."],
+  unfinished: ["Checks to do", "", "Until all the spot checks are done, the automatic codes' precision is an estimate."],
   few: ["Too few to tell", "", ""],
   measured: ["Checked", "good", ""],
   passed: ["Checked", "good", "That fits the promise, but does not prove it."],

@@ -12,7 +12,7 @@ import { dateAndTime, exactShare } from "./wording.js";
 const VERSIONS_SHOWN = 4;
 const VERDICTS = {
   better: ["Better", "good"],
-  same: ["About the same", ""],
+  same: ["No clear difference", ""],
   worse: ["Worse", "bad"],
   unmeasured: ["Not compared", ""],
 };
