@@ -70,6 +70,7 @@ def _taxonomy_status(
     in_use = version_in_use(workspace.database, taxonomy.number)
     shares = in_use.facts["shares"] if in_use else []
     can_promise = any(one["share"] for one in shares if one["precision"] >= settings.precision)
+    learnt_rows = in_use.rows if in_use else 0
     new_rows = count_new_rows(workspace, taxonomy, in_use)
     counts = [one["taxonomies"][name]["counts"] for one in batches if name in one["taxonomies"]]
     return {
@@ -90,9 +91,7 @@ def _taxonomy_status(
         "coded_rows": sum(one["given"] + one["person"] for one in counts),
         "new_rows": new_rows,
         "can_promise": can_promise,
-        "outlook": learning.outlook(
-            shares, settings.precision, in_use.rows if in_use else 0, new_rows
-        ),
+        "outlook": learning.outlook(shares, settings.precision, learnt_rows, new_rows),
         "shares": shares,
         "versions": [
             {
