@@ -18,7 +18,7 @@ from benchmarks.load import load
 from benchmarks.meaning import CODE_LISTS, choices, cold, curve, phrases
 from benchmarks.office import audit, editions
 from benchmarks.origin import origin
-from benchmarks.papers import STUDIES, papers
+from benchmarks.papers import PATENT_STUDIES, STUDIES, papers
 from benchmarks.project import FROM_CODE_LIST, from_code_list, year
 from benchmarks.project_speed import project_speed
 from benchmarks.promise import copies, promise
@@ -63,6 +63,7 @@ PARTS = {
     "paper_scale": (partial(scale, method="metatd"), SHAPES),
     "classes": (classes, CLASS_COUNTS),
     "papers": (papers, STUDIES),
+    "patent_papers": (papers, PATENT_STUDIES),
 }
 HEADLINE = ("speed", "confidence")
 

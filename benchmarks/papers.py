@@ -43,6 +43,21 @@ STUDIES = {
     "wordnet-svms": f"{_WORDNET} --test wordnet/test.csv {_SVMS}",
     "ndc-svms": f"{_NDC} --test ndc/test.csv {_SVMS}",
 }
+_US = "patents-us/train.parquet --taxonomy patents-us/taxonomy.csv --features paper"
+_BR = (
+    "patents-br/train.parquet --taxonomy patents-br/taxonomy.csv --features paper"
+    " --language portuguese"
+)
+# Patents have several labels each, so the second paper's multiclass SVM does not apply.
+PATENT_STUDIES = {
+    "patents-us": f"{_US} --test patents-us/test.parquet {_EVERY_METHOD}",
+    "patents-br": f"{_BR} --test patents-br/test.parquet {_EVERY_METHOD}",
+    "patents-us-classes": f"{_US} --classes 40,120,340 --methods scut,metatd,one-vs-rest",
+    "patents-br-classes": f"{_BR} --classes 100,400,1400 --methods scut,metatd,one-vs-rest",
+    "patents-us-repeats": f"{_US} --repeats 5 --methods scut,metatd",
+    "patents-br-repeats": f"{_BR} --repeats 5 --methods scut,metatd",
+}
+EVERY_STUDY = STUDIES | PATENT_STUDIES
 # The studies that draw a plot, and its place beside RESULTS.md.
 PLOTS = {
     study: f"images/{kind}-{task}.png"
@@ -53,13 +68,14 @@ PLOTS = {
 
 def papers(study):
     """Yields the table that the command prints, as text, without its less useful columns."""
-    command = [*METATD, "compare", *STUDIES[study].split()]
+    command = [*METATD, "compare", *EVERY_STUDY[study].split()]
     if study in PLOTS:
         command += ["--plot", ROOT / "benchmarks" / PLOTS[study]]
     printed = subprocess.check_output(command, cwd=corpora(), text=True, stderr=subprocess.DEVNULL)
     table, _, _ = printed.partition("\n\n")
     header, *lines = (re.split(r" {2,}", line) for line in table.splitlines())
-    other_measure = "accuracy" if study.startswith("bk") else "micro-F1"
+    has_several_labels = study.startswith(("bk", "patents"))
+    other_measure = "accuracy" if has_several_labels else "micro-F1"
     hidden = {"macro-F1", "nDCG@5", "MB", other_measure}
     rows = [
         {title: cell for title, cell in zip(header, line, strict=True) if title not in hidden}

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from benchmarks.origin import ROOT
-from benchmarks.papers import PLOTS, STUDIES
+from benchmarks.papers import EVERY_STUDY, PLOTS
 from benchmarks.tasks import LARGE, MEASURES, SMALL
 from metatd.report.plots import new_figure, plain_log_axis
 
@@ -332,7 +332,7 @@ def papers(studies):
         rows = result["rows"]
         sections += [
             f"### {study}",
-            f"    metatd compare {STUDIES[study]}",
+            f"    metatd compare {EVERY_STUDY[study]}",
             table(list(rows[0]), [list(row.values()) for row in rows]),
         ]
         if study in PLOTS:
@@ -368,6 +368,7 @@ def tables_by_page(results):
         "paper_scale": scale(tasks["paper_scale"]),
         "classes": classes(tasks["classes"]),
         "papers": papers(tasks["papers"]),
+        "patent_papers": papers(tasks["patent_papers"]),
         **shift_tables(tasks["shift"]),
     }
     for part, columns in ROW_PER_TASK.items():
