@@ -38,6 +38,7 @@ from metatd.io.writers import (
     write_table,
 )
 from metatd.labels.filters import with_taxonomy
+from metatd.papers.baselines import named_baselines
 from metatd.papers.comparison import DEFAULT_METHODS, Comparison
 from metatd.papers.studies import main_measure
 from metatd.report.plots import check_plot, plot_comparison
@@ -63,10 +64,19 @@ class CompareSpec(
     """Compare methods by quality, time and size, and run the papers' studies.
 
     Returns a data frame with a row for each method. `test` and `dev` can be pairs of texts and
-    labels.
+    labels. `baseline` can be an estimator, a list of them, or a dict of them by name.
     """
 
-    MAIN_FLAGS: ClassVar = ("methods", "taxonomy", "text", "label", "test", "output", "plot")
+    MAIN_FLAGS: ClassVar = (
+        "methods",
+        "baseline",
+        "taxonomy",
+        "text",
+        "label",
+        "test",
+        "output",
+        "plot",
+    )
 
     data: Annotated[Any, DATA]
     labels: Any = None
@@ -75,6 +85,14 @@ class CompareSpec(
     methods: Annotated[
         Names, Setting("Methods, each with any settings, as in rcut,metatd:r=3.", "A,B,...")
     ] = DEFAULT_METHODS
+    baseline: Annotated[
+        Any,
+        Setting(
+            "A scikit-learn classifier to run too, as in sklearn.svm:LinearSVC:C=0.5.",
+            "MODULE:NAME",
+            repeatable=True,
+        ),
+    ] = None
     test: Annotated[Any, Setting("Default: a third of the data.", "FILE")] = None
     dev: DevelopmentRows = None
     output: Annotated[
@@ -95,6 +113,7 @@ def compare(spec: CompareSpec) -> Any:
 def run_compare(spec: CompareSpec) -> list[dict[str, Any]]:
     comparison = Comparison(
         methods=as_labels(spec.methods, ","),
+        baselines=named_baselines(spec.baseline),
         sweep_r=spec.sweep_r or (),
         meta_classifiers=as_labels(spec.meta_classifiers, ","),
         classes=spec.classes or (),

@@ -6,6 +6,7 @@ from typing import Any
 
 from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
+from metatd.core.messages import quote
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.labels.depth import matcher_for
@@ -21,6 +22,7 @@ DEFAULT_METHODS = "rcut,metatd,beam,meta-plus"  # The default of --methods.
 @dataclass(frozen=True)
 class Comparison:
     methods: Sequence[str]  # Each may have settings: see `parse_variant`.
+    baselines: Sequence[tuple[str, Any]]  # Each scikit-learn estimator, after its name.
     sweep_r: Sequence[int]
     meta_classifiers: Sequence[str]
     classes: Sequence[int]  # A split for each of these numbers of classes.
@@ -34,6 +36,12 @@ class Comparison:
         names = [name for name in self.methods if name != "metatd" or not swept] + swept
         if not names:
             raise InputError("Name the methods to compare.")
+        every_name = [*dict.fromkeys(names), *(name for name, _ in self.baselines)]
+        if repeated := [name for name in every_name if every_name.count(name) > 1]:
+            raise InputError(
+                f"Two rows would be called {quote(repeated[0])}. In Python, a dict can name the "
+                "baselines."
+            )
         variants = {name: parse_variant(name, self.common) for name in names}
         self.common.warn_of_idle(dict.fromkeys(variant.method for variant in variants.values()))
         return variants
@@ -71,7 +79,14 @@ class Comparison:
                 yield replace(random_split(documents, seed), development=development)
 
         def trials(split: Split) -> list[dict[str, Any]]:
-            return list(run_trials(split, taxonomy, variants, columns, executor))
+            baseline_rows: list[dict[str, Any]] = []
+            if self.baselines:  # They run first, since they are likelier to fail.
+                from metatd.papers.baseline_trials import run_baselines
+
+                baseline_rows += run_baselines(
+                    split, taxonomy, dict(self.baselines), self.common, columns, executor
+                )
+            return [*run_trials(split, taxonomy, variants, columns, executor), *baseline_rows]
 
         seeds = range(self.common.seed, self.common.seed + self.repeats)
         by_repeat = [[trials(split) for split in splits(seed)] for seed in seeds]

@@ -76,18 +76,24 @@ def run_trials(
             options = replace(options, embeddings=None, fine_tune=None)
         key = _corpus_key(options)
         if key not in corpora:
-            corpora[key] = read_corpus(
-                batches=split.training.batches(),
-                development=None if split.development is None else split.development.batches(),
-                resolver=LabelResolver(taxonomy, uncodable=options.uncodable, depth=options.depth),
-                columns=columns,
-                options=options,
-                executor=executor,
-            )
+            corpora[key] = corpus_of(split, taxonomy, options, columns, executor)
             fits[key] = {}
         log.info(f"Training {name}.")
         run = TrainingRun(corpora[key], options, executor, FitCache(fits[key]))
         yield {"method": name, **_trial(run, split.test)}
+
+
+def corpus_of(
+    split: Split, taxonomy: Taxonomy, options: Options, columns: Columns, executor: Executor
+) -> Corpus:
+    return read_corpus(
+        batches=split.training.batches(),
+        development=None if split.development is None else split.development.batches(),
+        resolver=LabelResolver(taxonomy, uncodable=options.uncodable, depth=options.depth),
+        columns=columns,
+        options=options,
+        executor=executor,
+    )
 
 
 def _corpus_key(options: Options) -> str:
