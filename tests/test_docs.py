@@ -12,8 +12,10 @@ import re
 import shlex
 import shutil
 import subprocess
+import zipfile
 from pathlib import Path
 from typing import NamedTuple
+from xml.etree import ElementTree
 
 import pandas as pd
 import polars as pl
@@ -225,6 +227,35 @@ def test_the_shops_tutorial(cli, published):
     follow_tutorial("A shop", cli, files)
     best = metatd.load("first.metatd").classify("hammer drill").suggestions[0]
     assert best.name == "Hammer drills"
+
+
+def write_cpc_scheme(table, path):
+    """The corpus has CPC as a table, so this puts it back into its publishers' XML."""
+    items = {None: ElementTree.Element("class-scheme")}
+    for symbol, parent, name in pl.read_csv(table).sort("id").iter_rows():
+        level = {1: "2", 3: "4", 4: "5"}.get(len(symbol), "7")
+        item = ElementTree.SubElement(items[parent], "classification-item", level=level)
+        ElementTree.SubElement(item, "classification-symbol").text = symbol
+        title = ElementTree.SubElement(ElementTree.SubElement(item, "class-title"), "title-part")
+        ElementTree.SubElement(title, "text").text = name
+        items[symbol] = item
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("cpc-scheme.xml", ElementTree.tostring(items[None], xml_declaration=True))
+
+
+def test_the_patent_offices_tutorial(cli, corpora):
+    folder = corpora / "patents-us"
+    write_cpc_scheme(folder / "taxonomy-group.csv", "cpc.zip")
+    grants = pl.read_parquet(folder / "train.parquet").sample(3000, seed=0)
+    recent = pl.read_parquet(folder / "test.parquet").sample(300, seed=0)
+    grants.drop("label", "groups").write_parquet("grants.parquet")
+    recent.drop("label", "groups").write_parquet("recent.parquet")
+    recent.select("id", "text").write_csv("applications.csv")
+    follow_tutorial("A patent office", cli, {})
+    coded = pl.read_csv("coded.csv")
+    assert coded["id"].equals(recent["id"])
+    pairs = zip(coded["predicted_1_id"], recent["label"], strict=True)
+    assert sum(best in subclasses for best, subclasses in pairs) > len(recent) / 2
 
 
 @pytest.mark.parametrize("page", [*PAGES, RESULTS], ids=name_of)
