@@ -4,9 +4,12 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
+from support import bilingual
 from support.browser import LAPTOP, PHONE, assert_plain_and_narrow, chromium, press, watched_pages
 from support.serving import MARKUP, model_with_markup, serving
 from support.shop import read_csv, write_csv
+
+import metatd
 
 pytestmark = pytest.mark.slow
 
@@ -38,6 +41,16 @@ def visit(browser, cli):
 def finals(cli, column="final_label"):
     cli("merge", "queue.csv", "--ledger", "l.db", "-o", "done.csv")
     return [row[column] for row in read_csv("done.csv")]
+
+
+def test_names_come_in_the_browsers_language(browser, cli):
+    metatd.train(bilingual.TEXTS, bilingual.LABELS, bilingual.TAXONOMY).save("m")
+    with serving("m") as address, browser.new_context(locale="de-DE") as context:
+        page = context.new_page()
+        page.goto(address)
+        page.fill("#text", "a crisp one")
+        expect(page.locator("#tree li li .given")).to_contain_text("Äpfel")
+        expect(page.locator("#tree .above").first).to_contain_text("Lebensmittel")
 
 
 def test_a_typed_text_gets_its_place_in_the_tree_and_its_reasons(visit):

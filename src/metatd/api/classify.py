@@ -6,7 +6,14 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 
 from metatd.api.command import command, print_json
 from metatd.api.predict import predictor_for
-from metatd.api.specs import AnswerSettings, Json, ModelArgument, MovedEncoder, pipeline_of
+from metatd.api.specs import (
+    AnswerSettings,
+    Json,
+    ModelArgument,
+    MovedEncoder,
+    NamesLanguage,
+    pipeline_of,
+)
 from metatd.core.errors import InputError
 from metatd.core.messages import quote_list
 from metatd.core.settings import Argument, Setting
@@ -37,6 +44,7 @@ class ClassifySpec(AnswerSettings):
         Mapping[str, Any] | Iterable[str],
         Setting("A field, or another cell of the row.", "COLUMN=VALUE", repeatable=True),
     ] = ()
+    names_language: NamesLanguage = None
     json: Json = False
     embeddings: MovedEncoder = None
 
@@ -64,7 +72,8 @@ def classify(spec: ClassifySpec) -> Prediction:
 
 def run_classify(spec: ClassifySpec) -> Classified:
     pipeline = pipeline_of(spec.model, spec.embeddings)
-    predictor = predictor_for(spec.model, pipeline, spec.predict_options(pipeline, top=spec.top))
+    options = spec.predict_options(pipeline, top=spec.top, names_language=spec.names_language)
+    predictor = predictor_for(spec.model, pipeline, options)
     content = one_document(spec.text, predictor, _cells(spec.field, predictor))
     batch = predictor.answer_now(content)
     [prediction] = predictions_of(batch, predictor)

@@ -83,12 +83,19 @@ class Model:
         within: Names = (),
         exclude: Names = (),
         within_column: str | None = None,
+        names_language: str | None = None,
     ) -> list[dict[str, Any]]:
         """The reasons for each of one text's `top` suggestions. See docs/predicting.md.
 
         `text` is a string, a dict of its columns, or a matrix of one row.
         """
-        options = PredictOptions(top, within=within, exclude=exclude, within_column=within_column)
+        options = PredictOptions(
+            top,
+            within=within,
+            exclude=exclude,
+            within_column=within_column,
+            names_language=names_language,
+        )
         predictor = self._predictor(options)
         content = classify.one_document(text, predictor)
         return [explanation.to_dict() for explanation in explain(predictor, content)]

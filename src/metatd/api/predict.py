@@ -15,6 +15,7 @@ from metatd.api.specs import (
     DocumentSettings,
     ModelArgument,
     MovedEncoder,
+    NamesLanguage,
     Scheduler,
     TableOutputSettings,
     Threads,
@@ -68,6 +69,7 @@ class PredictSpec(DocumentSettings, AnswerSettings, TableOutputSettings):
     top: Annotated[
         int, Setting("Suggestions for each document. A table has them only if this is given.", "K")
     ] = 5
+    names_language: NamesLanguage = None
     output_format: Annotated[
         str | None, Setting("Default: by the file's suffix, or csv.", choices=OUTPUT_FORMATS)
     ] = None
@@ -107,7 +109,7 @@ def predictor_for(
 def run_predict(spec: PredictSpec, keep: Callable[[list[Prediction]], None] | None = None) -> None:
     """Writes any output. Each batch's predictions go to `keep` too, so that a file can stream."""
     pipeline = pipeline_of(spec.model, spec.embeddings)
-    options = spec.predict_options(pipeline, top=spec.top)
+    options = spec.predict_options(pipeline, top=spec.top, names_language=spec.names_language)
     if keep and spec.output is None and not is_path(spec.texts):
         predictor = predictor_for(spec.model, pipeline, options)
         keep(_predict_in_memory(spec, predictor))
@@ -136,7 +138,7 @@ def run_predict(spec: PredictSpec, keep: Callable[[list[Prediction]], None] | No
         results = Results(
             table,
             batches,
-            pipeline.taxonomy,
+            predictor.shown_taxonomy,
             source.id_column if id_column is None else id_column,
             suggestion_columns,
             reading.columns.label_separator,

@@ -53,6 +53,9 @@ BatchName = Annotated[
     str | None,
     Setting("The batch that the rows belong to, or a new one. Default: recognised by its rows."),
 ]
+NamesLanguage = Annotated[
+    str | None, Setting("Give the classes' names in this language, such as de.", "TAG")
+]
 Overwrite = Annotated[bool, Setting("Let an output replace a file of another kind, but no ledger.")]
 Json = Annotated[bool, Setting("Print the result as JSON.")]
 

@@ -10,6 +10,7 @@ from metatd.core.component import Component, ensure
 from metatd.core.errors import InputError
 from metatd.core.messages import quote
 from metatd.core.sparse import CsrPattern
+from metatd.data.language_tags import check_language, matching_tags
 
 MAX_DEPTH = 200
 MAX_NODES = 2_000_000
@@ -103,6 +104,39 @@ class Taxonomy(Component):
         """The class's name in each language that the source states, by lower-case tag."""
         number = self.number(id)
         return {tag: names[number] for tag, names in self._translated.items() if names[number]}
+
+    @property
+    def name_languages(self) -> list[str]:
+        """The tags that it has names under. That of the main names comes first."""
+        return list(dict.fromkeys(filter(None, [self.language, *self.languages])))
+
+    def in_language(self, language: str | None) -> "Taxonomy":
+        """The same classes, to show to a person. One with no name in `language` keeps its main one.
+
+        Nothing may learn from the result or store it: a class is known by its main name.
+        """
+        if language is None:
+            return self
+        check_language(language, self.name_languages)
+        tags = tuple(matching_tags(language, self.name_languages))
+        if tags[0] == self.language:
+            return self
+        if tags not in self._by_language:
+            columns = [self._translated[tag] for tag in tags if tag in self._translated]
+            choices = zip(*columns, self.names, strict=True)
+            names = tuple(next(filter(None, of_class), "") for of_class in choices)
+            self._by_language[tags] = self.replace(names=names)
+        return self._by_language[tags]
+
+    @cached_property
+    def _by_language(self) -> dict[tuple[str, ...], "Taxonomy"]:
+        return {}
+
+    def translate(self, id: str, stored_name: str, language: str | None) -> str:
+        """A name from a ledger, in `language`. It stays if its code has since been renamed."""
+        if id in self and self.name(id) == stored_name:
+            return self.in_language(language).name(id)
+        return stored_name
 
     @property
     def whole(self) -> "Taxonomy":

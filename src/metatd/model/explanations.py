@@ -71,8 +71,9 @@ class Explanation:
 class _Analysis:
     """One document's candidates, with what the classifiers saw. A candidate is its position."""
 
-    def __init__(self, pipeline: Pipeline, query: Query) -> None:
-        self.pipeline = pipeline
+    def __init__(self, predictor: Predictor, query: Query) -> None:
+        self.pipeline = pipeline = predictor.pipeline
+        self._taxonomy = predictor.shown_taxonomy
         self.candidates = candidates = pipeline.candidate_generator.find(query)
         assert candidates.paths is not None and query.content is not None
         self.scored = candidates.classes.with_values(pipeline.scorer.score(candidates))
@@ -83,7 +84,7 @@ class _Analysis:
         self._words_by_feature = _words_by_feature(pipeline.featurizer, query.content)
 
     def scored_class(self, candidate: int) -> Scored:
-        taxonomy = self.pipeline.taxonomy
+        taxonomy = self._taxonomy
         number = self.scored.indices[candidate]
         score = float(self.scored.values[candidate])
         return Scored(taxonomy.ids[number], taxonomy.names[number], score)
@@ -94,7 +95,7 @@ class _Analysis:
         return self.scored_class(others[0]) if others else None
 
     def path(self, candidate: int) -> list[Step]:
-        taxonomy = self.pipeline.taxonomy
+        taxonomy = self._taxonomy
         path_edges = self.edges.take(np.array([candidate]))
         margins = dict(zip(path_edges.indices.tolist(), path_edges.values, strict=True))
         edges_by_class = _edges_by_class(self._classifiers, path_edges.indices)
@@ -133,7 +134,7 @@ def explain(predictor: Predictor, content: Content) -> list[Explanation]:
     query = pipeline.query(content, predictor.scope(within_cell))
     if not pipeline.readable(query)[0]:
         return []
-    analysis = _Analysis(pipeline, query)
+    analysis = _Analysis(predictor, query)
     examples = []
     if pipeline.examples:
         examples = pipeline.examples.like(query.sqrt_tf, _SHOWN_EXAMPLES, pipeline.taxonomy)
@@ -174,7 +175,7 @@ def words_for(
     query = pipeline.query(content, predictor.allowed)
     if not pipeline.readable(query)[0]:
         return []
-    analysis = _Analysis(pipeline, query)
+    analysis = _Analysis(predictor, query)
     return [
         (
             int(analysis.scored.indices[candidate]),

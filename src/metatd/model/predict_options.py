@@ -28,6 +28,7 @@ class PredictOptions:
     exclude: Any = ()
     within_column: str | None = None
     rules: Rules | None = None
+    names_language: str | None = None
     pads_ranking: bool = True  # Whether classes that were not scored pad a ranking to `top`.
     with_profiles: bool = False  # Whether to keep them even with no precision.
 
@@ -42,6 +43,8 @@ class PredictOptions:
         object.__setattr__(self, "top", min(self.top, MAX_COUNT))
         if self.max_labels is not None and self.max_labels < 1:
             raise InputError(f"--max-labels must be 1 or more, not {self.max_labels}.")
+        if not isinstance(self.names_language, str | None):
+            raise InputError(f"--names-language takes one tag, not {self.names_language}.")
         check_precision(self.precision)
         if self.back_off and self.precision is None:
             raise InputError("Backing off needs a precision to reach, such as --precision 0.9.")

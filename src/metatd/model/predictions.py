@@ -82,7 +82,7 @@ def predictions_of(
 ) -> list[Prediction]:
     """Each has up to `top` suggestions: by default, as many as the predictor's options say."""
     pipeline = predictor.pipeline
-    taxonomy = pipeline.taxonomy
+    taxonomy = predictor.shown_taxonomy
     if top is None:
         top = predictor.options.top
     length = min(top + hidden_class_count(pipeline.uncodable), len(taxonomy))

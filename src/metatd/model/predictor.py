@@ -64,6 +64,7 @@ class Predictor:
         self.allowed = options.allowed_classes(pipeline.taxonomy, pipeline.known_classes())
         if self.allowed is not None and pipeline.uncodable:
             pipeline.uncodable.allow_in(self.allowed)
+        self.shown_taxonomy = pipeline.taxonomy.in_language(options.names_language)
         self.promise = _promise_for(pipeline, options)
         self._hidden_classes = hidden_class_count(pipeline.uncodable)
 

@@ -108,7 +108,7 @@ def run_export(spec: specs.ExportSpec, returns_frame: bool = False) -> Any:
         ):
             raise InputError("A project's models never change. Write the export somewhere else.")
         spec.check_output(Output.EXPORT, [])
-        table = export_table(workspace, spec.batch)
+        table = export_table(workspace, spec.batch, spec.names_language)
         if returns_frame:
             table = replace(table, chunks=list(table.chunks))
         spec.write(table)

@@ -6,6 +6,8 @@ from itertools import chain
 import numpy as np
 
 from metatd.core.messages import get_logger, plural
+from metatd.data.language_tags import check_language, matching_tags
+from metatd.data.taxonomy import Taxonomy
 from metatd.io.predictions_table import export_columns
 from metatd.io.writers import OutputTable
 from metatd.project.codings import codings_of
@@ -21,21 +23,38 @@ Origin = tuple[str, str, str]  # A code's version, person and time.
 _NO_ORIGIN = ("", "", "")
 
 
-def export_table(workspace: Workspace, batch_name: str) -> OutputTable:
+def export_table(workspace: Workspace, batch_name: str, language: str | None = None) -> OutputTable:
     """As the batch stands now. Its rows are read as they are written, so use one thread."""
     batch = batch_named(workspace.database, batch_name)
     standings = [workspace.standing(facts) for facts in workspace.queues(batch=batch.number)]
+    translations = _translations(standings, language)
     for standing in standings:
         _log_summary(standing)
     names = (export_columns(standing.facts.taxonomy.name) for standing in standings)
     added = dict.fromkeys(chain.from_iterable(names), str)
-    cells = [_cells(standing) for standing in standings]
+    cells = [
+        _cells(standing, translations.get(standing.facts.number), language)
+        for standing in standings
+    ]
     table = batch.table(with_types=True)
     chunks = (
         (chunk, [list(chain.from_iterable(map(next, cells))) for _ in chunk.rows])
         for chunk in table.chunks
     )
     return OutputTable.extending(table, added, chunks)
+
+
+def _translations(standings: list[Standing], language: str | None) -> dict[int, Taxonomy]:
+    """By queue, the code lists that have names in `language`. There must be at least one."""
+    if language is None:
+        return {}
+    lists = {standing.facts.number: standing.facts.taxonomy.classes() for standing in standings}
+    check_language(language, sorted({tag for one in lists.values() for tag in one.name_languages}))
+    return {
+        queue: classes
+        for queue, classes in lists.items()
+        if matching_tags(language, classes.name_languages)
+    }
 
 
 def _log_summary(standing: Standing) -> None:
@@ -46,14 +65,21 @@ def _log_summary(standing: Standing) -> None:
         log.warning(f"{name}: {plural(undecided, 'row is', 'rows are')} undecided, with no code.")
 
 
-def _cells(standing: Standing) -> Iterator[tuple[str, ...]]:
+def _cells(
+    standing: Standing, translated: Taxonomy | None, language: str | None
+) -> Iterator[tuple[str, ...]]:
     """By row, as `export_columns` names them."""
     facts = standing.facts
     database = facts.batch.database
     code_list = database.batches()[facts.number].code_list
     join = (facts.taxonomy.columns.label_separator or "|").join
+
+    def name_of(id: str) -> str:
+        name = code_list.name(id)
+        return translated.translate(id, name, language) if translated else name
+
     label_cells = [
-        (join(labels), join(map(code_list.name, labels))) for labels in standing.label_sets.sets
+        (join(labels), join(map(name_of, labels))) for labels in standing.label_sets.sets
     ]
     by_coding = {x.number: (str(x.version), "", x.at) for x in codings_of(database, facts.number)}
     by_entry = _origins_of_decisions(standing)

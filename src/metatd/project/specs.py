@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from metatd.api.command import Spec
-from metatd.api.specs import Json, Names, RuleSettings, TableOutputSettings, Threads, as_names
+from metatd.api.specs import (
+    Json,
+    Names,
+    NamesLanguage,
+    RuleSettings,
+    TableOutputSettings,
+    Threads,
+    as_names,
+)
 from metatd.api.training_specs import IndexSettings, TaxonomySettings, given_options
 from metatd.core.errors import InputError
 from metatd.core.files import FilePath
@@ -275,6 +283,8 @@ class ExportSpec(TableOutputSettings):
 
     folder: Folder
     batch: BatchArgument
+    _: KW_ONLY
+    names_language: NamesLanguage = None
 
 
 @dataclass(frozen=True)

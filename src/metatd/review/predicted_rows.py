@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from metatd.io import predictions_table as table
 from metatd.io.cells import as_labels, as_number, as_text, column_key
 from metatd.review.ledger import BatchKind
-from metatd.storage.code_list import CodeList, name_key
+from metatd.storage.code_list import CodeList
 
 # All that tells one of the machine's answers from another.
 ANSWER_COLUMNS = (table.LABEL, table.STATUS, table.SOURCE, table.REVIEW, table.FINDING)
@@ -133,8 +133,7 @@ class LabelCheck:
             return tuple(found) if len(found) == 1 else None
         if not all(label in code_list for label in labels):
             return None
-        names = name_key(self._separator.join(map(code_list.name, labels)))
-        return None if name and names and names != name_key(name) else labels
+        return labels if not name or code_list.are_named(labels, name, self._separator) else None
 
     def checked(self, row: PredictedRow) -> PredictedRow | None:
         """The row with its labels as the list spells them. None if the list lacks one."""

@@ -29,6 +29,7 @@ _FIELDS_BY_FLAG = {
     for name in (
         "top",
         "max_labels",
+        "names_language",
         "precision",
         "back_off",
         "within",

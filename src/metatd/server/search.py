@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 
 from metatd.core.messages import quote
 from metatd.io.cells import column_key
 from metatd.model.pipeline import Pipeline
+from metatd.server.accept_language import preferred_language
 
 _ENTRIES_PER_HIT = 20  # How many index entries to try for each hit, since many share a class.
 
@@ -42,15 +44,18 @@ class _IndexEntry(NamedTuple):
 
 
 class TaxonomySearch:
-    def __init__(self, pipeline: Pipeline) -> None:
-        taxonomy = pipeline.taxonomy
+    def __init__(self, pipeline: Pipeline, language: str | None = None) -> None:
+        taxonomy = pipeline.taxonomy.in_language(language)
+        self.language = language
+        self._pipeline = pipeline
         self._taxonomy = taxonomy
+        self._by_language = {language: self}
         self._class_sizes = pipeline.training.class_sizes
         self._is_real = pipeline.real_classes.tolist()
-        self._search_texts = [
-            column_key(" ".join(cells))
-            for cells in zip(taxonomy.ids, taxonomy.names, taxonomy.synonyms, strict=True)
-        ]
+        searched = [taxonomy.ids, taxonomy.names, taxonomy.synonyms]
+        if taxonomy is not pipeline.taxonomy:
+            searched.append(pipeline.taxonomy.names)
+        self._search_texts = [column_key(" ".join(cells)) for cells in zip(*searched, strict=True)]
 
         self.index_texts: dict[int, list[str]] = {}  # By class.
         if index := pipeline.index:
@@ -62,6 +67,15 @@ class TaxonomySearch:
             for class_number, texts in self.index_texts.items()
             for text in texts
         ]
+
+    def for_request(self, request: Request) -> "TaxonomySearch":
+        """With the names in the language that the request prefers."""
+        language = preferred_language(request, self._pipeline.taxonomy)
+        if language == self._pipeline.taxonomy.language:
+            language = None
+        if language not in self._by_language:
+            self._by_language[language] = TaxonomySearch(self._pipeline, language)
+        return self._by_language[language]
 
     def refs(self, class_numbers: Iterable[int]) -> list[ClassRef]:
         taxonomy = self._taxonomy

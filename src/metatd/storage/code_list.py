@@ -170,6 +170,23 @@ class CodeList:
                 codes[bare].append(id)
         return dict(codes)
 
+    def are_named(self, ids: Sequence[str], names: str, separator: str) -> bool:
+        """Whether `names` joins a name of each of these classes, in any of their languages."""
+        if not self._names_of(ids):
+            return True
+        # A name may hold the separator, so the names are taken off the front one by one.
+        end = name_key(separator)
+        rests = {name_key(names) + end}
+        for id in ids:
+            starts = [key + end for key in self._name_keys[id] or [""]]
+            rests = {
+                rest.removeprefix(start)
+                for rest in rests
+                for start in starts
+                if rest.startswith(start)
+            }
+        return "" in rests
+
     def candidates(self, label: str, name: str) -> list[str]:
         """The classes that a file's label can mean, given the name that stands beside it."""
         ids = [label] if label in self else []

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from metatd.core.errors import InputError
 from metatd.core.messages import quote, quote_list
+from metatd.data.language_tags import language_of, normalised
 from metatd.io.cells import column_key
 from metatd.io.taxonomies.builder import TaxonomyOptions
 from metatd.io.taxonomies.columns import Column
@@ -18,23 +19,14 @@ _TAGGED = re.compile(r"(|.*?[\s_@.(\[-]+?)([a-z]{2}(?:[-_][a-z]{2,4})?)[)\]]?", 
 _NOT_LANGUAGES = {"id", "cd", "nm", "nr", "of", "in", "to", "by", "at", "on"}
 
 
-def _normalised(tag: str) -> str:
-    return tag.lower().replace("_", "-")
-
-
-def _language_of(tag: str) -> str:
-    """The tag without its region."""
-    return tag.partition("-")[0]
-
-
 def rank_languages(tag_counts: Mapping[str, int], wanted: str | None) -> list[str]:
     """The tags, best first. `en` takes `en-gb`, and `en-gb` takes `en`, before any other."""
-    wanted = wanted and _normalised(wanted)
+    wanted = wanted and normalised(wanted)
     language_counts: Counter[str] = Counter()
     for tag, count in tag_counts.items():
-        language = _language_of(tag)
+        language = language_of(tag)
         language_counts[language] = max(language_counts[language], count)
-    wanted_language = _language_of(wanted) if wanted else None
+    wanted_language = language_of(wanted) if wanted else None
     if wanted and wanted_language not in language_counts:
         tags = quote_list(filter(None, tag_counts), 30)
         raise InputError(
@@ -43,7 +35,7 @@ def rank_languages(tag_counts: Mapping[str, int], wanted: str | None) -> list[st
         )
 
     def rank(tag: str) -> tuple[object, ...]:
-        language = _language_of(tag)
+        language = language_of(tag)
         return (
             tag != wanted,
             language != wanted_language,
@@ -64,10 +56,10 @@ def set_translations_aside(table: TaxonomyTable, options: TaxonomyOptions) -> li
     """
     name_column = table.named(options.name or None, "--taxonomy-name")
     named_keys = {column_key(name) for name in options.columns()}
-    wanted_language = _language_of(_normalised(options.language or ""))
+    wanted_language = language_of(normalised(options.language or ""))
     ranked_sets: list[Translations] = []
     for columns in _translation_sets(table):
-        languages = set(map(_language_of, columns))
+        languages = set(map(language_of, columns))
         if len(columns) == 1 and not languages & {"en", wanted_language}:
             continue  # Two letters alone may be anything.
         if options.language and (wanted_language in languages or not ranked_sets):
@@ -92,7 +84,7 @@ def _translation_sets(table: TaxonomyTable) -> list[Translations]:
         match = _TAGGED.fullmatch(column.heading)
         if match is None or not column.values or column.holds_codes:
             continue
-        tag = _normalised(match[2])
+        tag = normalised(match[2])
         if tag not in _NOT_LANGUAGES:
             by_subject.setdefault(match[1].casefold(), {}).setdefault(tag, column)
     return list(by_subject.values())

@@ -206,14 +206,8 @@ def learn(request: Request, project_id: str, documents: list[IndexedDocument]) -
     feedback.add(decisions, model.pipeline, reviewer, model.name_in_ledger)
 
 
-def _languages(model: LoadedModel) -> list[str]:
-    """The language of the classes' main names comes first."""
-    taxonomy = model.pipeline.taxonomy
-    return list(dict.fromkeys(filter(None, [taxonomy.language, *taxonomy.languages])))
-
-
 def _as_project(model: LoadedModel) -> Project:
-    languages = _languages(model) or [_UNDETERMINED_LANGUAGE]
+    languages = model.pipeline.taxonomy.name_languages or [_UNDETERMINED_LANGUAGE]
     size = int(model.pipeline.real_classes.sum())
     return Project(
         project_id=model.name,
@@ -238,7 +232,7 @@ async def _suggest(
     """Each document's subjects, best first."""
     language = language.lower()
     if language:
-        languages = _languages(model)
+        languages = model.pipeline.taxonomy.name_languages
         # A taxonomy that states no language is taken to be in whichever is asked for.
         if languages and language not in languages:
             raise InputError(

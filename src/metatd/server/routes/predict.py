@@ -17,6 +17,7 @@ from metatd.model.explanations import Explanation, Scored, explain
 from metatd.model.info import describe
 from metatd.model.predictions import Prediction
 from metatd.model.predictor import Predictor
+from metatd.server.accept_language import preferred_language
 from metatd.server.errors import ERROR_RESPONSES, flags_as_fields
 from metatd.server.routes.common import (
     MAX_BATCH,
@@ -43,6 +44,9 @@ class PredictSettings(RequestBody):
     within: ClassIds = Field(default_factory=list)
     exclude: ClassIds = Field(default_factory=list)
     within_column: str | None = Field(None, description="Names each text's own top class.")
+    names_language: Annotated[str, Field(max_length=50)] | None = Field(
+        None, description="Of the classes' names, such as de. Default: by Accept-Language."
+    )
 
 
 class ClassifyRequest(PredictSettings):
@@ -137,13 +141,13 @@ def search(
     model: ModelName = None,
 ) -> Any:
     """The classes whose id, name, synonyms or index entries match `q`; or the top ones."""
-    return model_for(request, model).search.find(q, limit)
+    return model_for(request, model).search.for_request(request).find(q, limit)
 
 
 @router.get("/taxonomy/{id:path}")
 def look_up(request: Request, id: str, model: ModelName = None) -> ClassDetail:
     """One class."""
-    return model_for(request, model).search.detail(id)
+    return model_for(request, model).search.for_request(request).detail(id)
 
 
 def _parse_classify_request(body: bytes) -> ClassifyRequest:
@@ -175,6 +179,7 @@ async def _predict(
     model = model_for(request, model_name)
     # The predictions of an uncalibrated model have no status, so none of them is automatic.
     default_precision = None if model.pipeline.held_out is None else state.precision
+    language = settings.names_language or preferred_language(request, model.pipeline.taxonomy)
     predictor = model.predictor(
         top=settings.top,
         max_labels=settings.max_labels,
@@ -183,6 +188,7 @@ async def _predict(
         within=tuple(settings.within),
         exclude=tuple(settings.exclude),
         within_column=settings.within_column,
+        names_language=language,
     )
     texts, unknown_columns = _as_texts(inputs, predictor)
     predictions, model_warnings = await state.batcher.predict(model, predictor, texts)

@@ -28,6 +28,7 @@ def _review_of(request: Request, batch: str, name: str) -> ReviewState:
         if state is None or state.session is not session or state.pipeline is not queue.pipeline:
             state = ReviewState(session, TaxonomySearch(queue.pipeline))
             project.reviews[queue.batch] = state
+        state = state.for_request(request)
     request.state.review = state
     return state
 

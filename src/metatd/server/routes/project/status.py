@@ -65,9 +65,14 @@ def changed_rows(request: Request, name: str, number: Number) -> dict[str, Any]:
 @router.get("/batches/{batch}/export", response_class=FileResponse)
 @router.get("/batches/{batch}/{name}/queue/finished", include_in_schema=False)
 def export(
-    request: Request, batch: str, _: Supervisor, format: TableFormat = "csv"
+    request: Request,
+    batch: str,
+    _: Supervisor,
+    format: TableFormat = "csv",
+    names_language: Annotated[str | None, Query(max_length=50)] = None,
 ) -> FileResponse:
     """What `metatd project export` would write now."""
     # It has a workspace of its own, since a large one would keep the reviewers waiting.
     with Workspace(project_of(request).folder) as workspace:
-        return table_download(export_table(workspace, batch), f"{batch}-coded", format)
+        table = export_table(workspace, batch, names_language)
+        return table_download(table, f"{batch}-coded", format)

@@ -42,6 +42,14 @@ class ReviewState:
         self.search = search
         self.presenter = RowPresenter(session, search)
         self.matcher = matcher_for(session.queue.pipeline.taxonomy)
+        self._by_language = {search.language: self}
+
+    def for_request(self, request: Request) -> "ReviewState":
+        """The same review, with the names in the language that the request prefers."""
+        search = self.search.for_request(request)
+        if search.language not in self._by_language:
+            self._by_language[search.language] = ReviewState(self.session, search)
+        return self._by_language[search.language]
 
 
 def _review_of(request: Request) -> ReviewState:

@@ -15,8 +15,8 @@ from metatd.server.routes import review
 from metatd.server.routes.downloads import TableFormat, table_download
 
 
-async def _choose_queue(request: Request) -> None:
-    request.state.review = request.app.state.review
+def _choose_queue(request: Request) -> None:
+    request.state.review = request.app.state.review.for_request(request)
 
 
 router = APIRouter(responses=ERROR_RESPONSES)

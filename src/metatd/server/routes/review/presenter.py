@@ -33,6 +33,7 @@ class RowPresenter:
     def __init__(self, session: ReviewSession, search: TaxonomySearch) -> None:
         self._session = session
         self._queue = session.queue
+        self._language = search.language
         self._suggestions = SuggestionBuilder(session, search)
 
     def progress(self, reviewer: str) -> Progress:
@@ -104,17 +105,22 @@ class RowPresenter:
 
     def _class_refs(self, ids: tuple[str, ...]) -> list[ClassRef]:
         """A decision may be older than the model, and name a class that it lacks."""
-        taxonomy = self._queue.pipeline.taxonomy
+        taxonomy = self._queue.pipeline.taxonomy.in_language(self._language)
         return [ClassRef(id=id, name=taxonomy.name(id) if id in taxonomy else "") for id in ids]
 
     def _history_entry(self, entry: Entry) -> HistoryEntry:
         """Its classes have the names that they had when it was decided."""
         code_list = self._queue.ledger.batches()[entry.batch].code_list
+        taxonomy = self._queue.pipeline.taxonomy
+        labels = [
+            ClassRef(id=id, name=taxonomy.translate(id, code_list.name(id), self._language))
+            for id in entry.labels
+        ]
         return HistoryEntry(
             reviewer=entry.reviewer,
             at=entry.at,
             action=entry.action,
-            labels=[ClassRef(id=id, name=code_list.name(id)) for id in entry.labels],
+            labels=labels,
             comment=entry.comment,
         )
 
