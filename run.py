@@ -90,7 +90,7 @@ def link_to_sources() -> None:
 
 
 def open(arguments: list[str]) -> None:
-    install(("serve", "skos", "ja", "report"))
+    install(("serve", "skos", "ja", "report", "embeddings"))
     with contextlib.suppress(KeyboardInterrupt):  # That is how the app ends.
         call("metatd", "open", *arguments, folder=None)
 

@@ -15,7 +15,7 @@ from benchmarks.confidence import confidence
 from benchmarks.evidence import evidence
 from benchmarks.latency import latency
 from benchmarks.load import load
-from benchmarks.meaning import CODE_LISTS, choices, cold, curve, phrases
+from benchmarks.meaning import CODE_LISTS, best, choices, cold, curve, phrases
 from benchmarks.office import audit, editions
 from benchmarks.origin import origin
 from benchmarks.papers import PATENT_STUDIES, STUDIES, papers
@@ -29,7 +29,7 @@ from benchmarks.shift import SHIFTED, shift
 from benchmarks.speed import speed
 from benchmarks.spot_checks import CHECKED, spot_checks
 from benchmarks.tables import RESULTS, write_tables
-from benchmarks.tasks import MEASURES, WORK
+from benchmarks.tasks import FURTHER_MEASURES, MEASURES, WORK
 from benchmarks.totals import totals
 from benchmarks.traffic import traffic
 
@@ -40,6 +40,7 @@ PARTS = {
     "traffic": (traffic, ("wordnet", "dewey", "gnd")),
     "evidence": (evidence, MEASURES),
     "choices": (choices, MEASURES),
+    "best": (best, ("naics", "unspsc", "ndc", *FURTHER_MEASURES, "melo-deu")),
     "phrases": (phrases, ("codiesp",)),
     "cold": (cold, CODE_LISTS),
     "curve": (curve, ("jobbert",)),

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 import metatd
-from benchmarks.tasks import MEASURES, SMALL, THREADS, WORK, Task, corpora
+from benchmarks.tasks import FURTHER_MEASURES, MEASURES, SMALL, THREADS, WORK, Task, corpora
 from benchmarks.timing import fastest
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -46,9 +46,10 @@ def ranking_measures(model, texts, labels):
 def measure_choice(task, options):
     training = task.text_columns(task.training)
     test = task.text_columns(task.test)
-    train = partial(
-        metatd.train, training, task.training.labels, task.taxonomy, threads=THREADS, **options
-    )
+    if task.training.dates:
+        training["date"] = task.training.dates
+    options = {"text": list(task.columns.text), "threads": THREADS, **options}
+    train = partial(metatd.train, training, task.training.labels, task.taxonomy, **options)
     model, train_seconds = fastest(train)
     path = WORK / "choice.metatd"
     model.save(path)
@@ -58,7 +59,7 @@ def measure_choice(task, options):
         "calibration_error": measures["calibration_error"],
         "auto_share": measures["auto_share"],
         "auto_precision": measures["auto_precision"],
-        "quality": measures[MEASURES[task.name]],
+        "quality": measures[(MEASURES | FURTHER_MEASURES)[task.name]],
         "train_seconds": train_seconds,
         "predict_microseconds": predict_seconds / len(task.test) * 1e6,
         "megabytes": path.stat().st_size / 1e6,
@@ -75,6 +76,20 @@ def choices(name):
         cases["`--fine-tune`"] = {"fine_tune": ENGLISH}
     for title, options in cases.items():
         yield title, measure_choice(task, options)
+
+
+def best(name):
+    """A code list with no rows has only its accuracy and its time."""
+    for title, options in {"the default": {}, "`--effort best`": {"effort": "best"}}.items():
+        if name not in CODE_LISTS:
+            yield title, measure_choice(Task(name), options)
+            continue
+        folder, _ = CODE_LISTS[name]
+        taxonomy = corpora() / folder / "taxonomy.csv"
+        train = partial(metatd.train, taxonomy=taxonomy, threads=THREADS, **options)
+        model, seconds = fastest(train)
+        measures = ranking_measures(model, *read_rows(folder, "test.csv"))
+        yield title, {"quality": measures["accuracy"], "train_seconds": seconds}
 
 
 def phrases(name):

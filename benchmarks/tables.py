@@ -75,6 +75,7 @@ ROW_PER_CASE = {
         QUALITY | TRAINING | PREDICTION | {"One text (µs)": ("single_microseconds", ",.0f")} | SIZE,
     ),
     "choices": ("Choice", QUALITY | ROUGH_TRAINING | PREDICTION | SIZE | CALIBRATION | AUTOMATIC),
+    "best": ("Choice", QUALITY | ROUGH_TRAINING | PREDICTION | SIZE | AUTOMATIC),
     "phrases": (
         "Choice",
         {

@@ -30,6 +30,14 @@ MEASURES = {
     "bk": "micro_f1",
     "gnd": "ndcg_at_5",
 }
+FURTHER_MEASURES = {
+    "patents-us": "micro_f1",
+    "patents-br": "micro_f1",
+    "jobads-pl": "accuracy",
+    "msha": "accuracy",
+    "ecoicop": "accuracy",
+    "reuters": "micro_f1",
+}
 SMALL = ("naics", "unspsc")
 LARGE = ("dewey", "bk", "gnd")  # These share the records in the folder `tib`.
 

@@ -17,10 +17,13 @@ from metatd.api.train import TrainSpec
 from metatd.cli import application
 from metatd.core.settings import settings_of
 
-COMMANDS = typer.main.get_command(application()).commands
+COMMANDS = dict(typer.main.get_command(application()).commands)
+COMMANDS |= {f"project {name}": one for name, one in COMMANDS.pop("project").commands.items()}
 
 
 def function_of(name):
+    if name.startswith("project "):
+        return getattr(metatd.Project, name.split()[1].replace("-", "_"))
     return getattr(metatd.Model, name, None) or getattr(metatd, name)
 
 
@@ -36,7 +39,7 @@ def test_every_flag_has_its_keyword_with_the_same_default(name):
             assert (flag.default or None) == (keyword.default or None)
 
 
-@pytest.mark.parametrize("command", [[], *zip(COMMANDS)])
+@pytest.mark.parametrize("command", [[], *map(str.split, COMMANDS)])
 def test_help_shows_no_python_type(cli, command):
     assert not re.search(r"<(bool|str|int|float|list)", cli(*command, "--help").out)
 

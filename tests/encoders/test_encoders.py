@@ -41,7 +41,10 @@ def write_encoder(folder, external=False, **settings):
         location="model.onnx_data",
     )
     settings["tokenizer"] = tokenizer_of(WORDS)
+    settings.setdefault("pooling", {"pooling_mode": "mean"})
     for name, content in settings.items():
+        if content is None:
+            continue
         path = folder / ("1_Pooling/config.json" if name == "pooling" else f"{name}.json")
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps(content))
@@ -105,7 +108,9 @@ def test_a_prefix_is_the_declared_one_or_e5s_or_the_users(tmp_path):
     folder = write_encoder(tmp_path / "a", config_sentence_transformers=declared)
     assert_points_along(Encoder.find(folder), "red", states("saw red").sum(0))
     assert_points_along(Encoder.find(folder, ""), "red", states("red").sum(0))
-    folder = write_encoder(tmp_path / "tiny-e5-v2", pooling={"include_prompt": False})
+    folder = write_encoder(
+        tmp_path / "tiny-e5-v2", pooling={"pooling_mode": "mean", "include_prompt": False}
+    )
     assert_points_along(Encoder.find(folder), "red", states("query : red")[3:].sum(0))
 
 
@@ -129,3 +134,35 @@ def test_an_encoder_from_the_hub_is_pinned_to_its_commit(encoder_folder):
     encoder = Encoder.find(ENCODER)
     assert encoder.pinned == f"{ENCODER}@{encoder_folder.name}"
     assert Encoder.find(encoder.pinned).fields() == encoder.fields()
+
+
+def test_an_encoder_that_does_not_say_how_it_pools_is_refused_until_told(tmp_path):
+    folder = write_encoder(tmp_path, pooling=None)
+    with pytest.raises(metatd.InputError, match="--embeddings-pooling"):
+        Encoder.find(folder)
+    assert_points_along(Encoder.find(folder, pooling="cls"), "red apple", states("red apple")[0])
+
+
+def test_a_conversion_on_the_hub_pools_as_its_original(encoder_folder):
+    assert not (encoder_folder / "1_Pooling").exists()
+    assert Encoder.find(ENCODER).pooling == ("mean",)
+
+
+def test_a_long_text_is_read_in_pieces_of_which_the_first_counts_most(tmp_path):
+    encoder = Encoder.find(write_encoder(tmp_path, sentence_bert_config={"max_seq_length": 5}))
+    first, second = (states(text).sum(0) for text in ("red red apple", "saw saw"))
+    expected = first / np.linalg.norm(first) + second / np.linalg.norm(second) / 2
+    assert_points_along(encoder.reading(10), "red red apple saw saw", expected)
+    assert_points_along(encoder, "red red apple saw saw", first)
+    assert_points_along(encoder.reading(10), "saw saw", second)
+
+
+def test_8_bits_give_nearly_the_same_vectors_in_any_batch(encoder_folder):
+    texts = ["Goat cheese making", "Bicycle repair shop", "Thin film heads for disk drives"]
+    encoder = Encoder.find(ENCODER)
+    assert encoder.quantises
+    quick = encoder.encode(texts)
+    exact = encoder.replace(quantises=False).encode(texts)
+    assert (quick * exact).sum(axis=1).min() > 0.99
+    assert not np.allclose(quick, exact, atol=1e-4)
+    assert np.allclose(encoder.encode(texts[:1]), quick[:1], atol=1e-6)

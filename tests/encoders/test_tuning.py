@@ -48,7 +48,7 @@ def test_a_converted_encoder_gives_pytorchs_vectors_and_is_converted_once(publis
     for text, vector in zip(texts, encoder.encode(texts), strict=True):
         ids = torch.tensor([[2, *map(WORDS.index, text.split()), 3]])
         mean = network(ids)[0][0].mean(dim=0).detach().numpy()
-        assert vector == pytest.approx(mean / np.linalg.norm(mean), abs=1e-3)
+        assert vector == pytest.approx(mean / np.linalg.norm(mean), abs=5e-3)  # It has 8 bits.
     monkeypatch.setattr(conversion, "as_onnx", None)
     assert np.array_equal(Encoder.find(str(published)).network, encoder.network)
 

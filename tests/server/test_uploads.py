@@ -136,7 +136,7 @@ def test_the_previews_name_the_users_file_and_no_flag(client, folder):
     rows = upload(client, "my --text rows.csv", "words,code\ncrème brûlée,A1\n".encode("cp1252"))
     detail = client.post(f"uploads/{rows}/table", json={}).json()["detail"]
     assert detail.startswith("my --text rows.csv is not UTF-8")
-    assert detail.endswith("Name its encoding, such as cp1252, utf-16 or shift_jis.")
+    assert detail.endswith("Choose its alphabet, or encoding, below.")
     assert str(folder) not in detail
     body = {"encoding": "cp1252", "taxonomy": {"upload": codes, "options": reading["options"]}}
     table = client.post(f"uploads/{rows}/table", json=body).json()

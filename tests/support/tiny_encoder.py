@@ -21,4 +21,6 @@ def write_tiny_encoder(folder, words):
     )
     transformers.BertModel(config).save_pretrained(folder)
     (folder / "tokenizer.json").write_text(json.dumps(tokenizer_of(words)))
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling/config.json").write_text(json.dumps({"pooling_mode": "mean"}))
     return folder

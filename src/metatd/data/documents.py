@@ -172,6 +172,7 @@ class Documents:
     weights: Sequence[float] | None = None
     groups: Sequence[str] | None = None  # An empty string means no group.
     by_machine: Sequence[bool] | None = None  # Whether no person gave the label, if the file says.
+    dates: Sequence[int] | None = None  # As YYYYMMDD, with zeros for what is not known.
 
     def __len__(self) -> int:
         return len(self.content)
@@ -219,6 +220,7 @@ class Documents:
             weights=joined_column("weights", 1.0),
             groups=joined_column("groups", ""),
             by_machine=joined_column("by_machine", False),
+            dates=joined_column("dates", 0),
         )
 
     def _subset(self, content: Content, pick: Callable[[Sequence[Any]], Any]) -> "Documents":
@@ -232,6 +234,7 @@ class Documents:
             weights=None if self.weights is None else pick(self.weights),
             groups=None if self.groups is None else pick(self.groups),
             by_machine=None if self.by_machine is None else pick(self.by_machine),
+            dates=None if self.dates is None else pick(self.dates),
         )
 
     def identities(self) -> Iterable[object]:

@@ -3,13 +3,16 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from metatd.core.errors import InputError, import_extra
-from metatd.core.messages import quote
+from metatd.core.messages import get_logger, quote
+
+log = get_logger(__name__)
 
 _NETWORKS = ("onnx/model.onnx", "model.onnx")
 _ONNX = [*_NETWORKS, *(f"{network}?data*" for network in _NETWORKS)]
@@ -58,10 +61,13 @@ class EncoderFiles:
         network = [self.network] if self.network else _torch_weights(self.folder)
         return _digest([*network, self.tokenizer, self.folder / _POOLING])
 
-    def weights_digest(self) -> str:
-        """Of the files beside a large network that hold its weights."""
+    def weights_beside(self) -> list[Path]:
+        """The files beside a large network that hold its weights."""
         network = self.network
-        return _digest(sorted(network.parent.glob(f"{network.name}?data*")) if network else [])
+        return sorted(network.parent.glob(f"{network.name}?data*")) if network else []
+
+    def weights_digest(self) -> str:
+        return _digest(self.weights_beside())
 
     def settings(self, name: str) -> Any:
         path = self.folder / name
@@ -71,11 +77,12 @@ class EncoderFiles:
             raise InputError(f"{path} is not JSON: {error}.") from error
 
     def pooling(self) -> tuple[str, ...]:
+        """Empty if its files do not say."""
         config = self.settings(_POOLING)
         modes = config.get("pooling_mode") or [
             mode for switch, mode in _SWITCHES.items() if config.get(f"pooling_mode_{switch}")
         ]
-        return (modes,) if isinstance(modes, str) else tuple(modes or ["mean"])
+        return (modes,) if isinstance(modes, str) else tuple(modes)
 
     def pooling_in_format_1(self) -> tuple[str, ...]:
         return ("cls",) if self.settings(_POOLING).get("pooling_mode_cls_token") else ("mean",)
@@ -120,12 +127,29 @@ def _files_in(folder: Path, revision: str, for_tuning: bool) -> EncoderFiles | N
     return EncoderFiles(folder, None, revision) if _torch_weights(folder) else None
 
 
-def _from_hub(source: str, revision: str, refresh: bool, for_tuning: bool) -> EncoderFiles | None:
+@contextmanager
+def _hub(source: str) -> Iterator[Any]:
     hub = import_extra("huggingface_hub", "embeddings")
     # The caller's program may have loaded the client before we could set its variable.
     constants: Any = import_extra("huggingface_hub.constants", "embeddings")
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
+        yield hub
+    except Exception as error:  # The hub's client raises errors of several unrelated families.
+        reason = str(error).partition("\n")[0]
+        raise InputError(
+            f"The encoder {quote(source)} is no folder, and cannot be fetched: {reason}"
+        ) from error
+
+
+def tokenizer_file(source: str) -> Path:
+    """Of an encoder on the hub, without its weights."""
+    with _hub(source) as hub:
+        return Path(hub.hf_hub_download(source, "tokenizer.json"))
+
+
+def _from_hub(source: str, revision: str, refresh: bool, for_tuning: bool) -> EncoderFiles | None:
+    with _hub(source) as hub:
         cached = hub.try_to_load_from_cache(source, "tokenizer.json", revision=revision or None)
         if isinstance(cached, str) and not refresh:
             folder = Path(cached).parent
@@ -141,11 +165,6 @@ def _from_hub(source: str, revision: str, refresh: bool, for_tuning: bool) -> En
             )
             if files := _files_in(folder, folder.name, for_tuning):
                 return files
-    except Exception as error:  # The hub's client raises errors of several unrelated families.
-        reason = str(error).partition("\n")[0]
-        raise InputError(
-            f"The encoder {quote(source)} is no folder, and cannot be fetched: {reason}"
-        ) from error
     return None
 
 
@@ -168,6 +187,22 @@ def locate(
         )
         raise InputError(f"The encoder {quote(source)} needs a tokenizer.json and {needs}.")
     return files
+
+
+def published_pooling(source: str, files: EncoderFiles) -> tuple[str, ...]:
+    """For an encoder with no pooling file. A conversion on the hub often names its original."""
+    original = str(files.settings("config.json").get("_name_or_path", ""))
+    if files.revision and re.fullmatch(r"\w[\w.-]*/[\w.-]+", original):
+        with suppress(InputError), _hub(original) as hub:
+            path = Path(hub.hf_hub_download(original, _POOLING))
+            if modes := EncoderFiles(path.parent.parent, None).pooling():
+                log.info(f"The encoder pools as its original, {quote(original)}, does.")
+                return modes
+    raise InputError(
+        f"The encoder {quote(source)} has no {_POOLING}, so it does not say how its tokens make "
+        "one vector. Look that up on its page, and give it with --embeddings-pooling: mean, or cls "
+        "for the first token."
+    )
 
 
 def split_revision(source: str) -> tuple[str, str]:

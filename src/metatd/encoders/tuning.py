@@ -93,7 +93,7 @@ class Tuner:
         finally:
             self._torch.set_num_threads(threads_before)
 
-        encoder = self.encoder.replace(network=as_onnx(self._network))
+        encoder = self.encoder.replace(network=as_onnx(self._network)).in_8_bits()
         classes = unit_rows(self._classes.detach().cpu().numpy())
         classes[labels.take(training_rows).column_sizes() == 0] = 0
         encoded = encoder.encode_on(executor, [texts[row] for row in training_rows.tolist()])

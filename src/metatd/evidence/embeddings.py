@@ -1,7 +1,7 @@
 """Similarity to centroids, names and neighbours, measured with a sentence encoder's vectors."""
 
 from functools import partial
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from metatd.core.kernels import native
 from metatd.core.ndarrays import Bools, Floats, Indices
 from metatd.core.sparse import MAXIMUM, CsrMatrix, CsrPattern
 from metatd.encoders.encoder import Encoded, Encoder, unit_rows
+from metatd.evidence.class_vectors import learn_class_vectors
 from metatd.evidence.interface import (
     Evidence,
     EvidenceBatch,
@@ -57,7 +58,9 @@ class Embeddings(Evidence):
     proposals: int = 10
     wordings: Vectors | None = None  # Each name, synonym and note by itself.
     class_wordings: CsrPattern | None = None  # Classes by wordings.
-    learnt: Vectors | None = None  # For each class, the vector that fine-tuning learnt for it.
+    learnt: Vectors | None = None  # For each class, a vector that sets it apart from the others.
+
+    is_tuned: ClassVar[bool] = False
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:
@@ -68,7 +71,7 @@ class Embeddings(Evidence):
         vectors = encoded.rows
 
         def class_means(rows: Indices) -> Floats:
-            return unit_rows(data.weighted_labels(rows).to_scipy().T @ vectors[rows]).ravel()
+            return unit_rows(data.weighted_labels(rows).to_scipy().T @ vectors[rows])
 
         if data.options["neighbours"]:
             neighbours = data.documents[:: 1 + len(data.documents) // _MOST_NEIGHBOURS]
@@ -79,16 +82,22 @@ class Embeddings(Evidence):
         if count := len(data.names):
             wordings = Vectors.of(vectors[data.names])
             class_wordings = data.labels.take(data.names).by_column(np.arange(count), count)
+        rows = np.concatenate([data.documents, data.names])
+        centroids = class_means(rows)
+        learnt = encoded.classes
+        if learnt is None:
+            labels = data.weighted_labels(rows)
+            learnt = learn_class_vectors(vectors[rows], labels, centroids, data.options["seed"])
         return cls(
             encoder=encoded.encoder,
             dimensions=vectors.shape[1],
-            centroids=class_means(np.concatenate([data.documents, data.names])),
-            names=class_means(data.names),
+            centroids=centroids.ravel(),
+            names=class_means(data.names).ravel(),
             documents=vectors[neighbours].ravel(),
             votes=Votes.of(data, neighbours, by=by, power=_VOTE_POWER),
             wordings=wordings,
             class_wordings=class_wordings,
-            learnt=None if encoded.classes is None else Vectors.of(encoded.classes),
+            learnt=Vectors.of(learnt),
         )
 
     def check_fits(self, features: int, classes: int) -> None:
@@ -134,7 +143,7 @@ class Embeddings(Evidence):
 
     def _encode(self, query: Query) -> Floats:
         # The query's embeddings are those of --embeddings, and never a tuned encoder's.
-        if query.embeddings is not None and not self.learnt:
+        if query.embeddings is not None and not self.is_tuned:
             return query.embeddings
         return self.encoder.encode(query.texts.joined())
 
@@ -193,6 +202,8 @@ class Embeddings(Evidence):
 
 class TunedEncoder(Embeddings):
     """The same signals, from the encoder of --fine-tune."""
+
+    is_tuned: ClassVar[bool] = True
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:

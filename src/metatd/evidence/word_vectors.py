@@ -40,8 +40,9 @@ _ANCESTOR_LEVELS = 6
 _CLUSTER_FACTOR = 2  # Times the square root of the number of classes, gives that of the clusters.
 _PROBES = 10
 _CLUSTER_BONUS_SHARE = 0.5  # A cluster gets this share of its members' highest size bonus.
-# The vectors start from nothing. With less text than this, in terms, they learn too little to pay.
-_LEAST_ENTRIES = {"quick": math.inf, "auto": 2_000_000, "thorough": 1}
+# The vectors start from nothing. By default they need so many documents, or so many terms in all.
+_LEAST_DOCUMENTS = 3000
+_LEAST_ENTRIES = 2_000_000
 
 
 class WordVectors(Evidence):
@@ -58,8 +59,11 @@ class WordVectors(Evidence):
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:
         # Counted over all the documents, so that every fold decides alike. The names follow them.
-        entries = data.sqrt_tf.offsets[data.names.min(initial=len(data.sqrt_tf))]
-        if entries < _LEAST_ENTRIES[data.options["effort"]]:
+        documents = data.names.min(initial=len(data.sqrt_tf))
+        entries = data.sqrt_tf.offsets[documents]
+        has_enough = documents >= _LEAST_DOCUMENTS or entries >= _LEAST_ENTRIES
+        effort = data.options["effort"]
+        if effort == "quick" or (effort == "auto" and not has_enough):
             return None
         stride = 1 + len(data.documents) // _MOST_ROWS
         rows = data.documents[::stride]
@@ -104,7 +108,7 @@ class WordVectors(Evidence):
             )
 
         states = list(data.executor.map(train, range(_ENSEMBLE_SIZE)))
-        if not data.is_final and data.options["effort"] != "thorough":
+        if not data.is_final and effort == "auto":
             data.warm_start[cls.__name__] = terms, data.documents, states
 
         # A state holds a vector for each part, and then the optimiser's number for each.

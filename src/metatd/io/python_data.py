@@ -17,6 +17,7 @@ from metatd.core.sparse import CsrMatrix
 from metatd.data.columns import Columns
 from metatd.data.documents import Content, Documents, Texts, texts_of
 from metatd.io.cells import MAX_NESTING, as_id, as_text, column_key, is_list
+from metatd.io.dates import DATE_COLUMN, sortable_dates
 from metatd.io.documents.machine_labels import machine_labelled
 from metatd.io.documents.side_columns import warn_of_missing_field
 from metatd.io.documents.weights import WeightColumn
@@ -314,6 +315,8 @@ def as_documents(
         row_labels = for_each_row(_labels_of(labels, columns), None, "label") or []
     weights = for_each_row(weight, columns.weight, "weight")
     groups = for_each_row(group, columns.group, "group")
+    keys = [column_key(str(name)) for name in column_names(texts) or ()]
+    dates = _cells_named(texts, DATE_COLUMN) if keys.count(DATE_COLUMN) == 1 else None
     return Documents(
         content,
         row_labels,
@@ -321,6 +324,7 @@ def as_documents(
         rows=rows,
         weights=None if weights is None else _weights_of(weights, content, weight),
         groups=None if groups is None else list(map(as_id, groups)),
+        dates=None if dates is None else sortable_dates(dates),
         by_machine=machine_labelled(
             [str(getattr(labels, "name", ""))],
             column_names(texts) or [],

@@ -74,9 +74,10 @@ class _Analysis:
     def __init__(self, predictor: Predictor, query: Query) -> None:
         self.pipeline = pipeline = predictor.pipeline
         self._taxonomy = predictor.shown_taxonomy
-        self.candidates = candidates = pipeline.candidate_generator.find(query)
+        generator, self.scorer = pipeline.stage_for(query)
+        self.candidates = candidates = generator.find(query)
         assert candidates.paths is not None and query.content is not None
-        self.scored = candidates.classes.with_values(pipeline.scorer.score(candidates))
+        self.scored = candidates.classes.with_values(self.scorer.score(candidates))
         self.best_first: list[int] = self.scored.descending_order().tolist()
         self.edges = candidates.paths.edges  # By candidate, those of its path, with their margins.
         # The classifiers that chose the paths, and the vector that they read.
@@ -142,7 +143,7 @@ def explain(predictor: Predictor, content: Content) -> list[Explanation]:
     explanations = []
     for candidate in analysis.best_first[: options.top]:
         suggested = analysis.scored_class(candidate)
-        reasons = pipeline.scorer.reasons(analysis.candidates, candidate)
+        reasons = analysis.scorer.reasons(analysis.candidates, candidate)
         explanations.append(
             Explanation(
                 id=suggested.id,

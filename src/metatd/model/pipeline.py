@@ -7,9 +7,11 @@ import numpy as np
 
 from metatd.confidence.back_off import Pooling
 from metatd.confidence.held_out import HeldOutResults
+from metatd.core.caching import cached_property
 from metatd.core.component import Component, ensure
 from metatd.core.errors import InputError
 from metatd.core.ndarrays import Bools, Indices
+from metatd.core.sparse import CsrMatrix
 from metatd.data.columns import Columns
 from metatd.data.documents import Content, Documents, texts_of
 from metatd.data.taxonomy import Taxonomy
@@ -19,13 +21,14 @@ from metatd.evidence.embeddings import Embeddings
 from metatd.evidence.interface import Evidence
 from metatd.features.featurizer import Featurizer
 from metatd.model.examples import Examples
+from metatd.model.first_stage import FirstStage, without_encoders
 from metatd.model.index import Index
 from metatd.model.recipe import Recipe
 from metatd.model.rules import Rules, read_rules
 from metatd.model.seen_rows import SeenRows
 from metatd.model.uncodable import Uncodable, uncodable_labels
 from metatd.ranking.label_selection import LabelSelector
-from metatd.ranking.scorers import Scorer
+from metatd.ranking.scorers import Scorer, rank
 from metatd.tree.candidates import CandidateGenerator, Query
 
 
@@ -52,6 +55,7 @@ class Pipeline(Component):
     index: Index | None = None
     uncodable: Uncodable | None = None
     seen: SeenRows | None = None  # None before format 3, and under --min-rows.
+    first_stage: FirstStage | None = None  # Only beside an encoder.
 
     def __post_init__(self) -> None:
         classifiers = self.candidate_generator.base()
@@ -61,6 +65,9 @@ class Pipeline(Component):
         ensure(classes == len(self.taxonomy), "the classifiers have other classes")
         ensure(classes == len(self.training.class_sizes), "a class has no size")
         self.scorer.check_fits(self.candidate_generator)
+        if self.first_stage:
+            ensure(self.has_encoder, "there is a first stage, and no second")
+            self.first_stage.scorer.check_fits(self._first_generator)
         if self.examples:
             self.examples.check_fits(features, classes)
         if self.index:
@@ -140,6 +147,31 @@ class Pipeline(Component):
         """The documents as vectors, ready for the candidate generator."""
         matrix = self.featurizer.transform(content)
         return Query(matrix, content, allowed, featurizer=self.featurizer)
+
+    @cached_property
+    def _first_generator(self) -> CandidateGenerator:
+        return without_encoders(self.candidate_generator)
+
+    def rank(self, query: Query, most: int | None) -> CsrMatrix:
+        """Each document's classes with their scores, best first."""
+        if self.first_stage is None:
+            return rank(self.candidate_generator, self.scorer, query, most)
+        first = rank(self._first_generator, self.first_stage.scorer, query, most)
+        unsure = np.flatnonzero(~self.first_stage.is_sure(first))
+        if not len(unsure):
+            return first
+        full = rank(self.candidate_generator, self.scorer, query.take(unsure), most)
+        positions = np.arange(len(first))
+        positions[unsure] = len(first) + np.arange(len(unsure))
+        return CsrMatrix.stack([first, full]).take(positions)
+
+    def stage_for(self, query: Query) -> tuple[CandidateGenerator, Scorer]:
+        """Those that `rank` takes the answer to a single document from."""
+        if stage := self.first_stage:
+            first = rank(self._first_generator, stage.scorer, query, None)
+            if stage.is_sure(first).all():
+                return self._first_generator, stage.scorer
+        return self.candidate_generator, self.scorer
 
     def readable(self, query: Query) -> Bools:
         """By document: whether it has a known term, or anything for an encoder to read.

@@ -43,7 +43,6 @@ from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import MAX_COUNT, PredictOptions, subtrees
 from metatd.model.prediction_batch import PredictionBatch
 from metatd.model.uncodable import hidden_class_count
-from metatd.ranking.scorers import rank
 from metatd.tree.candidates import Query
 
 Tag = TypeVar("Tag")
@@ -169,7 +168,7 @@ class Predictor:
         """Each document's classes with their scores, best first. An unreadable one gets none."""
         pipeline = self.pipeline
         length = max(self.options.top, pipeline.label_selector.most) + self._hidden_classes
-        ranked = rank(pipeline.candidate_generator, pipeline.scorer, query, length)
+        ranked = pipeline.rank(query, length)
         if query.matrix.shortest() == 0:
             ranked = ranked.where(ranked.per_entry(pipeline.readable(query)))
         return ranked

@@ -7,6 +7,8 @@ from metatd.core.ndarrays import Offsets
 from metatd.core.sparse import SUM, CsrMatrix, CsrPattern
 from metatd.ranking.f1_threshold import best_f1_thresholds
 
+_PRIOR_LABELS = 20  # So many are taken to be as often right as their probabilities say.
+
 
 class LabelSelector(Component):
     """The best class, and after it, up to `most` in all, those that score `threshold` or more."""
@@ -25,6 +27,21 @@ class LabelSelector(Component):
             return np.array([min(max(passes, 1), self.most, len(ranked.values))], np.int64)
         passing = ranked.reduce(ranked.values >= np.float32(self.threshold), SUM).astype(np.int64)
         return np.minimum(np.minimum(np.maximum(passing, 1), self.most), ranked.sizes)
+
+    def following(self, ranked: CsrMatrix, truth: CsrPattern) -> "LabelSelector":
+        """With a threshold for a few rows, whose probabilities may all be too high or too low.
+
+        A label raises F1 if its chance is over half of that F1. On few rows, this is steadier than
+        trying every threshold.
+        """
+        is_right = ranked.within(truth)
+        ranks = ranked.ranks()
+        is_chosen = ranks < ranked.per_entry(self.counts(ranked))
+        f1 = 2 * is_right[is_chosen].sum() / (is_chosen.sum() + len(truth.indices))
+        is_near = (ranks > 0) & (ranked.values > f1 / 4) & (ranked.values < f1)
+        expected = ranked.values[is_near].sum()
+        correction = (is_right[is_near].sum() + _PRIOR_LABELS) / (expected + _PRIOR_LABELS)
+        return self.replace(threshold=float(f1 / 2 / correction)) if f1 else self
 
 
 def tune_label_selector(ranked: CsrMatrix, truth: CsrPattern, most: int) -> LabelSelector:

@@ -50,6 +50,7 @@ KINDS = Registry(
         "outcomes": "confidence.outcomes:Outcomes",
         "track record": "confidence.held_out:HeldOutResults",
         "examples": "model.examples:Examples",
+        "first stage": "model.first_stage:FirstStage",
         "pipeline": "model.pipeline:Pipeline",
         "training": "model.pipeline:TrainingFacts",
         "seen rows": "model.seen_rows:SeenRows",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from typing import TypeVar
 
@@ -18,7 +18,7 @@ from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.data.columns import Columns
 from metatd.data.documents import BATCH_SIZE, Content, Documents, Texts, texts_of
 from metatd.data.taxonomy import Taxonomy
-from metatd.encoders.encoder import MOST_CHARACTERS, Encoded, Encoder
+from metatd.encoders.encoder import Encoded
 from metatd.encoders.tuning import Tuner
 from metatd.evidence.phrase_learning import PhraseCounts
 from metatd.features.analysers import TextAnalyser
@@ -35,6 +35,7 @@ from metatd.training.corpus_builder import CorpusBuilder, Sample
 from metatd.training.methods import METHODS
 from metatd.training.options import Options
 from metatd.training.rare_terms import independent_units, rare_word_remover, without_rare_terms
+from metatd.training.row_encoding import RowEncoding
 from metatd.training.row_roles import RowRoles, is_in, rows_in
 from metatd.tree.candidates import Query
 
@@ -73,6 +74,7 @@ class Corpus:
     groups: Offsets | None
     sample: Sample  # What the folds hold out. It is of the development rows, if there are any.
     machine_rows: Sequence[int] = ()  # No person gave their labels, so they are never held out.
+    dates: Indices | None = None
 
     # For the methods that can use them.
     fields: Mapping[str, FieldValues] = field(default_factory=dict)
@@ -191,10 +193,8 @@ def read_corpus(
     builder = CorpusBuilder(resolver, columns, options, remove_rare_words)
     contents = builder.contents(batches, development, index)
 
-    encoder, tuner = _find_encoders(options)
-    encoder_texts: list[str] = []
-    if encoder or tuner:
-        contents = _passing_texts(contents, partial(_keep_for_encoder, encoder_texts))
+    encoding = RowEncoding(options)
+    contents = encoding.keeping_texts(contents)
     featurizer, matrix, words = _featurize(contents, builder, options, executor)
 
     taxonomy = resolver.taxonomy()
@@ -222,6 +222,8 @@ def read_corpus(
             f"The machine gave the labels of {plural(len(builder.machine_rows), 'row')}. They are "
             "learnt from, and the promise rests on the other rows alone."
         )
+    class_sizes = labels.slice_rows(0, len(roles.documents)).column_sizes()
+    encoded = encoding.encode(len(roles.documents), int(np.count_nonzero(class_sizes)), executor)
     return Corpus(
         taxonomy=taxonomy,
         featurizer=featurizer,
@@ -234,26 +236,15 @@ def read_corpus(
         groups=groups,
         sample=builder.sampler.sample(),
         machine_rows=builder.machine_rows,
+        dates=builder.dates(),
         fields={name: FieldValues.join(parts) for name, parts in builder.fields.items()},
         phrases=phrases,
-        encoded=Encoded(encoder, encoder.encode_on(executor, encoder_texts)) if encoder else None,
-        tuner=tuner,
-        tuner_texts=encoder_texts if tuner else (),
+        encoded=encoded,
+        tuner=encoding.tuner,
+        tuner_texts=encoding.texts if encoding.tuner else (),
         lookups=_lookups(builder, matrix, taxonomy, resolver.uncodable, options.min_rows),
         lacks_rare_words=remove_rare_words is not None,
     )
-
-
-def _find_encoders(options: Options) -> tuple[Encoder | None, Tuner | None]:
-    encoder = None
-    if options.embeddings:
-        encoder = Encoder.find(options.embeddings, options.embeddings_prefix)
-    tuner = None
-    if options.fine_tune:
-        tuner = Tuner(
-            options.fine_tune, options.embeddings_prefix, options.fine_tune_epochs, options.seed
-        )
-    return encoder, tuner
 
 
 def _passing_texts(contents: Iterable[Content], keep: Callable[[Texts], None]) -> Iterator[Content]:
@@ -261,13 +252,9 @@ def _passing_texts(contents: Iterable[Content], keep: Callable[[Texts], None]) -
     for content in contents:
         texts = texts_of(content)
         if texts is None:
-            raise InputError("Embeddings need text, and these documents are numbered features.")
+            raise InputError("Some of the files hold text, and others numbered features.")
         keep(texts)
         yield content
-
-
-def _keep_for_encoder(kept: list[str], texts: Texts) -> None:
-    kept.extend(text[:MOST_CHARACTERS] for text in texts.joined())
 
 
 def _featurize(

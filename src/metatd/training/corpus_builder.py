@@ -139,6 +139,7 @@ class CorpusBuilder:
         self._has_long_texts = False
         self._weights: list[tuple[int, Floats]] = []  # By batch, with its first row.
         self._groups: list[tuple[int, Offsets]] = []  # Likewise.
+        self._dates: list[tuple[int, Indices]] = []  # Likewise.
         self._group_numbers = {"": -1}
 
     def contents(
@@ -242,6 +243,8 @@ class CorpusBuilder:
         self.machine_rows += compress(range(first_row, len(self.labels)), batch.by_machine or ())
         if batch.weights is not None:
             self._weights.append((first_row, np.array(batch.weights, np.float32)))
+        if batch.dates is not None:
+            self._dates.append((first_row, np.array(batch.dates, np.int32)))
         if batch.groups is not None:
             numbers = self._group_numbers
             groups = [numbers.setdefault(column_key(name), len(numbers)) for name in batch.groups]
@@ -274,6 +277,15 @@ class CorpusBuilder:
         for first_row, part in self._weights:
             weights[first_row : first_row + len(part)] = part * scale
         return np.maximum(weights, 1e-6)
+
+    def dates(self) -> Indices | None:
+        """By document, as in `Documents`."""
+        if not self._dates:
+            return None
+        dates = np.zeros(len(self.roles.documents), np.int32)
+        for first_row, part in self._dates:
+            dates[first_row : first_row + len(part)] = part
+        return dates
 
     def groups(self) -> Offsets | None:
         """By document. One that came without a group is alone in a group with a negative number."""

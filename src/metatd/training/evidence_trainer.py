@@ -24,7 +24,7 @@ Work = Callable[[], Any]
 
 def searches_in_full(run: TrainingRun) -> bool:
     """Beside an encoder, the time that a pruned search saves would not show."""
-    return bool(run.options.effort == "thorough" or run.corpus.encoded or run.corpus.tuner)
+    return bool(run.options.is_thorough or run.corpus.encoded or run.corpus.tuner)
 
 
 class EvidenceTrainer:

@@ -88,6 +88,10 @@ def _check_options(options: Options) -> None:
         log.warning("--embeddings-prefix does not apply without --embeddings, and is ignored.")
     if options.fine_tune_epochs != Options.fine_tune_epochs and not options.fine_tune:
         log.warning("--fine-tune-epochs does not apply without --fine-tune, and is ignored.")
+    if options.embeddings_pooling and not options.embeddings:
+        log.warning("--embeddings-pooling does not apply without --embeddings, and is ignored.")
+    if options.time_limit and not options.chooses_encoders:
+        log.warning("--time-limit applies only where --effort best chooses the encoder.")
     options.warn_of_idle([options.method])
 
 
@@ -104,6 +108,8 @@ def _recipe(
         "embeddings": corpus.encoded.encoder.pinned if corpus.encoded else None,
         "fine_tune": corpus.tuner.encoder.pinned if corpus.tuner else None,
     }
+    if options.chooses_encoders:  # It will choose again, for the data that it then has.
+        pinned_encoders = {}
     return Recipe(
         version=version("metatd"),
         options=vars(options) | pinned_encoders,

@@ -15,7 +15,9 @@ from metatd.core.messages import get_logger
 from metatd.core.ndarrays import Indices
 from metatd.core.sparse import CsrMatrix
 from metatd.data.documents import Texts
+from metatd.model.first_stage import fit_first_stage, without_encoders
 from metatd.model.pipeline import Pipeline
+from metatd.ranking.label_selection import LabelSelector
 from metatd.ranking.meta_classifier import fit_network, untrained_network
 from metatd.ranking.scorers import Scorer
 from metatd.training.corpus import Corpus
@@ -35,7 +37,7 @@ from metatd.training.held_out_results import (
 )
 from metatd.training.run import TrainingRun, assemble, selector_for_scores, untuned_selector
 from metatd.training.splits import Fold, shuffle_groups
-from metatd.tree.candidates import Candidates, Query
+from metatd.tree.candidates import CandidateGenerator, Candidates, Query
 
 log = get_logger(__name__)
 
@@ -48,6 +50,10 @@ _LONGEST_NOISE = 200
 _ENTRIES_PER_EPOCH = 100_000
 _LEAST_EPOCHS = 8
 _MOST_EPOCHS = 20
+_ROWS_FOR_FIRST_STAGE = 1000
+_LATEST_ONE_IN = 5
+_LEAST_LATEST = 1000
+_SURE_CHANGE = 4  # Standard errors.
 
 
 def meta_plus(run: TrainingRun) -> Pipeline:
@@ -58,18 +64,27 @@ def meta_plus(run: TrainingRun) -> Pipeline:
     train_on_all = partial(trainer.train, run.splits.final_rows)
 
     # 1. For each fold, train the tree and the evidence, and find the held-out rows' candidates.
-    fits = cross_fit(
-        partial(_fold_candidates, run, trainer), folds, fold_executor(run), train_on_all
-    )
+    fits = cross_fit(partial(_fold_stages, run, trainer), folds, fold_executor(run), train_on_all)
+    by_fold = [stages[0] for stages in fits.by_fold]
 
     # 2. Train the meta-classifier to tell the right candidates from the wrong ones.
-    scorer, ranked = _fit_meta_classifier(run, fits.by_fold)
+    scorer, ranked = _fit_meta_classifier(run, by_fold)
 
-    # 3. From its out-of-fold probabilities, settle how many labels to give...
+    # 3. Beside an encoder, train another without its signals, to spare it the easy texts.
     new, _ = held_out_rows(run)
-    selector = selector_for_scores(run, ranked.slice_rows(0, len(new)), run.corpus.labels.take(new))
+    first_stage = None
+    if _wants_first_stage(run):
+        first_by_fold = [stages[1] for stages in fits.by_fold]
+        first_scorer, first_ranked = _fit_meta_classifier(run, first_by_fold)
+        first_stage = fit_first_stage(
+            first_scorer, first_ranked.slice_rows(0, len(new)), ranked.slice_rows(0, len(new))
+        )
+        ranked = first_stage.routed(first_ranked, ranked) if first_stage else ranked
 
-    # 4. ...and measure the precision that each probability gives. It is worked out during step 5.
+    # 4. From the out-of-fold probabilities, settle how many labels to give...
+    selector = _label_selector(run, ranked.slice_rows(0, len(new)), new)
+
+    # 5. ...and measure the precision that each probability gives. It is worked out during step 6.
     can_measure = can_calibrate(run)
     if not can_measure:
         log.info(_NO_PROMISE)
@@ -78,17 +93,46 @@ def meta_plus(run: TrainingRun) -> Pipeline:
     def measure() -> HeldOutResults | None:
         if not can_measure:
             return None
-        answers = [fold.answers for fold in fits.by_fold]
-        altered = [
-            batch.classes.with_values(scorer.score(batch)).ranked()
-            for fold in answers
-            for batch in fold.altered.batches
-        ]
-        return held_out_results(run, answers, ranked, altered, selector)
+        altered = _rank_altered(scorer, by_fold)
+        if first_stage:
+            first_altered = _rank_altered(first_stage.scorer, first_by_fold)
+            altered = list(map(first_stage.routed, first_altered, altered))
+        return held_out_results(run, [fold.answers for fold in by_fold], ranked, altered, selector)
 
-    # 5. Train the tree and the evidence on all the rows, unless step 1 had time for that.
+    # 6. Train the tree and the evidence on all the rows, unless step 1 had time for that.
     candidate_generator = fits.final or train_on_all(meanwhile=measure, final=True)
-    return assemble(run, candidate_generator, selector, scorer, measure())
+    pipeline = assemble(run, candidate_generator, selector, scorer, measure())
+    return pipeline.replace(first_stage=first_stage)
+
+
+def _wants_first_stage(run: TrainingRun) -> bool:
+    """With several labels, hardly any text is sure of them all."""
+    has_encoder = bool(run.corpus.encoded or run.corpus.tuner)
+    has_rows = len(held_out_rows(run)[0]) >= _ROWS_FOR_FIRST_STAGE
+    return has_encoder and has_rows and not (run.options.is_thorough or run.multi_label)
+
+
+def _label_selector(run: TrainingRun, ranked: CsrMatrix, rows: Indices) -> LabelSelector:
+    """It follows the latest held-out rows, since offices change how many labels they give."""
+    truth = run.corpus.labels.take(rows)
+    selector = selector_for_scores(run, ranked, truth)
+    dates = run.corpus.dates
+    count = max(len(rows) // _LATEST_ONE_IN, _LEAST_LATEST)
+    if dates is None or not run.multi_label or np.count_nonzero(dates[rows]) < 2 * count:
+        return selector
+    first_date = np.sort(dates[rows])[-count]
+    latest = np.flatnonzero(dates[rows] > first_date)
+    if 2 * len(latest) < count:  # Many rows share that date, as when only years are known.
+        latest = np.flatnonzero(dates[rows] >= first_date)
+    sizes = truth.sizes
+    change = sizes[latest].mean() - sizes.mean()
+    if abs(change) <= _SURE_CHANGE * sizes.std() / len(latest) ** 0.5:
+        return selector
+    log.info(
+        f"By their dates, the latest rows have {sizes[latest].mean():.2f} labels each, and all of "
+        f"them {sizes.mean():.2f}. The model follows the latest."
+    )
+    return selector.following(ranked.take(latest), truth.take(latest))
 
 
 def _is_usable(corpus: Corpus, fold: Fold) -> bool:
@@ -115,10 +159,23 @@ class _FoldCandidates:
     noise: list[Candidates]  # Of texts that belong to no class, so that it doubts nonsense.
 
 
-def _fold_candidates(run: TrainingRun, trainer: EvidenceTrainer, fold: Fold) -> _FoldCandidates:
+def _fold_stages(run: TrainingRun, trainer: EvidenceTrainer, fold: Fold) -> list[_FoldCandidates]:
+    """Those of the whole model, and then those of any first stage."""
+    generator = trainer.train(fold.training, meanwhile=lambda: run.corpus.document_frequencies)
+    stages = [generator, without_encoders(generator)] if _wants_first_stage(run) else [generator]
+    return [_fold_candidates(run, stage, fold) for stage in stages]
+
+
+def _rank_altered(scorer: Scorer, by_fold: list[_FoldCandidates]) -> list[CsrMatrix]:
+    batches = (batch for fold in by_fold for batch in fold.answers.altered.batches)
+    return [batch.classes.with_values(scorer.score(batch)).ranked() for batch in batches]
+
+
+def _fold_candidates(
+    run: TrainingRun, generator: CandidateGenerator, fold: Fold
+) -> _FoldCandidates:
     corpus = run.corpus
     seed = run.options.seed
-    generator = trainer.train(fold.training, meanwhile=lambda: corpus.document_frequencies)
 
     def find(query: Query) -> Candidates:
         # As a table, the signals do not keep this fold's evidence in memory.

@@ -78,17 +78,27 @@ class ModelOptions:
     effort: Annotated[
         str,
         Option(
-            "Trade training time for accuracy.",
-            choices=("quick", "auto", "thorough"),
+            "Trade time for accuracy. best downloads a sentence encoder.",
+            choices=("quick", "auto", "thorough", "best"),
             methods=_META_PLUS,
         ),
     ] = "auto"
+    time_limit: Annotated[
+        float | None,
+        Option(
+            "How long --effort best may train. Default: up to 20.", "MINUTES", between=(0.1, 10**5)
+        ),
+    ] = None
     embeddings: Annotated[
         str | None,
         Option("A sentence encoder, by Hugging Face name or folder.", "MODEL", methods=_META_PLUS),
     ] = None
     embeddings_prefix: Annotated[
         str | None, Option("What the encoder gets before each text. Default: its own.", "TEXT")
+    ] = None
+    embeddings_pooling: Annotated[
+        str | None,
+        Option("How its tokens make one vector. Default: its own way.", choices=("mean", "cls")),
     ] = None
     fine_tune: Annotated[
         str | None, Option("A sentence encoder to tune on the data.", "MODEL", methods=_META_PLUS)
@@ -219,6 +229,15 @@ class Options(SolverOptions, ModelOptions, MethodOption, DepthOption):
             raise InputError(
                 "Choose between --min-rows and --keep-examples, which stores each text."
             )
+
+    @property
+    def is_thorough(self) -> bool:
+        return self.effort in ("thorough", "best")
+
+    @property
+    def chooses_encoders(self) -> bool:
+        has_own = bool(self.embeddings or self.fine_tune)
+        return self.effort == "best" and METHODS[self.method].uses_encoders and not has_own
 
     def overridden(self, changes: Mapping[str, Any]) -> "Options":
         """A changed option also sets aside the one that it cannot go with."""

@@ -53,6 +53,9 @@ def calibrate(
         if source.hash in training_hashes:
             raise InputError(f"The model was trained on {source.name}. {_ADVICE}")
     documents = _unseen(pipeline, documents)
+    if pipeline.first_stage:  # What it is sure of was measured on the earlier kind of text.
+        log.info("The calibrated model runs its encoder on every text, and so is slower.")
+        pipeline = pipeline.replace(first_stage=None)
 
     rows, scored = _scored_by_model(pipeline, _one_of_each_cluster(documents), options, executor)
     log.info(

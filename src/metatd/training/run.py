@@ -64,7 +64,7 @@ class TrainingRun:
 
     def __post_init__(self) -> None:
         options = self.options
-        self.splits = Splits(self.corpus, options.seed, options.refit, options.effort)
+        self.splits = Splits(self.corpus, options.seed, options.refit, options.is_thorough)
         self._check_classes()
 
     def _check_classes(self) -> None:

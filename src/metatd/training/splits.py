@@ -48,7 +48,7 @@ class Splits:
     corpus: Corpus
     seed: int
     refit: bool
-    effort: str = "auto"
+    is_thorough: bool = False
 
     @cached_property
     def split_groups(self) -> Integers:
@@ -142,7 +142,7 @@ class Splits:
     def _share_count(self) -> int:
         corpus = self.corpus
         classes = np.count_nonzero(corpus.labels.column_sizes())
-        limit = _CHEAP_IF_THOROUGH if self.effort == "thorough" else _CHEAP
+        limit = _CHEAP_IF_THOROUGH if self.is_thorough else _CHEAP
         is_cheap = corpus.documents <= HELD_OUT and len(corpus.matrix) * classes <= limit
         return _FOLDS_IF_CHEAP if is_cheap and not corpus.tuner else _FOLDS
 
@@ -184,7 +184,7 @@ class Splits:
             return False
         if self.corpus.tuner:  # Each further fold would be another tuning.
             wanted = 2 * LEAST_INDEPENDENT
-        elif self.effort == "thorough":
+        elif self.is_thorough:
             wanted = HELD_OUT
         else:
             wanted = _USUALLY_HELD_OUT

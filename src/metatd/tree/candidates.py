@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from metatd.core.caching import cached_property
 from metatd.core.component import Component
 from metatd.core.kernels import native, stop_flag
 from metatd.core.messages import quote_list
-from metatd.core.ndarrays import Bools, Floats, Indices
+from metatd.core.ndarrays import Bools, Floats, Indices, Integers
 from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.data.documents import Content, Texts, texts_of
 from metatd.features.featurizer import Featurizer
@@ -34,6 +34,15 @@ class Query:
         texts = texts_of(self.content)
         assert texts is not None
         return texts
+
+    def take(self, rows: Integers) -> "Query":
+        return replace(
+            self,
+            matrix=self.matrix.take(rows),
+            content=None if self.content is None else self.content.take(rows),
+            embeddings=None if self.embeddings is None else self.embeddings[rows],
+            wanted=None if self.wanted is None else self.wanted.take(rows),
+        )
 
     @cached_property
     def sqrt_tf(self) -> CsrMatrix:

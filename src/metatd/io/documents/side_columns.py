@@ -1,4 +1,4 @@
-"""The columns beside a text and its label: fields, weights, groups, and those that rules read."""
+"""The columns beside a text and its label: fields, weights, groups, dates, and the rules'."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,8 @@ from typing import Any
 
 from metatd.core.messages import get_logger, quote
 from metatd.data.documents import Documents, Texts
-from metatd.io.cells import as_id
+from metatd.io.cells import as_id, column_key
+from metatd.io.dates import DATE_COLUMN, sortable_dates
 from metatd.io.documents.reading import DocumentFile, ReadOptions
 from metatd.io.documents.weights import WeightColumn
 from metatd.io.tables.table import Chunk
@@ -42,7 +43,9 @@ def with_side_columns(opened: DocumentFile, options: ReadOptions) -> DocumentFil
             extra_positions[name] = position
     weight_position = position_of(columns.weight, "weight") if options.weighs else None
     group_position = position_of(columns.group, "group") if options.labelled else None
-    if not extra_positions and weight_position is None and group_position is None:
+    keys = list(map(column_key, table.header))
+    has_dates = options.weighs and keys.count(DATE_COLUMN) == 1
+    if not (extra_positions or has_dates) and weight_position is None and group_position is None:
         return opened
 
     weights = WeightColumn(table.origin, table.separator == ",")
@@ -70,6 +73,9 @@ def with_side_columns(opened: DocumentFile, options: ReadOptions) -> DocumentFil
                 batch = replace(batch, weights=weights_in(batch, chunk, weight_position))
             if group_position is not None:
                 batch = replace(batch, groups=list(map(as_id, chunk.columns[group_position])))
+            if has_dates:
+                cells = chunk.columns[keys.index(DATE_COLUMN)]
+                batch = replace(batch, dates=sortable_dates(cells))
             yield batch, chunk
         weights.finish()
 

@@ -239,6 +239,7 @@ _RENAMED_IN_FORMAT_3 = {
 def _from_format_2(pipeline: Node, data: NDArray[np.uint8]) -> Node:
     fields = pipeline["fields"]
     fields["seen"] = None
+    fields["first_stage"] = None
     if fields["index"]:
         fields["index"]["fields"]["replaced"] = {}
     if fields["recipe"]:
@@ -255,6 +256,8 @@ def _from_format_2(pipeline: Node, data: NDArray[np.uint8]) -> Node:
     for component in list(_components(pipeline)):
         if component["kind"] == "taxonomy":
             component["fields"] |= {"depth": None, "uncut": None}
+        elif component["kind"] == "encoder":
+            component["fields"] |= {"quantises": False, "pieces": 1}
         for old, new in _RENAMED_IN_FORMAT_3.get(component["kind"], {}).items():
             component["fields"][new] = component["fields"].pop(old)
     return pipeline

@@ -1,10 +1,12 @@
 """The routes by which a supervisor changes a project. Each answers with a stored job."""
 
+from importlib.util import find_spec
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request
 from pydantic import Field
 
+from metatd.core.errors import InputError
 from metatd.project.batches import NewBatch
 from metatd.project.stored_batch import batch_named
 from metatd.project.taxonomies import check_name, taxonomy_named
@@ -64,6 +66,7 @@ class TaxonomyRequest(RequestBody):
     field: ColumnNames = Field(default_factory=list)
     precision: Precision = 0.9
     multi_label: bool = False
+    best: bool = Field(False, description="Train with the effort `best`.")
     rules: Name | None = None
     index: Name | None = None
     unknown_labels: UnknownLabels = "stop"
@@ -98,6 +101,10 @@ def add_taxonomy(request: Request, body: TaxonomyRequest, author: Supervisor) ->
     settings = body.model_dump(include={"text", "label", "field", "precision", "unknown_labels"})
     if body.multi_label:
         settings["multi_label"] = True
+    if body.best:
+        if not find_spec("onnxruntime"):  # Now, and not once the code has been stored.
+            raise InputError("The most accurate setting needs metatd's extra 'embeddings'.")
+        settings["effort"] = "best"
     arguments = {
         "name": body.name,
         "uploads": uploads,

@@ -31,12 +31,23 @@ export function codeNameField(suggestion) {
 function moreOptions(columnNames, columns) {
   const several = checkbox("A row can have several codes from this list");
   several.input.onchange = () => columns.allowSeveral(several.input.checked);
+  const best = checkbox("Be as accurate as this computer can");
+  const cost = aside(
+    "It downloads a language model of up to 500 MB. Each training can then take 40 minutes, and coding is slower. " +
+      "Your texts stay on this computer.",
+  );
   const fields = columnChips("Other columns that hint at the code", columnNames, [], "Such as a region or a sector.");
   const index = new DropZone("a coding index", "Wordings, each with its code.", { isSmall: true });
   const rules = new DropZone("a file of rules", "Columns “pattern” and “label”.", { isSmall: true });
   return {
-    node: disclosure("More options", several.node, fields.node, index.node, rules.node),
-    body: () => ({ multi_label: several.input.checked, field: fields.values(), index: index.id, rules: rules.id }),
+    node: disclosure("More options", best.node, cost, several.node, fields.node, index.node, rules.node),
+    body: () => ({
+      best: best.input.checked,
+      multi_label: several.input.checked,
+      field: fields.values(),
+      index: index.id,
+      rules: rules.id,
+    }),
   };
 }
 
