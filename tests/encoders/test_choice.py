@@ -28,9 +28,9 @@ def chosen(work, minutes, can_tune=True, is_lavish=False):
 
 
 def test_the_time_of_a_plan_on_paper():
-    # 15 s, 30 s for the rows, 1.25 frozen passes of 10 s, and 3.5 + 2 * 9 passes of tuning.
-    assert workload().seconds(Plan(ENGLISH, 128, ENGLISH, 2)) == pytest.approx(272.5)
-    assert workload(length=500).seconds(Plan(LARGE_ENGLISH, 256)) == pytest.approx(45 + 2560)
+    # 15 s, 20 s for the rows, 1.25 frozen passes of 10 s, and 2.5 + 2 * 7.5 passes of tuning.
+    assert workload().seconds(Plan(ENGLISH, 128, ENGLISH, 2)) == pytest.approx(222.5)
+    assert workload(length=500).seconds(Plan(LARGE_ENGLISH, 256)) == pytest.approx(35 + 2560)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_the_time_of_a_plan_on_paper():
         (workload(), 20, {}, Plan(ENGLISH, 1024, ENGLISH, 2)),
         (workload(), 20, {"is_lavish": True}, Plan(LARGE_ENGLISH, 1024, ENGLISH, 4)),
         (workload(), 20, {"can_tune": False}, Plan(LARGE_ENGLISH, 1024)),
-        (workload(), 4, {}, Plan(ENGLISH, 1024, ENGLISH, 1)),
+        (workload(), 3, {}, Plan(ENGLISH, 1024, ENGLISH, 1)),
         (workload(classes=2000), 20, {}, Plan(LARGE_ENGLISH, 1024)),
         (workload(MULTILINGUAL, length=500), 7, {}, Plan(MULTILINGUAL, 256)),
         (workload(length=500), 1.5, {}, Plan(ENGLISH, 32)),

@@ -4,7 +4,7 @@ All costs follow from one measurement, the small encoder's speed on some of the 
 """
 
 import math
-import time
+import timeit
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -22,15 +22,15 @@ USUAL_MINUTES = 20
 
 _SAMPLE = 400
 _MOST_FOREIGN_LETTERS = 0.02
-_TOKENS_TIMED = 4000
+_TOKENS_TIMED = 1000
 _SHORT_LENGTHS = (64, 32)  # In tokens. They are tried if a whole piece of each text takes too long.
 # Costs, in passes of the small encoder over the texts.
 _LARGE_COST = 8
-_EPOCH_COST = 9
-_TUNING_COST = 3.5  # Beside the epochs.
+_EPOCH_COST = 7.5
+_TUNING_COST = 2.5  # Beside the epochs.
 _ALTERED_COST = 1.25  # A factor, since the promise is also measured on altered texts.
 _OTHER_SECONDS = 15
-_OTHER_SECONDS_PER_ROW = 0.003
+_OTHER_SECONDS_PER_ROW = 0.002
 # Tuning pays only with so many rows, and so many of each class.
 _LEAST_ROWS = 2000
 _LEAST_ROWS_PER_CLASS = 8
@@ -111,11 +111,12 @@ def _measured(
     sample = _sample_of(texts)
     whole = encoder.reading(MOST_PIECES * encoder.most_tokens)
     lengths = [sum(map(len, whole.pieces_of(text))) for text in sample]
-    timed = sample[: math.ceil(len(sample) * _TOKENS_TIMED / sum(lengths))]
-    start = time.perf_counter()
-    whole.encode(timed)
-    seconds = (time.perf_counter() - start) / sum(lengths[: len(timed)])
-    per_token = seconds * len(texts) / threads
+    # Texts of one length run together, so a small sample would be slower than the whole.
+    typical = sorted(sample, key=len)[len(sample) // 2]
+    length = len(encoder.tokens(typical))
+    timed = [typical] * math.ceil(_TOKENS_TIMED / length)
+    seconds = min(timeit.repeat(lambda: encoder.encode(timed), number=1, repeat=3))
+    per_token = seconds / (length * len(timed)) * len(texts) / threads
     return Workload(encoder.source, encoder.most_tokens, lengths, per_token, documents, classes)
 
 
