@@ -1,6 +1,7 @@
 """Encoders as publishers lay them out, on a network small enough to follow by hand."""
 
 import json
+import re
 
 import numpy as np
 import onnx
@@ -10,6 +11,7 @@ from support.by_hand import tokenizer_of
 from support.shop import ENCODER
 
 import metatd
+from metatd.encoders import files
 from metatd.encoders.encoder import Encoder
 
 WORDS = ["[UNK]", "[CLS]", "[SEP]", "query", ":", "red", "apple", "saw"]
@@ -143,9 +145,14 @@ def test_an_encoder_that_does_not_say_how_it_pools_is_refused_until_told(tmp_pat
     assert_points_along(Encoder.find(folder, pooling="cls"), "red apple", states("red apple")[0])
 
 
-def test_a_conversion_on_the_hub_pools_as_its_original(encoder_folder):
+def test_a_conversion_pools_as_its_original(encoder_folder, monkeypatch):
     assert not (encoder_folder / "1_Pooling").exists()
+    assert Encoder.find(str(encoder_folder)).pooling == ("mean",)
+    # For a less common original, only one from the hub may ask the hub.
+    monkeypatch.setattr(files, "_POOLS_BY_MEAN", re.compile("nothing"))
     assert Encoder.find(ENCODER).pooling == ("mean",)
+    with pytest.raises(metatd.InputError, match="--embeddings-pooling"):
+        Encoder.find(str(encoder_folder))
 
 
 def test_a_long_text_is_read_in_pieces_of_which_the_first_counts_most(tmp_path):

@@ -35,6 +35,8 @@ _SWITCHES = {
     "weightedmean_tokens": "weightedmean",
     "lasttoken": "lasttoken",
 }
+# Common originals, so that a folder with a conversion of one needs no network.
+_POOLS_BY_MEAN = re.compile(r"sentence-transformers/(all|paraphrase)-")
 # These count positions from after their padding token's id.
 _SHIFTED_POSITIONS = ("roberta", "xlm-roberta", "camembert", "mpnet")
 
@@ -190,8 +192,10 @@ def locate(
 
 
 def published_pooling(source: str, files: EncoderFiles) -> tuple[str, ...]:
-    """For an encoder with no pooling file. A conversion on the hub often names its original."""
+    """For an encoder with no pooling file. A conversion often names its original."""
     original = str(files.settings("config.json").get("_name_or_path", ""))
+    if _POOLS_BY_MEAN.match(original):
+        return ("mean",)
     if files.revision and re.fullmatch(r"\w[\w.-]*/[\w.-]+", original):
         with suppress(InputError), _hub(original) as hub:
             path = Path(hub.hf_hub_download(original, _POOLING))

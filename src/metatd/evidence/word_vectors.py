@@ -108,7 +108,8 @@ class WordVectors(Evidence):
             )
 
         states = list(data.executor.map(train, range(_ENSEMBLE_SIZE)))
-        if not data.is_final and effort == "auto":
+        # On less data the folds run side by side, and any of them may end last.
+        if not data.is_final and effort == "auto" and entries >= _LEAST_ENTRIES:
             data.warm_start[cls.__name__] = terms, data.documents, states
 
         # A state holds a vector for each part, and then the optimiser's number for each.
