@@ -3,6 +3,7 @@
 import logging
 
 import pytest
+from support.opening import app_in_process, ended, upload
 
 import metatd
 from metatd.encoders import choice
@@ -81,3 +82,15 @@ def test_with_too_little_time_it_does_without_and_says_so(hub, caplog):
     model = metatd.train(texts, list("AABB"), effort="best", time_limit=0.1)
     assert "needs a time_limit" in caplog.text
     assert "embeddings" not in model.info()["evidence"]
+
+
+@pytest.mark.slow
+def test_the_apps_switch_gives_a_code_the_best_effort(hub, tmp_path):
+    code_list = b"id,name\nA,Cheese makers\nB,Bicycle shops\nC,Tax advisers\n"
+    with app_in_process(tmp_path / "year") as client:
+        batch = {"name": "may", "upload": upload(client, "rows.csv", b"text\ncamembert\n")}
+        code = {"name": "trade", "upload": upload(client, "list.csv", code_list), "text": ["text"]}
+        job = client.post("project/taxonomies", json=code | {"best": True, "batch": batch})
+        assert ended(client, job.json())["state"] == "done"
+        row = client.get("batches/may/records/2").json()["codes"]["trade"]["current"]
+    assert row["suggestions"][0]["id"] == "A"
