@@ -36,6 +36,7 @@ from benchmarks.traffic import traffic
 # Each part's function, and the tasks that it runs on. A function yields (name, result) pairs.
 PARTS = {
     "race": (race, MEASURES),
+    "further": (race, FURTHER_MEASURES),
     "speed": (speed, MEASURES),
     "traffic": (traffic, ("wordnet", "dewey", "gnd")),
     "evidence": (evidence, MEASURES),

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 import metatd
-from benchmarks.tasks import FURTHER_MEASURES, MEASURES, SMALL, THREADS, WORK, Task, corpora
+from benchmarks.tasks import EVERY_MEASURE, SMALL, THREADS, WORK, Task, corpora
 from benchmarks.timing import fastest
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -21,6 +21,7 @@ CODE_LISTS = {
 ROW_COUNTS = (0, 30, 100, 199, 200, 300, 1000)
 SEEDS = 3
 RANKING_LENGTH = 1000
+MOST_SECONDS_TIMED = 10  # A slower model is timed on a share of the test file.
 
 
 def read_rows(folder, name):
@@ -53,15 +54,19 @@ def measure_choice(task, options):
     model, train_seconds = fastest(train)
     path = WORK / "choice.metatd"
     model.save(path)
-    measures = metatd.evaluate(model, test, task.test.labels, precision=0.9, threads=THREADS)
-    _, predict_seconds = fastest(lambda: model.predict(test, threads=THREADS))
+    measures, seconds = fastest(
+        lambda: metatd.evaluate(model, test, task.test.labels, precision=0.9, threads=THREADS)
+    )
+    stride = 1 + int(seconds // MOST_SECONDS_TIMED)
+    timed = {name: cells[::stride] for name, cells in test.items()}
+    predictions, predict_seconds = fastest(lambda: model.predict(timed, threads=THREADS))
     return {
         "calibration_error": measures["calibration_error"],
         "auto_share": measures["auto_share"],
         "auto_precision": measures["auto_precision"],
-        "quality": measures[(MEASURES | FURTHER_MEASURES)[task.name]],
+        "quality": measures[EVERY_MEASURE[task.name]],
         "train_seconds": train_seconds,
-        "predict_microseconds": predict_seconds / len(task.test) * 1e6,
+        "predict_microseconds": predict_seconds / len(predictions) * 1e6,
         "megabytes": path.stat().st_size / 1e6,
     }
 

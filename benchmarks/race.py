@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from benchmarks.tasks import MEASURES, SMALL, THREADS, WORK, Task, chosen_systems
+from benchmarks.tasks import EVERY_MEASURE, SMALL, THREADS, WORK, Task, chosen_systems
 from benchmarks.timing import PREDICTION_RUNS, TRAINING_RUNS, fastest
 from metatd.core.jobs.executor import Executor
 from metatd.core.sparse import CsrMatrix, CsrPattern
@@ -67,7 +67,7 @@ def quality(task, batches):
     for batch in batches:
         for ranked, count in zip(batch.ranked.tolists(), batch.label_counts, strict=True):
             measures.add(next(truths), ranked[:count], ranked)
-    return measures.measures()[MEASURES[task.name]]
+    return measures.measures()[EVERY_MEASURE[task.name]]
 
 
 def train(corpus, method, threads=THREADS, effort=Options.effort):

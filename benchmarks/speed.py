@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.race import export_matrices, run_peer
-from benchmarks.tasks import MEASURES, THREADS, WORK, Task, chosen_systems
+from benchmarks.tasks import EVERY_MEASURE, THREADS, WORK, Task, chosen_systems
 from metatd.features.configs import GRAMS, PAIRS
 from metatd.training.label_descriptions import name_documents
 
@@ -44,7 +44,7 @@ def export_texts(task, corpus):
         "row_labels": [*labels, *names.labels],
         "terms": pecos_terms(corpus),
         "taxonomy": str(task.taxonomy_file),
-        "measure": MEASURES[task.name],
+        "measure": EVERY_MEASURE[task.name],
     }
     (WORK / "task.json").write_text(json.dumps(exported))
 

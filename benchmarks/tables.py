@@ -70,6 +70,7 @@ ROW_PER_TASK = {
 }
 # The parts with several cases for each task: the title of the cases' column, and the other columns.
 ROW_PER_CASE = {
+    "further": ("System", QUALITY | TRAINING | PREDICTION | SIZE),
     "speed": (
         "System",
         QUALITY | TRAINING | PREDICTION | {"One text (µs)": ("single_microseconds", ",.0f")} | SIZE,

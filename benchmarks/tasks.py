@@ -38,6 +38,7 @@ FURTHER_MEASURES = {
     "ecoicop": "accuracy",
     "reuters": "micro_f1",
 }
+EVERY_MEASURE = MEASURES | FURTHER_MEASURES
 SMALL = ("naics", "unspsc")
 LARGE = ("dewey", "bk", "gnd")  # These share the records in the folder `tib`.
 

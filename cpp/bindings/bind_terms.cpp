@@ -53,7 +53,8 @@ void bind_counting(nb::module_& module) {
       .value("word", TermKind::word)
       .value("pair", TermKind::pair)
       .value("gram", TermKind::gram)
-      .value("ends", TermKind::ends);
+      .value("ends", TermKind::ends)
+      .value("prefix", TermKind::prefix);
   nb::class_<TermRule>(module, "TermRule")
       .def(nb::init<int, TermKind, int, float, int, int, int>());
 

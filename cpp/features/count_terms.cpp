@@ -85,6 +85,13 @@ void list_grams(std::u32string_view word, const TermRule& rule, std::vector<Occu
   }
 }
 
+Occurrence prefix_of(std::u32string_view word, const TermRule& rule) {
+  const std::u32string_view prefix = word.substr(0, rule.longest);
+  uint64_t state = ~kHashStart;
+  for (char32_t character : prefix) state = absorb(state, character);
+  return {seal(state, rule.group), prefix};
+}
+
 void list_terms(const Words& words, const TermRule& rule, std::vector<Occurrence>& found) {
   if (rule.kind == TermKind::ends) {
     if (const int64_t last = words.count() - 1; last >= 0) {
@@ -100,6 +107,8 @@ void list_terms(const Words& words, const TermRule& rule, std::vector<Occurrence
       found.push_back({seal(words.state(w), rule.group), unpadded(words.padded(w, w))});
     } else if (rule.kind == TermKind::gram) {
       list_grams(words.padded(w, w), rule, found);
+    } else if (rule.kind == TermKind::prefix) {
+      found.push_back(prefix_of(words.padded(w, w), rule));
     } else if (w > 0) {
       found.push_back({seal(mix(words.state(w - 1)) ^ words.state(w), rule.group),
                        unpadded(words.padded(w - 1, w))});

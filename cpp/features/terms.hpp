@@ -32,7 +32,8 @@ inline char32_t as_letter(uint32_t code_point, const uint16_t* alphabet) {
 }
 
 // `ends` are a text's first and last words, where the head of a short phrase tends to stand.
-enum class TermKind { word, pair, gram, ends };
+// A `prefix` is only the first of a word's longest n-grams, which stems it roughly in any language.
+enum class TermKind { word, pair, gram, ends, prefix };
 
 // A term's group stands in the top bits of its hash. Each group is normalised by itself.
 inline constexpr int kGroupShift = 60;

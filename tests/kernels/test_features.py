@@ -55,6 +55,15 @@ def test_character_grams_are_scikit_learns(strings):
     )
 
 
+@given(texts)
+def test_a_prefix_is_the_start_of_a_word_with_its_spaces(strings):
+    analyser = TextAnalyser(1, (TermRule(0, "prefix", shortest=4, longest=4),))
+    words = CountVectorizer(token_pattern=TOKEN).build_analyzer()
+    assert term_counts(analyser, strings) == counted_by(
+        lambda text: [f" {word} "[:4] for word in words(text)], strings
+    )
+
+
 def test_sublinear_tf_idf_is_scikit_learns_across_batches(shop):
     config = FeatureConfig("", TextAnalyser(1, (TermRule(0, "word"),)), "smooth", sublinear=True)
     batches = [batch(*shop.texts[start : start + 100]) for start in range(0, 900, 100)]

@@ -211,3 +211,13 @@ def test_embeddings_find_meaning_and_the_model_refuses_another_encoder(
     assert "needs a tokenizer.json" in refused(
         "train", "train.csv", "--embeddings", "empty", "-o", "m"
     )
+
+
+def test_long_texts_share_the_first_letters_of_a_words_forms():
+    padding = " filler" * 50
+    rows = {"hydraulics": "pumps", "refrigerator": "cooling", "telescope": "optics"}
+    texts = [f"{word} {number}{padding}" for number in range(20) for word in rows]
+    model = metatd.train(texts, [*rows.values()] * 20)
+    unseen = [f"{word}{padding}" for word in ("hydraulically", "refrigerating", "telescopic")]
+    assert [prediction.labels[0] for prediction in model.predict(unseen)] == [*rows.values()]
+    assert "hydraulically" in str(model.explain(unseen[0]))

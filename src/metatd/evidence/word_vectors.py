@@ -43,6 +43,7 @@ _CLUSTER_BONUS_SHARE = 0.5  # A cluster gets this share of its members' highest 
 # The vectors start from nothing. By default they need so many documents, or so many terms in all.
 _LEAST_DOCUMENTS = 3000
 _LEAST_ENTRIES = 2_000_000
+_MANY_ENTRIES = 3_000_000  # With fewer, twice the epochs cost only seconds.
 
 
 class WordVectors(Evidence):
@@ -79,7 +80,7 @@ class WordVectors(Evidence):
         else:
             terms = _common_terms(data.sqrt_tf)
             initial_states = [np.zeros(0, np.float32)] * _ENSEMBLE_SIZE
-            epochs = _EPOCHS
+            epochs = _EPOCHS if entries >= _MANY_ENTRIES else 2 * _EPOCHS
         slots = np.full(data.sqrt_tf.width, -1, np.int32)
         slots[terms] = np.arange(len(terms))
         class_parts = _class_parts(data, terms)
@@ -109,7 +110,7 @@ class WordVectors(Evidence):
 
         states = list(data.executor.map(train, range(_ENSEMBLE_SIZE)))
         # On less data the folds run side by side, and any of them may end last.
-        if not data.is_final and effort == "auto" and entries >= _LEAST_ENTRIES:
+        if not data.is_final and effort == "auto" and entries >= _MANY_ENTRIES:
             data.warm_start[cls.__name__] = terms, data.documents, states
 
         # A state holds a vector for each part, and then the optimiser's number for each.

@@ -17,16 +17,18 @@ log = get_logger(__name__)
 
 # The groups of terms. Each group of a document is scaled to the length that its weight gives.
 WORDS, PAIRS, GRAMS, ENDS = range(4)
+PREFIXES = ENDS  # Only short texts have ends, and only long ones prefixes.
 
 _LONG_TEXT = 250  # Texts with a mean of so many characters are long.
 # The weights of the groups, in that order.
 _SHORT_WEIGHTS = (0.5, 0.6, 1.0, 0.3)
-_LONG_WEIGHTS = (1.0, 0.0, 0.55)
+_LONG_WEIGHTS = (1.0, 0.0, 0.55, 0.8)
 _NAME_WEIGHTS = (1.0, 0.5, 1.0)
 
 _TITLE_WEIGHT = 3.0
 _TITLE_WORDS = 40
 _SPACED_GRAMS = (4, 4)
+_PREFIX_LETTERS = 5
 # The n-gram lengths for scripts with no spaces between words, or much meaning in one character.
 _UNSPACED = (
     (re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"), (1, 3)),
@@ -35,8 +37,13 @@ _UNSPACED = (
 
 
 def choose_config(
-    sample: Content, features: str, language: str | None, weights: Sequence[float] | None = None
+    sample: Content,
+    features: str,
+    language: str | None,
+    weights: Sequence[float] | None = None,
+    with_prefixes: bool = False,
 ) -> FeatureConfig:
+    """`with_prefixes` adds the words' first letters to long texts that are not stemmed."""
     if isinstance(sample, CsrMatrix):
         for flag, setting in (("--language", language), ("--text-weights", weights)):
             if setting:
@@ -49,8 +56,9 @@ def choose_config(
         raise InputError(f"There are {plural(len(weights), 'text weight')} for {columns}.")
     if features == "paper":
         return _as_in_the_paper(sample, find_language(language or "english"), weights)
-    configure = _for_long if are_long(sample) else _for_short
-    return configure(sample, find_language(language or "none"), weights)
+    if are_long(sample):
+        return _for_long(sample, find_language(language or "none"), weights, with_prefixes)
+    return _for_short(sample, find_language(language or "none"), weights)
 
 
 def are_long(sample: Texts) -> bool:
@@ -131,7 +139,7 @@ def _for_short(
 
 
 def _for_long(
-    sample: Texts, language: Language | None, weights: Sequence[float] | None
+    sample: Texts, language: Language | None, weights: Sequence[float] | None, with_prefixes: bool
 ) -> FeatureConfig:
     sizes = [_mean_length(column) for column in sample.columns]
     titles = [
@@ -158,7 +166,15 @@ def _for_long(
             TermRule(column, "gram", GRAMS, 1.0, shortest, longest, word_limit=_TITLE_WORDS)
             for column in titles
         ]
-        description = f"{_describe_words(language)}, since the texts are long"
+        description = _describe_words(language)
+        if with_prefixes and language is None:
+            length = 1 + _PREFIX_LETTERS  # With the space before the word.
+            rules += [
+                TermRule(column, "prefix", PREFIXES, float(weight), length, length)
+                for column, weight in enumerate(weights)
+            ]
+            description += f" and their first {_PREFIX_LETTERS} letters"
+        description += ", since the texts are long"
         if titles:
             description += f", and {_describe_grams(shortest, longest)} of the short columns"
     if len(weights) > 1:

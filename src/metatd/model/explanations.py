@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -219,7 +220,12 @@ def _words_by_feature(featurizer: Featurizer, content: Content) -> dict[int, lis
     analyser = featurizer.config.analyser
     _, hashes, spellings, _ = analyser.count(content, spell=True)
     groups = analyser.groups(hashes).tolist()
-    lengths = {len(gram) for gram, group in zip(spellings, groups, strict=True) if group == GRAMS}
+    # Only n-grams and prefixes are parts of words. A prefix starts with the space before its word.
+    are_parts = [
+        group == GRAMS or spelling.startswith(" ")
+        for spelling, group in zip(spellings, groups, strict=True)
+    ]
+    lengths = set(map(len, compress(spellings, are_parts)))
     words_by_gram = defaultdict(list)
     for word in dict.fromkeys(analyser.words(content)):
         if is_unspaced(word):  # There a "word" is a whole phrase, and its n-grams say more.
@@ -229,10 +235,10 @@ def _words_by_feature(featurizer: Featurizer, content: Content) -> dict[int, lis
         for gram in grams:
             words_by_gram[gram].append(word)
 
-    def words_of(spelling: str, group: int) -> list[str]:
-        if group == GRAMS:
+    def words_of(spelling: str, group: int, is_part: bool) -> list[str]:
+        if is_part:
             return words_by_gram.get(spelling) or [spelling.strip()]
         return spelling.split() if group == PAIRS else [spelling]
 
     features = featurizer.find(hashes).tolist()
-    return dict(zip(features, map(words_of, spellings, groups), strict=True))
+    return dict(zip(features, map(words_of, spellings, groups, are_parts), strict=True))

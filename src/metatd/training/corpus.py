@@ -22,7 +22,7 @@ from metatd.encoders.encoder import Encoded
 from metatd.encoders.tuning import Tuner
 from metatd.evidence.phrase_learning import PhraseCounts
 from metatd.features.analysers import TextAnalyser
-from metatd.features.configs import choose_config
+from metatd.features.configs import are_long, choose_config
 from metatd.features.copies import Sketches, fingerprints_of
 from metatd.features.featurizer import Featurizer
 from metatd.features.field_values import FieldValues
@@ -43,7 +43,9 @@ log = get_logger(__name__)
 
 Result = TypeVar("Result")
 
-_LARGE = 2_000_000  # Entries in the matrix.
+_LARGE = 3_000_000  # Entries in the matrix.
+# With more text than this, a word's forms are each seen often enough without its prefix.
+_MOST_CHARACTERS_FOR_PREFIXES = 25_000_000
 
 
 @dataclass(frozen=True)
@@ -257,16 +259,33 @@ def _passing_texts(contents: Iterable[Content], keep: Callable[[Texts], None]) -
         yield content
 
 
+def _ends_within(contents: Iterator[Content], characters: int) -> tuple[bool, Iterator[Content]]:
+    """Reads ahead to find out, and so also returns the same stream."""
+    read = []
+    for content in contents:
+        read.append(content)
+        if texts := texts_of(content):
+            characters -= sum(len(text) for column in texts.columns for text in column)
+        if characters < 0:
+            break
+    return characters >= 0, chain(read, contents)
+
+
 def _featurize(
     contents: Iterator[Content], builder: CorpusBuilder, options: Options, executor: Executor
 ) -> tuple[Featurizer, CsrMatrix, WordStore | None]:
     """Uses up the stream. The words are kept in order too, if key phrases are to be learnt."""
     first_batch = next(contents)
     contents = chain([first_batch], contents)
-    config = choose_config(first_batch, options.features, options.language, options.text_weights)
+    texts = texts_of(first_batch)
+    with_prefixes = False
+    if texts is not None and are_long(texts) and options.effort != "quick":
+        with_prefixes, contents = _ends_within(contents, _MOST_CHARACTERS_FOR_PREFIXES)
+    config = choose_config(
+        first_batch, options.features, options.language, options.text_weights, with_prefixes
+    )
     log.info(f"Features: {config.description}.")
     words = None
-    texts = texts_of(first_batch)
     wants_phrases = METHODS[options.method].uses_phrases and options.effort != "quick"
     if wants_phrases and texts is not None and isinstance(config.analyser, TextAnalyser):
         words = WordStore(WordReader.for_texts(texts, config.analyser.title_column))

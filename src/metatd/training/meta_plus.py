@@ -28,7 +28,7 @@ from metatd.training.cross_fitting import (
     prepare_folds,
     query_as_unseen,
 )
-from metatd.training.evidence_trainer import EvidenceTrainer, searches_in_full
+from metatd.training.evidence_trainer import EvidenceTrainer
 from metatd.training.held_out_results import (
     FoldAnswers,
     answer_fold,
@@ -46,10 +46,8 @@ _FIELD_DROPOUT_ONE_IN = 4  # Of the new rows.
 _FIELD_KEPT = 0.3  # The chance for each of such a row's fields, if it has several.
 _NOISE_SHARE = 0.03
 _LONGEST_NOISE = 200
-# The networks' epochs grow with the matrix. Beside a small one they would be most of the training.
-_ENTRIES_PER_EPOCH = 100_000
-_LEAST_EPOCHS = 8
-_MOST_EPOCHS = 20
+_EPOCHS = 20
+_QUICK_EPOCHS = 8
 _ROWS_FOR_FIRST_STAGE = 1000
 _LATEST_ONE_IN = 5
 _LEAST_LATEST = 1000
@@ -267,7 +265,4 @@ def _fit_meta_classifier(
 
 
 def _epochs(run: TrainingRun) -> int:
-    if searches_in_full(run) or run.full_epochs:
-        return _MOST_EPOCHS
-    epochs = len(run.corpus.matrix.indices) // _ENTRIES_PER_EPOCH
-    return min(max(epochs, _LEAST_EPOCHS), _MOST_EPOCHS)
+    return _QUICK_EPOCHS if run.options.effort == "quick" and not run.full_epochs else _EPOCHS

@@ -138,6 +138,7 @@ class TermKind(enum.Enum):
     pair = 1
     gram = 2
     ends = 3
+    prefix = 4
 
 class TermRule:
     def __init__(
