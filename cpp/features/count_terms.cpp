@@ -1,4 +1,6 @@
 // Term hashes are part of the model format: changing them makes stored models meaningless.
+#include <memory>
+#include <numeric>
 #include <string_view>
 
 #include "features/term_table.hpp"
@@ -22,13 +24,17 @@ uint64_t seal(uint64_t state, int group) {
 class Words {
  public:
   void read(const Text& text, const uint16_t* alphabet) {
-    if (static_cast<int64_t>(characters_.size()) < text.length + 2) {
-      characters_.resize(text.length + 2);
-      ends_.resize(text.length + 2);
-      states_.resize(text.length + 2);
+    require(text.length < INT32_MAX - 2, "a text is too long");
+    if (room_ < text.length + 2) {
+      room_ = 2 * text.length + 2;
+      // Not filled with zeros, so that the part which no word reaches takes no memory.
+      characters_.reset(new char32_t[room_]);
+      ends_.reset(new int32_t[room_]);
+      states_.reset(new uint64_t[room_]);
     }
     characters_[0] = U' ';
-    int64_t length = 1, count = 0;
+    ends_[0] = 0;
+    int32_t length = 1, count = 0;
     uint64_t state = kHashStart;
     bool in_word = false;
     // Written without branches, since the end of a word cannot be predicted.
@@ -59,62 +65,97 @@ class Words {
   }
 
  private:
-  std::vector<char32_t> characters_;
-  std::vector<int64_t> ends_;  // The position of the space before each word, and after the last.
-  std::vector<uint64_t> states_;
-  int64_t count_ = 0;
+  std::unique_ptr<char32_t[]> characters_;
+  std::unique_ptr<int32_t[]> ends_;  // Of the space before each word, and after the last.
+  std::unique_ptr<uint64_t[]> states_;
+  int64_t room_ = 0, count_ = 0;
 };
 
 std::u32string_view unpadded(std::u32string_view text) { return text.substr(1, text.size() - 2); }
 
 struct Occurrence {
   uint64_t hash;
-  std::u32string_view spelling;
+  const char32_t* letters;
+  int32_t length;
+  float weight;
 };
 
-void list_grams(std::u32string_view word, const TermRule& rule, std::vector<Occurrence>& found) {
-  for (size_t start = 0; start < word.size(); ++start) {
-    const size_t longest = std::min<size_t>(rule.longest, word.size() - start);
-    uint64_t state = ~kHashStart;
-    for (size_t length = 1; length <= longest; ++length) {
-      state = absorb(state, word[start + length - 1]);
-      if (static_cast<int>(length) < rule.shortest || (length == 1 && word[start] == U' '))
-        continue;
-      found.push_back({seal(state, rule.group), word.substr(start, length)});
-    }
+// Lists a document's terms a block at a time. A block is long enough for its look-ups to overlap,
+// and short enough that a huge text needs no list of them all.
+template <class Take>
+class TermLister {
+ public:
+  TermLister(const std::vector<std::vector<Text>>& columns, const std::vector<TermRule>& rules,
+             Span<uint16_t> alphabet, Take take)
+      : columns_(columns), rules_(rules), alphabet_(alphabet), take_(take), words_(columns.size()) {
+    block_.reserve(8 * kOneText);
   }
-}
 
-Occurrence prefix_of(std::u32string_view word, const TermRule& rule) {
-  const std::u32string_view prefix = word.substr(0, rule.longest);
-  uint64_t state = ~kHashStart;
-  for (char32_t character : prefix) state = absorb(state, character);
-  return {seal(state, rule.group), prefix};
-}
+  void list(size_t document) {
+    for (size_t c = 0; c < columns_.size(); ++c) {
+      words_[c].read(columns_[c][document], alphabet_.data);
+    }
+    for (const TermRule& rule : rules_) list_by_rule(words_[rule.column], rule);
+    pass_on();
+  }
 
-void list_terms(const Words& words, const TermRule& rule, std::vector<Occurrence>& found) {
-  if (rule.kind == TermKind::ends) {
-    if (const int64_t last = words.count() - 1; last >= 0) {
-      found.push_back({seal(words.state(0) + 101, rule.group), unpadded(words.padded(0, 0))});
-      found.push_back(
-          {seal(words.state(last) + 202, rule.group), unpadded(words.padded(last, last))});
-    }
-    return;
+ private:
+  static constexpr size_t kBlock = 8192;
+
+  void pass_on() {
+    take_(block_);
+    block_.clear();
   }
-  const int64_t count = std::min<int64_t>(words.count(), rule.word_limit);
-  for (int64_t w = 0; w < count; ++w) {
-    if (rule.kind == TermKind::word) {
-      found.push_back({seal(words.state(w), rule.group), unpadded(words.padded(w, w))});
-    } else if (rule.kind == TermKind::gram) {
-      list_grams(words.padded(w, w), rule, found);
-    } else if (rule.kind == TermKind::prefix) {
-      found.push_back(prefix_of(words.padded(w, w), rule));
-    } else if (w > 0) {
-      found.push_back({seal(mix(words.state(w - 1)) ^ words.state(w), rule.group),
-                       unpadded(words.padded(w - 1, w))});
+
+  void add(uint64_t state, std::u32string_view spelling, const TermRule& rule) {
+    const auto length = static_cast<int32_t>(spelling.size());
+    block_.push_back({seal(state, rule.group), spelling.data(), length, rule.weight});
+    if (block_.size() == kBlock) pass_on();
+  }
+
+  void list_by_rule(const Words& words, const TermRule& rule) {
+    if (rule.kind == TermKind::ends) {
+      if (const int64_t last = words.count() - 1; last >= 0) {
+        add(words.state(0) + 101, unpadded(words.padded(0, 0)), rule);
+        add(words.state(last) + 202, unpadded(words.padded(last, last)), rule);
+      }
+      return;
+    }
+    const int64_t count = std::min<int64_t>(words.count(), rule.word_limit);
+    for (int64_t w = 0; w < count; ++w) {
+      if (rule.kind == TermKind::word) {
+        add(words.state(w), unpadded(words.padded(w, w)), rule);
+      } else if (rule.kind == TermKind::gram) {
+        list_grams(words.padded(w, w), rule);
+      } else if (rule.kind == TermKind::prefix) {
+        const std::u32string_view prefix = words.padded(w, w).substr(0, rule.longest);
+        add(std::accumulate(prefix.begin(), prefix.end(), ~kHashStart, absorb), prefix, rule);
+      } else if (w > 0) {
+        add(mix(words.state(w - 1)) ^ words.state(w), unpadded(words.padded(w - 1, w)), rule);
+      }
     }
   }
-}
+
+  void list_grams(std::u32string_view word, const TermRule& rule) {
+    for (size_t start = 0; start < word.size(); ++start) {
+      const size_t longest = std::min<size_t>(rule.longest, word.size() - start);
+      uint64_t state = ~kHashStart;
+      for (size_t length = 1; length <= longest; ++length) {
+        state = absorb(state, word[start + length - 1]);
+        if (static_cast<int>(length) < rule.shortest || (length == 1 && word[start] == U' '))
+          continue;
+        add(state, word.substr(start, length), rule);
+      }
+    }
+  }
+
+  const std::vector<std::vector<Text>>& columns_;
+  const std::vector<TermRule>& rules_;
+  Span<uint16_t> alphabet_;
+  Take take_;
+  std::vector<Words> words_;
+  std::vector<Occurrence> block_;
+};
 
 // Adds up the values that one row gives to a column.
 class RowSums {
@@ -140,25 +181,38 @@ class RowSums {
 // Numbers one document's terms as they first appear.
 class Distinct {
  public:
-  void restart(size_t most) {
-    size_t size = 64;
-    while (size < 4 * most) size *= 2;
-    slots_.assign(size, -1);
-    hashes_.resize(most + 1);
+  void restart() {
+    slots_.clear();
     count_ = 0;
   }
 
+  // Must come before so many calls of `add`.
+  void make_room(size_t more) {
+    const size_t most = count_ + more;
+    hashes_.resize(most);
+    if (2 * most < slots_.size()) return;
+    size_t size = 64;
+    while (size < (count_ ? 2 : 4) * most + 1) size *= 2;
+    slots_.assign(size, -1);
+    for (int32_t number = 0; number < count_; ++number) slot_for(hashes_[number]) = number;
+  }
+
   int32_t add(uint64_t hash) {
-    const size_t last = slots_.size() - 1;
-    size_t at = hash & last;
-    while (slots_[at] >= 0 && hashes_[slots_[at]] != hash) at = (at + 1) & last;
-    if (slots_[at] < 0) hashes_[slots_[at] = count_++] = hash;
-    return slots_[at];
+    int32_t& slot = slot_for(hash);
+    if (slot < 0) hashes_[slot = count_++] = hash;
+    return slot;
   }
 
   Span<uint64_t> hashes() const { return {hashes_.data(), count_}; }
 
  private:
+  int32_t& slot_for(uint64_t hash) {
+    const size_t last = slots_.size() - 1;
+    size_t at = hash & last;
+    while (slots_[at] >= 0 && hashes_[slots_[at]] != hash) at = (at + 1) & last;
+    return slots_[at];
+  }
+
   std::vector<int32_t> slots_;
   std::vector<uint64_t> hashes_;
   int32_t count_ = 0;
@@ -187,28 +241,21 @@ std::pair<NewRows, int64_t> read_terms(const std::vector<std::vector<Text>>& col
           "each term needs one factor");
   NewRows rows;
   int64_t all_terms = 0;
-  std::vector<Words> words(columns.size());
-  std::vector<Occurrence> found;
-  found.reserve(8 * kOneText);
-  std::vector<size_t> ends(rules.size());
   std::vector<CountedTerm> terms;
   Distinct distinct;
+  TermLister lister(columns, rules, alphabet, [&](const std::vector<Occurrence>& block) {
+    distinct.make_room(block.size());
+    terms.resize(distinct.hashes().size + block.size());
+    for (const Occurrence& term : block) {
+      table.prefetch(term.hash);
+      terms[distinct.add(term.hash)].count += term.weight;
+    }
+  });
   for (size_t document = 0; document < columns[0].size(); ++document) {
     stop.check();
-    for (size_t c = 0; c < columns.size(); ++c) words[c].read(columns[c][document], alphabet.data);
-    found.clear();
-    for (size_t r = 0; r < rules.size(); ++r) {
-      list_terms(words[rules[r].column], rules[r], found);
-      ends[r] = found.size();
-    }
-    distinct.restart(found.size());
-    terms.assign(found.size(), CountedTerm{});
-    for (size_t r = 0, k = 0; r < rules.size(); ++r) {
-      for (; k < ends[r]; ++k) {
-        table.prefetch(found[k].hash);
-        terms[distinct.add(found[k].hash)].count += rules[r].weight;
-      }
-    }
+    distinct.restart();
+    terms.clear();
+    lister.list(document);
     const Span<uint64_t> hashes = distinct.hashes();
     terms.resize(hashes.size);
     all_terms += hashes.size;
@@ -232,23 +279,19 @@ TermCounts count_terms(const std::vector<std::vector<Text>>& columns,
   TermCounts counts;
   TermTable table(columns[0].size() * 8);
   RowSums sums(counts.rows);
-  std::vector<Words> words(columns.size());
-  std::vector<Occurrence> found;
+  TermLister lister(columns, rules, alphabet, [&](const std::vector<Occurrence>& block) {
+    for (const Occurrence& term : block) table.prefetch(term.hash);
+    for (const Occurrence& term : block) {
+      const int32_t number = table.add(term.hash);
+      if (spell && static_cast<size_t>(number) == counts.spellings.size()) {
+        counts.spellings.emplace_back(term.letters, term.length);
+      }
+      sums.add(number, term.weight);
+    }
+  });
   for (size_t document = 0; document < columns[0].size(); ++document) {
     stop.check();
-    for (size_t c = 0; c < columns.size(); ++c) words[c].read(columns[c][document], alphabet.data);
-    for (const TermRule& rule : rules) {
-      found.clear();
-      list_terms(words[rule.column], rule, found);
-      for (const Occurrence& term : found) table.prefetch(term.hash);
-      for (const Occurrence& term : found) {
-        const int32_t number = table.add(term.hash);
-        if (spell && static_cast<size_t>(number) == counts.spellings.size()) {
-          counts.spellings.emplace_back(term.spelling);
-        }
-        sums.add(number, rule.weight);
-      }
-    }
+    lister.list(document);
     counts.rows.end_row();
   }
   counts.hashes = table.hashes();

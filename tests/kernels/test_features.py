@@ -64,6 +64,19 @@ def test_a_prefix_is_the_start_of_a_word_with_its_spaces(strings):
     )
 
 
+def test_a_text_of_many_blocks_is_counted_and_weighed_as_a_whole():
+    random = np.random.default_rng(0)
+    words = ["".join(random.choice(list("abcdefghijklmn"), 6)) for _ in range(5000)]
+    strings = [" ".join(random.choice(words, 20_000)), "".join(words), "a b"]
+    analyser = TextAnalyser(1, (TermRule(0, "gram", shortest=3, longest=4),))
+    config = FeatureConfig("", analyser, "smooth")
+    featurizer, counted = fit_featurizer(config, [batch(*strings)], Executor(1))
+    expected = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4)).fit_transform(strings)
+    for matrix in (counted.to_scipy(), featurizer.transform(batch(*strings)).to_scipy()):
+        for row in range(len(strings)):
+            assert np.sort(matrix[[row]].data) == pytest.approx(np.sort(expected[row].data), 1e-5)
+
+
 def test_sublinear_tf_idf_is_scikit_learns_across_batches(shop):
     config = FeatureConfig("", TextAnalyser(1, (TermRule(0, "word"),)), "smooth", sublinear=True)
     batches = [batch(*shop.texts[start : start + 100]) for start in range(0, 900, 100)]
