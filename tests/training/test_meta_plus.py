@@ -214,10 +214,15 @@ def test_embeddings_find_meaning_and_the_model_refuses_another_encoder(
 
 
 def test_long_texts_share_the_first_letters_of_a_words_forms():
-    padding = " filler" * 50
+    rng = random.Random(0)
+    fillers = [f"{letter}{letter}{other}" for letter in "bcdfgklm" for other in "aeiouwxyz"]
     rows = {"hydraulics": "pumps", "refrigerator": "cooling", "telescope": "optics"}
-    texts = [f"{word} {number}{padding}" for number in range(20) for word in rows]
+
+    def padded(word):
+        return " ".join([word] * 20 + rng.sample(fillers, 20))
+
+    texts = [padded(word + ending) for ending in fillers[:20] for word in rows]
     model = metatd.train(texts, [*rows.values()] * 20)
-    unseen = [f"{word}{padding}" for word in ("hydraulically", "refrigerating", "telescopic")]
+    unseen = [padded(word) for word in ("hydraulically", "refrigerating", "telescopic")]
     assert [prediction.labels[0] for prediction in model.predict(unseen)] == [*rows.values()]
     assert "hydraulically" in str(model.explain(unseen[0]))
