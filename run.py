@@ -19,8 +19,9 @@ ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 KERNELS = Path("metatd", "core", "kernels")
 CPP_FILES = sorted(path for path in (ROOT / "cpp").rglob("*") if path.is_file())
-EXTRAS_BUT_PYTORCH = ("embeddings", "dask", "skos", "ja", "report", "serve", "demo")
-ALL_EXTRAS = (*EXTRAS_BUT_PYTORCH, "tune")
+LIGHT_EXTRAS = ("embeddings", "dask", "skos", "ja", "report", "serve", "demo")
+LIGHT_EXTRAS += ("postgresql", "duckdb", "pdf")
+ALL_EXTRAS = (*LIGHT_EXTRAS, "tune", "spark")
 
 
 def call(program: str | Path, *arguments: object, folder: Path | None = ROOT) -> None:
@@ -103,12 +104,12 @@ def demo(arguments: list[str]) -> None:
 
 
 def test(arguments: list[str]) -> None:
-    """`--all` adds the slow tests, some of which need PyTorch."""
+    """`--all` adds the slow tests, some of which need PyTorch or Spark."""
     if "--all" in arguments:
         install(ALL_EXTRAS, ("test", "tune"))
         arguments = [argument for argument in arguments if argument != "--all"]
     else:
-        install(EXTRAS_BUT_PYTORCH, ("test",))
+        install(LIGHT_EXTRAS, ("test",))
         arguments = ["-m", "not slow", *arguments]
     os.environ["PYTHONUTF8"] = "1"  # For the tests' own files, on Windows.
     call("pytest", "-n", "auto", "-rfEs", *arguments)  # Says what each skipped test needs.
@@ -125,13 +126,13 @@ def lint(arguments: list[str]) -> None:
 
 def reference(arguments: list[str]) -> None:
     """Writes docs/reference.md from the commands' specs."""
-    install(EXTRAS_BUT_PYTORCH)
+    install(LIGHT_EXTRAS)
     call("python", "docs/make_reference.py")
 
 
 def sanitize(arguments: list[str]) -> None:
     """The kernels' tests, on a build with AddressSanitizer and UBSan. It needs GCC."""
-    install(EXTRAS_BUT_PYTORCH, ("test",))
+    install(LIGHT_EXTRAS, ("test",))
     target = ROOT / "build" / "sanitized"
     settings = ["-Ccmake.define.METATD_SANITIZE=ON", "-Cbuild-dir=build/sanitize"]
     pip_install("--no-deps", "--upgrade", "--target", target, *settings, ".")
@@ -151,7 +152,7 @@ def sanitize(arguments: list[str]) -> None:
 
 def lowest(arguments: list[str]) -> None:
     """The tests, with the lowest version of each dependency that pyproject.toml allows."""
-    needs = requirements(EXTRAS_BUT_PYTORCH)  # transformers needs newer releases of the others.
+    needs = requirements(LIGHT_EXTRAS)  # transformers needs newer releases of the others.
     folder = ROOT / "build" / "lowest"
     venv.create(folder, with_pip=True)
     pinned = [need.replace(">=", "==") for need in needs]

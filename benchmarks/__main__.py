@@ -12,6 +12,7 @@ from functools import partial
 
 from benchmarks.annif import annif
 from benchmarks.confidence import confidence
+from benchmarks.database import database
 from benchmarks.evidence import evidence
 from benchmarks.latency import latency
 from benchmarks.load import load
@@ -61,6 +62,7 @@ PARTS = {
     "latency": (latency, ("dewey",)),
     "load": (load, ("naics",)),
     "annif": (annif, ("naics",)),
+    "database": (database, ("naics",)),
     "scale": (scale, ("full",)),
     "paper_scale": (partial(scale, method="metatd"), SHAPES),
     "classes": (classes, CLASS_COUNTS),

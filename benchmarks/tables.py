@@ -144,6 +144,10 @@ ROW_PER_CASE = {
             "Longest reload (s)": ("reload_seconds", ".1f"),
         },
     ),
+    "database": (
+        "Rows",
+        {"Time (s)": ("seconds", ".1f"), "Peak memory (GB)": ("gigabytes", ".2f")},
+    ),
     "annif": ("System", QUALITY | ROUGH_TRAINING | SERVING),
 }
 

@@ -43,6 +43,7 @@ PYTHON_NAMES = """\
 | `Project(folder)` | A [project](project.md). Its methods are the `project` commands. |
 | `load(path)`, `Model.save(path)` | Opens and writes a model file |
 | `Model.explain(text, top=1)` | A dict of reasons for each suggestion |
+| `Model.predict_frame(data, ...)`, `spark.predict(model, frame, ...)` | `predict`'s table as [a data frame](systems.md#data-frames) |
 | `Model.read_rules(rules)` | Reads rules once, for many calls of `predict` |
 | `Model.taxonomy` | The model's classes |
 | `read_taxonomy(source, *more)` | Reads a code list. `--taxonomy-layout` is `layout=` here, and so on. |

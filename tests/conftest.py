@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.postgres import programs_folder, running_postgres
 from support.shop import ENCODER, make_shop, make_vague_shop
 
 import metatd
@@ -22,7 +23,7 @@ settings.load_profile("seeded")
 
 
 # A test that needs any of these is slow, as are those that are marked so.
-SLOW_FIXTURES = {"corpora", "published", "encoder_folder"}
+SLOW_FIXTURES = {"corpora", "published", "encoder_folder", "postgres"}
 
 
 def pytest_collection_modifyitems(items):
@@ -54,6 +55,15 @@ def encoder_folder():
         return locate(ENCODER).folder
     except (metatd.InputError, metatd.MissingExtraError) as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The URL of a running server."""
+    if not programs_folder():
+        pytest.skip("PostgreSQL is not installed")
+    with running_postgres() as url:
+        yield url
 
 
 @pytest.fixture(scope="session")

@@ -1,20 +1,14 @@
-"""The README and the manual: every example, with the output that the page shows for it.
+"""The README and the manual: every example, with the output that the page shows for it."""
 
-A `text` block after a `sh` or `python` block is its output. There, `...` stands for any text within
-a line, or on a line of its own for any lines. A block headed `csv NAME` is a file for the examples.
-"""
-
-import contextlib
-import io
 import json
-import math
+import os
 import re
-import shlex
 import shutil
 import subprocess
+import sys
 import zipfile
 from pathlib import Path
-from typing import NamedTuple
+from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -22,59 +16,15 @@ import polars as pl
 import pytest
 import typer
 from support.businesses import write_businesses
-from support.serving import client_of, serving
+from support.examples import ROOT, Reader, examples_in, lines_match, section_of
 
 import metatd
 from metatd.cli import application
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RESULTS = ROOT / "benchmarks" / "RESULTS.md"
 TUTORIAL = ROOT / "docs" / "tutorial.md"
-ADDRESS = "http://127.0.0.1:8000/"
-EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.S | re.M)
-FILE = re.compile(r"^```csv (\S+)\n(.*?)^```", re.S | re.M)
-# Commands whose result is checked in another way: a file, a service's answer, or run.py's source.
-CHECKED_WITHOUT_OUTPUT = re.compile(r" -o |^metatd serve |^curl --fail |run\.py ")
-# Scores, shares and counts of answers may differ on another processor. Codes must not.
-INEXACT_NUMBER = re.compile(r"(\d+\.\d+(?![.\d])|\d+(?=%)|\d[\d,]*(?= auto,| review\.))")
-
-
-class Example(NamedTuple):
-    language: str
-    code: str
-    output: str
-
-
-def examples_in(text):
-    return [Example(*match) for match in EXAMPLE.findall(text)]
-
-
-def is_close(shown, printed):
-    """A count or a percentage may be off by 3, and any number by 3% or by 0.03."""
-    slack = 0.03 if "." in shown else 3
-    shown_value = float(shown.replace(",", ""))
-    printed_value = float(printed.replace(",", ""))
-    return math.isclose(shown_value, printed_value, rel_tol=0.03, abs_tol=slack)
-
-
-def line_matches(shown, printed):
-    """Runs of spaces do not count, since a column's width depends on rows that are not shown."""
-    pieces = INEXACT_NUMBER.split(" ".join(shown.split()))
-    literals = [re.escape(piece).replace(re.escape("..."), ".*") for piece in pieces[::2]]
-    pattern = r"(\d+(?:,\d{3})*|\d+\.\d+)".join(literals)
-    match = re.fullmatch(pattern, " ".join(printed.split()))
-    return bool(match) and all(map(is_close, pieces[1::2], match.groups()))
-
-
-def lines_match(shown, printed):
-    if not shown:
-        return not printed
-    if shown[0] == "...":
-        return any(lines_match(shown[1:], printed[start:]) for start in range(len(printed) + 1))
-    if not printed:
-        return False
-    return line_matches(shown[0], printed[0]) and lines_match(shown[1:], printed[1:])
+SYSTEMS = ROOT / "docs" / "systems.md"
 
 
 @pytest.mark.parametrize(
@@ -95,75 +45,12 @@ def test_how_output_is_compared(shown, printed, matches):
     assert lines_match(shown.splitlines(), printed.splitlines()) == matches
 
 
-class Reader:
-    """Follows a page's examples in the current folder."""
-
-    def __init__(self, cli):
-        self.cli = cli
-        self.address = None
-
-    def follow(self, text):
-        for name, content in FILE.findall(text):
-            Path(name).write_text(content, "utf-8")
-        for example in examples_in(text):
-            if example.language == "python":
-                printed = self.run_python(example.code)
-            else:
-                printed = self.run_shell(example.code)
-            if example.output:
-                matches = lines_match(example.output.splitlines(), printed.splitlines())
-                assert matches, f"The page shows:\n{example.output}\nbut it printed:\n{printed}"
-            else:
-                assert example.language == "sh", "A Python example must show its output."
-                for line in example.code.splitlines():
-                    assert CHECKED_WITHOUT_OUTPUT.search(line), f"Show the output of: {line}"
-
-    def run_python(self, code):
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            exec(code, {})
-        return printed.getvalue()
-
-    def run_shell(self, code):
-        """A service runs until the end of its block."""
-        with contextlib.ExitStack() as services:
-            return "".join(self.run_command(line, services) for line in code.splitlines())
-
-    def run_command(self, line, services):
-        match shlex.split(line, comments=True):
-            case ["metatd", "serve", *arguments]:
-                self.address = services.enter_context(serving(*arguments))
-                with client_of(self.address) as client:
-                    assert client.get("ready").status_code == 200
-                    if "--review" in arguments:
-                        assert client.get("queue").json()["counts"]["open"] > 0
-                return f"Serving on {ADDRESS} until Ctrl-C.\n"
-            case ["metatd", *arguments]:
-                outcome = self.cli(*arguments)
-                if "-o" in arguments:
-                    assert Path(arguments[arguments.index("-o") + 1]).stat().st_size > 0
-                return outcome.err + outcome.out
-            case ["curl", *arguments, url]:
-                assert url.startswith(ADDRESS)
-                url = url.replace(ADDRESS, self.address)
-                command = ["curl", "--noproxy", "*", *arguments, url]
-                return subprocess.check_output(command, encoding="utf-8") + "\n"
-            case ["head", count, name]:
-                lines = Path(name).read_text("utf-8-sig").splitlines(keepends=True)
-                return "".join(lines[: int(count.removeprefix("-"))])
-            case words if "run.py" in words:  # These would install metatd and start the tests anew.
-                command = words[words.index("run.py") + 1]
-                assert f"def {command}(" in (ROOT / "run.py").read_text("utf-8")
-                return ""
-            case _:
-                pytest.fail(f"No test runs this: {line}")
-
-
 def name_of(page):
     return page.name
 
 
 def has_examples(page):
-    return page != TUTORIAL and examples_in(page.read_text("utf-8"))
+    return page not in (TUTORIAL, SYSTEMS) and examples_in(page.read_text("utf-8"))
 
 
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=name_of)
@@ -173,6 +60,21 @@ def test_the_examples_print_what_the_page_shows(page, cli):
     Reader(cli).follow(page.read_text("utf-8"))
     if Path("finished.xlsx").exists():
         assert_only_automatic_rows_are_final(rows=500)
+
+
+def test_the_examples_for_other_systems(cli, postgres, monkeypatch):
+    """test_spark.py follows the one for Spark."""
+    if not shutil.which("Rscript"):
+        pytest.skip("It needs R")
+    subprocess.run(["psql", "-X", postgres, "-c", "CREATE DATABASE office"], check=True)
+    url = urlsplit(postgres)
+    access = {"HOST": url.hostname, "PORT": url.port, "USER": url.username}
+    for name, value in (access | {"PASSWORD": url.password}).items():
+        monkeypatch.setenv(f"PG{name}", str(value))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    write_businesses()
+    cli("train", "train.csv", "--taxonomy", "taxonomy.csv", "-o", "codes.metatd")
+    Reader(cli).follow(SYSTEMS.read_text("utf-8").replace(section_of(SYSTEMS, "Spark"), ""))
 
 
 def read_workbook(name):
@@ -188,9 +90,7 @@ def assert_only_automatic_rows_are_final(rows):
 def follow_tutorial(heading, cli, files):
     for name, source in files.items():
         shutil.copyfile(source, name)
-    sections = TUTORIAL.read_text("utf-8").split("\n## ")
-    [section] = [section for section in sections if section.startswith(heading)]
-    Reader(cli).follow(section)
+    Reader(cli).follow(section_of(TUTORIAL, heading))
 
 
 def test_the_coding_offices_tutorial(cli, corpora, published):

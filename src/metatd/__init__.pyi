@@ -1,3 +1,4 @@
+from . import spark as spark
 from .api.audit import audit as audit
 from .api.calibrate import calibrate as calibrate
 from .api.check import check as check

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from metatd.api.command import command
 from metatd.api.specs import BatchName, DocumentSettings, TableOutputSettings, pipeline_of
+from metatd.core.errors import InputError
 from metatd.core.files import FilePath
 from metatd.core.settings import Argument, Setting
 from metatd.io.frames import as_frame
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 class MergeSpec(DocumentSettings, TableOutputSettings):
     """Write the finished file: every row, with a person's label or else an automatic one.
 
-    Returns it as a data frame. `coded` is a file, or a data frame of one.
+    Returns it as a data frame. `coded` is a file, or a data frame as from `Model.predict_frame`.
     """
 
     MAIN_FLAGS: ClassVar = ("ledger", "output", "accept_rest")
@@ -43,6 +44,8 @@ def merge(spec: MergeSpec) -> Any:
 
 
 def run_merge(spec: MergeSpec) -> OutputTable:
+    if isinstance(spec.coded, list | tuple):
+        raise InputError("This takes a table, and not a list. Make one with Model.predict_frame.")
     spec.check_output(Output.FINISHED, [spec.coded, spec.ledger, spec.model])
     if spec.model is None:
         columns = merging.last_columns(spec.ledger)

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from os import PathLike
 from typing import Any
 
-from metatd.api import _from_bytes, classify, predict
+from metatd.api import _from_bytes, classify, predict, predict_frame
 from metatd.api.command import Spec, command, print_json
 from metatd.api.keyword_messages import with_keyword_messages
 from metatd.api.specs import Json, ModelArgument, Names, RuleSettings
@@ -66,6 +66,7 @@ class Model:
         return self._pipeline.taxonomy
 
     predict = predict.predict
+    predict_frame = predict_frame.predict_frame
     classify = classify.classify
     info = info
 

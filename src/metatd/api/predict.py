@@ -19,6 +19,7 @@ from metatd.api.specs import (
     Scheduler,
     TableOutputSettings,
     Threads,
+    Uris,
     pipeline_of,
 )
 from metatd.core.errors import InputError
@@ -29,6 +30,7 @@ from metatd.core.jobs.progress import progress
 from metatd.core.messages import get_logger, plural, quote
 from metatd.core.settings import Argument, Setting
 from metatd.data.documents import Content, Documents
+from metatd.io.databases.urls import DatabaseUrl
 from metatd.io.documents.reading import DocumentFile, ReadOptions
 from metatd.io.files import STANDARD_STREAM, files_in
 from metatd.io.outputs import Output, check_output
@@ -40,9 +42,10 @@ from metatd.io.writers import WORKSHEET_ROWS, table_format
 from metatd.io.writers import output as open_output
 from metatd.model.pipeline import Pipeline
 from metatd.model.predict_options import PredictOptions
-from metatd.model.predictions import Prediction, optional_fields, predictions_of
+from metatd.model.prediction_columns import PredictionColumns
+from metatd.model.predictions import Prediction, predictions_of
 from metatd.model.predictor import Predictor, even_batches
-from metatd.model.results import OUTPUT_FORMATS, Results
+from metatd.model.results import MARC_FORMATS, OUTPUT_FORMATS, Results
 
 if TYPE_CHECKING:
     from metatd.api.model import Model
@@ -51,6 +54,7 @@ log = get_logger(__name__)
 
 _WORTH_THREADS = 64  # Documents.
 _SUGGESTIONS_AT_ONCE = 2**18
+_DATABASE = "database"  # In place of an output format.
 
 
 @dataclass(frozen=True)
@@ -64,12 +68,22 @@ class PredictSpec(DocumentSettings, AnswerSettings, TableOutputSettings):
     MAIN_FLAGS: ClassVar = ("output", "precision", "text", "top", "rules")
 
     model: ModelArgument
-    texts: Annotated[Any, Argument("A document file. - is standard input.", "DATA", is_file=True)]
+    texts: Annotated[
+        Any,
+        Argument(
+            "A document file, or a database's URL. - is standard input.", "DATA", is_file=True
+        ),
+    ]
     _: KW_ONLY
     top: Annotated[
         int, Setting("Suggestions for each document. A table has them only if this is given.", "K")
     ] = 5
     names_language: NamesLanguage = None
+    uris: Uris = False
+    marc_field: Annotated[
+        str | None,
+        Setting("Where MARC output gets the labels, such as 650:gnd or 082:23.", "TAG:SOURCE"),
+    ] = None
     output_format: Annotated[
         str | None, Setting("Default: by the file's suffix, or csv.", choices=OUTPUT_FORMATS)
     ] = None
@@ -112,16 +126,30 @@ def run_predict(spec: PredictSpec, keep: Callable[[list[Prediction]], None] | No
     options = spec.predict_options(pipeline, top=spec.top, names_language=spec.names_language)
     if keep and spec.output is None and not is_path(spec.texts):
         predictor = predictor_for(spec.model, pipeline, options)
-        keep(_predict_in_memory(spec, predictor))
+        columns = pipeline.training.columns
+        if spec.text:
+            columns = spec.read_options(columns).columns
+        # With no output, the data's other columns need not be read.
+        content = as_content(spec.texts, columns, list(dict(options.extra_columns)))
+        keep(predict_in_memory(predictor, content, spec.threads, spec.scheduler))
         return
 
-    format = table_format(spec.output_file, spec.output_format, OUTPUT_FORMATS)
-    _check_output(spec, pipeline)
+    format = _checked_format(spec, pipeline)
+    reading = spec.read_options_for(pipeline, options)
     suggestion_columns = min(spec.given.get("top", 0), len(pipeline.taxonomy))
-    if format != "jsonl":  # A table shows the best score, even with no suggestions.
+    write_marc = None
+    if format in MARC_FORMATS:
+        from metatd.api.marc_output import marc_writer, with_every_score
+
+        write_marc = marc_writer(spec.texts, reading, spec.marc_field, pipeline, format)
+        options = with_every_score(options, pipeline)
+    elif spec.marc_field:
+        raise InputError("--marc-field needs MARC output. Give -o a .mrc or .xml file.")
+    elif format != "jsonl":  # A table shows the best score, even with no suggestions.
         options = replace(options, top=max(options.top if keep else suggestion_columns, 1))
     predictor = predictor_for(spec.model, pipeline, options)
-    reading = spec.read_options_for(pipeline, options)
+    separator = reading.columns.label_separator
+    added = PredictionColumns.of(predictor, suggestion_columns, separator, spec.uris)
     source = (_open_for_worksheet if format == "xlsx" else open_rows)(spec.texts, reading)
     table = source.table
     log.info(f"Reading {table.origin}: {table.form}.")
@@ -131,45 +159,45 @@ def run_predict(spec: PredictSpec, keep: Callable[[list[Prediction]], None] | No
         parts = _in_parts(source.batches, min(options.top, len(pipeline.taxonomy)))
         shows_progress = spec.output != STANDARD_STREAM
         batches = _predictions(predictor, parts, executor, shows_progress, keep)
+        results = Results(
+            table, batches, source.id_column if id_column is None else id_column, added
+        )
         if spec.output is None:
             for _ in batches:
                 pass
-            return
-        results = Results(
-            table,
-            batches,
-            predictor.shown_taxonomy,
-            source.id_column if id_column is None else id_column,
-            suggestion_columns,
-            reading.columns.label_separator,
-            optional_fields(pipeline, options),
-            extra_columns=list(dict(options.extra_columns)),
-        )
-        with open_output(spec.output_file) as file:
-            results.write(file, format)
+        elif format == _DATABASE:
+            spec.write(results.output_table())
+        else:
+            with open_output(spec.output_file) as file:
+                if write_marc:
+                    write_marc(file, results)
+                else:
+                    results.write(file, format)
 
 
-def _predict_in_memory(spec: PredictSpec, predictor: Predictor) -> list[Prediction]:
-    """With no output, the data's other columns need not be read."""
-    columns = predictor.pipeline.training.columns
-    if spec.text:
-        columns = spec.read_options(columns).columns
-    content = as_content(spec.texts, columns, list(dict(predictor.options.extra_columns)))
+def predict_in_memory(
+    predictor: Predictor, content: Content, threads: int | None, scheduler: Any
+) -> list[Prediction]:
     if len(content) < _WORTH_THREADS:
         return predictions_of(predictor.answer_now(content), predictor)
     predictions = []
-    with executor_for(spec.threads, spec.scheduler) as executor:
+    with executor_for(threads, scheduler) as executor:
         shares = ((share, None) for share in even_batches(content, executor))
         for _, batch in predictor.answer_each(shares, executor):
             predictions += predictions_of(batch, predictor)
     return predictions
 
 
-def _check_output(spec: PredictSpec, pipeline: Pipeline) -> None:
+def _checked_format(spec: PredictSpec, pipeline: Pipeline) -> str:
+    """It also refuses an output that cannot or must not be written."""
     from metatd.training.provenance import refuse_if_trained_on
 
+    if isinstance(spec.output, DatabaseUrl):
+        spec.check_output(Output.PREDICTIONS, [spec.texts])
+        return _DATABASE
+    format = table_format(spec.output_file, spec.output_format, OUTPUT_FORMATS)
     if spec.output_file is None:
-        return
+        return format
     inputs = [spec.model, spec.texts, spec.rules]
     if is_path(spec.texts) and Path(spec.texts).is_dir():
         inputs += files_in(spec.texts, "**/*")
@@ -177,6 +205,7 @@ def _check_output(spec: PredictSpec, pipeline: Pipeline) -> None:
     if not spec.overwrite:  # An earlier output may have been trained on since.
         advice = "Choose another name, or add --overwrite."
         refuse_if_trained_on(pipeline, [spec.output_file], advice)
+    return format
 
 
 def _open_for_worksheet(data: Any, reading: ReadOptions) -> DocumentFile:

@@ -12,6 +12,7 @@ from metatd.core.settings import Argument, Setting
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.io.cells import as_labels
+from metatd.io.databases.urls import DatabaseUrl
 from metatd.io.documents.formats import FORMATS
 from metatd.io.documents.machine_labels import refusing_only_doubtful_rows
 from metatd.io.documents.reading import ReadOptions
@@ -33,7 +34,11 @@ Names = str | Iterable[str]
 
 ModelArgument = Annotated["Model | FilePath", Argument("A model from `metatd train`.", "MODEL")]
 DATA = Argument(
-    "Document files. - is standard input.", "DATA", repeatable=True, is_file=True, required=True
+    "Document files, or a database's URL. - is standard input.",
+    "DATA",
+    repeatable=True,
+    is_file=True,
+    required=True,
 )
 Threads = Annotated[int | None, Setting("Default: one for each core.", "N")]
 Scheduler = Annotated[Any, Setting("Run on this Dask cluster.", "ADDRESS")]
@@ -56,7 +61,11 @@ BatchName = Annotated[
 NamesLanguage = Annotated[
     str | None, Setting("Give the classes' names in this language, such as de.", "TAG")
 ]
-Overwrite = Annotated[bool, Setting("Let an output replace a file of another kind, but no ledger.")]
+Overwrite = Annotated[
+    bool, Setting("Let an output replace a table, or a file of another kind, but no ledger.")
+]
+Query = Annotated[str | None, Setting("The rows to read from a database's URL.", "SQL")]
+Uris = Annotated[bool, Setting("Give each class's URI too.")]
 Json = Annotated[bool, Setting("Print the result as JSON.")]
 
 
@@ -79,15 +88,21 @@ def pipeline_of(model: "Model | FilePath", embeddings: FilePath | None = None) -
 class TableOutputSettings(Spec):
     output: Annotated[
         FilePath | None,
-        Setting("A .csv, .jsonl, .parquet or .xlsx file.", "FILE", flags=("--output", "-o")),
+        Setting(
+            "A .csv, .jsonl, .parquet or .xlsx file, or a database's URL.",
+            "FILE",
+            flags=("--output", "-o"),
+        ),
     ] = None
     output_format: Annotated[
         str | None, Setting("Default: by the file's suffix, or csv.", choices=tuple(TABLE_WRITERS))
     ] = None
+    table: Annotated[str | None, Setting("The table to write, if -o is a URL.")] = None
     overwrite: Overwrite = False
 
     @property
     def output_file(self) -> FilePath | None:
+        """It may be a database."""
         return None if self.output == STANDARD_STREAM else self.output
 
     def check_output(self, kind: Output, inputs: Iterable[object], json: bool = False) -> None:
@@ -95,12 +110,23 @@ class TableOutputSettings(Spec):
             raise InputError(
                 "--json prints the summary, so the rows need a file. Name one with -o."
             )
+        if isinstance(self.output, DatabaseUrl):
+            from metatd.io.databases.access import check_target
+
+            if self.output_format:
+                raise InputError("--output-format is for a file, and -o is a database.")
+            check_target(self.output, inputs, self.overwrite)
+            return
         table_format(self.output_file, self.output_format)
         if self.output_file is not None:
             check_output(self.output_file, kind, inputs, self.overwrite)
 
     def write(self, table: OutputTable) -> None:
-        if self.output is not None:
+        if isinstance(self.output, DatabaseUrl):
+            from metatd.io.databases.access import write_to_database
+
+            write_to_database(self.output, table, self.overwrite)
+        elif self.output is not None:
             write_table(self.output_file, table, self.output_format)
 
 
@@ -173,6 +199,7 @@ class DocumentSettings(Spec):
         Names, Setting("The text column. Default: the model's, or text.", "COLUMN", repeatable=True)
     ] = ()
     id: Annotated[str | None, Setting("The column of the documents' ids.", "COLUMN")] = None
+    query: Query = None
     sheet: Annotated[str | None, Setting("Default: the one with the columns.")] = None
     encoding: Annotated[str | None, Setting("Default: UTF-8.")] = None
     format: Annotated[str | None, Setting("Default: recognised.", choices=tuple(FORMATS))] = None

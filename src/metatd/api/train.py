@@ -98,8 +98,8 @@ class TrainSpec(
     texts: Annotated[
         Any,
         Argument(
-            "Document files. - is standard input. With none, it trains on the files of the model "
-            "that it is to be like, or else on the classes' names.",
+            "Document files, or a database's URL. - is standard input. With none, it trains on the "
+            "files of the model that it is to be like, or else on the classes' names.",
             "DATA",
             repeatable=True,
             is_file=True,

@@ -10,7 +10,9 @@ import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from metatd.api.specs import TableOutputSettings
+from metatd.api.urls import run_and_disconnect
 from metatd.core.settings import NO_DEFAULT, Argument, Setting, settings_of
+from metatd.io.databases.urls import without_urls
 from metatd.io.files import STANDARD_STREAM
 from metatd.io.sources import FileName
 
@@ -43,7 +45,13 @@ class _WithoutTypes:
 
 
 class PlainCommand(_WithoutTypes, TyperCommand):
-    pass
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except Exception as error:
+            if isinstance(message := vars(error).get("message"), str):  # It may quote a password.
+                vars(error)["message"] = without_urls(message)
+            raise
 
 
 class PlainGroup(_WithoutTypes, TyperGroup):
@@ -130,7 +138,7 @@ def typer_command(spec_class: Any, run: Callable[[Any], object]) -> Callable[...
                 given[setting.name] = _value(setting, values[setting.name])
         if issubclass(spec_class, TableOutputSettings):  # Python gets the table back instead.
             given.setdefault("output", STANDARD_STREAM)
-        run(spec_class(**given))
+        run_and_disconnect(run, spec_class(**given))
 
     context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
     parameters = [context, *(_parameter(setting, spec_class) for setting in settings)]

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metatd.core.ndarrays import Hashes
 from metatd.core.sparse import FIRST, SUM, CsrMatrix
 from metatd.features.copies import fingerprints_of
 
@@ -39,7 +38,9 @@ def add_answers(profiles: Profiles, ranked: CsrMatrix) -> None:
 
 def distinct(profiles: Profiles) -> Profiles:
     """The answered documents, each text once, in an order that owes nothing to the batch's."""
-    answered = np.flatnonzero(profiles["score"] > 0)
-    fingerprints: Hashes = profiles["fingerprint"][answered]
-    _, firsts = np.unique(fingerprints, return_index=True)
-    return profiles[answered[firsts]]
+    answered = profiles[profiles["score"] > 0]
+    # Texts with the same terms may still differ in their counts or fields. The middle one stands.
+    keys = ("lacks_fields", "best_class", "wording", "score", "fingerprint")
+    answered = answered[np.lexsort([answered[key] for key in keys])]
+    _, firsts, counts = np.unique(answered["fingerprint"], return_index=True, return_counts=True)
+    return answered.take(firsts + counts // 2)

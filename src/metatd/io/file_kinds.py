@@ -14,9 +14,9 @@ _SAVE_AS_TABLE = "Save the table that it shows as CSV or a workbook."
 # A pattern for the start of a file, what such a file is, and what to do with it.
 _NEVER_TEXT = [
     (rb"\x89metatd\n", "a metatd model", "Check the order of the files in the command."),
-    (rb"%PDF-\d", "a PDF file", "Extract its text or its table first, and save that as CSV."),
-    (rb"SQLite format 3\0", "an SQLite database", _EXPORT),
-    (rb".{8}DUCK.\0", "a DuckDB database", _EXPORT),
+    (rb"%PDF-\d", "a PDF file", "To code it, give a folder that holds it. Save a table as CSV."),
+    (rb"SQLite format 3\0", "an SQLite database", "Read documents from it as sqlite:///FILE."),
+    (rb".{8}DUCK.\0", "a DuckDB database", "Read documents from it as duckdb:///FILE."),
     (rb"\0\x01\0\0Standard (Jet|ACE) DB", "an Access database", _EXPORT),
     (rb"PAR1\x15", "a Parquet file", "Give it as a file whose name ends in .parquet."),
     (rb"ARROW1\0\0|FEA1\0", "an Arrow or Feather file", _EXPORT),

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import zipfile
 from collections.abc import Iterable
 from contextlib import closing
@@ -14,6 +15,8 @@ from metatd.io.predictions_table import CHANGES_SCHEMA, ends_as_export, kind_end
 
 PLOT_MARK = "metatd compare"  # In a plot's metadata.
 _START = 2**20  # Bytes. They hold any header.
+# The start of a field 883 of ours, in binary or in XML.
+_INDEXED_MARC = re.compile(rb'\\p(\x1fa|</subfield>\s*<subfield code="a">)metatd')
 
 
 class Output(Enum):
@@ -62,6 +65,8 @@ def _kind_of(path: Path) -> Output | None:
             return Output.MODEL
         if start.startswith(b"<!doctype html>"):
             return Output.REPORT if b"<title>metatd " in start[:1000] else None
+        if _INDEXED_MARC.search(start):
+            return Output.PREDICTIONS
         if start.startswith((b"\x89PNG", b"%PDF", b"<?xml")):
             return Output.PLOT if PLOT_MARK.encode() in start else None
         return _kind_of_table(_header(path, start))

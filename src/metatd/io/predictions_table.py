@@ -8,6 +8,7 @@ from enum import Enum
 
 LABEL = "predicted_label"
 NAME = "predicted_name"
+URI = "predicted_uri"
 SCORE = "predicted_score"
 STATUS = "predicted_status"
 REVIEW = "predicted_review"  # With several labels, those that were not accepted.
@@ -46,13 +47,20 @@ OPTIONAL_COLUMNS: dict[str, tuple[str, type]] = {
 }
 
 
-def predictions_schema(optional: Sequence[str], top: int, has_by_columns: bool) -> Schema:
+def predictions_schema(
+    optional: Sequence[str], top: int, has_by_columns: bool, has_uris: bool = False
+) -> Schema:
     """`optional` are keys of `OPTIONAL_COLUMNS`, or "reason", whose column comes last."""
-    schema: Schema = {LABEL: str, NAME: str, SCORE: float}
+    schema: Schema = {LABEL: str, NAME: str}
+    if has_uris:
+        schema[URI] = str
+    schema[SCORE] = float
     schema.update(OPTIONAL_COLUMNS[field] for field in optional if field != "reason")
     for rank in range(1, top + 1):
         schema[f"predicted_{rank}_id"] = str
         schema[f"predicted_{rank}_name"] = str
+        if has_uris:
+            schema[f"predicted_{rank}_uri"] = str
         schema[f"predicted_{rank}_score"] = float
     if has_by_columns:
         schema[BY_COLUMNS] = str

@@ -60,8 +60,10 @@ def listed(data: Any, what: str) -> list[Any]:
     """A column of any kind as a list of Python values."""
     if type(data) is list:
         return data
-    if not is_list(data):
-        raise InputError(f"The {what} must be a list or a column, not {type(data).__name__}.")
+    if not is_list(data) or type(data).__name__ == "LazyFrame":
+        advice = " Collect it first." if hasattr(data, "collect") else ""
+        kind = type(data).__name__
+        raise InputError(f"The {what} must be a list or a column, not {kind}.{advice}")
     if not _is_from_a_library(data):
         return list(data)
     import narwhals

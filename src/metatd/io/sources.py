@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from itertools import islice
 from typing import Any
 
@@ -11,6 +12,7 @@ from metatd.core.files import FilePath
 from metatd.core.messages import get_logger
 from metatd.data.documents import Documents
 from metatd.io.cells import column_key
+from metatd.io.databases.urls import DatabaseUrl
 from metatd.io.documents.formats import open_documents
 from metatd.io.documents.machine_labels import refusing_only_doubtful_rows
 from metatd.io.documents.reading import DocumentFile, ReadOptions
@@ -32,7 +34,7 @@ def files_among(source: Any) -> list[FilePath]:
     if is_path(source):
         return [source]
     if isinstance(source, list | tuple) and all(
-        isinstance(x, FileName | os.PathLike) for x in source
+        isinstance(x, FileName | DatabaseUrl | os.PathLike) for x in source
     ):
         return list(source)
     return []
@@ -86,7 +88,8 @@ class PythonRows:
         if self.labels is not None:
             columns["label"] = [x[0] if len(x) == 1 else list(x) or None for x in documents.labels]
         chunk = Chunk(documents.rows, list(columns.values()))
-        return Table(documents.origin, "Python data", list(columns), iter([chunk]))
+        types = {name: kind for name, cells in columns.items() if (kind := _sole_type(cells))}
+        return Table(documents.origin, "Python data", list(columns), iter([chunk]), types)
 
     def open(self, reading: ReadOptions) -> DocumentFile:
         documents = self.documents(reading)
@@ -99,6 +102,12 @@ class PythonRows:
                 yield batch, Chunk(batch.rows, [column[rows] for column in whole.columns])
 
         return DocumentFile(table, batches())
+
+
+def _sole_type(cells: Sequence[Any]) -> type | None:
+    """If all the cells have one that every output can hold. Any other column is written as text."""
+    kinds = set(map(type, cells)) - {type(None)}
+    return kinds.pop() if len(kinds) == 1 and kinds <= {bool, int, float, date} else None
 
 
 RowSource = FilePath | PythonRows

@@ -6,9 +6,9 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,13 +16,15 @@ from metatd.core.errors import InputError, check_choice
 from metatd.core.files import FilePath, replacing
 from metatd.core.registry import Registry
 from metatd.io.cells import SheetCell, as_text, is_list, number_text
-from metatd.io.tables.table import Chunk, Table
+from metatd.io.tables.table import Chunk, DeclaredType, Table
 from metatd.io.terminal import printable
 
 WORKSHEET_ROWS = 1_048_575  # Below the header.
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
+_FORMULA = re.compile(r"\s*[=+\-@][\s=+\-@]*+.")  # Signs alone, such as a dash, stay text.
+_NUMBER = re.compile(r"\s*[+-][.,]?\d[\d.,]*([eE][+-]?\d+)? ?%?\s*")
+_ESCAPED = re.compile(r"'(?:[\t\r]|\s*[=+\-@])")  # Version 2 escaped all of these.
+_FORMATS_BY_SUFFIX = {"mrc": "marc", "xml": "marcxml"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class OutputTable:
     header: list[str]
     types: list[Any]  # A Python or Polars type for each column; `str` takes anything.
     chunks: Iterable[Sequence[Sequence[Any]]]  # Each a list of columns.
+    declared: dict[int, DeclaredType] = field(default_factory=dict)  # As in `Table`.
 
     @classmethod
     def of_records(cls, records: Sequence[dict[str, Any]]) -> "OutputTable":
@@ -45,27 +48,30 @@ class OutputTable:
         added: dict[str, Any],
         chunks: Iterable[tuple[Chunk, Sequence[Sequence[Any]]]],
     ) -> "OutputTable":
-        """A table's columns, and `added` ones with their types. A chunk comes with its new rows.
-
-        A column of the table that has an added one's name gets the prefix `previous_`.
-        """
-        header = []
-        used_names = {*table.header, *added}
-        for name in table.header:
-            if name in added:
-                while name in used_names:
-                    name = f"previous_{name}"
-                used_names.add(name)
-            header.append(name)
+        """A table's columns, and `added` ones with their types. A chunk comes with its new rows."""
+        header = renamed_beside(table.header, added)
         types = [table.types.get(name, str) for name in table.header]
         joined = ([*chunk.columns, *zip(*rows, strict=True)] for chunk, rows in chunks if rows)
-        return cls([*header, *added], [*types, *added.values()], joined)
+        return cls([*header, *added], [*types, *added.values()], joined, table.declared)
 
     def rows(self) -> Iterator[Sequence[Any]]:
         """The header comes first."""
         yield self.header
         for columns in self.chunks:
             yield from zip(*columns, strict=True)
+
+
+def renamed_beside(header: Sequence[str], added: Collection[str]) -> list[str]:
+    """A column that has an added one's name gets the prefix `previous_`."""
+    renamed = []
+    used_names = {*header, *added}
+    for name in header:
+        if name in added:
+            while name in used_names:
+                name = f"previous_{name}"
+            used_names.add(name)
+        renamed.append(name)
+    return renamed
 
 
 def _common_type(cells: Iterable[Any]) -> type:
@@ -121,14 +127,16 @@ def escape_formula(text: str) -> str:
 
 
 def unescape_formula(text: str) -> str:
-    return text[1:] if text[:1] == "'" and _FORMULA.match(text, 1) else text
+    return text[1:] if _ESCAPED.match(text) else text
 
 
-def csv_line(cells: Iterable[Any]) -> str:
+def csv_line(cells: Iterable[Any], escapes_formulas: bool = True) -> str:
     """What `csv.writer` gives. That goes letter by letter, and is slow for long texts."""
     texts = []
     for cell in cells:
-        text = escape_formula(cell if type(cell) is str else cell_text(cell))
+        text = cell if type(cell) is str else cell_text(cell)
+        if escapes_formulas:
+            text = escape_formula(text)
         if "," in text or '"' in text or "\n" in text or "\r" in text:
             text = '"' + text.replace('"', '""') + '"'
         texts.append(text)
@@ -139,6 +147,11 @@ def write_csv(file: IO[bytes], table: OutputTable) -> None:
     write_lines(file, map(csv_line, table.rows()))
 
 
+def write_plain_csv(file: IO[bytes], table: OutputTable) -> None:
+    """For another program, and not for a spreadsheet."""
+    write_lines(file, (csv_line(row, escapes_formulas=False) for row in table.rows()))
+
+
 def write_json_lines(file: IO[bytes], table: OutputTable) -> None:
     rows = table.rows()
     header = next(rows)
@@ -146,10 +159,12 @@ def write_json_lines(file: IO[bytes], table: OutputTable) -> None:
 
 
 def table_format(
-    path: FilePath | None, requested: str | None = None, formats: Iterable[str] = ()
+    path: FilePath | None, requested: str | None = None, formats: Collection[str] = ()
 ) -> str:
     """By the file's suffix, unless one is requested. Standard output gets CSV."""
     suffix = Path(path).suffix[1:].lower() if path else ""
+    if _FORMATS_BY_SUFFIX.get(suffix) in formats:
+        suffix = _FORMATS_BY_SUFFIX[suffix]
     format = requested or suffix or "csv"
     check_choice("The output format", format, tuple(formats or TABLE_WRITERS))
     if path is None and format in ("parquet", "xlsx"):
@@ -181,6 +196,7 @@ def scratch_folder() -> Iterator[Path]:
 TABLE_WRITERS = Registry(
     {
         "csv": "io.writers:write_csv",
+        "plain-csv": "io.writers:write_plain_csv",
         "parquet": "io.tables.parquet_writer:write_parquet",
         "xlsx": "io.tables.workbook_writer:write_xlsx",
         "jsonl": "io.writers:write_json_lines",

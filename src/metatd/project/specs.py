@@ -10,6 +10,7 @@ from metatd.api.specs import (
     Json,
     Names,
     NamesLanguage,
+    Query,
     RuleSettings,
     TableOutputSettings,
     Threads,
@@ -164,7 +165,7 @@ class AddBatchSpec(Spec):
     MAIN_FLAGS: ClassVar = ("name", "id", "month")
 
     folder: Folder
-    data: Annotated[Any, Argument("A document file.", "FILE", is_file=True)]
+    data: Annotated[Any, Argument("A document file, or a database's URL.", "DATA", is_file=True)]
     _: KW_ONLY
     name: Annotated[str | None, Setting("The batch's name. Default: the file's.", "BATCH")] = None
     id: Annotated[
@@ -186,13 +187,14 @@ class AddBatchSpec(Spec):
         ColumnsByTaxonomy, Setting("The same for its label column.", "NAME=COLUMN", repeatable=True)
     ] = ()
     unknown_labels: UnknownLabels = "stop"
+    query: Query = None
     sheet: Annotated[str | None, Setting("Default: the one with the columns.")] = None
     encoding: Annotated[str | None, Setting("Default: UTF-8.")] = None
     format: Annotated[str | None, Setting("Default: recognised.", choices=tuple(FORMATS))] = None
     threads: Threads = None
 
     def new_batch(self, taxonomy_names: list[str]) -> NewBatch:
-        if self.name is None and not is_path(self.data):
+        if self.name is None and (self.query or not is_path(self.data)):
             raise InputError("Give the batch a --name.")
         only = as_names(self.taxonomy)
         columns: dict[str, dict[str, list[str]]] = {}

@@ -1,4 +1,4 @@
-"""Annif's folders: a document is `x.txt` with subjects in `x.tsv` or `x.key`, or `x.json`."""
+"""A folder in Annif's way: `x.txt` or `x.pdf` with subjects in `x.tsv` or `x.key`, or `x.json`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,12 +7,15 @@ from typing import Any
 from metatd.core.errors import InputError
 from metatd.data.columns import Columns
 from metatd.io.documents.json_records import annif_text
+from metatd.io.documents.pdf import pdf_text
 from metatd.io.documents.reading import DocumentFile, DocumentFormat, DocumentSource
 from metatd.io.documents.tabular import from_table
 from metatd.io.files import files_in, read_lines
 from metatd.io.tables.json_lines import read_json, require_record
 from metatd.io.tables.opening import parquet_files_in
 from metatd.io.tables.table import Table, chunks_of
+
+_TEXT_SUFFIXES = (".txt", ".json")
 
 
 def _subjects_of(text_path: Path, encoding: str | None) -> list[str]:
@@ -28,15 +31,18 @@ def _without_brackets(uri: str) -> str:
     return uri[1:-1] if uri.startswith("<") and uri.endswith(">") else uri
 
 
+def _is_pdf(path: Path) -> bool:
+    return path.suffix.lower() == ".pdf"
+
+
 def _read_document(path: Path, encoding: str | None, labelled: bool) -> list[Any]:
     """Its id and its text, and if `labelled` its subjects."""
-    lines = list(read_lines(path, encoding))
-    if path.suffix == ".txt":
+    if path.suffix != ".json":
         id = path.stem
-        text = "".join(lines)
+        text = pdf_text(path) if _is_pdf(path) else "".join(read_lines(path, encoding))
         subjects = _subjects_of(path, encoding) if labelled else []
     else:
-        record = require_record(str(path), read_json(str(path), lines))
+        record = require_record(str(path), read_json(str(path), list(read_lines(path, encoding))))
         if "text" not in record and "metadata" not in record:
             raise InputError(f"{path} is not a document: it has no 'text' and no 'metadata'.")
         id = record.get("document_id", path.stem)
@@ -47,9 +53,16 @@ def _read_document(path: Path, encoding: str | None, labelled: bool) -> list[Any
 
 def _read(source: DocumentSource) -> DocumentFile:
     options = source.reading
-    paths = [path for path in files_in(source.path, "*") if path.suffix in (".txt", ".json")]
+    files = files_in(source.path, "*")
+    with_text = {path.stem for path in files if path.suffix in _TEXT_SUFFIXES}
+    # A PDF whose text lies beside it is the same document.
+    paths = [
+        path
+        for path in files
+        if path.suffix in _TEXT_SUFFIXES or (_is_pdf(path) and path.stem not in with_text)
+    ]
     if not paths:
-        raise InputError(f"{source.origin} is not a folder of .txt, .json or .parquet files.")
+        raise InputError(f"{source.origin} is not a folder of .txt, .pdf, .json or .parquet files.")
     rows = (_read_document(path, options.encoding, options.labelled) for path in paths)
     table = Table(
         origin=source.origin,

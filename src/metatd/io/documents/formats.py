@@ -7,8 +7,10 @@ from metatd.core.files import FilePath
 from metatd.core.messages import get_logger
 from metatd.core.registry import Registry
 from metatd.data.documents import Documents
+from metatd.io.databases.urls import DatabaseUrl
 from metatd.io.documents.reading import DocumentFile, DocumentFormat, DocumentSource, ReadOptions
 from metatd.io.documents.side_columns import with_side_columns
+from metatd.io.documents.tabular import from_table
 
 log = get_logger(__name__)
 
@@ -40,6 +42,10 @@ def format_name_of(source: DocumentSource) -> str:
 
 
 def open_documents(path: FilePath, options: ReadOptions) -> DocumentFile:
+    if isinstance(path, DatabaseUrl):
+        from metatd.io.databases.access import read_query
+
+        return with_side_columns(from_table(read_query(path), options), options)
     if options.format:
         check_choice("--format", options.format, tuple(FORMATS))
     source = DocumentSource(path, options)

@@ -38,7 +38,7 @@ _DEWEY_NUMBER = re.compile(r"[\[(]?[jC*]{0,2} ?(\d{3}(?:\.\d+)?)(?![\d]|\.\d)(?P
 _BIOGRAPHY = "920"  # After another number, it only says that the work is one.
 # The thesaurus that a subject heading's second indicator names, by its code for $2.
 _THESAURI = {"0": "lcsh", "1": "lcshac", "2": "mesh", "3": "nal", "5": "cash", "6": "rvm"}
-_DELETED = "d"  # In position 5 of the leader.
+DELETED = "d"  # In position 5 of the leader.
 
 
 class _Selector(NamedTuple):
@@ -57,10 +57,15 @@ class _Selector(NamedTuple):
         return [field for field in fields if not self.scheme or _scheme(field) == self.scheme]
 
 
+def scheme_of(tag: str, second_indicator: str, source: str) -> str:
+    """`source` is the field's $2."""
+    if tag.startswith("6") and tag != "653" and second_indicator in _THESAURI:
+        return _THESAURI[second_indicator]
+    return source.partition("/")[0].strip().lower()  # As in `yso/fin`.
+
+
 def _scheme(field: "Field") -> str:
-    if field.tag.startswith("6") and field.tag != "653" and field.indicator2 in _THESAURI:
-        return _THESAURI[field.indicator2]
-    return (field.get("2") or "").partition("/")[0].strip().lower()  # As in `yso/fin`.
+    return scheme_of(field.tag, field.indicator2, field.get("2") or "")
 
 
 def _selectors(column_name: str) -> list[_Selector]:
@@ -133,7 +138,7 @@ def _rows(
 
     deleted = 0
     for record_number, record in enumerate(records, 1):
-        if skips_deleted and record.leader[5] == _DELETED:
+        if skips_deleted and record.leader[5] == DELETED:
             deleted += 1
             continue
         cells = [

@@ -17,7 +17,7 @@ _RECORD_END = b"\x1d"
 _BLOCK_BYTES = 2**20  # Ten times the longest record.
 
 
-def _raw_records(path: FilePath) -> Iterator[bytes]:
+def raw_records(path: FilePath) -> Iterator[bytes]:
     """Line ends between records, which some systems add, are passed over."""
     rest = b""
     with reading(path) as file:
@@ -38,7 +38,7 @@ def binary_records(path: FilePath, encoding: str | None) -> Iterator[Record]:
     settings: dict[str, Any] = {"force_utf8": codec == "utf-8"}
     if codec:
         settings["file_encoding"] = "latin-1" if codec == "iso8859-1" else codec
-    for record_number, raw in enumerate(_raw_records(path), 1):
+    for record_number, raw in enumerate(raw_records(path), 1):
         where = f"{name_of(path)}, record {record_number}"
         if not raw[:5].isdigit() or int(raw[:5]) != len(raw):
             raise InputError(f"{where}: this is not MARC 21, or not as long as its leader says.")

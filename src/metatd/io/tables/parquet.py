@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import unquote
@@ -35,8 +36,8 @@ def _parquet_errors(origin: str) -> Iterator[None]:
         raise InputError(f"Cannot read {origin} as Parquet: {reason}") from error
 
 
-def read_parquet(path: FilePath) -> Table:
-    origin = name_of(path)
+def read_parquet(path: FilePath, origin: str = "") -> Table:
+    origin = origin or name_of(path)
     if Path(path).is_dir():
         parts = _parts(Path(path))
         form = f"Parquet in {plural(len(parts), 'part')}"
@@ -132,6 +133,8 @@ def _cells(column: pl.Series) -> Sequence[Any]:
         column = column.cast(pl.String).cast(pl.Float64)
     elif column.dtype in (pl.Datetime, pl.Duration):  # Python's types would drop nanoseconds.
         return cast(Sequence[Any], column)
+    elif column.dtype == pl.Date and not column.is_between(date.min, date.max).all():
+        return cast(Sequence[Any], column)  # Python's type lacks a database's `infinity`.
     return column.to_list()
 
 

@@ -8,6 +8,8 @@ from typing import IO, Any
 
 import polars as pl
 
+from metatd.core.errors import InputError
+from metatd.core.messages import quote
 from metatd.io.cells import SheetCell
 from metatd.io.writers import OutputTable, cell_text, scratch_folder
 
@@ -25,7 +27,14 @@ def as_series(name: str, column_type: Any, cells: Sequence[Any]) -> pl.Series:
         cells = list(map(_python_value, cells))  # They may be a workbook's.
         if column_type is datetime:
             cells = list(map(_with_time, cells))
-    return pl.Series(name, cells, column_type)
+    try:
+        return pl.Series(name, cells, column_type)
+    except (TypeError, OverflowError, pl.exceptions.PolarsError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(
+            f"The column {quote(name)} has a value that this output cannot hold ({reason}). Make "
+            "the column text first, or write CSV."
+        ) from error
 
 
 def _python_value(cell: Any) -> Any:
@@ -39,8 +48,8 @@ def _with_time(value: Any) -> Any:
     return value if not value or type(value) is datetime else datetime.combine(value, time())
 
 
-def _unique_names(header: list[str]) -> list[str]:
-    """Parquet allows no empty or repeated name, so those get their column's number."""
+def unique_names(header: list[str]) -> list[str]:
+    """Parquet and SQL allow no empty or repeated name, so those get their column's number."""
     names: dict[str, None] = {}
     for column_number, name in enumerate(header, 1):
         while not name or name in names:
@@ -50,7 +59,7 @@ def _unique_names(header: list[str]) -> list[str]:
 
 
 def write_parquet(file: IO[bytes], table: OutputTable) -> None:
-    names = _unique_names(table.header)
+    names = unique_names(table.header)
 
     def encoded(columns: Sequence[Sequence[Any]]) -> bytes:
         series = [

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from metatd.core.errors import InputError
 from metatd.core.messages import get_logger, quote, quote_list
@@ -27,6 +27,13 @@ class Chunk:
     columns: Sequence[Sequence[Any]]
 
 
+class DeclaredType(NamedTuple):
+    """A column's type as its database spells it, so that it can be written back the same."""
+
+    dialect: str
+    sql: str
+
+
 @dataclass(frozen=True)
 class Table:
     origin: str  # The file's name, for messages.
@@ -37,6 +44,7 @@ class Table:
     first_row_is_data: bool = False  # Whether `header` looks like the rows below it.
     is_numbered: bool = False  # Whether the file has no header, and `header` counts from 1.
     separator: str = ""  # Between the cells of a delimited file.
+    declared: dict[int, DeclaredType] = field(default_factory=dict)  # By position.
 
     def find(self, name: str) -> int | None:
         """The column's position. Letter case and spacing matter only to tell two apart."""

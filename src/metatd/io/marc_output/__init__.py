@@ -1,0 +1,1 @@
+"""Writing a file's MARC records back, with new fields. Start at `indexing.py`."""
