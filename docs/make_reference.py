@@ -5,9 +5,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import metatd
-from metatd.cli import summary_of
 from metatd.cli.commands import COMMANDS
 from metatd.cli.flags import settings_in_order
+from metatd.cli.parser import summary_of
 from metatd.core.settings import Argument
 
 PAGE = Path(__file__).with_name("reference.md")

@@ -19,7 +19,7 @@ from support.businesses import write_businesses
 from support.examples import ROOT, Reader, examples_in, lines_match, section_of
 
 import metatd
-from metatd.cli import application
+from metatd.cli.parser import application
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RESULTS = ROOT / "benchmarks" / "RESULTS.md"

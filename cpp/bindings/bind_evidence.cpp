@@ -20,8 +20,8 @@ void bind_retrieval(nb::module_& module) {
           borrowed("offsets"), borrowed("entries"), nb::arg("width"), nb::arg("step"),
           borrowed("exact"), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(),
           nb::keep_alive<1, 6>());
-  module.def("pack_rows", [](const Matrix& matrix) {
-    auto packed = without_gil([&] { return pack_rows(matrix); });
+  module.def("pack_rows", [](const Matrix& matrix, int bits) {
+    auto packed = without_gil([&] { return pack_rows(matrix, bits); });
     return nb::make_tuple(to_numpy(std::move(packed.first)), packed.second);
   });
   module.def("top_k", [](const Matrix& queries, const PackedRows& postings, int count, float slight,

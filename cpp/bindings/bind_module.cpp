@@ -1,5 +1,6 @@
 // Built once per vector path, as separate modules: no AVX2 code can leak into the baseline.
 #include "bindings/bind.hpp"
+#include "core/bit_packing.hpp"
 #include "core/lanes.hpp"
 #include "tree/local_problem.hpp"
 
@@ -23,6 +24,22 @@ bool cpu_has_avx2() {
 #else
   return false;
 #endif
+}
+
+template <class... Integers>
+void bind_packing(nb::module_& module) {
+  const auto bind = [&](auto example) {
+    using T = decltype(example);
+    const auto pack = [](Array<T> integers) {
+      return to_numpy(without_gil([&] { return pack_integers(span(integers)); }));
+    };
+    const auto unpack = [](Array<uint8_t> bytes, nb::ndarray<T, nb::ndim<1>, nb::c_contig> out) {
+      without_gil([&] { unpack_integers(span(bytes), out.data(), out.size()); });
+    };
+    module.def("pack_integers", pack, borrowed("integers"));
+    module.def("unpack_integers", unpack, nb::arg("bytes"), borrowed("out"));
+  };
+  (bind(Integers{}), ...);
 }
 
 void bind_module(nb::module_& module) {
@@ -55,6 +72,7 @@ void bind_module(nb::module_& module) {
           },
           nb::arg("pattern"), borrowed("values"), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>());
 
+  bind_packing<int8_t, uint8_t, int32_t, uint32_t, int64_t>(module);
   bind_tree(module);
   bind_terms(module);
   bind_phrases(module);

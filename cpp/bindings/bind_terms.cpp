@@ -79,6 +79,12 @@ void bind_counting(nb::module_& module) {
     return nb::make_tuple(to_numpy(std::move(read.first)), read.second);
   });
 
+  module.def("hash_texts", [](const std::vector<nb::tuple>& strings, Array<uint16_t> lower_case,
+                              const StopFlag& stop) {
+    const auto columns = borrow_columns(strings);
+    return to_numpy(without_gil([&] { return hash_texts(columns, span(lower_case), stop); }));
+  });
+
   module.def("hash_words", [](const nb::tuple& words, int group) {
     std::vector<uint64_t> hashes;
     for (const Text& word : borrow_texts(words)) hashes.push_back(hash_word(word, group));

@@ -92,19 +92,24 @@ void bind_classifiers(nb::module_& module) {
       .def(
           "__init__",
           [](Classifiers* self, const Pattern& tree, Array<int64_t> panel_offsets,
-             Array<uint32_t> keys, Array<uint16_t> weights, Array<uint8_t> slots,
-             Array<float> scales, Array<float> intercepts, int64_t feature_count) {
+             Array<uint32_t> keys, Array<uint16_t> weights, Array<int8_t> codes,
+             Array<uint8_t> slots, Array<float> scales, Array<float> intercepts,
+             int64_t feature_count) {
             without_gil([&] {
               return new (self)
-                  Classifiers(tree, span(panel_offsets), span(keys), span(weights), span(slots),
-                              span(scales), span(intercepts), feature_count);
+                  Classifiers(tree, span(panel_offsets), span(keys), span(weights), span(codes),
+                              span(slots), span(scales), span(intercepts), feature_count);
             });
           },
           "tree"_a, borrowed("panel_offsets"), borrowed("keys"), borrowed("weights"),
-          borrowed("slots"), borrowed("scales"), borrowed("intercepts"), "feature_count"_a,
-          nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>(),
+          borrowed("codes"), borrowed("slots"), borrowed("scales"), borrowed("intercepts"),
+          "feature_count"_a, nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>(),
           nb::keep_alive<1, 5>(), nb::keep_alive<1, 6>(), nb::keep_alive<1, 7>(),
-          nb::keep_alive<1, 8>());
+          nb::keep_alive<1, 8>(), nb::keep_alive<1, 9>())
+      .def("quantised", [](const Classifiers& self, float least_step) {
+        auto result = without_gil([&] { return self.quantised(least_step); });
+        return arrays(result.first, result.second);
+      });
 
   nb::class_<PanelScorer>(module, "PanelScorer")
       .def(nb::init<const Classifiers&>(), nb::keep_alive<1, 2>())

@@ -32,17 +32,6 @@ class Places {
     return slots_[at];
   }
 
-  // Writes the positions of the entries whose masked bits may be in the list, and counts them.
-  int64_t sift(Span<int32_t> entries, int32_t mask, int32_t* __restrict likely) const {
-    const int32_t* const slots = slots_.data();
-    int64_t count = 0;
-    for (int32_t k = 0; k < entries.size; ++k) {
-      likely[count] = k;
-      count += slots[home(entries[k] & mask)] >= 0;
-    }
-    return count;
-  }
-
   int32_t find(int32_t number) const { return slots_[probe(number)]; }  // Or -1.
 
  private:

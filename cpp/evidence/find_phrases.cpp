@@ -12,31 +12,53 @@ bool stands_alone(char32_t letter) {
                              (letter >= 0x2e80 && letter < 0xd800) || letter >= 0x20000);
 }
 
+uint64_t absorb(uint64_t state, uint64_t letter) {
+  return (state ^ letter) * 0x9e3779b97f4a7c15ULL + 1;
+}
+
+struct Word {
+  uint64_t stem;
+  int32_t start, end;
+};
+
+// Within a script with spaces it has no branches, since the end of a word cannot be predicted.
+template <class Units, class Take>
+void each_word(Units units, const WordRule& rule, Take take) {
+  constexpr int64_t kBlock = 256;
+  Word words[2 * kBlock + 1];
+  uint64_t state = 0, stem = 0;
+  int64_t length = 0;
+  for (int64_t first = 0; first <= units.size; first += kBlock) {
+    int64_t count = 0;
+    for (int64_t at = first; at < std::min(first + kBlock, units.size + 1); ++at) {
+      const uint64_t letter = at < units.size ? as_letter(units[at], rule.alphabet.data) : 0;
+      const bool alone = stands_alone(letter);
+      const uint64_t goes_on = alone ? 0 : all_bits_if_positive(letter);
+      words[count] = {stem, static_cast<int32_t>(at - length), static_cast<int32_t>(at)};
+      count += all_bits_if_positive(length) & ~goes_on & 1;
+      if (alone)
+        words[count++] = {absorb(0, letter), static_cast<int32_t>(at),
+                          static_cast<int32_t>(at + 1)};
+      const uint64_t is_ending = all_bits_if_positive(
+          (letter < 128) & (rule.endings[letter % 128] != 0) & (length >= rule.shortest_stem));
+      state = absorb(state, letter) & goes_on;
+      stem = (stem & is_ending) | (state & ~is_ending);
+      length = (length + 1) & goes_on;
+    }
+    for (int64_t w = 0; w < count; ++w) take(words[w]);
+  }
+}
+
 template <class Units>
 void read_column(Units units, const WordRule& rule, bool with_spans, WordRuns& runs) {
-  for (int64_t at = 0; at < units.size;) {
-    const int64_t start = at;
-    uint64_t state = 0, stem = 0;
-    for (char32_t letter; at < units.size && (letter = as_letter(units[at], rule.alphabet.data));) {
-      const bool alone = stands_alone(letter);
-      if (alone && at > start) break;
-      state = (state ^ letter) * 0x9e3779b97f4a7c15ULL + 1;
-      const bool ending = letter < 128 && rule.endings[letter] && at - start >= rule.shortest_stem;
-      stem = ending ? stem : state;
-      ++at;
-      if (alone) break;
-    }
-    if (at == start) {
-      ++at;
-      continue;
-    }
-    const auto key = static_cast<int32_t>(1 + ((mix(stem) >> 32) * (kWordKeys - 1) >> 32));
+  each_word(units, rule, [&](const Word& word) {
+    const auto key = static_cast<int32_t>(1 + ((mix(word.stem) >> 32) * (kWordKeys - 1) >> 32));
     int32_t is_skipped = 0;
     for (int32_t other : rule.skipped) is_skipped |= other == key;
-    if (is_skipped) continue;
+    if (is_skipped) return;
     runs.keys.push_back(key);
-    if (with_spans) runs.spans.insert(runs.spans.end(), {int32_t(start), int32_t(at)});
-  }
+    if (with_spans) runs.spans.insert(runs.spans.end(), {word.start, word.end});
+  });
 }
 
 }  // namespace

@@ -32,6 +32,7 @@ TextPhrases words_and_pairs(const Pattern& texts, const StopFlag& stop) {
         keys.push_back(keys.back() | static_cast<uint64_t>(words[at + 1]));
     }
     for (uint64_t key : keys) table.prefetch(key);
+    for (uint64_t key : keys) __builtin_prefetch(counts.data() + table.prefetch_entry(key));
     for (uint64_t key : keys) numbers.push_back(table.add(key));
     counts.resize(table.hashes().size(), {0, -1});
     for (int32_t number : numbers) {

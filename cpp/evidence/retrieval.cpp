@@ -144,9 +144,12 @@ NewRows postings(const Matrix& matrix, Span<int32_t> rows, int64_t longest, floa
   return result;
 }
 
-std::pair<std::vector<int32_t>, float> pack_rows(const Matrix& matrix) {
+std::pair<std::vector<int32_t>, float> pack_rows(const Matrix& matrix, int bits) {
+  require(bits > 0 && bits <= 20, "a bad number of bits");
   const int64_t unit = int64_t{PackedRows::mask_for(matrix.width())} + 1;
-  const auto most_units = static_cast<float>(std::min<int64_t>(INT32_MAX / unit, 1 << 20));
+  // A narrow matrix gets more, since a stored step must be small.
+  const int64_t wanted_units = std::max<int64_t>((1 << bits) - 1, 4096 / unit);
+  const auto most_units = static_cast<float>(std::min(INT32_MAX / unit, wanted_units));
   require(most_units >= 1, "a matrix is too wide to be packed");
   float largest = 1e-9f;
   for (int32_t r = 0; r < matrix.height(); ++r) {
@@ -227,13 +230,23 @@ Overlaps::Overlaps(const PackedRows& items, Span<uint8_t> feature_groups, int gr
 }
 
 void Overlaps::start(const Row& query) {
-  query_ = query;
-  places_.assign({query.columns, query.size});
-  groups_.resize(query.size);
-  const auto last = static_cast<uint8_t>(sums_.size() - 2);
-  for (int64_t k = 0; k < query.size; ++k) {
-    groups_[k] = std::min(feature_groups_[query.columns[k]], last);
+  for (size_t t = 1; t < terms_.size(); ++t) table_[terms_[t].feature & (table_.size() - 1)] = 0;
+  size_t size = std::max<size_t>(table_.size(), 4096);
+  while (size < 2 * static_cast<size_t>(query.size)) size *= 2;
+  table_.resize(size, 0);
+  terms_.resize(query.size + 1);
+  const auto last_group = static_cast<uint8_t>(sums_.size() - 2);
+  for (int32_t k = 0; k < query.size; ++k) {
+    const int32_t feature = query.columns[k];
+    const int32_t next = std::exchange(table_[feature & (size - 1)], k + 1);
+    terms_[k + 1] = {feature, next, query.values[k],
+                     std::min(feature_groups_[feature], last_group)};
   }
+}
+
+int64_t Overlaps::terms_in(int group) const {
+  const auto is_in = [&](const Term& term) { return term.group == group; };
+  return std::count_if(terms_.begin() + 1, terms_.end(), is_in);
 }
 
 void Overlaps::prefetch(int32_t item) const {
@@ -243,23 +256,36 @@ void Overlaps::prefetch(int32_t item) const {
   }
 }
 
+template <bool kInFull>
 const std::vector<Overlap>& Overlaps::with(int32_t item) {
   const Span<int32_t> entries = items_.entries(item);
-  const int32_t mask = items_.mask();
+  const int32_t mask = items_.mask(), low_bits = mask & static_cast<int32_t>(table_.size() - 1);
   if (static_cast<int64_t>(likely_.size()) < entries.size) likely_.resize(entries.size);
-  const int64_t count = places_.sift(entries, mask, likely_.data());
+  const int32_t* const table = table_.data();
+  const Term* const terms = terms_.data();
+  int32_t* __restrict const likely = likely_.data();
+  int64_t count = 0;
+  for (int32_t k = 0; k < entries.size; ++k) {
+    likely[count] = k;
+    count += table[entries[k] & low_bits] != 0;
+  }
   std::fill(sums_.begin(), sums_.end(), Overlap{});
-  items_.with_values([&](auto value_of) {
+  items_.with_values([&, sums = sums_.data()](auto value_of) {
     for (int64_t c = 0; c < count; ++c) {
-      const int32_t place = places_.find(entries[likely_[c]] & mask);
-      if (place < 0) continue;
-      const float ours = query_.values[place], theirs = value_of(&entries[likely_[c]]);
-      Overlap& sum = sums_[groups_[place]];
+      const int32_t* const entry = &entries[likely[c]];
+      const int32_t feature = *entry & mask;
+      int32_t place = table[feature & low_bits];
+      while (terms[place].next && terms[place].feature != feature) place = terms[place].next;
+      // Another feature with those low bits adds zeros, which costs less than a branch.
+      const float is_shared = terms[place].feature == feature;
+      const float ours = is_shared * terms[place].value, theirs = is_shared * value_of(entry);
+      Overlap& sum = sums[terms[place].group];
       sum.dot += ours * theirs;
-      sum.item_mass += theirs * theirs;
       sum.query_mass += ours * ours;
+      if constexpr (!kInFull) continue;
+      sum.item_mass += theirs * theirs;
       const float is_larger = ours * theirs > sum.largest;
-      sum.place += is_larger * (static_cast<float>(place + 1) - sum.place);
+      sum.place += is_larger * (static_cast<float>(place) - sum.place);
       sum.largest = std::max(sum.largest, ours * theirs);
     }
   });
@@ -271,5 +297,8 @@ const std::vector<Overlap>& Overlaps::with(int32_t item) {
   }
   return sums_;
 }
+
+template const std::vector<Overlap>& Overlaps::with<true>(int32_t);
+template const std::vector<Overlap>& Overlaps::with<false>(int32_t);
 
 }  // namespace metatd

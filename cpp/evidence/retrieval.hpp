@@ -23,8 +23,8 @@ NewRows top_k(const Matrix& queries, const Lookup& lookup, const StopFlag& stop)
 NewRows postings(const Matrix& matrix, Span<int32_t> rows, int64_t longest, float slight,
                  const StopFlag& stop);
 
-// The entries of PackedRows, and their step.
-std::pair<std::vector<int32_t>, float> pack_rows(const Matrix& matrix);
+// The entries of PackedRows, and their step. A value takes `bits` bits, where there is room.
+std::pair<std::vector<int32_t>, float> pack_rows(const Matrix& matrix, int bits);
 
 // Each row's k largest entries, in their old order.
 NewRows largest_entries(const Matrix& matrix, int64_t k);
@@ -50,15 +50,22 @@ class Overlaps {
   void start(const Row& query);
   void prefetch(int32_t item) const;
   // One for each group, and then their sum.
+  // Unless `kInFull`, they have only `dot` and `query_mass`.
+  template <bool kInFull>
   const std::vector<Overlap>& with(int32_t item);
-  int64_t terms_in(int group) const { return std::count(groups_.begin(), groups_.end(), group); }
+  int64_t terms_in(int group) const;
 
  private:
   const PackedRows& items_;
   Span<uint8_t> feature_groups_;
-  Row query_{};
-  Places places_;
-  std::vector<uint8_t> groups_;  // Of the query's entries.
+  // The query's entries by the low bits of their features. One that is 0 stands for none.
+  struct Term {
+    int32_t feature, next;  // The next with the same low bits.
+    float value;
+    int32_t group;
+  };
+  std::vector<int32_t> table_;
+  std::vector<Term> terms_{Term{}};
   std::vector<int32_t> likely_;
   std::vector<Overlap> sums_;
 };

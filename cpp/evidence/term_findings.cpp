@@ -35,7 +35,7 @@ class NameFindings : public Findings {
       float* const row = out[c];
       const Span<int32_t> phrases = class_phrases_.columns(candidates[c]);
       for (int64_t p = 0; p < phrases.size; ++p) {
-        const std::vector<Overlap>& found = overlaps_.with(phrases[p]);
+        const std::vector<Overlap>& found = overlaps_.with<true>(phrases[p]);
         const Overlap& all = found.back();
         const float share = all.item_mass, place = found[0].place;
         const float sure = place > 0 ? share * share : 0.0f;
@@ -73,7 +73,7 @@ class CentroidFindings : public Findings {
     for (int32_t number : candidates) overlaps_.prefetch(number);
     overlaps_.start(texts_.row(document));
     for (int64_t c = 0; c < candidates.size; ++c) {
-      const std::vector<Overlap>& found = overlaps_.with(candidates[c]);
+      const std::vector<Overlap>& found = overlaps_.with<false>(candidates[c]);
       out[c][0] = found.back().dot;
       out[c][2] = found.back().query_mass;
       for (int group = 0; group < signals - 4; ++group) out[c][4 + group] = found[group].dot;

@@ -32,28 +32,9 @@ class Words {
       ends_.reset(new int32_t[room_]);
       states_.reset(new uint64_t[room_]);
     }
-    characters_[0] = U' ';
-    ends_[0] = 0;
-    int32_t length = 1, count = 0;
-    uint64_t state = kHashStart;
-    bool in_word = false;
-    // Written without branches, since the end of a word cannot be predicted.
-    const auto take = [&](char32_t character) {
-      const bool letter = character != 0;
-      characters_[length] = letter ? character : U' ';
-      states_[count] = state;
-      ends_[count + 1] = length;
-      count += in_word & !letter;
-      length += in_word | letter;
-      const uint64_t keep = -static_cast<uint64_t>(letter);
-      state = (absorb(state, character) & keep) | (kHashStart & ~keep);
-      in_word = letter;
-    };
     with_units(text, [&](auto units) {
-      for (uint32_t unit : units) take(as_letter(unit, alphabet));
+      count_ = split(units, alphabet, characters_.get(), ends_.get(), states_.get());
     });
-    take(0);
-    count_ = count;
   }
 
   int64_t count() const { return count_; }
@@ -65,6 +46,28 @@ class Words {
   }
 
  private:
+  // It has no branches, since the end of a word cannot be predicted. Returns the number of words.
+  template <class Units>
+  static int64_t split(Units units, const uint16_t* alphabet, char32_t* __restrict characters,
+                       int32_t* __restrict ends, uint64_t* __restrict states) {
+    characters[0] = U' ';
+    ends[0] = 0;
+    uint64_t state = kHashStart, in_word = 0;  // The latter has all its bits set, or none.
+    int64_t length = 1, count = 0;
+    for (int64_t at = 0; at <= units.size; ++at) {
+      const uint64_t letter = at < units.size ? as_letter(units[at], alphabet) : 0;
+      const uint64_t is_letter = all_bits_if_positive(letter);
+      characters[length] = static_cast<char32_t>(letter | (U' ' & ~is_letter));
+      states[count] = state;
+      ends[count + 1] = static_cast<int32_t>(length);
+      count += in_word & ~is_letter & 1;
+      length += (in_word | is_letter) & 1;
+      state = (absorb(state, letter) & is_letter) | (kHashStart & ~is_letter);
+      in_word = is_letter;
+    }
+    return count;
+  }
+
   std::unique_ptr<char32_t[]> characters_;
   std::unique_ptr<int32_t[]> ends_;  // Of the space before each word, and after the last.
   std::unique_ptr<uint64_t[]> states_;
@@ -137,6 +140,13 @@ class TermLister {
   }
 
   void list_grams(std::u32string_view word, const TermRule& rule) {
+    if (rule.shortest == 4 && rule.longest == 4) {  // The usual case, with no inner loop.
+      for (size_t start = 0; start + 4 <= word.size(); ++start) {
+        const char32_t* const gram = &word[start];
+        add(std::accumulate(gram, gram + 4, ~kHashStart, absorb), {gram, 4}, rule);
+      }
+      return;
+    }
     for (size_t start = 0; start < word.size(); ++start) {
       const size_t longest = std::min<size_t>(rule.longest, word.size() - start);
       uint64_t state = ~kHashStart;
@@ -192,15 +202,21 @@ class Distinct {
     hashes_.resize(most);
     if (2 * most < slots_.size()) return;
     size_t size = 64;
-    while (size < (count_ ? 2 : 4) * most + 1) size *= 2;
+    while (size < (count_ ? 2 : 8) * most + 1) size *= 2;
     slots_.assign(size, -1);
     for (int32_t number = 0; number < count_; ++number) slot_for(hashes_[number]) = number;
   }
 
+  // Whether a term is new cannot be predicted either, so both cases take the same steps.
   int32_t add(uint64_t hash) {
-    int32_t& slot = slot_for(hash);
-    if (slot < 0) hashes_[slot = count_++] = hash;
-    return slot;
+    const size_t last = slots_.size() - 1;
+    hashes_[count_] = hash;
+    for (size_t at = hash & last;; at = (at + 1) & last) {
+      const auto number = static_cast<int32_t>(std::min<uint32_t>(slots_[at], count_));
+      if (hashes_[number] != hash) continue;
+      count_ += number == count_;
+      return slots_[at] = number;
+    }
   }
 
   Span<uint64_t> hashes() const { return {hashes_.data(), count_}; }
@@ -296,6 +312,35 @@ TermCounts count_terms(const std::vector<std::vector<Text>>& columns,
   }
   counts.hashes = table.hashes();
   return counts;
+}
+
+std::vector<uint64_t> hash_texts(const std::vector<std::vector<Text>>& columns,
+                                 Span<uint16_t> lower_case, const StopFlag& stop) {
+  check_reading(columns, {}, lower_case);
+  std::vector<uint64_t> hashes;
+  for (size_t document = 0; document < columns[0].size(); ++document) {
+    stop.check();
+    uint64_t state = kHashStart;
+    for (const auto& column : columns) {
+      with_units(column[document], [&](auto units) {
+        // A blank adds nothing itself. It marks the character after it as the first of a word.
+        uint64_t own = state, starts_word = 1;
+        for (uint32_t unit : units) {
+          uint64_t character = unit < kTabledCodePoints ? lower_case[unit] : unit;
+          if (character == U'ß') {
+            own = absorb(own ^ starts_word << 32, character = U's');
+            starts_word = 0;
+          }
+          const uint64_t counts = all_bits_if_positive(character);
+          own = (absorb(own ^ starts_word << 32, character) & counts) | (own & ~counts);
+          starts_word = ~counts & 1;
+        }
+        state = own;
+      });
+    }
+    hashes.push_back(mix(state));
+  }
+  return hashes;
 }
 
 uint64_t hash_word(const Text& word, int group) {

@@ -31,6 +31,9 @@ inline char32_t as_letter(uint32_t code_point, const uint16_t* alphabet) {
   return code_point < 0x1f000 || (code_point >= 0x20000 && code_point < 0x40000) ? code_point : 0;
 }
 
+// A mask. Compilers would turn a comparison back into a branch.
+inline uint64_t all_bits_if_positive(uint64_t small) { return -(-small >> 63); }
+
 // `ends` are a text's first and last words, where the head of a short phrase tends to stand.
 // A `prefix` is only the first of a word's longest n-grams, which stems it roughly in any language.
 enum class TermKind { word, pair, gram, ends, prefix };
@@ -58,6 +61,10 @@ struct TermCounts {
 TermCounts count_terms(const std::vector<std::vector<Text>>& columns,
                        const std::vector<TermRule>& rules, Span<uint16_t> alphabet, bool spell,
                        const StopFlag& stop);
+
+// Equal for documents that differ only in case and spacing. `lower_case` maps blanks to 0.
+std::vector<uint64_t> hash_texts(const std::vector<std::vector<Text>>& columns,
+                                 Span<uint16_t> lower_case, const StopFlag& stop);
 
 uint64_t hash_word(const Text& word, int group);
 

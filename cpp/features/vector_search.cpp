@@ -109,7 +109,7 @@ NewRows VectorTable::nearest(Span<float> queries, int k, Span<float> bonuses,
       int32_t shift = 0, any = 0;
       for (int d = 0; d < dimensions_; ++d) shift += vector(number)[d];
       float scores[kQueries];
-      for (int q = 0; q < kQueries; ++q) {
+      for (int q = 0; q < (count + 7) / 8 * 8; ++q) {
         scores[q] = (products[q] - kOffset * shift) * steps[q] * scales_[number] + bonuses[number];
         any |= scores[q] >= floors[q];
       }

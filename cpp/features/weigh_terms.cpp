@@ -11,9 +11,15 @@ void weigh_row(const std::vector<CountedTerm>& terms, Span<float> group_weights,
     return double{damped} * term.factor;
   };
   double squares[kGroups] = {}, scales[kGroups], total = 0;
-  for (const CountedTerm& term : terms) {
-    const double weight = weight_of(term);
-    squares[term.group % kGroups] += weight * weight;
+  // A group's terms mostly come in a row, and their sum can then stay in a register.
+  for (size_t t = 0; t < terms.size();) {
+    const uint8_t group = terms[t].group;
+    double sum = squares[group % kGroups];
+    for (; t < terms.size() && terms[t].group == group; ++t) {
+      const double weight = weight_of(terms[t]);
+      sum += weight * weight;
+    }
+    squares[group % kGroups] = sum;
   }
   for (int g = 0; g < kGroups; ++g) {
     if (squares[g] > 0) total += group_weights[g] * group_weights[g];

@@ -1,5 +1,6 @@
 #include "tree/classifiers.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "core/lanes.hpp"
@@ -22,6 +23,25 @@ void check_finite(Span<uint16_t> weights) {
   uint16_t exponent = 0;
   for (uint16_t weight : weights) exponent = std::max<uint16_t>(exponent, weight & 0x7f80);
   require(exponent != 0x7f80, "a weight is not a finite number");
+}
+
+// Calls visit(position, slot) for each of the panel's weights.
+template <class Visit>
+void each_weight(const Panel& panel, Visit visit) {
+  Cursor cursor{0, 0};
+  for (uint32_t key : panel.keys) {
+    const uint32_t length = length_of(key);
+    for (uint32_t k = 0; k < length; ++k) visit(cursor.weight + k, panel.slots[cursor.slot + k]);
+    for (int k = 0; k < panel.width && length == 0; ++k) visit(cursor.weight + k, k);
+    step_over(key, panel.width, cursor);
+  }
+}
+
+float as_float(uint16_t upper_half) {
+  const uint32_t bits = uint32_t{upper_half} << 16;
+  float value;
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
 }
 
 struct Single {
@@ -88,9 +108,10 @@ Panels pack_panels(Span<int32_t> widths, Span<int64_t> offsets, Span<uint32_t> k
 }
 
 Classifiers::Classifiers(const Pattern& tree, Span<int64_t> panel_offsets, Span<uint32_t> keys,
-                         Span<uint16_t> weights, Span<uint8_t> slots, Span<float> scales,
-                         Span<float> intercepts, int64_t feature_count)
+                         Span<uint16_t> weights, Span<int8_t> codes, Span<uint8_t> slots,
+                         Span<float> scales, Span<float> intercepts, int64_t feature_count)
     : tree_(tree),
+      weights_(weights),
       scales_(scales),
       intercepts_(intercepts),
       feature_count_(feature_count),
@@ -105,6 +126,8 @@ Classifiers::Classifiers(const Pattern& tree, Span<int64_t> panel_offsets, Span<
           "each edge needs one scale and one intercept");
   check_offsets(panel_offsets, keys.size);
   check_finite(weights);
+  require(weights.empty() || codes.empty(), "the weights stand twice");
+  const int64_t weight_count = weights.size + codes.size;
   for (int32_t node = 0; node < tree.height(); ++node) {
     const Span<int32_t> children = tree.columns(node);
     for (int64_t c = 0; c < children.size; ++c) {
@@ -117,7 +140,8 @@ Classifiers::Classifiers(const Pattern& tree, Span<int64_t> panel_offsets, Span<
     }
     for (int64_t first = 0; first < children.size; first += kPanelWidth) {
       const auto width = static_cast<int>(std::min<int64_t>(kPanelWidth, children.size - first));
-      panels_.push_back({{}, nullptr, nullptr, nullptr, nullptr, tree.start(node) + first, width});
+      panels_.push_back(
+          {{}, nullptr, nullptr, nullptr, nullptr, nullptr, tree.start(node) + first, width});
     }
     first_panel_.push_back(static_cast<int32_t>(panels_.size()));
   }
@@ -129,7 +153,8 @@ Classifiers::Classifiers(const Pattern& tree, Span<int64_t> panel_offsets, Span<
   for (size_t p = 0; p < panels_.size(); ++p) {
     Panel& panel = panels_[p];
     panel.keys = {keys.data + panel_offsets[p], panel_offsets[p + 1] - panel_offsets[p]};
-    panel.weights = weights.data + weights_used;
+    panel.weights = weights.empty() ? nullptr : weights.data + weights_used;
+    panel.codes = codes.empty() ? nullptr : codes.data + weights_used;
     panel.slots = slots.data + slots_used;
     panel.marks = marks_.data() + marks_.size();
     panel.fences = fences_.data() + fences_.size();
@@ -148,10 +173,32 @@ Classifiers::Classifiers(const Pattern& tree, Span<int64_t> panel_offsets, Span<
     require(last_feature < feature_count, "a weight belongs to no feature");
     weights_used += cursor.weight;
     slots_used += cursor.slot;
-    require(weights_used <= weights.size && slots_used <= slots.size, "weights are missing");
+    require(weights_used <= weight_count && slots_used <= slots.size, "weights are missing");
   }
-  require(weights_used + kPanelPadding == weights.size && slots_used + kPanelPadding == slots.size,
+  require(weights_used + kPanelPadding == weight_count && slots_used + kPanelPadding == slots.size,
           "the weights do not fit their keys");
+}
+
+std::pair<std::vector<int8_t>, std::vector<float>> Classifiers::quantised(float least_step) const {
+  require(!weights_.empty() && least_step > 0, "the weights cannot be quantised");
+  std::vector<int8_t> codes(weights_.size, 0);
+  std::vector<float> steps(scales_.size);
+  for (const Panel& panel : panels_) {
+    float largest[kPanelWidth] = {}, per_step[kPanelWidth] = {};
+    each_weight(panel, [&](uint32_t at, int slot) {
+      largest[slot] = std::max(largest[slot], std::abs(as_float(panel.weights[at])));
+    });
+    for (int slot = 0; slot < panel.width; ++slot) {
+      steps[panel.first_edge + slot] = std::max(least_step, largest[slot] / INT8_MAX);
+      per_step[slot] = 1 / steps[panel.first_edge + slot];
+    }
+    int8_t* const own = &codes[panel.weights - weights_.data];
+    each_weight(panel, [&](uint32_t at, int slot) {
+      const float units = as_float(panel.weights[at]) * per_step[slot];
+      own[at] = static_cast<int8_t>(units + std::copysign(0.5f, units));
+    });
+  }
+  return {std::move(codes), std::move(steps)};
 }
 
 void PanelScorer::fill_table(const Panel& panel) {
@@ -221,13 +268,15 @@ int64_t PanelScorer::find_by_bisection(const Panel& panel, const Row& row) {
 
 // The full runs as vectors. The others are first laid end to end, since a loop over each would
 // end at a point that the processor cannot foresee.
-void PanelScorer::add_up(const Panel& panel, int64_t count, float* dots) {
+template <class Weight>
+void PanelScorer::add_up(const Panel& panel, const Weight* all_weights, int64_t count,
+                         float* dots) {
   Found *const full = full_.data(), *const partial = found_.data();
   int64_t full_count = 0, partial_count = 0;
   size_t entries = 0;
   for (int64_t h = 0; h < count; ++h) {
     const Found found = partial[h];
-    __builtin_prefetch(panel.weights + found.start.weight);
+    __builtin_prefetch(all_weights + found.start.weight);
     __builtin_prefetch(panel.slots + found.start.slot);
     full[full_count] = partial[partial_count] = found;
     full_count += found.length == 0;
@@ -238,7 +287,7 @@ void PanelScorer::add_up(const Panel& panel, int64_t count, float* dots) {
   const auto add_full = [&](int first, auto vectors) {
     Vector sums[vectors()] = {};
     for (int64_t h = 0; h < full_count; ++h) {
-      const uint16_t* const weights = panel.weights + full[h].start.weight + first;
+      const Weight* const weights = all_weights + full[h].start.weight + first;
       for (int v = 0; v < vectors(); ++v)
         sums[v] += widen(weights + v * kVectorWidth) * full[h].value;
     }
@@ -258,7 +307,6 @@ void PanelScorer::add_up(const Panel& panel, int64_t count, float* dots) {
   }
   float* const products = products_.data();
   uint8_t* const slots = slots_.data();
-  const uint16_t* const all_weights = panel.weights;
   const uint8_t* const all_slots = panel.slots;
   size_t end = 0;
   for (int64_t h = 0; h < partial_count; ++h) {
@@ -313,7 +361,8 @@ void PanelScorer::score(const Panel& panel, const Matrix& matrix, Span<int32_t> 
       }
       found_[h] = {start, length_of(panel.keys[run]), hits_[h].value};
     }
-    add_up(panel, count, dots);
+    panel.codes ? add_up(panel, panel.codes, count, dots)
+                : add_up(panel, panel.weights, count, dots);
     float* __restrict const out = scores + i * stride;
     for (int slot = 0; slot < panel.width; ++slot) {
       out[slot] = finished ? classifiers_.finish(panel.first_edge + slot, dots[slot]) : dots[slot];

@@ -30,7 +30,8 @@ struct Cursor {
 
 struct Panel {
   Span<uint32_t> keys;
-  const uint16_t* weights;
+  const uint16_t* weights;  // It has either these or `codes`.
+  const int8_t* codes;
   const uint8_t* slots;
   const Cursor* marks;     // Of every eighth run.
   const uint32_t* fences;  // The last key of every sixteen.
@@ -40,9 +41,10 @@ struct Panel {
 
 class Classifiers {
  public:
-  // Row p of `tree` lists the children of node p, whose numbers all exceed p.
+  // Row p of `tree` lists the children of node p, whose numbers all exceed p. `codes` are weights
+  // of 8 bits, in the same layout. Either they or `weights` are empty.
   Classifiers(const Pattern& tree, Span<int64_t> panel_offsets, Span<uint32_t> keys,
-              Span<uint16_t> weights, Span<uint8_t> slots, Span<float> scales,
+              Span<uint16_t> weights, Span<int8_t> codes, Span<uint8_t> slots, Span<float> scales,
               Span<float> intercepts, int64_t feature_count);
 
   const Pattern& tree() const { return tree_; }
@@ -66,8 +68,13 @@ class Classifiers {
   bool shares_nodes() const { return shares_nodes_; }  // Whether any has several parents.
   int32_t leaves_among_children(int32_t node) const { return leaf_children_[node]; }
 
+  // The weights as `codes`, and for each edge what a unit of its codes stands for. That is
+  // `least_step`, unless its largest weight needs more.
+  std::pair<std::vector<int8_t>, std::vector<float>> quantised(float least_step) const;
+
  private:
   Pattern tree_;
+  Span<uint16_t> weights_;
   Span<float> scales_, intercepts_;
   int64_t feature_count_;
   std::vector<Panel> panels_;
@@ -107,7 +114,8 @@ class PanelScorer {
   void fill_table(const Panel& panel);
   int64_t find_in_table(const Row& row);
   int64_t find_by_bisection(const Panel& panel, const Row& row);
-  void add_up(const Panel& panel, int64_t count, float* dots);
+  template <class Weight>
+  void add_up(const Panel& panel, const Weight* all_weights, int64_t count, float* dots);
 
   const Classifiers& classifiers_;
   std::vector<Present> table_;

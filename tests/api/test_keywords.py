@@ -14,7 +14,7 @@ from support.shop import read_csv, write_csv
 import metatd
 from metatd.api.keyword_messages import in_keywords
 from metatd.api.train import TrainSpec
-from metatd.cli import application
+from metatd.cli.parser import application
 from metatd.core.settings import settings_of
 
 COMMANDS = dict(typer.main.get_command(application()).commands)

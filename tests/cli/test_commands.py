@@ -15,8 +15,8 @@ from support.serving import client_of, serving
 from support.shop import read_csv, write_csv
 
 import metatd
-from metatd.cli import application
 from metatd.cli.commands import COMMANDS
+from metatd.cli.parser import application
 
 EXAMPLES = {name: command.example for name, command in COMMANDS.items()}
 PARSED = typer.main.get_command(application()).commands

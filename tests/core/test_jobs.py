@@ -7,6 +7,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -85,7 +86,7 @@ def test_a_cluster_gives_the_local_bytes_even_when_a_worker_is_killed(
         patch.setattr(Executor, "finish", None)  # No job may run here.
         cli(*TRAIN, "--scheduler", address, "-o", "remote.metatd")
     assert Path("remote.metatd").read_bytes() == local_model
-    assert [type(value).__name__ for value in sent] == ["SvmJobs", "CsrMatrix", "SvmJobs"]
+    assert [type(value).__name__ for value in sent].count("CsrMatrix") == 1
 
     predict = ["predict", "local.metatd", "train.csv"]
     assert cli(*predict, "--scheduler", address).out == cli(*predict).out
@@ -109,6 +110,18 @@ def test_a_cluster_gives_the_local_bytes_even_when_a_worker_is_killed(
     cli(*TRAIN, "--scheduler", address, "-o", "survived.metatd")
     assert Path("survived.metatd").read_bytes() == local_model
     assert len(client.nthreads()) == 1
+
+
+def test_a_cluster_counts_the_terms_and_learns_the_evidence(cluster, monkeypatch, tmp_path):
+    client, _ = cluster
+    shop = make_shop(documents=300)
+    # The word vectors are learnt too, under this effort.
+    train = partial(metatd.train, shop.texts, shop.labels, shop.taxonomy, effort="thorough")
+    train(output=tmp_path / "local")
+    monkeypatch.setattr("metatd.evidence.centroids.class_centroids", None)  # It must not run here.
+    monkeypatch.setattr("metatd.training.text_pass.count_batch", None)
+    train(output=tmp_path / "remote", scheduler=client)
+    assert (tmp_path / "remote").read_bytes() == (tmp_path / "local").read_bytes()
 
 
 @pytest.mark.usefixtures("shop_files")

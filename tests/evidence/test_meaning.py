@@ -102,7 +102,7 @@ def test_a_large_index_leaves_the_folds_their_size(shop, monkeypatch):
     rng = random.Random(0)
     index = {word(rng): rng.choice(shop.labels) for _ in range(3000)}
     metatd.train(shop.texts[:600], shop.labels[:600], shop.taxonomy, index=index, effort="quick")
-    assert [len(fold.new) for fold in runs[0].splits.folds] == [60] * 10
+    assert [len(fold.new) for fold in runs[0].splits.folds] == [120] * 5
 
 
 def test_word_vectors_are_the_same_on_any_threads_and_are_explained(shop, tmp_path):

@@ -65,7 +65,8 @@ def test_the_store_thins_its_rows_evenly(monkeypatch):
     monkeypatch.setattr(word_runs, "_MOST_WORDS", 100)
     store = WordStore(WordReader())
     for start in range(0, 300, 30):
-        store.add(Texts((tuple(map(str, range(start, start + 30))),)))
+        rows = np.arange(start, start + 30, dtype=np.int32)
+        store.add(rows, store.reader.read(Texts((tuple(map(str, rows)),))))
     rows, words = store.joined()
     assert rows.tolist() == list(range(0, 300, 4))
     assert words.indices.tolist() == keys(" ".join(map(str, rows)))

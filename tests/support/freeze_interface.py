@@ -17,7 +17,7 @@ import httpx
 import typer
 
 import metatd
-from metatd.cli import application
+from metatd.cli.parser import application
 from metatd.estimator import HierarchicalClassifier
 from support.freeze import STORED
 from support.models import with_its_old_promise

@@ -117,6 +117,9 @@ class TrainSpec(
             "Do without this file, which the earlier model learnt from.", "FILE", repeatable=True
         ),
     ] = ()
+    remeasure: Annotated[
+        bool, Setting("With --like, measure the promise again even if few rows have changed.")
+    ] = False
     corrections: Annotated[
         Any, Setting("A ledger or a CSV file of decisions.", "FILE", repeatable=True, is_file=True)
     ] = None
@@ -137,6 +140,8 @@ def run_train(spec: TrainSpec) -> Pipeline:
     start = time.perf_counter()
     earlier = EarlierModel() if spec.like is None else EarlierModel.of(pipeline_of(spec.like))
     earlier = without_inputs(earlier, as_names(spec.forget))
+    if spec.remeasure or as_names(spec.forget):
+        earlier = replace(earlier, reusable=None)
     options = earlier.options.overridden(given_options(spec))
     has_labels = spec.labels is not None and not _is_empty(spec.labels)
     reading = _read_options(spec, earlier.columns, has_labels)

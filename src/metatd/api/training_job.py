@@ -87,7 +87,15 @@ class TrainingJob:
         if sources.dev:
             development = merge_if_requested(self._read("dev", sources.dev, self.reading), columns)
         pipeline = train_on(
-            batches, development, self.resolver, columns, self.options, executor, self.inputs, index
+            batches,
+            development,
+            self.resolver,
+            columns,
+            self.options,
+            executor,
+            self.inputs,
+            index,
+            self.earlier.reusable,
         )
         if pipeline.index and replaced:
             pipeline = pipeline.replace(index=pipeline.index.replace(replaced=replaced))

@@ -21,6 +21,8 @@ _ROW_METAVARS = ("DATA", "CODED", "QUEUE")
 def parse_urls(spec: Any) -> None:
     values = vars(spec)
     for name, value in values.items():
+        if value is None:  # Most are, and one text should be answered quickly.
+            continue
         if isinstance(value, str):
             if is_url(value):
                 values[name] = _parsed(spec, settings_of(spec.__class__).get(name), value)

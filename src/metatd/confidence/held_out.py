@@ -12,6 +12,9 @@ Backing off to an ancestor goes through the same steps, with a threshold of its 
 
 import math
 
+import numpy as np
+from numpy.typing import NDArray
+
 from metatd.confidence.back_off import NEGLIGIBLE
 from metatd.confidence.bounds import Z_95
 from metatd.confidence.branches import Branches
@@ -31,6 +34,13 @@ LEAST_GROUPS = 10
 # No lower score is accepted. A precision that is met on average would otherwise let guesses in.
 LEAST_SAFE = 0.1
 _TINY = 1e-30  # Keeps a divisor above zero.
+
+
+class MeasuredOn(Component):
+    """What a model was trained on when it was measured. training/reuse.py compares it."""
+
+    setup: str  # A hash of all but the rows.
+    rows: NDArray[np.uint32]  # A hash of each one's text, fields and labels, ascending.
 
 
 class HeldOutResults(Component):
@@ -55,6 +65,7 @@ class HeldOutResults(Component):
     # Format 1 took near copies of training rows for new texts, and so promised too much.
     counts_copies: bool = False
     field_columns: tuple[str, ...] = ()  # The fields that the documents came with.
+    measured_on: MeasuredOn | None = None  # Only where a later training may keep these results.
 
     def __post_init__(self) -> None:
         ensure(len(self.best_scores) == len(self.ancestors.scores), "an ancestor has no document")

@@ -162,6 +162,11 @@ def identity(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
+def vector_bytes(matrix: CsrMatrix) -> Iterator[bytes]:
+    rows = (matrix.slice_rows(row, row + 1) for row in range(len(matrix)))
+    return (row.indices.tobytes() + row.values.tobytes() for row in rows)
+
+
 @dataclass(frozen=True)
 class Documents:
     content: Content
@@ -242,8 +247,7 @@ class Documents:
         content = self.content
         if isinstance(content, Texts):
             return map(identity, content.joined())
-        rows = (content.slice_rows(row, row + 1) for row in range(len(content)))
-        return (row.indices.tobytes() + row.values.tobytes() for row in rows)
+        return vector_bytes(content)
 
     def take(self, positions: Integers) -> "Documents":
         chosen = positions.tolist()

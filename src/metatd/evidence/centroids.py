@@ -19,7 +19,6 @@ from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.features.centroids import class_centroids
 from metatd.tree.candidates import Query
 
-_TERMS_PER_CENTROID = 200
 _LONGEST_POSTINGS = 100
 
 
@@ -38,11 +37,12 @@ class Centroids(Evidence):
         vectors = data.sqrt_tf
         if data.weights is not None:
             vectors = vectors.with_values(vectors.values * vectors.per_entry(data.weights))
-        centroids = class_centroids(vectors, data.labels, rows, _TERMS_PER_CENTROID, Executor(1))
+        pruning = data.pruning
+        centroids = class_centroids(vectors, data.labels, rows, pruning.centroid_terms, Executor(1))
         groups = data.featurizer.groups
         return cls(
-            centroids=PackedRows.of(centroids),
-            postings=None if data.is_pruned else postings_of(centroids, _LONGEST_POSTINGS),
+            centroids=PackedRows.of(centroids, pruning.bits),
+            postings=None if pruning.is_pruned else postings_of(centroids, _LONGEST_POSTINGS),
             groups=groups,
             group_count=int(groups.max(initial=0)) + 1,
         )

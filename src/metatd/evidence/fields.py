@@ -4,7 +4,7 @@ The measure is lift: the logarithm of how much commoner the value is in the clas
 """
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -114,6 +114,8 @@ class Fields(Evidence):
     # Of the `shortlist` classes most like the text, the few that fit its fields best are proposed.
     shortlist: int = 100
     proposals: int = 5
+
+    is_always_used: ClassVar[bool] = True
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:

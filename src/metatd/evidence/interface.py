@@ -59,6 +59,7 @@ from metatd.data.documents import Texts
 from metatd.data.taxonomy import Taxonomy
 from metatd.encoders.encoder import Encoded
 from metatd.evidence.phrase_learning import PhraseCounts
+from metatd.evidence.pruning import Pruning
 from metatd.features.featurizer import Featurizer
 from metatd.features.field_values import FieldValues
 from metatd.tree.candidates import Query
@@ -91,7 +92,7 @@ class TrainingData:
     fields: Mapping[str, FieldValues]  # For each --field, every document's value.
     phrases: PhraseCounts | None = None
     tuned: Encoded | None = None  # From the encoder of --fine-tune, tuned on just these rows.
-    is_pruned: bool = False  # Whether to prune the searches that add least for their time.
+    pruning: Pruning = field(default_factory=Pruning)
     executor: Executor = field(default_factory=lambda: Executor(1))
     # By kind, the state that a fold left for the final fit to start from. A fold never reads it,
     # since that state has seen the fold's held-out rows.
@@ -125,6 +126,8 @@ class Evidence(Component):
     uses_labels: ClassVar[bool] = True
     # If True, it is learnt alone, with all of `data.executor`. The others are learnt side by side.
     uses_threads: ClassVar[bool] = False
+    # If True, `--effort quick` keeps it even where there are many rows.
+    is_always_used: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod

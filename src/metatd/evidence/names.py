@@ -21,14 +21,12 @@ from metatd.evidence.interface import (
 )
 from metatd.evidence.postings import PackedRows, nearest, postings_of
 from metatd.features.analysers import TextAnalyser
-from metatd.features.configs import are_long, config_for_names
+from metatd.features.configs import config_for_names
 from metatd.features.featurizer import Featurizer
 from metatd.features.name_parts import phrases_of
 from metatd.features.vocabulary import fit_featurizer
 from metatd.tree.candidates import Query
 
-_LONGEST_POSTINGS = 100
-_MIN_RELATIVE_PRODUCT = 0.05  # In a pruned search; see `nearest`.
 _IDF_SAMPLE_SIZE = 4000
 
 
@@ -65,17 +63,22 @@ class Names(Evidence):
         vectors = featurizer.transform(phrases)
         squared_idfs = featurizer.factors[vectors.indices] ** 2
         offsets = offsets_of([len(class_phrases) for class_phrases in phrases_by_class])
-        key_phrases_propose = data.is_pruned and data.phrases and are_long(sample)
+        pruning = data.pruning
+        postings = None
+        if pruning.names_propose or not data.phrases:
+            postings = postings_of(
+                vectors, pruning.name_postings, None, pruning.name_term_share, pruning.bits
+            )
         return cls(
             featurizer=featurizer,
-            phrases=PackedRows.of(vectors),
-            postings=None if key_phrases_propose else postings_of(vectors, _LONGEST_POSTINGS),
+            phrases=PackedRows.of(vectors, pruning.bits),
+            postings=postings,
             class_phrases=CsrPattern(
                 offsets, np.arange(len(phrases), dtype=np.int32), len(phrases)
             ),
             idf_masses=np.log1p(vectors.reduce(squared_idfs, SUM) / 50),
             title=analyser.title_column if analyser.columns > 1 else None,
-            min_relative_weight=_MIN_RELATIVE_PRODUCT if data.is_pruned else 0.0,
+            min_relative_weight=pruning.name_product_share,
         )
 
     def check_fits(self, features: int, classes: int) -> None:

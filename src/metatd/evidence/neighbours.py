@@ -6,14 +6,11 @@ from metatd.core.ndarrays import Indices
 from metatd.core.sparse import CsrMatrix
 from metatd.evidence.interface import Evidence, EvidenceBatch, TrainingData
 from metatd.evidence.postings import PackedRows, nearest, postings_of
+from metatd.evidence.pruning import Pruning
 from metatd.evidence.votes import Votes
 from metatd.tree.candidates import Query
 
-_LONGEST_POSTINGS = 200
 _VOTE_POWER = 3
-# What a pruned search ignores; see `nearest` and `postings_of`.
-_MIN_RELATIVE_PRODUCT = 0.08
-_MIN_RELATIVE_TERM = 0.25
 
 
 class Neighbours(Evidence):
@@ -25,11 +22,10 @@ class Neighbours(Evidence):
     def learn(cls, data: TrainingData) -> Self | None:
         if not data.options["neighbours"]:
             return None
-        min_relative_term = _MIN_RELATIVE_TERM if data.is_pruned else 0.0
         return cls(
-            postings=document_postings(data.sqrt_tf, data.documents, min_relative_term),
+            postings=document_postings(data.sqrt_tf, data.documents, data.pruning),
             votes=Votes.of(data, data.documents, by="terms", power=_VOTE_POWER),
-            min_relative_weight=_MIN_RELATIVE_PRODUCT if data.is_pruned else 0.0,
+            min_relative_weight=data.pruning.neighbour_product_share,
         )
 
     def check_fits(self, features: int, classes: int) -> None:
@@ -52,7 +48,7 @@ class Neighbours(Evidence):
         return EvidenceBatch(kernels=[self.votes.count(neighbours)])
 
 
-def document_postings(
-    sqrt_tf: CsrMatrix, documents: Indices, min_relative_weight: float = 0.0
-) -> PackedRows:
-    return postings_of(sqrt_tf, _LONGEST_POSTINGS, documents, min_relative_weight)
+def document_postings(sqrt_tf: CsrMatrix, documents: Indices, pruning: Pruning) -> PackedRows:
+    return postings_of(
+        sqrt_tf, pruning.neighbour_postings, documents, pruning.neighbour_term_share, pruning.bits
+    )

@@ -12,6 +12,7 @@ from metatd.core.ndarrays import Bools, Floats, Indices, flags_of
 from metatd.core.sparse import CsrMatrix
 
 _WIDEST_PACKED = 2**24  # Beyond this, an entry would have under 8 bits left for its value.
+FULL_BITS = 20
 
 
 class PackedRows(Component):
@@ -24,11 +25,12 @@ class PackedRows(Component):
     exact: Floats
 
     @classmethod
-    def of(cls, rows: CsrMatrix) -> Self:
+    def of(cls, rows: CsrMatrix, bits: int = FULL_BITS) -> Self:
+        """The values are rounded to `bits` bits. A model file stores only the bits in use."""
         offsets = rows.offsets.astype(np.uint32)
         if rows.width > _WIDEST_PACKED:
             return cls(offsets, rows.indices, rows.width, step=0.0, exact=rows.values)
-        entries, step = native.pack_rows(rows.matrix)
+        entries, step = native.pack_rows(rows.matrix, bits)
         return cls(offsets, entries, rows.width, step=step, exact=np.zeros(0, np.float32))
 
     def __len__(self) -> int:
@@ -45,7 +47,11 @@ class PackedRows(Component):
 
 
 def postings_of(
-    items: CsrMatrix, longest: int, rows: Indices | None = None, min_relative_weight: float = 0.0
+    items: CsrMatrix,
+    longest: int,
+    rows: Indices | None = None,
+    min_relative_weight: float = 0.0,
+    bits: int = FULL_BITS,
 ) -> PackedRows:
     """An inverted index: for each feature, the `longest` items in which it weighs most.
 
@@ -55,7 +61,7 @@ def postings_of(
     if rows is None:
         rows = np.arange(len(items), dtype=np.int32)
     arrays = native.postings(items.matrix, rows, longest, min_relative_weight, stop_flag.get())
-    return PackedRows.of(CsrMatrix.from_kernel(arrays, len(rows)))
+    return PackedRows.of(CsrMatrix.from_kernel(arrays, len(rows)), bits)
 
 
 def nearest(

@@ -3,7 +3,7 @@
 This is the simplest kind of evidence: it proposes no candidates, and only looks values up.
 """
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from metatd.tree.candidates import Query
 class Priors(Evidence):
     by_class: Floats  # Classes by `class_signals`, flattened, since stored arrays are 1-D.
     class_signals: tuple[str, ...]
+
+    is_always_used: ClassVar[bool] = True
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self:

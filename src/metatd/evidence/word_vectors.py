@@ -23,8 +23,7 @@ from metatd.features.vectors import TermVectors, Vectors
 from metatd.tree.candidates import Query
 
 _ENSEMBLE_SIZE = 2  # Two small sets of vectors side by side do better than one large one.
-# `VectorTraining` in cpp/evidence/word_vectors.hpp describes these seven.
-_DIMENSIONS = 64
+# `VectorTraining` in cpp/evidence/word_vectors.hpp describes these six.
 _EPOCHS = 3
 _NEGATIVES = 384
 _LEARNING_RATE = 0.45
@@ -38,7 +37,7 @@ _MOST_ROWS = 300_000
 _NAME_WEIGHT = 3.0
 _ANCESTOR_LEVELS = 6
 _CLUSTER_FACTOR = 2  # Times the square root of the number of classes, gives that of the clusters.
-_PROBES = 10
+_PROBES = 6
 _CLUSTER_BONUS_SHARE = 0.5  # A cluster gets this share of its members' highest size bonus.
 # The vectors start from nothing. By default they need so many documents, or so many terms in all.
 _LEAST_DOCUMENTS = 3000
@@ -81,6 +80,8 @@ class WordVectors(Evidence):
             terms = _common_terms(data.sqrt_tf)
             initial_states = [np.zeros(0, np.float32)] * _ENSEMBLE_SIZE
             epochs = _EPOCHS if entries >= _MANY_ENTRIES else 2 * _EPOCHS
+            if data.pruning.learns_quickly and entries >= _MANY_ENTRIES:
+                epochs -= 1
         slots = np.full(data.sqrt_tf.width, -1, np.int32)
         slots[terms] = np.arange(len(terms))
         class_parts = _class_parts(data, terms)
@@ -88,7 +89,7 @@ class WordVectors(Evidence):
         def train(member: int) -> Floats:
             seed = (data.options["seed"] * _ENSEMBLE_SIZE + member) % 2**64
             settings = native.VectorTraining(
-                _DIMENSIONS,
+                data.pruning.dimensions,
                 epochs,
                 _NEGATIVES,
                 _LEARNING_RATE,
@@ -114,14 +115,16 @@ class WordVectors(Evidence):
             data.warm_start[cls.__name__] = terms, data.documents, states
 
         # A state holds a vector for each part, and then the optimiser's number for each.
-        tables = [state[: -class_parts.width].reshape(-1, _DIMENSIONS) for state in states]
+        tables = [
+            state[: -class_parts.width].reshape(-1, data.pruning.dimensions) for state in states
+        ]
         sums = np.hstack(list(data.executor.map(class_parts.to_scipy().dot, tables)))
         class_vectors = unit_rows(sums) * data.known[:, None]
         log_sizes = np.log1p(class_sizes, dtype=np.float32)
         centres, members = _cluster_classes(class_vectors, data)
         return cls(
             terms=TermVectors.of([table[: len(terms)] for table in tables], slots),
-            classes=Vectors.of(class_vectors),
+            classes=Vectors.of(class_vectors, data.pruning.class_vector_bits),
             size_bonuses=log_sizes * np.float32(_PRIOR_WEIGHT / _SOFTMAX_SCALE),
             centres=centres,
             probes=_PROBES,
@@ -199,7 +202,7 @@ def _class_parts(data: TrainingData, terms: Offsets) -> CsrMatrix:
 def _cluster_classes(vectors: Floats, data: TrainingData) -> tuple[Vectors, CsrPattern]:
     """The centres and members from k-means. Unless the search is pruned, there is one cluster."""
     predictable = np.flatnonzero(data.known)
-    count = math.ceil(_CLUSTER_FACTOR * len(predictable) ** 0.5) if data.is_pruned else 1
+    count = math.ceil(_CLUSTER_FACTOR * len(predictable) ** 0.5) if data.pruning.is_pruned else 1
     centres = vectors[predictable[:: math.ceil(len(predictable) / count)]]
     sample = predictable[:: 1 + len(predictable) // 50_000]
     rounds = [sample, sample, predictable] if count > 1 else [predictable]

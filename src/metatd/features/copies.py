@@ -42,6 +42,10 @@ class Sketches:
     _sizes: bytearray = field(default_factory=bytearray)
     _bytes: bytearray = field(default_factory=bytearray)
 
+    def extend(self, other: "Sketches") -> None:
+        self._sizes += other._sizes
+        self._bytes += other._bytes
+
     def add(self, content: Content) -> None:
         sizes, sketches = native.sketch_texts(joined_texts(content), _alphabet(), stop_flag.get())
         self._sizes += sizes.data

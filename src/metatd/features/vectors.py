@@ -32,9 +32,11 @@ class Vectors(Component):
         _ = self.kernel
 
     @classmethod
-    def of(cls, vectors: Floats) -> Self:
+    def of(cls, vectors: Floats, bits: int = 8) -> Self:
+        """A model file stores only the `bits` that are in use."""
         vectors = _padded(vectors)
-        scales = np.maximum(vectors.max(axis=1), -vectors.min(axis=1)) / np.float32(127)
+        largest_code = np.float32(2 ** (bits - 1) - 1)
+        scales = np.maximum(vectors.max(axis=1), -vectors.min(axis=1)) / largest_code
         codes = vectors / np.maximum(scales, np.float32(1e-30))[:, None]
         return cls(codes.round(out=codes).astype(np.int8).ravel(), scales, vectors.shape[1])
 

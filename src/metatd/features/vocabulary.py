@@ -1,6 +1,8 @@
 """The one pass over the training text that makes the vocabulary and the matrix."""
 
 from collections.abc import Callable, Container, Iterable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,17 +17,33 @@ from metatd.features.featurizer import FeatureConfig, Featurizer
 from metatd.features.languages import Stems
 
 
+class BatchCounts(NamedTuple):
+    counts: CsrMatrix  # Over the batch's own terms.
+    hashes: Hashes  # Of those terms.
+    frequencies: Offsets  # For each of them, the rows that have it.
+    stems: Stems | None
+
+
+def count_batch(analyser: Analyser, content: Content) -> BatchCounts:
+    counts, hashes, _, stems = analyser.count(content)
+    return BatchCounts(counts, hashes, counts.column_sizes(), stems)
+
+
 def fit_featurizer(
+    config: FeatureConfig, batches: Iterable[Content], executor: Executor
+) -> tuple[Featurizer, CsrMatrix]:
+    counted = executor.map(partial(count_batch, config.analyser), batches)
+    return fit_to_counts(config, counted, executor)
+
+
+def fit_to_counts(
     config: FeatureConfig,
-    batches: Iterable[Content],
+    batches: Iterable[BatchCounts],
     executor: Executor,
     ignored: Container[int] = (),
 ) -> tuple[Featurizer, CsrMatrix]:
-    """Reads each batch once, and keeps only its counts.
-
-    The batches with `ignored` numbers become rows too, but add nothing to the vocabulary.
-    """
-    buffer, hashes, frequencies, stems = _count_all(config.analyser, batches, executor, ignored)
+    """The batches with `ignored` numbers become rows too, but add nothing to the vocabulary."""
+    buffer, hashes, frequencies, stems = _join_counts(batches, ignored)
     documents = sum(
         len(offsets) - 1 for batch, offsets in enumerate(buffer.offsets) if batch not in ignored
     )
@@ -97,19 +115,15 @@ class _CountBuffer:
         return CsrMatrix(np.concatenate(offsets), self._indices, width, self._values)
 
 
-def _count_all(
-    analyser: Analyser, batches: Iterable[Content], executor: Executor, ignored: Container[int]
+def _join_counts(
+    batches: Iterable[BatchCounts], ignored: Container[int]
 ) -> tuple[_CountBuffer, Hashes, Offsets, list[Stems]]:
-    def count(content: Content) -> tuple[CsrMatrix, Hashes, Offsets, Stems | None]:
-        counts, hashes, _, stems = analyser.count(content)
-        return counts, hashes, counts.column_sizes(), stems
-
     table = native.TermTable()
     buffer = _CountBuffer()
     frequencies = np.zeros(0, np.int64)
     stems = []
     with progress("Reading documents") as advance:
-        for counts, hashes, batch_frequencies, batch_stems in executor.map(count, batches):
+        for counts, hashes, batch_frequencies, batch_stems in batches:
             terms = table.add(hashes)
             needed = terms.max(initial=-1) + 1
             if needed > len(frequencies):

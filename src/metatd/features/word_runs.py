@@ -113,23 +113,22 @@ class WordStore:
 
     reader: WordReader
     _parts: list[tuple[Indices, CsrPattern]] = field(default_factory=list)
-    _count: int = 0
     _stride: int = 1
 
-    def add(self, texts: Texts) -> None:
-        rows = np.arange(self._count, self._count + len(texts), dtype=np.int32)
-        self._count += len(texts)
-        kept = np.flatnonzero(rows % self._stride == 0)
-        if self._stride > 1:
-            texts = texts.take(kept)
-        self._parts.append((rows[kept], self.reader.read(texts)))
+    def wanted(self, rows: Indices) -> Offsets:
+        """The positions of those rows whose words it would keep now."""
+        return np.flatnonzero(rows % self._stride == 0)
+
+    def add(self, rows: Indices, words: CsrPattern) -> None:
+        kept = self.wanted(rows)
+        self._parts.append((rows[kept], words if len(kept) == len(rows) else words.take(kept)))
         if sum(len(words.indices) for _, words in self._parts) > _MOST_WORDS:
             self._halve()
 
     def _halve(self) -> None:
         self._stride *= 2
         for index, (rows, words) in enumerate(self._parts):
-            kept = np.flatnonzero(rows % self._stride == 0)
+            kept = self.wanted(rows)
             self._parts[index] = rows[kept], words.take(kept)
 
     def joined(self) -> tuple[Indices, CsrPattern]:

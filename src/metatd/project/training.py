@@ -23,6 +23,7 @@ from metatd.storage import file
 from metatd.storage.ledger_schema import as_json, storable
 from metatd.training.fitting import train_on
 from metatd.training.provenance import Provenance
+from metatd.training.reuse import Reusable
 
 log = get_logger(__name__)
 
@@ -60,10 +61,14 @@ def train_version(
             "batch with some coded rows."
         )
     fit = partial(_fit, taxonomy, resolver, index, executor)
-    pipeline = fit(rows.documents if rows else None)
     in_use = None if must_replace else version_in_use(database, taxonomy.number)
+    reusable = Reusable.of(workspace.load(in_use)) if in_use and rows else None
+    pipeline = fit(reusable, rows.documents if rows else None)
+    # The trial model lacks more rows, and must still be trained as the version was.
+    was_reused = reusable and pipeline.scorer is reusable.scorer
+    for_trial = Reusable.of(pipeline, most_changed=1.0) if was_reused else None
     with suppress_logs(logging.ERROR):
-        comparison = compare(workspace, rows, in_use, fit)
+        comparison = compare(workspace, rows, in_use, partial(fit, for_trial))
 
     number = len(versions(database, taxonomy.number)) + 1
     path = database.folder / MODELS / f"{taxonomy.name}-{number}.metatd"
@@ -116,6 +121,7 @@ def _fit(
     resolver: LabelResolver,
     index: Documents | None,
     executor: Executor,
+    reusable: Reusable | None,
     documents: Documents | None,
 ) -> Pipeline:
     options = taxonomy.options
@@ -131,7 +137,7 @@ def _fit(
     inputs.add_taxonomy(resolver.given_taxonomy, None)
     fresh = resolver.with_options(options.uncodable, options.depth)
     recorded = batches and inputs.record("data", batches, None)
-    return train_on(recorded, None, fresh, columns, options, executor, inputs, index)
+    return train_on(recorded, None, fresh, columns, options, executor, inputs, index, reusable)
 
 
 def _automatic_shares(pipeline: Pipeline, precision: float) -> list[dict[str, float]]:

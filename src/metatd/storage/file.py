@@ -49,7 +49,8 @@ def pieces(component: Component) -> Iterator[bytes | memoryview]:
         {"format": FORMAT, "checksum": _CHECKSUM, "data_size": flattener.size, "content": content},
         separators=(",", ":"),
         allow_nan=False,
-    ).encode()
+        ensure_ascii=False,
+    ).encode(errors="surrogatepass")
     header += b" " * padding(_PREAMBLE.size + len(header))
     start = _PREAMBLE.pack(MODEL_SIGNATURE, len(header)) + header
     checksum = xxhash.xxh3_128(start)

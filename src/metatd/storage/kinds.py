@@ -49,6 +49,7 @@ KINDS = Registry(
         "path scorer": "ranking.scorers:PathScorer",
         "outcomes": "confidence.outcomes:Outcomes",
         "track record": "confidence.held_out:HeldOutResults",
+        "measured on": "confidence.held_out:MeasuredOn",
         "examples": "model.examples:Examples",
         "first stage": "model.first_stage:FirstStage",
         "pipeline": "model.pipeline:Pipeline",

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from metatd.core.component import Component, ensure
 from metatd.core.messages import quote
 from metatd.storage.kinds import KINDS
+from metatd.storage.packing import Packed, packed, unpacked
 
 ALIGNMENT = 64
 _LARGEST_NUMBER = 1e12  # Sums and products of stored numbers then stay finite.
@@ -44,11 +45,23 @@ class Flattener:
         if not isinstance(value, np.ndarray):
             return value
         if id(value) not in self._locations:
-            location = {"type": value.dtype.str, "at": self.size, "size": value.size}
-            self._locations[id(value)] = location
-            self.arrays.append(value)
-            self.size += value.nbytes + padding(value.nbytes)
+            self._locations[id(value)] = self._add_smallest(value)
         return self._locations[id(value)]
+
+    def _add_smallest(self, array: NDArray[Any]) -> dict[str, Any]:
+        smaller = packed(array)
+        if smaller is None:
+            return self._add(array)
+        location = {"type": array.dtype.str, "size": array.size, "bits": self._add(smaller.bits)}
+        if smaller.levels is not None:
+            location["levels"] = self._add(smaller.levels)
+        return location
+
+    def _add(self, array: NDArray[Any]) -> dict[str, Any]:
+        location = {"type": array.dtype.str, "at": self.size, "size": array.size}
+        self.arrays.append(array)
+        self.size += array.nbytes + padding(array.nbytes)
+        return location
 
 
 @cache
@@ -114,9 +127,13 @@ def restore(value: Any, hint: Any, data: NDArray[np.uint8]) -> Any:
 def restore_array(location: Any, dtype: np.dtype[Any], data: NDArray[np.uint8]) -> NDArray[Any]:
     if isinstance(location, np.ndarray):  # A migration has made it.
         return location
-    start = location["at"]
     size = location["size"]
     ensure(location["type"] == dtype.str, "an array has the wrong type")
+    if "bits" in location:
+        bits = restore_array(location["bits"], np.dtype(np.uint8), data)
+        levels = location.get("levels") and restore_array(location["levels"], dtype, data)
+        return unpacked(Packed(bits, levels), dtype, size)
+    start = location["at"]
     ensure(start >= 0 and size >= 0 and start % ALIGNMENT == 0, "an array is misplaced")
     array = np.frombuffer(data, dtype, size, start)
     if dtype.kind == "f" and size:

@@ -7,6 +7,7 @@ from metatd.core.ndarrays import Indices
 from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.features.centroids import class_centroids
 from metatd.model.pipeline import Pipeline
+from metatd.training.corpus import Corpus
 from metatd.training.run import TrainingRun, assemble, selector_for_paths
 from metatd.training.tree_trainer import HARDEST_PRUNING, TreeTrainer, trainer_for, tree_shape
 from metatd.tree.builder import TreeBuilder, without_chains
@@ -69,14 +70,15 @@ def reshaped_trainer(
     if not run.options.keep_levels and run.options.flatten is None:
         centroids = partial(_centroids, run, rows, shape)
         shape = learn_levels(shape, centroids, run.options.seed, run.executor)
-    corpus = run.corpus
+    return trainer_for(run, shape, svm_settings(run.corpus, svm_if_large))
+
+
+def svm_settings(corpus: Corpus, if_large: SvmSettings = _FOR_LARGE) -> SvmSettings:
     if corpus.is_large:
-        svm = svm_if_large
-    elif corpus.documents >= _MANY_ROWS and corpus.weights is None:
-        svm = replace(_FOR_SMALL, max_passes=_FOR_SMALL.max_passes // 2)
-    else:
-        svm = _FOR_SMALL
-    return trainer_for(run, shape, svm)
+        return if_large
+    if corpus.documents >= _MANY_ROWS and corpus.weights is None:
+        return replace(_FOR_SMALL, max_passes=_FOR_SMALL.max_passes // 2)
+    return _FOR_SMALL
 
 
 def _centroids(run: TrainingRun, rows: Indices, shape: TreeBuilder, keys: list[int]) -> CsrMatrix:

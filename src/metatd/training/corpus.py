@@ -1,42 +1,37 @@
 """The training rows as a matrix, with their labels as class numbers, and how they are read."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
 from metatd.core.caching import cached_property
-from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
 from metatd.core.kernels import native
 from metatd.core.messages import get_logger, plural
 from metatd.core.ndarrays import Floats, Hashes, Indices, Integers, Offsets
 from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.data.columns import Columns
-from metatd.data.documents import BATCH_SIZE, Content, Documents, Texts, texts_of
+from metatd.data.documents import BATCH_SIZE, Documents
 from metatd.data.taxonomy import Taxonomy
 from metatd.encoders.encoder import Encoded
 from metatd.encoders.tuning import Tuner
 from metatd.evidence.phrase_learning import PhraseCounts
-from metatd.features.analysers import TextAnalyser
-from metatd.features.configs import are_long, choose_config
 from metatd.features.copies import Sketches, fingerprints_of
 from metatd.features.featurizer import Featurizer
 from metatd.features.field_values import FieldValues
-from metatd.features.vocabulary import fit_featurizer
-from metatd.features.word_runs import WordReader, WordStore
+from metatd.features.word_runs import WordStore
 from metatd.labels.filters import require_some_text
 from metatd.labels.resolver import LabelResolver
 from metatd.model.seen_rows import SeenRows
 from metatd.training.corpus_builder import CorpusBuilder, Sample
-from metatd.training.methods import METHODS
 from metatd.training.options import Options
 from metatd.training.rare_terms import independent_units, rare_word_remover, without_rare_terms
 from metatd.training.row_encoding import RowEncoding
 from metatd.training.row_roles import RowRoles, is_in, rows_in
+from metatd.training.text_pass import read_texts
 from metatd.tree.candidates import Query
 
 log = get_logger(__name__)
@@ -44,8 +39,7 @@ log = get_logger(__name__)
 Result = TypeVar("Result")
 
 _LARGE = 3_000_000  # Entries in the matrix.
-# With more text than this, a word's forms are each seen often enough without its prefix.
-_MOST_CHARACTERS_FOR_PREFIXES = 25_000_000
+_ROWS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -77,6 +71,7 @@ class Corpus:
     sample: Sample  # What the folds hold out. It is of the development rows, if there are any.
     machine_rows: Sequence[int] = ()  # No person gave their labels, so they are never held out.
     dates: Indices | None = None
+    text_hashes: Hashes | None = None  # None under --min-rows.
 
     # For the methods that can use them.
     fields: Mapping[str, FieldValues] = field(default_factory=dict)
@@ -111,6 +106,14 @@ class Corpus:
     def document_frequencies(self) -> Offsets:
         """By term, the rows that have it. Descriptions are not counted, as in the vocabulary."""
         return self.matrix.slice_rows(0, self.roles.descriptions.start).column_sizes()
+
+    def frequencies_among(self, documents: Indices) -> Offsets:
+        """As `document_frequencies`, without the other documents."""
+        others = np.delete(np.arange(self.documents), documents)
+        frequencies = self.document_frequencies
+        for part in np.array_split(others, 1 + len(others) // _ROWS_AT_ONCE):
+            frequencies = frequencies - self.matrix.take(part).column_sizes()
+        return frequencies
 
     def names_for(self, documents: Indices) -> Indices:
         """The taxonomy's rows to train on beside those documents.
@@ -197,13 +200,12 @@ def read_corpus(
 
     encoding = RowEncoding(options)
     contents = encoding.keeping_texts(contents)
-    featurizer, matrix, words = _featurize(contents, builder, options, executor)
+    featurizer, matrix, words, sketches, hashes = read_texts(contents, builder, options, executor)
 
     taxonomy = resolver.taxonomy()
     roles = builder.roles
     labels = builder.labels.as_classes(taxonomy)
     groups = builder.groups()
-    sketches = builder.sketches
 
     @cache
     def copies() -> Hashes:
@@ -239,59 +241,15 @@ def read_corpus(
         sample=builder.sampler.sample(),
         machine_rows=builder.machine_rows,
         dates=builder.dates(),
+        text_hashes=hashes if options.min_rows == 1 else None,
         fields={name: FieldValues.join(parts) for name, parts in builder.fields.items()},
         phrases=phrases,
         encoded=encoded,
         tuner=encoding.tuner,
         tuner_texts=encoding.texts if encoding.tuner else (),
-        lookups=_lookups(builder, matrix, taxonomy, resolver.uncodable, options.min_rows),
+        lookups=_lookups(builder, hashes, matrix, taxonomy, resolver.uncodable, options.min_rows),
         lacks_rare_words=remove_rare_words is not None,
     )
-
-
-def _passing_texts(contents: Iterable[Content], keep: Callable[[Texts], None]) -> Iterator[Content]:
-    """The same stream. Each batch is also given to `keep`."""
-    for content in contents:
-        texts = texts_of(content)
-        if texts is None:
-            raise InputError("Some of the files hold text, and others numbered features.")
-        keep(texts)
-        yield content
-
-
-def _ends_within(contents: Iterator[Content], characters: int) -> tuple[bool, Iterator[Content]]:
-    """Reads ahead to find out, and so also returns the same stream."""
-    read = []
-    for content in contents:
-        read.append(content)
-        if texts := texts_of(content):
-            characters -= sum(len(text) for column in texts.columns for text in column)
-        if characters < 0:
-            break
-    return characters >= 0, chain(read, contents)
-
-
-def _featurize(
-    contents: Iterator[Content], builder: CorpusBuilder, options: Options, executor: Executor
-) -> tuple[Featurizer, CsrMatrix, WordStore | None]:
-    """Uses up the stream. The words are kept in order too, if key phrases are to be learnt."""
-    first_batch = next(contents)
-    contents = chain([first_batch], contents)
-    texts = texts_of(first_batch)
-    with_prefixes = False
-    if texts is not None and are_long(texts) and options.effort != "quick":
-        with_prefixes, contents = _ends_within(contents, _MOST_CHARACTERS_FOR_PREFIXES)
-    config = choose_config(
-        first_batch, options.features, options.language, options.text_weights, with_prefixes
-    )
-    log.info(f"Features: {config.description}.")
-    words = None
-    wants_phrases = METHODS[options.method].uses_phrases and options.effort != "quick"
-    if wants_phrases and texts is not None and isinstance(config.analyser, TextAnalyser):
-        words = WordStore(WordReader.for_texts(texts, config.analyser.title_column))
-        contents = _passing_texts(contents, words.add)
-    featurizer, matrix = fit_featurizer(config, contents, executor, builder.uncounted_batches)
-    return featurizer, matrix, words
 
 
 def _find_near_copies(
@@ -338,6 +296,7 @@ def _count_phrases(
 
 def _lookups(
     builder: CorpusBuilder,
+    hashes: Hashes,
     matrix: CsrMatrix,
     taxonomy: Taxonomy,
     uncodable: str | None,
@@ -347,7 +306,7 @@ def _lookups(
     uncodable_texts = {}
     if min_rows == 1:  # A model that is to be published must recognise no single row.
         seen = SeenRows(
-            hashes=np.unique(np.concatenate([np.zeros(0, np.uint64), *builder.row_hashes])),
+            hashes=np.unique(hashes),
             fingerprints=np.unique(
                 fingerprints_of(matrix.slice_rows(0, len(builder.roles.documents)))
             ),

@@ -8,17 +8,15 @@ from itertools import chain, compress
 import numpy as np
 
 from metatd.core.errors import InputError
-from metatd.core.ndarrays import Doubles, Floats, Hashes, Indices, Offsets, offsets_of
+from metatd.core.ndarrays import Doubles, Floats, Indices, Offsets, offsets_of
 from metatd.core.sparse import CsrPattern
 from metatd.data.columns import Columns
 from metatd.data.documents import Content, Documents, Texts, excerpt, texts_of
 from metatd.data.taxonomy import Taxonomy
 from metatd.features.configs import are_long
-from metatd.features.copies import Sketches
 from metatd.features.field_values import FieldValues
 from metatd.io.cells import column_key
 from metatd.labels.resolver import LabelResolver
-from metatd.model.seen_rows import row_hashes
 from metatd.training.label_descriptions import description_documents, name_documents
 from metatd.training.methods import METHODS, methods_that
 from metatd.training.options import Options
@@ -125,14 +123,13 @@ class CorpusBuilder:
         self._options = options
         self.labels = LabelStore()
         self.sampler = ReservoirSampler(options.seed)
-        self.sketches = Sketches()  # For finding near copies.
         self.fields: dict[str, list[FieldValues]] = {name: [] for name in columns.field}
         self.excerpts: list[str] = []
         self.index_entries: Documents | None = None  # With their classes.
         self.index_texts: Texts | None = None  # One for each of the index's rows.
         self.uncodable_texts: dict[int, str] = {}  # By row.
         self.machine_rows: list[int] = []  # Those whose labels no person gave.
-        self.row_hashes: list[Hashes] = []  # By batch.
+        self.document_batches = 0  # So far. They come before the taxonomy's rows.
         self.uncounted_batches: set[int] = set()  # They add nothing to the vocabulary.
         self._batch_count = 0
         self._text_columns = 1  # 0 for numbered features.
@@ -238,8 +235,7 @@ class CorpusBuilder:
         if self._remove_rare_words and not is_public:
             batch = self._remove_rare_words(batch)
         content = self._add_rows(batch, counted)
-        self.sketches.add(content)
-        self.row_hashes.append(row_hashes(batch))
+        self.document_batches += 1
         self.machine_rows += compress(range(first_row, len(self.labels)), batch.by_machine or ())
         if batch.weights is not None:
             self._weights.append((first_row, np.array(batch.weights, np.float32)))

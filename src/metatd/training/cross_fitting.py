@@ -62,8 +62,7 @@ def fold_executor(run: TrainingRun) -> Executor | None:
 
 def prepare_folds(run: TrainingRun, shared_work: Iterable[Callable[[], object]]) -> list[Fold]:
     """The run's folds. `shared_work` fills caches, which folds side by side would each fill."""
-    if executor := fold_executor(run):
-        executor.call(lambda: run.splits.folds, *shared_work)
+    run.executor.call(*shared_work, lambda: run.splits.folds)
     return run.splits.folds
 
 
@@ -83,10 +82,7 @@ def rank_all(pipeline: Pipeline, query: Query) -> CsrMatrix:
 def known_terms(run: TrainingRun, fold: Fold) -> Bools:
     """By term: whether the fold is trained on a row that has it."""
     if "is_known" not in fold.cache:
-        corpus = run.corpus
-        held_out = np.delete(np.arange(corpus.documents), fold.training)
-        in_held_out = corpus.matrix.take(held_out).column_sizes()
-        fold.cache["is_known"] = corpus.document_frequencies > in_held_out
+        fold.cache["is_known"] = run.corpus.frequencies_among(fold.training) > 0
     return fold.cache["is_known"]
 
 

@@ -12,6 +12,7 @@ from metatd.evidence.neighbours import Neighbours
 from metatd.model.pipeline import Pipeline
 from metatd.model.recipe import Input
 from metatd.training.options import OPTIONS, Options
+from metatd.training.reuse import Reusable
 
 log = get_logger(__name__)
 
@@ -30,6 +31,7 @@ class EarlierModel:
     classes: Taxonomy | None = None  # The model's, even if its labels made them.
     labels: tuple[str, ...] = ()  # The classes that it had rows or entries for.
     is_single_label: bool = False
+    reusable: Reusable | None = None
 
     @classmethod
     def of(cls, pipeline: Pipeline) -> "EarlierModel":
@@ -52,6 +54,7 @@ class EarlierModel:
             classes=pipeline.taxonomy.whole,
             labels=tuple(compress(pipeline.taxonomy.ids, training.class_sizes)),
             is_single_label=not training.multi_label,
+            reusable=Reusable.of(pipeline),
         )
 
     @classmethod

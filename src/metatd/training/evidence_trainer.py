@@ -13,18 +13,14 @@ from metatd.evidence.candidate_featurizer import CandidateFeaturizer
 from metatd.evidence.interface import Evidence, TrainingData
 from metatd.evidence.kinds import EVIDENCE
 from metatd.training.beam import beam_search, flattened_taxonomy, reshaped_trainer
+from metatd.training.remote_evidence import RemoteEvidence
 from metatd.training.run import TrainingRun
 
 _BEAM_CANDIDATES = 20
-_FEW_ROWS = 2000  # Fewer need every candidate, so their search is not pruned.
 _PRUNED_MARGIN = 2.0
+_LEAST_PRUNED_WEIGHT = 0.05
 
 Work = Callable[[], Any]
-
-
-def searches_in_full(run: TrainingRun) -> bool:
-    """Beside an encoder, the time that a pruned search saves would not show."""
-    return bool(run.options.is_thorough or run.corpus.encoded or run.corpus.tuner)
 
 
 class EvidenceTrainer:
@@ -34,12 +30,14 @@ class EvidenceTrainer:
         options = dict(vars(run.options))
         if run.options.min_rows > 1:
             options["neighbours"] = False  # The index of neighbours would give each row away.
-        self._is_pruned = not searches_in_full(run) and corpus.documents >= _FEW_ROWS
+        # An encoder and its vectors stay on this machine.
+        is_remote = not (run.executor.is_local or corpus.encoded or corpus.tuner)
+        local_rows = corpus.matrix.slice_rows(0, 0) if is_remote else corpus.matrix
         self._data = TrainingData(
             taxonomy=corpus.taxonomy,
             known=np.isin(np.arange(len(corpus.taxonomy)), run.classes),
             featurizer=corpus.featurizer,
-            sqrt_tf=corpus.featurizer.sqrt_tf(corpus.matrix),
+            sqrt_tf=corpus.featurizer.sqrt_tf(local_rows),
             labels=corpus.labels,
             documents=run.splits.final_rows,
             names=corpus.names_for(run.splits.final_rows),
@@ -49,10 +47,13 @@ class EvidenceTrainer:
             weights=corpus.row_weights,
             fields=corpus.fields,
             phrases=corpus.phrases,
-            is_pruned=self._is_pruned,
+            pruning=run.pruning,
             executor=run.executor,
         )
         self._kinds: list[type[Evidence]] = [EVIDENCE.load(name) for name in EVIDENCE]
+        if run.is_quick:
+            self._kinds = [kind for kind in self._kinds if kind.is_always_used]
+        self._remote = RemoteEvidence(self._data, corpus.matrix) if is_remote else None
         # Evidence that owes nothing to the labels is learnt once, for all the folds.
         self._learn_once = {
             kind: cache(partial(kind.learn, self._data))
@@ -63,8 +64,10 @@ class EvidenceTrainer:
     def shared_work(self) -> list[Work]:
         """What every fold needs, and is cached once it is done."""
         corpus = self.run.corpus
-        work: list[Work] = [corpus.phrases.prepare] if corpus.phrases else []
-        work += self._learn_once.values()
+        work: list[Work] = []
+        if not self._remote:
+            work += [corpus.phrases.prepare] if corpus.phrases else []
+            work += self._learn_once.values()
         work.append(lambda: flattened_taxonomy(self.run))
         work.append(lambda: corpus.document_frequencies)
         return work
@@ -79,16 +82,24 @@ class EvidenceTrainer:
         run = self.run
         evidence = self._learn_evidence(rows, meanwhile, final)
         tree_trainer = reshaped_trainer(run, rows)
+        if run.pruning.is_pruned:
+            svm = replace(tree_trainer.svm, prune=max(tree_trainer.svm.prune, _LEAST_PRUNED_WEIGHT))
+            tree_trainer = replace(
+                tree_trainer, svm=svm, rare_term_pruning=run.pruning.rare_term_pruning
+            )
         classifiers = tree_trainer.train(rows, tree_trainer.final_costs())
         search = beam_search(run, classifiers, _BEAM_CANDIDATES)
-        if not self._is_pruned:
+        if not run.pruning.is_pruned:
             return CandidateFeaturizer(search.replace(margin=None), evidence)
         # A pruned search grows with the number of labels that a text tends to have.
         labels = math.ceil(float(run.corpus.labels.sizes[: run.corpus.documents].mean()) - 0.2)
         search = search.replace(
-            width=run.options.beam_width or 3 * labels, keep=8 + 2 * labels, margin=_PRUNED_MARGIN
+            width=run.options.beam_width or 2 + labels,
+            keep=5 + 2 * labels,
+            margin=_PRUNED_MARGIN,
         )
-        return CandidateFeaturizer(search, evidence, most_proposed=8 + 24 * labels)
+        most_proposed = min(run.pruning.proposals - 1 + labels**3, 24 * labels)
+        return CandidateFeaturizer(search, evidence, most_proposed=most_proposed)
 
     def _learn_evidence(
         self, rows: Indices, meanwhile: Work | None, final: bool
@@ -96,6 +107,9 @@ class EvidenceTrainer:
         corpus = self.run.corpus
         executor = self.run.executor
         data = replace(self._data, documents=rows, names=corpus.names_for(rows), is_final=final)
+        if self._remote:
+            in_order = sorted(self._kinds, key=lambda kind: not kind.uses_threads)  # As below.
+            return tuple(x for x in self._remote.learn(in_order, data) if x is not None)
         if corpus.tuner:
             tuned = corpus.tuner.learn(
                 corpus.tuner_texts, corpus.labels, rows, data.names, executor

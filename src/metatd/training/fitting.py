@@ -13,6 +13,7 @@ from metatd.core.messages import get_logger, plural, quote
 from metatd.data.columns import Columns
 from metatd.data.documents import Documents
 from metatd.evidence.neighbours import Neighbours, document_postings
+from metatd.evidence.pruning import Pruning
 from metatd.features.alphabet import installed_alphabet
 from metatd.features.copies import fingerprints_of
 from metatd.labels.resolver import LabelResolver
@@ -27,6 +28,7 @@ from metatd.training.held_out_results import calibrated, can_calibrate
 from metatd.training.methods import METHODS, methods_that
 from metatd.training.options import Options
 from metatd.training.provenance import Provenance
+from metatd.training.reuse import Reusable
 from metatd.training.run import TrainingRun
 
 log = get_logger(__name__)
@@ -44,12 +46,13 @@ def train_on(
     executor: Executor,
     inputs: Provenance,
     index: Documents | None = None,
+    reusable: Reusable | None = None,
 ) -> Pipeline:
     """`inputs` fills up as the batches are read."""
     _check_options(options)
     corpus = read_corpus(batches, development, resolver, columns, options, executor, index)
     recipe = _recipe(corpus, resolver, options, inputs)
-    return fit(TrainingRun(corpus, options, executor)).replace(recipe=recipe)
+    return fit(TrainingRun(corpus, options, executor, reusable=reusable)).replace(recipe=recipe)
 
 
 def fit(run: TrainingRun) -> Pipeline:
@@ -157,6 +160,6 @@ def _examples(run: TrainingRun, pipeline: Pipeline) -> Examples:
     if neighbours:
         postings = neighbours[0].postings
     else:
-        postings = document_postings(corpus.featurizer.sqrt_tf(corpus.matrix), rows)
+        postings = document_postings(corpus.featurizer.sqrt_tf(corpus.matrix), rows, Pruning())
     texts = [corpus.lookups.excerpts[row] for row in rows.tolist()]
     return Examples.of(texts, corpus.labels.take(rows), postings)

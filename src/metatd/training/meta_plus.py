@@ -10,7 +10,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from metatd.confidence.held_out import HeldOutResults
+from metatd.confidence.held_out import HeldOutResults, MeasuredOn
 from metatd.core.messages import get_logger
 from metatd.core.ndarrays import Indices
 from metatd.core.sparse import CsrMatrix
@@ -35,6 +35,7 @@ from metatd.training.held_out_results import (
     can_calibrate,
     held_out_results,
 )
+from metatd.training.reuse import measured_on
 from metatd.training.run import TrainingRun, assemble, selector_for_scores, untuned_selector
 from metatd.training.splits import Fold, shuffle_groups
 from metatd.tree.candidates import CandidateGenerator, Candidates, Query
@@ -48,6 +49,7 @@ _NOISE_SHARE = 0.03
 _LONGEST_NOISE = 200
 _EPOCHS = 20
 _QUICK_EPOCHS = 8
+_FEWER_EPOCHS = 12
 _ROWS_FOR_FIRST_STAGE = 1000
 _LATEST_ONE_IN = 5
 _LEAST_LATEST = 1000
@@ -56,6 +58,9 @@ _SURE_CHANGE = 4  # Standard errors.
 
 def meta_plus(run: TrainingRun) -> Pipeline:
     trainer = EvidenceTrainer(run)
+    trained_on = measured_on(run)
+    if pipeline := _with_earlier_meta_classifier(run, trainer, trained_on):
+        return pipeline
     folds = prepare_folds(run, trainer.shared_work())
     if not all(_is_usable(run.corpus, fold) for fold in folds):
         return _without_cross_fitting(run, trainer)
@@ -95,12 +100,29 @@ def meta_plus(run: TrainingRun) -> Pipeline:
         if first_stage:
             first_altered = _rank_altered(first_stage.scorer, first_by_fold)
             altered = list(map(first_stage.routed, first_altered, altered))
-        return held_out_results(run, [fold.answers for fold in by_fold], ranked, altered, selector)
+        answers = [fold.answers for fold in by_fold]
+        results = held_out_results(run, answers, ranked, altered, selector)
+        return results.replace(measured_on=trained_on)
 
     # 6. Train the tree and the evidence on all the rows, unless step 1 had time for that.
     candidate_generator = fits.final or train_on_all(meanwhile=measure, final=True)
     pipeline = assemble(run, candidate_generator, selector, scorer, measure())
     return pipeline.replace(first_stage=first_stage)
+
+
+def _with_earlier_meta_classifier(
+    run: TrainingRun, trainer: EvidenceTrainer, trained_on: MeasuredOn | None
+) -> Pipeline | None:
+    earlier = run.reusable
+    if earlier is None or not earlier.suits(trained_on):
+        return None
+    generator = trainer.train(run.splits.final_rows, final=True)
+    try:
+        earlier.scorer.check_fits(generator)
+    except ValueError:  # The few new rows were enough for another kind of evidence.
+        return None
+    log.info("Few rows have changed, so it keeps the earlier meta-classifier and its promise.")
+    return assemble(run, generator, earlier.label_selector, earlier.scorer, earlier.held_out)
 
 
 def _wants_first_stage(run: TrainingRun) -> bool:
@@ -265,4 +287,8 @@ def _fit_meta_classifier(
 
 
 def _epochs(run: TrainingRun) -> int:
-    return _QUICK_EPOCHS if run.options.effort == "quick" and not run.full_epochs else _EPOCHS
+    if run.full_epochs:
+        return _EPOCHS
+    if run.options.effort == "quick":
+        return _QUICK_EPOCHS
+    return _FEWER_EPOCHS if run.pruning.learns_quickly else _EPOCHS

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
 from metatd.core.messages import quote
 from metatd.core.sparse import CsrMatrix, CsrPattern
+from metatd.evidence.pruning import Pruning, pruning_for
+from metatd.features.configs import are_long
 from metatd.model.pipeline import Pipeline, TrainingFacts
 from metatd.ranking.label_selection import LabelSelector, tune_label_selector
 from metatd.ranking.scorers import PathScorer, Scorer, rank
@@ -22,10 +24,14 @@ from metatd.training.row_roles import is_in
 from metatd.training.splits import Splits
 from metatd.tree.candidates import CandidateGenerator
 
+if TYPE_CHECKING:
+    from metatd.training.reuse import Reusable
+
 Result = TypeVar("Result")
 
 _DOCUMENTS_FOR_A_THRESHOLD = 5000
 _LEAST_LABEL_ROOM = 10
+_FEW_ROWS = 2000  # Fewer need every candidate and all the evidence, and take little time anyway.
 
 
 @dataclass
@@ -61,11 +67,33 @@ class TrainingRun:
     # Whether the meta-classifier trains for all its epochs. An audit must tell probabilities near
     # zero apart, which takes longer to learn than which class is best.
     full_epochs: bool = False
+    reusable: "Reusable | None" = None
 
     def __post_init__(self) -> None:
         options = self.options
-        self.splits = Splits(self.corpus, options.seed, options.refit, options.is_thorough)
+        self.splits = Splits(
+            self.corpus, options.seed, options.refit, options.is_thorough, self.is_quick
+        )
         self._check_classes()
+
+    @property
+    def has_few_rows(self) -> bool:
+        return self.corpus.documents < _FEW_ROWS
+
+    @cached_property
+    def pruning(self) -> Pruning:
+        """What meta-plus leaves out. Beside an encoder, the saving would not show."""
+        corpus = self.corpus
+        if self.options.is_thorough or corpus.encoded or corpus.tuner or self.has_few_rows:
+            return Pruning()
+        texts = corpus.sample.texts
+        entries = int(corpus.matrix.offsets[corpus.documents])
+        return pruning_for(corpus.documents, entries, texts is not None and are_long(texts))
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether meta-plus does without most of its evidence, and with few folds."""
+        return self.options.effort == "quick" and self.pruning.is_pruned
 
     def _check_classes(self) -> None:
         corpus = self.corpus

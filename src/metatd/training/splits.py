@@ -21,6 +21,7 @@ from metatd.training.row_roles import is_in, rows_in
 # The folds stop once they hold out about so many rows.
 HELD_OUT = 20_000  # If the effort is thorough.
 _USUALLY_HELD_OUT = 15_000
+_HELD_OUT_IF_QUICK = 1500
 # A model that misses only a tenth of the rows is more like the final one, so its precision is
 # estimated less timidly. That takes twice as many fits, which is cheap up to so many rows times
 # classes.
@@ -49,6 +50,7 @@ class Splits:
     seed: int
     refit: bool
     is_thorough: bool = False
+    is_quick: bool = False
 
     @cached_property
     def split_groups(self) -> Integers:
@@ -144,7 +146,7 @@ class Splits:
         classes = np.count_nonzero(corpus.labels.column_sizes())
         limit = _CHEAP_IF_THOROUGH if self.is_thorough else _CHEAP
         is_cheap = corpus.documents <= HELD_OUT and len(corpus.matrix) * classes <= limit
-        return _FOLDS_IF_CHEAP if is_cheap and not corpus.tuner else _FOLDS
+        return _FOLDS_IF_CHEAP if is_cheap and not (corpus.tuner or self.is_quick) else _FOLDS
 
     def _shares(self, count: int) -> Doubles:
         """By document, which of `count` equal shares it is in.
@@ -186,6 +188,8 @@ class Splits:
             wanted = 2 * LEAST_INDEPENDENT
         elif self.is_thorough:
             wanted = HELD_OUT
+        elif self.is_quick:
+            wanted = _HELD_OUT_IF_QUICK
         else:
             wanted = _USUALLY_HELD_OUT
         return sum(len(fold.new) for fold in folds) + len(folds[0].new) / 2 > wanted

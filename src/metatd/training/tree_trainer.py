@@ -44,13 +44,18 @@ class TreeTrainer:
     tree: Tree
     svm: SvmSettings
     searches_costs: bool = False
+    # A weight of a term that n rows have is pruned below `svm.prune` * (1 + this / n), since it
+    # moves few texts' scores. Such a model also keeps its weights in 8 bits.
+    rare_term_pruning: float = 0.0
 
     def cached(self, name: str, make: Callable[[], Result]) -> Result:
         """Made once for all trainers of the same tree and settings."""
         tree = self.tree
         arrays = (tree.children.offsets, tree.children.indices, tree.classes)
         shape = tuple(array.tobytes() for array in arrays)
-        return self.run.cache.get((name, shape, self.svm, self.searches_costs), make)
+        return self.run.cache.get(
+            (name, shape, self.svm, self.searches_costs, self.rare_term_pruning), make
+        )
 
     def members(self, rows: Indices) -> CsrPattern:
         """By node, those of `rows` that lie under it."""
@@ -66,10 +71,16 @@ class TreeTrainer:
             seed=self.run.options.seed,
             node_costs=costs,
             weights=corpus.row_weights,
+            least_weights=self._least_weights(rows) if self.rare_term_pruning else None,
         )
 
+    def _least_weights(self, rows: Indices) -> Floats:
+        frequencies = self.run.corpus.frequencies_among(rows).clip(1)
+        return np.asarray(self.svm.prune * (1 + self.rare_term_pruning / frequencies), np.float32)
+
     def train(self, rows: Indices, costs: Floats | None = None) -> Classifiers:
-        return train_classifiers(self.jobs(rows, costs), self.run.executor)
+        classifiers = train_classifiers(self.jobs(rows, costs), self.run.executor)
+        return classifiers.quantised(self.svm.prune / 2) if self.rare_term_pruning else classifiers
 
     def holdout_fit(self) -> Classifiers:
         costs = self.holdout_costs()

@@ -1,6 +1,7 @@
 """The trained base classifiers."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,7 @@ class Classifiers(Component):
     scales: Floats
     intercepts: Floats
     feature_count: int
+    codes: NDArray[np.int8] = field(default_factory=lambda: np.zeros(0, np.int8))
 
     def __post_init__(self) -> None:
         _ = self.kernel  # Checks every index.
@@ -39,6 +41,7 @@ class Classifiers(Component):
             self.panel_offsets,
             self.keys,
             self.weights,
+            self.codes,
             self.slots,
             self.scales,
             self.intercepts,
@@ -58,6 +61,11 @@ class Classifiers(Component):
         if not count:
             return dots
         return np.asarray(dots.reshape(count, -1)[:, slot] * self.scales[edge])
+
+    def quantised(self, least_step: float) -> "Classifiers":
+        """With weights of 8 bits. An edge's are multiples of `least_step`, if that fits them."""
+        codes, steps = self.kernel.quantised(least_step)
+        return self.replace(weights=np.zeros(0, np.uint16), codes=codes, scales=self.scales * steps)
 
     def rescaled(self, slopes: Reals, shifts: Reals) -> "Classifiers":
         """Classifiers that give `slope * score + shift` on each edge."""

@@ -75,6 +75,7 @@ class SvmJobs:
     seed: int
     node_costs: Floats | None = None  # A value of C for each node, in place of `svm.cost`.
     weights: Floats | None = None  # Of each row.
+    least_weights: Floats | None = None  # By feature. They prune further than `svm.prune`.
 
     @cached_property
     def _plan(self) -> tuple[list[list[Block]], list[float]]:
@@ -114,6 +115,7 @@ class SvmJobs:
         yield self.matrix.values
         yield "" if self.node_costs is None else self.node_costs
         yield "" if self.weights is None else self.weights
+        yield "" if self.least_weights is None else self.least_weights
 
     def select(self, solver: native.Solver, node: int) -> None:
         solver.select(self.matrix.matrix, self.members[node], self.members[node])
@@ -141,9 +143,16 @@ class SvmJobs:
 
         # Each entry is a key above a 32-bit weight, which is rounded to its upper half.
         bits, keys = np.concatenate(chunks).view(np.uint32).reshape(-1, 2).T
+        sizes = np.array([len(chunk) for chunk in chunks], np.int64)
+        if self.least_weights is not None:
+            floors = self.least_weights[keys // native.PANEL_WIDTH]
+            kept = np.flatnonzero(np.abs(bits.view(np.float32)) >= floors)
+            sizes = np.diff(kept.searchsorted(offsets_of(sizes)))
+            bits = bits[kept]
+            keys = keys[kept]
         return Solved(
             first_edges=np.array(first_edges, np.int64),
-            sizes=np.array([len(chunk) for chunk in chunks], np.int64),
+            sizes=sizes,
             keys=keys.copy(),
             weights=((bits + np.uint32(0x8000)) >> np.uint32(16)).astype(np.uint16),
             intercepts=np.concatenate(intercepts),

@@ -52,8 +52,9 @@ def _run_job(name: str, matrix_name: str, job: int) -> Any:
     return jobs.run(job)
 
 
-def _apply(work: Callable[[Any, Any], Result], name: str, item: Any) -> Result:
-    return work(_shared_value(name), item)
+def _apply(work: Callable[[Any, Any], Result], names: str | list[str], item: Any) -> Result:
+    shared = _shared_value(names) if isinstance(names, str) else tuple(map(_shared_value, names))
+    return work(shared, item)
 
 
 def _worker_state(dask_worker: Any) -> tuple[str, int | None]:
@@ -223,13 +224,14 @@ class ClusterExecutor(Executor):
     def map_with(
         self, work: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
     ) -> Iterator[Result]:
-        name = self._share(shared)
+        # The parts of a tuple go one by one, since the workers may have some already.
+        names = list(map(self._share, shared)) if isinstance(shared, tuple) else self._share(shared)
         most_pending = 2 * sum(self.client.nthreads().values())
         pending: deque[Any] = deque()
         for item in items:
             with warnings.catch_warnings():  # A batch is bounded, and is sent only once.
                 warnings.filterwarnings("ignore", "Sending large graph")
-                pending.append(self.client.submit(_apply, work, name, item, pure=False))
+                pending.append(self.client.submit(_apply, work, names, item, pure=False))
             if len(pending) > most_pending:
                 yield self._result(pending.popleft())
         while pending:

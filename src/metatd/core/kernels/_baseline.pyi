@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,11 +93,13 @@ class Classifiers:
         panel_offsets: _Offsets,
         keys: NDArray[np.uint32],
         weights: NDArray[np.uint16],
+        codes: NDArray[np.int8],
         slots: _Bytes,
         scales: _Floats,
         intercepts: _Floats,
         feature_count: int,
     ) -> None: ...
+    def quantised(self, least_step: float, /) -> tuple[NDArray[np.int8], _Floats]: ...
 
 class PanelScorer:
     def __init__(self, classifiers: Classifiers, /) -> None: ...
@@ -172,6 +174,9 @@ def read_terms(
     stop: StopFlag,
     /,
 ) -> tuple[_Rows, int]: ...
+def hash_texts(
+    columns: Sequence[tuple[str, ...]], lower_case: NDArray[np.uint16], stop: StopFlag, /
+) -> _Hashes: ...
 def hash_words(words: tuple[str, ...], group: int, /) -> _Hashes: ...
 def merge_columns(matrix: Matrix, targets: _Indices, /) -> _Rows: ...
 def weigh(
@@ -201,7 +206,9 @@ class PackedRows:
         exact: _Floats,
     ) -> None: ...
 
-def pack_rows(matrix: Matrix, /) -> tuple[_Indices, float]: ...
+def pack_integers(integers: NDArray[Any]) -> _Bytes: ...
+def unpack_integers(bytes: _Bytes, out: NDArray[Any]) -> None: ...
+def pack_rows(matrix: Matrix, bits: int, /) -> tuple[_Indices, float]: ...
 def top_k(
     queries: Matrix,
     postings: PackedRows,

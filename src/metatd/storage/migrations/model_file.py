@@ -253,9 +253,12 @@ def _from_format_2(pipeline: Node, data: NDArray[np.uint8]) -> Node:
         del held_out["known_terms"]
         for name in ("exact_repeats", "curve", "shift_reference", "branches", "class_shares"):
             held_out[name] = None
+        held_out["measured_on"] = None
     for component in list(_components(pipeline)):
         if component["kind"] == "taxonomy":
             component["fields"] |= {"depth": None, "uncut": None}
+        elif component["kind"] == "classifiers":
+            component["fields"]["codes"] = np.zeros(0, np.int8)
         elif component["kind"] == "encoder":
             component["fields"] |= {"quantises": False, "pieces": 1}
         for old, new in _RENAMED_IN_FORMAT_3.get(component["kind"], {}).items():
