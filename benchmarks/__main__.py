@@ -11,6 +11,7 @@ import sys
 from functools import partial
 
 from benchmarks.annif import annif
+from benchmarks.cluster import cluster
 from benchmarks.confidence import confidence
 from benchmarks.database import database
 from benchmarks.evidence import evidence
@@ -24,13 +25,14 @@ from benchmarks.project import FROM_CODE_LIST, from_code_list, year
 from benchmarks.project_speed import project_speed
 from benchmarks.promise import copies, promise
 from benchmarks.race import race
+from benchmarks.retraining import retraining
 from benchmarks.review import learning, workbench
 from benchmarks.scale import CLASS_COUNTS, SHAPES, classes, scale
 from benchmarks.shift import SHIFTED, shift
 from benchmarks.speed import speed
 from benchmarks.spot_checks import CHECKED, spot_checks
 from benchmarks.tables import RESULTS, write_tables
-from benchmarks.tasks import FURTHER_MEASURES, MEASURES, WORK
+from benchmarks.tasks import EVERY_MEASURE, FURTHER_MEASURES, MEASURES, SMALL, WORK
 from benchmarks.totals import totals
 from benchmarks.traffic import traffic
 
@@ -38,11 +40,12 @@ from benchmarks.traffic import traffic
 PARTS = {
     "race": (race, MEASURES),
     "further": (race, FURTHER_MEASURES),
-    "speed": (speed, MEASURES),
+    "speed": (speed, EVERY_MEASURE),
+    "retraining": (retraining, ("naics", "unspsc", "msha", "wordnet", "dewey")),
     "traffic": (traffic, ("wordnet", "dewey", "gnd")),
     "evidence": (evidence, MEASURES),
     "choices": (choices, MEASURES),
-    "best": (best, ("naics", "unspsc", "ndc", *FURTHER_MEASURES, "melo-deu")),
+    "best": (best, (*SMALL, "ndc", "patents-us", "patents-br", "jobads-pl", "msha", "melo-deu")),
     "phrases": (phrases, ("codiesp",)),
     "cold": (cold, CODE_LISTS),
     "curve": (curve, ("jobbert",)),
@@ -64,6 +67,7 @@ PARTS = {
     "annif": (annif, ("naics",)),
     "database": (database, ("naics",)),
     "scale": (scale, ("full",)),
+    "cluster": (cluster, ("full",)),
     "paper_scale": (partial(scale, method="metatd"), SHAPES),
     "classes": (classes, CLASS_COUNTS),
     "papers": (papers, STUDIES),

@@ -18,7 +18,9 @@ TITLES = {
 
 
 def quality_of(task, corpus):
-    predictor = Predictor(train(corpus, "meta-plus", effort="quick"), PredictOptions())
+    # They would stand in for what is left out. The corpus has no key phrases either.
+    with patch.object(EVIDENCE.load("word vectors"), "learn", lambda data: None):
+        predictor = Predictor(train(corpus, "meta-plus"), PredictOptions())
     executor = Executor(THREADS)
     return quality(task, executor.map(predictor.answer, even_batches(task.test.content, executor)))
 

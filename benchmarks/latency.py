@@ -1,5 +1,6 @@
 """The smaller timings: features, threads, one process, and Ctrl-C."""
 
+import os
 import signal
 import statistics
 import subprocess
@@ -34,8 +35,12 @@ def features(task):
     yield "tfidfvectorizer_seconds", their_seconds
 
 
-def seconds_to_classify(path):
-    classify = partial(subprocess.check_output, [*METATD, "classify", path, SHORT_TEXT])
+def seconds_to_classify(path, *flags):
+    # An installed package has its bytecode, which a checkout may lack.
+    cached = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(WORK / "bytecode")}
+    command = [*METATD, "classify", path, SHORT_TEXT, *flags]
+    classify = partial(subprocess.check_output, command, env=os.environ | cached)
+    classify()
     return statistics.median(fastest(classify)[1] for _ in range(5))
 
 
@@ -64,4 +69,5 @@ def latency(name):
         path = WORK / f"{name}-{method}.metatd"
         metatd.Model(pipeline).save(path)
         yield f"{method} process", seconds_to_classify(path)
+        yield f"{method} process with a flag", seconds_to_classify(path, "--json")
     yield "interruption_seconds", max(seconds_to_stop(task, after) for after in (1.5, 3, 5))

@@ -1,6 +1,6 @@
 """Times the public functions in a process of their own: python public.py SYSTEM FOLDER THREADS
 
-SYSTEM is a method, for the matrices in FOLDER, or "METHOD from text", for the texts there.
+SYSTEM is a method, or quick for `--effort quick`. The texts are in FOLDER.
 """
 
 import json
@@ -10,7 +10,6 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from scipy import sparse
 from timing import PREDICTION_RUNS, TRAINING_RUNS, fastest
 
 import metatd
@@ -31,34 +30,24 @@ def seconds_for_one_text(model, columns, count):
 
 def measure(system, folder, threads):
     task = json.loads((folder / "task.json").read_text())
-    method = system.removesuffix(" from text")
-    from_text = method != system
-    if from_text:
-        training = task["train"]
-        labels = task["labels"]
-        test = task["test"]
-    else:
-        training = sparse.load_npz(folder / "x.npz")
-        labels = task["row_labels"]
-        test = sparse.load_npz(folder / "test.npz")
+    settings = {"effort": "quick"} if system == "quick" else {"method": system}
+    test = task["test"]
     taxonomy = metatd.read_taxonomy(task["taxonomy"]) if task["taxonomy"] else None
 
-    fit = partial(train, training, labels, taxonomy, method=method, threads=threads)
+    fit = partial(train, task["train"], task["labels"], taxonomy, threads=threads, **settings)
     model, train_seconds = fastest(fit, TRAINING_RUNS)
     path = folder / "timed.metatd"
     model.save(path)
     model = metatd.load(path)
     _, predict_seconds = fastest(partial(model.predict, test, threads=threads), PREDICTION_RUNS)
     count = len(task["test_labels"])
-    result = {
+    return {
         "quality": metatd.evaluate(model, test, task["test_labels"])[task["measure"]],
         "train_seconds": train_seconds,
         "predict_microseconds": predict_seconds / count * 1e6,
         "megabytes": path.stat().st_size / 1e6,
+        "single_microseconds": seconds_for_one_text(model, test, count) * 1e6,
     }
-    if from_text:
-        result["single_microseconds"] = seconds_for_one_text(model, test, count) * 1e6
-    return result
 
 
 if __name__ == "__main__":

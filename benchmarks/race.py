@@ -70,8 +70,8 @@ def quality(task, batches):
     return measures.measures()[EVERY_MEASURE[task.name]]
 
 
-def train(corpus, method, threads=THREADS, effort=Options.effort):
-    return fit(TrainingRun(corpus, Options(method=method, effort=effort), Executor(threads)))
+def train(corpus, method, threads=THREADS):
+    return fit(TrainingRun(corpus, Options(method=method), Executor(threads)))
 
 
 def run_ours(task, corpus, method):

@@ -39,7 +39,7 @@ def cost_of(*arguments):
     return {"seconds": time.perf_counter() - start, "gigabytes": gigabytes}
 
 
-def _in_another_process(function, *arguments):
+def in_another_process(function, *arguments):
     """A child's peak memory starts from its parent's, so this process must stay small."""
     with ProcessPoolExecutor(1) as pool:
         return pool.submit(function, *arguments).result()
@@ -48,7 +48,7 @@ def _in_another_process(function, *arguments):
 def scale(shape, method="meta-plus"):
     folder = WORK / shape
     documents, class_count = SHAPES[shape]
-    _in_another_process(write_corpus, folder, documents, class_count)
+    in_another_process(write_corpus, folder, documents, class_count)
     data = folder / "train.csv"
     model = folder / "model.metatd"
     flags = ["--taxonomy", folder / "taxonomy.csv", "--method", method, "-o", model]
@@ -80,14 +80,14 @@ def _export_flat_task(class_count):
 
 def classes(count):
     """From the texts, through the public functions. The memory is the whole process's peak."""
-    test_count = _in_another_process(_export_flat_task, int(count))
+    test_count = in_another_process(_export_flat_task, int(count))
     for system in chosen_systems(["meta-plus", "beam", "PECOS"]):
         with (WORK / "classes.log").open("w+") as log:
             if system == "PECOS":
                 gigabytes = _peak_gigabytes(peer_command("pecos_from_text"), log)
                 result = timings_of_peer(test_count)
             else:
-                gigabytes = _peak_gigabytes(public_command(f"{system} from text"), log)
+                gigabytes = _peak_gigabytes(public_command(system), log)
                 log.seek(0)
                 result = json.load(log)
         yield system, result | {"gigabytes": gigabytes}

@@ -8,13 +8,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.race import export_matrices, run_peer
-from benchmarks.tasks import EVERY_MEASURE, THREADS, WORK, Task, chosen_systems
+from benchmarks.tasks import EVERY_MEASURE, LARGE, THREADS, WORK, Task, chosen_systems
 from metatd.features.configs import GRAMS, PAIRS
 from metatd.training.label_descriptions import name_documents
 
-SYSTEMS = ("beam", "meta-plus", "PECOS", "meta-plus from text", "PECOS from text")
-PEERS = {"PECOS": "pecos", "PECOS from text": "pecos_from_text"}
-QUICK_TASKS = ("naics", "unspsc", "ndc")  # One training of a few seconds would mostly time noise.
+SYSTEMS = ("quick", "meta-plus", "PECOS")
+SLOW_TASKS = ("wordnet", *LARGE)  # On the others, one training would mostly time noise.
 
 
 def public_command(system):
@@ -41,7 +40,6 @@ def export_texts(task, corpus):
         "test": task.text_columns(task.test),
         "test_labels": task.test.labels,
         "names": names.joined_texts(),
-        "row_labels": [*labels, *names.labels],
         "terms": pecos_terms(corpus),
         "taxonomy": str(task.taxonomy_file),
         "measure": EVERY_MEASURE[task.name],
@@ -55,11 +53,11 @@ def speed(name):
     classes = export_matrices(task, corpus)
     export_texts(task, corpus)
     del corpus  # The timed processes should have the memory.
-    training_runs = "3" if name in QUICK_TASKS else "1"
+    training_runs = "1" if name in SLOW_TASKS else "2"
     for system in chosen_systems(SYSTEMS):
         with patch.dict(os.environ, METATD_TRAINING_RUNS=training_runs):
-            if system in PEERS:
-                result = run_peer(task, classes, PEERS[system])
+            if system == "PECOS":
+                result = run_peer(task, classes, "pecos_from_text")
             else:
                 result = json.loads(subprocess.check_output(public_command(system)))
         yield system, result

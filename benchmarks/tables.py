@@ -52,6 +52,12 @@ ROW_PER_TASK = {
         "At random (µs)": ("at_random", ".0f"),
         "Measured (µs)": ("measured", ".0f"),
     },
+    "cluster": {
+        "Processor time (s)": ("seconds", ",.0f"),
+        "In the SVMs": ("svm_share", ".0%"),
+        "On workers": ("worker_share", ".0%"),
+        "Speed-up on 8 machines": ("speed_up", ".1f"),
+    },
     "confidence": {
         **CALIBRATION,
         **EXPECTED,
@@ -73,8 +79,15 @@ ROW_PER_CASE = {
     "further": ("System", QUALITY | TRAINING | PREDICTION | SIZE),
     "speed": (
         "System",
-        QUALITY | TRAINING | PREDICTION | {"One text (µs)": ("single_microseconds", ",.0f")} | SIZE,
+        {
+            **QUALITY,
+            "Training (s)": ("train_seconds", ",.2f"),
+            **PREDICTION,
+            "One text (µs)": ("single_microseconds", ",.0f"),
+            "MB": ("megabytes", ",.1f"),
+        },
     ),
+    "retraining": ("Trained", QUALITY | TRAINING | AUTOMATIC),
     "choices": ("Choice", QUALITY | ROUGH_TRAINING | PREDICTION | SIZE | CALIBRATION | AUTOMATIC),
     "best": ("Choice", QUALITY | ROUGH_TRAINING | PREDICTION | SIZE | AUTOMATIC),
     "phrases": (
@@ -194,8 +207,8 @@ def by_system(race, key, form):
 
 def beside_pecos(results, key, form):
     """The default's cost and PECOS's, from text. A loss is bold."""
-    ours = results["meta-plus from text"][key]
-    theirs = results["PECOS from text"][key]
+    ours = results["meta-plus"][key]
+    theirs = results["PECOS"][key]
     shown = form.format(ours)
     return [f"**{shown}**" if ours > theirs else shown, form.format(theirs)]
 
@@ -207,12 +220,20 @@ def times_beside_pecos(results):
 
 
 def costs(speed):
-    header = ["Task", "Training", "PECOS", "Coding a text", "PECOS", "Model", "PECOS"]
-    rows = [
-        [task, *times_beside_pecos(results), *beside_pecos(results, "megabytes", "{:,.0f} MB")]
-        for task, results in speed.items()
-    ]
-    return table(header, rows)
+    """PECOS's cost divided by ours. A loss is bold."""
+    keys = ("train_seconds", "predict_microseconds", "megabytes")
+    rows = []
+    for task, results in speed.items():
+        theirs = results["PECOS"]
+        row = [task]
+        for ours in (results["quick"], results["meta-plus"]):
+            gain = ours["quality"] - theirs["quality"]
+            row.append(f"{gain:+.3f}" if gain >= 0 else f"**{gain:+.3f}**")
+            ratios = [theirs[key] / ours[key] for key in keys]
+            row += [f"{ratio:.1f}" if ratio >= 1 else f"**{ratio:.2f}**" for ratio in ratios]
+        rows.append(row)
+    costs = ["Training", "Coding", "Size"]
+    return table(["Task", "`quick`: quality", *costs, "The default: quality", *costs], rows)
 
 
 def headline(race, speed):
@@ -303,6 +324,8 @@ def latency(tasks):
             process = cell(result, f"{method} process", ".2f")
             lines[f"`{method}`: training, 2 threads against 1"] = threads
             lines[f"`{method}`: `metatd classify`, whole process (s)"] = process
+            with_flag = cell(result, f"{method} process with a flag", ".2f")
+            lines[f"`{method}`: the same with a flag (s)"] = with_flag
         rows += [[task, title, value] for title, value in lines.items()]
     return table(["Task", "Measure", "Result"], rows)
 

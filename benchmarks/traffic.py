@@ -1,5 +1,6 @@
 """How long the default's prediction would take if it only had to fetch its part of the model."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,7 +13,6 @@ from metatd.evidence.centroids import Centroids
 from metatd.evidence.names import Names
 from metatd.evidence.neighbours import Neighbours
 from metatd.evidence.word_vectors import WordVectors
-from metatd.storage import file
 from metatd.tree.classifiers import panel_widths
 
 LINE = 64  # Bytes in a cache line.
@@ -28,6 +28,7 @@ def classifier_lines(classifiers, features, edges):
     children = classifiers.tree.children
     widths = panel_widths(children.sizes)
     first_panels = offsets_of(-(-children.sizes // 256))
+    weight_size = 1 if len(classifiers.codes) else 2
     count = 0
     for parent in np.unique(children.offsets.searchsorted(edges, "right") - 1):
         for panel in range(first_panels[parent], first_panels[parent + 1]):
@@ -35,7 +36,7 @@ def classifier_lines(classifiers, features, edges):
             keys = classifiers.keys[start:end]
             lengths = keys[np.isin(keys >> 8, features)] & 255
             count += min(len(lengths), lines(keys.nbytes)) + lines(lengths)
-            count += lines(2 * np.where(lengths, lengths, widths[panel]))
+            count += lines(weight_size * np.where(lengths, lengths, widths[panel]))
     return count
 
 
@@ -94,7 +95,7 @@ def traffic(name):
     rows = range(0, len(task.test), len(task.test) // TEXTS)
     texts = (task.test.content.slice_rows(row, row + 1) for row in rows)
     mean_lines = float(np.mean([text_lines(pipeline, text) for text in texts]))
-    in_order, at_random = seconds_per_line(sum(map(len, file.pieces(pipeline))))
+    in_order, at_random = seconds_per_line(len(pickle.dumps(pipeline)))  # Its size in memory.
     yield "kilobytes", mean_lines * LINE / 1e3
     yield "in_order", mean_lines * in_order * 1e6
     yield "at_random", mean_lines * at_random * 1e6
