@@ -233,7 +233,8 @@ def test_a_model_without_rare_words_sees_no_shift_in_usual_texts(vague_shop, cap
     assert precision > 0.87
 
 
-def test_the_service_judges_single_texts_by_recent_traffic(shop):
+def test_the_service_judges_single_texts_by_recent_traffic(shop, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     """A text of an unknown class looks usual by itself. A stream of them does not."""
     known = [row for row, label in enumerate(shop.labels) if not label.endswith("0")]
     model = metatd.train([shop.texts[row] for row in known], [shop.labels[row] for row in known])

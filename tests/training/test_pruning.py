@@ -49,7 +49,7 @@ def test_a_pruned_model_is_as_accurate_and_is_stored_whole(effort, tmp_path, mon
 def test_quick_keeps_the_fields_and_the_promise():
     table = {"text": SHOP.texts, "size": [label[-1] for label in SHOP.labels]}
     model = metatd.train(table, SHOP.labels, SHOP.taxonomy, field="size", effort="quick")
-    assert set(model.info()["evidence"]) == {"fields", "priors"}
+    assert set(model.info()["evidence"]) == {"centroids", "fields", "priors"}
     test = {"text": SHOP.test_texts, "size": [label[-1] for label in SHOP.test_labels]}
     result = metatd.evaluate(model, test, SHOP.test_labels, precision=0.9)
     assert result["auto_share"] > 0.5

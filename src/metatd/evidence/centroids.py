@@ -1,6 +1,6 @@
 """The cosine between a document and the mean of each class's documents."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,8 @@ class Centroids(Evidence):
     groups: NDArray[np.uint8]  # For each feature, its group of terms: words, pairs and so on.
     group_count: int
     proposals: int = 10
+
+    is_always_used: ClassVar[bool] = True
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from metatd.evidence.postings import FULL_BITS
 
-_MANY_LONG_TEXTS = 30_000
-_MANY_ENTRIES = 2_000_000  # In the matrix.
+_MANY_DOCUMENTS = 30_000
+_MANY_ENTRIES = 1_000_000  # In the matrix, with the rows of the names.
 _DOCUMENTS_PER_POSTING = 1500  # Among very many documents, the postings grow again.
 
 
@@ -30,6 +30,7 @@ class Pruning:
     # Of the word vectors.
     dimensions: int = 64
     class_vector_bits: int = 8
+    most_term_vectors: int = 150_000
     # Whether the word vectors and the meta-classifier need fewer epochs.
     learns_quickly: bool = False
 
@@ -46,21 +47,24 @@ _PRUNED = Pruning(
     rare_term_pruning=2.0,
     class_vector_bits=6,
 )
+QUICK = replace(_PRUNED, centroid_terms=80)
 
 
 def pruning_for(documents: int, entries: int, are_long: bool) -> Pruning:
-    if are_long and documents < _MANY_LONG_TEXTS:
+    if documents < _MANY_DOCUMENTS and are_long:
         return replace(_PRUNED, bits=7, names_propose=False)
     postings = min(max(64, documents // _DOCUMENTS_PER_POSTING), _PRUNED.neighbour_postings)
     pruning = replace(_PRUNED, neighbour_postings=postings, neighbour_product_share=0.12)
-    if are_long:
-        return replace(
-            pruning,
-            centroid_terms=80,
-            neighbour_term_share=0.35,
-            names_propose=False,
-            learns_quickly=True,
-        )
-    if entries >= _MANY_ENTRIES:
-        return replace(pruning, centroid_terms=128, proposals=19, rare_term_pruning=1.0)
-    return replace(pruning, centroid_terms=128, dimensions=32)
+    if documents < _MANY_DOCUMENTS:
+        return replace(pruning, bits=7, dimensions=64 if entries >= _MANY_ENTRIES else 32)
+    pruning = replace(pruning, rare_term_pruning=1.0)
+    if not are_long:
+        return replace(pruning, centroid_terms=128, proposals=19)
+    return replace(
+        pruning,
+        centroid_terms=80,
+        neighbour_term_share=0.35,
+        names_propose=False,
+        most_term_vectors=100_000,
+        learns_quickly=True,
+    )

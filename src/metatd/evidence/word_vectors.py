@@ -32,7 +32,6 @@ _SOFTMAX_SCALE = 14.0
 _PRIOR_WEIGHT = 0.6
 
 _MIN_TERM_FREQUENCY = 3
-_MOST_TERMS = 150_000
 _MOST_ROWS = 300_000
 _NAME_WEIGHT = 3.0
 _ANCESTOR_LEVELS = 6
@@ -77,7 +76,7 @@ class WordVectors(Evidence):
             rows = np.concatenate([rows, new_rows, new_rows])
             epochs = 1
         else:
-            terms = _common_terms(data.sqrt_tf)
+            terms = _common_terms(data.sqrt_tf, data.pruning.most_term_vectors)
             initial_states = [np.zeros(0, np.float32)] * _ENSEMBLE_SIZE
             epochs = _EPOCHS if entries >= _MANY_ENTRIES else 2 * _EPOCHS
             if data.pruning.learns_quickly and entries >= _MANY_ENTRIES:
@@ -172,10 +171,10 @@ class WordVectors(Evidence):
         return EvidenceBatch(kernels=[kernel])
 
 
-def _common_terms(matrix: CsrMatrix) -> Offsets:
+def _common_terms(matrix: CsrMatrix, most: int) -> Offsets:
     """Counted over held-out rows too, since a term's frequency says nothing of the labels."""
     frequencies = matrix.column_sizes()
-    terms = np.argsort(-frequencies, kind="stable")[:_MOST_TERMS]
+    terms = np.argsort(-frequencies, kind="stable")[:most]
     return terms[frequencies[terms] >= _MIN_TERM_FREQUENCY]
 
 

@@ -13,7 +13,7 @@ from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
 from metatd.core.messages import quote
 from metatd.core.sparse import CsrMatrix, CsrPattern
-from metatd.evidence.pruning import Pruning, pruning_for
+from metatd.evidence.pruning import QUICK, Pruning, pruning_for
 from metatd.features.configs import are_long
 from metatd.model.pipeline import Pipeline, TrainingFacts
 from metatd.ranking.label_selection import LabelSelector, tune_label_selector
@@ -86,14 +86,16 @@ class TrainingRun:
         corpus = self.corpus
         if self.options.is_thorough or corpus.encoded or corpus.tuner or self.has_few_rows:
             return Pruning()
+        if self.options.effort == "quick":
+            return QUICK
         texts = corpus.sample.texts
-        entries = int(corpus.matrix.offsets[corpus.documents])
+        entries = len(corpus.matrix.indices)
         return pruning_for(corpus.documents, entries, texts is not None and are_long(texts))
 
     @property
     def is_quick(self) -> bool:
         """Whether meta-plus does without most of its evidence, and with few folds."""
-        return self.options.effort == "quick" and self.pruning.is_pruned
+        return self.pruning is QUICK
 
     def _check_classes(self) -> None:
         corpus = self.corpus
