@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from metatd.core.component import Component, ensure
@@ -32,8 +33,8 @@ class Flattener:
     def __init__(self) -> None:
         self.arrays: list[NDArray[Any]] = []
         self.size = 0  # In bytes, of the arrays with their padding.
-        # By an array's id, so that one that several components share is stored once.
-        self._locations: dict[int, dict[str, Any]] = {}
+        # By an array's type and hash, so that equal ones are stored once.
+        self._locations: dict[tuple[str, int], dict[str, Any]] = {}
 
     def flatten(self, value: Any) -> Any:
         if isinstance(value, Component):
@@ -44,9 +45,10 @@ class Flattener:
             return [self.flatten(item) for item in value]
         if not isinstance(value, np.ndarray):
             return value
-        if id(value) not in self._locations:
-            self._locations[id(value)] = self._add_smallest(value)
-        return self._locations[id(value)]
+        key = (value.dtype.str, xxhash.xxh3_128_intdigest(np.ascontiguousarray(value).data))
+        if key not in self._locations:
+            self._locations[key] = self._add_smallest(value)
+        return self._locations[key]
 
     def _add_smallest(self, array: NDArray[Any]) -> dict[str, Any]:
         smaller = packed(array)
