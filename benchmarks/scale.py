@@ -1,6 +1,7 @@
 """Time and peak memory on synthetic corpora, with many documents or with many classes."""
 
 import json
+import multiprocessing
 import os
 import shutil
 import subprocess
@@ -41,7 +42,7 @@ def cost_of(*arguments):
 
 def in_another_process(function, *arguments):
     """A child's peak memory starts from its parent's, so this process must stay small."""
-    with ProcessPoolExecutor(1) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:  # A fork can hang.
         return pool.submit(function, *arguments).result()
 
 
