@@ -188,3 +188,12 @@ def test_the_demo_leaves_a_project_and_a_coded_file(cli):
     test, training = read_csv("icd/test.csv"), read_csv("icd/train.csv")
     names = {row["name"] for row in read_csv("icd/taxonomy.csv")}
     assert {row["text"] for row in test} & {row["text"] for row in training} <= names
+
+
+@pytest.mark.parametrize("flags", [(), ("--top", "2")])
+def test_classify_ends_quietly_on_ctrl_c(cli, monkeypatch, flags):
+    def interrupt(spec):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("metatd.cli.classify.classify", interrupt)
+    assert not cli("classify", "model.metatd", "a text", *flags, status=130).out

@@ -24,7 +24,13 @@ def _run(words: list[str]) -> None:
         from metatd.api.classify import ClassifySpec
         from metatd.cli.classify import classify
 
-        classify(ClassifySpec(model=words[1], text=words[2]))
+        try:
+            classify(ClassifySpec(model=words[1], text=words[2]))
+        except KeyboardInterrupt:  # These two end quietly, as they do under the parser.
+            sys.exit(130)
+        except BrokenPipeError:
+            give_up_output()
+            sys.exit(1)
         sys.exit()
     from metatd.cli.parser import application
 
