@@ -31,7 +31,7 @@ class Centroids(Evidence):
     group_count: int
     proposals: int = 10
 
-    is_always_used: ClassVar[bool] = True
+    used_if_quick: ClassVar[bool] = True
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self:

@@ -115,7 +115,7 @@ class Fields(Evidence):
     shortlist: int = 100
     proposals: int = 5
 
-    is_always_used: ClassVar[bool] = True
+    used_if_quick: ClassVar[bool] = True
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:

@@ -127,7 +127,7 @@ class Evidence(Component):
     # If True, it is learnt alone, with all of `data.executor`. The others are learnt side by side.
     uses_threads: ClassVar[bool] = False
     # If True, `--effort quick` keeps it even where there are many rows.
-    is_always_used: ClassVar[bool] = False
+    used_if_quick: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod

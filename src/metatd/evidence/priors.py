@@ -18,7 +18,7 @@ class Priors(Evidence):
     by_class: Floats  # Classes by `class_signals`, flattened, since stored arrays are 1-D.
     class_signals: tuple[str, ...]
 
-    is_always_used: ClassVar[bool] = True
+    used_if_quick: ClassVar[bool] = True
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self:

@@ -32,7 +32,7 @@ class Pruning:
     class_vector_bits: int = 8
     most_term_vectors: int = 150_000
     # Whether the word vectors and the meta-classifier need fewer epochs.
-    learns_quickly: bool = False
+    has_fewer_epochs: bool = False
 
 
 _PRUNED = Pruning(
@@ -66,5 +66,5 @@ def pruning_for(documents: int, entries: int, are_long: bool) -> Pruning:
         neighbour_term_share=0.35,
         names_propose=False,
         most_term_vectors=100_000,
-        learns_quickly=True,
+        has_fewer_epochs=True,
     )

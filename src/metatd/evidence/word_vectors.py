@@ -79,7 +79,7 @@ class WordVectors(Evidence):
             terms = _common_terms(data.sqrt_tf, data.pruning.most_term_vectors)
             initial_states = [np.zeros(0, np.float32)] * _ENSEMBLE_SIZE
             epochs = _EPOCHS if entries >= _MANY_ENTRIES else 2 * _EPOCHS
-            if data.pruning.learns_quickly and entries >= _MANY_ENTRIES:
+            if data.pruning.has_fewer_epochs and entries >= _MANY_ENTRIES:
                 epochs -= 1
         slots = np.full(data.sqrt_tf.width, -1, np.int32)
         slots[terms] = np.arange(len(terms))

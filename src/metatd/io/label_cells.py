@@ -66,8 +66,9 @@ def _is_filled(cell: Any) -> bool:
 def _keys_of(cells: Sequence[Any]) -> Sequence[Hashable] | None:
     """Equal for cells that read alike, which 1 and True do not. None unless all are plain."""
     lists = [cell for cell in cells if type(cell) in (list, tuple)]
-    item_kinds = set(map(type, chain.from_iterable(lists)))
-    if not (set(map(type, cells)) - {list, tuple}) | item_kinds <= {str, int, type(None)}:
+    kinds = set(map(type, cells)) - {list, tuple}
+    kinds.update(map(type, chain.from_iterable(lists)))
+    if not kinds <= {str, int, type(None)}:
         return None
     return [tuple(cell) if type(cell) is list else cell for cell in cells] if lists else cells
 

@@ -61,7 +61,7 @@ def fold_executor(run: TrainingRun) -> Executor | None:
 
 
 def prepare_folds(run: TrainingRun, shared_work: Iterable[Callable[[], object]]) -> list[Fold]:
-    """The run's folds. `shared_work` fills caches, which folds side by side would each fill."""
+    """The run's folds. `shared_work` runs beside finding them, and fills caches that all need."""
     run.executor.call(*shared_work, lambda: run.splits.folds)
     return run.splits.folds
 

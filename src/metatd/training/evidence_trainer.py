@@ -52,7 +52,7 @@ class EvidenceTrainer:
         )
         self._kinds: list[type[Evidence]] = [EVIDENCE.load(name) for name in EVIDENCE]
         if run.is_quick:
-            self._kinds = [kind for kind in self._kinds if kind.is_always_used]
+            self._kinds = [kind for kind in self._kinds if kind.used_if_quick]
         self._remote = RemoteEvidence(self._data, corpus.matrix) if is_remote else None
         # Evidence that owes nothing to the labels is learnt once, for all the folds.
         self._learn_once = {

@@ -291,4 +291,4 @@ def _epochs(run: TrainingRun) -> int:
         return _EPOCHS
     if run.options.effort == "quick":
         return _QUICK_EPOCHS
-    return _FEWER_EPOCHS if run.pruning.learns_quickly else _EPOCHS
+    return _FEWER_EPOCHS if run.pruning.has_fewer_epochs else _EPOCHS
