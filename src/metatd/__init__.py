@@ -7,7 +7,7 @@ import lazy_loader
 
 from metatd.storage.migrations.pickles import add_old_module_names as _add_old_module_names
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
