@@ -28,7 +28,8 @@ def _keyword_for(match: re.Match[str], settings: Mapping[str, Setting], prefix: 
         return match[0]
     word = match["word"] or ""
     name = flag.removeprefix(prefix).removeprefix("--").replace("-", "_")
-    if name not in settings and flag != "-o":  # The message may advise on how to train.
+    is_own = name in settings or any(flag in one.all_flags for one in settings.values())
+    if not is_own:  # The message may advise on how to train.
         from metatd.training.options import OPTIONS
 
         settings = {**OPTIONS, **settings}

@@ -7,7 +7,7 @@ from metatd.core.caching import cached_property
 from metatd.data import patent_symbols
 from metatd.data.taxonomy import Taxonomy, build_taxonomy
 from metatd.io.cells import PATH_SEPARATOR, split_path
-from metatd.io.taxonomies.codes import CodeNesting
+from metatd.io.taxonomies.nesting import CodeNesting
 from metatd.labels.matcher import LabelMatcher
 
 # One code, not a word and not several codes.

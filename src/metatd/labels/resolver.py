@@ -24,7 +24,7 @@ from metatd.io.taxonomies.builder import (
     from_prefixes,
     warn_of_case_variants,
 )
-from metatd.io.taxonomies.codes import CodeNesting
+from metatd.io.taxonomies.nesting import CodeNesting
 from metatd.labels.depth import CutMatcher, cut_to, matcher_for
 from metatd.labels.filters import labelled_only
 from metatd.labels.matcher import LabelMatcher, warn_of_blanks

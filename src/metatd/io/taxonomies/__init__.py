@@ -6,7 +6,8 @@ each layout proposes *readings*, and a judge that knows no layout weighs them. A
 taken. Anything else stops, and offers the best readings with the flags that choose them.
 
     reading      where to start: `read_taxonomy`
-    formats      picks a file's format: one of tabular, text, records, linked_data and obo
+    formats      picks a file's format: one of tabular, text, records, rdf and obo
+    concepts     turns what rdf and jskos have read into classes
     table        finds a table's header and footer
     columns      what a column holds; headings and languages help it
     recognition  asks the layouts for their readings, and takes the winner or stops
@@ -15,6 +16,7 @@ taken. Anything else stops, and offers the best readings with the flags that cho
     judge        the doubts about each reading; trees measures and compares them
     doubts, unused_structure: what a doubt is, and those about what a reading leaves out
     choices      the readings that are offered, as data and as text
-    codes        what a code looks like, and which codes nest in which
+    codes        what a code looks like
+    nesting      which codes nest in which; numbering finds the conventions that it needs
     builder      collects the classes that a reader finds, and builds the Taxonomy
 """

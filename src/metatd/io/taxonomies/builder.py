@@ -13,7 +13,9 @@ from metatd.data.taxonomy import (
     build_taxonomy,
     drop_back_edges,
 )
-from metatd.io.taxonomies.codes import are_serial_numbers, mostly, parents_by_prefix, prefix_paths
+from metatd.io.taxonomies.codes import mostly
+from metatd.io.taxonomies.nesting import parents_by_prefix, prefix_paths
+from metatd.io.taxonomies.numbering import are_serial_numbers
 
 log = get_logger(__name__)
 

@@ -9,15 +9,9 @@ from itertools import groupby, pairwise
 from metatd.core.caching import cached_property
 from metatd.core.messages import quote
 from metatd.io.cells import is_filler
-from metatd.io.taxonomies.codes import (
-    CodeNesting,
-    has_digit,
-    is_code,
-    is_footnote,
-    mostly,
-    sample_of,
-)
+from metatd.io.taxonomies.codes import has_digit, is_code, is_footnote, mostly, sample_of
 from metatd.io.taxonomies.headings import DETAIL_ROLES, has_word_for, role_of
+from metatd.io.taxonomies.nesting import CodeNesting
 
 Depths = list[int | None]  # For each row, a number that is larger the deeper the row lies.
 

@@ -21,7 +21,7 @@ FORMATS = Registry(
         "xml": "io.taxonomies.xml_schemes:XML",
         "parquet": "io.taxonomies.tabular:PARQUET",
         "workbook": "io.taxonomies.tabular:WORKBOOK",
-        "rdf": "io.taxonomies.linked_data:RDF",
+        "rdf": "io.taxonomies.rdf:RDF",
         "json": "io.taxonomies.records:JSON",
         "obo": "io.taxonomies.obo:OBO",
         "numbers": "io.taxonomies.text:NUMBERS",

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from metatd.io.cells import PATH_SEPARATOR
-from metatd.io.taxonomies.codes import are_serial_numbers, mostly
+from metatd.io.taxonomies.codes import mostly
 from metatd.io.taxonomies.columns import Column, Depths, in_order_of_appearance, is_outline
 from metatd.io.taxonomies.headings import DETAIL_ROLES
+from metatd.io.taxonomies.numbering import are_serial_numbers
 from metatd.io.taxonomies.proposals import ColumnRoles, Reading
 
 

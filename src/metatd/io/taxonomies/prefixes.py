@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from metatd.data import patent_symbols
-from metatd.io.taxonomies.codes import has_patent_groups, letters_above, mostly, sample_of
+from metatd.io.taxonomies.codes import mostly, sample_of
 from metatd.io.taxonomies.columns import Column, Depths
 from metatd.io.taxonomies.headings import subject_of
 from metatd.io.taxonomies.level_search import levels_above, mark_guessed_levels
 from metatd.io.taxonomies.levels import read_levels, with_nested_leaves
+from metatd.io.taxonomies.nesting import letters_above
+from metatd.io.taxonomies.numbering import has_patent_groups
 from metatd.io.taxonomies.outlines import parent_rows_of
 from metatd.io.taxonomies.proposals import ColumnRoles, Reading
 

@@ -8,10 +8,11 @@ from metatd.core.messages import ExampleCounter, plural, quote, quote_list
 from metatd.io.taxonomies import links, prefixes
 from metatd.io.taxonomies.builder import TaxonomyBuilder, TaxonomyOptions
 from metatd.io.taxonomies.choices import Choice, UnclearTaxonomyError
-from metatd.io.taxonomies.codes import are_serial_numbers, is_code, mostly
+from metatd.io.taxonomies.codes import is_code, mostly
 from metatd.io.taxonomies.judge import Verdict, compare, examine
 from metatd.io.taxonomies.languages import Translations, set_translations_aside
 from metatd.io.taxonomies.level_search import propose_levels
+from metatd.io.taxonomies.numbering import are_serial_numbers
 from metatd.io.taxonomies.outlines import propose_outlines
 from metatd.io.taxonomies.paths import propose_paths
 from metatd.io.taxonomies.proposals import ColumnRoles, Reading

@@ -19,7 +19,7 @@ from metatd.io.taxonomies.choices import Choice, UnclearTaxonomyError
 from metatd.io.taxonomies.codes import is_code, mostly
 from metatd.io.taxonomies.formats import TaxonomyFile, TaxonomyFormat
 from metatd.io.taxonomies.headings import DETAIL_ROLES, role_of
-from metatd.io.taxonomies.linked_data import is_jskos, read_jskos
+from metatd.io.taxonomies.jskos import is_jskos, read_jskos
 from metatd.io.taxonomies.recognition import read_table
 from metatd.io.taxonomies.table import table_from_columns, table_from_rows
 
