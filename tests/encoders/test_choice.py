@@ -2,12 +2,20 @@
 
 import logging
 
+import polars as pl
 import pytest
 from support.opening import app_in_process, ended, upload
 
 import metatd
 from metatd.encoders import choice
-from metatd.encoders.choice import ENGLISH, LARGE_ENGLISH, MULTILINGUAL, Plan, Workload
+from metatd.encoders.choice import (
+    ENGLISH,
+    LARGE_ENGLISH,
+    LARGE_MULTILINGUAL,
+    MULTILINGUAL,
+    Plan,
+    Workload,
+)
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +51,7 @@ def test_the_time_of_a_plan_on_paper():
         (workload(), 3, {}, Plan(ENGLISH, 1024, ENGLISH, 1)),
         (workload(classes=2000), 20, {}, Plan(LARGE_ENGLISH, 1024)),
         (workload(MULTILINGUAL, length=500), 7, {}, Plan(MULTILINGUAL, 256)),
+        (workload(MULTILINGUAL, length=500), 10, {}, Plan(LARGE_MULTILINGUAL, 128)),
         (workload(length=500), 1.5, {}, Plan(ENGLISH, 32)),
         (workload(length=500), 1, {}, None),
     ],
@@ -66,7 +75,8 @@ def test_which_texts_are_english(hub, text, expected):
 
 
 @pytest.mark.slow
-def test_an_english_query_finds_a_german_class(hub, tmp_path, caplog):
+def test_an_english_query_finds_a_german_class(hub, tmp_path, caplog, monkeypatch):
+    monkeypatch.setitem(choice._LARGER, MULTILINGUAL, MULTILINGUAL)  # It has over a gigabyte.
     names = ["Käseherstellung", "Fahrradhandel", "Viehzucht", "Wärmelehre", "Steuerrecht"]
     taxonomy = {"id": list("ABCDE"), "name": names}
     with caplog.at_level(logging.INFO, "metatd"):
@@ -74,6 +84,15 @@ def test_an_english_query_finds_a_german_class(hub, tmp_path, caplog):
     assert f"are not all English. {MULTILINGUAL} reads them" in caplog.text
     predictions = metatd.load(tmp_path / "best.metatd").predict(["tax law", "bicycle shop"])
     assert [one.labels for one in predictions] == [["E"], ["B"]]
+
+
+def test_a_multilingual_encoder_is_no_worse_than_a_code_lists_words(hub, corpora):
+    rows = pl.read_parquet(corpora / "ecoicop/train.parquet").gather_every(9)
+    words, with_encoder = (
+        metatd.evaluate(metatd.train(taxonomy=corpora / "ecoicop/taxonomy.csv", **options), rows)
+        for options in ({}, {"embeddings": MULTILINGUAL})
+    )
+    assert with_encoder["accuracy"] >= words["accuracy"] > 0.3
 
 
 @pytest.mark.slow

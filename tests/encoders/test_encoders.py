@@ -11,8 +11,11 @@ from support.by_hand import tokenizer_of
 from support.shop import ENCODER
 
 import metatd
+from metatd.data.documents import Texts
 from metatd.encoders import files
 from metatd.encoders.encoder import Encoder
+from metatd.evidence.embeddings import Embeddings
+from metatd.tree.candidates import Query
 
 WORDS = ["[UNK]", "[CLS]", "[SEP]", "query", ":", "red", "apple", "saw"]
 BY_WORD, BY_PLACE = np.random.default_rng(0).normal(size=(2, 300, 6)).astype(np.float32)
@@ -162,6 +165,31 @@ def test_a_long_text_is_read_in_pieces_of_which_the_first_counts_most(tmp_path):
     assert_points_along(encoder.reading(10), "red red apple saw saw", expected)
     assert_points_along(encoder, "red red apple saw saw", first)
     assert_points_along(encoder.reading(10), "saw saw", second)
+
+
+def test_a_title_counts_twice_as_much_as_its_long_text(tmp_path):
+    encoder = Encoder.find(write_encoder(tmp_path))
+    long = " ".join(["saw"] * 70)
+    texts = Texts((("red apple", "red apple", ""), (long, " ".join(["saw"] * 9), long)))
+    assert texts.titles() == ["red apple", "", ""]
+
+    wholes = encoder.encode(texts.joined())
+    title = states("red apple").sum(0)
+    blend = wholes[0] + 2 * title / np.linalg.norm(title)
+    expected = [blend / np.linalg.norm(blend), *wholes[1:]]
+    np.testing.assert_allclose(encoder.with_titles(wholes, texts.titles()), expected, atol=1e-5)
+
+
+def test_titles_count_alike_in_training_and_in_predicting(tmp_path):
+    long = " ".join(["saw"] * 70)
+    columns = {"body": [long, long], "title": ["red", "apple"]}
+    options = {"text": ["body", "title"], "embeddings": write_encoder(tmp_path)}
+    pipeline = metatd.train(columns, ["A", "B"], **options)._pipeline
+    [evidence] = [one for one in pipeline.evidence() if isinstance(one, Embeddings)]
+    query = Query(matrix=None, content=Texts(tuple(map(tuple, columns.values()))))
+    vectors = evidence._encode(query)
+    np.testing.assert_allclose(vectors.ravel(), evidence.documents, atol=1e-5)
+    assert vectors[0] @ vectors[1] < 0.99  # The long text alone would make them nearly equal.
 
 
 def test_8_bits_give_nearly_the_same_vectors_in_any_batch(encoder_folder):

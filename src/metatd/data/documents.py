@@ -18,6 +18,7 @@ from metatd.core.sparse import CsrMatrix
 BATCH_SIZE = 4096
 BATCH_BYTES = 2**25  # A character counts as one byte. Only batches of long rows reach this.
 _LONGEST_EXCERPT = 300
+LONG_TEXT = 250  # Characters.
 MAX_TEXT = 10_000_000  # Characters.
 
 Item = TypeVar("Item")
@@ -138,6 +139,20 @@ class Texts:
         if len(self.columns) == 1:
             return self.columns[0]
         return tuple(" ".join(filter(None, cells)) for cells in zip(*self.columns, strict=True))
+
+    def titles(self) -> list[str]:
+        """By row: the first short cell beside a long one, or an empty string."""
+        titles = []
+        for cells in zip(*self.columns, strict=True):
+            longest = max(map(len, cells))
+            short = (cell for cell in cells if is_title(len(cell.strip()), longest))
+            titles.append(next(short, "") if longest >= LONG_TEXT else "")
+        return titles
+
+
+def is_title(length: float, longest: float) -> bool:
+    """By its length in characters, and that of the longest text beside it."""
+    return 0 < length < LONG_TEXT and 3 * length < longest
 
 
 Content = Texts | CsrMatrix

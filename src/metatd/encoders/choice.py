@@ -18,14 +18,16 @@ log = get_logger(__name__)
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 LARGE_ENGLISH = "sentence-transformers/all-mpnet-base-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+LARGE_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
 USUAL_MINUTES = 20
 
+_LARGER = {ENGLISH: LARGE_ENGLISH, MULTILINGUAL: LARGE_MULTILINGUAL}
 _SAMPLE = 400
 _MOST_FOREIGN_LETTERS = 0.02
 _TOKENS_TIMED = 1000
 _SHORT_LENGTHS = (64, 32)  # In tokens. They are tried if a whole piece of each text takes too long.
 # Costs, in passes of the small encoder over the texts.
-_LARGE_COST = 8
+_LARGE_COSTS = {LARGE_ENGLISH: 8, LARGE_MULTILINGUAL: 3.5}
 _EPOCH_COST = 7.5
 _TUNING_COST = 2.5  # Beside the epochs.
 _ALTERED_COST = 1.25  # A factor, since the promise is also measured on altered texts.
@@ -61,7 +63,7 @@ class Workload:
             tokens = sum(min(length, most_tokens) for length in self.lengths) / len(self.lengths)
             return tokens * self.seconds_per_token
 
-        size = _LARGE_COST if plan.encoder == LARGE_ENGLISH else 1
+        size = _LARGE_COSTS.get(plan.encoder, 1)
         seconds = _OTHER_SECONDS + _OTHER_SECONDS_PER_ROW * self.documents
         seconds += size * _ALTERED_COST * one_pass(plan.most_tokens)
         if plan.tuned:
@@ -72,15 +74,15 @@ class Workload:
 def plans_by_merit(work: Workload, can_tune: bool, is_lavish: bool) -> Iterator[Plan]:
     """The most accurate first. Unless `is_lavish`, it leaves out those that gain least."""
     piece = work.piece_tokens
-    larger = [LARGE_ENGLISH] if work.small == ENGLISH else []
+    encoders = [_LARGER[work.small], work.small]
     rows_per_class = work.documents / max(work.classes, 1)
     if can_tune and work.documents >= _LEAST_ROWS and rows_per_class >= _LEAST_ROWS_PER_CLASS:
         most = _MOST_EPOCHS if is_lavish else _USUAL_EPOCHS
         least = 1 if rows_per_class >= _ROWS_PER_CLASS_FOR_ONE_EPOCH else _USUAL_EPOCHS
         for epochs in range(most, least - 1, -1):
-            for encoder in [*larger, work.small] if is_lavish else [work.small]:
+            for encoder in encoders if is_lavish else [work.small]:
                 yield Plan(encoder, MOST_PIECES * piece, work.small, epochs)
-    for encoder in [*larger, work.small]:
+    for encoder in encoders:
         for pieces in (MOST_PIECES, 4, 2, 1):
             yield Plan(encoder, pieces * piece)
     for length in _SHORT_LENGTHS:

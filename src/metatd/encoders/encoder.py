@@ -32,6 +32,8 @@ _MOST_TOKENS = 256
 _TOKEN_LENGTH = 20  # A text is cut to this many characters for each token, before it is tokenised.
 MOST_PIECES = 8
 MOST_CHARACTERS = _TOKEN_LENGTH * _MOST_TOKENS  # Of one piece.
+_MOST_FOR_ONE_LANGUAGE = 100_000  # Tokens in a vocabulary. English ones have up to about 50,000.
+_TITLE_WEIGHT = 2.0
 _TRIAL_TEXTS = ("A trial", "Pumps, valves and pipes for 12 dairy farms, in Köln and São Paulo.")
 _LEAST_AGREEMENT = 0.97  # The cosine between a text's vector in 8 bits and in 32.
 _POOLED = "sentence_embedding"  # An output that has been through every layer.
@@ -113,6 +115,7 @@ class Encoder(Component):
     lowercase_caps_from: int = 6
     quantises: bool = False  # Whether the published network is put into 8 bits as it is loaded.
     pieces: int = 1  # A long text is read in up to so many, each of up to `most_tokens`.
+    title_weight: float = 0.0  # Of a title's own vector, beside that of the whole text.
 
     def __post_init__(self) -> None:
         ensure(1 < self.most_tokens <= _TOKENS_PER_RUN, "a bad number of tokens")
@@ -148,7 +151,7 @@ class Encoder(Component):
         """`source` is a folder, or a name on the hub with perhaps `@` and a revision."""
         source, revision = split_revision(source)
         files = locate(source, revision, refresh=True)
-        encoder = cls.described_by(source, files, prefix)
+        encoder = cls.described_by(source, files, prefix).replace(title_weight=_TITLE_WEIGHT)
         if not files.network:
             encoder = encoder.replace(network=converted(files, encoder.digest))
         if _POOLED in encoder._runtime.outputs:
@@ -201,11 +204,18 @@ class Encoder(Component):
             return self._published()[0]
         return _Runtime(self.network.tobytes(), "the model")
 
+    def _tokenizer_json(self) -> bytes:
+        if self.vocabulary is None:
+            return self._published()[1].tokenizer.read_bytes()
+        return self.vocabulary.tobytes()
+
     @cached_property
     def _tokenizer(self) -> Any:
-        if self.vocabulary is None:
-            return tokenizer_from(self._published()[1].tokenizer.read_bytes())
-        return tokenizer_from(self.vocabulary.tobytes())
+        return tokenizer_from(self._tokenizer_json())
+
+    @cached_property
+    def is_multilingual(self) -> bool:
+        return len(json.loads(self._tokenizer_json())["model"]["vocab"]) > _MOST_FOR_ONE_LANGUAGE
 
     @cached_property
     def _modes(self) -> tuple[str, ...]:
@@ -276,6 +286,16 @@ class Encoder(Component):
             vectors = unit_rows(np.add.reduceat(weighted, np.flatnonzero(ranks == 0)))
         return vectors[: len(texts)]
 
+    def with_titles(self, vectors: Floats, titles: Sequence[str]) -> Floats:
+        """The texts' `vectors`, turned towards their titles, which a long text would drown."""
+        rows = [row for row, title in enumerate(titles) if title]
+        if not (rows and self.title_weight):
+            return vectors
+        of_titles = self.encode([titles[row] for row in rows])
+        blended = vectors.copy()
+        blended[rows] = unit_rows(vectors[rows] + self.title_weight * of_titles)
+        return blended
+
     def _encode_pieces(self, tokens: list[list[int]]) -> Floats:
         """Those of equal length run together, so none is padded."""
         lengths = np.array([len(ids) for ids in tokens])
@@ -290,13 +310,19 @@ class Encoder(Component):
                 vectors.append(self._run(same_length[start : start + batch_size]))
         return np.concatenate(vectors)[np.argsort(order)]
 
-    def encode_on(self, executor: Executor, texts: Sequence[str]) -> Floats:
-        """As `encode`, on the executor's threads."""
-        batches = (texts[n : n + _TEXTS_PER_JOB] for n in range(0, len(texts), _TEXTS_PER_JOB))
+    def encode_on(
+        self, executor: Executor, texts: Sequence[str], titles: Sequence[str] = ()
+    ) -> Floats:
+        """As `encode` and `with_titles`, on the executor's threads."""
+
+        def encode_batch(start: int) -> Floats:
+            rows = slice(start, start + _TEXTS_PER_JOB)
+            return self.with_titles(self.encode(texts[rows]), titles[rows])
+
         _ = self._runtime  # Or each thread would load its own.
         parts = []
         with progress("Encoding the texts", len(texts)) as advance:
-            for part in executor.map(self.encode, batches):
+            for part in executor.map(encode_batch, range(0, len(texts), _TEXTS_PER_JOB)):
                 parts.append(part)
                 advance(len(part))
         return np.concatenate(parts)

@@ -64,7 +64,11 @@ class Embeddings(Evidence):
 
     @classmethod
     def learn(cls, data: TrainingData) -> Self | None:
-        return cls._of(data, data.encoded, "meaning") if data.encoded else None
+        if data.encoded is None:
+            return None
+        # The cold-start prior goes by this name, and trusts the two kinds differently.
+        by = "multilingual meaning" if data.encoded.encoder.is_multilingual else "meaning"
+        return cls._of(data, data.encoded, by)
 
     @classmethod
     def _of(cls, data: TrainingData, encoded: Encoded, by: str) -> Self:
@@ -145,7 +149,8 @@ class Embeddings(Evidence):
         # The query's embeddings are those of --embeddings, and never a tuned encoder's.
         if query.embeddings is not None and not self.is_tuned:
             return query.embeddings
-        return self.encoder.encode(query.texts.joined())
+        vectors = self.encoder.encode(query.texts.joined())
+        return self.encoder.with_titles(vectors, query.texts.titles())
 
     def compute(self, query: Query) -> EvidenceBatch:
         vectors = self._encode(query)

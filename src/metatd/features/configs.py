@@ -8,7 +8,7 @@ import numpy as np
 from metatd.core.errors import InputError
 from metatd.core.messages import get_logger, plural
 from metatd.core.sparse import CsrMatrix
-from metatd.data.documents import Content, Texts
+from metatd.data.documents import LONG_TEXT, Content, Texts, is_title
 from metatd.features.analysers import ANY_WIDTH, ColumnAnalyser, TermRule, TextAnalyser
 from metatd.features.featurizer import FeatureConfig
 from metatd.features.languages import Language, find_language
@@ -19,7 +19,6 @@ log = get_logger(__name__)
 WORDS, PAIRS, GRAMS, ENDS = range(4)
 PREFIXES = ENDS  # Only short texts have ends, and only long ones prefixes.
 
-_LONG_TEXT = 250  # Texts with a mean of so many characters are long.
 # The weights of the groups, in that order.
 _SHORT_WEIGHTS = (0.5, 0.6, 1.0, 0.3)
 _LONG_WEIGHTS = (1.0, 0.0, 0.55, 0.8)
@@ -62,7 +61,7 @@ def choose_config(
 
 
 def are_long(sample: Texts) -> bool:
-    return _mean_length(sample.joined()) >= _LONG_TEXT
+    return _mean_length(sample.joined()) >= LONG_TEXT
 
 
 def _for_vectors(sample: CsrMatrix, features: str) -> FeatureConfig:
@@ -85,7 +84,7 @@ def is_unspaced(text: str) -> bool:
 
 
 def _gram_lengths(texts: Sequence[str]) -> tuple[int, int]:
-    letters = "".join(text[:_LONG_TEXT] for text in texts[:: 1 + len(texts) // 500])
+    letters = "".join(text[:LONG_TEXT] for text in texts[:: 1 + len(texts) // 500])
     for script, lengths in _UNSPACED:
         if 5 * len(script.findall(letters)) > len(letters):  # Over a fifth are in this script.
             return lengths
@@ -142,11 +141,7 @@ def _for_long(
     sample: Texts, language: Language | None, weights: Sequence[float] | None, with_prefixes: bool
 ) -> FeatureConfig:
     sizes = [_mean_length(column) for column in sample.columns]
-    titles = [
-        column
-        for column, size in enumerate(sizes)
-        if 0 < 3 * size < max(sizes) and size < _LONG_TEXT
-    ]
+    titles = [column for column, size in enumerate(sizes) if is_title(size, max(sizes))]
     if not weights:
         weights = [_TITLE_WEIGHT if column in titles else 1.0 for column in range(len(sizes))]
     shortest, longest = _gram_lengths(sample.joined())

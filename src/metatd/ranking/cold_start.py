@@ -31,6 +31,18 @@ _WITH_ENCODER = {
     "name cosine by {}": 3.7,
     "nearest name by {}": 4.0,
 }
+# A multilingual encoder knows each language less well, and with those weights it would often do
+# worse than the words alone. These were chosen on the train files of five lists in four languages.
+_WITH_MULTILINGUAL_ENCODER = _BY_WORDS | {
+    "centroid cosine by {}": 2.6,
+    "name cosine by {}": 2.6,
+    "nearest name by {}": 2.8,
+}
+_BY_ENCODER = {
+    "meaning": _WITH_ENCODER,
+    "multilingual meaning": _WITH_MULTILINGUAL_ENCODER,
+    "tuned meaning": _WITH_ENCODER,
+}
 # Most lists are coded on their last level, so an inner class must fit clearly better. Once there
 # are rows, it is a candidate only if they show otherwise.
 _WITHOUT_ROWS = {"class has children": -1.5}
@@ -53,9 +65,9 @@ class ColdStartPrior(Component):
         if not prior_weight:
             return cls(signals=(), weights=(), weight=prior_weight)
         text_weights = _BY_WORDS
-        for by in ("meaning", "tuned meaning"):
+        for by, with_encoder in _BY_ENCODER.items():
             if f"centroid cosine by {by}" in signals:
-                text_weights = {name.format(by): weight for name, weight in _WITH_ENCODER.items()}
+                text_weights = {name.format(by): weight for name, weight in with_encoder.items()}
         weights = _ALWAYS | text_weights
         if not right_answers:
             weights |= _WITHOUT_ROWS

@@ -17,6 +17,7 @@ class RowEncoding:
     def __init__(self, options: Options) -> None:
         self._options = options
         self.texts: list[str] = []  # By row.
+        self._titles: list[str] = []
         self.encoder: Encoder | None = None
         self.tuner: Tuner | None = None
         prefix = options.embeddings_prefix
@@ -39,6 +40,7 @@ class RowEncoding:
                 raise InputError("Embeddings need text, and these documents are numbered features.")
             if texts is not None and (self.encoder or self.tuner or self._options.chooses_encoders):
                 self.texts += (text[:length] for text in texts.joined())
+                self._titles += texts.titles()
             yield content
 
     def encode(self, documents: int, classes: int, executor: Executor) -> Encoded | None:
@@ -52,4 +54,4 @@ class RowEncoding:
                     self.tuner = Tuner(plan.tuned, None, plan.epochs, options.seed)
         if self.encoder is None:
             return None
-        return Encoded(self.encoder, self.encoder.encode_on(executor, self.texts))
+        return Encoded(self.encoder, self.encoder.encode_on(executor, self.texts, self._titles))

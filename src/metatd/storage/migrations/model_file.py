@@ -260,7 +260,7 @@ def _from_format_2(pipeline: Node, data: NDArray[np.uint8]) -> Node:
         elif component["kind"] == "classifiers":
             component["fields"]["codes"] = np.zeros(0, np.int8)
         elif component["kind"] == "encoder":
-            component["fields"] |= {"quantises": False, "pieces": 1}
+            component["fields"] |= {"quantises": False, "pieces": 1, "title_weight": 0.0}
         for old, new in _RENAMED_IN_FORMAT_3.get(component["kind"], {}).items():
             component["fields"][new] = component["fields"].pop(old)
     return pipeline
