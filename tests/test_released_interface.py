@@ -8,25 +8,15 @@ import shutil
 import pytest
 from sklearn.base import clone
 from support import freeze_interface
+from support.comparing import assert_includes
 from support.freeze import STORED
 
 import metatd
 
-pytestmark = pytest.mark.parametrize(
-    "release", sorted(STORED.glob("release-*")), ids=lambda p: p.name
-)
 
-
-def assert_includes(now, then, rel=None):
-    """An object may have gained fields. Nothing else may differ, but by rounding."""
-    if isinstance(then, dict):
-        for name in then.keys() - {"format"}:  # The model is a copy, in the present format.
-            assert_includes(now[name], then[name], rel)
-    elif isinstance(then, list):
-        for pair in zip(now, then, strict=True):
-            assert_includes(*pair, rel)
-    else:
-        assert now == (pytest.approx(then, abs=2e-3, rel=rel) if isinstance(then, float) else then)
+def releases_with(name):
+    folders = [path.parent for path in sorted(STORED.glob(f"release-*/{name}"))]
+    return pytest.mark.parametrize("release", folders, ids=lambda folder: folder.name)
 
 
 def by_name(value):
@@ -41,6 +31,7 @@ def by_name(value):
     return list(map(by_name, value)) if isinstance(value, list) else value
 
 
+@releases_with("interface.json")
 @pytest.mark.parametrize("part", ["flags", "keywords", "exchanges", "workbench", "outputs"])
 @pytest.mark.slow
 def test_the_interface_is_what_it_was(release, part, cli):
@@ -63,6 +54,7 @@ def test_the_interface_is_what_it_was(release, part, cli):
     assert_includes(by_name(now if isinstance(now, dict) else list(now)), by_name(then), rel)
 
 
+@releases_with("decided.csv")
 def test_its_decisions_still_correct_their_rows(release, cli):
     shutil.copy(release / "decided.csv", "decided.csv")
     texts = freeze_interface.write_queue()
@@ -72,6 +64,7 @@ def test_its_decisions_still_correct_their_rows(release, cli):
     assert [prediction.labels for prediction in found] == [["124"], ["000"], ["001"]]
 
 
+@releases_with("estimator.pickle")
 def test_its_pickled_estimator_predicts_and_fits_again(release):
     estimator = pickle.loads((release / "estimator.pickle").read_bytes())
     assert estimator.predict(["an apple", "a pear"]).tolist() == ["a", "p"]

@@ -41,8 +41,9 @@ def test_a_stored_model_predicts_as_it_did(path, request, tmp_path):
             suggestion["score"] = pytest.approx(suggestion["score"], abs=1e-3)
     vectors = isinstance(texts, list) and isinstance(texts[0], list)
     found = model.predict(csr_array(texts) if vectors else texts, **record["request"])
-    for prediction in found:
-        prediction.reason = None  # No release gave one.
+    if record["info"]["format"] < 3:
+        for prediction in found:
+            prediction.reason = None  # Those releases gave none.
     assert [prediction.to_dict() for prediction in found] == record["predictions"]
 
 
@@ -70,7 +71,7 @@ def test_a_stored_model_can_be_saved_in_the_present_format(tmp_path):
 def test_every_kind_of_part_that_a_release_stored_is_still_read():
     stored = b"".join(path.read_bytes() for path in MODELS)
     kinds = {kind.decode() for kind in re.findall(rb'"kind":"([^"]+)"', stored)}
-    assert len(kinds) >= 54
+    assert len(kinds) >= 62
     assert all(KINDS.name_of(KINDS.load(kind)) == kind for kind in kinds)
 
 

@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import HashingVectorizer
 
 import metatd
+from support import bilingual
 from support.shop import ENCODER, make_shop
 from support.tiny_encoder import words_of, write_tiny_encoder
 
@@ -94,6 +95,19 @@ def names_alone():
     return [], [], taxonomy, [f"a {row['name']}" for row in taxonomy]
 
 
+def many_rows(most_labels=1):
+    """Enough for a pruned search, and for word vectors."""
+    return shop_data(most_labels, documents=3100, branching=(4, 3, 3))
+
+
+def dated_rows():
+    """The latest rows have fewer labels."""
+    texts, labels, taxonomy, asked = many_rows(2)
+    dates = ["2020-01-01"] * 2400 + ["2025-01-01"] * (len(texts) - 2400)
+    labels = labels[:2400] + [own[:1] for own in labels[2400:]]
+    return ({"text": texts, "date": dates}, labels, taxonomy, asked), {"text": "text"}
+
+
 def cases():
     """By name: the data, and the options to train with."""
     large, small = {"documents": 700, "branching": (5, 5, 5)}, {"documents": 300, "noise": 1}
@@ -122,6 +136,17 @@ def cases():
         "office": texts_with_a_field(),
         "names-alone": (names_alone(), {}),
         "thorough": (few, {"effort": "thorough", "features": "paper"}),
+        "pruned": (many_rows(), {}),
+        "quick": (many_rows(), {"effort": "quick"}),
+        "dated-with-several-labels": dated_rows(),
+        "first-stage": (
+            shop_data(documents=1200, branching=(2, 3)),
+            {"embeddings": ENCODER, "neighbours": False},
+        ),
+        "to-a-depth": (shop_data(**small), {"depth": 2}),
+        "calibrated": (few, {}),
+        "to-publish": (few, {"min_rows": 3}),
+        "two-languages": ((bilingual.TEXTS, bilingual.LABELS, bilingual.TAXONOMY, ["Sägen"]), {}),
         "tuned-encoder": (
             few,
             {"fine_tune": write_tiny_encoder(Path("tiny"), words_of(few[0])), "features": "paper"},
@@ -137,6 +162,10 @@ def cases():
 
 def freeze(name, texts, labels, taxonomy, asked, options):
     model = metatd.train(texts, labels, taxonomy, **options)
+    if name == "calibrated":
+        shop = make_shop(documents=1500, branching=(2, 3))
+        sample = [" ".join(text.split()[:3]) for text in shop.test_texts]
+        model = metatd.calibrate(model, sample, shop.test_labels)
     facts = model.info()
     path = STORED / f"format-{facts['format']}" / f"{name}.metatd"
     if path.exists():

@@ -25,16 +25,22 @@ from support.serving import serving
 from support.shop import write_csv
 
 MODEL = STORED / "format-1/large.metatd"
+RELEASE = STORED / f"release-{metatd.__version__.partition('.')[0]}"
 FUNCTIONS = [
     *(metatd.train, metatd.evaluate, metatd.load, metatd.read_taxonomy, HierarchicalClassifier),
     *(metatd.Model.predict, metatd.Model.explain, metatd.Model.save, metatd.Model.classify),
     *(metatd.audit, metatd.calibrate, metatd.check, metatd.compare, metatd.demo, metatd.merge),
-    *(metatd.migrate, metatd.serve, metatd.totals),
+    *(metatd.migrate, metatd.serve, metatd.totals, metatd.open, metatd.spark.predict),
+    *(metatd.Model.predict_frame, metatd.Project.add_taxonomy, metatd.Project.add_batch),
+    *(metatd.Project.train, metatd.Project.use, metatd.Project.change, metatd.Project.remove),
+    *(metatd.Project.export, metatd.Project.history, metatd.Project.status),
 ]
 
 
 def flags():
     """By command, each flag and whether it takes a value."""
+    commands = typer.main.get_command(application()).commands
+    of_project = {f"project {name}": one for name, one in commands["project"].commands.items()}
     return {
         name: {
             flag: not getattr(one, "is_flag", False)
@@ -42,7 +48,7 @@ def flags():
             for flag in (*one.opts, *one.secondary_opts)
             if flag.startswith("-")
         }
-        for name, command in typer.main.get_command(application()).commands.items()
+        for name, command in (commands | of_project).items()
     }
 
 
@@ -140,14 +146,13 @@ def outputs():
 
 
 if __name__ == "__main__":
-    target = STORED / f"release-{metatd.__version__.partition('.')[0]}"
-    target.mkdir()  # Refuses to replace the files of a release.
+    RELEASE.mkdir()  # Refuses to replace the files of a release.
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         record = {part.__name__: part() for part in (flags, keywords)}
         record |= {part.__name__: list(part()) for part in (exchanges, workbench, outputs)}
-        shutil.copy("ledger.db", target)
-    (target / "interface.json").write_text(json.dumps(record) + "\n")
+        shutil.copy("ledger.db", RELEASE)
+    (RELEASE / "interface.json").write_text(json.dumps(record) + "\n")
     taxonomy = metatd.read_taxonomy({"a": "fruit", "p": "fruit"})
     estimator = HierarchicalClassifier(taxonomy, method="beam", cost=2.0)
     estimator.fit(["red apple", "green pear", "sour apple", "ripe pear"], ["a", "p", "a", "p"])
-    (target / "estimator.pickle").write_bytes(pickle.dumps(estimator))
+    (RELEASE / "estimator.pickle").write_bytes(pickle.dumps(estimator))
