@@ -152,21 +152,14 @@ def sanitize(arguments: list[str]) -> None:
 
 def lowest(arguments: list[str]) -> None:
     """The tests, with the lowest version of each dependency that pyproject.toml allows."""
-    needs = requirements(LIGHT_EXTRAS)  # transformers needs newer releases of the others.
+    # transformers needs newer releases of the others, so `tune` is left out.
+    pinned = [need.replace(">=", "==") for need in requirements((*LIGHT_EXTRAS, "spark"))]
+    test_tools = read_pyproject()["dependency-groups"]["test"]
     folder = ROOT / "build" / "lowest"
     venv.create(folder, with_pip=True)
-    pinned = [need.replace(">=", "==") for need in needs]
     python = folder / "bin" / "python"
-    call(
-        python,
-        "-m",
-        "pip",
-        "install",
-        "-q",
-        ".",
-        *pinned,
-        *read_pyproject()["dependency-groups"]["test"],
-    )
+    # In one step, since a second would let the test tools lift a pinned version.
+    call(python, "-m", "pip", "install", "--quiet", ".", *pinned, *test_tools)
     call(python, "-m", "pytest", "-n", "auto", "-rfEs", *arguments)
 
 

@@ -26,10 +26,7 @@ jobs:
     container: python:3.11-bookworm
     steps:
       - uses: actions/checkout@v4
-      - run: pip install uv
-      - run: uv pip install --system --resolution lowest-direct --all-extras -r pyproject.toml
-      - run: uv pip install --system . --group test
-      - run: pytest -n auto
+      - run: python3 run.py lowest
 
   wheels:
     runs-on: ${{ matrix.system }}
