@@ -101,6 +101,22 @@ def test_a_second_run_adds_nothing(cli, suffix):
     assert f"=084  \\\\$85\\p$aoak$0{uri('oak')}$2forest" in fields_in(f"classed.{suffix}")[0]
 
 
+@pytest.mark.usefixtures("trees")
+def test_marc_8_becomes_unicode_whole_or_not_at_all(cli, refused):
+    def write(title):
+        record = raw_record([("245", b"00$aacorn cup"), ("880", b"00$a" + title)], coding=" ")
+        Path("in.mrc").write_bytes(record)
+
+    write(b"\x1b(NDUB I LES\x1b(B")  # In the Cyrillic set.
+    assert "Unable" not in index(cli, "in.mrc", "out.xml")
+    assert "=880  00$aдуб и лес" in fields_in("out.xml")[0]
+    for title in (b"no such \xfc letter", b"\x88The \x89oak"):
+        write(title)
+        flags = "--marc-field", "650:trees", "-o", "lossy.xml"
+        assert "record 1: its field 880" in refused("predict", "trees.metatd", "in.mrc", *flags)
+        assert not Path("lossy.xml").exists()
+
+
 def yaz(path, *flags):
     form = "marcxml" if path.endswith("xml") else "marc"
     done = subprocess.run(["yaz-marcdump", "-i", form, *flags, path], capture_output=True)

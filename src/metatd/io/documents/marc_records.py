@@ -36,6 +36,7 @@ def binary_records(path: FilePath, encoding: str | None) -> Iterator[Record]:
         raise InputError(f"--encoding {quote(encoding)} is not a text encoding.") from error
     # Pymarc takes the name iso8859-1 to mean MARC-8.
     settings: dict[str, Any] = {"force_utf8": codec == "utf-8"}
+    settings["hide_utf8_warnings"] = True  # It would print one for each space in Greek or Russian.
     if codec:
         settings["file_encoding"] = "latin-1" if codec == "iso8859-1" else codec
     for record_number, raw in enumerate(raw_records(path), 1):

@@ -33,6 +33,7 @@ _LONGEST_FIELD = 9_999
 _LONGEST_RECORD = 99_999
 _BLANK_LEADER = "00000nam a2200000   4500"
 _EXTENDED_LATIN = 0x45  # MARC-8's second character set, unless an escape says otherwise.
+_MARC_8_CONTROL = re.compile(b"[\x80-\x9f]")
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -100,13 +101,26 @@ class Record:
             indicators = one.data.partition(_SUBFIELD)[0].decode("latin-1").ljust(2)
             first, second = map(quoteattr, indicators[:2])
             lines.append(f"  <datafield tag={tag} ind1={first} ind2={second}>")
-            for code, value in self.subfields(one):
+            subfields = self.subfields(one)
+            if self.encoding == MARC_8 and _is_lossy(one, subfields):
+                raise InputError(
+                    f"its field {one.tag} has MARC-8 that cannot be turned into Unicode. Write "
+                    "binary MARC."
+                )
+            for code, value in subfields:
                 lines.append(f"    <subfield code={quoteattr(code)}>{text(value)}</subfield>")
             lines.append("  </datafield>")
         xml = "\n".join([*lines, "</record>\n"])
         if _NOT_XML.search(xml):
             raise InputError("it has a control character, which XML forbids. Write binary MARC.")
         return xml.encode()
+
+
+def _is_lossy(one: Field, subfields: list[tuple[str, str]]) -> bool:
+    """pymarc drops MARC-8's control characters, and puts a space for one that it does not know."""
+    data = one.data.partition(_SUBFIELD)[2]
+    spaces = sum((code + value).count(" ") for code, value in subfields)
+    return spaces != data.count(b" ") or bool(_MARC_8_CONTROL.search(data))
 
 
 def _as_unicode(leader: str) -> str:
