@@ -144,6 +144,7 @@ def test_marc_is_answered_record_by_record(cli):
         ("a.xml", XML[0][:-4], "line 1: this is not XML"),
         ("a.xml", b"<record><datafield/></record>", "a tag or a code is missing"),
         ("a.xml", b"<books><book>Elms</book></books>", "holds no MARC records"),
+        ("a.xml", b"", "a.xml is empty."),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

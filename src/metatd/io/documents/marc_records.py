@@ -124,6 +124,8 @@ def xml_records(path: FilePath) -> Iterator[Record]:
             handler.records = []
             has_fields = has_fields or any(record.fields for record in records)
             yield from records
+    if not handler.root:
+        raise InputError(f"{origin} is empty.")
     if not has_fields:
         raise InputError(
             f"{origin} holds no MARC records: it is XML with the root {quote(handler.root)}. "
