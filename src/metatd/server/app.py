@@ -136,7 +136,7 @@ class FastRouter:
         self._router = Router(redirect_slashes=False, default=app)
 
     def add(self, path: str, endpoint: Callable[[Request], Awaitable[Response]]) -> None:
-        self._router.routes.append(Route(path, _FastEndpoint(endpoint), methods=["POST"]))
+        self._router.routes.append(Route(path, _FastEndpoint(path, endpoint), methods=["POST"]))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["app"] = self._app
@@ -148,9 +148,11 @@ class FastRouter:
 class _FastEndpoint:
     """An ASGI application, since Starlette would wrap a function in more error handling."""
 
+    path: str
     respond: Callable[[Request], Awaitable[Response]]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope.setdefault("route", self)  # For the logs. Only a recent Starlette sets it.
         request = Request(scope, receive)
         try:
             response = await self.respond(request)
