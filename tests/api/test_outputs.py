@@ -1,8 +1,10 @@
 """An output replaces an earlier output of its kind, and nothing else without being told to."""
 
+import gzip
 from pathlib import Path
 
 import openpyxl
+import psutil
 import pytest
 from support.reviewing import team
 from support.shop import write_csv
@@ -79,6 +81,20 @@ def test_an_output_that_somebody_has_added_to_is_their_work(cli, refused):
     workbook.active.cell(1, workbook.active.max_column + 1, "my code")
     workbook.save("coded.xlsx")
     assert "--overwrite" in refused(*command)
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.csv.gz"])
+def test_no_input_stays_open_for_windows_to_lock(model, name):
+    def is_open():
+        return any(file.path.endswith(name) for file in psutil.Process().open_files())
+
+    rows = Path("test.csv").read_bytes()
+    Path(name).write_bytes(gzip.compress(rows) if name.endswith("gz") else rows)
+    with pytest.raises(metatd.InputError, match="no column") as failure:
+        model.predict(name, text="mistyped")
+    assert failure.tb and not is_open()  # A notebook keeps the traceback.
+    with team(review=name):
+        assert not is_open()
 
 
 def test_python_keeps_to_the_same_rules(ledger, model, shop):

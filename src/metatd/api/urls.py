@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from metatd.core.errors import InputError
 from metatd.core.settings import Argument, Setting, settings_of
 from metatd.io.databases.urls import DatabaseUrl, is_url
+from metatd.io.files import closing_inputs
 from metatd.io.sources import FileName
 
 Result = TypeVar("Result")
@@ -65,9 +66,10 @@ def _urls_in(spec: Any) -> list[DatabaseUrl]:
 
 
 def run_and_disconnect(run: Callable[[Any], Result], spec: Any) -> Result:
-    """A notebook keeps a failed command's frames, and a connection in those would hold locks."""
+    """A notebook keeps a failed command's frames, whose connections and files would hold locks."""
     try:
-        return run(spec)
+        with closing_inputs():
+            return run(spec)
     finally:
         for url in _urls_in(spec) if vars(spec).get("query") else ():
             for reader in list(url.readers):

@@ -10,8 +10,10 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, cast
+from weakref import WeakSet
 
 from metatd.core.errors import InputError
 from metatd.core.files import FilePath
@@ -20,6 +22,8 @@ from metatd.io.file_kinds import SIGNATURE_BYTES, refuse_known_kind, wide_encodi
 
 STANDARD_STREAM = "-"
 MAX_LINE = 100_000_000
+
+_opened: ContextVar[WeakSet[IO[bytes]] | None] = ContextVar("opened", default=None)
 
 
 def name_of(path: FilePath) -> str:
@@ -80,20 +84,40 @@ def is_plain_file(path: FilePath) -> bool:
 
 
 @contextmanager
+def closing_inputs() -> Iterator[None]:
+    """At its end it closes the files that were opened within it, and not read to their end.
+
+    They would stay open until the next garbage collection, and Windows lets nobody replace them.
+    """
+    files: WeakSet[IO[bytes]] = WeakSet()
+    token = _opened.set(files)
+    try:
+        yield
+    finally:
+        _opened.reset(token)
+        for file in list(files):
+            file.close()
+
+
+@contextmanager
 def reading(path: FilePath) -> Iterator[IO[bytes]]:
     """Opens a file or standard input, unpacking `.gz` and `.zip`."""
-    with reading_errors(path):
-        if path == STANDARD_STREAM:
+    if path == STANDARD_STREAM:
+        with reading_errors(path):
             yield sys.stdin.buffer
-        elif _has_suffix(path, ".zip"):
-            with zipfile.ZipFile(path) as archive, archive.open(_only_member(path)) as member:
+        return
+    with reading_errors(path), Path(path).open("rb") as file:
+        # Closing a pipe would wait for any thread that is reading it.
+        if (opened := _opened.get()) is not None and file.seekable():
+            opened.add(file)
+        if _has_suffix(path, ".zip"):
+            with zipfile.ZipFile(file) as archive, archive.open(_only_member(path)) as member:
                 yield member
         elif _has_suffix(path, ".gz"):
-            with gzip.open(path) as unpacked:
+            with gzip.open(file) as unpacked:
                 yield cast(IO[bytes], unpacked)
         else:
-            with Path(path).open("rb") as file:
-                yield file
+            yield file
 
 
 def first_bytes(path: FilePath) -> bytes:

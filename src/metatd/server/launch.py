@@ -7,6 +7,7 @@ from functools import partial
 from metatd.api.command import command
 from metatd.core.errors import import_extra
 from metatd.io.cells import as_labels
+from metatd.io.files import closing_inputs
 from metatd.model.pipeline import Pipeline
 from metatd.review.file_queue import open_file_queue
 from metatd.review.file_rows import QueueSettings
@@ -34,6 +35,7 @@ def run_serve(spec: ServeSpec) -> None:
     run(partial(open_application, spec), spec.host, spec.port, spec.workers)
 
 
+@closing_inputs()
 def open_review(
     spec: ServeSpec,
     pipeline: Pipeline,
