@@ -37,16 +37,16 @@ def test_redirected_output_is_utf_8_and_wildcards_are_for_files_alone(cli):
 
 
 @pytest.mark.usefixtures("shop_files")
-def test_an_output_that_a_spreadsheet_holds_is_refused_before_any_work(refused):
+def test_an_output_that_a_spreadsheet_holds_is_refused_before_any_work(cli):
     import _winapi
 
     Path("coded.csv").write_text("old")
     share_reading = 1
     held = _winapi.CreateFile("coded.csv", _winapi.GENERIC_READ, share_reading, 0, 3, 0, 0)
     try:
-        assert "open in another program" in refused(
-            "predict", "none", "test.csv", "-o", "coded.csv"
-        )
+        outcome = cli("predict", "shop.metatd", "test.csv", "-o", "coded.csv", status=2)
+        assert "open in another program" in outcome.err
+        assert "Reading" not in outcome.err
     finally:
         _winapi.CloseHandle(held)
     assert Path("coded.csv").read_text() == "old"
@@ -56,10 +56,10 @@ def test_a_save_waits_for_a_brief_reader_and_not_for_ever(model, tmp_path):
     (path := tmp_path / "m").write_bytes(b"old")
     with path.open("rb") as reader:
         with pytest.raises(metatd.InputError, match="open in another program"):
-            model.save(path)
+            model.save(path, overwrite=True)
         assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
         threading.Timer(0.3, reader.close).start()
-        model.save(path)
+        model.save(path, overwrite=True)
     assert metatd.load(path).info() == model.info()
 
 

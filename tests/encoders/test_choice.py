@@ -22,7 +22,7 @@ from metatd.encoders.choice import (
 def hub():
     try:
         choice.is_english(["a"])
-    except metatd.InputError as error:
+    except (metatd.InputError, metatd.MissingExtraError) as error:
         pytest.skip(str(error))
 
 

@@ -10,6 +10,7 @@ from foreign.systems import ARM, ROOT, WINDOWS
 # Left out: what needs Chromium, PyTorch, Dask, an encoder, schemathesis or the corpora.
 NOT_UNDER_WINE = [
     "server/test_in_chromium",
+    "server/test_app_in_chromium",
     "server/test_record_in_chromium",
     "server/test_openapi",
     "test_corpora",

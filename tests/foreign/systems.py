@@ -133,8 +133,11 @@ WINDOWS = System(
     headers="include",
     program="python.exe",
     emulator=("wine",),
-    extras=("serve", "report", "skos", "ja", "demo"),
-    test_tools=("pandas", "networkx", "openpyxl", "httpx", "annif-client", "reconciler"),
+    extras=("serve", "report", "skos", "ja", "demo", "duckdb", "pdf"),
+    test_tools=(
+        *("pandas", "pyarrow", "networkx", "xlwt", "odfpy", "fpdf2"),
+        *("httpx", "annif-client", "reconciler", "psutil"),
+    ),
 )
 ARM = System(
     name="arm",

@@ -171,7 +171,11 @@ def test_cells_nulls_and_types_come_back_as_they_were(cli, database):
         "INSERT INTO awkward (id) VALUES (2)",
     )
     cli(*predicting(database, "SELECT * FROM awkward;"))
-    assert database.types("coded")[:-3] == database.types("awkward")
+    coded, awkward = (
+        [(name, sql or "BLOB") for name, sql in database.types(table)]  # Alike to SQLite.
+        for table in ("coded", "awkward")
+    )
+    assert coded[:-3] == awkward
     names = ["text", *names]
     assert database.spelt("coded", names) == database.spelt("awkward", names)
 
