@@ -38,12 +38,20 @@ def run_waiting_job(folder: Path, id: int) -> None:
 
 def _end_with_parent() -> None:
     """The app holds the other end of standard input, until it ends in any way."""
-    os.read(0, 1)
-    os._exit(1)
+    # On Windows, loading SciPy waits for any read of standard input. So the pipe is moved aside.
+    pipe = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+
+    def wait() -> None:
+        os.read(pipe, 1)
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    _end_with_parent()
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
     logging.getLogger("metatd").setLevel(logging.INFO)
