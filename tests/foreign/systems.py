@@ -155,6 +155,6 @@ ARM = System(
     program=f"bin/python{VERSION}",
     # A Graviton 2, which has NEON and no SVE.
     emulator=("qemu-aarch64", "-cpu", "neoverse-n1", "-L", "/usr/aarch64-linux-gnu"),
-    extras=("ja",),
+    extras=("ja", "serve"),
     test_tools=("httpx", "pandas"),
 )
