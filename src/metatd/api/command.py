@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, ParamSpec, Self, TypeVar, get_args
 
 from metatd.api.keyword_messages import in_keywords, with_keyword_messages
-from metatd.api.urls import parse_urls, run_and_disconnect
+from metatd.api.urls import parse_urls, run_and_close_inputs
 from metatd.core.settings import settings_of
 
 Keywords = ParamSpec("Keywords")
@@ -60,7 +60,7 @@ def command(
                 raise TypeError(f"{run.__name__}() got an unexpected keyword argument {unknown!r}")
             if len(arguments) > most_positional:
                 raise TypeError(f"{run.__name__}() takes its settings by keyword")
-            return run_and_disconnect(run, spec_class(*arguments, **keywords))
+            return run_and_close_inputs(run, spec_class(*arguments, **keywords))
 
         parameters = _parameters(spec_class)
         names = {parameter.name for parameter in parameters}

@@ -65,7 +65,7 @@ def _urls_in(spec: Any) -> list[DatabaseUrl]:
     return [value for value in firsts if isinstance(value, DatabaseUrl)]
 
 
-def run_and_disconnect(run: Callable[[Any], Result], spec: Any) -> Result:
+def run_and_close_inputs(run: Callable[[Any], Result], spec: Any) -> Result:
     """A notebook keeps a failed command's frames, whose connections and files would hold locks."""
     try:
         with closing_inputs():

@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from metatd.api.specs import TableOutputSettings
-from metatd.api.urls import run_and_disconnect
+from metatd.api.urls import run_and_close_inputs
 from metatd.core.settings import NO_DEFAULT, Argument, Setting, settings_of
 from metatd.io.databases.urls import without_urls
 from metatd.io.files import STANDARD_STREAM
@@ -138,7 +138,7 @@ def typer_command(spec_class: Any, run: Callable[[Any], object]) -> Callable[...
                 given[setting.name] = _value(setting, values[setting.name])
         if issubclass(spec_class, TableOutputSettings):  # Python gets the table back instead.
             given.setdefault("output", STANDARD_STREAM)
-        run_and_disconnect(run, spec_class(**given))
+        run_and_close_inputs(run, spec_class(**given))
 
     context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
     parameters = [context, *(_parameter(setting, spec_class) for setting in settings)]

@@ -287,7 +287,7 @@ class Encoder(Component):
         return vectors[: len(texts)]
 
     def with_titles(self, vectors: Floats, titles: Sequence[str]) -> Floats:
-        """The texts' `vectors`, turned towards their titles, which a long text would drown."""
+        """Adds each title's vector to its text's, in which a title counts for too little."""
         rows = [row for row, title in enumerate(titles) if title]
         if not (rows and self.title_weight):
             return vectors

@@ -38,7 +38,8 @@ def run_waiting_job(folder: Path, id: int) -> None:
 
 def _end_with_parent() -> None:
     """The app holds the other end of standard input, until it ends in any way."""
-    # On Windows, loading SciPy waits for any read of standard input. So the pipe is moved aside.
+    # On Windows, importing SciPy hangs while a thread reads standard input. So the thread reads a
+    # copy of the pipe, and standard input becomes the null device.
     pipe = os.dup(0)
     with Path(os.devnull).open("rb") as nothing:
         os.dup2(nothing.fileno(), 0)

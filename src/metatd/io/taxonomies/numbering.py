@@ -6,10 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from metatd.data import patent_symbols
-from metatd.io.taxonomies.codes import (
-    mostly,
-    sample_of,
-)
+from metatd.io.taxonomies.codes import mostly, sample_of
 
 _RANGE = re.compile(r"([A-Z]{0,2}\d[\w.]*|[A-Z]{1,2}) ?[-–/] ?([A-Z]{0,2}\d[\w.]*|[A-Z]{1,2})")
 _WILDCARD = re.compile(r"(.*?\w)(?:[-.]?(?:xx+|XX+|\*+)|(?:\.[-xX])+|-+|/+)")
