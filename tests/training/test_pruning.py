@@ -46,6 +46,19 @@ def test_a_pruned_model_is_as_accurate_and_is_stored_whole(effort, tmp_path, mon
     assert (tmp_path / "pruned").stat().st_size < 0.8 * (tmp_path / "whole").stat().st_size
 
 
+def test_a_long_index_leaves_room_for_all_of_a_texts_labels():
+    random = np.random.default_rng(0)
+    words = ["".join(random.choice(list("abcdefghij"), 8)) for _ in range(300)]
+    labels = [random.choice(words, 40, replace=False).tolist() for _ in range(70)]
+    texts = [" ".join(row) for row in labels]
+    entries = [f"{word} {ending}" for word in words for ending in "klmnopqrst"]
+    index = {"text": entries, "label": [entry.split()[0] for entry in entries]}
+    model = metatd.train(texts[:60], labels[:60], index=index)
+    for prediction, truth in zip(model.predict(texts[60:], top=100), labels[60:], strict=True):
+        suggested = {suggestion.id for suggestion in prediction.suggestions}
+        assert len(suggested & set(truth)) >= 38
+
+
 def test_quick_keeps_the_fields_and_the_promise():
     table = {"text": SHOP.texts, "size": [label[-1] for label in SHOP.labels]}
     model = metatd.train(table, SHOP.labels, SHOP.taxonomy, field="size", effort="quick")
