@@ -1,5 +1,7 @@
 """The smaller and quicker models that many rows get."""
 
+from string import ascii_lowercase
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -51,12 +53,13 @@ def test_a_long_index_leaves_room_for_all_of_a_texts_labels():
     words = ["".join(random.choice(list("abcdefghij"), 8)) for _ in range(300)]
     labels = [random.choice(words, 40, replace=False).tolist() for _ in range(70)]
     texts = [" ".join(row) for row in labels]
-    entries = [f"{word} {ending}" for word in words for ending in "klmnopqrst"]
+    entries = [f"{word} {ending}" for word in words for ending in ascii_lowercase]
     index = {"text": entries, "label": [entry.split()[0] for entry in entries]}
     model = metatd.train(texts[:60], labels[:60], index=index)
     for prediction, truth in zip(model.predict(texts[60:], top=100), labels[60:], strict=True):
         suggested = {suggestion.id for suggestion in prediction.suggestions}
         assert len(suggested & set(truth)) >= 38
+        assert len(set(prediction.labels) & set(truth)) >= 30
 
 
 def test_quick_keeps_the_fields_and_the_promise():

@@ -91,11 +91,8 @@ class EvidenceTrainer:
         search = beam_search(run, classifiers, _BEAM_CANDIDATES)
         if not run.pruning.is_pruned:
             return CandidateFeaturizer(search.replace(margin=None), evidence)
-        # A pruned search grows with the number of labels that a text tends to have. An index's
-        # entries have one each, whatever real texts have.
-        roles = run.corpus.roles
-        typical_rows = roles.coded or roles.documents
-        labels = math.ceil(float(run.corpus.labels.sizes[: len(typical_rows)].mean()) - 0.2)
+        # A pruned search grows with the number of labels that a text tends to have.
+        labels = math.ceil(float(run.labels_per_text.mean()) - 0.2)
         search = search.replace(
             width=run.options.beam_width or 2 + labels,
             keep=5 + 2 * labels,

@@ -12,6 +12,7 @@ from metatd.core.caching import cached_property
 from metatd.core.errors import InputError
 from metatd.core.jobs.executor import Executor
 from metatd.core.messages import quote
+from metatd.core.ndarrays import Integers
 from metatd.core.sparse import CsrMatrix, CsrPattern
 from metatd.evidence.pruning import QUICK, Pruning, pruning_for
 from metatd.features.configs import are_long
@@ -120,6 +121,13 @@ class TrainingRun:
             return bool(self.corpus.labels.sizes.max(initial=0) > 1)
         return self.options.multi_label
 
+    @property
+    def labels_per_text(self) -> Integers:
+        """Of the coded rows, if any. Names and index entries have one each, whatever texts have."""
+        roles = self.corpus.roles
+        typical_rows = roles.coded or roles.documents or roles.names
+        return self.corpus.labels.sizes[: len(typical_rows)]
+
 
 def untuned_selector(run: TrainingRun) -> LabelSelector:
     return LabelSelector(_most_labels(run), 0.5) if run.multi_label else LabelSelector()
@@ -151,7 +159,7 @@ def selector_for_paths(
 
 
 def _most_labels(run: TrainingRun) -> int:
-    return max(_LEAST_LABEL_ROOM, int(np.quantile(run.corpus.labels.sizes, 0.99)))
+    return max(_LEAST_LABEL_ROOM, int(np.quantile(run.labels_per_text, 0.99)))
 
 
 def assemble(
