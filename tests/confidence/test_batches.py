@@ -126,6 +126,26 @@ def test_texts_of_classes_that_were_never_seen_go_to_review(shop):
     assert sum(p.status == "auto" for p in model.predict(others, precision=0.9)) < 5
 
 
+def test_of_several_labels_the_sure_ones_stay_automatic_in_a_shifted_batch():
+    rng = random.Random(0)
+    topics = [word(rng) for _ in range(40)]
+    filler = [word(rng) for _ in range(200)]
+
+    def row(sure, doubtful):
+        """A text names its topics. The first ten topics always count, and the others mostly do."""
+        named = rng.sample(topics[:10], sure) + rng.sample(topics[10:], doubtful)
+        labels = [topic for topic in named if topic in topics[:10] or rng.random() < 0.8]
+        return " ".join(named + rng.sample(filler, 10 - len(named))), labels
+
+    model = metatd.train(*zip(*(row(2, 6) for _ in range(2000)), strict=True))
+    rows = [row(2, 6) for _ in range(400)] + [(row(0, 2)[0], []) for _ in range(100)]
+    found = model.predict([text for text, _ in rows], precision=0.9)
+    hits = [label in truth for p, (_, truth) in zip(found, rows, strict=True) for label in p.labels]
+    assert "shift" in {p.reason for p in found}
+    assert len(hits) > 600
+    assert np.mean(hits) > 0.9
+
+
 def test_a_text_alone_is_judged_by_its_own_oddness(model, shop, short):
     assert {model.classify(text, precision=0.9).status for text in shop.test_texts[:20]} == {"auto"}
     found = [model.classify(text, precision=0.9) for text in short[0][:200]]

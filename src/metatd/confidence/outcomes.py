@@ -53,6 +53,11 @@ class Outcomes(Component):
         accepted = self.weights_or_ones * (self.scores >= threshold)
         return float(accepted @ self.hits / accepted.sum()) if accepted.any() else None
 
+    def mean_score_from(self, threshold: float) -> float:
+        """Of the labels that reach it."""
+        accepted = self.weights_or_ones * (self.scores >= threshold)
+        return float(accepted @ self.scores / accepted.sum()) if accepted.any() else threshold
+
     def lowest_safe_threshold(
         self,
         precision: float,

@@ -180,7 +180,13 @@ def judge_shift(held_out: HeldOutResults, promise: Promise, texts: Profiles) -> 
         threshold = promise.labels.threshold
         to_spare = promise.labels.bound - promise.precision
         wanted_mean = reference.mean_score_from(threshold) - to_spare
-        cutoff = _lowest_with_mean(discounted[accepted_new], wanted_mean, promise.precision)
+        best = discounted[accepted_new]
+        cutoff = _lowest_with_mean(best, wanted_mean, promise.precision)
+        # With several labels, the best scores' usual mean is far above that of all the accepted
+        # labels, and may be out of reach. A label that reaches the lower mean alone is still safe.
+        safe_alone = held_out.labels.mean_score_from(threshold) - to_spare
+        lowest_safe = _lowest_with_mean(best[best >= safe_alone], safe_alone, promise.precision)
+        cutoff = min(cutoff, lowest_safe)
         # A high average must not carry answers that the discount has made guesses.
         cutoff = max(cutoff, min(threshold, promise.precision))
     elif (
