@@ -112,9 +112,19 @@ def test_marc_8_becomes_unicode_whole_or_not_at_all(cli, refused):
     assert "=880  00$aдуб и лес" in fields_in("out.xml")[0]
     for title in (b"no such \xfc letter", b"\x88The \x89oak"):
         write(title)
-        flags = "--marc-field", "650:trees", "-o", "lossy.xml"
+        flags = "--encoding", "marc-8", "--marc-field", "650:trees", "-o", "lossy.xml"
         assert "record 1: its field 880" in refused("predict", "trees.metatd", "in.mrc", *flags)
         assert not Path("lossy.xml").exists()
+
+
+@pytest.mark.usefixtures("trees")
+def test_latin_1_that_passes_for_marc_8_is_refused_until_it_is_named(cli, refused):
+    title = "00$aacorn cup für Chênes".encode("latin-1")
+    Path("in.mrc").write_bytes(raw_record([("245", title)], coding=" "))
+    command = "predict", "trees.metatd", "in.mrc", "-o", "out.xml", "--marc-field", "650:trees"
+    assert "record 1: its leader says MARC-8, which has no character 0xFC" in refused(*command)
+    cli(*command, "--encoding", "latin-1")
+    assert "=245  00$aacorn cup für Chênes" in fields_in("out.xml")[0]
 
 
 def yaz(path, *flags):

@@ -5,7 +5,7 @@ import xml.sax
 from collections.abc import Iterator
 from typing import Any, cast
 
-from pymarc import LEADER_LEN, Record, XmlHandler
+from pymarc import LEADER_LEN, Record, XmlHandler, marc8_mapping
 from pymarc.exceptions import PymarcException
 
 from metatd.core.errors import InputError
@@ -13,6 +13,11 @@ from metatd.core.files import FilePath
 from metatd.core.messages import quote
 from metatd.io.files import name_of, reading
 
+MARC_8 = "marc-8"
+# MARC-8's second character set, unless an escape says otherwise.
+EXTENDED_LATIN = marc8_mapping.CODESETS[0x45]
+_LATIN_BYTES = bytes([*range(0xA0), *EXTENDED_LATIN])
+_ESCAPE = b"\x1b"
 _RECORD_END = b"\x1d"
 _BLOCK_BYTES = 2**20  # Ten times the longest record.
 
@@ -30,31 +35,46 @@ def raw_records(path: FilePath) -> Iterator[bytes]:
 
 def binary_records(path: FilePath, encoding: str | None) -> Iterator[Record]:
     """A record's leader says whether it is in UTF-8. If not it is in MARC-8, or in `encoding`."""
-    try:
-        codec = encoding and codecs.lookup(encoding).name
-    except LookupError as error:
-        raise InputError(f"--encoding {quote(encoding)} is not a text encoding.") from error
+    codec = codec_of(encoding)
     # Pymarc takes the name iso8859-1 to mean MARC-8.
     settings: dict[str, Any] = {"force_utf8": codec == "utf-8"}
     settings["hide_utf8_warnings"] = True  # It would print one for each space in Greek or Russian.
-    if codec:
+    if codec != MARC_8:
         settings["file_encoding"] = "latin-1" if codec == "iso8859-1" else codec
     for record_number, raw in enumerate(raw_records(path), 1):
         where = f"{name_of(path)}, record {record_number}"
         if not raw[:5].isdigit() or int(raw[:5]) != len(raw):
             raise InputError(f"{where}: this is not MARC 21, or not as long as its leader says.")
-        if not codec and raw[9:10] != b"a" and _is_utf8(raw):
-            raise InputError(
-                f"{where}: its leader says MARC-8, and it looks like UTF-8. Add --encoding utf-8."
-            )
+        if not encoding and raw[9:10] != b"a":
+            _check_marc_8(raw, where)
         try:
             yield Record(cast(str, raw), **settings)
         except (PymarcException, ValueError, IndexError, TypeError) as error:
             raise InputError(f"{where}: this record is damaged ({error}).") from error
 
 
-def _is_utf8(raw: bytes) -> bool:
-    return not raw.isascii() and raw.decode(errors="ignore").encode() == raw
+def codec_of(encoding: str | None) -> str:
+    """Python has no codec for MARC-8, so that is given as MARC_8."""
+    if not encoding or encoding.lower() in (MARC_8, "marc8"):
+        return MARC_8
+    try:
+        return codecs.lookup(encoding).name
+    except LookupError as error:
+        raise InputError(f"--encoding {quote(encoding)} is not a text encoding.") from error
+
+
+def _check_marc_8(raw: bytes, where: str) -> None:
+    """Many exports say MARC-8 whatever they hold, and pymarc would garble their letters."""
+    if not raw.isascii() and raw.decode(errors="ignore").encode() == raw:
+        raise InputError(
+            f"{where}: its leader says MARC-8, and it looks like UTF-8. Add --encoding utf-8."
+        )
+    if _ESCAPE not in raw and (unknown := raw.translate(None, _LATIN_BYTES)):
+        raise InputError(
+            f"{where}: its leader says MARC-8, which has no character 0x{unknown[0]:X}. Name the "
+            "file's encoding, as in --encoding latin-1. With --encoding marc-8, such a character "
+            "is read as a space."
+        )
 
 
 class _Handler(XmlHandler):

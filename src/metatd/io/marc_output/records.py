@@ -12,14 +12,13 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, iterparse
 from xml.sax.saxutils import escape, quoteattr
 
-from pymarc import marc8_mapping, marc8_to_unicode
+from pymarc import marc8_to_unicode
 
 from metatd.core.errors import InputError
 from metatd.core.files import FilePath
-from metatd.io.documents.marc_records import raw_records
+from metatd.io.documents.marc_records import EXTENDED_LATIN, MARC_8, codec_of, raw_records
 from metatd.io.files import reading
 
-MARC_8 = "marc-8"
 XML_START = b'<?xml version="1.0" encoding="UTF-8"?>\n'
 XML_START += b'<collection xmlns="http://www.loc.gov/MARC21/slim">\n'
 XML_END = b"</collection>\n"
@@ -32,7 +31,6 @@ _ENTRY_BYTES = 12  # In the directory: a tag, a length of 4 digits, and a positi
 _LONGEST_FIELD = 9_999
 _LONGEST_RECORD = 99_999
 _BLANK_LEADER = "00000nam a2200000   4500"
-_EXTENDED_LATIN = 0x45  # MARC-8's second character set, unless an escape says otherwise.
 _MARC_8_CONTROL = re.compile(b"[\x80-\x9f]")
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
 
@@ -129,8 +127,7 @@ def _as_unicode(leader: str) -> str:
 
 @cache
 def _marc_8_bytes() -> dict[str, int]:
-    codes = marc8_mapping.CODESETS[_EXTENDED_LATIN]
-    return {chr(code_point): byte for byte, (code_point, _) in codes.items()}
+    return {chr(code_point): byte for byte, (code_point, _) in EXTENDED_LATIN.items()}
 
 
 def _encoded(text: str, encoding: str) -> bytes:
@@ -160,7 +157,7 @@ def binary_records(path: FilePath, encoding: str | None) -> Iterator[Record]:
             entry = raw[place : place + _ENTRY_BYTES].decode("latin-1")
             first = start + int(entry[7:])
             fields.append(Field(entry[:3], raw[first : first + int(entry[3:7]) - 1]))
-        yield Record(leader, fields, "utf-8" if leader[9] == "a" else encoding or MARC_8)
+        yield Record(leader, fields, "utf-8" if leader[9] == "a" else codec_of(encoding))
 
 
 def _marc_name(element: Element) -> str:
