@@ -10,18 +10,19 @@ import numpy as np
 
 import metatd
 from benchmarks.origin import ROOT
-from benchmarks.tasks import THREADS, Task
+from benchmarks.tasks import EVERY_MEASURE, THREADS, Task
 from metatd.data.taxonomy import Taxonomy
 
 sys.path.append(str(ROOT / "tests"))
 from support.returns import slipped
 
-SHIFTED = ("naics", "unspsc", "wordnet", "msha", "jobads-pl")
+SHIFTED = ("naics", "unspsc", "wordnet", "msha", "jobads-pl", "reuters")
 SEEDS = 20
 BATCH = 1500
 SMALL_BATCH = 300
 PRECISION = 0.9
 ENOUGH_AUTOMATIC = 30
+MOST_LABELS = 30
 SAMPLE = 500  # Rows to calibrate on.
 CALIBRATED_PRECISION = 0.8
 STOCK_PHRASES = (
@@ -61,7 +62,7 @@ def shuffled_words(text, rng):
 
 @dataclass
 class Batches:
-    """Draws batches of (text by column, label) rows."""
+    """Draws batches of (text by column, labels) rows."""
 
     known: list  # Test rows of the classes that were trained on.
     absent: list  # Rows of the other classes.
@@ -77,8 +78,8 @@ class Batches:
         rows = self.draw(self.known)
         count = round(share * len(rows))
         changed = [
-            (tuple(change(cell, self.rng) for cell in cells), label)
-            for cells, label in rows[:count]
+            (tuple(change(cell, self.rng) for cell in cells), labels)
+            for cells, labels in rows[:count]
         ]
         return changed + rows[count:]
 
@@ -86,7 +87,7 @@ class Batches:
         """Only what is left of the first column stays."""
         rows = self.changed(change, share)
         count = round(share * len(rows))
-        return [(self._alone(cells[0]), label) for cells, label in rows[:count]] + rows[count:]
+        return [(self._alone(cells[0]), labels) for cells, labels in rows[:count]] + rows[count:]
 
     def _alone(self, text):
         return (text,) + ("",) * (len(self.known[0][0]) - 1)
@@ -98,23 +99,23 @@ class Batches:
 
     @cached_property
     def foreign_rows(self):
-        return [(self._alone(text), None) for text in self.foreign]
+        return [(self._alone(text), []) for text in self.foreign]
 
     def one_branch(self):
-        """A subtree with 6% to 30% of the rows."""
+        """A subtree with 6% to 30% of the rows, or else the largest one."""
         taxonomy = self.taxonomy
         by_ancestor = defaultdict(list)
         for row in self.known:
-            for ancestor in taxonomy.distances_up(taxonomy.number(row[1])):
+            for ancestor in taxonomy.distances_up(taxonomy.number(row[1][0])):
                 by_ancestor[ancestor].append(row)
         total = len(self.known)
         branches = [rows for rows in by_ancestor.values() if 0.06 <= len(rows) / total <= 0.3]
-        return self.draw(self.rng.choice(branches))
+        return self.draw(self.rng.choice(branches or [max(by_ancestor.values(), key=len)]))
 
     def few_classes(self):
-        classes = sorted({label for _, label in self.known})
+        classes = classes_of(self.known)
         chosen = set(self.rng.sample(classes, len(classes) // 5))
-        return self.draw([row for row in self.known if row[1] in chosen])
+        return self.draw([row for row in self.known if chosen.intersection(row[1])])
 
     def zipf(self):
         rows = self.draw(self.known)
@@ -149,9 +150,15 @@ UNMEASURED = {
 }
 
 
-def rows_of(documents):
+def rows_of(task, documents):
     texts = zip(*documents.texts.columns, strict=True)
-    return [(cells, labels[0]) for cells, labels in zip(texts, documents.labels, strict=True)]
+    most_labels = 1 if EVERY_MEASURE[task.name] == "accuracy" else None
+    rows = zip(texts, documents.labels, strict=True)
+    return [(cells, list(labels[:most_labels])) for cells, labels in rows]
+
+
+def classes_of(rows):
+    return sorted({label for _, labels in rows for label in labels})
 
 
 def as_columns(task, rows):
@@ -160,15 +167,24 @@ def as_columns(task, rows):
 
 
 def outcome(model, task, rows, precision=PRECISION):
-    """By row: its score, whether it is right, and whether it is automatic."""
-    predictions = model.predict(as_columns(task, rows), top=1, precision=precision, threads=THREADS)
-    scores = np.array([p.suggestions[0].score if p.labels else 0 for p in predictions])
-    right = np.array([p.labels == [label] for p, (_, label) in zip(predictions, rows, strict=True)])
-    return scores, right, np.array([p.status == "auto" for p in predictions])
+    """By label given: its score, whether it is right, and whether it is automatic."""
+    texts = as_columns(task, rows)
+    predictions = model.predict(texts, top=MOST_LABELS, precision=precision, threads=THREADS)
+    answers = []
+    for prediction, (_, truth) in zip(predictions, rows, strict=True):
+        has_several = prediction.review is not None
+        is_automatic = has_several or prediction.status == "auto"
+        automatic = prediction.labels if is_automatic else []
+        given = prediction.labels + (prediction.review or [])
+        for suggestion in prediction.suggestions[: len(given)]:
+            answers.append((suggestion.score, suggestion.id in truth, suggestion.id in automatic))
+        if not given:
+            answers.append((0, False, False))
+    return tuple(np.array(column) for column in zip(*answers, strict=True))
 
 
 def summary(draws):
-    """Each draw is whether each row is right, is automatic, and passes the fixed threshold."""
+    """Each draw is whether each label is right, is automatic, and passes the fixed threshold."""
     result = {"batches": len(draws)}
     for prefix, column in (("", 1), ("fixed ", 2)):
         accepted = [draw[0][draw[column]] for draw in draws]
@@ -185,7 +201,7 @@ def summary(draws):
 def calibration_draw(model, task, rows):
     """On two-word texts: the share that could be automatic, and the outcome of what was."""
     sample = rows[:SAMPLE]
-    renewed = metatd.calibrate(model, as_columns(task, sample), [label for _, label in sample])
+    renewed = metatd.calibrate(model, as_columns(task, sample), [labels for _, labels in sample])
     scores, right, automatic = outcome(renewed, task, rows[SAMPLE:], CALIBRATED_PRECISION)
     precisions = right[np.argsort(-scores)].cumsum() / np.arange(1, len(right) + 1)
     possible = (np.flatnonzero(precisions >= CALIBRATED_PRECISION).max(initial=-1) + 1) / len(right)
@@ -206,14 +222,14 @@ def calibration_summary(draws):
 
 
 def train(task, rows, seed):
-    labels = [label for _, label in rows]
+    labels = [labels for _, labels in rows]
     return metatd.train(as_columns(task, rows), labels, task.taxonomy, seed=seed, threads=THREADS)
 
 
 def shift(name):
     task = Task(name)
-    training = rows_of(task.training)
-    test = rows_of(task.test)
+    training = rows_of(task, task.training)
+    test = rows_of(task, task.test)
     other_task = Task("naics" if name == "unspsc" else "unspsc")
     foreign = list(other_task.test.joined_texts())
     draws = defaultdict(list)
@@ -225,14 +241,14 @@ def shift(name):
         draws[kind].append((right, automatic, scores >= threshold - 1e-6))
 
     measure("the test file, all classes trained", train(task, training, 0), test)
-    classes = sorted({label for _, label in training})
+    classes = classes_of(training)
     for seed in range(SEEDS):
         rng = random.Random(seed)
         absent = set(rng.sample(classes, len(classes) // 10))
-        model = train(task, [row for row in training if row[1] not in absent], seed)
+        model = train(task, [row for row in training if absent.isdisjoint(row[1])], seed)
         batches = Batches(
-            known=[row for row in test if row[1] not in absent and row[1] in task.taxonomy],
-            absent=[row for row in training + test if row[1] in absent],
+            known=[row for row in test if absent.isdisjoint(row[1]) and row[1][0] in task.taxonomy],
+            absent=[row for row in training + test if absent.intersection(row[1])],
             foreign=foreign,
             taxonomy=task.taxonomy,
             rng=rng,
