@@ -413,10 +413,14 @@ def test_a_restarted_worker_reviews_with_the_first_model_or_says_why_it_cannot_s
 
 @on_linux
 @pytest.mark.parametrize(("name", "status"), [("SIGHUP", 0), ("SIGINT", 130)])
-def test_other_signals_stop_the_workers_too(model_file, name, status):
+def test_other_signals_stop_the_workers_too(model_file, name, status, request):
+    # Under nohup the tests ignore SIGHUP, and the service would inherit that.
+    number = signal.Signals[name]
+    before = signal.signal(number, lambda *_: None)
+    request.addfinalizer(lambda: signal.signal(number, before))
     with started(model_file, "--workers", 2) as (process, _):
-        process.send_signal(signal.Signals[name])
-        assert process.wait() == status
+        process.send_signal(number)
+        assert process.wait(timeout=120) == status
         assert "Traceback" not in process.stderr.read()  # Which ends when the last worker has.
 
 
