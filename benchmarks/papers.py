@@ -70,7 +70,7 @@ def papers(study):
     """Yields the table that the command prints, as text, without its less useful columns."""
     command = [*METATD, "compare", *EVERY_STUDY[study].split()]
     if study in PLOTS:
-        command += ["--plot", ROOT / "benchmarks" / PLOTS[study]]
+        command += ["--overwrite", "--plot", ROOT / "benchmarks" / PLOTS[study]]
     printed = subprocess.check_output(command, cwd=corpora(), text=True, stderr=subprocess.DEVNULL)
     table, _, _ = printed.partition("\n\n")
     header, *lines = (re.split(r" {2,}", line) for line in table.splitlines())
